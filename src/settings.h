@@ -1,0 +1,21 @@
+/*
+ * settings.h
+ *	  The skewsalt.* parameters.  docs/settings.md describes them for users.
+ */
+#ifndef SKEWSALT_SETTINGS_H
+#define SKEWSALT_SETTINGS_H
+
+/* The most salt values that one key can have. */
+#define MAX_SALT_BUCKETS 1024
+
+extern bool skewsalt_enabled;
+extern bool skewsalt_force;
+extern bool skewsalt_adaptive;
+extern double skewsalt_hot_threshold;
+extern int skewsalt_salt_buckets;
+extern double skewsalt_split_factor;
+extern int skewsalt_split_min_size;
+
+extern void define_settings(void);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * skewsalt.c
+ *	  Loads the extension: its settings, nodes and planner hooks.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+
+#include "settings.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	define_settings();
+}
