@@ -1,0 +1,130 @@
+-- Creates the extension, and the helpers that the other tests share.
+-- Each of those runs in a new connection, so it starts with LOAD 'skewsalt'.
+CREATE EXTENSION skewsalt;
+
+-- The ways in which same_rows() runs a query, on top of the session's settings.
+CREATE VIEW test_modes AS
+SELECT name,
+       workers,
+       jsonb_build_object('skewsalt.enabled', 'on', 'skewsalt.force', 'on',
+                          'max_parallel_workers_per_gather', workers,
+                          'parallel_setup_cost', 0, 'parallel_tuple_cost', 0,
+                          'min_parallel_table_scan_size', 0) || settings::jsonb AS settings
+FROM (VALUES ('serial', 0, '{}'),
+             ('serial, 64kB', 0, '{"work_mem": "64kB"}'),
+             ('1 worker', 1, '{}'),
+             ('4 workers', 4, '{}'),
+             ('4 workers, 64kB', 4, '{"work_mem": "64kB"}'),
+             ('workers not launched', 2, '{"max_parallel_workers": 0}'),
+             ('idle leader', 2, '{"parallel_leader_participation": "off"}'),
+             ('idle leader, 64kB', 2, '{"parallel_leader_participation": "off", "work_mem": "64kB"}'),
+             ('not adaptive', 2, '{"skewsalt.adaptive": "off"}'),
+             ('not adaptive, 64kB', 2, '{"skewsalt.adaptive": "off", "work_mem": "64kB"}'),
+             ('no salt', 2, '{"skewsalt.salt_buckets": 1}'),
+             ('no salt, 64kB', 2, '{"skewsalt.salt_buckets": 1, "work_mem": "64kB"}'))
+     AS mode (name, workers, settings);
+GRANT SELECT ON test_modes TO PUBLIC;
+
+-- Applies settings until the transaction ends, and returns their old values.
+CREATE FUNCTION swap_settings(settings jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    old jsonb := '{}';
+    name text;
+BEGIN
+    FOR name IN SELECT jsonb_object_keys(settings) LOOP
+        old := old || jsonb_build_object(name, current_setting(name));
+        PERFORM set_config(name, settings ->> name, true);
+    END LOOP;
+    RETURN old;
+END $$;
+
+-- The nodes of a query's plan, from the top down, named as EXPLAIN names them.
+CREATE FUNCTION plan_nodes(query text, options text DEFAULT 'COSTS OFF')
+RETURNS TABLE (name text, node jsonb) LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE format('EXPLAIN (%s, FORMAT JSON) %s', options, query) INTO plan;
+    FOR node IN SELECT jsonb_path_query(plan, 'strict $.** ? (exists (@."Node Type"))') LOOP
+        name := coalesce(node ->> 'Custom Plan Provider', node ->> 'Node Type');
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
+-- The salted nodes of a query's plan under the session's settings, or 'none'.
+CREATE FUNCTION salted_nodes(query text) RETURNS text LANGUAGE sql AS $$
+    SELECT coalesce(string_agg(name, ', '), 'none') FROM plan_nodes(query) WHERE name LIKE 'Salted%'
+$$;
+
+-- Runs a query under the session's settings, and returns what its topmost node of that name reports.
+CREATE FUNCTION analyzed_node(query text, node_name text) RETURNS jsonb LANGUAGE sql AS $$
+    SELECT node - 'Plans' FROM plan_nodes(query, 'ANALYZE, VERBOSE') WHERE name = node_name LIMIT 1
+$$;
+
+-- RETURN QUERY may use workers, which a FOR loop or a cursor never does.
+CREATE FUNCTION run_query(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY EXECUTE query;
+END $$;
+
+CREATE FUNCTION sorted_rows(query text) RETURNS text[] LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN ARRAY(SELECT line FROM run_query(query) AS line ORDER BY line COLLATE "C");
+END $$;
+
+-- Checks, in every mode, that the forced plan holds the node and that its rows print as core's do,
+-- in any order.  Returns one line if so, and otherwise a line for each fault.
+CREATE FUNCTION same_rows(query text, node_name text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    -- Materializing leaves the query's plan as it would be alone.
+    wrapped text := format(E'WITH q AS MATERIALIZED (%s\n) SELECT ROW(q.*)::text FROM q', query);
+    old jsonb := swap_settings('{"skewsalt.enabled": "off"}');
+    expected text[] := sorted_rows(wrapped);
+    actual text[];
+    nodes text[];
+    mode record;
+    passed boolean := true;
+    parallel boolean := false;
+BEGIN
+    PERFORM swap_settings(old);
+    FOREACH mode IN ARRAY ARRAY(SELECT m FROM test_modes m) LOOP
+        old := swap_settings(mode.settings);
+        nodes := ARRAY(SELECT name FROM plan_nodes(wrapped));
+        actual := sorted_rows(wrapped);
+        PERFORM swap_settings(old);
+
+        parallel := parallel OR nodes && '{Gather, Gather Merge}';
+        IF node_name <> ALL (nodes) THEN
+            passed := false;
+            RETURN NEXT format('%s: no %s in the plan', mode.name, node_name);
+        END IF;
+        IF actual <> expected THEN
+            passed := false;
+            RETURN NEXT format('%s: %s rows for %s, missing %s, extra %s',
+                mode.name, cardinality(actual), cardinality(expected),
+                ARRAY(SELECT unnest(expected) EXCEPT ALL SELECT unnest(actual) ORDER BY 1 LIMIT 3),
+                ARRAY(SELECT unnest(actual) EXCEPT ALL SELECT unnest(expected) ORDER BY 1 LIMIT 3));
+        END IF;
+    END LOOP;
+    IF passed THEN
+        RETURN NEXT format('%s agrees on %s rows%s', node_name, cardinality(expected),
+                           CASE WHEN NOT parallel THEN ', never in parallel' END);
+    END IF;
+END $$;
+
+-- The helpers must be able to fail.  These checks of them use only core's nodes.
+CREATE TABLE numbers AS SELECT i FROM generate_series(1, 10000) i;
+ANALYZE numbers;
+SELECT same_rows('SELECT i, i FROM numbers WHERE i < 4', 'Seq Scan');
+SELECT same_rows('SELECT 1', 'Result');
+SELECT count(*) FROM same_rows('SELECT i FROM numbers', 'Sort') AS fault WHERE fault ~ 'no Sort';
+SELECT same_rows($$SELECT current_setting('skewsalt.adaptive')$$, 'Result');
+
+-- With an idle leader, rows really come from workers.
+CREATE FUNCTION process_id() RETURNS int LANGUAGE internal STABLE PARALLEL SAFE AS 'pg_backend_pid';
+SELECT fault
+FROM same_rows(format('SELECT i FROM numbers WHERE i = 1 AND process_id() + i = %s', process_id() + 1),
+               'Seq Scan') AS fault
+WHERE fault ~ '^idle leader';
+DROP FUNCTION process_id;
+DROP TABLE numbers;
