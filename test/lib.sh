@@ -94,12 +94,21 @@ link_directory() {
     find "$1/" -mindepth 1 -maxdepth 1 ! -name 'skewsalt*' -exec ln -s -t "$tree$1" {} +
 }
 
+# conda's installer rewrites the paths compiled into the server and pads them with NULs, after which
+# it no longer finds its files relative to itself.  The padding leaves room to rewrite them again.
+relocate_conda_server() {
+    prefix=${bindir%/bin} tree=$tree perl -0777 -pi -e \
+        's{(?<=\0)(\Q$ENV{prefix}\E/(?:lib|share))(??{"\0" x length $ENV{tree}})(?=\0)}{$ENV{tree}$1}g' \
+        "$tree$bindir/postgres"
+}
+
 # The tree repeats the server's absolute paths under $tree, so DESTDIR installs into it.  Programs
 # find their libraries and shared files relative to their own real path, so they alone are copied.
 copy_server_tree() {
     mkdir -p "$tree$bindir"
     cp -L "$bindir"/{postgres,initdb,psql,pgbench,pg_*} "$tree$bindir"
     ln -sf "$bindir/pg_config" "$tree$bindir" # on PATH, it must go on naming the original
+    [[ ! -d $bindir/../conda-meta ]] || relocate_conda_server
     link_directory "$("$PG_CONFIG" --pkglibdir)"
     link_directory "$("$PG_CONFIG" --sharedir)"
     link_directory "$("$PG_CONFIG" --sharedir)/extension"
