@@ -19,7 +19,7 @@ PG_CONFIG ?= pg_config
 export PG_CONFIG
 
 # These goals install the server if it is missing, so they cannot need PGXS.
-SCRIPT_GOALS = test
+SCRIPT_GOALS = test differential
 
 ifneq ($(filter-out $(SCRIPT_GOALS),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -38,3 +38,6 @@ endif
 
 test:
 	@test/run $(TESTS)
+
+differential:
+	@test/with-server python3 test/differential $(SEED:%=--seed %) $(QUERIES:%=--queries %)

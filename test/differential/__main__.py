@@ -1,0 +1,156 @@
+"""Compares skewsalt forced with skewsalt off, on random tables, queries and settings.
+
+It uses the schema "differential" of the database that the PG* variables name, as a superuser.
+Each query has its own seed, and they count up from --seed.
+"""
+import argparse
+import random
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+from cases import CORE_SETTINGS, Case, random_case
+from schema import Schema, random_schema
+from session import CONNECTION_LOST, ServerError, Session
+
+QUERIES_PER_SCHEMA = 100
+# The least share of the queries that must reach each of these, in a run long enough to tell.
+COVERAGE_FLOORS = {"any salted node": 0.6, "SaltedAggregate": 0.25, "SaltedJoin": 0.25, "in parallel": 0.2}
+DATA_EXCEPTION = "22"
+NOT_SUPPORTED = "0A000"
+QUERY_CANCELED = "57014"
+
+
+class Fault(Exception):
+    pass
+
+
+def opening(case: Case, settings: dict[str, str]) -> list[str]:
+    return ["BEGIN", "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in settings.items()), *case.setup]
+
+
+CLOSING = ["ROLLBACK", "DEALLOCATE ALL"]
+
+
+def run(session: Session, case: Case, settings: dict[str, str], statements: list[str]) -> list[str] | ServerError:
+    result: list[str] | ServerError
+    try:
+        result = session.run_all(opening(case, settings) + statements)
+    except ServerError as error:
+        if error.sqlstate == CONNECTION_LOST:
+            raise
+        result = error
+    if warnings := session.run_all(CLOSING):
+        raise Fault("\n".join(warnings))
+    return result
+
+
+def is_data_exception(result: list[str] | ServerError) -> bool:
+    return isinstance(result, ServerError) and result.sqlstate.startswith(DATA_EXCEPTION)
+
+
+def describe(result: list[str] | ServerError, other: list[str] | ServerError) -> str:
+    if isinstance(result, ServerError):
+        return str(result)
+    own = [] if isinstance(other, ServerError) else sorted((Counter(result) - Counter(other)).elements())
+    return "\n    ".join([f"{len(result)} rows, {len(own)} of them only here", *(row[:200] for row in own[:5])])
+
+
+def check(session: Session, case: Case, compare_all: bool) -> set[str]:
+    """Raises Fault unless both sides agree.  Returns what the case covered."""
+    plan = run(session, case, case.settings, [f"EXPLAIN (VERBOSE) {case.query}"])
+    if isinstance(plan, ServerError):
+        # Core refuses a few full joins, such as one whose key turns out to be a constant.
+        core_plan = run(session, case, CORE_SETTINGS, [f"EXPLAIN {case.query}"])
+        if not (isinstance(core_plan, ServerError) and core_plan.sqlstate == plan.sqlstate == NOT_SUPPORTED):
+            raise Fault(f"EXPLAIN failed: {plan}")
+        return {"refused by core"}
+    plan_text = "\n".join(plan)
+    covered = set(re.findall(r"Custom Scan \((Salted\w+)\)", plan_text))
+    if covered:
+        covered |= {"any salted node"} | ({"in parallel"} if "Gather" in plan_text else set())
+    elif not compare_all:
+        return covered
+
+    statements = [case.query, *case.fetches]
+    expected = run(session, case, CORE_SETTINGS | {"statement_timeout": f"{session.timeout * 50}ms"}, statements)
+    if isinstance(expected, ServerError) and expected.sqlstate == QUERY_CANCELED:
+        return {"too slow for core"}
+    actual = run(session, case, case.settings, statements)
+    # Which bad row a plan meets first is not defined, so any two data exceptions agree.
+    if is_data_exception(expected) and is_data_exception(actual):
+        return covered | {"both raised an error"}
+    if isinstance(expected, list) and isinstance(actual, list) and case.defined(expected) == case.defined(actual):
+        return covered | ({"no rows"} if not expected else set())
+    raise Fault(f"core: {describe(expected, actual)}\nskewsalt: {describe(actual, expected)}")
+
+
+def reproduction(schema: Schema, case: Case) -> str:
+    """A psql script with the case's tables, its answer from core, and its answer from skewsalt."""
+    used = set(re.findall(r"\bt\d\b", " ".join([*case.setup, case.query])))
+    statements = [statement for statement in schema.statements
+                  if set(re.findall(r"\bt\d", statement)) <= used]
+    for settings in (CORE_SETTINGS, case.settings):
+        statements += [*opening(case, settings), f"EXPLAIN {case.query}", case.query, *case.fetches, *CLOSING]
+    return "".join(f"{statement};\n" for statement in statements)
+
+
+def report(seed: int, fault: Exception, script: str, directory: Path) -> None:
+    path = directory / f"differential-{seed}.sql"
+    directory.mkdir(exist_ok=True)
+    path.write_text(script, encoding="utf-8")
+    print(f"\n{script}\nSeed {seed} failed.\n{fault}\n"
+          f"Replay it with: make differential SEED={seed} QUERIES=1\nThe script above is {path}\n", flush=True)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="test/differential", description=__doc__)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**7) * QUERIES_PER_SCHEMA,
+                        help="the first query's seed (default: random)")
+    parser.add_argument("--queries", type=int, default=1000, help="how many to make (default: %(default)s)")
+    parser.add_argument("--max-failures", type=int, default=1, help="stop at so many (default: %(default)s)")
+    parser.add_argument("--timeout", type=int, default=40,
+                        help="seconds for a statement; core gets a twentieth (default: %(default)s)")
+    parser.add_argument("--results", type=Path, default=Path("results"), help="where reproductions go")
+    parser.add_argument("--compare-all", action="store_true",
+                        help="also compare plans without a salted node, which tests this test")
+    return parser.parse_args()
+
+
+def main() -> int:
+    args = parse_arguments()
+    print(f"{args.queries} queries from seed {args.seed}", flush=True)
+    session = Session(args.timeout)
+    has_icu = bool(session.run("SELECT 1 FROM pg_collation WHERE collprovider = 'i' LIMIT 1"))
+    counts: Counter[str] = Counter()
+    schema = None
+    queries = failures = 0
+    while queries < args.queries and failures < args.max_failures:
+        seed = args.seed + queries
+        if not schema or seed % QUERIES_PER_SCHEMA == 0:
+            schema = random_schema(seed // QUERIES_PER_SCHEMA, has_icu)
+            session.run_all(schema.statements)
+        case = random_case(seed, schema.tables)
+        try:
+            counts.update(check(session, case, args.compare_all))
+        except (Fault, ServerError) as fault:
+            failures += 1
+            report(seed, fault, reproduction(schema, case), args.results)
+            session.close()
+            session, schema = Session(args.timeout), None
+        queries += 1
+        if queries % 2000 == 0:
+            print(f"{queries} queries, {failures} failed", flush=True)
+    session.close()
+
+    short = [name for name, floor in COVERAGE_FLOORS.items()
+             if queries >= 3 * QUERIES_PER_SCHEMA and counts[name] < floor * queries]
+    for name in short:
+        print(f"Too few queries count as \"{name}\": {counts[name]}, under {COVERAGE_FLOORS[name]:.0%}.")
+    print("; ".join([f"{queries} queries, {failures} failed", *(f"{name}: {n}" for name, n in counts.most_common())]))
+    return 1 if failures or short else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

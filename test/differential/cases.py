@@ -1,0 +1,114 @@
+"""A case is a random query, a way of running it, and the settings for skewsalt's side."""
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import Any
+
+from queries import QueryMaker
+from schema import Relation
+
+# Nested loops over tables without statistics would take most of the test's time.
+CORE_SETTINGS = {"skewsalt.enabled": "off", "max_parallel_workers_per_gather": "0", "enable_nestloop": "off"}
+FORCED_SETTINGS = {"skewsalt.enabled": "on", "skewsalt.force": "on", "parallel_setup_cost": "0",
+                   "min_parallel_index_scan_size": "0"}
+# None leaves the default.
+SETTING_CHOICES: dict[str, list[str | None]] = {
+    "max_parallel_workers_per_gather": ["0", "0", "1", "1", "2", "2", "4"],
+    "max_parallel_workers": [None] * 8 + ["0", "1"],
+    "min_parallel_table_scan_size": ["0"] * 5 + ["64kB", None],
+    "parallel_tuple_cost": ["0", "0", "0", None],
+    "parallel_leader_participation": [None, None, None, "off"],
+    "work_mem": ["64kB", "64kB", "256kB", "1MB", None, "64MB"],
+    "hash_mem_multiplier": [None, None, "1"],
+    "enable_partitionwise_join": [None, "on"],
+    "enable_partitionwise_aggregate": [None, None, "on"],
+    "enable_nestloop": [None, "off"],
+    "enable_seqscan": [None] * 15 + ["off"],
+    "skewsalt.adaptive": [None, None, "off"],
+    "skewsalt.salt_buckets": [None] * 4 + ["1", "2", "7", "1024"],
+    "skewsalt.hot_threshold": [None, None, "0.001", "0.2", "1"],
+    "skewsalt.split_factor": [None, None, "1"],
+    "skewsalt.split_min_size": [None, "0"],
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    setup: list[str]
+    query: str
+    # Statements that follow the query; their rows count too.
+    fetches: list[str] = field(default_factory=list)
+    # Reduces the rows to what SQL defines of them.
+    defined: Callable[[list[str]], Any] = sorted
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+def plain(rng: Random, tables: Sequence[Relation]) -> Case:
+    return Case([], QueryMaker(rng, tables).select().sql())
+
+
+def failing(rng: Random, tables: Sequence[Relation]) -> Case:
+    return Case([], QueryMaker(rng, tables, may_fail=True).select().sql())
+
+
+def ordered(rng: Random, tables: Sequence[Relation]) -> Case:
+    select = QueryMaker(rng, tables).select()
+    order = [f"{i + 1}{rng.choice(['', ' DESC', ' NULLS FIRST'])}" for i in range(len(select.outputs))]
+    rng.shuffle(order)
+    limit = rng.choice(["", " LIMIT 1", " LIMIT 10", " LIMIT 10", " LIMIT 500 OFFSET 3"])
+    return Case([], f"{select.sql(sortable=True)} ORDER BY {', '.join(order)}{limit}", defined=list)
+
+
+def abandoned(rng: Random, tables: Sequence[Relation]) -> Case:
+    return Case([], f"{QueryMaker(rng, tables).select().sql()} LIMIT {rng.choice([0, 1, 5, 2000])}", defined=len)
+
+
+def prepared(rng: Random, tables: Sequence[Relation]) -> Case:
+    mode = rng.choice(["force_generic_plan", "force_generic_plan", "force_custom_plan"])
+    return Case([f"SET LOCAL plan_cache_mode = {mode}",
+                 f"PREPARE q (int) AS {QueryMaker(rng, tables, '$1').select().sql()}"],
+                "EXECUTE q (0)", ["EXECUTE q (NULL)", "EXECUTE q (1)"])
+
+
+def correlated(rng: Random, tables: Sequence[Relation]) -> Case:
+    query = QueryMaker(rng, tables, "p").select().sql()
+    parameters = "(VALUES (0), (NULL), (1), (1)) parameters (p)"
+    return Case([], rng.choice([
+        f"SELECT p, s.* FROM {parameters} LEFT JOIN LATERAL ({query} OFFSET 0) s ON true",
+        f"SELECT p, (SELECT sum(hashtext(s::text)) FROM ({query}) s) FROM {parameters}",
+        f"SELECT p, (SELECT count(s::text) FROM ({query} LIMIT 3) s) FROM {parameters}",
+    ]))
+
+
+def rescanned(rng: Random, tables: Sequence[Relation]) -> Case:
+    """The inner side of a nested loop, which may hold a Gather; a semi join leaves each scan unfinished."""
+    query = QueryMaker(rng, tables).select().sql()
+    return Case(["SET LOCAL enable_material = off"], rng.choice([
+        f"SELECT * FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN ({query} OFFSET 0) s ON true",
+        f"SELECT * FROM (VALUES (1), (200), (3), (40)) v (n) "
+        f"WHERE EXISTS (SELECT FROM ({query} OFFSET 0) s WHERE hashtext(s::text) % (n + 1) = n)",
+    ]))
+
+
+def appended(rng: Random, tables: Sequence[Relation]) -> Case:
+    branches = [f"SELECT s::text FROM ({QueryMaker(rng, tables).select().sql()}) s" for _ in range(2)]
+    return Case([], " UNION ALL ".join(branches))
+
+
+def cursor(rng: Random, tables: Sequence[Relation]) -> Case:
+    query = QueryMaker(rng, tables).select().sql()
+    if rng.random() < 0.5:
+        return Case([], f"DECLARE c NO SCROLL CURSOR FOR {query}", ["FETCH 1 c", "FETCH 70 c", "FETCH ALL c"])
+    return Case([], f"DECLARE c SCROLL CURSOR FOR {query}",
+                ["MOVE 5 c", "MOVE ABSOLUTE 0 c", "FETCH ALL c", "FETCH BACKWARD ALL c"])
+
+
+FORM_WEIGHTS = {plain: 22, failing: 4, ordered: 5, abandoned: 2, prepared: 2, correlated: 2, rescanned: 2,
+                appended: 1, cursor: 1}
+
+
+def random_case(seed: int, tables: Sequence[Relation]) -> Case:
+    rng = Random(f"case {seed}")
+    form = rng.choices(list(FORM_WEIGHTS), list(FORM_WEIGHTS.values()))[0]
+    chosen = {name: value for name, values in SETTING_CHOICES.items() if (value := rng.choice(values))}
+    return replace(form(rng, tables), settings=FORCED_SETTINGS | chosen)
