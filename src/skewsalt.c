@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "diagnostics/activation.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -16,4 +17,5 @@ void
 _PG_init(void)
 {
 	define_settings();
+	install_drop_hook();
 }
