@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2120
 # Builds skewsalt and runs it in a private copy of the server that PG_CONFIG names.
 #
 # Objects stay in build/ between runs.  A scratch directory holds the rest: the server's tree, its
@@ -39,12 +39,13 @@ has_server() {
     [[ -f $("$PG_CONFIG" --pgxs) && -x $("$PG_CONFIG" --bindir)/postgres ]]
 } 2>/dev/null
 
+# install_debian_server [MAJOR]
 install_debian_server() {
-    local major no_cluster=/etc/postgresql-common/createcluster.d/skewsalt.conf
+    local major=${1:-} no_cluster=/etc/postgresql-common/createcluster.d/skewsalt.conf
     ((EUID == 0)) ||
         die "no server found; set PG_CONFIG, or run: sudo apt-get install gcc postgresql postgresql-server-dev-all"
     require_packages postgresql-common
-    major=$(apt-cache depends postgresql | grep -oP -m1 'postgresql-\K\d+')
+    [[ $major ]] || major=$(apt-cache depends postgresql | grep -oP -m1 'postgresql-\K\d+')
     # The package would otherwise create a cluster and leave it running.
     install -D -m 644 <(echo 'create_main_cluster = false') "$no_cluster"
     require_packages gcc libc6-dev "postgresql-$major" "postgresql-server-dev-$major"
@@ -61,6 +62,10 @@ find_server() {
     pgxs_src=$("$PG_CONFIG" --pkglibdir)/pgxs/src
     build=$checkout/build/pg$(server_major)-$(echo "$bindir ${COPT:-}" | cksum | cut -d' ' -f1)
     mkdir -p "$build"
+}
+
+extension_version() {
+    grep -oP "^default_version = '\K[^']+" "$checkout/skewsalt.control"
 }
 
 server_major() {
@@ -97,8 +102,8 @@ link_directory() {
 # conda's installer rewrites the paths compiled into the server and pads them with NULs, after which
 # it no longer finds its files relative to itself.  The padding leaves room to rewrite them again.
 relocate_conda_server() {
-    prefix=${bindir%/bin} tree=$tree perl -0777 -pi -e \
-        's{(?<=\0)(\Q$ENV{prefix}\E/(?:lib|share))(??{"\0" x length $ENV{tree}})(?=\0)}{$ENV{tree}$1}g' \
+    PREFIX=${bindir%/bin} TREE=$tree perl -0777 -pi -e \
+        's{(?<=\0)(\Q$ENV{PREFIX}\E/(?:lib|share))(??{"\0" x length $ENV{TREE}})(?=\0)}{$ENV{TREE}$1}g' \
         "$tree$bindir/postgres"
 }
 
@@ -164,8 +169,9 @@ create_cluster() {
         >>"$scratch/data/postgresql.conf"
 }
 
+# start_server [PG_CTL_OPTION]...
 start_server() {
-    as_server_user pg_ctl start -s -D data -l server.log -t 300 >&2 ||
+    as_server_user pg_ctl start -s -D data -l server.log -t 300 "$@" >&2 ||
         die "the server did not start: $(tail "$scratch/server.log")"
 }
 
@@ -175,6 +181,12 @@ stop_server() {
     while read -r pid_file; do
         as_server_user pg_ctl stop -s -m immediate -D "${pid_file%/*}" || true
     done < <(find "$scratch" -name postmaster.pid)
+}
+
+# How many of the plans that auto_explain wrote to a log hold a salted node.
+count_salted_plans() {
+    awk '/LOG: +duration: .* plan:$/ { unseen = 1 } unseen && /Custom Scan \(Salted/ { n++; unseen = 0 }
+         END { print n + 0 }' "$1"
 }
 
 sql() {
