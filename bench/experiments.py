@@ -1,0 +1,156 @@
+"""The measurements.  Each adds a section to the report, and prints its rows as they come."""
+import heapq
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from statistics import geometric_mean, median
+
+import workload
+from chart import speedup_chart
+from postgres import Database, PlanNode, Settings, create_database
+from workload import Query
+
+CORE = {"skewsalt.enabled": "off"}
+SALTED: Settings = {}
+UNSALTED = {"skewsalt.salt_buckets": "1"}
+SWEEP_SHARES = (0, 0.1, 0.5, 0.9, 0.99)
+PROJECTED_PARTICIPANTS = (8, 64)
+
+
+@dataclass
+class Benchmark:
+    queries: list[Query]
+    rows: int
+    runs: int
+    settings: Settings
+    report: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    chart: str | None = None
+    databases: dict[int, Database] = field(default_factory=dict)
+
+    def write(self, *lines: str) -> None:
+        self.report += lines
+        print(*lines, sep="\n", flush=True)
+
+    def write_row(self, *cells: str) -> None:
+        self.write(f"| {' | '.join(cells)} |")
+
+    def start_table(self, title: str, method: str, *headings: str) -> None:
+        self.write("", f"## {title}", "", method, "")
+        self.write_row(*headings)
+        self.write_row("---", *["---:"] * (len(headings) - 1))
+
+    def skewed_queries(self) -> list[Query]:
+        return [query for query in self.queries if not query.is_control]
+
+    def database(self, rows: int) -> Database:
+        if rows not in self.databases:
+            print(f"Loading {rows:,} rows...", flush=True)
+            self.databases[rows] = create_database(f"skewsalt_bench_{len(self.databases)}")
+            workload.load(self.databases[rows], rows, any("words" in query.sql for query in self.queries))
+        workload.settle(self.databases[rows])
+        return self.databases[rows]
+
+    def time(self, database: Database, query: Query, variants: list[Settings],
+             expected: list[str] | None = None) -> tuple[list[float], list[str]]:
+        """The median seconds of each variant, run in turn, and the rows, on which all must agree."""
+        rounds = [[database.time(query.sql, self.settings | variant) for variant in variants]
+                  for _ in range(self.runs)]
+        rows = rounds[0][0].rows if expected is None else expected
+        if any(timing.rows != rows for timings in rounds for timing in timings):
+            self.faults.append(f"{query.name}: the rows differ")
+        return [median(timing.seconds for timing in timings) for timings in zip(*rounds)], rows
+
+
+def speed(bench: Benchmark) -> None:
+    database = bench.database(bench.rows)
+    duck = None
+    if find_spec("duckdb"):
+        from duck import Duck
+        print("Copying the tables to DuckDB...", flush=True)
+        duck = Duck(database, threads=int(bench.settings["max_parallel_workers_per_gather"]) + 1)
+    series = ["skewsalt", "salt_buckets = 1", *([f"DuckDB {duck.version}"] if duck else [])]
+    bench.start_table("Speed", "Seconds, with the speed-up over core. `salt_buckets = 1` is the same executor "
+                      "without salt, and the last column is its time over skewsalt's.",
+                      "Query", "Core", *series, "Gain from salt")
+    speedups = {}
+    for query in bench.queries:
+        (core, *others), rows = bench.time(database, query, [CORE, SALTED, UNSALTED])
+        if duck:
+            timings = [duck.time(query.sql) for _ in range(bench.runs)]
+            others.append(median(seconds for seconds, _ in timings))
+            if not duck.agrees(timings[0][1], rows):
+                bench.faults.append(f"{query.name}: DuckDB's rows differ")
+        speedups[query.name] = [core / seconds for seconds in others]
+        note = "" if database.salted_nodes(query.sql, bench.settings) else " (core's plan)"
+        bench.write_row(f"`{query.name}`{note}", f"{core:.2f}",
+                        *(f"{seconds:.2f} ({core / seconds:.1f}x)" for seconds in others),
+                        f"{others[1] / others[0]:.2f}x")
+    if skewed := [speedups[query.name] for query in bench.skewed_queries()]:
+        means = [geometric_mean(column) for column in zip(*skewed)]
+        bench.write_row("Geometric mean, without the controls", "", *(f"{mean:.1f}x" for mean in means),
+                        f"{means[0] / means[1]:.2f}x")
+    bench.chart = speedup_chart(f"Speed-up over core, {bench.rows:,} rows", series, speedups)
+
+
+def skew(bench: Benchmark) -> None:
+    database = create_database("skewsalt_bench_sweep")
+    bench.start_table("Time against skew", "Seconds for core / skewsalt / `salt_buckets = 1`. The input, the groups "
+                      "and the join's rows are as many at every share. A star marks core's own plan.",
+                      "Top key's share", *(f"`{query.name}`" for query in workload.SWEEP_QUERIES))
+    for share in SWEEP_SHARES:
+        workload.load_sweep(database, bench.rows, share)
+        cells = []
+        for query in workload.SWEEP_QUERIES:
+            times, _ = bench.time(database, query, [CORE, SALTED, UNSALTED])
+            star = "" if database.salted_nodes(query.sql, bench.settings) else r" \*"
+            cells.append(" / ".join(f"{seconds:.2f}" for seconds in times) + star)
+        bench.write_row(f"{share:.0%}", *cells)
+    Database("postgres").run(f"DROP DATABASE {database.name}")
+
+
+def imbalance(unit_sizes: list[float], participants: int) -> float:
+    """The busiest participant's work over the mean, if each claims the largest unit left when it is free."""
+    loads = [0.0] * participants
+    for size in sorted(unit_sizes, reverse=True):
+        heapq.heapreplace(loads, loads[0] + size)
+    return max(loads) * participants / sum(loads) if any(loads) else 1
+
+
+def projected_imbalance(node: PlanNode, participants: int) -> float:
+    return imbalance([float(size) for size in node["Unit Sizes"]], participants)
+
+
+def balance(bench: Benchmark) -> None:
+    database = bench.database(bench.rows)
+    bench.start_table("Work units", "The largest unit is measured, as a share of its node's work. The last columns are "
+                      "a projection from the unit sizes: the busiest participant's work over the mean.",
+                      "Query", "Node", "Largest unit", "Without salt",
+                      *(f"At {participants}" for participants in PROJECTED_PARTICIPANTS))
+    for query in bench.skewed_queries():
+        unsalted = database.salted_nodes(query.sql, bench.settings | UNSALTED)
+        salted = database.salted_nodes(query.sql, bench.settings)
+        same_plan = [n["Custom Plan Provider"] for n in salted] == [n["Custom Plan Provider"] for n in unsalted]
+        for i, node in enumerate(salted):
+            if "Largest Unit" in node:
+                bench.write_row(f"`{query.name}`", node["Custom Plan Provider"], f"{node['Largest Unit']:.1f}%",
+                                f"{unsalted[i]['Largest Unit']:.1f}%" if same_plan else "other plan",
+                                *(f"{projected_imbalance(node, n):.2f}" for n in PROJECTED_PARTICIPANTS))
+
+
+def scaling(bench: Benchmark) -> None:
+    small, full = bench.database(bench.rows // 10), bench.database(bench.rows)
+    bench.start_table("Size and memory", "Seconds for skewsalt at a tenth of the size and at the full size. Memory is "
+                      "the highest share of its budget that any node used at the full size.",
+                      "Query", "`work_mem`", "A tenth", "Full", "Growth", "Memory")
+    memories = [{"work_mem": "64MB"}, {"work_mem": "4MB"}]
+    for query in bench.skewed_queries():
+        before, after = (bench.time(database, query, memories, database.time(query.sql, bench.settings | CORE).rows)[0]
+                         for database in (small, full))
+        for memory, tenth, whole in zip(memories, before, after):
+            used = [node["Peak Memory Usage"] / node["Memory Budget"]
+                    for node in full.salted_nodes(query.sql, bench.settings | memory) if "Memory Budget" in node]
+            bench.write_row(f"`{query.name}`", memory["work_mem"], f"{tenth:.3f}", f"{whole:.3f}",
+                            f"{whole / tenth:.1f}x", f"{max(used):.0%}" if used else "core's plan")
+
+
+EXPERIMENTS = {experiment.__name__: experiment for experiment in (speed, balance, scaling, skew)}
