@@ -6,7 +6,7 @@ PGFILEDESC = "skewsalt - salted aggregates and joins for skewed data"
 
 REGRESS = $(shell PG_CONFIG='$(PG_CONFIG)' test/list-regress)
 REGRESS_OPTS = --encoding=UTF8 --no-locale
-EXTRA_CLEAN = build
+EXTRA_CLEAN = build/*/src build/mypy dist results
 
 # -O3 lets the compiler vectorize the batch kernels.
 PG_CFLAGS = -O3
@@ -18,8 +18,9 @@ override with_llvm = no
 PG_CONFIG ?= pg_config
 export PG_CONFIG
 
-# These goals install the server if it is missing, so they cannot need PGXS.
-SCRIPT_GOALS = test differential
+# These goals install the server if it is missing, so they cannot need PGXS.  See docs/testing.md.
+SCRIPT_GOALS = demo bench test test-all test-packages differential test-assert test-core \
+	differential-assert sqlsmith valgrind format lint dist deb
 
 ifneq ($(filter-out $(SCRIPT_GOALS),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -36,8 +37,56 @@ endif
 
 .PHONY: $(SCRIPT_GOALS)
 
+MAJORS = 15 16 17 18
+BENCH_PYTHON = python3
+RELEASE = skewsalt-$(shell sed -n "s/^default_version = '\(.*\)'/\1/p" skewsalt.control)
+ON_ASSERT_SERVER = PG_CONFIG=$$(test/build-assert-server) &&
+DIFFERENTIAL = test/with-server python3 test/differential $(SEED:%=--seed %) $(QUERIES:%=--queries %)
+
+demo:
+	@test/with-server shared_buffers=1GB bench/demo
+
+bench:
+	@SERVER_MEMORY_KB=16777216 test/with-server shared_buffers=5GB max_wal_size=8GB \
+		temp_file_limit=20GB $(BENCH_PYTHON) bench $(BENCH_OPTS)
+
 test:
 	@test/run $(TESTS)
 
+test-all:
+	@test/all-versions $(MAJORS)
+
+test-packages:
+	@test/packages
+
 differential:
-	@test/with-server python3 test/differential $(SEED:%=--seed %) $(QUERIES:%=--queries %)
+	@$(DIFFERENTIAL)
+
+test-assert:
+	@$(ON_ASSERT_SERVER) test/run $(TESTS)
+
+test-core:
+	@test/core-suite/run
+
+differential-assert:
+	@$(ON_ASSERT_SERVER) $(DIFFERENTIAL)
+
+sqlsmith:
+	@$(ON_ASSERT_SERVER) test/sqlsmith "$(QUERIES)" "$(SEED)"
+
+valgrind:
+	@$(ON_ASSERT_SERVER) VALGRIND=$${PG_CONFIG%/install/*}/source/src/tools/valgrind.supp \
+		QUERIES=$(or $(QUERIES),100) test/run $(or $(TESTS),regress differential)
+
+format:
+	clang-format-14 -i $(wildcard src/*.[ch] src/*/*.[ch])
+
+lint:
+	@test/lint
+
+dist:
+	mkdir -p dist
+	git archive --prefix=$(RELEASE)/ -o dist/$(RELEASE).zip HEAD
+
+deb:
+	@packaging/build-deb
