@@ -1,0 +1,318 @@
+/*
+ * profile.c
+ *	  skewsalt.profile(): each node's work, by participant.
+ *
+ * The figures are those of EXPLAIN ANALYZE, which never shows the leader alone: the executor adds
+ * the workers' figures to the leader's, and this takes them off again.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/xact.h"
+#include "common/string.h"
+#include "executor/executor.h"
+#include "funcapi.h"
+#include "nodes/extensible.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "utils/builtins.h"
+#include "utils/float.h"
+#include "utils/resowner.h"
+
+#include "diagnostics/display.h"
+#include "diagnostics/user_query.h"
+
+/* Participants are numbered as workers are, so the leader comes before 0. */
+#define LEADER (-1)
+
+typedef struct Work
+{
+	double rows_in;
+	double rows_out;
+	double seconds;
+} Work;
+
+PG_FUNCTION_INFO_V1(skewsalt_profile);
+
+static bool
+append_child(PlanState *child, void *children)
+{
+	*(List **) children = list_append_unique_ptr(*(List **) children, child);
+	return false;
+}
+
+/* A node's inputs, and the subplans that it owns. */
+static List *
+children_of(PlanState *node)
+{
+	List *children = NIL;
+
+	planstate_tree_walker(node, append_child, &children);
+	return children;
+}
+
+/* Lists the nodes from the top down.  Two nodes can share a subplan. */
+static bool
+list_nodes(PlanState *node, void *nodes)
+{
+	if (list_member_ptr(*(List **) nodes, node))
+		return false;
+	InstrEndLoop(node->instrument);
+	*(List **) nodes = lappend(*(List **) nodes, node);
+	return planstate_tree_walker(node, list_nodes, nodes);
+}
+
+static bool
+is_core_scan(Plan *plan)
+{
+	const char *name = core_node_name(nodeTag(plan));
+
+	return name && pg_str_endswith(name, " Scan");
+}
+
+/* NULL for a node that the profile leaves out. */
+static const char *
+node_label(PlanState *node)
+{
+	Plan *plan = node->plan;
+
+	if (IsA(plan, CustomScan))
+		return castNode(CustomScan, plan)->methods->CustomName;
+	if (IsA(plan, Agg))
+	{
+		Agg *agg = castNode(Agg, plan);
+		const char *stage = DO_AGGSPLIT_SKIPFINAL(agg->aggsplit) ? "Partial " :
+							DO_AGGSPLIT_COMBINE(agg->aggsplit)	 ? "Finalize " :
+																   "";
+
+		return psprintf("%s%s", stage, agg_node_name(agg->aggstrategy));
+	}
+	if (is_core_scan(plan) && ((Scan *) plan)->scanrelid > 0)
+		return psprintf(
+			"%s on %s", core_node_name(nodeTag(plan)),
+			quote_identifier(
+				exec_rt_fetch(((Scan *) plan)->scanrelid, node->state)->eref->aliasname));
+	return core_node_name(nodeTag(plan));
+}
+
+static Work
+recorded_work(const Instrumentation *recorded)
+{
+	return (Work){.rows_in = recorded->ntuples + recorded->nfiltered1 + recorded->nfiltered2,
+				  .rows_out = recorded->ntuples,
+				  .seconds = recorded->total};
+}
+
+/* The time includes the node's children, and rows_in is right only for a scan. */
+static Work
+inclusive_work(PlanState *node, int participant)
+{
+	WorkerInstrumentation *workers = node->worker_instrument;
+	int worker_count = workers ? workers->num_workers : 0;
+	Work work;
+
+	if (participant != LEADER)
+		return participant < worker_count ? recorded_work(&workers->instrument[participant]) :
+											(Work){0};
+
+	work = recorded_work(node->instrument);
+	for (int worker = 0; worker < worker_count; worker++)
+	{
+		Work share = recorded_work(&workers->instrument[worker]);
+
+		work.rows_in -= share.rows_in;
+		work.rows_out -= share.rows_out;
+		work.seconds -= share.seconds;
+	}
+	return work;
+}
+
+static bool
+is_init_plan(PlanState *parent, PlanState *child)
+{
+	ListCell *cell;
+
+	foreach(cell, parent->initPlan)
+	{
+		if (lfirst_node(SubPlanState, cell)->planstate == child)
+			return true;
+	}
+	return false;
+}
+
+static Work
+own_work(PlanState *node, int participant)
+{
+	Work work = inclusive_work(node, participant);
+	List *children = children_of(node);
+	double rows_from_inputs = 0;
+	ListCell *cell;
+
+	foreach(cell, children)
+	{
+		PlanState *child = lfirst(cell);
+		Work below = inclusive_work(child, participant);
+
+		/* An init plan runs inside whichever node first needs it, not inside its owner. */
+		if (is_init_plan(node, child))
+			continue;
+		work.seconds -= below.seconds;
+		/* Building the table is the join's work. */
+		if (IsA(child, HashState))
+			work.seconds += own_work(child, participant).seconds;
+		if (!list_member_ptr(node->state->es_subplanstates, child))
+			rows_from_inputs += below.rows_out;
+	}
+	if (!is_core_scan(node->plan))
+		work.rows_in = rows_from_inputs;
+
+	/* Subtraction leaves rounding errors, which must not make an idle leader look busy. */
+	if (work.seconds < 1e-9)
+		work.seconds = 0;
+	return work;
+}
+
+/* A serial plan is shown beside the workers that it could have had. */
+static int
+count_workers(List *nodes)
+{
+	int workers = 0;
+	ListCell *cell;
+
+	foreach(cell, nodes)
+	{
+		Plan *plan = ((PlanState *) lfirst(cell))->plan;
+
+		if (IsA(plan, Gather))
+			workers = Max(workers, castNode(Gather, plan)->num_workers);
+		else if (IsA(plan, GatherMerge))
+			workers = Max(workers, castNode(GatherMerge, plan)->num_workers);
+	}
+	return workers > 0 ? workers : max_parallel_workers_per_gather;
+}
+
+static int
+compare_seconds(const void *a, const void *b)
+{
+	return float8_cmp_internal(((const Work *) a)->seconds, ((const Work *) b)->seconds);
+}
+
+/* Infinite if most participants were idle, and NaN if all were. */
+static double
+max_to_median(const Work *work, int count)
+{
+	Work *sorted = memcpy(palloc(count * sizeof(Work)), work, count * sizeof(Work));
+
+	qsort(sorted, count, sizeof(Work), compare_seconds);
+	return 2 * sorted[count - 1].seconds /
+		   (sorted[(count - 1) / 2].seconds + sorted[count / 2].seconds);
+}
+
+static void
+return_node(ReturnSetInfo *result, int node_id, PlanState *node, int workers, double longest)
+{
+	Work *work = palloc((workers + 1) * sizeof(Work));
+	double imbalance;
+
+	for (int participant = LEADER; participant < workers; participant++)
+		work[participant - LEADER] = own_work(node, participant);
+	imbalance = max_to_median(work, workers + 1);
+
+	for (int participant = LEADER; participant < workers; participant++)
+	{
+		Work own = work[participant - LEADER];
+		NullableDatum row[] = {
+			{Int32GetDatum(node_id)},
+			text_field(node_label(node)),
+			text_field(participant == LEADER ? "leader" : psprintf("worker %d", participant)),
+			{Int64GetDatum((int64) own.rows_in)},
+			{Int64GetDatum((int64) own.rows_out)},
+			{rounded_numeric(1000 * own.seconds, 3)},
+			text_field(draw_bar(own.seconds, longest)),
+			{rounded_numeric(imbalance, 2), .isnull = isnan(imbalance)},
+		};
+
+		return_row(result, row, lengthof(row));
+	}
+}
+
+static void
+return_profile(ReturnSetInfo *result, PlanState *top)
+{
+	List *nodes = NIL;
+	int workers;
+	double longest = 0;
+	ListCell *cell;
+
+	list_nodes(top, &nodes);
+	workers = count_workers(nodes);
+	foreach(cell, nodes)
+	{
+		if (!node_label(lfirst(cell)))
+			nodes = foreach_delete_current(nodes, cell);
+	}
+	foreach(cell, nodes)
+	{
+		for (int participant = LEADER; participant < workers; participant++)
+			longest = Max(longest, own_work(lfirst(cell), participant).seconds);
+	}
+	foreach(cell, nodes)
+		return_node(result, foreach_current_index(cell) + 1, lfirst(cell), workers, longest);
+}
+
+static Query *
+parse_reading_query(const char *source)
+{
+	List *queries = parse_user_query(source);
+	Query *query = list_length(queries) == 1 ? linitial(queries) : NULL;
+
+	if (!query || query->commandType != CMD_SELECT || query->hasModifyingCTE || query->rowMarks)
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot profile a statement that writes or locks rows"),
+				errhint("skewsalt.advise() plans a statement without running it."));
+	return query;
+}
+
+/*
+ * A function in the query could still write.  So it runs read-only, and is rolled back as well,
+ * since a read-only transaction may change temporary tables.
+ */
+Datum
+skewsalt_profile(PG_FUNCTION_ARGS)
+{
+	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	Query *query = parse_reading_query(source);
+	MemoryContext caller_context = CurrentMemoryContext;
+	ResourceOwner caller_owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	InitMaterializedSRF(fcinfo, 0);
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(caller_context);
+	PG_TRY();
+	{
+		QueryDesc *running;
+
+		XactReadOnly = true;
+		running = start_user_query(plan_user_query(query, source), source, None_Receiver,
+								   INSTRUMENT_ROWS | INSTRUMENT_TIMER, 0);
+		run_user_query(running);
+		return_profile((ReturnSetInfo *) fcinfo->resultinfo, running->planstate);
+		end_user_query(running);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller_context);
+		error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+
+	RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(caller_context);
+	CurrentResourceOwner = caller_owner;
+	if (error)
+		ReThrowError(error);
+	return (Datum) 0;
+}
