@@ -9,6 +9,47 @@
 #error "skewsalt supports PostgreSQL 15 to 18"
 #endif
 
+#if SIZEOF_VOID_P != 8 || !defined(HAVE_INT128)
+#error "skewsalt needs a 64-bit platform and a compiler with 128-bit integers"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define tuples_returned_count(rel) ((rel)->pgstat_info->counts.tuples_returned)
+#define function_aclcheck(oid, role, mode) object_aclcheck(ProcedureRelationId, oid, role, mode)
+#define grouping_clauses(root) ((root)->processed_groupClause)
+#define distinct_clauses(root) ((root)->processed_distinctClause)
+#define clear_presorted(aggref) ((aggref)->aggpresorted = false)
+#define without_nulling(root, expr) remove_nulling_relids(expr, (root)->outer_join_rels, NULL)
+#define is_right_anti_join(type) ((type) == JOIN_RIGHT_ANTI)
+#else
+#define tuples_returned_count(rel) ((rel)->pgstat_info->t_counts.t_tuples_returned)
+#define function_aclcheck(oid, role, mode) pg_proc_aclcheck(oid, role, mode)
+#define grouping_clauses(root) ((root)->parse->groupClause)
+#define distinct_clauses(root) ((root)->parse->distinctClause)
+#define clear_presorted(aggref) ((void) 0)
+#define without_nulling(root, expr) (expr)
+#define is_right_anti_join(type) false
+#define ExecAggCopyTransValue ExecAggTransReparent
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define is_right_semi_join(type) ((type) == JOIN_RIGHT_SEMI)
+#define inherit_disabled_nodes(path, input) ((path)->disabled_nodes += (input)->disabled_nodes)
+#define explain_qualifies_names(es) ((es)->rtable_size > 1 || (es)->verbose)
+#else
+#define is_right_semi_join(type) false
+#define inherit_disabled_nodes(path, input) ((void) 0)
+#define explain_qualifies_names(es) (list_length((es)->rtable) > 1 || (es)->verbose)
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define run_executor_to_end(query) ExecutorRun(query, ForwardScanDirection, 0)
 #define set_operation_inputs(path) list_make2((path)->leftpath, (path)->rightpath)

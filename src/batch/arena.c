@@ -1,0 +1,77 @@
+/*
+ * arena.c
+ *	  Dense storage for values that are all freed together.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "utils/memutils.h"
+
+#include "batch/arena.h"
+
+#define MIN_BLOCK_SIZE ((Size) 2048)
+#define MAX_BLOCK_SIZE ((Size) 64 * 1024)
+
+Arena *
+arena_create(void)
+{
+	Arena *arena = palloc0(sizeof(Arena));
+
+	arena->context =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt values", ALLOCSET_SMALL_SIZES);
+	return arena;
+}
+
+void
+arena_reset(Arena *arena)
+{
+	MemoryContextReset(arena->context);
+	arena->next = arena->end = NULL;
+	arena->used = 0;
+}
+
+void *
+arena_alloc(Arena *arena, Size size, Size alignment)
+{
+	char *start = (char *) TYPEALIGN(alignment, arena->next);
+
+	arena->used += size;
+	if ((uintptr_t) start + size >= (uintptr_t) arena->end)
+	{
+		Size block_size = Min(Max(arena->used, MIN_BLOCK_SIZE), MAX_BLOCK_SIZE);
+
+		if (size > block_size / 4)
+			return MemoryContextAllocHuge(arena->context, size);
+		start = MemoryContextAlloc(arena->context, block_size);
+		arena->end = start + block_size;
+	}
+	arena->next = start + size;
+	return start;
+}
+
+Datum
+arena_copy(Arena *arena, Datum value, ColumnType type)
+{
+	const char *bytes = DatumGetPointer(value);
+	Size size;
+	char *copy;
+
+	if (type.by_value)
+		return sign_extend(value, type.length);
+
+	if (type.length == -1 && unlikely(VARATT_IS_EXTERNAL(bytes)) &&
+		!VARATT_IS_EXTERNAL_ONDISK(bytes))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(arena->context);
+		struct varlena *flat = detoast_external_attr((struct varlena *) bytes);
+
+		MemoryContextSwitchTo(caller);
+		arena->used += VARSIZE_ANY(flat);
+		return PointerGetDatum(flat);
+	}
+
+	size = value_size(value, type.length);
+	copy = arena_alloc(arena, size, type.alignment);
+	copy_bytes(copy, bytes, size);
+	return PointerGetDatum(copy);
+}

@@ -1,0 +1,216 @@
+/*
+ * keys.c
+ *	  The one way to hash and compare keys.
+ *
+ * The operator picks the kernel, not the type, so both sides of a cross-type join agree on it and
+ * a user's own equality on a builtin type takes the general path.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "utils/float.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/uuid.h"
+
+#include "batch/keys.h"
+
+/* Arbitrary odd constants with about half of their bits set. */
+#define MIX_A UINT64CONST(0x9E3779B97F4A7C15)
+#define MIX_B UINT64CONST(0xD6E8FEB86659FD93)
+#define MIX_C UINT64CONST(0xA24BAED4963EE407)
+#define NULL_WORD UINT64CONST(0x7C5B1D2E94A3F681)
+
+KeyKind
+key_kind(Oid equality_operator, Oid collation)
+{
+	switch (get_opcode(equality_operator))
+	{
+		case F_BOOLEQ:
+		case F_CHAREQ:
+		case F_DATE_EQ:
+		case F_ENUM_EQ:
+		case F_INT24EQ:
+		case F_INT28EQ:
+		case F_INT2EQ:
+		case F_INT42EQ:
+		case F_INT48EQ:
+		case F_INT4EQ:
+		case F_INT82EQ:
+		case F_INT84EQ:
+		case F_INT8EQ:
+		case F_OIDEQ:
+		case F_TIMESTAMPTZ_EQ:
+		case F_TIMESTAMP_EQ:
+		case F_TIME_EQ:
+			return KEY_WORD;
+		case F_FLOAT8EQ:
+			return KEY_FLOAT8;
+		case F_BYTEAEQ:
+			return KEY_BYTES;
+		case F_TEXTEQ:
+			/* Without a collation, the general path raises core's error. */
+			if (OidIsValid(collation) && get_collation_isdeterministic(collation))
+				return KEY_BYTES;
+			return KEY_GENERAL;
+		case F_UUID_EQ:
+			return KEY_UUID;
+		default:
+			return KEY_GENERAL;
+	}
+}
+
+void
+key_column_init(KeyColumn *key, Oid equality_operator, Oid collation, KeySide side)
+{
+	RegProcedure left_hash;
+	RegProcedure right_hash;
+
+	if (!get_op_hash_functions(equality_operator, &left_hash, &right_hash))
+		elog(ERROR, "could not find hash function for hash operator %u", equality_operator);
+
+	key->kind = key_kind(equality_operator, collation);
+	key->collation = collation;
+	fmgr_info(side == KEY_LEFT ? left_hash : right_hash, &key->hash);
+	fmgr_info(get_opcode(equality_operator), &key->equal);
+	key->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key", ALLOCSET_DEFAULT_SIZES);
+}
+
+static inline uint64
+multiply_and_fold(uint64 a, uint64 b)
+{
+	uint128 product = (uint128) a * b;
+
+	return (uint64) product ^ (uint64) (product >> 64);
+}
+
+static inline uint64
+load(const char *bytes, Size size)
+{
+	uint64 word = 0;
+
+	memcpy(&word, bytes, size);
+	return word;
+}
+
+/* Reduces bytes to a word.  Overlapping loads cover a short string without a loop. */
+static inline uint64
+digest_bytes(const char *bytes, Size size)
+{
+	uint64 digest = size * MIX_C;
+
+	if (size >= 8)
+	{
+		for (Size offset = 0; offset + 8 < size; offset += 8)
+			digest = multiply_and_fold(digest ^ load(bytes + offset, 8), MIX_B) + MIX_A;
+		return digest ^ load(bytes + size - 8, 8);
+	}
+	if (size >= 4)
+		return digest ^ (load(bytes, 4) << 32 | load(bytes + size - 4, 4));
+	if (size > 0)
+		digest ^= (uint8) bytes[0] << 16 | (uint8) bytes[size / 2] << 8 | (uint8) bytes[size - 1];
+	return digest;
+}
+
+static uint64
+digest_slow(KeyColumn *key, Datum value)
+{
+	MemoryContext caller = MemoryContextSwitchTo(key->scratch);
+	uint64 digest;
+
+	if (key->kind == KEY_BYTES)
+	{
+		struct varlena *plain = PG_DETOAST_DATUM_PACKED(value);
+
+		digest = digest_bytes(VARDATA_ANY(plain), VARSIZE_ANY_EXHDR(plain));
+	}
+	else
+		digest = DatumGetUInt32(FunctionCall1Coll(&key->hash, key->collation, value));
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(key->scratch);
+	return digest;
+}
+
+static pg_attribute_always_inline uint64
+digest_value(KeyColumn *key, KeyKind kind, Datum value)
+{
+	const char *bytes = DatumGetPointer(value);
+
+	if (kind == KEY_WORD)
+		return value;
+	if (kind == KEY_FLOAT8)
+		return DatumGetFloat8(value) == 0 || isnan(DatumGetFloat8(value)) ? 0 : value;
+	if (kind == KEY_UUID)
+		return digest_bytes(bytes, UUID_LEN);
+	if (kind == KEY_BYTES && likely(varlena_is_plain(bytes)))
+		return digest_bytes(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
+	return digest_slow(key, value);
+}
+
+static pg_attribute_always_inline void
+hash_column(KeyColumn *key, KeyKind kind, Column column, const Selection *selection, uint32 *hashes)
+{
+	int count = selection->count;
+
+	for (int i = 0; i < count; i++)
+	{
+		RowIndex row = selection->rows[i];
+		uint64 digest = column.nulls[row] ? NULL_WORD : digest_value(key, kind, column.values[row]);
+
+		hashes[row] = (multiply_and_fold(digest + (hashes[row] + 1) * MIX_A, MIX_B) * MIX_C) >> 32;
+	}
+}
+
+void
+keys_hash_more(KeyColumn *keys, int nkeys, const Column *columns, const Selection *selection,
+			   uint32 *hashes)
+{
+	for (int i = 0; i < nkeys; i++)
+	{
+		KeyColumn *key = &keys[i];
+
+		if (key->kind == KEY_WORD)
+			hash_column(key, KEY_WORD, columns[i], selection, hashes);
+		else if (key->kind == KEY_BYTES)
+			hash_column(key, KEY_BYTES, columns[i], selection, hashes);
+		else
+			hash_column(key, key->kind, columns[i], selection, hashes);
+	}
+}
+
+void
+keys_hash(KeyColumn *keys, int nkeys, const Column *columns, const Selection *selection,
+		  uint32 *hashes)
+{
+	memset(hashes, 0, BATCH_ROWS * sizeof(uint32));
+	keys_hash_more(keys, nkeys, columns, selection, hashes);
+}
+
+bool
+key_values_equal_slow(KeyColumn *key, Datum left, Datum right)
+{
+	LOCAL_FCINFO(call, 2);
+	MemoryContext caller;
+	bool equal;
+
+	if (key->kind == KEY_WORD)
+		return left == right;
+	if (key->kind == KEY_FLOAT8)
+		return float8_eq(DatumGetFloat8(left), DatumGetFloat8(right));
+	if (key->kind == KEY_UUID)
+		return memcmp(DatumGetPointer(left), DatumGetPointer(right), UUID_LEN) == 0;
+
+	InitFunctionCallInfoData(*call, &key->equal, 2, key->collation, NULL, NULL);
+	call->args[0] = (NullableDatum){.value = left};
+	call->args[1] = (NullableDatum){.value = right};
+
+	caller = MemoryContextSwitchTo(key->scratch);
+	equal = DatumGetBool(FunctionCallInvoke(call)) && !call->isnull;
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(key->scratch);
+	return equal;
+}
