@@ -1,0 +1,218 @@
+/*
+ * counters.c
+ *	  What a node records about its run, and how EXPLAIN ANALYZE shows it.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "exchange/counters.h"
+
+/* The participants' counters, reduced to what EXPLAIN shows. */
+typedef struct Summary
+{
+	int participants;
+	double busiest_rows;
+	double median_rows;
+	double busiest_ms;
+	double median_ms;
+	uint64 work;
+	uint64 streamed_work;
+	uint64 largest_unit;
+	uint64 splits;
+	uint64 peak_kb;
+	uint64 spilled_kb;
+} Summary;
+
+Size
+counters_size(int nparticipants)
+{
+	return offsetof(NodeCounters, participants) + nparticipants * sizeof(ParticipantCounters);
+}
+
+void
+counters_init(NodeCounters *counters, int nparticipants, Size budget)
+{
+	memset(counters, 0, counters_size(nparticipants));
+	counters->budget = budget;
+	counters->nparticipants = nparticipants;
+	pg_atomic_init_u32(&counters->nunits, 0);
+	for (int i = 0; i < lengthof(counters->observed); i++)
+		SpinLockInit(&counters->observed[i].mutex);
+}
+
+int
+counters_participants(const NodeCounters *counters)
+{
+	int count = 0;
+
+	for (int i = 0; i < counters->nparticipants; i++)
+		count += counters->participants[i].took_part;
+	return count;
+}
+
+void
+meter_begin_unit(Meter *meter)
+{
+	meter->in_unit = true;
+	meter->unit_work = 0;
+}
+
+void
+meter_add_work(Meter *meter, uint64 rows)
+{
+	meter->own->work += rows;
+	if (meter->in_unit)
+		meter->unit_work += rows;
+	else
+		meter->own->streamed_work += rows;
+	meter->own->largest_unit =
+		Max(meter->own->largest_unit, meter->in_unit ? meter->unit_work : rows);
+}
+
+void
+meter_end_unit(Meter *meter)
+{
+	if (meter->in_unit && meter->unit_work > 0)
+	{
+		uint32 unit = pg_atomic_fetch_add_u32(&meter->node->nunits, 1);
+
+		if (unit < MAX_RECORDED_UNITS)
+			meter->node->unit_sizes[unit] = meter->unit_work;
+	}
+	meter->in_unit = false;
+}
+
+void
+meter_note_memory(Meter *meter)
+{
+	Size used = MemoryContextMemAllocated(meter->context, true) + meter->shared_bytes;
+
+	meter->own->peak_memory = Max(meter->own->peak_memory, used);
+}
+
+static int
+compare_doubles(const void *a, const void *b)
+{
+	double left = *(const double *) a;
+	double right = *(const double *) b;
+
+	return (left > right) - (left < right);
+}
+
+static void
+find_max_and_median(double *values, int count, double *max, double *median)
+{
+	qsort(values, count, sizeof(double), compare_doubles);
+	*max = values[count - 1];
+	*median = (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static uint64
+kilobytes(uint64 bytes)
+{
+	return (bytes + 1023) / 1024;
+}
+
+static Summary
+summarize(const NodeCounters *counters)
+{
+	double *rows = palloc(counters->nparticipants * sizeof(double));
+	double *times = palloc(counters->nparticipants * sizeof(double));
+	Summary summary = {0};
+
+	for (int i = 0; i < counters->nparticipants; i++)
+	{
+		const ParticipantCounters *one = &counters->participants[i];
+
+		if (!one->took_part)
+			continue;
+		rows[summary.participants] = (double) one->work;
+		times[summary.participants++] = one->busy_ms;
+		summary.work += one->work;
+		summary.streamed_work += one->streamed_work;
+		summary.largest_unit = Max(summary.largest_unit, one->largest_unit);
+		summary.splits += one->splits;
+		summary.peak_kb = Max(summary.peak_kb, kilobytes(one->peak_memory));
+		summary.spilled_kb += kilobytes(one->spilled_bytes);
+	}
+	find_max_and_median(rows, summary.participants, &summary.busiest_rows, &summary.median_rows);
+	find_max_and_median(times, summary.participants, &summary.busiest_ms, &summary.median_ms);
+	return summary;
+}
+
+static double
+largest_unit_percent(const Summary *summary)
+{
+	return 100.0 * (double) summary->largest_unit / (double) Max(summary->work, 1);
+}
+
+static void
+explain_as_text(NodeCounters *counters, const Summary *summary, ExplainState *es)
+{
+	StringInfo line = makeStringInfo();
+
+	appendStringInfo(line, "%d  Busiest: %.0f rows", summary->participants, summary->busiest_rows);
+	if (es->timing)
+		appendStringInfo(line, " in %.1f ms", summary->busiest_ms);
+	appendStringInfo(line, "  Median: %.0f rows", summary->median_rows);
+	if (es->timing)
+		appendStringInfo(line, " in %.1f ms", summary->median_ms);
+	ExplainPropertyText("Participants", line->data, es);
+
+	ExplainPropertyText("Work Units",
+						psprintf("%u  Largest Unit: %.1f%%  Splits: " UINT64_FORMAT,
+								 pg_atomic_read_u32(&counters->nunits),
+								 largest_unit_percent(summary), summary->splits),
+						es);
+	ExplainPropertyText("Peak Memory Usage",
+						psprintf(UINT64_FORMAT "kB  Memory Budget: " UINT64_FORMAT
+											   "kB  Disk Usage: " UINT64_FORMAT "kB",
+								 summary->peak_kb, kilobytes(counters->budget),
+								 summary->spilled_kb),
+						es);
+}
+
+static void
+explain_as_properties(NodeCounters *counters, const Summary *summary, ExplainState *es)
+{
+	uint32 nunits = pg_atomic_read_u32(&counters->nunits);
+	List *sizes = NIL;
+
+	ExplainPropertyInteger("Participants", NULL, summary->participants, es);
+	ExplainPropertyFloat("Busiest Rows", NULL, summary->busiest_rows, 0, es);
+	ExplainPropertyFloat("Median Rows", NULL, summary->median_rows, 0, es);
+	if (es->timing)
+	{
+		ExplainPropertyFloat("Busiest Time", "ms", summary->busiest_ms, 3, es);
+		ExplainPropertyFloat("Median Time", "ms", summary->median_ms, 3, es);
+	}
+	ExplainPropertyUInteger("Work Units", NULL, nunits, es);
+	ExplainPropertyFloat("Largest Unit", "%", largest_unit_percent(summary), 2, es);
+	ExplainPropertyUInteger("Splits", NULL, summary->splits, es);
+	ExplainPropertyUInteger("Peak Memory Usage", "kB", summary->peak_kb, es);
+	ExplainPropertyUInteger("Memory Budget", "kB", kilobytes(counters->budget), es);
+	ExplainPropertyUInteger("Disk Usage", "kB", summary->spilled_kb, es);
+
+	if (!es->verbose)
+		return;
+	for (uint32 i = 0; i < Min(nunits, MAX_RECORDED_UNITS); i++)
+		sizes = lappend(sizes, psprintf(UINT64_FORMAT, counters->unit_sizes[i]));
+	ExplainPropertyUInteger("Streamed Work", NULL, summary->streamed_work, es);
+	ExplainPropertyList("Unit Sizes", sizes, es);
+}
+
+void
+counters_explain(NodeCounters *counters, ExplainState *es)
+{
+	Summary summary;
+
+	if (!es->analyze || counters == NULL || counters_participants(counters) == 0)
+		return;
+
+	summary = summarize(counters);
+	if (es->format == EXPLAIN_FORMAT_TEXT)
+		explain_as_text(counters, &summary, es);
+	else
+		explain_as_properties(counters, &summary, es);
+}

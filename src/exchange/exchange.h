@@ -1,0 +1,89 @@
+/*
+ * exchange.h
+ *	  A partitioned row store: every participant writes to it, and later any may read it.
+ */
+#ifndef SKEWSALT_EXCHANGE_EXCHANGE_H
+#define SKEWSALT_EXCHANGE_EXCHANGE_H
+
+#include "common/hashfn.h"
+
+#include "exchange/rows.h"
+#include "exchange/store.h"
+
+#define MAX_PARTITIONS 1024
+
+typedef uint16 PartitionIndex;
+
+/* Chunks of a partition are chained from the newest to the oldest. */
+typedef struct ChunkHeader
+{
+	ChunkRef next;
+	uint64 nrows;
+} ChunkHeader;
+
+/* Consecutive rows of one partition.  It means the same to every participant. */
+typedef struct Run
+{
+	ChunkRef chunk;
+	uint64 skip; /* rows of that chunk that precede the run */
+	uint64 nrows;
+} Run;
+
+typedef struct Partition
+{
+	Run rows;
+	uint64 bytes;
+	uint64 spilled_bytes;
+} Partition;
+
+typedef struct Exchange
+{
+	Store *store;
+	RowLayout *layout;
+	int npartitions;
+	Size chunk_size;
+	struct SharedPartition *partitions;
+	struct StagedChunk *staged;
+	MemoryContext staging;
+} Exchange;
+
+/* How finely to partition this many rows, if the staging budget serves nexchanges at once. */
+extern int choose_partition_count(Budget budget, double nrows, int nexchanges);
+
+/* Calls team_object(), so every participant must create the same exchanges in the same order. */
+extern Exchange *exchange_create(Store *store, RowLayout *layout, int npartitions, int nexchanges);
+
+/* Writes the selected rows, each to partitions[row]. */
+extern void exchange_write(Exchange *exchange, const Column *columns, const Selection *selection,
+						   const PartitionIndex *partitions);
+
+/* Publishes what this participant wrote.  It may write more afterwards. */
+extern void exchange_seal(Exchange *exchange);
+
+/* Valid once every writer has sealed.  exchange_take() also empties the partition. */
+extern Partition exchange_partition(const Exchange *exchange, int partition);
+extern Partition exchange_take(Exchange *exchange, int partition);
+
+/* The size above which one of these partitions is split; PG_UINT64_MAX if none is to be. */
+extern uint64 oversize_limit(const uint64 *bytes, int npartitions);
+
+/* The partitions that are not empty, largest first; the same list in every participant. */
+extern int order_by_size(const uint64 *sizes, int npartitions, PartitionIndex *order);
+
+/* Where a key's rows go.  Each salt value moves them on by one partition. */
+static inline PartitionIndex
+partition_of(uint32 hash, uint32 salt, int npartitions)
+{
+	uint32 partition = (((uint64) hash * npartitions) >> 32) + salt;
+
+	return partition < (uint32) npartitions ? partition : partition % npartitions;
+}
+
+/* Spreads the keys that shared a partition at the depths above. */
+static inline uint32
+hash_at_depth(uint32 hash, int depth)
+{
+	return depth == 0 ? hash : murmurhash32(hash + depth * 0x9E3779B9U);
+}
+
+#endif

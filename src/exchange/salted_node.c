@@ -1,0 +1,241 @@
+/*
+ * salted_node.c
+ *	  What every salted node does in the same way: shared memory, rescans and clean-up.
+ *
+ * A node learns only at its first row whether it has shared memory: cursors, and a server with no
+ * free segment, run a parallel plan without.  So everything that depends on it is made then.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "utils/memutils.h"
+#include "utils/ruleutils.h"
+
+#include "exchange/salted_node.h"
+
+static void
+start_scan(SaltedNode *node)
+{
+	Meter *meter = palloc0(sizeof(Meter));
+	int member = node->shared && IsParallelWorker() ? ParallelWorkerNumber + 1 : 0;
+
+	if (node->counters == NULL)
+	{
+		node->counters = MemoryContextAlloc(GetMemoryChunkContext(node), counters_size(1));
+		counters_init(node->counters, 1, memory_budget().total);
+	}
+	meter->node = node->counters;
+	meter->own = &node->counters->participants[member];
+	meter->own->took_part = true;
+	meter->context = node->scan_context;
+
+	node->team = node->shared ? team_create(node->shared, node->area, member, meter) :
+								team_create_solo(memory_budget(), meter);
+	node->store = store_create(node->team);
+	node->methods->start(node);
+}
+
+static void
+stop_scan(SaltedNode *node)
+{
+	if (node->team != NULL)
+	{
+		node->methods->stop(node);
+		store_close(node->store);
+		node->team = NULL;
+		MemoryContextReset(node->scan_context);
+	}
+	batch_node_forget_batch(&node->base);
+	node->finished = false;
+}
+
+static Batch *
+next_batch(BatchNode *base, int max_rows)
+{
+	SaltedNode *node = (SaltedNode *) base;
+	MemoryContext caller;
+	instr_time started;
+	instr_time elapsed;
+	Batch *batch;
+
+	if (node->finished)
+		return NULL;
+
+	check_stack_depth();
+	INSTR_TIME_SET_CURRENT(started);
+	caller = MemoryContextSwitchTo(node->scan_context);
+	if (node->team == NULL)
+		start_scan(node);
+	batch = node->methods->next_batch(node, max_rows);
+	MemoryContextSwitchTo(caller);
+
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, started);
+	node->team->meter->own->busy_ms += INSTR_TIME_GET_MILLISEC(elapsed);
+
+	if (batch == NULL)
+	{
+		meter_note_memory(node->team->meter);
+		stop_scan(node);
+		node->finished = true;
+	}
+	return batch;
+}
+
+Node *
+salted_node_create(Size size, const CustomExecMethods *methods)
+{
+	CustomScanState *state = (CustomScanState *) newNode(size, T_CustomScanState);
+
+	state->methods = methods;
+	return (Node *) state;
+}
+
+void
+salted_node_begin(SaltedNode *node, const ScanMethods *methods, int eflags)
+{
+	CustomScanState *state = &node->base.css;
+	ListCell *cell;
+
+	batch_node_init(&node->base, next_batch);
+	node->methods = methods;
+	node->scan_context =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt scan", ALLOCSET_SMALL_SIZES);
+	foreach(cell, castNode(CustomScan, state->ss.ps.plan)->custom_plans)
+		node->inputs = lappend(node->inputs, batch_input_create(state, lfirst(cell), eflags));
+}
+
+void
+salted_node_end(CustomScanState *state)
+{
+	SaltedNode *node = (SaltedNode *) state;
+	ListCell *cell;
+
+	stop_scan(node);
+	foreach(cell, node->inputs)
+		batch_input_end(lfirst(cell));
+}
+
+/* Shared state is reset by salted_node_reinitialize_dsm(), which an idle leader calls too. */
+void
+salted_node_rescan(CustomScanState *state)
+{
+	SaltedNode *node = (SaltedNode *) state;
+	ListCell *cell;
+
+	stop_scan(node);
+	foreach(cell, node->inputs)
+		batch_input_rescan(lfirst(cell), state->ss.ps.chgParam);
+}
+
+static NodeCounters *
+counters_after(TeamShared *shared)
+{
+	return (NodeCounters *) ((char *) shared + MAXALIGN(sizeof(TeamShared)));
+}
+
+Size
+salted_node_estimate_dsm(CustomScanState *state, ParallelContext *context)
+{
+	return MAXALIGN(sizeof(TeamShared)) + counters_size(context->nworkers + 1);
+}
+
+static void
+use_shared_memory(SaltedNode *node, TeamShared *shared)
+{
+	node->shared = shared;
+	node->area = node->base.css.ss.ps.state->es_query_dsa;
+	node->counters = counters_after(shared);
+}
+
+void
+salted_node_initialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
+{
+	SaltedNode *node = (SaltedNode *) state;
+
+	stop_scan(node);
+	if (context->seg == NULL)
+		return;
+
+	team_shared_init(space, context->nworkers + 1, context->seg);
+	use_shared_memory(node, space);
+	counters_init(node->counters, context->nworkers + 1, node->shared->budget.total);
+	node->segment = context->seg;
+}
+
+void
+salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
+{
+	SaltedNode *node = (SaltedNode *) state;
+
+	stop_scan(node);
+	if (node->shared)
+		team_shared_reset(node->shared, node->area);
+}
+
+void
+salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space)
+{
+	team_shared_attach(space);
+	use_shared_memory((SaltedNode *) state, space);
+}
+
+static void
+keep_counters(dsm_segment *segment, Datum argument)
+{
+	SaltedNode *node = (SaltedNode *) DatumGetPointer(argument);
+	Size size = counters_size(node->counters->nparticipants);
+
+	node->counters =
+		memcpy(MemoryContextAlloc(GetMemoryChunkContext(node), size), node->counters, size);
+	node->shared = NULL;
+	node->area = NULL;
+}
+
+/*
+ * Runs after every ExecutorRun(), so it frees nothing.  Under a LIMIT the workers are still
+ * running, so their counters are copied later, when the Gather lets go of the shared memory.
+ */
+void
+salted_node_shutdown(CustomScanState *state)
+{
+	SaltedNode *node = (SaltedNode *) state;
+
+	if (node->team && node->shared && node->methods->pause)
+		node->methods->pause(node);
+	if (node->segment)
+		on_dsm_detach(node->segment, keep_counters, PointerGetDatum(node));
+	node->segment = NULL;
+}
+
+static char *
+deparse(SaltedNode *node, Node *expr, List *ancestors, ExplainState *es)
+{
+	List *context = set_deparse_context_plan(es->deparse_cxt, node->base.css.ss.ps.plan, ancestors);
+
+	return deparse_expression(expr, context, explain_qualifies_names(es), false);
+}
+
+void
+salted_node_explain_list(SaltedNode *node, const char *label, List *exprs, List *ancestors,
+						 ExplainState *es)
+{
+	List *texts = NIL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		texts = lappend(texts, deparse(node, lfirst(cell), ancestors, es));
+	if (texts != NIL)
+		ExplainPropertyList(label, texts, es);
+}
+
+void
+salted_node_explain_condition(SaltedNode *node, const char *label, List *conditions,
+							  List *ancestors, ExplainState *es)
+{
+	if (conditions != NIL)
+		ExplainPropertyText(
+			label, deparse(node, (Node *) make_ands_explicit(conditions), ancestors, es), es);
+}

@@ -1,0 +1,81 @@
+/*
+ * salted_node.h
+ *	  What every salted node does in the same way: shared memory, rescans and clean-up.
+ */
+#ifndef SKEWSALT_EXCHANGE_SALTED_NODE_H
+#define SKEWSALT_EXCHANGE_SALTED_NODE_H
+
+#include "nodes/extensible.h"
+
+#include "batch/batch_node.h"
+#include "batch/input.h"
+#include "exchange/store.h"
+
+typedef struct SaltedNode SaltedNode;
+
+/* A scan's callbacks.  They run in scan_context, which is emptied after stop(). */
+typedef struct ScanMethods
+{
+	/* Runs when the first row is asked for, with the team and the store ready. */
+	void (*start)(SaltedNode *node);
+
+	/* As BatchNode.next_batch.  It is not called again once it has returned NULL. */
+	Batch *(*next_batch)(SaltedNode *node, int max_rows);
+
+	/* Releases what is not memory.  It must not touch shared memory, which may be gone. */
+	void (*stop)(SaltedNode *node);
+
+	/* Optional: the parent may ask for no more rows, though the scan must be able to go on. */
+	void (*pause)(SaltedNode *node);
+} ScanMethods;
+
+struct SaltedNode
+{
+	BatchNode base;
+	const ScanMethods *methods;
+	List *inputs; /* BatchInput, one for each of custom_plans */
+
+	TeamShared *shared; /* NULL without workers to share with */
+	dsa_area *area;
+	dsm_segment *segment;	/* in the leader, until salted_node_shutdown() */
+	NodeCounters *counters; /* NULL if the node never ran */
+
+	MemoryContext scan_context;
+	Team *team; /* NULL between scans */
+	Store *store;
+	bool finished;
+};
+
+extern Node *salted_node_create(Size size, const CustomExecMethods *methods);
+
+/* Call this first in BeginCustomScan. */
+extern void salted_node_begin(SaltedNode *node, const ScanMethods *methods, int eflags);
+
+extern void salted_node_end(CustomScanState *state);
+extern void salted_node_rescan(CustomScanState *state);
+extern Size salted_node_estimate_dsm(CustomScanState *state, ParallelContext *context);
+extern void salted_node_initialize_dsm(CustomScanState *state, ParallelContext *context,
+									   void *space);
+extern void salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext *context,
+										 void *space);
+extern void salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space);
+extern void salted_node_shutdown(CustomScanState *state);
+
+/* Prints expressions of the node's plan as one EXPLAIN property; nothing if there are none. */
+extern void salted_node_explain_list(SaltedNode *node, const char *label, List *exprs,
+									 List *ancestors, ExplainState *es);
+extern void salted_node_explain_condition(SaltedNode *node, const char *label, List *conditions,
+										  List *ancestors, ExplainState *es);
+
+#define SALTED_EXEC_METHODS(name, begin, explain)                                                  \
+	{                                                                                              \
+		.CustomName = (name), .BeginCustomScan = (begin), .ExecCustomScan = batch_node_next_row,   \
+		.EndCustomScan = salted_node_end, .ReScanCustomScan = salted_node_rescan,                  \
+		.EstimateDSMCustomScan = salted_node_estimate_dsm,                                         \
+		.InitializeDSMCustomScan = salted_node_initialize_dsm,                                     \
+		.ReInitializeDSMCustomScan = salted_node_reinitialize_dsm,                                 \
+		.InitializeWorkerCustomScan = salted_node_initialize_worker,                               \
+		.ShutdownCustomScan = salted_node_shutdown, .ExplainCustomScan = (explain)                 \
+	}
+
+#endif
