@@ -24,6 +24,7 @@ typedef enum Refusal
 	REFUSAL_CONSTANT_QUAL,	  /* a join condition that refers to no column */
 	REFUSAL_GROUPING_SETS,	  /* GROUPING SETS, ROLLUP, CUBE or GROUPING() */
 	REFUSAL_DISTINCT_ON,	  /* DISTINCT ON */
+	REFUSAL_WINDOW_INPUT,	  /* DISTINCT over window functions */
 	REFUSAL_UNSAFE_AGGREGATE, /* an aggregate marked PARALLEL UNSAFE */
 	REFUSAL_DIRECT_SUBQUERY,  /* a subquery in an ordered-set aggregate's direct argument */
 } Refusal;

@@ -5,13 +5,14 @@
 #ifndef SKEWSALT_STATS_HOT_KEYS_H
 #define SKEWSALT_STATS_HOT_KEYS_H
 
-#include "nodes/pathnodes.h"
+#include "stats/visibility.h"
 
 typedef struct HotKey
 {
 	List *values;  /* a Const for each key column; NIL if the user may not see them */
 	double share;  /* of the input's rows */
 	bool declared; /* by a DeclaredSkew */
+	int salts;	   /* salt_count(), until a path knows better */
 } HotKey;
 
 /* A user's word that a table, a column or some of its values are hot. */
@@ -36,10 +37,6 @@ extern bool share_is_hot(double share);
 
 /* The number of salt values for a key with this share of its node's work. */
 extern int salt_count(double share);
-
-/* Whether pg_stats would show this column to the current user. */
-extern bool may_see_column(Oid relid, AttrNumber attnum);
-extern bool may_see_sources(List *sources);
 
 /* The skew of a key made of these expressions.  declared_skew is a list of DeclaredSkew. */
 extern KeySkew estimate_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew);

@@ -1,0 +1,225 @@
+/*
+ * planned_skew.c
+ *	  Carries a key's skew in a plan, and shows it in EXPLAIN.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "parser/parse_coerce.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "settings.h"
+#include "stats/planned_skew.h"
+
+/* Shares travel as integers, which survive the trip to a worker unchanged. */
+#define SHARE_SCALE 1e6
+
+/* Text output lists only the hottest keys, unless it is VERBOSE. */
+#define KEYS_ON_A_LINE 3
+
+typedef struct ShownKey
+{
+	const char *label; /* NULL if hidden */
+	double share;
+	int salts;
+	bool declared;
+} ShownKey;
+
+List *
+pack_skew(PlannerInfo *root, const KeySkew *skew)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, list_copy_head(skew->hot_keys, MAX_HOT_KEYS))
+	{
+		HotKey *key = lfirst(cell);
+
+		/* Another role must plan again rather than be handed these values. */
+		if (key->values != NIL)
+			root->glob->dependsOnRole = true;
+		keys = lappend(keys,
+					   list_make2(key->values, list_make3_int((int) rint(key->share * SHARE_SCALE),
+															  key->salts, key->declared)));
+	}
+	return list_make2(keys, skew->sources);
+}
+
+KeySkew
+unpack_skew(List *packed)
+{
+	KeySkew skew = {.sources = lsecond(packed)};
+	ListCell *cell;
+
+	skew.visible = may_see_sources(skew.sources);
+	foreach(cell, linitial(packed))
+	{
+		List *numbers = lsecond(lfirst(cell));
+		HotKey *key = palloc(sizeof(HotKey));
+
+		key->share = linitial_int(numbers) / SHARE_SCALE;
+		key->salts = lsecond_int(numbers);
+		key->declared = lthird_int(numbers);
+		key->values = skew.visible || key->declared ? linitial(lfirst(cell)) : NIL;
+		skew.hot_keys = lappend(skew.hot_keys, key);
+	}
+	return skew;
+}
+
+static const char *
+value_text(Oid type, NullableDatum value)
+{
+	Oid output;
+	bool is_varlena;
+	char *text;
+
+	if (value.isnull)
+		return "NULL";
+	getTypeOutputInfo(type, &output, &is_varlena);
+	text = OidOutputFunctionCall(output, value.value);
+	return TypeCategory(type) == TYPCATEGORY_NUMERIC ? text : quote_literal_cstr(text);
+}
+
+char *
+key_label(int nvalues, const Oid *types, const NullableDatum *values)
+{
+	StringInfo text = makeStringInfo();
+
+	for (int i = 0; i < nvalues; i++)
+		appendStringInfo(text, "%s%s", i > 0 ? ", " : "", value_text(types[i], values[i]));
+	if (nvalues != 1)
+	{
+		char *inside = pstrdup(text->data);
+
+		resetStringInfo(text);
+		appendStringInfo(text, "(%s)", inside);
+	}
+
+	if (text->len < KEY_LABEL_SIZE)
+		return text->data;
+	return psprintf("%.*s...", pg_mbcliplen(text->data, text->len, KEY_LABEL_SIZE - sizeof("...")),
+					text->data);
+}
+
+static char *
+constants_label(List *constants)
+{
+	int count = list_length(constants);
+	Oid *types = palloc(count * sizeof(Oid));
+	NullableDatum *values = palloc(count * sizeof(NullableDatum));
+
+	for (int i = 0; i < count; i++)
+	{
+		Const *constant = list_nth(constants, i);
+
+		types[i] = constant->consttype;
+		values[i] = (NullableDatum){constant->constvalue, constant->constisnull};
+	}
+	return key_label(count, types, values);
+}
+
+static void
+show_as_text(const char *label, const ShownKey *keys, int count, ExplainState *es)
+{
+	StringInfo line = makeStringInfo();
+	int shown = 0;
+
+	for (; shown < count && (shown < KEYS_ON_A_LINE || es->verbose || keys[shown].declared);
+		 shown++)
+	{
+		const ShownKey *key = &keys[shown];
+
+		appendStringInfo(line, "%s%s (", shown > 0 ? ", " : "", key->label ? key->label : "hidden");
+		if (key->declared)
+			appendStringInfoString(line, "declared");
+		else
+			appendStringInfo(line, "%.1f%%", key->share * 100);
+		appendStringInfo(line, ", %d %s)", key->salts, key->salts == 1 ? "salt" : "salts");
+	}
+	if (shown < count)
+		appendStringInfo(line, " and %d more", count - shown);
+	if (count > 0)
+		ExplainPropertyText(label, line->data, es);
+}
+
+static void
+show_keys(const char *label, const ShownKey *keys, int count, ExplainState *es)
+{
+	if (es->format == EXPLAIN_FORMAT_TEXT)
+	{
+		show_as_text(label, keys, count, es);
+		return;
+	}
+
+	ExplainOpenGroup(label, label, false, es);
+	for (int i = 0; i < count; i++)
+	{
+		ExplainOpenGroup("Hot Key", NULL, true, es);
+		if (keys[i].label)
+			ExplainPropertyText("Value", keys[i].label, es);
+		ExplainPropertyFloat("Share", NULL, keys[i].share, 4, es);
+		ExplainPropertyInteger("Salts", NULL, keys[i].salts, es);
+		ExplainPropertyBool("Declared", keys[i].declared, es);
+		ExplainCloseGroup("Hot Key", NULL, true, es);
+	}
+	ExplainCloseGroup(label, label, false, es);
+}
+
+static int
+hottest_first(const void *a, const void *b)
+{
+	double left = ((const ShownKey *) a)->share;
+	double right = ((const ShownKey *) b)->share;
+
+	return (right > left) - (right < left);
+}
+
+static void
+explain_observed(const char *label, bool visible, NodeCounters *counters, int input,
+				 ExplainState *es)
+{
+	const ObservedKeys *observed = &counters->observed[input];
+	int readers = skewsalt_salt_buckets == 1 ? 1 : counters_participants(counters);
+	ShownKey keys[MAX_HOT_KEYS];
+	int count = 0;
+
+	for (int i = 0; i < observed->count; i++)
+	{
+		const ObservedKey *key = &observed->keys[i];
+		double share = (double) key->rows / (double) Max(observed->input_rows, 1);
+
+		if (share_is_hot(share))
+			keys[count++] = (ShownKey){.label = visible && key->label[0] ? key->label : NULL,
+									   .share = share,
+									   .salts = key->salts > 0 ? key->salts : readers};
+	}
+	qsort(keys, count, sizeof(ShownKey), hottest_first);
+	show_keys(psprintf("Observed %s", label), keys, count, es);
+}
+
+void
+explain_hot_keys(const char *label, const KeySkew *expected, NodeCounters *counters, int input,
+				 ExplainState *es)
+{
+	ShownKey keys[MAX_HOT_KEYS];
+	ListCell *cell;
+
+	foreach(cell, expected->hot_keys)
+	{
+		HotKey *key = lfirst(cell);
+
+		keys[foreach_current_index(cell)] =
+			(ShownKey){.label = key->values != NIL ? constants_label(key->values) : NULL,
+					   .share = key->share,
+					   .salts = key->salts,
+					   .declared = key->declared};
+	}
+	show_keys(label, keys, list_length(expected->hot_keys), es);
+
+	if (es->analyze && counters)
+		explain_observed(label, expected->visible, counters, input, es);
+}

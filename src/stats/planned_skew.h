@@ -1,0 +1,25 @@
+/*
+ * planned_skew.h
+ *	  Carries a key's skew in a plan, and shows it in EXPLAIN.
+ */
+#ifndef SKEWSALT_STATS_PLANNED_SKEW_H
+#define SKEWSALT_STATS_PLANNED_SKEW_H
+
+#include "exchange/counters.h"
+#include "stats/hot_keys.h"
+
+/* Only hot_keys and sources make the trip.  Unpacking checks visibility again. */
+extern List *pack_skew(PlannerInfo *root, const KeySkew *skew);
+extern KeySkew unpack_skew(List *packed);
+
+/* A key's values as text of less than KEY_LABEL_SIZE bytes. */
+extern char *key_label(int nvalues, const Oid *types, const NullableDatum *values);
+
+/*
+ * Prints the expected keys under this label, and under ANALYZE those that the node's input number
+ * `input` turned out to have.
+ */
+extern void explain_hot_keys(const char *label, const KeySkew *expected, NodeCounters *counters,
+							 int input, ExplainState *es);
+
+#endif
