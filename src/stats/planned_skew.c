@@ -8,8 +8,10 @@
 
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "settings.h"
@@ -32,19 +34,22 @@ typedef struct ShownKey
 List *
 pack_skew(PlannerInfo *root, const KeySkew *skew)
 {
+	/* debug_print_plan would show a SECURITY DEFINER function's plan to its caller. */
+	bool printed_to_another = Debug_print_plan && GetUserId() != GetOuterUserId();
 	List *keys = NIL;
 	ListCell *cell;
+
+	/* The values that the plan holds depend on the role, so another must plan again. */
+	if (skew->hot_keys != NIL)
+		root->glob->dependsOnRole = true;
 
 	foreach(cell, list_copy_head(skew->hot_keys, MAX_HOT_KEYS))
 	{
 		HotKey *key = lfirst(cell);
 
-		/* Another role must plan again rather than be handed these values. */
-		if (key->values != NIL)
-			root->glob->dependsOnRole = true;
-		keys = lappend(keys,
-					   list_make2(key->values, list_make3_int((int) rint(key->share * SHARE_SCALE),
-															  key->salts, key->declared)));
+		keys = lappend(keys, list_make2(printed_to_another ? NIL : key->values,
+										list_make3_int((int) rint(key->share * SHARE_SCALE),
+													   key->salts, key->declared)));
 	}
 	return list_make2(keys, skew->sources);
 }
@@ -70,6 +75,29 @@ unpack_skew(List *packed)
 	return skew;
 }
 
+/* A literal for the start of a string.  A control character would break a line, or be bad XML. */
+static char *
+quote_start(const char *string)
+{
+	const char *end = string + pg_mbcliplen(string, (int) strlen(string), 2 * KEY_LABEL_SIZE);
+	StringInfo text = makeStringInfo();
+	bool escaped = false;
+
+	for (const char *c = string; c < end; c++)
+	{
+		bool is_control = (unsigned char) *c < ' ';
+
+		if (is_control)
+			appendStringInfo(text, "\\x%02X", *c);
+		else if (*c == '\'' || *c == '\\')
+			appendStringInfo(text, "%c%c", *c, *c);
+		else
+			appendStringInfoChar(text, *c);
+		escaped |= is_control || *c == '\\';
+	}
+	return psprintf("%s'%s'", escaped ? "E" : "", text->data);
+}
+
 static const char *
 value_text(Oid type, NullableDatum value)
 {
@@ -81,7 +109,7 @@ value_text(Oid type, NullableDatum value)
 		return "NULL";
 	getTypeOutputInfo(type, &output, &is_varlena);
 	text = OidOutputFunctionCall(output, value.value);
-	return TypeCategory(type) == TYPCATEGORY_NUMERIC ? text : quote_literal_cstr(text);
+	return TypeCategory(type) == TYPCATEGORY_NUMERIC ? text : quote_start(text);
 }
 
 char *
