@@ -49,3 +49,9 @@ RETURNS TABLE (node_id integer, node text, participant text, rows_in bigint, row
                time_ms numeric, bar text, max_to_median numeric)
 LANGUAGE c STRICT VOLATILE PARALLEL UNSAFE ROWS 20 AS 'MODULE_PATHNAME', 'skewsalt_profile';
 COMMENT ON FUNCTION skewsalt.profile IS 'runs a query, and shows each node''s work by participant';
+
+CREATE FUNCTION skewsalt.advise(query text)
+RETURNS TABLE (operation text, relations text[], node text, salted boolean, hot_columns text[],
+               top_value text, top_frequency real, reason text, advice text)
+LANGUAGE c STRICT VOLATILE PARALLEL UNSAFE ROWS 5 AS 'MODULE_PATHNAME', 'skewsalt_advise';
+COMMENT ON FUNCTION skewsalt.advise IS 'plans a query, and says why each join and aggregate is salted or not';

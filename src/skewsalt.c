@@ -7,6 +7,7 @@
 #include "fmgr.h"
 
 #include "diagnostics/activation.h"
+#include "diagnostics/planning_log.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -18,4 +19,5 @@ _PG_init(void)
 {
 	define_settings();
 	install_drop_hook();
+	install_planning_log_hook();
 }

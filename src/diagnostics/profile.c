@@ -295,7 +295,7 @@ skewsalt_profile(PG_FUNCTION_ARGS)
 		QueryDesc *running;
 
 		XactReadOnly = true;
-		running = start_user_query(plan_user_query(query, source), source, None_Receiver,
+		running = start_user_query(plan_user_query(query, source), source,
 								   INSTRUMENT_ROWS | INSTRUMENT_TIMER, 0);
 		run_user_query(running);
 		return_profile((ReturnSetInfo *) fcinfo->resultinfo, running->planstate);

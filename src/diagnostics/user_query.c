@@ -83,11 +83,10 @@ plan_user_query(Query *query, const char *text)
 }
 
 QueryDesc *
-start_user_query(PlannedStmt *plan, const char *text, DestReceiver *receiver,
-				 int instrument_options, int executor_flags)
+start_user_query(PlannedStmt *plan, const char *text, int instrument_options, int executor_flags)
 {
-	QueryDesc *running = CreateQueryDesc(plan, text, GetActiveSnapshot(), InvalidSnapshot, receiver,
-										 NULL, NULL, instrument_options);
+	QueryDesc *running = CreateQueryDesc(plan, text, GetActiveSnapshot(), InvalidSnapshot,
+										 None_Receiver, NULL, NULL, instrument_options);
 
 	ExecutorStart(running, executor_flags);
 	return running;

@@ -13,9 +13,9 @@ extern List *parse_user_query(const char *text);
 
 extern PlannedStmt *plan_user_query(Query *query, const char *text);
 
-/* Starting checks the user's privileges.  The rows go to the receiver. */
-extern QueryDesc *start_user_query(PlannedStmt *plan, const char *text, DestReceiver *receiver,
-								   int instrument_options, int executor_flags);
+/* Starting checks the user's privileges.  The rows are discarded. */
+extern QueryDesc *start_user_query(PlannedStmt *plan, const char *text, int instrument_options,
+								   int executor_flags);
 extern void run_user_query(QueryDesc *running);
 extern void end_user_query(QueryDesc *running);
 

@@ -1,0 +1,188 @@
+/*
+ * planning_log.c
+ *	  Plans a query, and keeps the planner's verdicts and paths.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "optimizer/planner.h"
+
+#include "diagnostics/planning_log.h"
+#include "diagnostics/user_query.h"
+
+/* GEQO frees and rebuilds join rels, so a join is known by its inputs' relids. */
+typedef struct JoinKey
+{
+	PlannerInfo *root;
+	Relids lesser;
+	Relids greater;
+} JoinKey;
+
+typedef struct JoinEntry
+{
+	JoinKey key;
+	Verdict *verdict;
+} JoinEntry;
+
+static PlanningLog *current_log;
+static VerdictHook previous_verdict_hook;
+static create_upper_paths_hook_type previous_upper_paths_hook;
+
+static JoinKey
+make_join_key(PlannerInfo *root, Relids a, Relids b)
+{
+	return bms_compare(a, b) < 0 ? (JoinKey){root, a, b} : (JoinKey){root, b, a};
+}
+
+static uint32
+hash_join_key(const void *pointer, Size size)
+{
+	const JoinKey *key = pointer;
+
+	return hash_combine(bms_hash_value(key->lesser), bms_hash_value(key->greater));
+}
+
+static int
+match_join_keys(const void *left, const void *right, Size size)
+{
+	const JoinKey *a = left;
+	const JoinKey *b = right;
+
+	return !(a->root == b->root && bms_equal(a->lesser, b->lesser) &&
+			 bms_equal(a->greater, b->greater));
+}
+
+/* Lower is nearer to a parallel salted path.  One direction's join type says nothing of the
+ * other's. */
+static int
+obstacle_rank(const Verdict *verdict)
+{
+	if (verdict->refusal == REFUSAL_NONE)
+		return verdict->serial_cause == SERIAL_NONE ? 0 : 1;
+	return verdict->refusal == REFUSAL_JOIN_TYPE ? 3 : 2;
+}
+
+static Verdict *
+copy_verdict(const Verdict *verdict)
+{
+	Verdict *copy = palloc(sizeof(Verdict));
+
+	*copy = *verdict;
+	copy->outer_keys = copyObject(verdict->outer_keys);
+	copy->inner_keys = copyObject(verdict->inner_keys);
+	if (verdict->operation == OPERATION_JOIN)
+		copy->rel = copy->outer_rel = copy->inner_rel = NULL;
+	return copy;
+}
+
+static void
+log_join(const Verdict *verdict)
+{
+	JoinKey key =
+		make_join_key(verdict->root, verdict->outer_rel->relids, verdict->inner_rel->relids);
+	bool found;
+	JoinEntry *entry = hash_search(current_log->joins, &key, HASH_ENTER, &found);
+
+	if (!found)
+		entry->key = (JoinKey){key.root, bms_copy(key.lesser), bms_copy(key.greater)};
+	if (!found || obstacle_rank(verdict) < obstacle_rank(entry->verdict))
+		entry->verdict = copy_verdict(verdict);
+}
+
+static void
+log_verdict(const Verdict *verdict)
+{
+	MemoryContext planner_context = MemoryContextSwitchTo(current_log->context);
+
+	if (verdict->operation == OPERATION_JOIN)
+		log_join(verdict);
+	else
+		current_log->groupings = lcons(copy_verdict(verdict), current_log->groupings);
+	MemoryContextSwitchTo(planner_context);
+
+	if (previous_verdict_hook)
+		previous_verdict_hook(verdict);
+}
+
+/* Folding a constant can plan other statements, but ours is the last to finish. */
+static void
+log_root(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel, RelOptInfo *output_rel,
+		 void *extra)
+{
+	if (previous_upper_paths_hook)
+		previous_upper_paths_hook(root, stage, input_rel, output_rel, extra);
+	if (current_log && stage == UPPERREL_FINAL && !root->parent_root)
+		current_log->root = root;
+}
+
+/* Planning can load a library that hooks in after us, so this hook cannot be taken out again. */
+void
+install_planning_log_hook(void)
+{
+	previous_upper_paths_hook = create_upper_paths_hook;
+	create_upper_paths_hook = log_root;
+}
+
+PlanningLog *
+plan_with_log(Query *query, const char *text)
+{
+	PlanningLog *log = palloc0(sizeof(PlanningLog));
+	PlanningLog *outer_log = current_log;
+	VerdictHook outer_hook = verdict_hook;
+	HASHCTL control = {.keysize = sizeof(JoinKey),
+					   .entrysize = sizeof(JoinEntry),
+					   .hash = hash_join_key,
+					   .match = match_join_keys,
+					   .hcxt = CurrentMemoryContext};
+
+	log->query = copyObject(query);
+	log->context = CurrentMemoryContext;
+	log->joins = hash_create("skewsalt join verdicts", 64, &control,
+							 HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
+
+	if (!outer_log)
+	{
+		previous_verdict_hook = verdict_hook;
+		verdict_hook = log_verdict;
+	}
+	current_log = log;
+	PG_TRY();
+	{
+		log->plan = plan_user_query(query, text);
+	}
+	PG_FINALLY();
+	{
+		current_log = outer_log;
+		verdict_hook = outer_hook;
+	}
+	PG_END_TRY();
+
+	if (!log->root)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("another extension planned this query in place of the standard planner"));
+	return log;
+}
+
+const Verdict *
+find_join_verdict(PlanningLog *log, PlannerInfo *root, Relids a, Relids b)
+{
+	JoinKey key = make_join_key(root, a, b);
+	JoinEntry *entry = hash_search(log->joins, &key, HASH_FIND, NULL);
+
+	return entry ? entry->verdict : NULL;
+}
+
+const Verdict *
+find_grouping_verdict(PlanningLog *log, PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, log->groupings)
+	{
+		Verdict *verdict = lfirst(cell);
+
+		if (verdict->root == root && verdict->rel == rel)
+			return verdict;
+	}
+	return NULL;
+}

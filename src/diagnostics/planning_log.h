@@ -1,0 +1,33 @@
+/*
+ * planning_log.h
+ *	  Plans a query, and keeps the planner's verdicts and paths.
+ */
+#ifndef SKEWSALT_DIAGNOSTICS_PLANNING_LOG_H
+#define SKEWSALT_DIAGNOSTICS_PLANNING_LOG_H
+
+#include "nodes/plannodes.h"
+#include "utils/hsearch.h"
+
+#include "planner/verdict.h"
+
+typedef struct PlanningLog
+{
+	Query *query; /* as it was before planning */
+	PlannedStmt *plan;
+	PlannerInfo *root; /* of the outermost query block */
+	HTAB *joins;
+	List *groupings; /* Verdict */
+	MemoryContext context;
+} PlanningLog;
+
+extern void install_planning_log_hook(void);
+
+extern PlanningLog *plan_with_log(Query *query, const char *text);
+
+/* The most favourable verdict on joining the two, in either direction, or NULL. */
+extern const Verdict *find_join_verdict(PlanningLog *log, PlannerInfo *root, Relids a, Relids b);
+
+/* The verdict on an upper rel, or NULL. */
+extern const Verdict *find_grouping_verdict(PlanningLog *log, PlannerInfo *root, RelOptInfo *rel);
+
+#endif

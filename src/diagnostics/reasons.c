@@ -1,0 +1,272 @@
+/*
+ * reasons.c
+ *	  The reasons that skewsalt.advise() gives, and what to do about each.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_attribute.h"
+#include "catalog/pg_proc.h"
+#include "commands/vacuum.h"
+#include "lib/stringinfo.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/regproc.h"
+#include "utils/syscache.h"
+
+#include "diagnostics/activation.h"
+#include "diagnostics/display.h"
+#include "diagnostics/reasons.h"
+#include "stats/hot_keys.h"
+
+const Reason hot_window_reason = {
+	"hot window partition",
+	"One process sorts and scans the whole partition, which skewsalt does not cure. "
+	"Filter the hot key out, or use an aggregate instead."};
+const Reason hot_nested_loop_reason = {
+	"hot nested loop", "Each lookup is costed for an average key, which skewsalt does not cure. "
+					   "Filter the hot key out, or ask for a hash join with a SHUFFLE_HASH hint."};
+const Reason hot_subquery_reason = {
+	"hot correlated subquery",
+	"Each run is costed for an average key, which skewsalt does not cure. "
+	"Filter the hot key out, or rewrite the subquery as a join."};
+const Reason set_operation_reason = {"set operation",
+									 "Write UNION as SELECT DISTINCT over a UNION ALL."};
+
+/* Collects the user-defined functions of a query that have a property. */
+typedef struct FunctionSearch
+{
+	bool (*has_property)(Oid function);
+	List *functions;
+} FunctionSearch;
+
+static bool
+is_volatile(Oid function)
+{
+	return func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+static bool
+is_not_parallel_safe(Oid function)
+{
+	return func_parallel(function) != PROPARALLEL_SAFE;
+}
+
+static bool
+note_function(Oid function, void *context)
+{
+	FunctionSearch *search = context;
+
+	if (function >= FirstNormalObjectId && search->has_property(function))
+		search->functions = list_append_unique_oid(search->functions, function);
+	return false;
+}
+
+static bool
+search_functions(Node *node, void *search)
+{
+	if (!node)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, search_functions, search, 0);
+	check_functions_in_node(node, note_function, search);
+	return expression_tree_walker(node, search_functions, search);
+}
+
+/* Advises marking the functions to blame, if there are any that a user can alter. */
+static Reason
+blame_functions(Reason reason, Query *query, bool (*has_property)(Oid), const char *marking)
+{
+	FunctionSearch search = {has_property};
+	StringInfoData names;
+	ListCell *cell;
+
+	search_functions((Node *) query, &search);
+	if (!search.functions)
+		return reason;
+
+	initStringInfo(&names);
+	foreach(cell, search.functions)
+		appendStringInfo(&names, "%s%s", names.len ? ", " : "", format_procedure(lfirst_oid(cell)));
+	reason.advice = psprintf("Mark %s %s, if that is true.", names.data, marking);
+	return reason;
+}
+
+static Reason
+refusal_reason(Refusal refusal, Query *query)
+{
+	switch (refusal)
+	{
+		case REFUSAL_NONE:
+			break;
+		case REFUSAL_DISABLED:
+			return (Reason){"disabled", "Set skewsalt.enabled to on."};
+		case REFUSAL_HINT:
+			return (Reason){"hint", "Remove the hint that rules the node out."};
+		case REFUSAL_SMALL_INPUT:
+			return (Reason){"small input", "Nothing: there are too few rows for skew to matter."};
+		case REFUSAL_RERUN:
+			return (Reason){"run repeatedly",
+							"Move it out of the correlated subquery or recursive term."};
+		case REFUSAL_ROW_LOCKS:
+			return (Reason){"row locks",
+							"Do the heavy work in a SELECT that neither locks nor changes rows."};
+		case REFUSAL_VOLATILE:
+			return blame_functions(
+				(Reason){"volatile function", "Call the volatile function in an outer query."},
+				query, is_volatile, "STABLE or IMMUTABLE, and PARALLEL SAFE");
+		case REFUSAL_RECORD_COLUMN:
+			return (Reason){"record column",
+							"Cast the anonymous record to a named type, or select its fields."};
+		case REFUSAL_UNHASHABLE_KEY:
+			return (Reason){"no hashable key",
+							"Group or join by equality, on a type that has a hash function."};
+		case REFUSAL_LATERAL:
+			return (Reason){"lateral reference", "Rewrite the LATERAL item as a plain join."};
+		case REFUSAL_JOIN_TYPE:
+			return (Reason){"join type",
+							"Nothing: one side is made unique, which removes its skew."};
+		case REFUSAL_CONSTANT_QUAL:
+			return (Reason){"constant condition",
+							"Move the condition that uses no column to an outer query."};
+		case REFUSAL_GROUPING_SETS:
+			return (Reason){"grouping sets",
+							"Group by all the columns in a subquery, and roll its result up."};
+		case REFUSAL_DISTINCT_ON:
+			return (Reason){"distinct on", "Use GROUP BY with an aggregate that picks the row."};
+		case REFUSAL_WINDOW_INPUT:
+			return (Reason){"window input", "Move the DISTINCT to an outer query."};
+		case REFUSAL_UNSAFE_AGGREGATE:
+			return blame_functions((Reason){"unsafe aggregate", "Use a parallel-safe aggregate."},
+								   query, is_not_parallel_safe, "PARALLEL SAFE");
+		case REFUSAL_DIRECT_SUBQUERY:
+			return (Reason){"subquery in direct argument",
+							"Pass the aggregate a constant or a parameter instead."};
+	}
+	return (Reason){0};
+}
+
+static Reason
+serial_reason(SerialCause cause, Query *query)
+{
+	switch (cause)
+	{
+		case SERIAL_NONE:
+			break;
+		case SERIAL_NO_WORKERS:
+			return (Reason){"no workers", "Allow workers: raise max_parallel_workers_per_gather, "
+										  "or the number in a COALESCE hint."};
+		case SERIAL_UNSAFE:
+			return blame_functions(
+				(Reason){"not parallel safe",
+						 "Keep writes, temporary tables, CTE scans, correlated subqueries and "
+						 "functions that are not parallel safe out of this part of the query."},
+				query, is_not_parallel_safe, "PARALLEL SAFE");
+		case SERIAL_SERIAL_INPUT:
+			return (Reason){"serial input", "Read from a plain table that is larger than "
+											"min_parallel_table_scan_size."};
+	}
+	return (Reason){0};
+}
+
+static int
+statistics_target(Oid relid, AttrNumber attnum)
+{
+	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
+	int target = -1;
+
+	if (HeapTupleIsValid(tuple))
+	{
+		bool isnull;
+		Datum value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
+
+		target = isnull ? -1 : DatumGetInt16(value);
+		ReleaseSysCache(tuple);
+	}
+	return target < 0 ? default_statistics_target : target;
+}
+
+/* What ANALYZE could tell the planner about a column, and has not. */
+static Reason
+column_reason(PlannerInfo *root, Var *column)
+{
+	RangeTblEntry *table = planner_rt_fetch(column->varno, root);
+	const char *table_name;
+	KeySkew skew;
+
+	if (table->rtekind != RTE_RELATION || column->varattno <= 0)
+		return (Reason){0};
+	table_name = quote_identifier(get_rel_name(table->relid));
+	skew = estimate_key_skew(root, list_make1(column), NIL);
+
+	/* A list of common values that hot keys fill may have had no room for others. */
+	if (list_length(skew.hot_keys) >= statistics_target(table->relid, column->varattno))
+		return (Reason){
+			"statistics target",
+			psprintf("Raise the statistics target of %s.%s, then run ANALYZE.", table_name,
+					 quote_identifier(get_attname(table->relid, column->varattno, false)))};
+	if (!skew.has_statistics)
+		return (Reason){"no statistics", psprintf("Run ANALYZE %s.", table_name)};
+	if (skew.stale)
+		return (Reason){"stale statistics", psprintf("Run ANALYZE %s.", table_name)};
+	return (Reason){0};
+}
+
+/* The planner was offered a salted path, and found another cheaper. */
+static Reason
+cost_reason(const Verdict *verdict, Query *query)
+{
+	List *sides[] = {verdict->outer_keys, verdict->inner_keys};
+	List *columns = key_columns(list_concat_copy(sides[0], sides[1]));
+	bool unknown = false;
+	ListCell *cell;
+
+	/* Without GROUP BY, a DISTINCT or ordered aggregate has the whole input as one hot group. */
+	bool hot = verdict->operation == OPERATION_AGGREGATE && !verdict->outer_keys &&
+			   verdict->root->numOrderedAggs > 0;
+
+	for (int side = 0; side < lengthof(sides); side++)
+	{
+		if (sides[side])
+		{
+			KeySkew skew = estimate_key_skew(verdict->root, sides[side], NIL);
+
+			hot |= skew.hot_keys != NIL;
+			unknown |= !skew.has_statistics;
+		}
+	}
+
+	if (hot && verdict->serial_cause != SERIAL_NONE)
+		return serial_reason(verdict->serial_cause, query);
+	foreach(cell, columns)
+	{
+		Reason reason = column_reason(verdict->root, lfirst(cell));
+
+		if (reason.name)
+			return reason;
+	}
+	if (hot)
+		return (Reason){"cost", "The planner expects its own plan to be faster. "
+								"Add a SKEW hint to try ours."};
+	if (unknown)
+		return (Reason){"unknown skew",
+						"The key has no statistics of its own. Use CREATE STATISTICS on its "
+						"expression and run ANALYZE, or add a SKEW hint."};
+	return (Reason){"no skew", "Nothing: no key is hot."};
+}
+
+Reason
+reason_for_verdict(const Verdict *verdict, bool chosen, Query *query)
+{
+	if (!chosen)
+		return verdict->refusal != REFUSAL_NONE ? refusal_reason(verdict->refusal, query) :
+												  cost_reason(verdict, query);
+
+	/* Calling advise() loaded the library, so this plan may not be the one that the user saw. */
+	if (!is_activated())
+		return (Reason){"not activated", "Run SELECT skewsalt.activate(): new connections do not "
+										 "load skewsalt, and so do not get this plan."};
+	return serial_reason(verdict->serial_cause, query);
+}
