@@ -1,0 +1,32 @@
+/*
+ * outputs.h
+ *	  The partitions that a SaltedExchange hands out, each to one participant.
+ */
+#ifndef SKEWSALT_REPARTITION_OUTPUTS_H
+#define SKEWSALT_REPARTITION_OUTPUTS_H
+
+#include "exchange/exchange.h"
+#include "repartition/repartition_plan.h"
+
+/* Some consecutive runs. */
+typedef struct Output
+{
+	int first_run;
+	int nruns;
+	uint64 nrows;
+} Output;
+
+/* Holds no local pointer, so that the team can share it. */
+typedef struct Outputs
+{
+	int count;
+	SharedPointer outputs; /* Output, in the order in which to claim them */
+	SharedPointer runs;	   /* Run */
+} Outputs;
+
+/* One participant calls this, once the exchange is sealed.  It records the sizes as the units'. */
+extern Outputs plan_outputs(const RepartitionPlan *plan, const Exchange *exchange);
+
+extern void explain_outputs(NodeCounters *counters, ExplainState *es);
+
+#endif

@@ -1,0 +1,325 @@
+/*
+ * salted_exchange.c
+ *	  The SaltedExchange node: passes its child's rows through the exchange, unchanged.
+ *
+ * Phases:
+ *		SPOOL	all store the child's rows in random partitions (ranges only)
+ *		SAMPLE	one chooses the bounds from a sample of those (ranges only)
+ *		ROUTE	all write the child's rows, or the spool's, to their partitions
+ *		PLAN	one turns the partitions into outputs
+ * Then each participant leaves the barrier, and emits the outputs that it claims.  So nobody waits
+ * after emitting a row, which is what team.c's argument against deadlock needs.
+ */
+#include "postgres.h"
+
+#include "common/pg_prng.h"
+#include "optimizer/tlist.h"
+
+#include "batch/keys.h"
+#include "exchange/run_reader.h"
+#include "exchange/salted_node.h"
+#include "repartition/outputs.h"
+#include "repartition/ranges.h"
+
+typedef enum Phase
+{
+	PHASE_SPOOL,
+	PHASE_SAMPLE,
+	PHASE_ROUTE,
+	PHASE_PLAN,
+} Phase;
+
+typedef struct SharedState
+{
+	SharedPointer bounds;
+	Outputs outputs;
+} SharedState;
+
+typedef struct SaltedExchange
+{
+	SaltedNode node;
+	RepartitionPlan plan;
+	BatchInput *input;
+	RowLayout *layout;
+	KeyColumn *hash_keys;
+	Column *key_columns; /* of the batch being hashed */
+
+	/* One scan. */
+	SharedState *shared;
+	Exchange *exchange;
+	RunReader *reader;
+	Selection selection;
+	PartitionIndex partitions[BATCH_ROWS];
+	uint32 next_turn; /* for round robin */
+	const Run *next_run;
+	int runs_left; /* of the claimed output */
+	const Batch *unsent;
+	int rows_sent;
+	Batch *slice;
+} SaltedExchange;
+
+static Batch *
+read_input(SaltedExchange *state)
+{
+	Batch *batch = batch_input_next(state->input);
+
+	if (batch)
+	{
+		meter_add_work(state->node.team->meter, batch->nrows);
+		select_all(&state->selection, batch->nrows);
+	}
+	return batch;
+}
+
+static void
+route_by_turns(SaltedExchange *state, const Batch *batch)
+{
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		if (++state->next_turn >= (uint32) state->plan.npartitions)
+			state->next_turn = 0;
+		state->partitions[row] = (PartitionIndex) state->next_turn;
+	}
+}
+
+static void
+route_by_hash(SaltedExchange *state, const Batch *batch)
+{
+	uint32 hashes[BATCH_ROWS];
+	ListCell *cell;
+
+	foreach(cell, state->plan.key_columns)
+		state->key_columns[foreach_current_index(cell)] = batch->columns[lfirst_int(cell)];
+	keys_hash(state->hash_keys, list_length(state->plan.key_columns), state->key_columns,
+			  &state->selection, hashes);
+	for (int row = 0; row < batch->nrows; row++)
+		state->partitions[row] = partition_of(hashes[row], 0, state->plan.npartitions);
+}
+
+static void
+route_input(SaltedExchange *state)
+{
+	const Team *team = state->node.team;
+	const Batch *batch;
+
+	/* Participants start apart, so that their odd rows do not fall on the same partitions. */
+	state->next_turn = (team->member * state->plan.npartitions / team->shared->planned_size +
+						state->plan.npartitions - 1) %
+					   state->plan.npartitions;
+	while ((batch = read_input(state)) != NULL)
+	{
+		if (state->plan.scheme == SCHEME_HASH)
+			route_by_hash(state, batch);
+		else
+			route_by_turns(state, batch);
+		exchange_write(state->exchange, batch->columns, &state->selection, state->partitions);
+	}
+}
+
+static void
+spool_input(SaltedExchange *state, Exchange *spool)
+{
+	pg_prng_state random;
+	const Batch *batch;
+
+	pg_prng_seed(&random, state->node.team->member);
+	while ((batch = read_input(state)) != NULL)
+	{
+		for (int row = 0; row < batch->nrows; row++)
+			state->partitions[row] = partition_of(pg_prng_uint32(&random), 0, spool->npartitions);
+		exchange_write(spool, batch->columns, &state->selection, state->partitions);
+	}
+	exchange_seal(spool);
+}
+
+static void
+route_spool(SaltedExchange *state, Exchange *spool, Ranges *ranges)
+{
+	Team *team = state->node.team;
+	uint32 claimed;
+
+	ranges_load_bounds(ranges, team, state->shared->bounds);
+	while ((claimed = team_claim(team)) < (uint32) spool->npartitions)
+	{
+		const Batch *batch;
+
+		run_reader_start(state->reader, spool->store, exchange_partition(spool, (int) claimed).rows,
+						 NULL);
+		while ((batch = run_reader_next(state->reader)) != NULL)
+		{
+			ranges_route(ranges, batch, state->partitions);
+			select_all(&state->selection, batch->nrows);
+			exchange_write(state->exchange, batch->columns, &state->selection, state->partitions);
+		}
+	}
+}
+
+static void
+start_scan(SaltedNode *node)
+{
+	SaltedExchange *state = (SaltedExchange *) node;
+	Team *team = node->team;
+	Exchange *spool = NULL;
+	Ranges *ranges = NULL;
+
+	state->shared = team_object(team, sizeof(SharedState), NULL);
+	state->exchange = exchange_create(node->store, state->layout, state->plan.npartitions, 1);
+	state->reader = run_reader_create(state->layout);
+	state->runs_left = 0;
+	state->unsent = NULL;
+	if (state->plan.scheme == SCHEME_RANGE)
+	{
+		spool = exchange_create(node->store, state->layout,
+								choose_partition_count(team->shared->budget, 0, 1), 1);
+		ranges = ranges_create(&state->plan, state->input->types);
+	}
+
+	team_enter(team);
+	if (team->phase == PHASE_SPOOL)
+	{
+		if (spool)
+			spool_input(state, spool);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_SAMPLE)
+	{
+		if (spool && team_elect(team))
+			state->shared->bounds = ranges_choose_bounds(ranges, spool, state->reader);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_ROUTE)
+	{
+		if (spool)
+			route_spool(state, spool, ranges);
+		else
+			route_input(state);
+		exchange_seal(state->exchange);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_PLAN)
+	{
+		if (team_elect(team))
+			state->shared->outputs = plan_outputs(&state->plan, state->exchange);
+		team_finish_phase(team);
+	}
+	team_leave(team);
+
+	/* An empty run sends next_batch() to claim the first output. */
+	run_reader_start(state->reader, node->store, (Run){0}, NULL);
+}
+
+/* Points the reader at this participant's next run, if there is one left to claim. */
+static bool
+start_next_run(SaltedExchange *state)
+{
+	Team *team = state->node.team;
+	const Outputs *outputs = &state->shared->outputs;
+
+	if (state->runs_left == 0)
+	{
+		uint32 claimed = team_claim(team);
+		const Output *output;
+
+		if (claimed >= (uint32) outputs->count)
+			return false;
+		output = (const Output *) team_address(team, outputs->outputs) + claimed;
+		state->next_run = (const Run *) team_address(team, outputs->runs) + output->first_run;
+		state->runs_left = output->nruns;
+
+		/* Its size is already recorded, so the unit is never ended. */
+		meter_begin_unit(team->meter);
+	}
+	run_reader_start(state->reader, state->node.store, *state->next_run++, NULL);
+	state->runs_left--;
+	return true;
+}
+
+static Batch *
+next_batch(SaltedNode *node, int max_rows)
+{
+	SaltedExchange *state = (SaltedExchange *) node;
+	Batch *slice = state->slice;
+
+	while (state->unsent == NULL || state->rows_sent == state->unsent->nrows)
+	{
+		state->unsent = run_reader_next(state->reader);
+		state->rows_sent = 0;
+		if (state->unsent == NULL && !start_next_run(state))
+			return NULL;
+	}
+
+	slice->nrows = Min(state->unsent->nrows - state->rows_sent, max_rows);
+	for (int i = 0; i < slice->ncolumns; i++)
+		slice->columns[i] = (Column){.values = state->unsent->columns[i].values + state->rows_sent,
+									 .nulls = state->unsent->columns[i].nulls + state->rows_sent};
+	state->rows_sent += slice->nrows;
+	return slice;
+}
+
+static void
+stop_scan(SaltedNode *node)
+{
+	/* A scan holds nothing but its memory and the store. */
+}
+
+static const ScanMethods scan_methods = {
+	.start = start_scan, .next_batch = next_batch, .stop = stop_scan};
+
+static void
+begin_exchange(CustomScanState *css, EState *estate, int eflags)
+{
+	SaltedExchange *state = (SaltedExchange *) css;
+	CustomScan *scan = castNode(CustomScan, css->ss.ps.plan);
+	int nkeys;
+
+	salted_node_begin(&state->node, &scan_methods, eflags);
+	state->plan = unpack_repartition_plan(scan->custom_private);
+	state->input = batch_input_create(css, outerPlan(scan), eflags);
+	state->node.inputs = list_make1(state->input);
+	state->layout = row_layout_create(state->input->types, state->input->batch->ncolumns);
+	state->slice = batch_create_view(state->layout->ncolumns);
+
+	nkeys = state->plan.scheme == SCHEME_HASH ? list_length(state->plan.key_columns) : 0;
+	state->hash_keys = palloc0(nkeys * sizeof(KeyColumn));
+	state->key_columns = palloc(nkeys * sizeof(Column));
+	for (int i = 0; i < nkeys; i++)
+		key_column_init(&state->hash_keys[i], list_nth_oid(state->plan.key_operators, i),
+						list_nth_oid(state->plan.key_collations, i), KEY_LEFT);
+}
+
+static void
+explain_exchange(CustomScanState *css, List *ancestors, ExplainState *es)
+{
+	static const char *const scheme_names[] = {
+		[SCHEME_ROUND_ROBIN] = "Round Robin", [SCHEME_HASH] = "Hash", [SCHEME_RANGE] = "Range"};
+	SaltedExchange *state = (SaltedExchange *) css;
+	NodeCounters *counters = state->node.counters;
+	List *columns = get_tlist_exprs(css->ss.ps.plan->targetlist, true);
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, state->plan.key_columns)
+		keys = lappend(keys, list_nth(columns, lfirst_int(cell)));
+
+	ExplainPropertyText("Scheme", scheme_names[state->plan.scheme], es);
+	salted_node_explain_list(&state->node, "Partition Key", keys, ancestors, es);
+	ExplainPropertyInteger("Partitions", NULL, state->plan.npartitions, es);
+	if (state->plan.rebalance || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyBool("Rebalance", state->plan.rebalance, es);
+
+	if (es->analyze && counters && counters_participants(counters) > 0)
+		explain_outputs(counters, es);
+	counters_explain(counters, es);
+}
+
+static const CustomExecMethods exec_methods =
+	SALTED_EXEC_METHODS("SaltedExchange", begin_exchange, explain_exchange);
+
+static Node *
+create_exchange_state(CustomScan *scan)
+{
+	return salted_node_create(sizeof(SaltedExchange), &exec_methods);
+}
+
+const CustomScanMethods salted_exchange_scan_methods = {
+	.CustomName = "SaltedExchange", .CreateCustomScanState = create_exchange_state};
