@@ -58,4 +58,27 @@
 #define set_operation_inputs(path) list_make1((path)->subpath)
 #endif
 
+#define CORE_HIDES_CONSTANT_JOINS (PG_VERSION_NUM < 170000)
+
+/* The table or view that a rewritten range table entry stands for, or InvalidOid. */
+#if PG_VERSION_NUM >= 160000
+#define table_or_view_of(rte) ((rte)->relid)
+#else
+#define table_or_view_of(rte) \
+	((rte)->rtekind == RTE_SUBQUERY && (rte)->subquery->rtable != NIL && \
+	 rt_fetch(1, (rte)->subquery->rtable)->relkind == RELKIND_VIEW \
+		 ? rt_fetch(1, (rte)->subquery->rtable)->relid : (rte)->relid)
+#endif
+
+/* From 18, a grouped query's output refers to its grouping expressions through a Var. */
+#if PG_VERSION_NUM >= 180000
+#define ungrouped_expr(query, expr) \
+	((query)->hasGroupRTE ? flatten_group_exprs(NULL, query, (Node *) (expr)) : (Node *) (expr))
+#define expand_rte_columns(rte, rtindex, vars) \
+	expandRTE(rte, rtindex, 0, VAR_RETURNING_DEFAULT, -1, true, NULL, vars)
+#else
+#define ungrouped_expr(query, expr) ((Node *) (expr))
+#define expand_rte_columns(rte, rtindex, vars) expandRTE(rte, rtindex, 0, -1, true, NULL, vars)
+#endif
+
 #endif

@@ -8,6 +8,7 @@
 
 #include "diagnostics/activation.h"
 #include "diagnostics/planning_log.h"
+#include "hints/hooks.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -20,4 +21,5 @@ _PG_init(void)
 	define_settings();
 	install_drop_hook();
 	install_planning_log_hook();
+	install_hint_hooks();
 }
