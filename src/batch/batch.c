@@ -13,9 +13,11 @@ ColumnType
 column_type(Oid type)
 {
 	ColumnType result;
+	int16 length;
 	char alignment;
 
-	get_typlenbyvalalign(type, &result.length, &result.by_value, &alignment);
+	get_typlenbyvalalign(type, &length, &result.by_value, &alignment);
+	result.length = length;
 	result.alignment = att_align_nominal(1, alignment);
 	return result;
 }

@@ -22,7 +22,7 @@ typedef uint16 RowIndex;
 
 typedef struct ColumnType
 {
-	int16 length; /* as pg_type.typlen */
+	int length; /* as pg_type.typlen */
 	bool by_value;
 	uint8 alignment; /* in bytes */
 } ColumnType;

@@ -114,6 +114,8 @@ salted_node_end(CustomScanState *state)
 	ListCell *cell;
 
 	stop_scan(node);
+	if (node->methods->end)
+		node->methods->end(node);
 	foreach(cell, node->inputs)
 		batch_input_end(lfirst(cell));
 }

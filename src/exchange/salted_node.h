@@ -27,6 +27,9 @@ typedef struct ScanMethods
 
 	/* Optional: the parent may ask for no more rows, though the scan must be able to go on. */
 	void (*pause)(SaltedNode *node);
+
+	/* Optional: releases what BeginCustomScan made. */
+	void (*end)(SaltedNode *node);
 } ScanMethods;
 
 struct SaltedNode

@@ -143,6 +143,10 @@ hot_set_create(Team *team, HotSetOptions options)
 		index = add_key(set, hash_planned_key(set, key->values));
 		set->planned_count = Max(set->planned_count, index + 1);
 	}
+
+	/* With no key at all, the whole input is one hot group. */
+	if (options.nkeys == 0)
+		set->planned_count = add_key(set, hash_planned_key(set, NIL)) + 1;
 	return set;
 }
 
@@ -230,6 +234,27 @@ hot_set_observe(HotSet *set, const Column *keys, const Selection *selection, con
 			weight == 1 ? 1 : murmurhash32((uint32) set->rows + position) % (2 * weight - 1) + 1;
 	}
 	set->next_sample = position - selection->count;
+}
+
+void
+hot_set_separate(const HotSet *set, const Selection *selection, const uint32 *hashes,
+				 Selection *hot, Selection *cold)
+{
+	int total = selection->count;
+	int nhot = 0;
+	int ncold = 0;
+
+	for (int i = 0; i < total; i++)
+	{
+		RowIndex row = selection->rows[i];
+		bool is_hot = hot_set_find(set, hashes[row]) >= 0;
+
+		hot->rows[nhot] = cold->rows[ncold] = row;
+		nhot += is_hot;
+		ncold += !is_hot;
+	}
+	hot->count = nhot;
+	cold->count = ncold;
 }
 
 /* The caller holds the mutex.  Returns NULL if a rescan has filled the report with other keys. */

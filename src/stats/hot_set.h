@@ -65,6 +65,10 @@ extern void hot_set_observe(HotSet *set, const Column *keys, const Selection *se
 							const uint32 *hashes);
 extern void hot_set_refresh(HotSet *set);
 
+/* Divides a selection, which may be the same as cold. */
+extern void hot_set_separate(const HotSet *set, const Selection *selection, const uint32 *hashes,
+							 Selection *hot, Selection *cold);
+
 /* Adds this participant's counts to the report. */
 extern void hot_set_report(HotSet *set);
 extern void hot_set_report_salts(HotSet *set, int index, int salts);

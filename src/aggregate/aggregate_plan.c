@@ -1,0 +1,78 @@
+/*
+ * aggregate_plan.c
+ *	  Keeps an AggregatePlan in a CustomScan.
+ *
+ * setrefs.c would replace a whole Aggref by its column of the scan tuple, so an aggregate's
+ * expressions travel apart from it.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "optimizer/tlist.h"
+
+#include "aggregate/aggregate_plan.h"
+#include "compat.h"
+
+void
+store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
+{
+	List *columns = copyObject(((Plan *) linitial(scan->custom_plans))->targetlist);
+	List *arguments = NIL;
+	ListCell *cell;
+
+	foreach(cell, plan->aggregates)
+	{
+		Aggref *aggregate = lfirst(cell);
+
+		columns =
+			lappend(columns, makeTargetEntry((Expr *) copyObject(aggregate),
+											 (AttrNumber) (list_length(columns) + 1), NULL, false));
+		arguments = lappend(
+			arguments, list_make3(aggregate->args, aggregate->aggfilter, aggregate->aggdirectargs));
+	}
+
+	scan->methods = &salted_aggregate_scan_methods;
+	scan->custom_scan_tlist = columns;
+	scan->custom_exprs = list_make3(plan->keys, plan->weight, arguments);
+	scan->custom_private = list_make5(
+		plan->key_operators,
+		list_make4_int(plan->has_group_by, plan->keeps_order, plan->participants, plan->groups),
+		list_make3_int(plan->top.rows, plan->top.column, plan->top.nulls_first),
+		list_make1_oid(plan->top.sort_operator), plan->skew);
+}
+
+AggregatePlan
+load_aggregate_plan(const CustomScan *scan)
+{
+	List *numbers = lsecond(scan->custom_private);
+	List *top = lthird(scan->custom_private);
+	List *arguments = lthird(scan->custom_exprs);
+	int first_column = list_length(scan->custom_scan_tlist) - list_length(arguments);
+	AggregatePlan plan = {.keys = linitial(scan->custom_exprs),
+						  .key_operators = linitial(scan->custom_private),
+						  .weight = lsecond(scan->custom_exprs),
+						  .has_group_by = linitial_int(numbers),
+						  .keeps_order = lsecond_int(numbers),
+						  .participants = lthird_int(numbers),
+						  .groups = lfourth_int(numbers),
+						  .top = {.rows = linitial_int(top),
+								  .column = lsecond_int(top),
+								  .nulls_first = lthird_int(top),
+								  .sort_operator = linitial_oid(lfourth(scan->custom_private))},
+						  .skew = llast(scan->custom_private)};
+	ListCell *cell;
+
+	foreach(cell, arguments)
+	{
+		TargetEntry *column =
+			list_nth(scan->custom_scan_tlist, first_column + foreach_current_index(cell));
+		Aggref *aggregate = copyObject(castNode(Aggref, column->expr));
+
+		aggregate->args = linitial(lfirst(cell));
+		aggregate->aggfilter = lsecond(lfirst(cell));
+		aggregate->aggdirectargs = lthird(lfirst(cell));
+		clear_presorted(aggregate);
+		plan.aggregates = lappend(plan.aggregates, aggregate);
+	}
+	return plan;
+}

@@ -1,0 +1,43 @@
+/*
+ * arguments.h
+ *	  The keys, arguments and filters of a node, each evaluated once for a batch of its input.
+ */
+#ifndef SKEWSALT_AGGREGATE_ARGUMENTS_H
+#define SKEWSALT_AGGREGATE_ARGUMENTS_H
+
+#include "batch/expr.h"
+
+typedef struct Argument
+{
+	Expr *expr;
+	struct Argument *filter; /* where this is not true, the value is NULL; may be NULL */
+	ColumnType type;
+	BatchExpr *compiled;
+
+	Column values;	   /* for the current batch */
+	Selection *passed; /* the rows where it is true, if it is used as a filter */
+} Argument;
+
+typedef struct Arguments
+{
+	Evaluator *evaluator;
+	List *all; /* Argument, each after its filter */
+} Arguments;
+
+/* These return an equal argument if there is one, and NULL for a NULL expression. */
+extern Argument *arguments_add(Arguments *arguments, Expr *expr, Argument *filter);
+extern Argument *arguments_add_filter(Arguments *arguments, Expr *condition);
+
+extern void arguments_evaluate(Arguments *arguments, const Batch *batch, const Selection *all_rows);
+
+/*
+ * A list of arguments describes a row.  This finds an argument's position in it, and appends the
+ * argument if need be.  NULL has the position NO_COLUMN.
+ */
+#define NO_COLUMN (-1)
+extern int row_position(List **row, Argument *argument);
+
+extern ColumnType *row_types(List *row, int spare);
+extern void row_columns(List *row, Column *columns);
+
+#endif

@@ -1,0 +1,384 @@
+/*
+ * group_table.c
+ *	  A private hash table of groups and their aggregate states.
+ *
+ * A batch is looked up in passes, so that its cache misses overlap: the first matches hashes alone,
+ * and the others check a key column each.  The rare row whose hash misled is looked up again by
+ * itself.  Entry zero stands for no group.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#include "aggregate/group_table.h"
+
+#define NO_GROUP 0
+#define MIN_SLOTS 256
+#define MAX_GROUPS ((uint32) 1 << 29)
+
+/* A table with no more slots than this stays in the cache. */
+#define CACHED_SLOTS 4096
+
+typedef struct GroupSlot
+{
+	uint32 hash;
+	GroupId group;
+} GroupSlot;
+
+static inline char *
+entry_of(const GroupTable *table, GroupId group)
+{
+	return table->entries + group * table->entry_size;
+}
+
+static inline Datum *
+entry_values(const GroupTable *table, char *entry)
+{
+	return (Datum *) (entry + table->values_offset);
+}
+
+static inline bool *
+entry_nulls(const GroupTable *table, char *entry)
+{
+	return (bool *) (entry + table->nulls_offset);
+}
+
+static void
+allocate_slots(GroupTable *table, uint32 nslots)
+{
+	table->nslots = nslots;
+	table->slots = MemoryContextAllocExtended(table->context, nslots * sizeof(GroupSlot),
+											  MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+}
+
+GroupTable *
+group_table_create(GroupShape shape, Size state_size, Size memory_limit)
+{
+	GroupTable *table = palloc0(sizeof(GroupTable));
+
+	table->shape = shape;
+	table->memory_limit = memory_limit;
+	table->context = CurrentMemoryContext;
+	table->values = arena_create();
+	table->state_memory = CreateStandaloneExprContext();
+
+	table->values_offset = MAXALIGN(state_size);
+	table->nulls_offset = table->values_offset + shape.ncolumns * sizeof(Datum);
+	table->entry_size = MAXALIGN(table->nulls_offset + Max(shape.ncolumns, 1));
+	table->entries = palloc0(table->entry_size);
+	memset(entry_nulls(table, table->entries), true, shape.ncolumns);
+	allocate_slots(table, MIN_SLOTS);
+	return table;
+}
+
+static uint32
+slots_for(uint32 groups)
+{
+	return Max(pg_nextpower2_32(groups * 2 + 1), MIN_SLOTS);
+}
+
+static void
+resize_entries(GroupTable *table, uint32 capacity)
+{
+	table->entries = repalloc_huge(table->entries, (capacity + (Size) 1) * table->entry_size);
+	table->capacity = capacity;
+}
+
+void
+group_table_reset(GroupTable *table)
+{
+	if (table->count == 0)
+		return;
+	memset(table->slots, 0, table->nslots * sizeof(GroupSlot));
+	table->count = 0;
+	ReScanExprContext(table->state_memory);
+	arena_reset(table->values);
+}
+
+void
+group_table_release(GroupTable *table)
+{
+	pfree(table->slots);
+	allocate_slots(table, MIN_SLOTS);
+	resize_entries(table, 0);
+	group_table_reset(table);
+}
+
+static uint32
+capacity_for(const GroupTable *table, uint32 groups)
+{
+	return groups <= table->capacity ? table->capacity : groups + groups / 4;
+}
+
+bool
+group_table_has_room(const GroupTable *table, uint32 groups)
+{
+	uint32 total = table->count + groups;
+	Size bytes;
+
+	if (table->count == 0 || total > MAX_GROUPS)
+		return table->count == 0;
+	bytes = capacity_for(table, total) * table->entry_size +
+			Max(slots_for(total), table->nslots) * sizeof(GroupSlot) + table->values->used +
+			MemoryContextMemAllocated(table->state_memory->ecxt_per_tuple_memory, true);
+	return bytes <= table->memory_limit;
+}
+
+static void
+reserve(GroupTable *table, uint32 groups)
+{
+	GroupSlot *old_slots = table->slots;
+	uint32 old_nslots = table->nslots;
+
+	if (groups > table->capacity)
+		resize_entries(table, capacity_for(table, groups));
+	if (slots_for(groups) <= old_nslots)
+		return;
+
+	allocate_slots(table, slots_for(groups));
+	for (uint32 i = 0; i < old_nslots; i++)
+	{
+		uint32 position = old_slots[i].hash & (table->nslots - 1);
+
+		if (old_slots[i].group == NO_GROUP)
+			continue;
+		while (table->slots[position].group != NO_GROUP)
+			position = (position + 1) & (table->nslots - 1);
+		table->slots[position] = old_slots[i];
+	}
+	pfree(old_slots);
+}
+
+/* Fills the last count entries from these rows. */
+static void
+fill_entries(GroupTable *table, const Column *columns, const RowIndex *rows, int count)
+{
+	char *first = entry_of(table, table->count - count + 1);
+
+	memset(first, 0, count * table->entry_size);
+	for (int c = 0; c < table->shape.ncolumns; c++)
+	{
+		ColumnType type = table->shape.types[c];
+		Column column = columns[c];
+		char *entry = first;
+
+		for (int i = 0; i < count; i++, entry += table->entry_size)
+		{
+			Datum value = column.values[rows[i]];
+
+			if (column.nulls[rows[i]])
+				entry_nulls(table, entry)[c] = true;
+			else
+				entry_values(table, entry)[c] =
+					type.by_value ? value : arena_copy(table->values, value, type);
+		}
+	}
+}
+
+static bool
+entry_matches(GroupTable *table, char *entry, const Column *columns, RowIndex row)
+{
+	for (int c = 0; c < table->shape.nkeys; c++)
+	{
+		KeyColumn *key = &table->shape.keys[c];
+
+		if (entry_nulls(table, entry)[c] != columns[c].nulls[row] ||
+			(!columns[c].nulls[row] &&
+			 !key_values_equal(key, key->kind, entry_values(table, entry)[c],
+							   columns[c].values[row])))
+			return false;
+	}
+	return true;
+}
+
+static pg_noinline void
+look_up_row(GroupTable *table, const Column *columns, RowIndex row, uint32 hash, bool insert)
+{
+	GroupSlot *slot;
+
+	for (uint32 position = hash;; position++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		slot = &table->slots[position & (table->nslots - 1)];
+		if (slot->group == NO_GROUP ||
+			(slot->hash == hash &&
+			 entry_matches(table, entry_of(table, slot->group), columns, row)))
+			break;
+	}
+	if (slot->group == NO_GROUP && insert)
+	{
+		*slot = (GroupSlot){.hash = hash, .group = ++table->count};
+		fill_entries(table, columns, &row, 1);
+	}
+	table->states[row] = entry_of(table, slot->group);
+}
+
+/* Lists in matched the rows that met their hash.  If inserting, the others become groups. */
+static pg_attribute_always_inline void
+match_hashes(GroupTable *table, const Column *columns, const Selection *selection,
+			 const uint32 *hashes, bool insert, Selection *matched)
+{
+	GroupSlot *slots = table->slots;
+	uint32 mask = table->nslots - 1;
+	char *entries = table->entries;
+	Size entry_size = table->entry_size;
+	GroupId first_new = table->count + 1;
+	int total = selection->count;
+	RowIndex new_rows[BATCH_ROWS];
+	int nmatched = 0;
+	int nnew = 0;
+
+	for (int i = 0; i < total && mask >= CACHED_SLOTS; i++)
+		prefetch(&slots[hashes[selection->rows[i]] & mask]);
+
+	for (int i = 0; i < total; i++)
+	{
+		RowIndex row = selection->rows[i];
+		uint32 hash = hashes[row];
+		uint32 position = hash & mask;
+		GroupId group;
+		bool is_new;
+
+		while (unlikely(Min(slots[position].group, slots[position].hash ^ hash) != 0))
+			position = (position + 1) & mask;
+		group = slots[position].group;
+		is_new = group == NO_GROUP;
+
+		matched->rows[nmatched] = row;
+		nmatched += !is_new;
+		if (insert)
+		{
+			group |= (first_new + nnew) & -(uint32) is_new;
+			slots[position] = (GroupSlot){.hash = hash, .group = group};
+			new_rows[nnew] = row;
+			nnew += is_new;
+		}
+		table->states[row] = entries + group * entry_size;
+		prefetch(table->states[row] + table->values_offset);
+	}
+
+	matched->count = nmatched;
+	table->count += nnew;
+	if (nnew > 0)
+		fill_entries(table, columns, new_rows, nnew);
+}
+
+static pg_attribute_always_inline void
+check_column(GroupTable *table, int c, KeyKind kind, const Column *columns,
+			 const Selection *matched, const uint32 *hashes, bool insert)
+{
+	KeyColumn *key = &table->shape.keys[c];
+	Size value_offset = table->values_offset + c * sizeof(Datum);
+	Size null_offset = table->nulls_offset + c;
+	Column column = columns[c];
+	int count = matched->count;
+
+	for (int i = 0; i < count; i++)
+	{
+		RowIndex row = matched->rows[i];
+		const char *entry = table->states[row];
+		Datum value = *(const Datum *) (entry + value_offset);
+		bool isnull = column.nulls[row];
+		bool same = isnull == *(const bool *) (entry + null_offset);
+
+		if (kind == KEY_WORD)
+			same &= isnull | (value == column.values[row]);
+		else if (same && !isnull)
+			same = key_values_equal(key, kind, value, column.values[row]);
+		if (unlikely(!same))
+			look_up_row(table, columns, row, hashes[row], insert);
+	}
+}
+
+static void
+check_keys(GroupTable *table, const Column *columns, const Selection *matched, const uint32 *hashes,
+		   bool insert)
+{
+	for (int c = 0; c < table->shape.nkeys; c++)
+	{
+		KeyKind kind = table->shape.keys[c].kind;
+
+		if (kind == KEY_WORD)
+			check_column(table, c, KEY_WORD, columns, matched, hashes, insert);
+		else if (kind == KEY_BYTES)
+			check_column(table, c, KEY_BYTES, columns, matched, hashes, insert);
+		else
+			check_column(table, c, kind, columns, matched, hashes, insert);
+	}
+}
+
+void
+group_table_insert(GroupTable *table, const Column *columns, const Selection *selection,
+				   const uint32 *hashes)
+{
+	Selection matched;
+
+	if (table->shape.nkeys == 0 && table->count > 0)
+	{
+		char *only = entry_of(table, 1);
+
+		for (int row = 0; row < BATCH_ROWS; row++)
+			table->states[row] = only;
+		return;
+	}
+
+	reserve(table, table->count + selection->count);
+	match_hashes(table, columns, selection, hashes, true, &matched);
+	check_keys(table, columns, &matched, hashes, true);
+}
+
+void
+group_table_find(GroupTable *table, const Column *columns, const Selection *selection,
+				 const uint32 *hashes, Selection *found, Selection *missing)
+{
+	int nfound = 0;
+	int nmissing = 0;
+
+	match_hashes(table, columns, selection, hashes, false, found);
+	check_keys(table, columns, found, hashes, false);
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+		bool is_missing = table->states[row] == table->entries;
+
+		found->rows[nfound] = missing->rows[nmissing] = row;
+		nfound += !is_missing;
+		nmissing += is_missing;
+	}
+	found->count = nfound;
+	missing->count = nmissing;
+}
+
+int
+group_table_list(GroupTable *table, uint32 seen, int max_rows)
+{
+	int count = (int) Min(table->count - seen, (uint32) max_rows);
+
+	CHECK_FOR_INTERRUPTS();
+	for (int i = 0; i < count; i++)
+		table->states[i] = entry_of(table, seen + 1 + i);
+	return count;
+}
+
+void
+group_table_read(const GroupTable *table, int count, const Column *columns)
+{
+	for (int c = 0; c < table->shape.ncolumns; c++)
+	{
+		Size value_offset = table->values_offset + c * sizeof(Datum);
+		Size null_offset = table->nulls_offset + c;
+		Column column = columns[c];
+
+		for (int i = 0; i < count; i++)
+		{
+			const char *entry = table->states[i];
+
+			column.values[i] = *(const Datum *) (entry + value_offset);
+			column.nulls[i] = *(const bool *) (entry + null_offset);
+		}
+	}
+}

@@ -1,0 +1,125 @@
+/*
+ * hidden_agg.c
+ *	  An Agg node of core's, outside the plan tree, over rows that we supply.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/extensible.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/planner.h"
+
+#include "aggregate/hidden_agg.h"
+
+typedef struct SourceState
+{
+	CustomScanState css;
+	RowSource source;
+	void *argument;
+} SourceState;
+
+static void
+begin_source(CustomScanState *state, EState *estate, int eflags)
+{
+}
+
+static TupleTableSlot *
+next_source_row(CustomScanState *state)
+{
+	SourceState *self = (SourceState *) state;
+	TupleTableSlot *slot = ExecClearTuple(state->ss.ss_ScanTupleSlot);
+
+	return self->source(self->argument, slot) ? ExecStoreVirtualTuple(slot) : NULL;
+}
+
+static void
+leave_source(CustomScanState *state)
+{
+}
+
+static Node *
+create_source_state(CustomScan *scan)
+{
+	static const CustomExecMethods methods = {.CustomName = "SaltedGroup",
+											  .BeginCustomScan = begin_source,
+											  .ExecCustomScan = next_source_row,
+											  .EndCustomScan = leave_source,
+											  .ReScanCustomScan = leave_source};
+	SourceState *state = (SourceState *) newNode(sizeof(SourceState), T_CustomScanState);
+
+	state->css.methods = &methods;
+	return (Node *) state;
+}
+
+static Expr *
+make_column(int varno, int column, const Expr *like)
+{
+	return (Expr *) makeVar(varno, (AttrNumber) (column + 1), exprType((const Node *) like),
+							exprTypmod((const Node *) like), exprCollation((const Node *) like), 0);
+}
+
+Expr *
+hidden_agg_column(int column, const Expr *like)
+{
+	return make_column(OUTER_VAR, column, like);
+}
+
+static List *
+append_entry(List *tlist, Expr *expr)
+{
+	return lappend(tlist,
+				   makeTargetEntry(expr, (AttrNumber) (list_length(tlist) + 1), NULL, false));
+}
+
+static Plan *
+make_source_plan(List *columns)
+{
+	static const CustomScanMethods methods = {"SaltedGroup", create_source_state};
+	CustomScan *scan = makeNode(CustomScan);
+	ListCell *cell;
+
+	foreach(cell, columns)
+		scan->custom_scan_tlist =
+			append_entry(scan->custom_scan_tlist,
+						 make_column(INDEX_VAR, foreach_current_index(cell), lfirst(cell)));
+	scan->scan.plan.targetlist = scan->custom_scan_tlist;
+	scan->methods = &methods;
+	return &scan->scan.plan;
+}
+
+AggState *
+hidden_agg_create(PlanState *parent, List *aggregates, AggSplit split, List *columns,
+				  RowSource source, void *argument, List **hidden_aggs)
+{
+	EState *estate = parent->state;
+	int instrument = estate->es_instrument;
+	int jit_flags = estate->es_jit_flags;
+	Agg *agg = makeNode(Agg);
+	AggState *state;
+	ListCell *cell;
+
+	agg->aggstrategy = AGG_PLAIN;
+	agg->aggsplit = split;
+	agg->numGroups = 1;
+	outerPlan(agg) = make_source_plan(columns);
+	foreach(cell, aggregates)
+	{
+		Aggref *aggregate = copyObject(lfirst_node(Aggref, cell));
+
+		aggregate->aggno = aggregate->aggtransno = foreach_current_index(cell);
+		mark_partial_aggref(aggregate, split);
+		agg->plan.targetlist = append_entry(agg->plan.targetlist, (Expr *) aggregate);
+	}
+
+	/* Nobody would see its instrumentation, and its expressions do no more than fetch columns. */
+	estate->es_instrument = estate->es_jit_flags = 0;
+	state = castNode(AggState, ExecInitNode(&agg->plan, estate, 0));
+	estate->es_instrument = instrument;
+	estate->es_jit_flags = jit_flags;
+
+	((SourceState *) outerPlanState(state))->source = source;
+	((SourceState *) outerPlanState(state))->argument = argument;
+	*hidden_aggs = lappend(*hidden_aggs, state);
+	return state;
+}

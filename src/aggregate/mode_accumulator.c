@@ -1,0 +1,94 @@
+/*
+ * mode_accumulator.c
+ *	  mode(), from each distinct value of a group and its count.
+ */
+#include "postgres.h"
+
+#include "utils/datum.h"
+
+#include "aggregate/accumulator.h"
+#include "aggregate/value_order.h"
+
+typedef struct ModeAccumulator
+{
+	Accumulator base;
+	SortSupport order;
+} ModeAccumulator;
+
+typedef struct Mode
+{
+	Datum value;
+	int64 count;
+} Mode;
+
+/* As in core, a tie goes to the value that sorts first. */
+static void
+offer(Accumulator *self, Mode *mode, Datum value, int64 count)
+{
+	ColumnType type = self->payload_type;
+	MemoryContext caller;
+
+	if (count < mode->count ||
+		(count == mode->count &&
+		 compare_values(((ModeAccumulator *) self)->order, value, mode->value) >= 0))
+		return;
+
+	if (mode->count > 0 && !type.by_value)
+		pfree(DatumGetPointer(mode->value));
+	caller = MemoryContextSwitchTo(accumulator_memory(self));
+	*mode = (Mode){.value = datumCopy(value, type.by_value, type.length), .count = count};
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+mode_update(Accumulator *self, const Column *columns, const Selection *selection)
+{
+	const Datum *counts = accumulator_weights(self, columns);
+	Column column = accumulator_argument(self, columns);
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+
+		if (!column.nulls[row])
+			offer(self, accumulator_state(self, row), column.values[row], (int64) counts[row]);
+	}
+}
+
+static void
+mode_merge(Accumulator *self, const Datum *partials, Column payload, const Selection *selection)
+{
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+		const Mode *partial = accumulator_partial(self, partials, row);
+
+		if (partial->count > 0)
+			offer(self, accumulator_state(self, row), payload.values[row], partial->count);
+	}
+}
+
+static void
+mode_values(Accumulator *self, int count, Column result, Arena *arena)
+{
+	for (int i = 0; i < count; i++)
+	{
+		const Mode *mode = accumulator_state(self, i);
+
+		result.values[i] = mode->value;
+		result.nulls[i] = mode->count == 0;
+	}
+}
+
+Accumulator *
+mode_accumulator_create(const Aggref *aggregate, AccumulatorInput input)
+{
+	static const AccumulatorMethods methods = {sizeof(Mode), mode_update, mode_values, mode_merge,
+											   mode_values};
+	Accumulator *self = accumulator_alloc(sizeof(ModeAccumulator), &methods, input);
+
+	check_aggregate_permission(aggregate);
+	self->payload_type = column_type(aggregate->aggtype);
+	((ModeAccumulator *) self)->order = value_order_create(aggregate);
+	return self;
+}

@@ -1,0 +1,432 @@
+/*
+ * ranking.c
+ *	  Selects by rank among the distinct values of each group, for percentiles in one order.
+ *
+ * A cold group's values go to its owner, which sorts them.  A hot group's are salted by range: they
+ * go to an exchange with a partition for each range, and the owner gets only how many each range
+ * has.  From those tallies it knows which ranges hold the ranks that it needs, and reads no others.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "utils/memutils.h"
+
+#include "aggregate/group_sorter.h"
+#include "aggregate/percentile.h"
+#include "aggregate/ranking.h"
+#include "aggregate/value_ranges.h"
+#include "stats/hot_keys.h"
+
+/* The columns that follow the group's.  A tally has a range and no value. */
+enum
+{
+	VALUE,
+	COUNT,
+	RANGE,
+	EXTRA_COLUMNS
+};
+
+typedef struct RangeTally
+{
+	int64 nvalues;
+	bool wanted;
+} RangeTally;
+
+typedef struct RankState
+{
+	int64 nvalues;
+	RangeTally *ranges; /* NULL for a cold group */
+} RankState;
+
+struct Ranking
+{
+	Accumulator collector;
+	Evaluator *evaluator;
+	Oid sort_operator;
+	SortSupport order;
+	ColumnType value_type;
+	List *percentiles;
+	Feed *feed;
+	GroupSorter *sorter;
+	Column no_ranges; /* all NULL */
+
+	/* The rest lasts for one scan. */
+	int max_ranges;
+	ValueRanges *ranges;
+	Exchange *ranged_values;
+	GroupTable *tallies; /* of this participant's hot rows */
+	Batch *tally_rows;
+	Column *columns;
+	RunReader *reader;
+
+	/* What all the percentiles need of one group; nranks is -1 until they are loaded. */
+	int nranks;
+	int64 *ranks;
+	int *ascending; /* positions in ranks[] */
+	Datum *ranked_values;
+};
+
+static inline const GroupShape *
+shape_of(const Ranking *ranking)
+{
+	return &ranking->feed->grouping->shape;
+}
+
+static void
+add_to_range(const Ranking *ranking, GroupTable *table, RankState *state, int range, int64 nvalues)
+{
+	if (state->ranges == NULL)
+		state->ranges = MemoryContextAllocZero(table->state_memory->ecxt_per_tuple_memory,
+											   ranking->max_ranges * sizeof(RangeTally));
+	state->ranges[range].nvalues += nvalues;
+}
+
+static void
+collect_rows(Accumulator *self, const Column *columns, const Selection *selection)
+{
+	Ranking *ranking = (Ranking *) self;
+	const Column *extra = columns + shape_of(ranking)->ncolumns;
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+		RankState *state = accumulator_state(self, row);
+		int64 count = DatumGetInt64(extra[COUNT].values[row]);
+
+		if (!extra[RANGE].nulls[row])
+			add_to_range(ranking, self->table, state, DatumGetInt16(extra[RANGE].values[row]),
+						 count);
+		else if (!extra[VALUE].nulls[row])
+			group_sorter_put(ranking->sorter, group_of_row(self->table, row), extra, row);
+		else
+			continue;
+		state->nvalues += count;
+	}
+}
+
+Ranking *
+ranking_create(Grouping *groups, const Aggref *aggregate, Evaluator *evaluator)
+{
+	static const AccumulatorMethods methods = {sizeof(RankState), collect_rows};
+	Ranking *ranking = (Ranking *) accumulator_alloc(sizeof(Ranking), &methods,
+													 (AccumulatorInput){NIL, NO_COLUMN, NO_COLUMN});
+	Expr *value = ordered_argument(aggregate);
+	int ncolumns = groups->shape.ncolumns;
+	ColumnType *types = palloc((ncolumns + EXTRA_COLUMNS) * sizeof(ColumnType));
+
+	ranking->evaluator = evaluator;
+	ranking->sort_operator = ordering_operator(aggregate);
+	ranking->order = value_order_create(aggregate);
+	ranking->value_type = column_type(exprType((Node *) value));
+	ranking->sorter = group_sorter_create(evaluator->node,
+										  list_make2(value, makeNullConst(INT8OID, -1, InvalidOid)),
+										  ranking->sort_operator);
+	ranking->no_ranges = column_create();
+	column_fill(ranking->no_ranges, BATCH_ROWS, 0, true);
+
+	memcpy(types, groups->shape.types, ncolumns * sizeof(ColumnType));
+	types[ncolumns + VALUE] = ranking->value_type;
+	types[ncolumns + COUNT] = column_type(INT8OID);
+	types[ncolumns + RANGE] = column_type(INT2OID);
+	ranking->feed =
+		grouping_add_feed(groups, types, ncolumns + EXTRA_COLUMNS, list_make1(ranking), false);
+	return ranking;
+}
+
+bool
+ranking_has_order(const Ranking *ranking, const Aggref *aggregate)
+{
+	return ranking->sort_operator == ordering_operator(aggregate);
+}
+
+void
+ranking_add_percentile(Ranking *ranking, const Aggref *aggregate, int output_column)
+{
+	ranking->percentiles =
+		lappend(ranking->percentiles,
+				percentile_create(aggregate, ranking->evaluator->node, output_column));
+}
+
+void
+ranking_start(Ranking *ranking, Size memory)
+{
+	const GroupingOptions *options = &ranking->feed->grouping->options;
+	RowLayout *layout = ranking->feed->layout;
+	Team *team = options->store->team;
+
+	ranking->max_ranges = Min(salt_count(1), options->npartitions);
+	ranking->ranges = value_ranges_create(team, ranking->order, ranking->value_type);
+	ranking->ranged_values =
+		exchange_create(options->store, layout, ranking->max_ranges, options->nexchanges);
+	ranking->tallies = group_table_create(*shape_of(ranking), sizeof(RankState), memory / 2);
+	ranking->tally_rows = batch_create(layout->ncolumns);
+	ranking->columns = palloc(layout->ncolumns * sizeof(Column));
+	ranking->reader = run_reader_create(layout);
+	ranking->nranks = -1;
+	group_sorter_start(ranking->sorter, memory, team->meter);
+}
+
+void
+ranking_offer_sample(Ranking *ranking, Datum *sample, int nsampled)
+{
+	value_ranges_agree(ranking->ranges, sample, nsampled, ranking->max_ranges);
+}
+
+/* Sends each hot group's owner a row for each of its ranges. */
+static void
+flush_tallies(Ranking *ranking)
+{
+	GroupTable *table = ranking->tallies;
+	const GroupShape *shape = shape_of(ranking);
+	const Column *columns = ranking->tally_rows->columns;
+	const Column *extra = columns + shape->ncolumns;
+	uint32 hashes[BATCH_ROWS];
+	Selection all;
+	Selection present;
+
+	column_fill(extra[VALUE], BATCH_ROWS, 0, true);
+	for (uint32 seen = 0; seen < table->count; seen += all.count)
+	{
+		select_all(&all, group_table_list(table, seen, BATCH_ROWS));
+		group_table_read(table, all.count, columns);
+		keys_hash(shape->keys, shape->nkeys, columns, &all, hashes);
+
+		for (int range = 0; range < ranking->ranges->count; range++)
+		{
+			for (int i = 0; i < all.count; i++)
+				extra[COUNT].values[i] =
+					Int64GetDatum(((RankState *) table->states[i])->ranges[range].nvalues);
+			column_fill(extra[RANGE], all.count, Int16GetDatum((int16) range), false);
+			select_true(&present, &all, extra[COUNT]);
+			feed_write(ranking->feed, columns, &present, hashes);
+		}
+	}
+	group_table_reset(table);
+}
+
+static void
+add_hot_rows(Ranking *ranking, const Column *columns, const Selection *selection,
+			 const uint32 *hashes)
+{
+	GroupTable *table = ranking->tallies;
+	const Column *extra = columns + shape_of(ranking)->ncolumns;
+	PartitionIndex partitions[BATCH_ROWS];
+
+	if (!group_table_has_room(table, 0))
+		flush_tallies(ranking);
+	group_table_insert(table, columns, selection, hashes);
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+
+		partitions[row] = range_of_value(ranking->ranges, extra[VALUE].values[row]);
+		add_to_range(ranking, table, (RankState *) table->states[row], partitions[row],
+					 DatumGetInt64(extra[COUNT].values[row]));
+	}
+	exchange_write(ranking->ranged_values, columns, selection, partitions);
+}
+
+void
+ranking_add_rows(Ranking *ranking, const Column *columns, const Selection *selection,
+				 const uint32 *hashes)
+{
+	const HotSet *hot_set = ranking->feed->grouping->options.hot;
+	int first_extra = shape_of(ranking)->ncolumns;
+	Selection ranged = {.count = 0};
+	Selection direct = {.count = 0};
+
+	memcpy(ranking->columns, columns, (first_extra + RANGE) * sizeof(Column));
+	ranking->columns[first_extra + RANGE] = ranking->no_ranges;
+
+	/* A NULL is not ranked, but it may be all that tells of its group. */
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+		bool is_ranged = ranking->ranges->count > 1 && !columns[first_extra + VALUE].nulls[row] &&
+						 hot_set_find(hot_set, hashes[row]) >= 0;
+		Selection *list = is_ranged ? &ranged : &direct;
+
+		list->rows[list->count++] = row;
+	}
+	feed_write(ranking->feed, ranking->columns, &direct, hashes);
+	if (ranged.count > 0)
+		add_hot_rows(ranking, ranking->columns, &ranged, hashes);
+}
+
+void
+ranking_seal(Ranking *ranking)
+{
+	flush_tallies(ranking);
+	exchange_seal(ranking->ranged_values);
+}
+
+static void
+load_percentiles(Ranking *ranking)
+{
+	ListCell *cell;
+
+	ranking->nranks = 0;
+	foreach(cell, ranking->percentiles)
+	{
+		Percentile *percentile = lfirst(cell);
+
+		percentile_load(percentile, ranking->evaluator->econtext);
+		ranking->nranks += percentile->nfractions * RANKS_PER_FRACTION;
+	}
+	ranking->ranks = palloc(ranking->nranks * sizeof(int64));
+	ranking->ascending = palloc(ranking->nranks * sizeof(int));
+	ranking->ranked_values = palloc0(ranking->nranks * sizeof(Datum));
+	for (int i = 0; i < ranking->nranks; i++)
+		ranking->ascending[i] = i;
+}
+
+static int
+compare_by_rank(const void *a, const void *b, void *ranks)
+{
+	int64 left = ((const int64 *) ranks)[*(const int *) a];
+	int64 right = ((const int64 *) ranks)[*(const int *) b];
+
+	return (left > right) - (left < right);
+}
+
+/* Sets ranks[] to count among the group's sorted values, and marks the ranges that those need. */
+static void
+find_ranks(Ranking *ranking, RankState *state)
+{
+	int64 *next = ranking->ranks;
+	RangeTally *range = state->ranges;
+	int64 passed = 0;
+	int64 skipped = 0;
+	ListCell *cell;
+
+	foreach(cell, ranking->percentiles)
+	{
+		percentile_ranks(lfirst(cell), state->nvalues, next);
+		next += (Size) ((Percentile *) lfirst(cell))->nfractions * RANKS_PER_FRACTION;
+	}
+	qsort_arg(ranking->ascending, ranking->nranks, sizeof(int), compare_by_rank, ranking->ranks);
+
+	for (int i = 0; i < ranking->nranks && range != NULL; i++)
+	{
+		int64 *rank = &ranking->ranks[ranking->ascending[i]];
+
+		for (; *rank >= passed + range->nvalues; range++)
+		{
+			passed += range->nvalues;
+			skipped += range->wanted ? 0 : range->nvalues;
+		}
+		range->wanted = true;
+		*rank -= skipped;
+	}
+}
+
+static void
+sort_range(Ranking *ranking, int range)
+{
+	GroupTable *table = ranking->collector.table;
+	const GroupShape *shape = shape_of(ranking);
+	uint32 hashes[BATCH_ROWS];
+	Selection all;
+	Selection found;
+	Selection missing;
+	Batch *batch;
+
+	run_reader_start(ranking->reader, ranking->ranged_values->store,
+					 exchange_partition(ranking->ranged_values, range).rows, NULL);
+	while ((batch = run_reader_next(ranking->reader)) != NULL)
+	{
+		select_all(&all, batch->nrows);
+		keys_hash(shape->keys, shape->nkeys, batch->columns, &all, hashes);
+		group_table_find(table, batch->columns, &all, hashes, &found, &missing);
+		for (int i = 0; i < found.count; i++)
+		{
+			RowIndex row = found.rows[i];
+
+			if (((RankState *) accumulator_state(&ranking->collector, row))->ranges[range].wanted)
+				group_sorter_put(ranking->sorter, group_of_row(table, row),
+								 batch->columns + shape->ncolumns, row);
+		}
+	}
+}
+
+void
+ranking_prepare(Ranking *ranking)
+{
+	GroupTable *table = ranking->collector.table;
+	bool wanted[MAX_PARTITIONS] = {0};
+
+	if (ranking->nranks < 0 && table->count > 0)
+		load_percentiles(ranking);
+
+	for (uint32 seen = 0; group_table_list(table, seen, 1) > 0; seen++)
+	{
+		RankState *state = accumulator_state(&ranking->collector, 0);
+
+		if (state->ranges == NULL)
+			continue;
+		find_ranks(ranking, state);
+		for (int range = 0; range < ranking->max_ranges; range++)
+			wanted[range] |= state->ranges[range].wanted;
+	}
+	for (int range = 0; range < ranking->max_ranges; range++)
+	{
+		if (wanted[range])
+			sort_range(ranking, range);
+	}
+}
+
+static void
+select_values(Ranking *ranking, GroupId group, Arena *arena)
+{
+	TupleTableSlot *row = NULL;
+	int64 passed = 0;
+
+	for (int i = 0; i < ranking->nranks; i++)
+	{
+		int position = ranking->ascending[i];
+
+		while (row == NULL || passed <= ranking->ranks[position])
+		{
+			if ((row = group_sorter_next(ranking->sorter, group)) == NULL)
+				elog(ERROR, "missing row in percentile");
+			passed += DatumGetInt64(row->tts_values[COUNT]);
+		}
+		ranking->ranked_values[position] =
+			arena_copy(arena, row->tts_values[VALUE], ranking->value_type);
+	}
+}
+
+void
+ranking_finish(Ranking *ranking, int count, Batch *output, Arena *arena)
+{
+	for (int row = 0; row < count; row++)
+	{
+		RankState *state = accumulator_state(&ranking->collector, row);
+		const Datum *values = ranking->ranked_values;
+		ListCell *cell;
+
+		if (state->nvalues > 0)
+		{
+			find_ranks(ranking, state);
+			select_values(ranking, group_of_row(ranking->collector.table, row), arena);
+		}
+		foreach(cell, ranking->percentiles)
+		{
+			Percentile *percentile = lfirst(cell);
+			NullableDatum result = percentile_result(percentile, state->nvalues, values);
+
+			output->columns[percentile->output_column].values[row] = result.value;
+			output->columns[percentile->output_column].nulls[row] = result.isnull;
+			values += (Size) percentile->nfractions * RANKS_PER_FRACTION;
+		}
+	}
+}
+
+void
+ranking_reset(Ranking *ranking)
+{
+	group_sorter_reset(ranking->sorter);
+}
