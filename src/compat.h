@@ -43,10 +43,12 @@
 #if PG_VERSION_NUM >= 180000
 #define is_right_semi_join(type) ((type) == JOIN_RIGHT_SEMI)
 #define inherit_disabled_nodes(path, input) ((path)->disabled_nodes += (input)->disabled_nodes)
+#define is_disabled_path(path) ((path)->disabled_nodes > 0)
 #define explain_qualifies_names(es) ((es)->rtable_size > 1 || (es)->verbose)
 #else
 #define is_right_semi_join(type) false
 #define inherit_disabled_nodes(path, input) ((void) 0)
+#define is_disabled_path(path) false
 #define explain_qualifies_names(es) (list_length((es)->rtable) > 1 || (es)->verbose)
 #endif
 
@@ -64,17 +66,18 @@
 #if PG_VERSION_NUM >= 160000
 #define table_or_view_of(rte) ((rte)->relid)
 #else
-#define table_or_view_of(rte) \
-	((rte)->rtekind == RTE_SUBQUERY && (rte)->subquery->rtable != NIL && \
-	 rt_fetch(1, (rte)->subquery->rtable)->relkind == RELKIND_VIEW \
-		 ? rt_fetch(1, (rte)->subquery->rtable)->relid : (rte)->relid)
+#define table_or_view_of(rte)                                                                      \
+	((rte)->rtekind == RTE_SUBQUERY && (rte)->subquery->rtable != NIL &&                           \
+			 rt_fetch(1, (rte)->subquery->rtable)->relkind == RELKIND_VIEW ?                       \
+		 rt_fetch(1, (rte)->subquery->rtable)->relid :                                             \
+		 (rte)->relid)
 #endif
 
 /* From 18, a grouped query's output refers to its grouping expressions through a Var. */
 #if PG_VERSION_NUM >= 180000
-#define ungrouped_expr(query, expr) \
+#define ungrouped_expr(query, expr)                                                                \
 	((query)->hasGroupRTE ? flatten_group_exprs(NULL, query, (Node *) (expr)) : (Node *) (expr))
-#define expand_rte_columns(rte, rtindex, vars) \
+#define expand_rte_columns(rte, rtindex, vars)                                                     \
 	expandRTE(rte, rtindex, 0, VAR_RETURNING_DEFAULT, -1, true, NULL, vars)
 #else
 #define ungrouped_expr(query, expr) ((Node *) (expr))

@@ -9,6 +9,7 @@
 #include "diagnostics/activation.h"
 #include "diagnostics/planning_log.h"
 #include "hints/hooks.h"
+#include "planner/hooks.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -20,6 +21,7 @@ _PG_init(void)
 {
 	define_settings();
 	install_drop_hook();
+	install_path_hooks();
 	install_planning_log_hook();
 	install_hint_hooks();
 }

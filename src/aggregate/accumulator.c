@@ -4,13 +4,8 @@
  */
 #include "postgres.h"
 
-#include "catalog/objectaccess.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 
 #include "aggregate/accumulator.h"
 
@@ -26,16 +21,6 @@ bool
 has_kernel(Oid function)
 {
 	return find_kernel_methods(function) != NULL;
-}
-
-void
-check_aggregate_permission(const Aggref *aggregate)
-{
-	AclResult result = function_aclcheck(aggregate->aggfnoid, GetUserId(), ACL_EXECUTE);
-
-	if (result != ACLCHECK_OK)
-		aclcheck_error(result, OBJECT_AGGREGATE, get_func_name(aggregate->aggfnoid));
-	InvokeFunctionExecuteHook(aggregate->aggfnoid);
 }
 
 Accumulator *
@@ -60,7 +45,7 @@ accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *n
 		return core_accumulator_create(aggregate, input, node, hidden_aggs);
 
 	if (aggregate)
-		check_aggregate_permission(aggregate);
+		check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
 	accumulator = accumulator_alloc(sizeof(Accumulator), kernel, input);
 	accumulator->payload_type = column_type(NUMERICOID);
 	return accumulator;

@@ -6,7 +6,7 @@
 #define SKEWSALT_AGGREGATE_ACCUMULATOR_H
 
 #include "aggregate/arguments.h"
-#include "aggregate/group_table.h"
+#include "batch/group_table.h"
 
 typedef struct Accumulator Accumulator;
 
@@ -62,9 +62,6 @@ extern void accumulators_update(List *accumulators, const Column *columns,
 
 /* Only these aggregates honour a weight. */
 extern bool has_kernel(Oid function);
-
-/* Raises core's error if the user may not call it. */
-extern void check_aggregate_permission(const Aggref *aggregate);
 
 /* Each returns NULL for a function that is not its own. */
 extern const AccumulatorMethods *find_word_kernel(Oid function);

@@ -7,16 +7,23 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
-#include "optimizer/tlist.h"
-
 #include "aggregate/aggregate_plan.h"
-#include "compat.h"
+#include "batch/batch_node.h"
+
+List *
+aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child)
+{
+	List *columns = copyObject(child->targetlist);
+	ListCell *cell;
+
+	foreach(cell, plan->aggregates)
+		columns = append_column(columns, copyObject(lfirst_node(Aggref, cell)));
+	return columns;
+}
 
 void
 store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 {
-	List *columns = copyObject(((Plan *) linitial(scan->custom_plans))->targetlist);
 	List *arguments = NIL;
 	ListCell *cell;
 
@@ -24,15 +31,12 @@ store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 	{
 		Aggref *aggregate = lfirst(cell);
 
-		columns =
-			lappend(columns, makeTargetEntry((Expr *) copyObject(aggregate),
-											 (AttrNumber) (list_length(columns) + 1), NULL, false));
 		arguments = lappend(
 			arguments, list_make3(aggregate->args, aggregate->aggfilter, aggregate->aggdirectargs));
 	}
 
 	scan->methods = &salted_aggregate_scan_methods;
-	scan->custom_scan_tlist = columns;
+	scan->custom_scan_tlist = aggregate_scan_tlist(plan, linitial(scan->custom_plans));
 	scan->custom_exprs = list_make3(plan->keys, plan->weight, arguments);
 	scan->custom_private = list_make5(
 		plan->key_operators,

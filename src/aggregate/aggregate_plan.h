@@ -35,6 +35,8 @@ typedef struct AggregatePlan
 
 extern const CustomScanMethods salted_aggregate_scan_methods;
 
+extern List *aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child);
+
 /* The scan must have its child.  Loading gives expressions that refer to the scan tuple. */
 extern void store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan);
 extern AggregatePlan load_aggregate_plan(const CustomScan *scan);

@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_AGGREGATE_GROUP_SORTER_H
 #define SKEWSALT_AGGREGATE_GROUP_SORTER_H
 
-#include "aggregate/group_table.h"
+#include "batch/group_table.h"
 #include "exchange/counters.h"
 
 typedef struct GroupSorter GroupSorter;

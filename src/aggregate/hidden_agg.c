@@ -11,6 +11,7 @@
 #include "optimizer/planner.h"
 
 #include "aggregate/hidden_agg.h"
+#include "batch/batch_node.h"
 
 typedef struct SourceState
 {
@@ -65,13 +66,6 @@ hidden_agg_column(int column, const Expr *like)
 	return make_column(OUTER_VAR, column, like);
 }
 
-static List *
-append_entry(List *tlist, Expr *expr)
-{
-	return lappend(tlist,
-				   makeTargetEntry(expr, (AttrNumber) (list_length(tlist) + 1), NULL, false));
-}
-
 static Plan *
 make_source_plan(List *columns)
 {
@@ -81,8 +75,8 @@ make_source_plan(List *columns)
 
 	foreach(cell, columns)
 		scan->custom_scan_tlist =
-			append_entry(scan->custom_scan_tlist,
-						 make_column(INDEX_VAR, foreach_current_index(cell), lfirst(cell)));
+			append_column(scan->custom_scan_tlist,
+						  make_column(INDEX_VAR, foreach_current_index(cell), lfirst(cell)));
 	scan->scan.plan.targetlist = scan->custom_scan_tlist;
 	scan->methods = &methods;
 	return &scan->scan.plan;
@@ -109,7 +103,7 @@ hidden_agg_create(PlanState *parent, List *aggregates, AggSplit split, List *col
 
 		aggregate->aggno = aggregate->aggtransno = foreach_current_index(cell);
 		mark_partial_aggref(aggregate, split);
-		agg->plan.targetlist = append_entry(agg->plan.targetlist, (Expr *) aggregate);
+		agg->plan.targetlist = append_column(agg->plan.targetlist, aggregate);
 	}
 
 	/* Nobody would see its instrumentation, and its expressions do no more than fetch columns. */

@@ -87,7 +87,7 @@ mode_accumulator_create(const Aggref *aggregate, AccumulatorInput input)
 											   mode_values};
 	Accumulator *self = accumulator_alloc(sizeof(ModeAccumulator), &methods, input);
 
-	check_aggregate_permission(aggregate);
+	check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
 	self->payload_type = column_type(aggregate->aggtype);
 	((ModeAccumulator *) self)->order = value_order_create(aggregate);
 	return self;

@@ -40,7 +40,7 @@ percentile_create(const Aggref *aggregate, PlanState *node, int output_column)
 {
 	Percentile *percentile = palloc0(sizeof(Percentile));
 
-	check_aggregate_permission(aggregate);
+	check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
 	percentile->continuous = !is_discrete(aggregate->aggfnoid);
 	percentile->takes_array = linitial_oid(aggregate->aggargtypes) != FLOAT8OID;
 	percentile->value_type = exprType((Node *) ordered_argument(aggregate));

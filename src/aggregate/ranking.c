@@ -335,7 +335,7 @@ sort_range(Ranking *ranking, int range)
 	Batch *batch;
 
 	run_reader_start(ranking->reader, ranking->ranged_values->store,
-					 exchange_partition(ranking->ranged_values, range).rows, NULL);
+					 exchange_partition(ranking->ranged_values, range).rows);
 	while ((batch = run_reader_next(ranking->reader)) != NULL)
 	{
 		select_all(&all, batch->nrows);

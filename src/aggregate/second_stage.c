@@ -31,7 +31,7 @@ start_reading(Feed *feed, Store *store, Run run)
 {
 	if (feed->reader == NULL)
 		feed->reader = run_reader_create(feed->layout);
-	run_reader_start(feed->reader, store, run, NULL);
+	run_reader_start(feed->reader, store, run);
 }
 
 static const Column *
@@ -72,7 +72,7 @@ split_feed(Feed *feed, bool take_part, uint32 *slice_number, uint32 *claimed)
 	Store *store = feed->grouping->options.store;
 	Meter *meter = store->team->meter;
 	int npartitions = feed->exchange->npartitions;
-	uint64 bytes[MAX_PARTITIONS];
+	uint64 bytes[MAX_PARTITIONS] = {0};
 	uint64 total = 0;
 
 	for (int i = 0; i < npartitions; i++)
@@ -89,7 +89,7 @@ split_feed(Feed *feed, bool take_part, uint32 *slice_number, uint32 *claimed)
 		slice_rows = rest.nrows / salt_count((double) bytes[i] / (double) total) + 1;
 		for (bool first = true; rest.nrows > 0; first = false)
 		{
-			Run slice = run_cut(store, &rest, slice_rows, SIZE_MAX, 0);
+			Run slice = run_cut(store, &rest, slice_rows, SIZE_MAX);
 
 			if ((*slice_number)++ != *claimed)
 				continue;

@@ -7,6 +7,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/extensible.h"
+#include "nodes/makefuncs.h"
 
 #include "batch/batch_node.h"
 #include "batch/expr.h"
@@ -78,4 +79,11 @@ is_batch_node(const PlanState *node)
 {
 	return IsA(node, CustomScanState) &&
 		   ((const CustomScanState *) node)->methods->ExecCustomScan == batch_node_next_row;
+}
+
+List *
+append_column(List *tlist, void *expr)
+{
+	return lappend(tlist,
+				   makeTargetEntry(expr, (AttrNumber) (list_length(tlist) + 1), NULL, false));
 }

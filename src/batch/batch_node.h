@@ -41,4 +41,7 @@ extern TupleTableSlot *batch_node_next_row(CustomScanState *state);
 
 extern bool is_batch_node(const PlanState *node);
 
+/* Adds an expression to a target list, even if an equal one is there. */
+extern List *append_column(List *tlist, void *expr);
+
 #endif

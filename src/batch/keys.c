@@ -9,6 +9,10 @@
 
 #include <math.h>
 
+#include "catalog/objectaccess.h"
+#include "catalog/pg_proc.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -22,6 +26,16 @@
 #define MIX_B UINT64CONST(0xD6E8FEB86659FD93)
 #define MIX_C UINT64CONST(0xA24BAED4963EE407)
 #define NULL_WORD UINT64CONST(0x7C5B1D2E94A3F681)
+
+void
+check_execute_permission(ObjectType type, Oid function)
+{
+	AclResult result = function_aclcheck(function, GetUserId(), ACL_EXECUTE);
+
+	if (result != ACLCHECK_OK)
+		aclcheck_error(result, type, get_func_name(function));
+	InvokeFunctionExecuteHook(function);
+}
 
 KeyKind
 key_kind(Oid equality_operator, Oid collation)
@@ -71,6 +85,7 @@ key_column_init(KeyColumn *key, Oid equality_operator, Oid collation, KeySide si
 	if (!get_op_hash_functions(equality_operator, &left_hash, &right_hash))
 		elog(ERROR, "could not find hash function for hash operator %u", equality_operator);
 
+	check_execute_permission(OBJECT_FUNCTION, get_opcode(equality_operator));
 	key->kind = key_kind(equality_operator, collation);
 	key->collation = collation;
 	fmgr_info(side == KEY_LEFT ? left_hash : right_hash, &key->hash);

@@ -6,6 +6,7 @@
 #define SKEWSALT_BATCH_KEYS_H
 
 #include "fmgr.h"
+#include "nodes/parsenodes.h"
 
 #include "batch/batch.h"
 
@@ -33,6 +34,9 @@ typedef struct KeyColumn
 	FmgrInfo equal;
 	MemoryContext scratch; /* for whatever those functions leak */
 } KeyColumn;
+
+/* Raises core's error if the user may not call a function that a kernel stands in for. */
+extern void check_execute_permission(ObjectType type, Oid function);
 
 extern KeyKind key_kind(Oid equality_operator, Oid collation);
 extern void key_column_init(KeyColumn *key, Oid equality_operator, Oid collation, KeySide side);

@@ -19,12 +19,11 @@ run_reader_create(const RowLayout *layout)
 }
 
 void
-run_reader_start(RunReader *reader, Store *store, Run run, Arena *keep)
+run_reader_start(RunReader *reader, Store *store, Run run)
 {
 	reader->store = store;
 	reader->rest = run;
 	reader->chunk_rows_left = 0;
-	reader->keep = keep;
 }
 
 static char *
@@ -32,8 +31,6 @@ buffer_for(RunReader *reader, ChunkRef chunk)
 {
 	if (chunk.file == IN_MEMORY)
 		return NULL;
-	if (reader->keep)
-		return arena_alloc(reader->keep, chunk.size, MAXIMUM_ALIGNOF);
 	if (chunk.size > reader->buffer_size)
 	{
 		reader->buffer = repalloc(reader->buffer, chunk.size);
@@ -99,7 +96,7 @@ run_reader_next(RunReader *reader)
 }
 
 Run
-run_cut(Store *store, Run *run, uint64 max_rows, Size max_bytes, Size bytes_per_row)
+run_cut(Store *store, Run *run, uint64 max_rows, Size max_bytes)
 {
 	Run first = {.chunk = run->chunk, .skip = run->skip};
 	Size bytes = 0;
@@ -118,7 +115,7 @@ run_cut(Store *store, Run *run, uint64 max_rows, Size max_bytes, Size bytes_per_
 		uint64 count = Min(Min(header->nrows - run->skip, run->nrows), max_rows - first.nrows);
 
 		CHECK_FOR_INTERRUPTS();
-		bytes += count * bytes_per_row + (run->chunk.file == IN_MEMORY ? 0 : run->chunk.size);
+		bytes += run->chunk.size;
 		if (bytes > max_bytes && first.nrows > 0)
 			break;
 

@@ -5,7 +5,6 @@
 #ifndef SKEWSALT_EXCHANGE_RUN_READER_H
 #define SKEWSALT_EXCHANGE_RUN_READER_H
 
-#include "batch/arena.h"
 #include "exchange/exchange.h"
 
 typedef struct RunReader
@@ -16,7 +15,6 @@ typedef struct RunReader
 	char *next_row; /* of the current chunk */
 	uint64 chunk_rows_left;
 
-	Arena *keep; /* if set, spilled chunks are read into it, and their rows stay valid */
 	char *buffer;
 	Size buffer_size;
 
@@ -25,7 +23,7 @@ typedef struct RunReader
 } RunReader;
 
 extern RunReader *run_reader_create(const RowLayout *layout);
-extern void run_reader_start(RunReader *reader, Store *store, Run run, Arena *keep);
+extern void run_reader_start(RunReader *reader, Store *store, Run run);
 
 /* Puts the next rows' addresses in stored[] and returns their number, which is zero at the end. */
 extern int run_reader_next_rows(RunReader *reader);
@@ -34,10 +32,9 @@ extern int run_reader_next_rows(RunReader *reader);
 extern Batch *run_reader_next(RunReader *reader);
 
 /*
- * Removes and returns the first rows of a run: at most max_rows, and no more than would take
- * max_bytes to hold, at bytes_per_row each plus their chunks if these are spilled.  It returns at
- * least one row.
+ * Removes and returns the first rows of a run: at most max_rows, from at most max_bytes of chunks.
+ * It returns at least one row.
  */
-extern Run run_cut(Store *store, Run *run, uint64 max_rows, Size max_bytes, Size bytes_per_row);
+extern Run run_cut(Store *store, Run *run, uint64 max_rows, Size max_bytes);
 
 #endif

@@ -1,9 +1,13 @@
 /*
  * join_plan.h
  *	  What the planner tells a SaltedJoin node.
+ *
+ * The node's scan tuple is the probe side's columns, the build side's, then the computed ones.
  */
 #ifndef SKEWSALT_JOIN_PLAN_H
 #define SKEWSALT_JOIN_PLAN_H
+
+#include "nodes/extensible.h"
 
 typedef enum JoinDistribution
 {
@@ -11,5 +15,60 @@ typedef enum JoinDistribution
 	DISTRIBUTION_BROADCAST, /* every participant probes all that fits of the build side */
 	DISTRIBUTION_SHUFFLE,	/* both sides are partitioned */
 } JoinDistribution;
+
+/* Core's outer and inner side, in the order of the node's children. */
+typedef enum Side
+{
+	PROBE,
+	BUILD,
+} Side;
+
+#define NSIDES 2
+#define foreach_side(side) for (Side side = PROBE; side < NSIDES; side++)
+#define other_side(side) ((side) == PROBE ? BUILD : PROBE)
+
+/* What a join type does with the rows of one side. */
+typedef struct SideRules
+{
+	bool preserved;	   /* a row with no match is emitted */
+	bool matches_once; /* only a row's first match counts */
+} SideRules;
+
+typedef struct JoinRules
+{
+	const char *name; /* NULL for a type that we do not run */
+	bool emits_matches;
+	SideRules sides[NSIDES];
+} JoinRules;
+
+typedef struct JoinPlan
+{
+	JoinType type;
+	List *key_clauses; /* OpExpr: the build side's key, a strict equality, the probe side's key */
+	List *conditions;  /* the rest of what makes two rows match */
+	List *filters;	   /* on the joined rows, null-extended ones included */
+	List *computed;	   /* from the rows that pass the filters */
+
+	JoinDistribution distribution;
+	int participants;
+	bool is_partial[NSIDES]; /* if not, only one participant reads that child */
+	List *skew[NSIDES];		 /* from pack_skew() */
+} JoinPlan;
+
+extern const CustomScanMethods salted_join_scan_methods;
+
+extern JoinRules join_rules(JoinType type);
+extern List *join_keys(List *key_clauses, Side side);
+
+/* Loading gives expressions that refer to the scan tuple. */
+extern void store_join_plan(const JoinPlan *plan, CustomScan *scan);
+extern JoinPlan load_join_plan(const CustomScan *scan);
+
+/* Whether the join must remember which of this side's rows have matched. */
+static inline bool
+tracks_matches(const JoinRules *rules, Side side)
+{
+	return rules->sides[side].preserved || rules->sides[side].matches_once;
+}
 
 #endif

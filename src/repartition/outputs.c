@@ -100,7 +100,7 @@ plan_outputs(const RepartitionPlan *plan, const Exchange *exchange)
 			}
 			room -= Min(partition.bytes, room);
 			runs[nruns] =
-				run_cut(exchange->store, &partition.rows, partition.rows.nrows / left, SIZE_MAX, 0);
+				run_cut(exchange->store, &partition.rows, partition.rows.nrows / left, SIZE_MAX);
 			outputs[shared.count - 1].nruns++;
 			outputs[shared.count - 1].nrows += runs[nruns++].nrows;
 		}

@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 #include "utils/sortsupport.h"
 
+#include "batch/arena.h"
 #include "repartition/ranges.h"
 
 /* This many sampled keys put a range's size within a few percent of its aim. */
@@ -139,7 +140,7 @@ draw_sample(const Ranges *ranges, Exchange *spool, RunReader *reader, Key *sampl
 	{
 		const Batch *batch;
 
-		run_reader_start(reader, spool->store, exchange_partition(spool, i).rows, NULL);
+		run_reader_start(reader, spool->store, exchange_partition(spool, i).rows);
 		while ((batch = run_reader_next(reader)) != NULL)
 		{
 			for (int row = 0; row < batch->nrows && arena->used < memory; row++)

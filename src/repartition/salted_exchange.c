@@ -143,8 +143,8 @@ route_spool(SaltedExchange *state, Exchange *spool, Ranges *ranges)
 	{
 		const Batch *batch;
 
-		run_reader_start(state->reader, spool->store, exchange_partition(spool, (int) claimed).rows,
-						 NULL);
+		run_reader_start(state->reader, spool->store,
+						 exchange_partition(spool, (int) claimed).rows);
 		while ((batch = run_reader_next(state->reader)) != NULL)
 		{
 			ranges_route(ranges, batch, state->partitions);
@@ -205,7 +205,7 @@ start_scan(SaltedNode *node)
 	team_leave(team);
 
 	/* An empty run sends next_batch() to claim the first output. */
-	run_reader_start(state->reader, node->store, (Run){0}, NULL);
+	run_reader_start(state->reader, node->store, (Run){0});
 }
 
 /* Points the reader at this participant's next run, if there is one left to claim. */
@@ -229,7 +229,7 @@ start_next_run(SaltedExchange *state)
 		/* Its size is already recorded, so the unit is never ended. */
 		meter_begin_unit(team->meter);
 	}
-	run_reader_start(state->reader, state->node.store, *state->next_run++, NULL);
+	run_reader_start(state->reader, state->node.store, *state->next_run++);
 	state->runs_left--;
 	return true;
 }

@@ -1,9 +1,9 @@
 /*
  * group_table.h
- *	  A private hash table of groups and their aggregate states.
+ *	  A private hash table of distinct keys, with some bytes of state for each.
  */
-#ifndef SKEWSALT_AGGREGATE_GROUP_TABLE_H
-#define SKEWSALT_AGGREGATE_GROUP_TABLE_H
+#ifndef SKEWSALT_BATCH_GROUP_TABLE_H
+#define SKEWSALT_BATCH_GROUP_TABLE_H
 
 #include "nodes/execnodes.h"
 
@@ -51,6 +51,9 @@ extern GroupTable *group_table_create(GroupShape shape, Size state_size, Size me
 extern void group_table_reset(GroupTable *table);
 extern void group_table_release(GroupTable *table);
 
+/* At most, and without the by-reference values. */
+extern Size group_table_bytes_per_group(const GroupTable *table);
+
 /* Whether that many more groups would fit in the limit.  Any number fit in an empty table. */
 extern bool group_table_has_room(const GroupTable *table, uint32 groups);
 
@@ -65,6 +68,12 @@ extern int group_table_list(GroupTable *table, uint32 seen, int max_rows);
 
 /* Fills the shape's columns from the first count of states[]. */
 extern void group_table_read(const GroupTable *table, int count, const Column *columns);
+
+static inline char *
+group_entry(const GroupTable *table, GroupId group)
+{
+	return table->entries + group * table->entry_size;
+}
 
 static inline GroupId
 group_of_row(const GroupTable *table, int row)

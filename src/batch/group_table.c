@@ -1,6 +1,6 @@
 /*
  * group_table.c
- *	  A private hash table of groups and their aggregate states.
+ *	  A private hash table of distinct keys, with some bytes of state for each.
  *
  * A batch is looked up in passes, so that its cache misses overlap: the first matches hashes alone,
  * and the others check a key column each.  The rare row whose hash misled is looked up again by
@@ -13,7 +13,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
-#include "aggregate/group_table.h"
+#include "batch/group_table.h"
 
 #define NO_GROUP 0
 #define MIN_SLOTS 256
@@ -27,12 +27,6 @@ typedef struct GroupSlot
 	uint32 hash;
 	GroupId group;
 } GroupSlot;
-
-static inline char *
-entry_of(const GroupTable *table, GroupId group)
-{
-	return table->entries + group * table->entry_size;
-}
 
 static inline Datum *
 entry_values(const GroupTable *table, char *entry)
@@ -72,6 +66,12 @@ group_table_create(GroupShape shape, Size state_size, Size memory_limit)
 	memset(entry_nulls(table, table->entries), true, shape.ncolumns);
 	allocate_slots(table, MIN_SLOTS);
 	return table;
+}
+
+Size
+group_table_bytes_per_group(const GroupTable *table)
+{
+	return table->entry_size * 5 / 4 + 4 * sizeof(GroupSlot);
 }
 
 static uint32
@@ -156,7 +156,7 @@ reserve(GroupTable *table, uint32 groups)
 static void
 fill_entries(GroupTable *table, const Column *columns, const RowIndex *rows, int count)
 {
-	char *first = entry_of(table, table->count - count + 1);
+	char *first = group_entry(table, table->count - count + 1);
 
 	memset(first, 0, count * table->entry_size);
 	for (int c = 0; c < table->shape.ncolumns; c++)
@@ -205,7 +205,7 @@ look_up_row(GroupTable *table, const Column *columns, RowIndex row, uint32 hash,
 		slot = &table->slots[position & (table->nslots - 1)];
 		if (slot->group == NO_GROUP ||
 			(slot->hash == hash &&
-			 entry_matches(table, entry_of(table, slot->group), columns, row)))
+			 entry_matches(table, group_entry(table, slot->group), columns, row)))
 			break;
 	}
 	if (slot->group == NO_GROUP && insert)
@@ -213,7 +213,7 @@ look_up_row(GroupTable *table, const Column *columns, RowIndex row, uint32 hash,
 		*slot = (GroupSlot){.hash = hash, .group = ++table->count};
 		fill_entries(table, columns, &row, 1);
 	}
-	table->states[row] = entry_of(table, slot->group);
+	table->states[row] = group_entry(table, slot->group);
 }
 
 /* Lists in matched the rows that met their hash.  If inserting, the others become groups. */
@@ -318,7 +318,7 @@ group_table_insert(GroupTable *table, const Column *columns, const Selection *se
 
 	if (table->shape.nkeys == 0 && table->count > 0)
 	{
-		char *only = entry_of(table, 1);
+		char *only = group_entry(table, 1);
 
 		for (int row = 0; row < BATCH_ROWS; row++)
 			table->states[row] = only;
@@ -360,7 +360,7 @@ group_table_list(GroupTable *table, uint32 seen, int max_rows)
 
 	CHECK_FOR_INTERRUPTS();
 	for (int i = 0; i < count; i++)
-		table->states[i] = entry_of(table, seen + 1 + i);
+		table->states[i] = group_entry(table, seen + 1 + i);
 	return count;
 }
 

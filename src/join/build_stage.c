@@ -1,0 +1,110 @@
+/*
+ * build_stage.c
+ *	  Writes a join's build side to its pieces.
+ *
+ * This is the only part of a join that uses the team's barrier, and it emits nothing.  team.c says
+ * why the barrier cannot deadlock.
+ */
+#include "postgres.h"
+
+#include "join/pass.h"
+
+enum
+{
+	PHASE_READ,
+	PHASE_SPLIT
+};
+
+static void
+write_rows(JoinPass *pass)
+{
+	JoinInput *input = pass->joiner->inputs[BUILD];
+	const Selection *keyed = &input->keyed;
+	bool keeps_nulls = pass->joiner->rules.sides[BUILD].preserved;
+	PartitionIndex pieces[BATCH_ROWS];
+
+	for (int row = 0; row < input->all.count && keeps_nulls; row++)
+		pieces[row] = null_piece(pass);
+	for (int i = 0; i < keyed->count; i++)
+		pieces[keyed->rows[i]] = piece_of(pass, input->hashes[keyed->rows[i]]);
+	exchange_write(pass->exchanges[BUILD], input->rows->columns, keeps_nulls ? &input->all : keyed,
+				   pieces);
+}
+
+static void
+read_source(JoinPass *pass)
+{
+	JoinInput *input = pass->joiner->inputs[BUILD];
+
+	pass_open_source(pass, BUILD);
+	while (join_input_next(input))
+	{
+		hot_set_observe(pass->hot[BUILD], input->key_columns, &input->all, input->hashes);
+		write_rows(pass);
+	}
+	exchange_seal(pass->exchanges[BUILD]);
+	hot_set_report(pass->hot[BUILD]);
+}
+
+static bool
+is_first_in_partition(const JoinPass *pass, int key)
+{
+	const HotSet *hot = pass->hot[BUILD];
+
+	for (int earlier = hot->planned_count; earlier < key; earlier++)
+	{
+		if (home_partition(pass, hot->hashes[earlier]) == home_partition(pass, hot->hashes[key]))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * A key that was found to be hot has its first rows in its partition, which is written again.  Only
+ * the claimant writes to that partition or to its keys' pieces.
+ */
+static void
+split_off_late_keys(JoinPass *pass)
+{
+	const HotSet *hot = pass->hot[BUILD];
+	JoinInput *input = pass->joiner->inputs[BUILD];
+	Meter *meter = pass->team->meter;
+	int key;
+
+	while ((key = hot->planned_count + (int) team_claim(pass->team)) < hot->count)
+	{
+		Partition taken;
+
+		if (!is_first_in_partition(pass, key))
+			continue;
+		taken = exchange_take(pass->exchanges[BUILD], home_partition(pass, hot->hashes[key]));
+		meter->own->splits++;
+		join_input_open_run(input, pass->store, taken.rows);
+		while (join_input_next(input))
+			write_rows(pass);
+	}
+	exchange_seal(pass->exchanges[BUILD]);
+}
+
+void
+run_build_stage(JoinPass *pass)
+{
+	Team *team = pass->team;
+
+	team_enter(team);
+	if (team->phase == PHASE_READ)
+	{
+		if (pass->joiner->plan->is_partial[BUILD] || team_elect(team))
+			read_source(pass);
+		team_finish_phase(team);
+	}
+
+	/* Nobody adds a hot build key after the first phase, so all now route by the same ones. */
+	hot_set_refresh(pass->hot[BUILD]);
+	if (team->phase == PHASE_SPLIT)
+	{
+		split_off_late_keys(pass);
+		team_finish_phase(team);
+	}
+	team_leave(team);
+}

@@ -1,0 +1,117 @@
+/*
+ * join_input.c
+ *	  One side of a join: reads its rows from the child or from an exchange, and hashes their keys.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "join/join_input.h"
+
+static Var *
+as_column(Expr *expr)
+{
+	while (IsA(expr, RelabelType))
+		expr = ((RelabelType *) expr)->arg;
+	return IsA(expr, Var) ? (Var *) expr : NULL;
+}
+
+JoinInput *
+join_input_create(PlanState *node, BatchInput *child, int first_column, List *key_clauses,
+				  Side side)
+{
+	JoinInput *input = palloc0(sizeof(JoinInput));
+	TupleDesc scan_type = ((ScanState *) node)->ss_ScanTupleSlot->tts_tupleDescriptor;
+	List *keys = join_keys(key_clauses, side);
+	int nkeys = list_length(keys);
+	int nstored = child->batch->ncolumns;
+	ColumnType *types = palloc((nstored + nkeys) * sizeof(ColumnType));
+
+	input->child = child;
+	input->first_column = first_column;
+	input->ncolumns = nstored;
+	memcpy(types, child->types, nstored * sizeof(ColumnType));
+
+	input->nkeys = nkeys;
+	input->keys = palloc(nkeys * sizeof(KeyColumn));
+	input->key_types = palloc(nkeys * sizeof(Oid));
+	input->key_positions = palloc(nkeys * sizeof(int));
+	input->key_columns = palloc(nkeys * sizeof(Column));
+	input->key_exprs = batch_exprs_compile(
+		evaluator_create(node, scan_type, first_column + 1, child->values), keys);
+	for (int i = 0; i < nkeys; i++)
+	{
+		OpExpr *clause = list_nth(key_clauses, i);
+		Var *column = as_column(list_nth(keys, i));
+
+		key_column_init(&input->keys[i], clause->opno, clause->inputcollid,
+						side == BUILD ? KEY_LEFT : KEY_RIGHT);
+		input->key_types[i] = exprType(list_nth(keys, i));
+		input->key_positions[i] = column ? column->varattno - 1 - first_column : nstored++;
+		types[input->key_positions[i]] = column_type(input->key_types[i]);
+	}
+
+	input->layout = row_layout_create(types, nstored);
+	input->reader = run_reader_create(input->layout);
+	input->child_rows = batch_create_view(nstored);
+	return input;
+}
+
+void
+join_input_open_child(JoinInput *input, Meter *meter)
+{
+	input->child_meter = meter;
+}
+
+void
+join_input_open_run(JoinInput *input, Store *store, Run run)
+{
+	input->child_meter = NULL;
+	run_reader_start(input->reader, store, run);
+}
+
+bool
+join_input_next_unhashed(JoinInput *input)
+{
+	input->rows = run_reader_next(input->reader);
+	return input->rows != NULL;
+}
+
+static bool
+read_child(JoinInput *input)
+{
+	Batch *batch = batch_input_next(input->child);
+
+	if (batch == NULL)
+		return false;
+	memcpy(input->child_rows->columns, batch->columns, batch->ncolumns * sizeof(Column));
+	input->child_rows->nrows = batch->nrows;
+	input->rows = input->child_rows;
+	meter_add_work(input->child_meter, batch->nrows);
+	return true;
+}
+
+bool
+join_input_next(JoinInput *input)
+{
+	if (!(input->child_meter ? read_child(input) : join_input_next_unhashed(input)))
+		return false;
+
+	select_all(&input->all, input->rows->nrows);
+	select_all(&input->keyed, input->rows->nrows);
+	for (int i = 0; i < input->nkeys; i++)
+	{
+		int position = input->key_positions[i];
+
+		/* As in core's hash join, a NULL spares the later keys from being computed. */
+		if (input->child_meter)
+			input->child_rows->columns[position] =
+				batch_expr_eval(list_nth(input->key_exprs, i), input->rows, &input->keyed);
+		input->key_columns[i] = input->rows->columns[position];
+		if (memchr(input->key_columns[i].nulls, true, input->rows->nrows))
+			select_not_null(&input->keyed, &input->keyed, input->key_columns[i]);
+	}
+	keys_hash(input->keys, input->nkeys, input->key_columns, &input->all, input->hashes);
+	return true;
+}

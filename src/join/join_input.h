@@ -1,0 +1,49 @@
+/*
+ * join_input.h
+ *	  One side of a join: reads its rows from the child or from an exchange, and hashes their keys.
+ */
+#ifndef SKEWSALT_JOIN_JOIN_INPUT_H
+#define SKEWSALT_JOIN_JOIN_INPUT_H
+
+#include "batch/input.h"
+#include "batch/keys.h"
+#include "exchange/run_reader.h"
+#include "join/join_plan.h"
+
+typedef struct JoinInput
+{
+	BatchInput *child;
+	int first_column; /* of the child's columns in the scan tuple */
+	int ncolumns;	  /* the child's */
+
+	/* A row is the child's columns, then the keys that are not among them. */
+	RowLayout *layout;
+	int nkeys;
+	KeyColumn *keys;
+	Oid *key_types;
+	int *key_positions;
+	List *key_exprs; /* BatchExpr */
+
+	RunReader *reader;
+	Meter *child_meter; /* set while the child is being read */
+	Batch *child_rows;
+
+	/* The rows last read. */
+	const Batch *rows;
+	Column *key_columns;
+	Selection all;
+	Selection keyed; /* those with no NULL in their key */
+	uint32 hashes[BATCH_ROWS];
+} JoinInput;
+
+extern JoinInput *join_input_create(PlanState *node, BatchInput *child, int first_column,
+									List *key_clauses, Side side);
+
+extern void join_input_open_child(JoinInput *input, Meter *meter);
+extern void join_input_open_run(JoinInput *input, Store *store, Run run);
+
+/* Both return false at the end.  The second sets only rows, and is for a run. */
+extern bool join_input_next(JoinInput *input);
+extern bool join_input_next_unhashed(JoinInput *input);
+
+#endif

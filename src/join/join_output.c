@@ -1,0 +1,157 @@
+/*
+ * join_output.c
+ *	  Makes a join's scan tuples from pairs of rows, or from the rows of one side.
+ */
+#include "postgres.h"
+
+#include "join/join_output.h"
+
+static int
+count_input_columns(const JoinOutput *output)
+{
+	return output->inputs[BUILD]->first_column + output->inputs[BUILD]->ncolumns;
+}
+
+JoinOutput *
+join_output_create(PlanState *node, const JoinPlan *plan, JoinInput *const *inputs,
+				   const Bitmapset *parent_columns)
+{
+	JoinOutput *output = palloc0(sizeof(JoinOutput));
+	TupleDesc scan_type = ((ScanState *) node)->ss_ScanTupleSlot->tts_tupleDescriptor;
+	Evaluator *evaluator;
+	Bitmapset *filled;
+	int column = -1;
+
+	output->inputs = inputs;
+	output->values = arena_create();
+	evaluator = evaluator_create(node, scan_type, 1, output->values);
+	output->conditions = batch_exprs_compile(evaluator, plan->conditions);
+	output->filters = batch_exprs_compile(evaluator, plan->filters);
+	output->computed = batch_exprs_compile(evaluator, plan->computed);
+
+	output->condition_columns = referenced_columns((Node *) plan->conditions);
+	output->output_columns = bms_add_members(
+		referenced_columns((Node *) list_make2(plan->filters, plan->computed)), parent_columns);
+	for (int computed = count_input_columns(output); computed < scan_type->natts; computed++)
+		output->output_columns = bms_del_member(output->output_columns, computed);
+
+	output->batch = batch_create_view(scan_type->natts);
+	filled = bms_union(output->condition_columns, output->output_columns);
+	while ((column = bms_next_member(filled, column)) >= 0)
+		output->batch->columns[column] = column_create();
+	return output;
+}
+
+Bitmapset *
+join_output_build_columns(const JoinOutput *output)
+{
+	int first = output->inputs[BUILD]->first_column;
+	Bitmapset *read = bms_union(output->condition_columns, output->output_columns);
+	Bitmapset *columns = NULL;
+	int column = first - 1;
+
+	while ((column = bms_next_member(read, column)) >= 0)
+		columns = bms_add_member(columns, column - first);
+	return columns;
+}
+
+static void
+gather_build_column(Column to, const JoinTable *table, int column, const Pairs *pairs)
+{
+	Column from = table->columns[column];
+	uint32 count = pairs->count;
+
+	for (uint32 i = 0; i < count; i++)
+		to.values[i] = from.values[pairs->build[i]];
+	memset(to.nulls, false, count);
+	for (uint32 i = 0; i < count && table->has_nulls[column]; i++)
+		to.nulls[i] = from.nulls[pairs->build[i]];
+}
+
+static void
+gather_pairs(JoinOutput *output, const Bitmapset *columns, const JoinTable *table,
+			 const Pairs *pairs)
+{
+	int first_build = output->inputs[BUILD]->first_column;
+	int c = -1;
+
+	while ((c = bms_next_member(columns, c)) >= 0)
+	{
+		if (c < first_build)
+			column_gather(output->batch->columns[c], output->inputs[PROBE]->rows->columns[c],
+						  pairs->probe, pairs->count);
+		else
+			gather_build_column(output->batch->columns[c], table, c - first_build, pairs);
+	}
+	output->batch->nrows = pairs->count;
+}
+
+void
+join_output_check(JoinOutput *output, const JoinTable *table, Pairs *pairs)
+{
+	Selection passed;
+
+	if (output->conditions == NIL)
+		return;
+	gather_pairs(output, output->condition_columns, table, pairs);
+	select_all(&passed, pairs->count);
+	batch_filter(output->conditions, output->batch, &passed);
+	if (passed.count == pairs->count)
+		return;
+
+	for (int i = 0; i < passed.count; i++)
+	{
+		pairs->probe[i] = pairs->probe[passed.rows[i]];
+		pairs->build[i] = pairs->build[passed.rows[i]];
+	}
+	pairs->count = passed.count;
+}
+
+static void
+filter_and_compute(JoinOutput *output)
+{
+	Batch *batch = output->batch;
+	Selection passed;
+	ListCell *cell;
+	int c = -1;
+
+	if (output->filters == NIL && output->computed == NIL)
+		return;
+
+	select_all(&passed, batch->nrows);
+	batch_filter(output->filters, batch, &passed);
+	while (passed.count < batch->nrows && (c = bms_next_member(output->output_columns, c)) >= 0)
+		column_gather(batch->columns[c], batch->columns[c], passed.rows, passed.count);
+	batch->nrows = passed.count;
+
+	select_all(&passed, batch->nrows);
+	foreach(cell, output->computed)
+		batch->columns[count_input_columns(output) + foreach_current_index(cell)] =
+			batch_expr_eval(lfirst(cell), batch, &passed);
+}
+
+void
+join_output_pairs(JoinOutput *output, const JoinTable *table, const Pairs *pairs)
+{
+	gather_pairs(output, output->output_columns, table, pairs);
+	filter_and_compute(output);
+}
+
+void
+join_output_alone(JoinOutput *output, Side side, const RowIndex *rows, int count)
+{
+	const JoinInput *input = output->inputs[side];
+	int c = -1;
+
+	while ((c = bms_next_member(output->output_columns, c)) >= 0)
+	{
+		int column = c - input->first_column;
+
+		if (column >= 0 && column < input->ncolumns)
+			column_gather(output->batch->columns[c], input->rows->columns[column], rows, count);
+		else
+			column_fill(output->batch->columns[c], count, 0, true);
+	}
+	output->batch->nrows = count;
+	filter_and_compute(output);
+}

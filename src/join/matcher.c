@@ -1,0 +1,239 @@
+/*
+ * matcher.c
+ *	  Joins one batch of probe rows with a table, and emits the rows that found no match.
+ *
+ * Where only a row's first match counts, a hot key must not cost its whole product.  A probe row of
+ * that kind tries its key's rows in windows that double, until one matches.  A build row of that
+ * kind leaves its key's list once it has matched.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "join/matcher.h"
+
+Matcher *
+matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, JoinOutput *output,
+			   Meter *meter)
+{
+	Matcher *matcher = palloc0(sizeof(Matcher));
+
+	matcher->rules = rules;
+	matcher->inputs = inputs;
+	matcher->table = table;
+	matcher->output = output;
+	matcher->meter = meter;
+	return matcher;
+}
+
+static void
+start_round(Matcher *matcher, uint32 window_start, uint32 window_end)
+{
+	matcher->next_active = 0;
+	matcher->window_start = matcher->next_offset = window_start;
+	matcher->window_end = window_end;
+}
+
+void
+matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, Marks probe_marks,
+			  Marks build_marks)
+{
+	SideRules rules = matcher->rules.sides[PROBE];
+
+	if (probe_marks.words == NULL && tracks_matches(&matcher->rules, PROBE))
+	{
+		probe_marks = (Marks){matcher->own_marks};
+		marks_clear(matcher->own_marks, sizeof(matcher->own_marks));
+		for (int i = 0; stored && i < stored->count; i++)
+			set_mark(probe_marks, stored->rows[i]);
+		matcher->decides_alone = rules.preserved;
+	}
+	matcher->marks[PROBE] = probe_marks;
+	matcher->marks[BUILD] = build_marks;
+
+	join_table_find(matcher->table, matcher->inputs[PROBE], rows, &matcher->active);
+	start_round(matcher, 0, rules.matches_once ? 1 : PG_UINT32_MAX);
+}
+
+void
+matcher_emit_unmatched(Matcher *matcher, Side side, Marks marks)
+{
+	int nrows = matcher->inputs[side]->rows->nrows;
+	int count = 0;
+
+	for (int row = 0; row < nrows; row++)
+	{
+		matcher->unmatched.rows[count] = row;
+		count += !is_marked(marks, row);
+	}
+	matcher->unmatched.count = count;
+	matcher->unmatched_side = side;
+	matcher->next_unmatched = 0;
+}
+
+/* Keeps the probe rows that have no match yet, and rows left to try. */
+static void
+start_next_round(Matcher *matcher)
+{
+	Selection *active = &matcher->active;
+	uint32 tried = matcher->window_end;
+	int count = 0;
+
+	for (int i = 0; i < active->count && tried < matcher->table->nrows; i++)
+	{
+		RowIndex row = active->rows[i];
+
+		active->rows[count] = row;
+		count +=
+			!is_marked(matcher->marks[PROBE], row) & (key_rows(matcher->table, row)->count > tried);
+	}
+	active->count = count;
+	start_round(matcher, tried, tried * 2);
+}
+
+/* Two rows stay, matched or not, because a key with one is stored in another way. */
+static void
+forget_matched_rows(Matcher *matcher, KeyRows *key)
+{
+	BuildRow *rows = matcher->table->by_key + key->first;
+
+	for (uint32 i = key->count; i-- > 0 && key->count > 2;)
+	{
+		if (is_marked(matcher->marks[BUILD], rows[i]))
+			rows[i] = rows[--key->count];
+	}
+}
+
+static void
+pair_unique_keys(Matcher *matcher, int max_rows)
+{
+	Pairs *pairs = &matcher->pairs;
+	const RowIndex *rows = matcher->active.rows + matcher->next_active;
+	int count = Min(max_rows, matcher->active.count - matcher->next_active);
+
+	memcpy(pairs->probe, rows, count * sizeof(RowIndex));
+	for (int i = 0; i < count; i++)
+		pairs->build[i] = key_rows(matcher->table, rows[i])->first;
+	pairs->count = count;
+	matcher->next_active += count;
+}
+
+static void
+pair_repeated_keys(Matcher *matcher, int max_rows)
+{
+	Pairs *pairs = &matcher->pairs;
+	const BuildRow *by_key = matcher->table->by_key;
+	bool forgets = matcher->rules.sides[BUILD].matches_once;
+	uint32 offset = matcher->next_offset;
+	int next = matcher->next_active;
+	int count = 0;
+
+	while (count < max_rows && next < matcher->active.count)
+	{
+		RowIndex row = matcher->active.rows[next];
+		KeyRows *key = key_rows(matcher->table, row);
+		const BuildRow *rows = key->count == 1 ? &key->first : by_key + key->first;
+		uint32 left;
+		int taken;
+
+		if (forgets && offset == 0 && key->count > 2)
+			forget_matched_rows(matcher, key);
+		left = Min(key->count, matcher->window_end) - offset;
+		taken = (int) Min(left, (uint32) (max_rows - count));
+		for (int i = 0; i < taken; i++)
+		{
+			pairs->probe[count + i] = row;
+			pairs->build[count + i] = rows[offset + (Size) i];
+		}
+		count += taken;
+		next += (uint32) taken == left;
+		offset = (uint32) taken == left ? matcher->window_start : offset + taken;
+	}
+	pairs->count = count;
+	matcher->next_active = next;
+	matcher->next_offset = offset;
+}
+
+/* Marks one side of the pairs.  If only its first match counts, the others are dropped. */
+static pg_attribute_always_inline void
+mark_pairs(Matcher *matcher, Side side)
+{
+	Pairs *pairs = &matcher->pairs;
+	Marks marks = matcher->marks[side];
+	int total = pairs->count;
+	int count = 0;
+
+	if (!tracks_matches(&matcher->rules, side))
+		return;
+	if (!matcher->rules.sides[side].matches_once || !matcher->rules.emits_matches)
+	{
+		for (int i = 0; i < total; i++)
+			set_mark(marks, side == PROBE ? pairs->probe[i] : pairs->build[i]);
+		return;
+	}
+
+	for (int i = 0; i < total; i++)
+	{
+		pairs->probe[count] = pairs->probe[i];
+		pairs->build[count] = pairs->build[i];
+		count += set_mark(marks, side == PROBE ? pairs->probe[i] : pairs->build[i]);
+	}
+	pairs->count = count;
+}
+
+static void
+match_next_pairs(Matcher *matcher, int max_rows)
+{
+	JoinTable *table = matcher->table;
+
+	if (table->keys->count == table->nrows)
+		pair_unique_keys(matcher, max_rows);
+	else
+		pair_repeated_keys(matcher, max_rows);
+	meter_add_work(matcher->meter, matcher->pairs.count);
+
+	join_output_check(matcher->output, table, &matcher->pairs);
+	mark_pairs(matcher, PROBE);
+	mark_pairs(matcher, BUILD);
+	if (matcher->next_active == matcher->active.count)
+		start_next_round(matcher);
+
+	if (!matcher->rules.emits_matches)
+		matcher->pairs.count = 0;
+	join_output_pairs(matcher->output, table, &matcher->pairs);
+}
+
+Batch *
+matcher_next(Matcher *matcher, int max_rows)
+{
+	JoinOutput *output = matcher->output;
+
+	do
+	{
+		int limit;
+
+		CHECK_FOR_INTERRUPTS();
+		if (matcher->active.count == 0 && matcher->decides_alone)
+		{
+			matcher_emit_unmatched(matcher, PROBE, matcher->marks[PROBE]);
+			matcher->decides_alone = false;
+		}
+		if (matcher->active.count == 0 && matcher->next_unmatched == matcher->unmatched.count)
+			return NULL;
+
+		matcher->batch_size = next_batch_size(matcher->batch_size, output->values->used);
+		arena_reset(output->values);
+		limit = Min(max_rows, matcher->batch_size);
+
+		if (matcher->active.count > 0)
+			match_next_pairs(matcher, limit);
+		else
+		{
+			limit = Min(limit, matcher->unmatched.count - matcher->next_unmatched);
+			join_output_alone(output, matcher->unmatched_side,
+							  matcher->unmatched.rows + matcher->next_unmatched, limit);
+			matcher->next_unmatched += limit;
+		}
+	} while (output->batch->nrows == 0);
+	return output->batch;
+}

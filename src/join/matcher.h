@@ -1,0 +1,53 @@
+/*
+ * matcher.h
+ *	  Joins one batch of probe rows with a table, and emits the rows that found no match.
+ */
+#ifndef SKEWSALT_JOIN_MATCHER_H
+#define SKEWSALT_JOIN_MATCHER_H
+
+#include "join/join_output.h"
+#include "join/marks.h"
+
+typedef struct Matcher
+{
+	JoinRules rules;
+	JoinInput *const *inputs;
+	JoinTable *table;
+	JoinOutput *output;
+	Meter *meter;
+	int batch_size;
+
+	Marks marks[NSIDES]; /* of the current probe rows, and of the table's rows */
+	bool decides_alone;	 /* the probe rows meet no other table */
+	pg_atomic_uint64 own_marks[BATCH_ROWS / 64];
+
+	/* A round pairs each active probe row with a window of its key's rows. */
+	Selection active;
+	int next_active;
+	uint32 window_start;
+	uint32 window_end;
+	uint32 next_offset;
+	Pairs pairs;
+
+	Side unmatched_side;
+	Selection unmatched;
+	int next_unmatched;
+} Matcher;
+
+extern Matcher *matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table,
+							   JoinOutput *output, Meter *meter);
+
+/*
+ * Takes on these of the probe side's current rows.  If probe_marks has no words, no other table has
+ * rows for them, and so the batch's unmatched rows follow, apart from those stored for later.
+ */
+extern void matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored,
+						  Marks probe_marks, Marks build_marks);
+
+/* Takes on those of a side's current rows that are not marked. */
+extern void matcher_emit_unmatched(Matcher *matcher, Side side, Marks marks);
+
+/* Returns NULL when it is done with what it took on. */
+extern Batch *matcher_next(Matcher *matcher, int max_rows);
+
+#endif

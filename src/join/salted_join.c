@@ -1,0 +1,198 @@
+/*
+ * salted_join.c
+ *	  The SaltedJoin node.
+ *
+ * A pass over the inputs has three stages:
+ *
+ *	build	Store the build side in pieces, with each hot key in one of its own.
+ *	probe	Join the probe rows whose build rows every participant holds, and store the others.
+ *	tiles	Claim slices of the stored probe rows, each with a block of their build rows.
+ *
+ * Why it cannot deadlock.  The build stage ends at a barrier, and nothing is emitted before it (see
+ * team.c).  After it nobody has to wait: the probe stage ends with a wait that may be given up (see
+ * handover.c), and a tile is claimed from a counter and needs nothing from another.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "executor/executor.h"
+#include "optimizer/clauses.h"
+#include "utils/lsyscache.h"
+
+#include "exchange/salted_node.h"
+#include "join/pass.h"
+#include "stats/planned_skew.h"
+
+/* A leader whose rows go to the Gather may be what the probers are waiting for. */
+#define LEADER_PATIENCE_MS 25
+#define PATIENCE_MS 250
+
+typedef struct SaltedJoin
+{
+	SaltedNode node;
+	JoinPlan plan;
+	KeySkew skew[NSIDES];
+	JoinInput *inputs[NSIDES];
+	JoinOutput *output;
+
+	/* These last for one scan. */
+	Joiner joiner;
+	JoinPass *first_pass;
+	JoinPass *pass; /* the innermost */
+} SaltedJoin;
+
+static HotSetOptions
+hot_set_options(SaltedJoin *self, Side side)
+{
+	const JoinInput *input = self->inputs[side];
+	bool reports = self->node.base.css.ss.ps.instrument != NULL;
+
+	return (HotSetOptions){.planned = self->skew[side].hot_keys,
+						   .threshold = adaptive_threshold(),
+						   .expected_rows = input->child->child->plan->plan_rows,
+						   .report = reports ? &self->node.counters->observed[side] : NULL,
+						   .types = reports && self->skew[side].visible ? input->key_types : NULL};
+}
+
+static void
+start(SaltedNode *node)
+{
+	SaltedJoin *self = (SaltedJoin *) node;
+	HotSetOptions hot[NSIDES] = {hot_set_options(self, PROBE), hot_set_options(self, BUILD)};
+	JoinRules rules = join_rules(self->plan.type);
+	JoinTable *table = join_table_create(
+		self->inputs[BUILD], self->inputs[PROBE], self->plan.key_clauses,
+		join_output_build_columns(self->output), node->team->shared->budget.tables);
+	bool may_feed_gather = !IsParallelWorker() && !node->base.parent_takes_batches;
+
+	self->joiner = (Joiner){
+		.plan = &self->plan,
+		.rules = rules,
+		.inputs = self->inputs,
+		.table = table,
+		.matcher = matcher_create(rules, self->inputs, table, self->output, node->team->meter),
+		.patience_ms = may_feed_gather ? LEADER_PATIENCE_MS : PATIENCE_MS};
+	self->pass = self->first_pass = start_first_pass(&self->joiner, node->store, hot);
+	if (self->first_pass->stage == STAGE_PROBE)
+		handover_step_out(self->first_pass->handover);
+}
+
+/* Returns false at the end of the first pass. */
+static bool
+advance(SaltedJoin *self)
+{
+	JoinPass *pass = self->pass;
+	JoinPass *inner;
+
+	if (pass->stage == STAGE_PROBE)
+		advance_probe_stage(pass);
+	else if (pass->stage == STAGE_TILES)
+		self->pass = (inner = advance_tile_stage(pass)) ? inner : pass;
+	else if (pass->parent)
+		self->pass = end_private_pass(pass);
+	else
+		return false;
+	return true;
+}
+
+static Batch *
+next_batch(SaltedNode *node, int max_rows)
+{
+	SaltedJoin *self = (SaltedJoin *) node;
+	JoinPass *first = self->first_pass;
+	Batch *batch;
+
+	if (first->stage == STAGE_PROBE)
+		handover_step_in(first->handover);
+	do
+		batch = matcher_next(self->joiner.matcher, max_rows);
+	while (batch == NULL && advance(self));
+	if (first->stage == STAGE_PROBE)
+		handover_step_out(first->handover);
+	return batch;
+}
+
+static void
+pause_scan(SaltedNode *node)
+{
+	JoinPass *first = ((SaltedJoin *) node)->first_pass;
+
+	if (first->stage == STAGE_PROBE)
+		handover_abandon(first->handover);
+}
+
+static void
+stop(SaltedNode *node)
+{
+	SaltedJoin *self = (SaltedJoin *) node;
+
+	while (self->pass->parent)
+		self->pass = end_private_pass(self->pass);
+}
+
+static void
+begin(CustomScanState *state, EState *estate, int eflags)
+{
+	static const ScanMethods methods = {
+		.start = start, .next_batch = next_batch, .stop = stop, .pause = pause_scan};
+	SaltedJoin *self = (SaltedJoin *) state;
+	int first_column = 0;
+
+	salted_node_begin(&self->node, &methods, eflags);
+	self->plan = load_join_plan(castNode(CustomScan, state->ss.ps.plan));
+	foreach_side(side)
+	{
+		self->skew[side] = unpack_skew(self->plan.skew[side]);
+		self->inputs[side] = join_input_create(&state->ss.ps, list_nth(self->node.inputs, side),
+											   first_column, self->plan.key_clauses, side);
+		first_column += self->inputs[side]->ncolumns;
+	}
+	self->output = join_output_create(&state->ss.ps, &self->plan, self->inputs,
+									  self->node.base.output_columns);
+}
+
+/* The key clauses as core shows them, with the probe side on the left. */
+static List *
+shown_key_clauses(List *key_clauses)
+{
+	List *shown = copyObject(key_clauses);
+	ListCell *cell;
+
+	foreach(cell, shown)
+	{
+		if (OidIsValid(get_commutator(lfirst_node(OpExpr, cell)->opno)))
+			CommuteOpExpr(lfirst(cell));
+	}
+	return shown;
+}
+
+static void
+explain(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	static const char *const distributions[] = {
+		[DISTRIBUTION_BROADCAST] = "Broadcast", [DISTRIBUTION_SHUFFLE] = "Shuffle"};
+	SaltedJoin *self = (SaltedJoin *) state;
+	SaltedNode *node = &self->node;
+	const JoinPlan *plan = &self->plan;
+
+	ExplainPropertyText("Join Type", join_rules(plan->type).name, es);
+	salted_node_explain_condition(node, "Hash Cond", shown_key_clauses(plan->key_clauses),
+								  ancestors, es);
+	salted_node_explain_condition(node, "Join Filter", plan->conditions, ancestors, es);
+	salted_node_explain_condition(node, "Filter", plan->filters, ancestors, es);
+	if (plan->distribution != DISTRIBUTION_AUTO)
+		ExplainPropertyText("Distribution", distributions[plan->distribution], es);
+	explain_hot_keys("Hot Probe Keys", &self->skew[PROBE], node->counters, PROBE, es);
+	explain_hot_keys("Hot Build Keys", &self->skew[BUILD], node->counters, BUILD, es);
+	counters_explain(node->counters, es);
+}
+
+static Node *
+create_state(CustomScan *scan)
+{
+	static const CustomExecMethods methods = SALTED_EXEC_METHODS("SaltedJoin", begin, explain);
+
+	return salted_node_create(sizeof(SaltedJoin), &methods);
+}
+
+const CustomScanMethods salted_join_scan_methods = {"SaltedJoin", create_state};

@@ -1,0 +1,275 @@
+/*
+ * aggregate_paths.c
+ *	  Offers SaltedAggregate paths for GROUP BY, aggregates and DISTINCT.
+ *
+ * A partial path of ours gives finished groups.  So core can sort and limit them in the workers,
+ * and an outer query can go on in parallel.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "catalog/pg_proc.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "planner/aggregate_paths.h"
+#include "planner/costs.h"
+#include "planner/eligibility.h"
+#include "planner/paths.h"
+#include "stats/planned_skew.h"
+
+/* Past this LIMIT, filtering groups before the Sort saves little. */
+#define MAX_TOP_ROWS 1024
+
+typedef struct SaltedAggregatePath
+{
+	CustomPath path;
+	GroupingSpec spec;
+} SaltedAggregatePath;
+
+/* The column of the scan tuple that holds the query's first sort key, or -1. */
+static int
+find_top_column(PlannerInfo *root, List *scan_tlist)
+{
+	Expr *key =
+		(Expr *) get_sortgroupclause_expr(linitial(root->parse->sortClause), root->processed_tlist);
+	TargetEntry *entry = tlist_member(key, scan_tlist);
+
+	return entry ? entry->resno - 1 : -1;
+}
+
+static Plan *
+create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+					  List *clauses, List *children)
+{
+	const GroupingSpec *spec = &((SaltedAggregatePath *) path)->spec;
+	AggregatePlan plan = spec->plan;
+	CustomScan *scan = makeNode(CustomScan);
+
+	scan->flags = path->flags;
+	scan->custom_plans = children;
+	scan->scan.plan.targetlist = tlist;
+	scan->scan.plan.qual = order_conditions(root, spec->having);
+
+	plan.participants = path->path.parallel_workers + 1;
+	plan.groups = (int) Min(spec->groups, INT_MAX);
+	plan.skew = pack_skew(root, &spec->skew);
+	if (plan.top.rows > 0)
+		plan.top.column = find_top_column(root, aggregate_scan_tlist(&plan, linitial(children)));
+	if (plan.top.column < 0)
+		plan.top = (TopBound){0};
+	store_aggregate_plan(&plan, scan);
+	return &scan->scan.plan;
+}
+
+static const CustomPathMethods aggregate_path_methods = {.CustomName = "SaltedAggregate",
+														 .PlanCustomPath = create_aggregate_plan};
+
+Path *
+create_salted_aggregate_path(PlannerInfo *root, const GroupingSpec *spec, Path *input, bool partial)
+{
+	SaltedAggregatePath *path = palloc(sizeof(SaltedAggregatePath));
+
+	init_salted_path(&path->path, &aggregate_path_methods, spec->rel, spec->target,
+					 list_make1(input), partial ? input->parallel_workers : 0);
+	path->spec = *spec;
+	path->spec.plan.keeps_order &= !partial;
+	cost_salted_aggregate(root, &path->path.path, &path->spec, input);
+	return &path->path.path;
+}
+
+/*
+ * Users feed an aggregate from a sorted subquery, a list or a function, and expect it to see the
+ * rows in that order.
+ */
+static bool
+reads_ordered_source(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_CTE || entry->rtekind == RTE_FUNCTION ||
+			entry->rtekind == RTE_VALUES || entry->rtekind == RTE_TABLEFUNC ||
+			(entry->rtekind == RTE_SUBQUERY && entry->subquery &&
+			 (entry->subquery->sortClause != NIL || reads_ordered_source(entry->subquery))))
+			return true;
+	}
+	return false;
+}
+
+static bool
+constant_count(Node *expr, int64 *count)
+{
+	if (!IsA(expr, Const) || ((Const *) expr)->constisnull)
+		return false;
+	*count = DatumGetInt64(((Const *) expr)->constvalue);
+	return *count >= 0 && *count <= MAX_TOP_ROWS;
+}
+
+/* Every group that we emit must go straight to the sort. */
+static TopBound
+find_top_bound(const Query *query, List *having)
+{
+	SortGroupClause *first;
+	int64 limit = 0;
+	int64 offset = 0;
+
+	if (query->sortClause == NIL || query->limitCount == NULL || having != NIL ||
+		query->hasWindowFuncs || query->hasTargetSRFs || query->distinctClause != NIL ||
+		!constant_count(query->limitCount, &limit) ||
+		(query->limitOffset && !constant_count(query->limitOffset, &offset)))
+		return (TopBound){0};
+
+	first = linitial(query->sortClause);
+	return (TopBound){.rows = (int) (limit + offset),
+					  .sort_operator = first->sortop,
+					  .nulls_first = first->nulls_first};
+}
+
+static void
+set_keys(PlannerInfo *root, GroupingSpec *spec, List *clauses)
+{
+	ListCell *cell;
+
+	spec->plan.keys = get_sortgrouplist_exprs(clauses, root->processed_tlist);
+	foreach(cell, clauses)
+		spec->plan.key_operators =
+			lappend_oid(spec->plan.key_operators, lfirst_node(SortGroupClause, cell)->eqop);
+}
+
+/* Lists the aggregates in the spec, once each, unless one is refused. */
+static Refusal
+collect_aggregates(GroupingSpec *spec)
+{
+	List *parts = pull_var_clause((Node *) list_make2(spec->target->exprs, spec->having),
+								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
+	ListCell *cell;
+
+	foreach(cell, parts)
+	{
+		Aggref *aggregate = lfirst(cell);
+
+		if (IsA(aggregate, GroupingFunc))
+			return REFUSAL_GROUPING_SETS;
+		if (!IsA(aggregate, Aggref))
+			continue;
+		if (func_parallel(aggregate->aggfnoid) == PROPARALLEL_UNSAFE)
+			return REFUSAL_UNSAFE_AGGREGATE;
+		if (contain_subplans((Node *) aggregate->aggdirectargs))
+			return REFUSAL_DIRECT_SUBQUERY;
+		spec->plan.aggregates = list_append_unique(spec->plan.aggregates, aggregate);
+	}
+	return REFUSAL_NONE;
+}
+
+static Refusal
+refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List *clauses,
+				const Path *input)
+{
+	const Query *query = root->parse;
+	Refusal refusal;
+
+	if (operation == OPERATION_AGGREGATE && query->groupingSets != NIL)
+		return REFUSAL_GROUPING_SETS;
+	if (operation == OPERATION_DISTINCT && query->hasDistinctOn)
+		return REFUSAL_DISTINCT_ON;
+	if (operation == OPERATION_DISTINCT && query->hasWindowFuncs)
+		return REFUSAL_WINDOW_INPUT;
+	if (!grouping_is_hashable(clauses))
+		return REFUSAL_UNHASHABLE_KEY;
+
+	refusal = refuse_expressions(input->pathtarget->exprs,
+								 list_make3(spec->plan.keys, spec->target->exprs, spec->having));
+	if (refusal == REFUSAL_NONE && operation == OPERATION_AGGREGATE)
+		refusal = collect_aggregates(spec);
+	return refusal;
+}
+
+static void
+offer_over(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *partial)
+{
+	Path *serial = create_salted_aggregate_path(root, spec, complete, false);
+	double rows = serial->rows;
+
+	add_path(spec->rel, serial);
+	if (partial == NULL)
+		return;
+
+	/* Core has gathered already.  The Gather gets its own copy, as a losing partial one is freed.
+	 */
+	add_path(spec->rel,
+			 (Path *) create_gather_path(root, spec->rel,
+										 create_salted_aggregate_path(root, spec, partial, true),
+										 spec->target, NULL, &rows));
+	add_partial_path(spec->rel, create_salted_aggregate_path(root, spec, partial, true));
+}
+
+static void
+offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List *clauses,
+			   RelOptInfo *input_rel)
+{
+	PathOptions options = get_path_options(root, input_rel, NULL);
+	Path *input = input_rel->cheapest_total_path;
+	Path *partial = input_rel->partial_pathlist ? linitial(input_rel->partial_pathlist) : NULL;
+	Verdict verdict = {.operation = operation,
+					   .root = root,
+					   .rel = spec->rel,
+					   .outer_rel = input_rel,
+					   .refusal = refuse_at_a_glance(root, &options, input->rows)};
+
+	set_keys(root, spec, clauses);
+	verdict.outer_keys = spec->plan.keys;
+	verdict.serial_cause = find_serial_cause(spec->rel, &options, partial != NULL);
+	if (verdict.refusal == REFUSAL_NONE && input->param_info != NULL)
+		verdict.refusal = REFUSAL_LATERAL;
+	if (verdict.refusal == REFUSAL_NONE)
+		verdict.refusal = refuse_grouping(root, spec, operation, clauses, input);
+
+	if (verdict.refusal == REFUSAL_NONE)
+	{
+		spec->skew = estimate_key_skew(root, spec->plan.keys, options.declared_skew);
+		spec->groups = estimate_num_groups(root, spec->plan.keys, input->rows, NULL, NULL);
+		spec->plan.keeps_order = reads_ordered_source(root->parse);
+		if (options.required)
+			drop_rival_paths(spec->rel, &aggregate_path_methods);
+		offer_over(root, spec, input, verdict.serial_cause == SERIAL_NONE ? partial : NULL);
+	}
+	if (verdict_hook)
+		verdict_hook(&verdict);
+}
+
+void
+add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *grouped_rel,
+					GroupPathExtraData *extra)
+{
+	GroupingSpec spec = {.rel = grouped_rel,
+						 .target = grouped_rel->reltarget,
+						 .having = (List *) extra->havingQual,
+						 .plan = {.has_group_by = root->parse->groupClause != NIL,
+								  .top = find_top_bound(root->parse, (List *) extra->havingQual)}};
+
+	offer_grouping(root, &spec, OPERATION_AGGREGATE, grouping_clauses(root), input_rel);
+}
+
+void
+add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel)
+{
+	GroupingSpec spec = {.rel = distinct_rel,
+						 .target = input_rel->cheapest_total_path->pathtarget,
+						 .plan = {.has_group_by = true}};
+
+	/* Where every key is constant, core needs only the first row. */
+	if (root->distinct_pathkeys != NIL || !grouping_is_sortable(root->parse->distinctClause))
+		offer_grouping(root, &spec, OPERATION_DISTINCT, distinct_clauses(root), input_rel);
+}

@@ -1,0 +1,223 @@
+/*
+ * costs.c
+ *	  The costs of salted paths, in core's units.
+ *
+ * Each step is priced by its time beside the step of core's that it replaces.  Core charges nothing
+ * for the sort inside a DISTINCT or ordered-set aggregate, so what we do in its place is free too.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+
+#include "aggregate/accumulator.h"
+#include "aggregate/routes.h"
+#include "exchange/budget.h"
+#include "planner/costs.h"
+
+#define NODE_STARTUP (2500 * cpu_tuple_cost)
+
+/* For each row. */
+#define KERNEL_STEP (0.25 * cpu_operator_cost)
+#define KERNEL_KEY (0.4 * cpu_operator_cost)
+#define EXCHANGE_TRIP (0.8 * cpu_operator_cost)
+#define TABLE_INSERT (1.6 * cpu_operator_cost)
+#define OUTPUT_ROW (0.5 * cpu_tuple_cost)
+#define SORT_COMPARISON (0.5 * cpu_operator_cost)
+
+/* Spilled rows are written once and read once, in long stretches. */
+#define SPILLED_PAGE (0.5 * seq_page_cost)
+
+/* The first stage keeps up to about this many groups, and their rows do not cross the exchange. */
+#define CACHED_GROUPS 100000.0
+#define TABLE_ROW_BYTES 80
+
+/* Without good statistics a hot key may lurk, and only our memory is bounded whatever it holds. */
+#define RISKY_ROWS 100000
+#define RISK_DISCOUNT 0.5
+
+/* As core's get_parallel_divisor(), which is private. */
+static double
+count_sharers(const Path *path)
+{
+	double leader = parallel_leader_participation ? 1 - 0.3 * path->parallel_workers : 0;
+
+	return path->parallel_workers == 0 ? 1 : path->parallel_workers + Max(leader, 0);
+}
+
+static Cost
+expression_cost(PlannerInfo *root, void *expr, Cost *startup)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, expr, root);
+	*startup += cost.startup;
+	return cost.per_tuple;
+}
+
+static Cost
+key_cost(Oid operator, Oid collation)
+{
+	return key_kind(operator, collation) == KEY_GENERAL ? cpu_operator_cost : KERNEL_KEY;
+}
+
+static double
+hot_share(const KeySkew *skew)
+{
+	double share = 0;
+	ListCell *cell;
+
+	foreach(cell, skew->hot_keys)
+		share += ((HotKey *) lfirst(cell))->share;
+	return Min(share, 1);
+}
+
+static double
+risk_factor(const KeySkew *skew, double rows)
+{
+	return skew->stale && rows >= RISKY_ROWS ? RISK_DISCOUNT : 1;
+}
+
+/* For one participant's rows. */
+static Cost
+exchange_cost(double rows, int width)
+{
+	double spilled = Max(rows * (width + 1) - (double) memory_budget().store, 0);
+
+	return rows * EXCHANGE_TRIP + spilled / BLCKSZ * SPILLED_PAGE;
+}
+
+static Cost
+transition_cost(PlannerInfo *root, Aggref *aggregate, Cost *startup)
+{
+	Cost arguments =
+		expression_cost(root, list_make2(aggregate->args, aggregate->aggfilter), startup);
+
+	return arguments + (has_kernel(aggregate->aggfnoid) ? KERNEL_STEP : 0.9 * cpu_operator_cost);
+}
+
+/* The general path sorts each partition, and a group's owner does all of it. */
+static Cost
+sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int width)
+{
+	double largest = spec->plan.keys == NIL ? 1 : 1 / spec->groups;
+	double busiest;
+
+	if (spec->skew.hot_keys != NIL)
+		largest = Max(largest, ((HotKey *) linitial(spec->skew.hot_keys))->share);
+	busiest = Max(rows, rows * sharers * largest);
+	return exchange_cost(rows, width) +
+		   busiest * (cpu_tuple_cost + SORT_COMPARISON * log2(Max(busiest / 128, 2)));
+}
+
+void
+cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, const Path *input)
+{
+	const AggregatePlan *plan = &spec->plan;
+	double sharers = count_sharers(path);
+	double groups = spec->groups / sharers;
+	double cold_rows = input->rows * (1 - hot_share(&spec->skew));
+	double exchanged = Min(spec->groups, cold_rows) * (sharers > 1);
+	int width = input->pathtarget->width;
+	Cost startup = NODE_STARTUP + spec->target->cost.startup;
+	Cost per_row = KERNEL_STEP / 2;
+	Cost per_group = OUTPUT_ROW + expression_cost(root, spec->having, &startup);
+	Cost work = 0;
+	bool sorts = false;
+	ListCell *key;
+	ListCell *cell;
+
+	forboth(key, plan->keys, cell, plan->key_operators)
+		per_row += key_cost(lfirst_oid(cell), exprCollation(lfirst(key)));
+	foreach(cell, plan->aggregates)
+	{
+		per_row += transition_cost(root, lfirst(cell), &startup);
+		sorts |= aggregate_route(lfirst(cell), plan->keeps_order) == ROUTE_SORTED;
+	}
+
+	if (spec->groups > CACHED_GROUPS)
+		exchanged = Max(exchanged, cold_rows * (1 - CACHED_GROUPS / spec->groups));
+	work = input->rows * per_row + exchange_cost(exchanged, width);
+	if (sorts)
+		work += sorted_route_cost(spec, input->rows, sharers, width);
+
+	path->rows =
+		clamp_row_est(groups * clauselist_selectivity(root, spec->having, 0, JOIN_INNER, NULL));
+	path->startup_cost = input->total_cost + startup + work * risk_factor(&spec->skew, input->rows);
+	path->total_cost =
+		path->startup_cost + groups * per_group + path->rows * spec->target->cost.per_tuple;
+}
+
+/* A side that stops at its first match tries few of the pairs, unless a condition fails them. */
+static double
+count_tried_pairs(const JoinSpec *spec)
+{
+	JoinRules rules = join_rules(spec->type);
+
+	foreach_side(side)
+	{
+		if (rules.sides[side].matches_once)
+			return Min(spec->pairs, spec->input_rows[side] * (spec->conditions == NIL ? 1 : 4));
+	}
+	return spec->pairs;
+}
+
+static bool
+expects_broadcast(const SaltedJoinPath *path, const Path *build, double sharers)
+{
+	const JoinSpec *spec = &path->spec;
+	double bytes = spec->input_rows[BUILD] * (build->pathtarget->width + TABLE_ROW_BYTES);
+
+	if (spec->distribution == DISTRIBUTION_SHUFFLE || bytes > (double) memory_budget().tables)
+		return false;
+	return sharers == 1 || (path->is_partial[PROBE] &&
+							spec->input_rows[BUILD] <= spec->input_rows[PROBE] / sharers);
+}
+
+void
+cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
+{
+	const JoinSpec *spec = &join->spec;
+	Path *path = &join->path.path;
+	double sharers = count_sharers(path);
+	bool broadcasts = expects_broadcast(join, lsecond(join->path.custom_paths), sharers);
+	double risk = risk_factor(&spec->skew[BUILD], spec->input_rows[BUILD]);
+	Cost startup = NODE_STARTUP + path->pathtarget->cost.startup;
+	Cost per_key = 0;
+	Cost per_pair = KERNEL_STEP + expression_cost(root, spec->conditions, &startup);
+	Cost per_row = OUTPUT_ROW + path->pathtarget->cost.per_tuple +
+				   expression_cost(root, spec->filters, &startup);
+	Cost side_cost[NSIDES];
+	ListCell *cell;
+
+	foreach(cell, spec->key_clauses)
+		per_key +=
+			key_cost(lfirst_node(OpExpr, cell)->opno, lfirst_node(OpExpr, cell)->inputcollid);
+
+	foreach_side(side)
+	{
+		const Path *input = list_nth(join->path.custom_paths, side);
+		double rows = spec->input_rows[side] / sharers;
+		double read = join->is_partial[side] ? rows : spec->input_rows[side];
+		double stored = side == BUILD ? 1 : broadcasts ? 0 : 1 - hot_share(&spec->skew[PROBE]);
+		Cost work =
+			read * (per_key + expression_cost(root, join_keys(spec->key_clauses, side), &startup)) +
+			exchange_cost(read * stored, input->pathtarget->width);
+
+		if (side == BUILD)
+			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
+		else
+			work += rows * KERNEL_STEP;
+		side_cost[side] = input->total_cost + work * risk;
+	}
+
+	path->rows = clamp_row_est(spec->rows / sharers);
+	path->startup_cost = startup + side_cost[BUILD];
+	path->total_cost = path->startup_cost + side_cost[PROBE] +
+					   count_tried_pairs(spec) / sharers * per_pair * risk + path->rows * per_row;
+	path->startup_cost +=
+		broadcasts ? ((Path *) linitial(join->path.custom_paths))->startup_cost : side_cost[PROBE];
+}

@@ -1,0 +1,78 @@
+/*
+ * eligibility.c
+ *	  The reasons for a refusal that joins and groupings share.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "planner/eligibility.h"
+#include "settings.h"
+
+/* Core is done with fewer rows than this in about the time that a node takes to start. */
+#define MIN_ROWS 10000
+
+/* When a block runs again, core keeps the hash tables that no parameter touches.  We keep none. */
+static bool
+may_run_again(const PlannerInfo *root)
+{
+	for (root = root->parent_root; root != NULL; root = root->parent_root)
+	{
+		if (root->plan_params != NIL || root->hasRecursion)
+			return true;
+	}
+	return false;
+}
+
+/* Rechecking a row after a concurrent update would need a join that can run on one row. */
+static bool
+may_recheck_rows(const PlannerInfo *root)
+{
+	CmdType command = root->parse->commandType;
+
+	return root->rowMarks != NIL || (command != CMD_SELECT && command != CMD_INSERT);
+}
+
+Refusal
+refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
+{
+	if (!skewsalt_enabled)
+		return REFUSAL_DISABLED;
+	if (options->forbidden)
+		return REFUSAL_HINT;
+	if (may_recheck_rows(root))
+		return REFUSAL_ROW_LOCKS;
+	if (options->required)
+		return REFUSAL_NONE;
+	if (rows < MIN_ROWS && options->declared_skew == NIL)
+		return REFUSAL_SMALL_INPUT;
+	return may_run_again(root) ? REFUSAL_RERUN : REFUSAL_NONE;
+}
+
+Refusal
+refuse_expressions(List *columns, List *exprs)
+{
+	ListCell *cell;
+
+	/* EXPLAIN cannot trace a field of such a column through a CustomScan. */
+	foreach(cell, columns)
+	{
+		Oid type = exprType(lfirst(cell));
+
+		if (type == RECORDOID || type == RECORDARRAYOID)
+			return REFUSAL_RECORD_COLUMN;
+	}
+	return contain_volatile_functions((Node *) exprs) ? REFUSAL_VOLATILE : REFUSAL_NONE;
+}
+
+SerialCause
+find_serial_cause(const RelOptInfo *rel, const PathOptions *options, bool can_share_input)
+{
+	if (options->max_workers == 0)
+		return SERIAL_NO_WORKERS;
+	if (!rel->consider_parallel)
+		return SERIAL_UNSAFE;
+	return can_share_input ? SERIAL_NONE : SERIAL_SERIAL_INPUT;
+}

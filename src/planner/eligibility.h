@@ -1,0 +1,20 @@
+/*
+ * eligibility.h
+ *	  The reasons for a refusal that joins and groupings share.
+ */
+#ifndef SKEWSALT_PLANNER_ELIGIBILITY_H
+#define SKEWSALT_PLANNER_ELIGIBILITY_H
+
+#include "planner/options.h"
+#include "planner/verdict.h"
+
+/* The checks that cost next to nothing.  rows counts the inputs and the output. */
+extern Refusal refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows);
+
+/* columns are those of the node's inputs, and exprs all that it evaluates. */
+extern Refusal refuse_expressions(List *columns, List *exprs);
+
+extern SerialCause find_serial_cause(const RelOptInfo *rel, const PathOptions *options,
+									 bool can_share_input);
+
+#endif

@@ -1,0 +1,272 @@
+/*
+ * join_paths.c
+ *	  Offers SaltedJoin paths.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "planner/costs.h"
+#include "planner/eligibility.h"
+#include "planner/join_paths.h"
+#include "planner/paths.h"
+
+/* So many pairs earn a worker, and as with core's scans, three times as many earn the next. */
+#define PAIRS_FOR_A_WORKER 1e6
+
+/* A copy of the clause with the build side on its left, or NULL if it cannot be a key. */
+static OpExpr *
+as_key_clause(const RestrictInfo *info, const RelOptInfo *outer_rel, const RelOptInfo *inner_rel)
+{
+	bool builds_left = bms_is_subset(info->left_relids, inner_rel->relids) &&
+					   bms_is_subset(info->right_relids, outer_rel->relids);
+	bool builds_right = bms_is_subset(info->left_relids, outer_rel->relids) &&
+						bms_is_subset(info->right_relids, inner_rel->relids);
+	OpExpr *clause;
+	Oid left_type;
+	Oid right_type;
+
+	if (!info->can_join || !OidIsValid(info->hashjoinoperator) || !(builds_left || builds_right) ||
+		!op_strict(info->hashjoinoperator))
+		return NULL;
+
+	clause = (OpExpr *) copyObject(info->clause);
+	if (builds_left)
+		return clause;
+
+	op_input_types(clause->opno, &left_type, &right_type);
+	if (left_type != right_type)
+		clause->opno = get_commutator(clause->opno);
+	clause->opfuncid = InvalidOid;
+	clause->args = list_make2(lsecond(clause->args), linitial(clause->args));
+	return OidIsValid(clause->opno) &&
+				   op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ?
+			   clause :
+			   NULL;
+}
+
+/* Returns the RestrictInfos of the key clauses. */
+static List *
+classify_clauses(JoinSpec *spec, List *restrictlist, const RelOptInfo *outer_rel,
+				 const RelOptInfo *inner_rel)
+{
+	List *key_infos = NIL;
+	ListCell *cell;
+
+	foreach(cell, restrictlist)
+	{
+		RestrictInfo *info = lfirst(cell);
+		OpExpr *key;
+
+		if (IS_OUTER_JOIN(spec->type) && RINFO_IS_PUSHED_DOWN(info, spec->rel->relids))
+			spec->filters = lappend(spec->filters, info);
+		else if ((key = as_key_clause(info, outer_rel, inner_rel)) != NULL)
+		{
+			spec->key_clauses = lappend(spec->key_clauses, key);
+			key_infos = lappend(key_infos, info);
+		}
+		else
+			spec->conditions = lappend(spec->conditions, info);
+	}
+	return key_infos;
+}
+
+static Refusal
+refuse_join(const JoinSpec *spec, List *restrictlist, const RelOptInfo *outer_rel,
+			const RelOptInfo *inner_rel)
+{
+	if (join_rules(spec->type).name == NULL)
+		return REFUSAL_JOIN_TYPE;
+	if (outer_rel->cheapest_total_path->param_info || inner_rel->cheapest_total_path->param_info ||
+		!bms_is_empty(spec->rel->lateral_relids))
+		return REFUSAL_LATERAL;
+	if (extract_actual_clauses(restrictlist, true) != NIL)
+		return REFUSAL_CONSTANT_QUAL;
+	if (spec->key_clauses == NIL)
+		return REFUSAL_UNHASHABLE_KEY;
+	return refuse_expressions(
+		list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
+		list_make2(extract_actual_clauses(restrictlist, false), spec->columns));
+}
+
+static SaltedJoinPath *
+create_join_path(PlannerInfo *root, const JoinSpec *spec, Path *const *inputs,
+				 const bool *is_partial, int workers)
+{
+	SaltedJoinPath *path = palloc0(sizeof(SaltedJoinPath));
+
+	init_salted_path(&path->path, &salted_join_path_methods, spec->rel, spec->rel->reltarget,
+					 list_make2(inputs[PROBE], inputs[BUILD]), workers);
+	path->spec = *spec;
+	memcpy(path->is_partial, is_partial, sizeof(path->is_partial));
+	cost_salted_join(root, path);
+	return path;
+}
+
+static int
+workers_for_pairs(double pairs)
+{
+	return pairs < PAIRS_FOR_A_WORKER ? 0 : 1 + (int) (log(pairs / PAIRS_FOR_A_WORKER) / log(3));
+}
+
+/* An input that cannot be read in parallel is read by one participant.  Returns NULL for none. */
+static SaltedJoinPath *
+create_partial_join_path(PlannerInfo *root, const JoinSpec *spec, RelOptInfo *const *rels,
+						 int max_workers)
+{
+	int workers = workers_for_pairs(spec->pairs);
+	Path *inputs[NSIDES];
+	bool is_partial[NSIDES];
+
+	foreach_side(side)
+	{
+		is_partial[side] = rels[side]->partial_pathlist != NIL;
+		inputs[side] = is_partial[side] ?
+						   linitial(rels[side]->partial_pathlist) :
+						   get_cheapest_parallel_safe_total_inner(rels[side]->pathlist);
+		if (inputs[side] == NULL)
+			return NULL;
+		if (is_partial[side])
+			workers = Max(workers, inputs[side]->parallel_workers);
+	}
+	return workers == 0 ?
+			   NULL :
+			   create_join_path(root, spec, inputs, is_partial, Min(workers, max_workers));
+}
+
+/*
+ * Core's paths for a later pair of inputs, which we may refuse, must not push ours out.  No path
+ * replaces one with fewer rows, so the serial path stays, and it can bring back the partial one.
+ */
+static void
+keep_only_salted_paths(RelOptInfo *joinrel)
+{
+	List *required = NIL;
+	ListCell *cell;
+
+	foreach(cell, joinrel->pathlist)
+	{
+		if (is_path_of(lfirst(cell), &salted_join_path_methods))
+			required = lappend(required, lfirst(cell));
+	}
+	if (required == NIL)
+		return;
+
+	drop_rival_paths(joinrel, &salted_join_path_methods);
+	foreach(cell, joinrel->partial_pathlist == NIL ? required : NIL)
+	{
+		SaltedJoinPath *partial = ((SaltedJoinPath *) lfirst(cell))->required_partial;
+
+		if (partial)
+			add_partial_path(
+				joinrel, memcpy(palloc(sizeof(SaltedJoinPath)), partial, sizeof(SaltedJoinPath)));
+	}
+}
+
+/* We read both inputs whole.  Seeing early that this loses keeps a point query's planning short. */
+static bool
+may_beat_core(const RelOptInfo *joinrel, RelOptInfo *const *rels, int max_workers)
+{
+	Cost least = (rels[PROBE]->cheapest_total_path->total_cost +
+				  rels[BUILD]->cheapest_total_path->total_cost) /
+				 (max_workers + 1);
+	ListCell *cell;
+
+	foreach(cell, joinrel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->param_info == NULL && path->total_cost < least && !is_disabled_path(path))
+			return false;
+	}
+	return true;
+}
+
+static SerialCause
+offer_join(PlannerInfo *root, const JoinSpec *spec, RelOptInfo *const *rels,
+		   const PathOptions *options)
+{
+	Path *complete[NSIDES] = {rels[PROBE]->cheapest_total_path, rels[BUILD]->cheapest_total_path};
+	SaltedJoinPath *serial = create_join_path(root, spec, complete, (bool[NSIDES]){false}, 0);
+	SaltedJoinPath *partial = NULL;
+
+	if (find_serial_cause(spec->rel, options, true) == SERIAL_NONE)
+		partial = create_partial_join_path(root, spec, rels, options->max_workers);
+
+	if (options->required)
+	{
+		drop_rival_paths(spec->rel, &salted_join_path_methods);
+		serial->path.path.rows = nextafter(serial->path.path.rows, 0);
+		if (partial)
+			serial->required_partial =
+				memcpy(palloc(sizeof(SaltedJoinPath)), partial, sizeof(SaltedJoinPath));
+	}
+	add_path(spec->rel, &serial->path.path);
+	if (partial)
+		add_partial_path(spec->rel, &partial->path.path);
+	return find_serial_cause(spec->rel, options, partial != NULL);
+}
+
+static double
+estimate_pairs(PlannerInfo *root, List *key_infos, RelOptInfo *const *rels)
+{
+	SpecialJoinInfo inner_join = {.type = T_SpecialJoinInfo,
+								  .min_lefthand = rels[PROBE]->relids,
+								  .min_righthand = rels[BUILD]->relids,
+								  .syn_lefthand = rels[PROBE]->relids,
+								  .syn_righthand = rels[BUILD]->relids,
+								  .jointype = JOIN_INNER};
+
+	return rels[PROBE]->rows * rels[BUILD]->rows *
+		   clauselist_selectivity(root, key_infos, 0, JOIN_INNER, &inner_join);
+}
+
+void
+add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+			   JoinType jointype, JoinPathExtraData *extra)
+{
+	RelOptInfo *rels[NSIDES] = {outer_rel, inner_rel};
+	PathOptions options = get_path_options(root, outer_rel, inner_rel);
+	JoinSpec spec = {.rel = joinrel,
+					 .columns = joinrel->reltarget->exprs,
+					 .type = jointype,
+					 .distribution = options.distribution,
+					 .input_rows = {outer_rel->rows, inner_rel->rows},
+					 .rows = joinrel->rows};
+	Verdict verdict = {.operation = OPERATION_JOIN,
+					   .root = root,
+					   .rel = joinrel,
+					   .outer_rel = outer_rel,
+					   .inner_rel = inner_rel,
+					   .refusal = refuse_at_a_glance(
+						   root, &options, outer_rel->rows + inner_rel->rows + joinrel->rows)};
+	List *key_infos;
+
+	key_infos = classify_clauses(&spec, extra->restrictlist, outer_rel, inner_rel);
+	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);
+	verdict.inner_keys = join_keys(spec.key_clauses, BUILD);
+	if (verdict.refusal == REFUSAL_NONE)
+		verdict.refusal = refuse_join(&spec, extra->restrictlist, outer_rel, inner_rel);
+
+	if (verdict.refusal == REFUSAL_NONE &&
+		(options.required || may_beat_core(joinrel, rels, options.max_workers)))
+	{
+		spec.skew[PROBE] = estimate_key_skew(root, verdict.outer_keys, options.declared_skew);
+		spec.skew[BUILD] = estimate_key_skew(root, verdict.inner_keys, options.declared_skew);
+		spec.pairs = estimate_pairs(root, key_infos, rels);
+		verdict.serial_cause = offer_join(root, &spec, rels, &options);
+	}
+	else if (options.required && !options.forbidden)
+		keep_only_salted_paths(joinrel);
+
+	if (verdict_hook)
+		verdict_hook(&verdict);
+}

@@ -1,0 +1,41 @@
+/*
+ * join_paths.h
+ *	  Offers SaltedJoin paths.
+ */
+#ifndef SKEWSALT_PLANNER_JOIN_PATHS_H
+#define SKEWSALT_PLANNER_JOIN_PATHS_H
+
+#include "join/join_plan.h"
+#include "stats/hot_keys.h"
+
+/* A join, apart from the way in which its inputs are read. */
+typedef struct JoinSpec
+{
+	RelOptInfo *rel;
+	List *columns; /* the rel's target, before anyone projects it */
+	JoinType type;
+	JoinDistribution distribution;
+	List *key_clauses; /* as in JoinPlan */
+	List *conditions;  /* RestrictInfo */
+	List *filters;	   /* RestrictInfo */
+
+	KeySkew skew[NSIDES];
+	double input_rows[NSIDES];
+	double pairs; /* whose keys are equal */
+	double rows;
+} JoinSpec;
+
+typedef struct SaltedJoinPath
+{
+	CustomPath path;
+	JoinSpec spec;
+	bool is_partial[NSIDES];
+	struct SaltedJoinPath *required_partial; /* see keep_only_salted_paths() */
+} SaltedJoinPath;
+
+extern const CustomPathMethods salted_join_path_methods;
+
+extern void add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+						   RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+#endif
