@@ -24,6 +24,7 @@
 #include "planner/costs.h"
 #include "planner/eligibility.h"
 #include "planner/paths.h"
+#include "planner/weighted_join.h"
 #include "stats/planned_skew.h"
 
 /* Past this LIMIT, filtering groups before the Sort saves little. */
@@ -216,6 +217,21 @@ offer_over(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *pa
 }
 
 static void
+offer_over_weighted_joins(PlannerInfo *root, const GroupingSpec *spec, RelOptInfo *input_rel,
+						  int max_workers)
+{
+	foreach_side(side)
+	{
+		WeightedJoin join = plan_weighted_join(root, spec, input_rel, side, max_workers);
+		GroupingSpec weighted = *spec;
+
+		weighted.plan.weight = join.weight;
+		if (join.weight)
+			offer_over(root, &weighted, join.complete, join.partial);
+	}
+}
+
+static void
 offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List *clauses,
 			   RelOptInfo *input_rel)
 {
@@ -244,6 +260,8 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		if (options.required)
 			drop_rival_paths(spec->rel, &aggregate_path_methods);
 		offer_over(root, spec, input, verdict.serial_cause == SERIAL_NONE ? partial : NULL);
+		offer_over_weighted_joins(root, spec, input_rel,
+								  spec->rel->consider_parallel ? options.max_workers : 0);
 	}
 	if (verdict_hook)
 		verdict_hook(&verdict);

@@ -25,8 +25,13 @@
 #define KERNEL_KEY (0.4 * cpu_operator_cost)
 #define EXCHANGE_TRIP (0.8 * cpu_operator_cost)
 #define TABLE_INSERT (1.6 * cpu_operator_cost)
-#define OUTPUT_ROW (0.5 * cpu_tuple_cost)
+#define OUTPUT_ROW (0.25 * cpu_tuple_cost)
 #define SORT_COMPARISON (0.5 * cpu_operator_cost)
+
+/* What a Seq Scan saves for each row that we take from its pages, and the most that this offsets.
+ */
+#define SCAN_SAVING (0.5 * cpu_tuple_cost)
+#define MAX_OFFSET 0.75
 
 /* Spilled rows are written once and read once, in long stretches. */
 #define SPILLED_PAGE (0.5 * seq_page_cost)
@@ -79,6 +84,15 @@ static double
 risk_factor(const KeySkew *skew, double rows)
 {
 	return skew->stale && rows >= RISKY_ROWS ? RISK_DISCOUNT : 1;
+}
+
+/* The input's cost, and that of our work on its rows. */
+static Cost
+cost_with_input(const Path *input, Cost work)
+{
+	Cost saving = input->pathtype == T_SeqScan ? input->rows * SCAN_SAVING : 0;
+
+	return input->total_cost + work - Min(saving, work * MAX_OFFSET);
 }
 
 /* For one participant's rows. */
@@ -146,7 +160,8 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 
 	path->rows =
 		clamp_row_est(groups * clauselist_selectivity(root, spec->having, 0, JOIN_INNER, NULL));
-	path->startup_cost = input->total_cost + startup + work * risk_factor(&spec->skew, input->rows);
+	path->startup_cost =
+		startup + cost_with_input(input, work * risk_factor(&spec->skew, input->rows));
 	path->total_cost =
 		path->startup_cost + groups * per_group + path->rows * spec->target->cost.per_tuple;
 }
@@ -211,7 +226,7 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
 		else
 			work += rows * KERNEL_STEP;
-		side_cost[side] = input->total_cost + work * risk;
+		side_cost[side] = cost_with_input(input, work * risk);
 	}
 
 	path->rows = clamp_row_est(spec->rows / sharers);

@@ -103,12 +103,28 @@ create_join_path(PlannerInfo *root, const JoinSpec *spec, Path *const *inputs,
 {
 	SaltedJoinPath *path = palloc0(sizeof(SaltedJoinPath));
 
-	init_salted_path(&path->path, &salted_join_path_methods, spec->rel, spec->rel->reltarget,
+	init_salted_path(&path->path, &salted_join_path_methods, spec->rel, spec->target,
 					 list_make2(inputs[PROBE], inputs[BUILD]), workers);
 	path->spec = *spec;
 	memcpy(path->is_partial, is_partial, sizeof(path->is_partial));
 	cost_salted_join(root, path);
 	return path;
+}
+
+InputPaths
+input_paths_of(RelOptInfo *rel)
+{
+	return (InputPaths){.complete = rel->cheapest_total_path,
+						.parallel_safe = get_cheapest_parallel_safe_total_inner(rel->pathlist),
+						.partial = rel->partial_pathlist ? linitial(rel->partial_pathlist) : NULL};
+}
+
+SaltedJoinPath *
+create_serial_join_path(PlannerInfo *root, const JoinSpec *spec, const InputPaths *inputs)
+{
+	Path *complete[NSIDES] = {inputs[PROBE].complete, inputs[BUILD].complete};
+
+	return create_join_path(root, spec, complete, (bool[NSIDES]){false}, 0);
 }
 
 static int
@@ -117,29 +133,26 @@ workers_for_pairs(double pairs)
 	return pairs < PAIRS_FOR_A_WORKER ? 0 : 1 + (int) (log(pairs / PAIRS_FOR_A_WORKER) / log(3));
 }
 
-/* An input that cannot be read in parallel is read by one participant.  Returns NULL for none. */
-static SaltedJoinPath *
-create_partial_join_path(PlannerInfo *root, const JoinSpec *spec, RelOptInfo *const *rels,
+SaltedJoinPath *
+create_partial_join_path(PlannerInfo *root, const JoinSpec *spec, const InputPaths *inputs,
 						 int max_workers)
 {
 	int workers = workers_for_pairs(spec->pairs);
-	Path *inputs[NSIDES];
+	Path *chosen[NSIDES];
 	bool is_partial[NSIDES];
 
 	foreach_side(side)
 	{
-		is_partial[side] = rels[side]->partial_pathlist != NIL;
-		inputs[side] = is_partial[side] ?
-						   linitial(rels[side]->partial_pathlist) :
-						   get_cheapest_parallel_safe_total_inner(rels[side]->pathlist);
-		if (inputs[side] == NULL)
+		is_partial[side] = inputs[side].partial != NULL;
+		chosen[side] = is_partial[side] ? inputs[side].partial : inputs[side].parallel_safe;
+		if (chosen[side] == NULL)
 			return NULL;
 		if (is_partial[side])
-			workers = Max(workers, inputs[side]->parallel_workers);
+			workers = Max(workers, chosen[side]->parallel_workers);
 	}
-	return workers == 0 ?
-			   NULL :
-			   create_join_path(root, spec, inputs, is_partial, Min(workers, max_workers));
+	if (workers == 0)
+		return NULL;
+	return create_join_path(root, spec, chosen, is_partial, Min(workers, max_workers));
 }
 
 /*
@@ -191,15 +204,15 @@ may_beat_core(const RelOptInfo *joinrel, RelOptInfo *const *rels, int max_worker
 }
 
 static SerialCause
-offer_join(PlannerInfo *root, const JoinSpec *spec, RelOptInfo *const *rels,
-		   const PathOptions *options)
+offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options)
 {
-	Path *complete[NSIDES] = {rels[PROBE]->cheapest_total_path, rels[BUILD]->cheapest_total_path};
-	SaltedJoinPath *serial = create_join_path(root, spec, complete, (bool[NSIDES]){false}, 0);
+	InputPaths inputs[NSIDES] = {input_paths_of(spec->rels[PROBE]),
+								 input_paths_of(spec->rels[BUILD])};
+	SaltedJoinPath *serial = create_serial_join_path(root, spec, inputs);
 	SaltedJoinPath *partial = NULL;
 
 	if (find_serial_cause(spec->rel, options, true) == SERIAL_NONE)
-		partial = create_partial_join_path(root, spec, rels, options->max_workers);
+		partial = create_partial_join_path(root, spec, inputs, options->max_workers);
 
 	if (options->required)
 	{
@@ -233,9 +246,10 @@ void
 add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
 			   JoinType jointype, JoinPathExtraData *extra)
 {
-	RelOptInfo *rels[NSIDES] = {outer_rel, inner_rel};
 	PathOptions options = get_path_options(root, outer_rel, inner_rel);
 	JoinSpec spec = {.rel = joinrel,
+					 .rels = {outer_rel, inner_rel},
+					 .target = joinrel->reltarget,
 					 .columns = joinrel->reltarget->exprs,
 					 .type = jointype,
 					 .distribution = options.distribution,
@@ -257,12 +271,12 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 		verdict.refusal = refuse_join(&spec, extra->restrictlist, outer_rel, inner_rel);
 
 	if (verdict.refusal == REFUSAL_NONE &&
-		(options.required || may_beat_core(joinrel, rels, options.max_workers)))
+		(options.required || may_beat_core(joinrel, spec.rels, options.max_workers)))
 	{
 		spec.skew[PROBE] = estimate_key_skew(root, verdict.outer_keys, options.declared_skew);
 		spec.skew[BUILD] = estimate_key_skew(root, verdict.inner_keys, options.declared_skew);
-		spec.pairs = estimate_pairs(root, key_infos, rels);
-		verdict.serial_cause = offer_join(root, &spec, rels, &options);
+		spec.pairs = estimate_pairs(root, key_infos, spec.rels);
+		verdict.serial_cause = offer_join(root, &spec, &options);
 	}
 	else if (options.required && !options.forbidden)
 		keep_only_salted_paths(joinrel);

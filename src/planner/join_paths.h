@@ -12,6 +12,8 @@
 typedef struct JoinSpec
 {
 	RelOptInfo *rel;
+	RelOptInfo *rels[NSIDES];
+	PathTarget *target;
 	List *columns; /* the rel's target, before anyone projects it */
 	JoinType type;
 	JoinDistribution distribution;
@@ -33,9 +35,25 @@ typedef struct SaltedJoinPath
 	struct SaltedJoinPath *required_partial; /* see keep_only_salted_paths() */
 } SaltedJoinPath;
 
+/* The cheapest ways to read one input.  All but the first may be NULL. */
+typedef struct InputPaths
+{
+	Path *complete;
+	Path *parallel_safe;
+	Path *partial;
+} InputPaths;
+
 extern const CustomPathMethods salted_join_path_methods;
 
 extern void add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 						   RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+extern InputPaths input_paths_of(RelOptInfo *rel);
+extern SaltedJoinPath *create_serial_join_path(PlannerInfo *root, const JoinSpec *spec,
+											   const InputPaths *inputs);
+
+/* Returns NULL if no worker can help.  An input with no partial path gets a single reader. */
+extern SaltedJoinPath *create_partial_join_path(PlannerInfo *root, const JoinSpec *spec,
+												const InputPaths *inputs, int max_workers);
 
 #endif
