@@ -61,6 +61,22 @@ CREATE FUNCTION analyzed_node(query text, node_name text) RETURNS jsonb LANGUAGE
     SELECT node - 'Plans' FROM plan_nodes(query, 'ANALYZE, VERBOSE') WHERE name = node_name LIMIT 1
 $$;
 
+-- The same, in one of the modes.
+CREATE FUNCTION analyzed_node(query text, node_name text, mode text) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    old jsonb := swap_settings((SELECT settings FROM test_modes WHERE name = mode));
+    node jsonb := analyzed_node(query, node_name);
+BEGIN
+    ASSERT old <> '{}', 'no such mode';
+    PERFORM swap_settings(old);
+    RETURN node;
+END $$;
+
+-- Puts the session in one of the modes, until RESET ALL.
+CREATE PROCEDURE use_mode(mode text) LANGUAGE sql AS $$
+    SELECT set_config(key, value, false) FROM test_modes, jsonb_each_text(settings) WHERE name = mode
+$$;
+
 -- RETURN QUERY may use workers, which a FOR loop or a cursor never does.
 CREATE FUNCTION run_query(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
 BEGIN
@@ -72,9 +88,19 @@ BEGIN
     RETURN ARRAY(SELECT line FROM run_query(query) AS line ORDER BY line COLLATE "C");
 END $$;
 
+CREATE FUNCTION matching_modes(pattern text) RETURNS test_modes[] LANGUAGE plpgsql AS $$
+DECLARE
+    modes test_modes[] := ARRAY(SELECT m FROM test_modes m WHERE name ~ pattern);
+BEGIN
+    ASSERT cardinality(modes) > 0, 'no such mode';
+    RETURN modes;
+END $$;
+
 -- Checks, in every mode, that the forced plan holds the node and that its rows print as core's do,
--- in any order.  Returns one line if so, and otherwise a line for each fault.
-CREATE FUNCTION same_rows(query text, node_name text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+-- in any order.  Returns one line if so, and otherwise a line for each fault.  A slow query can be
+-- kept to the modes whose names match a pattern.
+CREATE FUNCTION same_rows(query text, node_name text, modes text DEFAULT '')
+RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
     -- Materializing leaves the query's plan as it would be alone.
     wrapped text := format(E'WITH q AS MATERIALIZED (%s\n) SELECT ROW(q.*)::text FROM q', query);
@@ -87,7 +113,7 @@ DECLARE
     parallel boolean := false;
 BEGIN
     PERFORM swap_settings(old);
-    FOREACH mode IN ARRAY ARRAY(SELECT m FROM test_modes m) LOOP
+    FOREACH mode IN ARRAY matching_modes(modes) LOOP
         old := swap_settings(mode.settings);
         nodes := ARRAY(SELECT name FROM plan_nodes(wrapped));
         actual := sorted_rows(wrapped);
@@ -112,6 +138,40 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION error_of(query text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM run_query(format(E'WITH q AS MATERIALIZED (%s\n) SELECT ROW(q.*)::text FROM q', query));
+    RETURN 'no error';
+EXCEPTION WHEN OTHERS THEN
+    RETURN format('%s %s', SQLSTATE, SQLERRM);
+END $$;
+
+-- As same_rows(), for a query that must fail with core's SQLSTATE and message.
+CREATE FUNCTION same_error(query text, node_name text, modes text DEFAULT '^serial|^idle leader$')
+RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    old jsonb := swap_settings('{"skewsalt.enabled": "off"}');
+    expected text := error_of(query);
+    actual text;
+    mode record;
+    passed boolean := true;
+BEGIN
+    PERFORM swap_settings(old);
+    FOREACH mode IN ARRAY matching_modes(modes) LOOP
+        old := swap_settings(mode.settings);
+        actual := CASE WHEN node_name IN (SELECT name FROM plan_nodes(query)) THEN error_of(query)
+                       ELSE format('no %s in the plan', node_name) END;
+        PERFORM swap_settings(old);
+        IF actual <> expected THEN
+            passed := false;
+            RETURN NEXT format('%s: %s, for %s', mode.name, actual, expected);
+        END IF;
+    END LOOP;
+    IF passed THEN
+        RETURN NEXT format('%s agrees on %s', node_name, expected);
+    END IF;
+END $$;
+
 -- The helpers must be able to fail.  These checks of them use only core's nodes.
 CREATE TABLE numbers AS SELECT i FROM generate_series(1, 10000) i;
 ANALYZE numbers;
@@ -119,6 +179,9 @@ SELECT same_rows('SELECT i, i FROM numbers WHERE i < 4', 'Seq Scan');
 SELECT same_rows('SELECT 1', 'Result');
 SELECT count(*) FROM same_rows('SELECT i FROM numbers', 'Sort') AS fault WHERE fault ~ 'no Sort';
 SELECT same_rows($$SELECT current_setting('skewsalt.adaptive')$$, 'Result');
+SELECT same_error('SELECT 1 / (i - 7) FROM numbers', 'Seq Scan');
+SELECT same_error('SELECT 1 / (i - 7) FROM numbers', 'Sort', '^serial$');
+SELECT same_error($$SELECT (current_setting('skewsalt.force') || i)::int FROM numbers$$, 'Seq Scan', '^serial$');
 
 -- With an idle leader, rows really come from workers.
 CREATE FUNCTION process_id() RETURNS int LANGUAGE internal STABLE PARALLEL SAFE AS 'pg_backend_pid';

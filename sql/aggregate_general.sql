@@ -1,0 +1,53 @@
+-- The general path: aggregates that cannot be combined are computed whole by their group's owner.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+CREATE TABLE notes AS
+SELECT id, topic, CASE WHEN id % 11 > 0 THEN id * 37 % 503 END AS score, 'note' || id % 89 AS body
+FROM generate_series(1, 3000) id,
+     LATERAL (SELECT CASE WHEN id % 10 < 7 THEN 0 WHEN id % 10 > 7 THEN id % 151 END) key (topic);
+ANALYZE notes;
+
+SELECT same_rows($$SELECT topic, array_agg(score ORDER BY id DESC), string_agg(body, ',' ORDER BY score NULLS FIRST, id),
+                          jsonb_agg(score ORDER BY id) FILTER (WHERE id % 3 = 0), jsonb_object_agg(id, body)
+                   FROM notes GROUP BY topic$$, 'SaltedAggregate');
+SELECT same_rows($$SELECT topic, rank(100) WITHIN GROUP (ORDER BY score), percent_rank(topic) WITHIN GROUP (ORDER BY id),
+                          dense_rank(100, 'note5') WITHIN GROUP (ORDER BY score DESC, body),
+                          cume_dist(NULL) WITHIN GROUP (ORDER BY score NULLS FIRST)
+                   FROM notes GROUP BY topic$$, 'SaltedAggregate');
+
+-- Without ORDER BY only the members are defined.
+SELECT same_rows($$SELECT topic, cardinality(array_agg(score)), length(string_agg(body, '')),
+                          json_array_length(json_agg(body)), array_dims(array_agg(ARRAY[id, score]))
+                   FROM notes GROUP BY topic$$, 'SaltedAggregate', '^serial$|idle');
+
+-- A user's aggregate with no combine function does not take the others off their routes.
+CREATE FUNCTION fold(int8, int) RETURNS int8 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN ($1 * 31 + $2) % 1000003;
+CREATE AGGREGATE checksum(int) (sfunc = fold, stype = int8, initcond = '1', parallel = safe);
+SELECT same_rows($$SELECT topic, checksum(score ORDER BY id), checksum(DISTINCT score), count(*), count(DISTINCT body)
+                   FROM notes GROUP BY topic HAVING checksum(id ORDER BY id) % 5 > 0$$, 'SaltedAggregate');
+
+SELECT same_rows('SELECT checksum(score ORDER BY id), rank(9) WITHIN GROUP (ORDER BY id), sum(id) FROM notes',
+                 'SaltedAggregate');
+SELECT same_rows('SELECT checksum(score), array_agg(id), rank(9) WITHIN GROUP (ORDER BY id) FROM notes WHERE id < 0',
+                 'SaltedAggregate', 'serial|idle');
+
+-- Rows from a sorted subquery reach an aggregate in that order, also one that could be combined.
+CREATE AGGREGATE joined(text) (sfunc = textcat, stype = text, combinefunc = textcat, parallel = safe);
+SELECT same_rows($$SELECT array_agg(id), checksum(score), joined(body), sum(1 / (id + 0.5::float8)), count(*)
+                   FROM (SELECT * FROM notes ORDER BY score DESC, id) sorted$$, 'SaltedAggregate');
+SELECT same_rows($$SELECT topic, array_agg(id), json_agg(score), checksum(score), joined(body), count(DISTINCT body)
+                   FROM (SELECT * FROM notes ORDER BY topic, score DESC, id) sorted GROUP BY topic$$, 'SaltedAggregate');
+SELECT same_rows($$WITH sorted AS MATERIALIZED (SELECT * FROM notes ORDER BY id DESC)
+                   SELECT joined(body), array_agg(id) FROM sorted$$, 'SaltedAggregate', 'serial|idle');
+SELECT same_rows($$SELECT i % 2, joined(i::text), array_agg(i) FROM generate_series(2000, 1, -1) i GROUP BY 1$$,
+                 'SaltedAggregate', 'serial|idle');
+
+-- The hot group is the first unit of work.
+SELECT (sizes ->> 0)::int = (SELECT max(size::int) FROM jsonb_array_elements_text(sizes) size) AS hot_group_first
+FROM jsonb_extract_path(analyzed_node('SELECT topic, array_agg(id ORDER BY id) FROM notes GROUP BY topic',
+                                      'SaltedAggregate', 'serial'), 'Unit Sizes') sizes;
+
+DROP AGGREGATE checksum(int), joined(text);
+DROP FUNCTION fold;
+DROP TABLE notes;
