@@ -20,7 +20,6 @@ typedef struct BoundHint
 	/* Planning must set the first, or the user is warned with the second. */
 	bool applied;
 	const char *cause;
-	const char *refusal; /* why SaltedJoin cannot build on the relation */
 
 	RelOptInfo *unordered_rel; /* the block's rows before ORDER BY, for a hint that repartitions */
 } BoundHint;

@@ -41,8 +41,7 @@ finish_statement(const StatementHints *hints, PlannedStmt *plan)
 	}
 }
 
-/* Planning nests when it evaluates a function, and the inner statement has its own hints or none.
- */
+/* Planning nests when it evaluates a function.  The inner statement has its own hints or none. */
 static PlannedStmt *
 plan_with_hints(StatementHints *hints, Query *query, const char *source, int cursor_options,
 				ParamListInfo params)

@@ -8,13 +8,14 @@
  * within the inputs.  Costs stay true, and choose among what is left.  When the search ends, the
  * top rel's set tells which hints the plan follows, whichever of its paths is taken.
  *
+ * SKEW is the weakest of these hints, and applies to every join that has its column as a key.
+ *
  * Core has added a pair's paths by the time we hear of the pair, and may have freed better-hinted
  * paths to make room.  Where that can matter, we make the rel's paths again from the pairs kept.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/extensible.h"
 #include "optimizer/cost.h"
 #include "optimizer/geqo.h"
 #include "optimizer/pathnode.h"
@@ -24,10 +25,15 @@
 #include "compat.h"
 #include "hints/binding.h"
 #include "hints/join_hints.h"
+#include "hints/salted_hints.h"
+#include "hints/skew_values.h"
+#include "planner/join_paths.h"
+#include "planner/paths.h"
 
 typedef enum JoinMethod
 {
 	METHOD_ANY,
+	METHOD_SALTED,
 	METHOD_SALTED_BROADCAST,
 	METHOD_SALTED_SHUFFLE,
 	METHOD_HASH,
@@ -35,15 +41,16 @@ typedef enum JoinMethod
 	METHOD_NESTED_LOOP,
 } JoinMethod;
 
-/* A join hint on a base rel. */
+/* A join hint or SKEW on a base rel. */
 typedef struct Target
 {
 	BoundHint *bound;
 	RelOptInfo *rel;
-	bool joined;		  /* some pair had the rel alone on a side */
-	bool tried;			  /* and on the side that the hint needs */
+	bool joined;		  /* the hint applied to some pair */
+	bool tried;			  /* which had the rel on the side that the hint needs */
 	bool won;			  /* and the hint decided that pair's method */
 	struct Target *rival; /* a hint that won such a pair */
+	Refusal refusal;	  /* why SaltedJoin declined one */
 } Target;
 
 typedef struct JoinSearch
@@ -53,6 +60,7 @@ typedef struct JoinSearch
 	bool reveals_constant_joins;
 	bool making_paths; /* core's call of the hook comes from make_paths() */
 	JoinMethod method; /* that make_paths() forces */
+	Refusal refusal;   /* SaltedJoin's, in the last call of make_paths() */
 } JoinSearch;
 
 typedef struct JoinPaths
@@ -82,23 +90,29 @@ typedef struct JoinChoice
 	List *pairs;
 
 	/*
-	 * Member i stands for target i.  With n targets, member n + i adds that it got its first choice
-	 * of method.
+	 * Member i stands for target i.  With n targets, member n + i adds that it is a BROADCAST
+	 * which got its first choice of method.
 	 */
 	Bitmapset *honoured;
 } JoinChoice;
 
-/* A SaltedJoin's memory is bounded for any key, so core's hash join is BROADCAST's second choice.
- */
+/* Core's hash join is BROADCAST's second choice, as a hot key can exhaust its memory. */
 static const JoinMethod methods_of_hint[][2] = {
 	[HINT_BROADCAST] = {METHOD_SALTED_BROADCAST, METHOD_HASH},
 	[HINT_MERGE] = {METHOD_MERGE},
 	[HINT_SHUFFLE_HASH] = {METHOD_SALTED_SHUFFLE},
 	[HINT_SHUFFLE_REPLICATE_NL] = {METHOD_NESTED_LOOP},
+	[HINT_SKEW] = {METHOD_SALTED},
 };
 
 static set_join_pathlist_hook_type previous_join_pathlist_hook;
 static join_search_hook_type previous_join_search_hook;
+
+static bool
+is_salted(JoinMethod method)
+{
+	return method >= METHOD_SALTED && method <= METHOD_SALTED_SHUFFLE;
+}
 
 void
 apply_join_hint_options(PathOptions *options)
@@ -106,14 +120,22 @@ apply_join_hint_options(PathOptions *options)
 	JoinMethod method =
 		current_hints->join_search ? current_hints->join_search->method : METHOD_ANY;
 
-	if (method == METHOD_SALTED_BROADCAST || method == METHOD_SALTED_SHUFFLE)
-	{
+	if (is_salted(method))
 		options->required = true;
-		options->distribution =
-			method == METHOD_SALTED_BROADCAST ? DISTRIBUTION_BROADCAST : DISTRIBUTION_SHUFFLE;
-	}
 	else if (method != METHOD_ANY)
 		options->forbidden = true;
+
+	if (method == METHOD_SALTED_BROADCAST)
+		options->distribution = DISTRIBUTION_BROADCAST;
+	else if (method == METHOD_SALTED_SHUFFLE)
+		options->distribution = DISTRIBUTION_SHUFFLE;
+}
+
+void
+note_join_refusal(Refusal refusal)
+{
+	if (current_hints->join_search)
+		current_hints->join_search->refusal = refusal;
 }
 
 static bool
@@ -130,10 +152,7 @@ path_uses_method(const Path *path, JoinMethod method)
 		case METHOD_NESTED_LOOP:
 			return IsA(path, NestPath);
 		default:
-			if (IsA(path, GatherPath))
-				path = ((const GatherPath *) path)->subpath;
-			return IsA(path, CustomPath) &&
-				   strcmp(((const CustomPath *) path)->methods->CustomName, "SaltedJoin") == 0;
+			return is_path_of(path, &salted_join_path_methods);
 	}
 }
 
@@ -166,6 +185,7 @@ make_paths(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMet
 	joinrel->pathlist = joinrel->partial_pathlist = NIL;
 	search->making_paths = true;
 	search->method = method;
+	search->refusal = REFUSAL_NONE;
 	if (method != METHOD_ANY)
 	{
 		enable_hashjoin = method == METHOD_HASH;
@@ -266,10 +286,46 @@ is_target_rel(const Target *target, const RelOptInfo *rel)
 	return bms_equal(target->rel->relids, parent_relids(rel));
 }
 
-static bool
-names_build_side(HintKind kind)
+/* Both operands of each equality that could be a key. */
+static List *
+key_operands(const JoinPair *pair)
 {
-	return kind == HINT_BROADCAST || kind == HINT_SHUFFLE_HASH;
+	List *operands = NIL;
+	ListCell *cell;
+
+	foreach(cell, pair->restrictlist)
+	{
+		const RestrictInfo *info = lfirst(cell);
+
+		if (info->can_join && OidIsValid(info->hashjoinoperator))
+			operands = list_concat(operands, castNode(OpExpr, info->clause)->args);
+	}
+	return operands;
+}
+
+static bool
+applies_to_pair(PlannerInfo *root, const Target *target, const JoinPair *pair)
+{
+	if (target->bound->hint->kind == HINT_SKEW)
+		return skew_covers_keys(root, target->bound->skew, (int) target->rel->relid,
+								key_operands(pair));
+	return is_target_rel(target, pair->inner_rel) || is_target_rel(target, pair->outer_rel);
+}
+
+/* The first of the hint's methods that can join the pair, or METHOD_ANY. */
+static JoinMethod
+first_possible_method(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, Target *target)
+{
+	const JoinMethod *methods = methods_of_hint[target->bound->hint->kind];
+
+	for (size_t i = 0; i < lengthof(methods_of_hint[0]) && methods[i] != METHOD_ANY; i++)
+	{
+		if (method_is_possible(root, joinrel, pair, methods[i]))
+			return methods[i];
+		if (target->refusal == REFUSAL_NONE)
+			target->refusal = current_hints->join_search->refusal;
+	}
+	return METHOD_ANY;
 }
 
 /* Gives the pair the method of its strongest possible hint, and returns the hints that honours. */
@@ -285,40 +341,33 @@ choose_method(PlannerInfo *root, RelOptInfo *joinrel, JoinPair *pair)
 	{
 		Target *target = lfirst(cell);
 		HintKind kind = target->bound->hint->kind;
-		const JoinMethod *methods = methods_of_hint[kind];
-		bool is_inner = is_target_rel(target, pair->inner_rel);
+		int index = foreach_current_index(cell);
+		bool on_its_side = (kind != HINT_BROADCAST && kind != HINT_SHUFFLE_HASH) ||
+						   is_target_rel(target, pair->inner_rel);
 
-		if (!is_inner && !is_target_rel(target, pair->outer_rel))
+		if (!applies_to_pair(root, target, pair))
 			continue;
 		target->joined = true;
-		if (!is_inner && names_build_side(kind))
-			continue;
-		target->tried = true;
+		target->tried |= on_its_side;
 
-		for (int i = 0; !winner && i < 2 && methods[i] != METHOD_ANY; i++)
+		if (winner == NULL)
 		{
-			if (method_is_possible(root, joinrel, pair, methods[i]))
-			{
-				winner = target;
-				winner->won = true;
-				pair->method = methods[i];
-			}
+			if (on_its_side)
+				pair->method = first_possible_method(root, joinrel, pair, target);
+			if (pair->method == METHOD_ANY)
+				continue;
+			winner = target;
+			winner->won = true;
 		}
-		if (winner && winner->bound->hint->kind == kind)
+
+		if (on_its_side &&
+			(kind == HINT_SKEW ? is_salted(pair->method) : kind == winner->bound->hint->kind))
 		{
-			honoured = bms_add_member(honoured, foreach_current_index(cell));
-			if (pair->method == methods[0])
-				honoured =
-					bms_add_member(honoured, list_length(targets) + foreach_current_index(cell));
+			honoured = bms_add_member(honoured, index);
+			if (kind == HINT_BROADCAST && is_salted(pair->method))
+				honoured = bms_add_member(honoured, list_length(targets) + index);
 		}
-	}
-
-	foreach(cell, winner ? list_copy_tail(targets, bms_next_member(honoured, -1)) : NIL)
-	{
-		Target *target = lfirst(cell);
-
-		if (!target->rival && target != winner &&
-			(is_target_rel(target, pair->inner_rel) || is_target_rel(target, pair->outer_rel)))
+		else if (target->rival == NULL)
 			target->rival = winner;
 	}
 	return honoured;
@@ -415,8 +464,8 @@ hinted_join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_r
 	}
 	if (search && search->reveals_constant_joins &&
 		extract_actual_clauses(extra->restrictlist, true) != NIL)
-		return;
-	if (previous_join_pathlist_hook)
+		note_join_refusal(REFUSAL_CONSTANT_QUAL);
+	else if (previous_join_pathlist_hook)
 		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
 }
 
@@ -455,7 +504,7 @@ compare_targets(const ListCell *a_cell, const ListCell *b_cell)
 	return (int) a->rel->relid - (int) b->rel->relid;
 }
 
-/* Returns NULL if the block has no join hint.  Every search in one block gets the same targets. */
+/* Returns NULL if the block has no target.  Every search in one block gets the same targets. */
 static JoinSearch *
 begin_search(PlannerInfo *root)
 {
@@ -471,7 +520,7 @@ begin_search(PlannerInfo *root)
 			BoundHint *bound = lfirst(cell);
 			Target *target;
 
-			if (!is_join_hint(bound->hint))
+			if (!is_join_hint(bound->hint) && bound->hint->kind != HINT_SKEW)
 				continue;
 			target = palloc(sizeof(Target));
 			*target = (Target){.bound = bound, .rel = find_base_rel(root, relid)};
@@ -487,9 +536,10 @@ static const char *
 describe_failure(const Target *target)
 {
 	const char *name = target->bound->relation;
+	HintKind kind = target->bound->hint->kind;
 	const BoundHint *rival = target->rival ? target->rival->bound : NULL;
 
-	if (rival && rival->applied && rival->hint->kind == target->bound->hint->kind)
+	if (rival && rival->applied && rival->hint->kind == kind)
 		return psprintf("the join of \"%s\" builds on its other side, \"%s\"", name,
 						rival->relation);
 	if (rival && rival->applied)
@@ -503,12 +553,13 @@ describe_failure(const Target *target)
 						name);
 	if (!target->tried)
 		return psprintf("this type of join cannot build on \"%s\"", name);
-	if (target->bound->hint->kind == HINT_SHUFFLE_REPLICATE_NL)
+	if (kind == HINT_SHUFFLE_REPLICATE_NL)
 		return psprintf("a nested loop cannot run the full join with \"%s\"", name);
-	if (target->bound->hint->kind == HINT_MERGE)
+	if (kind == HINT_MERGE)
 		return psprintf("a merge join cannot run the conditions of the join with \"%s\"", name);
-	if (target->bound->hint->kind == HINT_SHUFFLE_HASH && target->bound->refusal)
-		return psprintf("SaltedJoin cannot build on \"%s\": %s", name, target->bound->refusal);
+	if (kind != HINT_BROADCAST)
+		return psprintf("SaltedJoin cannot %s \"%s\": %s", kind == HINT_SKEW ? "join" : "build on",
+						name, describe_refusal(target->refusal));
 	return psprintf("a hash join on \"%s\" cannot run the join's conditions", name);
 }
 

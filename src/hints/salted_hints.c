@@ -4,15 +4,15 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "optimizer/optimizer.h"
 
+#include "compat.h"
 #include "hints/binding.h"
 #include "hints/coalesce.h"
 #include "hints/join_hints.h"
 #include "hints/salted_hints.h"
+#include "hints/skew_values.h"
 #include "planner/verdict.h"
-#include "stats/hot_keys.h"
 
 static VerdictHook previous_verdict_hook;
 
@@ -31,21 +31,29 @@ is_all_no_skew(PlannerInfo *root, const RelOptInfo *rel)
 	return !bms_is_empty(relids);
 }
 
+/* The SKEW hints on the keys of the GROUP BY or DISTINCT that reads this rel. */
 static List *
-declared_skew_of(const BoundHint *bound, int relid)
+grouping_skew_hints(PlannerInfo *root, const RelOptInfo *input_rel)
 {
-	List *declared = NIL;
-	ListCell *cell;
+	bool is_distinct = IS_UPPER_REL(input_rel) || root->parse->groupClause == NIL;
+	List *keys = get_sortgrouplist_exprs(
+		is_distinct ? distinct_clauses(root) : grouping_clauses(root), root->processed_tlist);
+	List *hints = NIL;
+	int relid = -1;
 
-	foreach(cell, bound->skew)
+	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
 	{
-		DeclaredSkew *skew = palloc(sizeof(DeclaredSkew));
+		ListCell *cell;
 
-		*skew = *(DeclaredSkew *) lfirst(cell);
-		skew->relid = relid;
-		declared = lappend(declared, skew);
+		foreach(cell, relation_hints(root, relid))
+		{
+			BoundHint *bound = lfirst(cell);
+
+			if (bound->skew != NIL && skew_covers_keys(root, bound->skew, relid, keys))
+				hints = lappend(hints, bound);
+		}
 	}
-	return declared;
+	return hints;
 }
 
 static void
@@ -61,7 +69,10 @@ hinted_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_
 	if (find_hint(block_hints(root), HINT_NO_SKEW) ||
 		(inner_rel && (is_all_no_skew(root, outer_rel) || is_all_no_skew(root, inner_rel))))
 		options->forbidden = true;
-	apply_join_hint_options(options);
+	if (inner_rel)
+		apply_join_hint_options(options);
+	else if (grouping_skew_hints(root, outer_rel) != NIL)
+		options->required = true;
 
 	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
 	{
@@ -69,85 +80,75 @@ hinted_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_
 
 		foreach(cell, relation_hints(root, relid))
 			options->declared_skew =
-				list_concat(options->declared_skew, declared_skew_of(lfirst(cell), relid));
+				list_concat(options->declared_skew,
+							place_declared_skew(((BoundHint *) lfirst(cell))->skew, relid));
 	}
 }
 
-static const char *
+const char *
 describe_refusal(Refusal refusal)
 {
 	switch (refusal)
 	{
 		case REFUSAL_HINT:
-			return "another hint overrides it";
-		case REFUSAL_RERUN:
-			return "the query block is correlated or recursive";
+			return "NO_SKEW overrides it";
 		case REFUSAL_ROW_LOCKS:
 			return "the statement locks or changes rows";
 		case REFUSAL_VOLATILE:
 			return "an expression is volatile";
+		case REFUSAL_RECORD_COLUMN:
+			return "a column is an anonymous record";
 		case REFUSAL_UNHASHABLE_KEY:
 			return "there is no hashable key";
 		case REFUSAL_LATERAL:
 			return "an input has a lateral reference";
+		case REFUSAL_JOIN_TYPE:
+			return "the join is of a type that it cannot run";
+		case REFUSAL_CONSTANT_QUAL:
+			return "the join has a condition on no column";
+		case REFUSAL_GROUPING_SETS:
+			return "the query has grouping sets";
+		case REFUSAL_DISTINCT_ON:
+			return "the query has DISTINCT ON";
+		case REFUSAL_WINDOW_INPUT:
+			return "DISTINCT is over window functions";
+		case REFUSAL_UNSAFE_AGGREGATE:
+			return "an aggregate is PARALLEL UNSAFE";
+		case REFUSAL_DIRECT_SUBQUERY:
+			return "an aggregate has a subquery in a direct argument";
 		default:
 			return "skewsalt.advise() gives the reason";
 	}
 }
 
-static bool
-keys_cover_skew(List *keys, const BoundHint *bound, int relid)
+static void
+note_grouping_verdict(const Verdict *verdict)
 {
-	Bitmapset *columns = NULL;
 	ListCell *cell;
 
-	pull_varattnos((Node *) keys, relid, &columns);
-	foreach(cell, bound->skew)
+	foreach(cell, grouping_skew_hints(verdict->root, verdict->outer_rel))
 	{
-		AttrNumber attnum = ((DeclaredSkew *) lfirst(cell))->attnum;
+		BoundHint *bound = lfirst(cell);
 
-		if (attnum == InvalidAttrNumber ?
-				!bms_is_empty(columns) :
-				bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns))
-			return true;
+		if (verdict->refusal == REFUSAL_NONE)
+			bound->applied = true;
+		else
+			bound->cause = psprintf("SaltedAggregate cannot group \"%s\": %s", bound->relation,
+									describe_refusal(verdict->refusal));
 	}
-	return false;
-}
-
-static void
-note_verdict_for_hint(const Verdict *verdict, BoundHint *bound, int relid)
-{
-	if (bound->hint->kind == HINT_SHUFFLE_HASH && verdict->refusal != REFUSAL_NONE &&
-		verdict->inner_rel &&
-		bms_equal(parent_relids(verdict->inner_rel), bms_make_singleton(relid)) &&
-		bound->refusal == NULL)
-		bound->refusal = describe_refusal(verdict->refusal);
-
-	if (bound->hint->kind != HINT_SKEW ||
-		!keys_cover_skew(list_concat_copy(verdict->outer_keys, verdict->inner_keys), bound, relid))
-		return;
-	if (verdict->refusal == REFUSAL_NONE)
-		bound->applied = true;
-	else
-		bound->cause = psprintf("no salted node can take the key of \"%s\": %s", bound->relation,
-								describe_refusal(verdict->refusal));
 }
 
 static void
 note_verdict(const Verdict *verdict)
 {
-	int relid = -1;
-
 	if (previous_verdict_hook)
 		previous_verdict_hook(verdict);
-
-	while (current_hints && (relid = bms_next_member(verdict->root->all_baserels, relid)) >= 0)
-	{
-		ListCell *cell;
-
-		foreach(cell, relation_hints(verdict->root, relid))
-			note_verdict_for_hint(verdict, lfirst(cell), relid);
-	}
+	if (current_hints == NULL)
+		return;
+	if (verdict->operation == OPERATION_JOIN)
+		note_join_refusal(verdict->refusal);
+	else
+		note_grouping_verdict(verdict);
 }
 
 void

@@ -1,6 +1,6 @@
 /*
  * skew_values.c
- *	  Reads the columns and values of a SKEW hint.
+ *	  Reads the columns and values of a SKEW hint, and matches them to keys.
  */
 #include "postgres.h"
 
@@ -102,4 +102,33 @@ read_declared_skew(Query *block, RangeTblEntry *rte, const Hint *hint)
 		declared = lappend(declared, skew);
 	}
 	return declared;
+}
+
+List *
+place_declared_skew(List *declared, int relid)
+{
+	List *placed = NIL;
+	ListCell *cell;
+
+	foreach(cell, declared)
+	{
+		DeclaredSkew *skew = palloc(sizeof(DeclaredSkew));
+
+		*skew = *(DeclaredSkew *) lfirst(cell);
+		skew->relid = relid;
+		placed = lappend(placed, skew);
+	}
+	return placed;
+}
+
+bool
+skew_covers_keys(PlannerInfo *root, List *declared, int relid, List *keys)
+{
+	List *columns = place_declared_skew(declared, relid);
+	ListCell *cell;
+
+	/* The values would only slow the answer down. */
+	foreach(cell, columns)
+		((DeclaredSkew *) lfirst(cell))->values = NIL;
+	return keys != NIL && estimate_key_skew(root, keys, columns).declared;
 }
