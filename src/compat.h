@@ -26,6 +26,7 @@
 #define function_aclcheck(oid, role, mode) object_aclcheck(ProcedureRelationId, oid, role, mode)
 #define grouping_clauses(root) ((root)->processed_groupClause)
 #define distinct_clauses(root) ((root)->processed_distinctClause)
+#define is_presorted(aggref) ((aggref)->aggpresorted)
 #define clear_presorted(aggref) ((aggref)->aggpresorted = false)
 #define without_nulling(root, expr) remove_nulling_relids(expr, (root)->outer_join_rels, NULL)
 #define is_right_anti_join(type) ((type) == JOIN_RIGHT_ANTI)
@@ -34,6 +35,7 @@
 #define function_aclcheck(oid, role, mode) pg_proc_aclcheck(oid, role, mode)
 #define grouping_clauses(root) ((root)->parse->groupClause)
 #define distinct_clauses(root) ((root)->parse->distinctClause)
+#define is_presorted(aggref) false
 #define clear_presorted(aggref) ((void) 0)
 #define without_nulling(root, expr) (expr)
 #define is_right_anti_join(type) false

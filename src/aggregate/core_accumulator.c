@@ -110,19 +110,22 @@ core_update(Accumulator *self, const Column *columns, const Selection *selection
 {
 	AggState *agg = ((CoreAccumulator *) self)->partial;
 	NullableDatum *arguments = agg->pertrans->transfn_fcinfo->args + 1;
+	MemoryContext caller = enter_call(self, agg);
 
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		MemoryContext caller = enter_call(self, agg);
 		ListCell *cell;
 
+		CHECK_FOR_INTERRUPTS();
 		foreach(cell, self->input.arguments)
 			arguments[foreach_current_index(cell)] = (NullableDatum){
 				columns[lfirst_int(cell)].values[row], columns[lfirst_int(cell)].nulls[row]};
 		advance(self, agg, accumulator_state(self, row));
-		leave_call(agg, caller);
+		if (!CurrentMemoryContext->isReset)
+			ResetExprContext(agg->tmpcontext);
 	}
+	leave_call(agg, caller);
 }
 
 /* Calls a function whose first argument is a state, unless it is strict and an argument is NULL. */

@@ -16,6 +16,8 @@
 
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/tlist.h"
 
 #include "aggregate/pipeline.h"
 #include "aggregate/ranking.h"
@@ -210,7 +212,8 @@ start_top_filter(SaltedAggregate *self)
 
 	self->top = NULL;
 	self->top_accumulator = NULL;
-	if (self->plan.top.rows == 0 || pipeline->sorted || pipeline->rankings != NIL)
+	if (self->plan.top.rows == 0 || pipeline->sorted || pipeline->rankings != NIL ||
+		contain_leaked_vars((Node *) get_tlist_exprs(scan->scan.plan.targetlist, true)))
 		return;
 	foreach(cell, pipeline->accumulators)
 	{

@@ -16,6 +16,7 @@ typedef struct Evaluator
 	ExprContext *econtext; /* its scan tuple stands for the batch's row */
 	int first_attno;	   /* of the Var that means the batch's first column */
 	Arena *values;		   /* for results; its owner resets it between batches */
+	Arena *constants;
 } Evaluator;
 
 typedef struct BatchExpr BatchExpr;

@@ -2,65 +2,38 @@
  * input.c
  *	  Reads a child plan in batches.
  *
- * A heap Seq Scan and another salted node give up their scan tuples as columns, with no slot in
- * between.  Any other child is run a row at a time.
+ * A heap Seq Scan and another salted node give up their columns directly, under an Append too.  Any
+ * other node is run a row at a time.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
-#include "optimizer/tlist.h"
 
-#include "batch/batch_node.h"
 #include "batch/input.h"
 
-/* A SubPlan belongs to the child, and these Vars read the tuple rather than its columns. */
-static bool
-needs_slot(Node *node, void *context)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, SubPlan) || IsA(node, CurrentOfExpr) ||
-		(IsA(node, Var) && ((Var *) node)->varattno <= 0))
-		return true;
-	return expression_tree_walker(node, needs_slot, context);
-}
-
-static bool
-can_bypass_slots(PlanState *child)
-{
-	Node *exprs = (Node *) list_make2(child->plan->targetlist, child->plan->qual);
-
-	return (heap_reader_supports(child) || is_batch_node(child)) && !needs_slot(exprs, NULL) &&
-		   !contain_volatile_functions(exprs);
-}
+/* A ScanSource has arrays of its own, so only so many of an Append's members get one. */
+#define MAX_SOURCES 128
+#define MIN_SOURCE_ROWS 1000
 
 static void
-prepare_bypass(BatchInput *input, PlanState *parent)
+create_sources(BatchInput *input, PlanState *parent)
 {
-	PlanState *child = input->child;
-	TupleDesc scan_type = ((ScanState *) child)->ss_ScanTupleSlot->tts_tupleDescriptor;
-	Evaluator *evaluator = evaluator_create(parent, scan_type, 1, input->values);
-	Bitmapset *columns;
-	int column = -1;
+	AppendState *append = IsA(input->child, AppendState) ? (AppendState *) input->child : NULL;
+	int nsources = 0;
 
-	input->bypasses_slots = true;
-	input->conditions = batch_exprs_compile(evaluator, child->plan->qual);
-	input->outputs = batch_exprs_compile(evaluator, get_tlist_exprs(child->plan->targetlist, true));
-	input->condition_columns = referenced_columns((Node *) child->plan->qual);
-	input->output_columns = referenced_columns((Node *) child->plan->targetlist);
+	if (append && append->as_nplans > 0 && append->as_nasyncplans == 0)
+		input->append = append;
+	input->nmembers = input->append ? append->as_nplans : 1;
+	input->members = input->append ? append->appendplans : &input->child;
+	input->sources = palloc0(input->nmembers * sizeof(ScanSource *));
 
-	input->scanned = batch_create_view(scan_type->natts);
-	columns = bms_union(input->condition_columns, input->output_columns);
-	while ((column = bms_next_member(columns, column)) >= 0)
-		input->scanned->columns[column] = column_create();
-
-	if (is_batch_node(child))
-		((BatchNode *) child)->parent_takes_batches = true;
-	else
-		input->heap = heap_reader_create(castNode(SeqScanState, child));
+	for (int i = 0; i < input->nmembers && nsources < MAX_SOURCES; i++)
+	{
+		if (input->nmembers <= MAX_SOURCES || input->members[i]->plan->plan_rows >= MIN_SOURCE_ROWS)
+			input->sources[i] = scan_source_create(input->members[i], parent, input->values);
+		nsources += input->sources[i] != NULL;
+	}
 }
 
 BatchInput *
@@ -75,33 +48,29 @@ batch_input_create(CustomScanState *parent, Plan *child, int eflags)
 	input->values = arena_create();
 
 	row_type = ExecGetResultType(input->child);
+	input->ncolumns = row_type->natts;
 	input->types = palloc(row_type->natts * sizeof(ColumnType));
 	for (int i = 0; i < row_type->natts; i++)
 		input->types[i] = column_type(TupleDescAttr(row_type, i)->atttypid);
 
-	if (can_bypass_slots(input->child))
-	{
-		input->batch = batch_create_view(row_type->natts);
-		prepare_bypass(input, &parent->ss.ps);
-	}
-	else
-		input->batch = batch_create(row_type->natts);
+	create_sources(input, &parent->ss.ps);
 	return input;
 }
 
-static void
-read_slots(BatchInput *input)
+/* Sets member_done on seeing the node's end, since asking again could restart it. */
+static Batch *
+read_slots(BatchInput *input, PlanState *node)
 {
-	Batch *batch = input->batch;
+	Batch *batch = input->copied ? input->copied : batch_create(input->ncolumns);
 	int nrows = 0;
 
 	for (; nrows < input->batch_size && input->values->used < BATCH_VALUE_BYTES; nrows++)
 	{
-		TupleTableSlot *slot = ExecProcNode(input->child);
+		TupleTableSlot *slot = ExecProcNode(node);
 
 		if (TupIsNull(slot))
 		{
-			input->exhausted = true;
+			input->member_done = true;
 			break;
 		}
 
@@ -116,108 +85,83 @@ read_slots(BatchInput *input)
 		}
 	}
 	batch->nrows = nrows;
+	return input->copied = batch;
 }
 
-/* Applies the child's qual, and says whether it removed any row. */
-static bool
-filter_scanned(BatchInput *input, const Batch *scanned)
+/* May return NULL or an empty batch before the end. */
+static Batch *
+read_member(BatchInput *input, int member)
 {
-	select_all(&input->selection, scanned->nrows);
-	batch_filter(input->conditions, scanned, &input->selection);
-	InstrCountFiltered1(input->child, scanned->nrows - input->selection.count);
-	return input->selection.count < scanned->nrows;
+	Batch *batch;
+
+	if (input->sources[member] == NULL)
+		return read_slots(input, input->members[member]);
+	batch = scan_source_next(input->sources[member], input->batch_size);
+	input->member_done = batch == NULL;
+	return batch;
 }
 
-/* Deforms the output columns only for the tuples that pass the qual. */
-static const Batch *
-scan_heap(BatchInput *input)
+/* The Append still picks the members, so it prunes them and shares them among the workers. */
+static Batch *
+read_append(BatchInput *input)
 {
-	if (heap_reader_advance(input->heap, input->batch_size) == 0)
-		return NULL;
+	AppendState *append = input->append;
+	Batch *batch = NULL;
 
-	if (input->conditions != NIL)
-	{
-		heap_reader_deform(input->heap, input->condition_columns, input->scanned);
-		if (filter_scanned(input, input->scanned))
-			heap_reader_keep(input->heap, &input->selection);
-	}
-	heap_reader_deform(input->heap, input->output_columns, input->scanned);
-	return input->scanned;
-}
+	if (append->ps.chgParam != NULL)
+		ExecReScan(&append->ps);
+	if (append->ps.instrument)
+		InstrStartNode(append->ps.instrument);
 
-static const Batch *
-scan_batch_node(BatchInput *input)
-{
-	BatchNode *child = (BatchNode *) input->child;
-	Batch *batch = child->next_batch(child, input->batch_size);
-	int column = -1;
+	if (!append->as_begun || input->member_done)
+		input->exhausted = !append->choose_next_subplan(append);
+	append->as_begun = true;
+	input->member_done = false;
+	if (!input->exhausted)
+		batch = read_member(input, append->as_whichplan);
 
-	if (batch == NULL || input->conditions == NIL || !filter_scanned(input, batch))
-		return batch;
-
-	while ((column = bms_next_member(input->output_columns, column)) >= 0)
-		column_gather(input->scanned->columns[column], batch->columns[column],
-					  input->selection.rows, input->selection.count);
-	input->scanned->nrows = input->selection.count;
-	return input->scanned;
-}
-
-/* Does for a whole batch what ExecProcNode() does for a row. */
-static void
-read_scan_tuples(BatchInput *input)
-{
-	PlanState *child = input->child;
-	const Batch *scanned;
-	ListCell *cell;
-
-	if (child->chgParam != NULL)
-		ExecReScan(child);
-	if (child->instrument)
-		InstrStartNode(child->instrument);
-
-	scanned = input->heap ? scan_heap(input) : scan_batch_node(input);
-	input->exhausted = scanned == NULL;
-	input->batch->nrows = scanned ? scanned->nrows : 0;
-	if (input->batch->nrows > 0)
-	{
-		select_all(&input->selection, scanned->nrows);
-		foreach(cell, input->outputs)
-			input->batch->columns[foreach_current_index(cell)] =
-				batch_expr_eval(lfirst(cell), scanned, &input->selection);
-	}
-
-	if (child->instrument)
-		InstrStopNode(child->instrument, input->batch->nrows);
+	if (append->ps.instrument)
+		InstrStopNode(append->ps.instrument, batch ? batch->nrows : 0);
+	return batch;
 }
 
 Batch *
 batch_input_next(BatchInput *input)
 {
 	MemoryContext caller = MemoryContextSwitchTo(input->child->state->es_query_cxt);
+	Batch *batch = NULL;
 
-	input->batch->nrows = 0;
-	while (!input->exhausted && input->batch->nrows == 0)
+	while (!input->exhausted && batch == NULL)
 	{
 		CHECK_FOR_INTERRUPTS();
 		input->batch_size = next_batch_size(input->batch_size, input->values->used);
 		arena_reset(input->values);
 
-		if (input->bypasses_slots)
-			read_scan_tuples(input);
-		else
-			read_slots(input);
+		batch = input->append ? read_append(input) : read_member(input, 0);
+		input->exhausted |= input->member_done && !input->append;
+		if (batch && batch->nrows == 0)
+			batch = NULL;
 	}
 
 	MemoryContextSwitchTo(caller);
-	return input->batch->nrows > 0 ? input->batch : NULL;
+	return batch;
+}
+
+static void
+release_sources(BatchInput *input)
+{
+	for (int i = 0; i < input->nmembers; i++)
+	{
+		if (input->sources[i])
+			scan_source_release(input->sources[i]);
+	}
 }
 
 void
 batch_input_rescan(BatchInput *input, Bitmapset *changed_params)
 {
-	if (input->heap)
-		heap_reader_release(input->heap);
-	input->exhausted = false;
+	release_sources(input);
+	input->exhausted = input->member_done = false;
 	input->batch_size = 0;
 
 	/* A child whose parameters changed rescans when it is next read. */
@@ -230,7 +174,6 @@ batch_input_rescan(BatchInput *input, Bitmapset *changed_params)
 void
 batch_input_end(BatchInput *input)
 {
-	if (input->heap)
-		heap_reader_release(input->heap);
+	release_sources(input);
 	ExecEndNode(input->child);
 }

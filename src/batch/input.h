@@ -5,27 +5,24 @@
 #ifndef SKEWSALT_BATCH_INPUT_H
 #define SKEWSALT_BATCH_INPUT_H
 
-#include "batch/expr.h"
-#include "batch/heap_reader.h"
+#include "batch/scan_source.h"
 
 typedef struct BatchInput
 {
 	PlanState *child;
-	Batch *batch; /* in the shape of the child's target list */
+	int ncolumns; /* of the child's target list */
 	ColumnType *types;
-	Arena *values; /* lasts as long as the batch; what callers add here shrinks later batches */
+	Arena *values; /* lasts as long as a batch; what callers add here shrinks later batches */
 	int batch_size;
 	bool exhausted;
 
-	/* Set if we apply the child's qual and target list to its scan tuples ourselves. */
-	bool bypasses_slots;
-	HeapReader *heap; /* if the child is a Seq Scan, else it is a BatchNode */
-	Batch *scanned;
-	List *conditions;
-	List *outputs;
-	Bitmapset *condition_columns;
-	Bitmapset *output_columns;
-	Selection selection;
+	/* The nodes that we read: the child, or its members if it is an Append that we drive. */
+	AppendState *append;
+	int nmembers;
+	PlanState **members;
+	ScanSource **sources; /* NULL for a member whose rows are copied from slots */
+	Batch *copied;
+	bool member_done;
 } BatchInput;
 
 /* Initializes the child plan and lists it in the parent's custom_ps. */

@@ -8,11 +8,12 @@
 #include "postgres.h"
 
 #include "common/int.h"
+#include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "batch/kernels.h"
-#include "batch/keys.h"
+#include "batch/short_numeric.h"
 
 #define KERNEL(name)                                                                               \
 	static bool name(Column result, const Datum *left, const Datum *right, int nrows,              \
@@ -134,6 +135,84 @@ KERNEL(integer_to_float8)
 	return true;
 }
 
+#define FLOAT_COMPARISON_KERNEL(test)                                                              \
+	KERNEL(double_##test)                                                                          \
+	{                                                                                              \
+		for (int i = 0; i < nrows; i++)                                                            \
+			result.values[i] = float8_##test(DatumGetFloat8(left[i]), DatumGetFloat8(right[i]));   \
+		return true;                                                                               \
+	}
+
+/* A result that is infinite, or zero where that may be an underflow, is core's to judge. */
+#define FLOAT_ARITHMETIC_KERNEL(name, op, may_underflow)                                           \
+	KERNEL(name)                                                                                   \
+	{                                                                                              \
+		bool doubtful = false;                                                                     \
+                                                                                                   \
+		for (int i = 0; i < nrows; i++)                                                            \
+		{                                                                                          \
+			float8 a = DatumGetFloat8(left[i]);                                                    \
+			float8 b = DatumGetFloat8(right[i]);                                                   \
+			float8 value = a op b;                                                                 \
+                                                                                                   \
+			doubtful |= !result.nulls[i] && (!isfinite(value) || (value == 0 && (may_underflow))); \
+			memcpy(&result.values[i], &value, sizeof(value));                                      \
+		}                                                                                          \
+		return !doubtful;                                                                          \
+	}
+
+FLOAT_COMPARISON_KERNEL(eq)
+FLOAT_COMPARISON_KERNEL(ne)
+FLOAT_COMPARISON_KERNEL(lt)
+FLOAT_COMPARISON_KERNEL(le)
+FLOAT_COMPARISON_KERNEL(gt)
+FLOAT_COMPARISON_KERNEL(ge)
+FLOAT_ARITHMETIC_KERNEL(double_add, +, false)
+FLOAT_ARITHMETIC_KERNEL(double_subtract, -, false)
+FLOAT_ARITHMETIC_KERNEL(double_multiply, *, a != 0 && b != 0)
+FLOAT_ARITHMETIC_KERNEL(double_divide, /, a != 0)
+
+/* Leaves -1, 0 or 1 in each row of the result. */
+static bool
+compare_numerics(Column result, const Datum *left, const Datum *right, int nrows)
+{
+	for (int i = 0; i < nrows; i++)
+	{
+		ShortNumeric a;
+		ShortNumeric b;
+		int128 a_units;
+		int128 b_units;
+		int shift;
+
+		if (result.nulls[i])
+			continue;
+		if (!short_numeric_read(left[i], &a) || !short_numeric_read(right[i], &b))
+			return false;
+		shift = fraction_limbs(Max(a.scale, b.scale));
+		if (!short_numeric_units(&a, shift, &a_units) || !short_numeric_units(&b, shift, &b_units))
+			return false;
+		result.values[i] = (int64) (a_units > b_units) - (a_units < b_units);
+	}
+	return true;
+}
+
+#define NUMERIC_COMPARISON_KERNEL(name, test)                                                      \
+	KERNEL(name)                                                                                   \
+	{                                                                                              \
+		if (!compare_numerics(result, left, right, nrows))                                         \
+			return false;                                                                          \
+		for (int i = 0; i < nrows; i++)                                                            \
+			result.values[i] = (int64) result.values[i] test 0;                                    \
+		return true;                                                                               \
+	}
+
+NUMERIC_COMPARISON_KERNEL(decimal_eq, ==)
+NUMERIC_COMPARISON_KERNEL(decimal_ne, !=)
+NUMERIC_COMPARISON_KERNEL(decimal_lt, <)
+NUMERIC_COMPARISON_KERNEL(decimal_le, <=)
+NUMERIC_COMPARISON_KERNEL(decimal_gt, >)
+NUMERIC_COMPARISON_KERNEL(decimal_ge, >=)
+
 static bool
 compare_text(Column result, const Datum *left, const Datum *right, int nrows, bool if_equal)
 {
@@ -164,24 +243,31 @@ KERNEL(text_ne)
 	case F_INT2##op: case F_INT24##op: case F_INT28##op: \
 	case F_INT42##op: case F_INT4##op: case F_INT48##op: \
 	case F_INT82##op: case F_INT84##op: case F_INT8##op
-#define COMPARISON_CASES(op) \
-	INTEGER_CASES(op): case F_DATE_##op: case F_TIMESTAMP_##op: case F_TIMESTAMPTZ_##op
+#define COMPARISON_CASES(OP, op) \
+	INTEGER_CASES(OP): case F_DATE_##OP: case F_TIMESTAMP_##OP: case F_TIMESTAMPTZ_##OP: \
+		return integer_##op; \
+	case F_FLOAT8##OP: return double_##op; \
+	case F_NUMERIC_##OP: return decimal_##op
 
 Kernel
 find_kernel(Oid function, Oid collation)
 {
 	switch (function)
 	{
-		COMPARISON_CASES(EQ): return integer_eq;
-		COMPARISON_CASES(NE): return integer_ne;
-		COMPARISON_CASES(LT): return integer_lt;
-		COMPARISON_CASES(LE): return integer_le;
-		COMPARISON_CASES(GT): return integer_gt;
-		COMPARISON_CASES(GE): return integer_ge;
+		COMPARISON_CASES(EQ, eq);
+		COMPARISON_CASES(NE, ne);
+		COMPARISON_CASES(LT, lt);
+		COMPARISON_CASES(LE, le);
+		COMPARISON_CASES(GT, gt);
+		COMPARISON_CASES(GE, ge);
 		INTEGER_CASES(PL): return integer_add;
 		INTEGER_CASES(MI): return integer_subtract;
 		INTEGER_CASES(MUL): return integer_multiply;
 		INTEGER_CASES(DIV): return integer_divide;
+		case F_FLOAT8PL: return double_add;
+		case F_FLOAT8MI: return double_subtract;
+		case F_FLOAT8MUL: return double_multiply;
+		case F_FLOAT8DIV: return double_divide;
 		case F_INT2MOD: case F_INT4MOD: case F_INT8MOD:
 			return integer_modulo;
 		case F_ABS_INT2: case F_ABS_INT4: case F_ABS_INT8:

@@ -42,6 +42,7 @@ typedef struct ParticipantCounters
 	uint64 largest_unit;
 	uint64 splits;
 	double busy_ms; /* its inputs' time included, and waits left out */
+	double waited_ms;
 	Size peak_memory;
 	uint64 spilled_bytes;
 } ParticipantCounters;

@@ -151,6 +151,7 @@ team_discount_wait(Team *team, instr_time since)
 
 	INSTR_TIME_SET_CURRENT(waited);
 	INSTR_TIME_SUBTRACT(waited, since);
+	team->meter->own->waited_ms += INSTR_TIME_GET_MILLISEC(waited);
 	team->meter->own->busy_ms -= INSTR_TIME_GET_MILLISEC(waited);
 }
 

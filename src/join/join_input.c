@@ -25,7 +25,7 @@ join_input_create(PlanState *node, BatchInput *child, int first_column, List *ke
 	TupleDesc scan_type = ((ScanState *) node)->ss_ScanTupleSlot->tts_tupleDescriptor;
 	List *keys = join_keys(key_clauses, side);
 	int nkeys = list_length(keys);
-	int nstored = child->batch->ncolumns;
+	int nstored = child->ncolumns;
 	ColumnType *types = palloc((nstored + nkeys) * sizeof(ColumnType));
 
 	input->child = child;

@@ -21,11 +21,12 @@
 #define NODE_STARTUP (2500 * cpu_tuple_cost)
 
 /* For each row. */
-#define KERNEL_STEP (0.25 * cpu_operator_cost)
-#define KERNEL_KEY (0.4 * cpu_operator_cost)
-#define EXCHANGE_TRIP (0.8 * cpu_operator_cost)
-#define TABLE_INSERT (1.6 * cpu_operator_cost)
-#define OUTPUT_ROW (0.25 * cpu_tuple_cost)
+#define KERNEL_STEP (0.15 * cpu_operator_cost)
+#define KERNEL_KEY (0.25 * cpu_operator_cost)
+#define EXCHANGE_TRIP (0.4 * cpu_operator_cost)
+#define TABLE_INSERT (1.2 * cpu_operator_cost)
+#define JOINED_ROW (0.1 * cpu_tuple_cost)
+#define FINISHED_GROUP (0.6 * cpu_tuple_cost)
 #define SORT_COMPARISON (0.5 * cpu_operator_cost)
 
 /* What a Seq Scan saves for each row that we take from its pages, and the most that this offsets.
@@ -34,7 +35,7 @@
 #define MAX_OFFSET 0.75
 
 /* Spilled rows are written once and read once, in long stretches. */
-#define SPILLED_PAGE (0.5 * seq_page_cost)
+#define SPILLED_PAGE (0.25 * seq_page_cost)
 
 /* The first stage keeps up to about this many groups, and their rows do not cross the exchange. */
 #define CACHED_GROUPS 100000.0
@@ -86,11 +87,26 @@ risk_factor(const KeySkew *skew, double rows)
 	return skew->stale && rows >= RISKY_ROWS ? RISK_DISCOUNT : 1;
 }
 
+static double
+count_scanned_rows(const Path *input)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	if (IsA(input, ProjectionPath))
+		return count_scanned_rows(((const ProjectionPath *) input)->subpath);
+	if (!IsA(input, AppendPath))
+		return input->pathtype == T_SeqScan ? input->rows : 0;
+	foreach(cell, ((const AppendPath *) input)->subpaths)
+		rows += count_scanned_rows(lfirst(cell));
+	return Min(rows, input->rows);
+}
+
 /* The input's cost, and that of our work on its rows. */
 static Cost
 cost_with_input(const Path *input, Cost work)
 {
-	Cost saving = input->pathtype == T_SeqScan ? input->rows * SCAN_SAVING : 0;
+	Cost saving = count_scanned_rows(input) * SCAN_SAVING;
 
 	return input->total_cost + work - Min(saving, work * MAX_OFFSET);
 }
@@ -113,18 +129,21 @@ transition_cost(PlannerInfo *root, Aggref *aggregate, Cost *startup)
 	return arguments + (has_kernel(aggregate->aggfnoid) ? KERNEL_STEP : 0.9 * cpu_operator_cost);
 }
 
-/* The general path sorts each partition, and a group's owner does all of it. */
+/*
+ * The general path sorts each partition, and a group's owner does all of it.  Where core would sort
+ * for an aggregate in a node of its own, and pay for that, we pay for our sort too.
+ */
 static Cost
-sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int width)
+sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int width, int paid_sorts)
 {
-	double largest = spec->plan.keys == NIL ? 1 : 1 / spec->groups;
-	double busiest;
+	double largest = 1 / spec->groups;
+	Cost per_row;
 
 	if (spec->skew.hot_keys != NIL)
 		largest = Max(largest, ((HotKey *) linitial(spec->skew.hot_keys))->share);
-	busiest = Max(rows, rows * sharers * largest);
-	return exchange_cost(rows, width) +
-		   busiest * (cpu_tuple_cost + SORT_COMPARISON * log2(Max(busiest / 128, 2)));
+	per_row = cpu_tuple_cost + SORT_COMPARISON * log2(Max(rows / 128, 2)) +
+			  paid_sorts * 2 * cpu_operator_cost * log2(Max(rows * sharers * largest, 2));
+	return exchange_cost(rows, width) + Max(rows, rows * sharers * largest) * per_row;
 }
 
 void
@@ -138,9 +157,10 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	int width = input->pathtarget->width;
 	Cost startup = NODE_STARTUP + spec->target->cost.startup;
 	Cost per_row = KERNEL_STEP / 2;
-	Cost per_group = OUTPUT_ROW + expression_cost(root, spec->having, &startup);
+	Cost per_group = FINISHED_GROUP + expression_cost(root, spec->having, &startup);
 	Cost work = 0;
 	bool sorts = false;
+	int paid_sorts = 0;
 	ListCell *key;
 	ListCell *cell;
 
@@ -149,14 +169,17 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	foreach(cell, plan->aggregates)
 	{
 		per_row += transition_cost(root, lfirst(cell), &startup);
-		sorts |= aggregate_route(lfirst(cell), plan->keeps_order) == ROUTE_SORTED;
+		if (aggregate_route(lfirst(cell), plan->keeps_order) != ROUTE_SORTED)
+			continue;
+		sorts = true;
+		paid_sorts += is_presorted(lfirst_node(Aggref, cell));
 	}
 
 	if (spec->groups > CACHED_GROUPS)
 		exchanged = Max(exchanged, cold_rows * (1 - CACHED_GROUPS / spec->groups));
 	work = input->rows * per_row + exchange_cost(exchanged, width);
 	if (sorts)
-		work += sorted_route_cost(spec, input->rows, sharers, width);
+		work += sorted_route_cost(spec, input->rows, sharers, width, paid_sorts);
 
 	path->rows =
 		clamp_row_est(groups * clauselist_selectivity(root, spec->having, 0, JOIN_INNER, NULL));
@@ -203,7 +226,7 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 	Cost startup = NODE_STARTUP + path->pathtarget->cost.startup;
 	Cost per_key = 0;
 	Cost per_pair = KERNEL_STEP + expression_cost(root, spec->conditions, &startup);
-	Cost per_row = OUTPUT_ROW + path->pathtarget->cost.per_tuple +
+	Cost per_row = JOINED_ROW + path->pathtarget->cost.per_tuple +
 				   expression_cost(root, spec->filters, &startup);
 	Cost side_cost[NSIDES];
 	ListCell *cell;
@@ -224,8 +247,6 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 
 		if (side == BUILD)
 			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
-		else
-			work += rows * KERNEL_STEP;
 		side_cost[side] = cost_with_input(input, work * risk);
 	}
 

@@ -46,7 +46,7 @@ refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
 		return REFUSAL_ROW_LOCKS;
 	if (options->required)
 		return REFUSAL_NONE;
-	if (rows < MIN_ROWS && options->declared_skew == NIL)
+	if (rows < MIN_ROWS)
 		return REFUSAL_SMALL_INPUT;
 	return may_run_again(root) ? REFUSAL_RERUN : REFUSAL_NONE;
 }

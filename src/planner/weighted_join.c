@@ -139,6 +139,21 @@ with_count(PathTarget *target, Aggref *count)
 	return target;
 }
 
+/* Counting cools a side's keys, but the user's word stands. */
+static List *
+only_declared(List *hot_keys)
+{
+	List *declared = NIL;
+	ListCell *cell;
+
+	foreach(cell, hot_keys)
+	{
+		if (((HotKey *) lfirst(cell))->declared)
+			declared = lappend(declared, lfirst(cell));
+	}
+	return declared;
+}
+
 static InputPaths
 count_duplicates(PlannerInfo *root, const GroupingSpec *counting, InputPaths input)
 {
@@ -182,7 +197,7 @@ plan_weighted_join(PlannerInfo *root, const GroupingSpec *grouping, RelOptInfo *
 	join = *plain;
 	join.target = with_count(found->pathtarget, count);
 	join.input_rows[side] = counting.groups;
-	join.skew[side].hot_keys = NIL;
+	join.skew[side].hot_keys = only_declared(plain->skew[side].hot_keys);
 	join.pairs /= reduction;
 	join.rows = Max(join.rows / reduction, Min(join.rows, join.input_rows[other_side(side)]));
 

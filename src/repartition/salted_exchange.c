@@ -276,7 +276,7 @@ begin_exchange(CustomScanState *css, EState *estate, int eflags)
 	state->plan = unpack_repartition_plan(scan->custom_private);
 	state->input = batch_input_create(css, outerPlan(scan), eflags);
 	state->node.inputs = list_make1(state->input);
-	state->layout = row_layout_create(state->input->types, state->input->batch->ncolumns);
+	state->layout = row_layout_create(state->input->types, state->input->ncolumns);
 	state->slice = batch_create_view(state->layout->ncolumns);
 
 	nkeys = state->plan.scheme == SCHEME_HASH ? list_length(state->plan.key_columns) : 0;

@@ -136,8 +136,9 @@ same_value(const Const *left, const Const *right)
 	return datum_image_eq(left->constvalue, right->constvalue, left->constbyval, left->constlen);
 }
 
+/* A value that the statistics do not know is guessed to have this share. */
 static List *
-declare_value(List *keys, Const *value)
+declare_value(List *keys, Const *value, double share)
 {
 	HotKey *key;
 	ListCell *cell;
@@ -151,7 +152,7 @@ declare_value(List *keys, Const *value)
 			return keys;
 		}
 	}
-	key = make_hot_key(list_make1(value), skewsalt_hot_threshold);
+	key = make_hot_key(list_make1(value), Max(share, skewsalt_hot_threshold));
 	key->declared = true;
 	return lappend(keys, key);
 }
@@ -181,7 +182,7 @@ expression_hot_values(PlannerInfo *root, Node *expr, List *declared_skew, KeySke
 			continue;
 		skew->declared = true;
 		foreach(value, declared->values)
-			keys = declare_value(keys, lfirst(value));
+			keys = declare_value(keys, lfirst(value), 0.5 / list_length(declared->values));
 	}
 	return keys;
 }
