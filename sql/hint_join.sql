@@ -62,6 +62,9 @@ SELECT check_join('d', format(:'join', 'BROADCAST(f, d)'));
 SELECT check_join('d', format(:'join', 'SHUFFLE_HASH(d) SHUFFLE_HASH(f)'));
 
 -- Hints outrank the enable_ settings, and leave them as they were.
+SET enable_hashjoin = off;
+SELECT check_join('f', format(:'join', 'BROADCAST(f) NO_SKEW'));
+RESET enable_hashjoin;
 SET enable_mergejoin = off;
 SET enable_nestloop = off;
 SET enable_sort = off;
@@ -90,8 +93,10 @@ SELECT join_of('f', format(:'join', 'BROADCAST(f)') || ' FOR UPDATE');
 SELECT check_join('d', format(:'unequal', 'BROADCAST(d) MERGE(d) SHUFFLE_HASH(d) SHUFFLE_REPLICATE_NL(d)'));
 SELECT (node -> 'Total Cost')::float8 < 100 AS cheap, node @> '{"Disabled": true}' AS disabled
 FROM plan_nodes(format(:'unequal', 'MERGE(d)'), 'COSTS') LIMIT 1;
-SELECT check_join('d', 'SELECT /*+ SHUFFLE_REPLICATE_NL(d) */ * FROM fact f FULL JOIN dim d USING (k)') ~ 'Join';
+SELECT check_join('d', 'SELECT /*+ SHUFFLE_REPLICATE_NL(d) */ * FROM fact f FULL JOIN dim d USING (k)') ~ 'Join' AS joined;
 SELECT check_join('d', 'SELECT /*+ BROADCAST(d) */ * FROM grp, LATERAL generate_series(1, g) d WHERE d = g');
+SELECT check_join('d', 'SELECT /*+ BROADCAST(d) */ * FROM grp CROSS JOIN dim d');
+SELECT check_join('d', format(:'join', 'SHUFFLE_HASH(d)') || ' WHERE k = 8');
 
 -- Three tables: each hint has its own join, and no join order evades one.
 \set chain 'SELECT /*+ %s */ * FROM fact f JOIN dim d USING (k) JOIN grp g USING (g)'
@@ -117,6 +122,7 @@ RESET geqo_threshold;
 -- A condition on no column, both ways
 SELECT test, check_join('d', format(:'join', 'MERGE(d)') || ' WHERE now() ' || test)
 FROM unnest(ARRAY['IS NULL', 'IS NOT NULL']) AS test;
+SELECT check_join('d', format(:'join', 'SHUFFLE_HASH(d)') || ' WHERE now() IS NOT NULL') ~ 'Salted' AS salted;
 SELECT count(*) FROM (SELECT /*+ BROADCAST(f) */ * FROM fact f JOIN dim d USING (k) WHERE now() IS NULL) s;
 
 -- Views, subqueries and CTEs can be named, whether they hold one table or a join.
@@ -144,6 +150,12 @@ SELECT hint, check_join('q', format(:'by_parts', hint)) FROM ranks;
 SET enable_partitionwise_join = on;
 SELECT hint, check_join('q', format(:'by_parts', hint)) FROM ranks;
 RESET enable_partitionwise_join;
+
+-- A hint holds under a grouping, which may count one side's duplicates before the join.
+SET skewsalt.force = on;
+SELECT hint, check_join('d', format('SELECT /*+ %s(d) */ g, count(*) FROM fact f JOIN dim d USING (k) GROUP BY g', hint))
+FROM ranks;
+RESET skewsalt.force;
 
 -- A broadcast table that is larger than memory spills.
 CREATE TABLE wide AS SELECT i % 3 AS k, repeat('x', 100) || i AS filler FROM generate_series(1, 20000) i;

@@ -70,6 +70,9 @@ SELECT joins('SELECT /*+ MERGE(v) */ * FROM fact JOIN (VALUES (1), (2)) v (k) US
 SELECT joins('SELECT * FROM fact WHERE k IN (SELECT /*+ MERGE(dim) */ k FROM dim)');
 SELECT joins('SELECT * FROM fact f WHERE NOT EXISTS (SELECT /*+ MERGE(d) */ FROM dim d WHERE d.k = f.k)');
 
+-- Only a merge join returns these rows by k.
+COPY (SELECT /*+ MERGE(d) */ k FROM fact f JOIN dim d USING (k) LIMIT 2) TO STDOUT;
+
 -- Several statements in one string
 EXPLAIN (COSTS OFF) :plain \; EXPLAIN (COSTS OFF) :looped \; EXPLAIN (COSTS OFF) :plain;
 
@@ -82,7 +85,7 @@ ANALYZE dim;
 SELECT joins('EXECUTE hinted (0)');
 RESET plan_cache_mode;
 
--- Functions.  Only a merge join returns these rows by k.
+-- Functions
 CREATE FUNCTION in_plpgsql() RETURNS SETOF int[] LANGUAGE plpgsql AS $$
 DECLARE
     keys int[];
@@ -112,10 +115,12 @@ END $$;
 SELECT joins(:'merged' || ' WHERE id > folded()');
 SHOW max_parallel_workers_per_gather;
 
--- Views and inlined functions keep no comments.
+-- Views, inlined functions and parsed function bodies keep no comments.
 CREATE VIEW hinted_view AS :merged;
 CREATE FUNCTION inlined() RETURNS TABLE (k int, id int) LANGUAGE sql STABLE AS :'merged';
 SELECT joins('SELECT /*+ NO_SKEW */ * FROM hinted_view'), joins('SELECT /*+ NO_SKEW */ * FROM inlined()');
+CREATE FUNCTION atomic() RETURNS int[] RETURN (SELECT /*+ MERGE(d) */ (array_agg(k))[1:3] FROM fact f JOIN dim d USING (k));
+SELECT atomic();
 
 SET client_min_messages = warning;
 DROP SCHEMA hint_reading CASCADE;

@@ -72,9 +72,9 @@ SELECT same_rows(format(:'join', 'SKEW(o, custid, (4242, 7, 7, -1, NULL))'), 'Sa
 SELECT same_rows(format(:'join', 'SKEW(c, custid, (4242, 7))'), 'SaltedJoin');
 SELECT same_rows(format(:'grouping', $$SKEW(o, day, ('2024-02-29', '1999-01-01'))$$, 'day'), 'SaltedAggregate');
 SELECT same_rows(format(:'grouping', format('SKEW(o, id, (%s))', string_agg(i::text, ',')), 'id'), 'SaltedAggregate')
-FROM generate_series(1, 1000) i;
+FROM generate_series(1, 256) i;
 
--- Every reason for which a salted node declines the key
+-- A salted node may decline the key, and an expression is not its column.
 CREATE AGGREGATE unsafe_sum(int) (sfunc = int4pl, stype = int);
 SELECT salted_nodes('SELECT /*+ SKEW(o) */ ' || query), count(*)
 FROM unnest(ARRAY[
@@ -102,7 +102,8 @@ FROM unnest(ARRAY[
     'SELECT %s * FROM (SELECT "custId", count(*) FROM orders GROUP BY 1) s JOIN customers USING ("custId")',
     'SELECT * FROM customers c WHERE NOT EXISTS (SELECT %s FROM orders o WHERE o.id = c."custId")']) AS query;
 RESET skewsalt.force;
-SELECT same_rows(format(:'grouping', 'NO_SKEW', 'region'), 'Aggregate'), same_rows(format(:'join', 'NO_SKEW'), 'Hash Join');
+SELECT same_rows(format(:'grouping', 'NO_SKEW', 'region'), 'Aggregate');
+SELECT same_rows(format(:'join', 'NO_SKEW'), 'Hash Join');
 
 SET client_min_messages = warning;
 DROP SCHEMA hint_skew CASCADE;

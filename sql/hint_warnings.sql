@@ -34,7 +34,7 @@ CALL try('BROADCAST', 'BROADCAST()', 'MERGE(1)', 'NO_SKEW(f)', 'COALESCE', 'COAL
 -- Limits
 CALL try('COALESCE(0)', 'COALESCE(-1)', 'REPARTITION(1.5)', 'REPARTITION(4097)',
          'REBALANCE(99999999999999999999)', 'COALESCE(4096)');
-CALL try('SKEW(f, k, (' || repeat('1, ', 1000) || '1))', 'SKEW(f, k, (' || repeat('1, ', 999) || '1))');
+CALL try('SKEW(f, k, (' || repeat('1, ', 256) || '1))', 'SKEW(f, k, (' || repeat('1, ', 255) || '1))');
 CALL try(rpad('MERGE(d)', 65535), rpad('MERGE(d)', 65534), repeat('(', 60000));
 
 -- Names
@@ -63,12 +63,14 @@ COMMIT;
 
 -- Overridden
 CALL try('COALESCE(2) REPARTITION(4)', 'REPARTITION(4) COALESCE(2) REBALANCE', 'NO_SKEW SHUFFLE_HASH(d)',
-         'SKEW(f, k) NO_SKEW', 'REPARTITION(2) NO_SKEW', 'SKEW(f, k) MERGE(d)');
+         'SKEW(f, k) NO_SKEW', 'REPARTITION(2) NO_SKEW', 'SKEW(f, k) MERGE(d)',
+         'SKEW(f, k) SHUFFLE_REPLICATE_NL(f)');
 
 -- With nothing to apply to
 CALL try('SKEW(f, id)');
 SELECT /*+ BROADCAST(dim) SKEW(dim) */ count(*) FROM dim;
 SELECT /*+ MERGE(d) */ count(*) FROM fact f JOIN dim d USING (k) WHERE false;
+SELECT /*+ BROADCAST(d) */ count(*) FROM fact f LEFT JOIN (SELECT DISTINCT k FROM dim) d USING (k);
 SELECT count(*) FROM dim d WHERE EXISTS (SELECT /*+ COALESCE(1) */ FROM fact f WHERE f.k = d.k);
 WITH unused AS (SELECT /*+ REPARTITION(2) */ * FROM dim) SELECT 1 AS one;
 SELECT /*+ REPARTITION(2) */ FROM dim;

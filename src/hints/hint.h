@@ -8,7 +8,7 @@
 #include "nodes/pg_list.h"
 
 #define MAX_HINT_COMMENT_BYTES 65536
-#define MAX_HINT_VALUES 1000
+#define MAX_HINT_VALUES 256
 #define MAX_HINT_COUNT 4096
 
 typedef enum HintKind

@@ -47,7 +47,8 @@ typedef struct Target
 	BoundHint *bound;
 	RelOptInfo *rel;
 	bool joined;		  /* the hint applied to some pair */
-	bool tried;			  /* which had the rel on the side that the hint needs */
+	bool has_condition;	  /* some such pair had a join condition */
+	bool tried;			  /* some such pair had the rel on the side that the hint needs */
 	bool won;			  /* and the hint decided that pair's method */
 	struct Target *rival; /* a hint that won such a pair */
 	Refusal refusal;	  /* why SaltedJoin declined one */
@@ -348,6 +349,7 @@ choose_method(PlannerInfo *root, RelOptInfo *joinrel, JoinPair *pair)
 		if (!applies_to_pair(root, target, pair))
 			continue;
 		target->joined = true;
+		target->has_condition |= pair->restrictlist != NIL;
 		target->tried |= on_its_side;
 
 		if (winner == NULL)
@@ -555,6 +557,8 @@ describe_failure(const Target *target)
 		return psprintf("this type of join cannot build on \"%s\"", name);
 	if (kind == HINT_SHUFFLE_REPLICATE_NL)
 		return psprintf("a nested loop cannot run the full join with \"%s\"", name);
+	if (!target->has_condition)
+		return psprintf("the join with \"%s\" has no condition, or its key is a constant", name);
 	if (kind == HINT_MERGE)
 		return psprintf("a merge join cannot run the conditions of the join with \"%s\"", name);
 	if (kind != HINT_BROADCAST)
