@@ -11,6 +11,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 TABLE_RULE = re.compile(r"-{3,}(\+-{3,})*$")
+STATEMENT = re.compile(r"(?:\$\$.*?\$\$|'[^']*'|[^;])+")
 TABLE_FOOTER = re.compile(r"\(\d+ rows?\)$")
 
 
@@ -23,7 +24,7 @@ class Step:
     def statement(self) -> str:
         """The last statement, on one line and without comments."""
         text = " ".join(re.sub(r"--.*", "", line) for line in self.echoed)
-        return " ".join(text.rstrip("; ").rpartition(";")[2].split())
+        return " ".join(["", *STATEMENT.findall(text.rstrip("; "))][-1].split())
 
 
 def read_steps(output: Path, script: Path) -> list[Step]:

@@ -11,12 +11,12 @@ from collections import Counter
 from pathlib import Path
 
 from cases import CORE_SETTINGS, Case, random_case
+from features import FEATURES, features_of
 from schema import Schema, random_schema
 from session import CONNECTION_LOST, ServerError, Session
 
 QUERIES_PER_SCHEMA = 100
-# The least share of the queries that must reach each of these, in a run long enough to tell.
-COVERAGE_FLOORS = {"any salted node": 0.6, "SaltedAggregate": 0.25, "SaltedJoin": 0.25, "in parallel": 0.2}
+QUERIES_TO_JUDGE_COVERAGE = 1000
 DATA_EXCEPTION = "22"
 NOT_SUPPORTED = "0A000"
 QUERY_CANCELED = "57014"
@@ -66,11 +66,8 @@ def check(session: Session, case: Case, compare_all: bool) -> set[str]:
         if not (isinstance(core_plan, ServerError) and core_plan.sqlstate == plan.sqlstate == NOT_SUPPORTED):
             raise Fault(f"EXPLAIN failed: {plan}")
         return {"refused by core"}
-    plan_text = "\n".join(plan)
-    covered = set(re.findall(r"Custom Scan \((Salted\w+)\)", plan_text))
-    if covered:
-        covered |= {"any salted node"} | ({"in parallel"} if "Gather" in plan_text else set())
-    elif not compare_all:
+    covered = features_of(plan)
+    if not covered and not compare_all:
         return covered
 
     statements = [case.query, *case.fetches]
@@ -81,9 +78,14 @@ def check(session: Session, case: Case, compare_all: bool) -> set[str]:
     # Which bad row a plan meets first is not defined, so any two data exceptions agree.
     if is_data_exception(expected) and is_data_exception(actual):
         return covered | {"both raised an error"}
-    if isinstance(expected, list) and isinstance(actual, list) and case.defined(expected) == case.defined(actual):
-        return covered | ({"no rows"} if not expected else set())
-    raise Fault(f"core: {describe(expected, actual)}\nskewsalt: {describe(actual, expected)}")
+    if not (isinstance(expected, list) and isinstance(actual, list) and case.defined(expected) == case.defined(actual)):
+        raise Fault(f"core: {describe(expected, actual)}\nskewsalt: {describe(actual, expected)}")
+
+    if case.is_analyzed:
+        plan = run(session, case, case.settings, [f"EXPLAIN (ANALYZE, VERBOSE) {case.query}"])
+        if isinstance(plan, ServerError):
+            raise Fault(f"EXPLAIN ANALYZE failed: {plan}")
+    return features_of(plan) | ({"no rows"} if not expected else set())
 
 
 def reproduction(schema: Schema, case: Case) -> str:
@@ -144,10 +146,10 @@ def main() -> int:
             print(f"{queries} queries, {failures} failed", flush=True)
     session.close()
 
-    short = [name for name, floor in COVERAGE_FLOORS.items()
-             if queries >= 3 * QUERIES_PER_SCHEMA and counts[name] < floor * queries]
-    for name in short:
-        print(f"Too few queries count as \"{name}\": {counts[name]}, under {COVERAGE_FLOORS[name]:.0%}.")
+    short = {name: floor for name, (_, floor) in FEATURES.items()
+             if queries >= QUERIES_TO_JUDGE_COVERAGE and counts[name] < floor * queries}
+    for name, floor in short.items():
+        print(f"Too few queries count as \"{name}\": {counts[name]}, under {floor:.1%}.")
     print("; ".join([f"{queries} queries, {failures} failed", *(f"{name}: {n}" for name, n in counts.most_common())]))
     return 1 if failures or short else 0
 

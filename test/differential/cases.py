@@ -10,9 +10,10 @@ from schema import Relation
 # Nested loops over tables without statistics would take most of the test's time.
 CORE_SETTINGS = {"skewsalt.enabled": "off", "max_parallel_workers_per_gather": "0", "enable_nestloop": "off"}
 FORCED_SETTINGS = {"skewsalt.enabled": "on", "skewsalt.force": "on", "parallel_setup_cost": "0",
-                   "min_parallel_index_scan_size": "0"}
+                   "min_parallel_index_scan_size": "0", "jit_above_cost": "0", "jit_optimize_above_cost": "-1",
+                   "jit_inline_above_cost": "-1"}
 # None leaves the default.
-SETTING_CHOICES: dict[str, list[str | None]] = {
+SETTING_CHOICES: dict[str, Sequence[str | None]] = {
     "max_parallel_workers_per_gather": ["0", "0", "1", "1", "2", "2", "4"],
     "max_parallel_workers": [None] * 8 + ["0", "1"],
     "min_parallel_table_scan_size": ["0"] * 5 + ["64kB", None],
@@ -24,6 +25,8 @@ SETTING_CHOICES: dict[str, list[str | None]] = {
     "enable_partitionwise_aggregate": [None, None, "on"],
     "enable_nestloop": [None, "off"],
     "enable_seqscan": [None] * 15 + ["off"],
+    "jit": [None] * 60 + ["on"],
+    "transaction_isolation": [None] * 9 + ["serializable"],
     "skewsalt.adaptive": [None, None, "off"],
     "skewsalt.salt_buckets": [None] * 4 + ["1", "2", "7", "1024"],
     "skewsalt.hot_threshold": [None, None, "0.001", "0.2", "1"],
@@ -41,6 +44,8 @@ class Case:
     # Reduces the rows to what SQL defines of them.
     defined: Callable[[list[str]], Any] = sorted
     settings: dict[str, str] = field(default_factory=dict)
+    # Whether it also runs under EXPLAIN ANALYZE.
+    is_analyzed: bool = False
 
 
 def plain(rng: Random, tables: Sequence[Relation]) -> Case:
@@ -103,12 +108,28 @@ def cursor(rng: Random, tables: Sequence[Relation]) -> Case:
                 ["MOVE 5 c", "MOVE ABSOLUTE 0 c", "FETCH ALL c", "FETCH BACKWARD ALL c"])
 
 
+def restricted(rng: Random, tables: Sequence[Relation]) -> Case:
+    """Row-level security applies to this role."""
+    return Case(["SET LOCAL ROLE pg_read_all_data"], QueryMaker(rng, tables).select().sql())
+
+
+def hinted(rng: Random, tables: Sequence[Relation]) -> Case:
+    """A hint that does not fit its query only warns."""
+    alias = rng.choice(["r0", "r1"])
+    hints = [f"BROADCAST({alias})", f"SHUFFLE_HASH({alias})", f"SKEW({alias}, c0, (0, 1, NULL))",
+             rng.choice(["REPARTITION(3)", "REPARTITION(5, r0.c0)", "REPARTITION_BY_RANGE(4, r0.c2)",
+                         "REBALANCE", "REBALANCE(4, r0.c1)", "COALESCE(2)"])]
+    comment = f"/*+ {' '.join(rng.sample(hints, rng.choice([1, 2, 3])))} */"
+    return Case(["SET LOCAL client_min_messages = error", f"SET LOCAL skewsalt.force = {rng.choice(['on', 'off'])}"],
+                QueryMaker(rng, tables).select().sql().replace("SELECT", f"SELECT {comment}", 1))
+
+
 FORM_WEIGHTS = {plain: 22, failing: 4, ordered: 5, abandoned: 2, prepared: 2, correlated: 2, rescanned: 2,
-                appended: 1, cursor: 1}
+                appended: 1, cursor: 1, restricted: 2, hinted: 4}
 
 
 def random_case(seed: int, tables: Sequence[Relation]) -> Case:
     rng = Random(f"case {seed}")
     form = rng.choices(list(FORM_WEIGHTS), list(FORM_WEIGHTS.values()))[0]
     chosen = {name: value for name, values in SETTING_CHOICES.items() if (value := rng.choice(values))}
-    return replace(form(rng, tables), settings=FORCED_SETTINGS | chosen)
+    return replace(form(rng, tables), settings=FORCED_SETTINGS | chosen, is_analyzed=rng.random() < 0.25)

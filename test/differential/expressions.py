@@ -20,6 +20,11 @@ def of_family(columns: Sequence[Value], family: tuple[dt.DataType, ...]) -> list
     return [column for column in columns if column.type in family]
 
 
+def beside(columns: Sequence[Value], member: Value) -> list[Value]:
+    """The columns of the member's own table."""
+    return [column for column in columns if column.alias == member.alias]
+
+
 def any_integer(rng: Random, columns: Sequence[Value]) -> str:
     return rng.choice([column.sql for column in of_family(columns, dt.INTEGERS)] or ["1"])
 
@@ -30,7 +35,7 @@ def any_value(rng: Random, columns: Sequence[Value]) -> Value:
     if not column.type.expressions or rng.random() < 0.8:
         return column
     return replace(column, sql=rng.choice(column.type.expressions).format(column.sql),
-                   top_share=min(1, 2 * column.top_share + 0.05))
+                   top_share=min(1, 2 * column.top_share + 0.05), is_primary_key=False)
 
 
 def overflowing(rng: Random, left: Sequence[Value], right: Sequence[Value]) -> str:
@@ -50,6 +55,8 @@ def condition(rng: Random, columns: Sequence[Value]) -> str:
         f"{number} % {rng.choice([2, 3, 10])} <> 0",
         f"{number} {rng.choice(['IN', 'NOT IN'])} (0, -1, 5, 8, 13)",
     ])
+    if rng.random() < 0.06:
+        simple = rng.choice([f"{number} NOT IN (SELECT generate_series(0, 40, 3))", f"(SELECT {number} % 3) <> 1"])
     return rng.choice([simple] * 4 + [f"({simple} OR {rng.choice(columns).sql} IS NULL)",
                                       f"({simple}) IS NOT TRUE"])
 

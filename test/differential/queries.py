@@ -42,21 +42,30 @@ class QueryMaker:
 
     def subquery(self, select: Select, keyword: str = "SELECT", suffix: str = "") -> Relation:
         targets = ", ".join(f"{value.sql} AS x{i}" for i, value in enumerate(select.outputs))
-        columns = tuple(replace(value, sql=f"x{i}") for i, value in enumerate(select.outputs))
+        columns = tuple(replace(value, sql=f"x{i}", is_primary_key=False) for i, value in enumerate(select.outputs))
         return Relation(f"({keyword} {targets} {select.body}{suffix})", columns,
                         select.rows).aliased(next(self.aliases))
 
     def table(self) -> Relation:
-        return self.rng.choice(self.tables).aliased(next(self.aliases))
+        alias = next(self.aliases)
+        table = self.rng.choice(self.tables).aliased(alias)
+        if self.chance(0.95):
+            return table
+        sql = self.rng.choice([f"hashtext({alias}::text)", f"hashtid({alias}.ctid)"])
+        return replace(table, columns=(*table.columns, Value(sql, dt.INT4, 3 / (table.rows + 3), alias=alias)))
 
     def join_input(self) -> Relation:
         table = self.table()
-        if self.chance(0.85):
+        if self.chance(0.8):
             return table
-        if self.chance(0.4):
+        if self.chance(0.3):
             return self.subquery(self.grouped(table, ["plain", "distinct"]))
-        # Below an outer join the constant must become NULL with the rest of its row.
-        outputs = [*self.some_values(table.columns, [4]), Value("1", dt.INT4), *table.columns[:3]]
+        if self.chance(0.4):
+            table = self.join(table, self.table(), MAX_PRINTED_ROWS, may_fail=False)
+        # Below an outer join these must become NULL with the rest of their row.
+        first, last = (ex.any_integer(self.rng, ex.beside(table.columns, table.columns[i])) for i in (0, -1))
+        never_null = [Value("1", dt.INT4), Value(f"coalesce(({first} % 50 + {last} % 50)::int4, 77)", dt.INT4)]
+        outputs = [*self.some_values(table.columns, [3]), *never_null, *table.columns[:2]]
         select = Select(outputs, f"FROM {table.sql} WHERE {ex.condition(self.rng, table.columns)}", table.rows)
         return self.subquery(select, suffix=self.rng.choice(["", "", " OFFSET 0"]))
 
@@ -122,16 +131,28 @@ class QueryMaker:
             self.parameter = None
         return replace(source, sql=f"{source.sql} WHERE {' AND '.join(conditions)}") if conditions else source
 
+    def often_one_table(self, columns: Sequence[Value]) -> Sequence[Value]:
+        """Where a grouping reads only one side of a join, the other side just repeats its rows."""
+        return ex.beside(columns, self.rng.choice(columns)) if self.chance(0.6) else columns
+
     def grouped(self, source: Relation, kinds: Sequence[str]) -> Select:
-        keys = self.some_values(source.columns, [0, 1, 1, 1, 1, 2, 2, 3])
-        aggregates = [ex.aggregate(self.rng, source.columns, kinds)
+        columns = self.often_one_table(source.columns)
+        keys = self.some_values(columns, [0, 1, 1, 1, 1, 2, 2, 3])
+        if self.chance(0.3):
+            columns = self.often_one_table(source.columns)
+        aggregates = [ex.aggregate(self.rng, columns, kinds)
                       for _ in range(self.rng.choice([1, 1, 2, 3, 5] + [0] * bool(keys)))]
         body = f"FROM {source.sql}"
-        if keys:
-            key_list = ", ".join(key.sql for key in keys)
-            body += f" GROUP BY ROLLUP ({key_list})" if self.chance(0.01) else f" GROUP BY {key_list}"
+        key_list = ", ".join(key.sql for key in keys)
+        if keys and self.chance(0.01):
+            body += f" GROUP BY ROLLUP ({key_list})"
+        elif keys:
+            body += f" GROUP BY {key_list}"
+            # A primary key lets the query show its table's other columns.
+            keys += [self.rng.choice([column for column in ex.beside(source.columns, key) if "(" not in column.sql])
+                     for key in keys if key.is_primary_key]
         if self.chance(0.2):
-            tested = ex.aggregate(self.rng, source.columns, ["plain", "plain", "distinct"])
+            tested = ex.aggregate(self.rng, columns, ["plain", "plain", "distinct"])
             body += " HAVING " + self.rng.choice([f"count(*) > {self.rng.choice([1, 3, 50])}",
                                                   ex.condition(self.rng, [tested])])
         shown_keys = [replace(key, is_exact=False) for key in keys if not aggregates or self.chance(0.9)]
@@ -154,9 +175,22 @@ class QueryMaker:
         rows = self.subquery(Select(keys, f"FROM {source.sql}", source.rows), "SELECT DISTINCT")
         return Select(list(rows.columns), f"FROM {rows.sql}", rows.rows)
 
+    def weighted(self) -> Select:
+        """Aggregates over a join of which one side gives few columns, so that it has duplicate rows."""
+        repeated = self.table()
+        common = [column for column in repeated.columns if column.top_share > 0.02] or repeated.columns
+        repeated = replace(repeated, columns=tuple(self.rng.choices(common, k=self.rng.choice([1, 1, 2]))))
+        left, right = self.rng.sample([repeated, self.join_input()], 2)
+        source = self.join(left, right, 3 * MAX_JOIN_ROWS, may_fail=False)
+        return self.grouped(source, self.rng.choice([["plain"], ["plain"], ["plain", "distinct", "ordered set"]]))
+
     def select(self) -> Select:
         joined = self.rng.choice([2, 2, 2, 2, 3, 3, 4])
-        match self.rng.choices(["aggregate", "join", "both", "distinct", "nested"], [6, 6, 6, 1, 1])[0]:
+        shapes = {"aggregate": 6, "join": 6, "both": 5, "distinct": 1, "nested": 1,
+                  "weighted": 0 if self.parameter else 3}
+        match self.rng.choices(list(shapes), list(shapes.values()))[0]:
+            case "weighted":
+                return self.weighted()
             case "aggregate":
                 return self.grouped(self.source(1, MAX_JOIN_ROWS), self.aggregate_kinds())
             case "join":

@@ -46,6 +46,9 @@ class Value:
     top_share: float = 1.0
     # False once core may choose among equal values, as it does for a group's key.
     is_exact: bool = True
+    is_primary_key: bool = False
+    # Of the FROM item that it comes from.
+    alias: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Relation:
     rows: float
 
     def aliased(self, alias: str) -> "Relation":
-        columns = tuple(replace(column, sql=f"{alias}.{column.sql}") for column in self.columns)
+        columns = tuple(replace(column, sql=f"{alias}.{column.sql}", alias=alias) for column in self.columns)
         return Relation(f"{self.sql} {alias}", columns, self.rows)
 
 
@@ -86,15 +89,15 @@ def random_column(rng: Random, name: str, datatype: dt.DataType, rows: int) -> t
     return Value(name, datatype, (1 - null_share) * min(1, hot_share / hot_keys + cold_share)), value
 
 
-def create_table(rng: Random, name: str, columns: list[Value], rows: int) -> list[str]:
+def create_table(rng: Random, name: str, columns: list[Value], rows: int, layout: str) -> list[str]:
     definitions = [f"{column.sql} {column.type.sql}" for column in columns]
     definitions.insert(rng.randrange(len(definitions)), "dropped text DEFAULT 'dropped'")
     create = f"CREATE TABLE {name} ({', '.join(definitions)})"
     options = f"WITH (autovacuum_enabled = off, fillfactor = {rng.choice([100, 100, 30])})"
-    if rng.random() < 0.75:
+    if layout == "plain":
         return [f"{create} {options}"]
 
-    if rng.random() < 0.5:
+    if layout == "hash":
         statements = [f"{create} PARTITION BY HASH (c0)"]
         bounds = [f"FOR VALUES WITH (MODULUS 3, REMAINDER {i})" for i in range(3)]
     else:
@@ -110,7 +113,9 @@ def create_table(rng: Random, name: str, columns: list[Value], rows: int) -> lis
 def random_table(rng: Random, name: str, families: list[tuple[dt.DataType, ...]]) -> tuple[Relation, list[str]]:
     rows = rng.choices([0, 1, 9, 60, 300, 1200, 4000, 15000], [1, 1, 1, 6, 10, 8, 6, 2])[0]
     generated = [random_column(rng, f"c{i}", rng.choice(family), rows) for i, family in enumerate(families)]
-    generated += [(Value("id", dt.INT4, 1 / max(rows, 1)), "i"),
+    layout = rng.choice(["plain"] * 6 + ["hash", "range"])
+    has_key = layout != "hash" and rng.random() < 0.3
+    generated += [(Value("id", dt.INT4, 1 / max(rows, 1), is_primary_key=has_key), "i"),
                   (Value("amount", dt.INT4, 0.01), "nullif((uniform(i, 0) * 200)::int - 50, 7)")]
     rng.shuffle(generated)
     columns = [column for column, _ in generated]
@@ -120,7 +125,11 @@ def random_table(rng: Random, name: str, families: list[tuple[dt.DataType, ...]]
         return (f"INSERT INTO {name} ({', '.join(names)}) SELECT {', '.join(sql for _, sql in generated)} "
                 f"FROM generate_series({first}, {last}) i")
 
-    statements = create_table(rng, name, columns, rows)
+    statements = create_table(rng, name, columns, rows, layout)
+    if has_key:
+        statements.append(f"ALTER TABLE {name} ADD PRIMARY KEY (id)")
+    statements += [f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY",
+                   f"CREATE POLICY visible ON {name} USING ({rng.choice(['id % 11 <> 0', 'c0 <> 0', 'true'])})"]
     for column in columns:
         if column.type.is_long and rng.random() < 0.4:
             statements.append(f"ALTER TABLE {name} ALTER {column.sql} SET STORAGE EXTERNAL")
@@ -145,7 +154,7 @@ def random_table(rng: Random, name: str, families: list[tuple[dt.DataType, ...]]
     if rng.random() < 0.4:
         statements += [f"DELETE FROM {name} WHERE id % 5 = 0 OR id BETWEEN {rows // 2} AND {rows * 2 // 3}",
                        f"UPDATE {name} SET amount = amount + 1 WHERE id % 7 = 0",
-                       "BEGIN", insert(1, rows // 10), "ROLLBACK"]
+                       "BEGIN", insert(rows + 1, rows + rows // 10), "ROLLBACK"]
     if statistics == "fresh":
         statements.append(f"{rng.choice(['ANALYZE', 'VACUUM ANALYZE', 'VACUUM FREEZE ANALYZE'])} {name}")
     return Relation(name, tuple(columns), rows), statements

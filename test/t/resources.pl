@@ -1,0 +1,118 @@
+# Salted queries when temporary space, shared memory or workers run out.
+use strict;
+use warnings;
+
+use Faults
+  qw(%MODES start_server start_session finish_session core_rows shows_node is_tidy with_limit);
+use Test::More;
+
+my $node = start_server(
+	q{
+	CREATE TABLE events AS
+	SELECT i AS id, CASE WHEN i % 2 = 0 THEN 7 WHEN i % 5 > 0 THEN i END AS k, repeat(md5(i::text), 8) AS pad
+	FROM generate_series(1, 30000) i;
+	VACUUM FREEZE ANALYZE},
+	'work_mem = 256kB', 'max_connections = 12', 'max_worker_processes = 5',
+	'max_parallel_workers = 4', 'autovacuum_max_workers = 1', 'max_wal_senders = 0');
+
+# Each gives one number, and stores several megabytes.
+my @queries = (
+	[ 'SaltedAggregate', 'SELECT count(DISTINCT pad) FROM events GROUP BY k HAVING count(*) > 9000' ],
+	[
+		'SaltedAggregate',
+		'SELECT hashtext(percentile_disc(0.3) WITHIN GROUP (ORDER BY pad)) FROM events'
+	],
+	[
+		'SaltedJoin',
+		'SELECT sum(hashtext(concat(a.pad, b.pad))) FROM events a FULL JOIN events b ON a.id = b.k'
+	],
+	[
+		'SaltedExchange',
+		'SELECT sum(hashtext(pad)) FROM (SELECT /*+ REBALANCE(4, k) */ k, pad FROM events) s'
+	]);
+my %rows = map { $_->[1] => core_rows($_->[1]) } @queries;
+
+# Each query must fail with the message, leave nothing behind, and work once it has the remedy.
+sub all_fail
+{
+	my ($fault, $modes, $settings, $message, $remedy) = @_;
+	for my $mode (@$modes)
+	{
+		for my $query (map { $_->[1] } @queries)
+		{
+			my ($out, $err) = finish_session(
+				start_session(
+					"$MODES{$mode}; $settings", $query, q{SELECT leftovers('used')}, $remedy, $query));
+			like($err, $message, "$fault, $mode: the error names it in $query");
+			unlike($err, qr/WARNING/, "$fault, $mode: no warning");
+			is($out, "nothing else\n$rows{$query}", "$fault, $mode: nothing is left, and the next query works");
+		}
+	}
+	return is_tidy($fault);
+}
+
+for my $mode (sort keys %MODES)
+{
+	shows_node($mode, '', $_->[1], $_->[0]) for @queries;
+}
+
+all_fail('temp_file_limit', [ sort keys %MODES ], q{SET temp_file_limit = '500kB'},
+	qr/temporary file size exceeds "?temp_file_limit/, 'RESET temp_file_limit');
+
+# The server treats a limit on the size of files as a full disk.  It holds for segments too.
+my $in_private_memory = q{SET work_mem = '256MB'; SET max_parallel_workers_per_gather = 0};
+with_limit(
+	'fsize', 1_500_000,
+	sub {
+		all_fail('full disk', [ sort keys %MODES ], '',
+			qr/could not write to file "base\/pgsql_tmp.*": (No space left|File too large)/,
+			$in_private_memory);
+		all_fail('full shared memory', [ 'parallel', 'workers only' ], q{SET work_mem = '256MB'},
+			qr/could not resize shared memory segment/, $in_private_memory);
+	});
+
+# Each subquery's Gather keeps its segment until the statement ends, and the server has too few.
+my $segment_hogs = join ' + ', ('(SELECT i FROM warm_up WHERE i = 1)') x 200;
+my $all          = join ', ', map { "($_->[1])" } @queries;
+my $starved      = "SELECT CASE WHEN $segment_hogs > 0 THEN concat_ws(' ', $all) END";
+my ($starved_rows, $left, @plan) = split /\n/,
+  $node->safe_psql('postgres', "$MODES{parallel}; $starved; SELECT leftovers('used'); EXPLAIN ANALYZE $starved");
+is($starved_rows, join(' ', map { $rows{ $_->[1] } } @queries), 'no free segment: the rows agree with core');
+is($left, 'nothing else', 'no free segment: nothing is left');
+like($_, qr/Workers Launched: 0.*Parallel Custom Scan/s, 'no free segment: the leader ran alone')
+  for (split /InitPlan/, "@plan")[ -@queries .. -1 ];
+
+# Another session takes every worker.
+my $worker_hog = start_session(
+	'SET max_parallel_workers_per_gather = 4',
+	'SELECT FROM events WHERE pg_sleep(id + 3600) IS NULL');
+$node->poll_query_until('postgres', 'SELECT count(leader_pid) = 4 FROM pg_stat_activity')
+  or die 'the workers did not start';
+for my $mode ('parallel', 'workers only')
+{
+	for my $query (map { $_->[1] } @queries)
+	{
+		like(
+			$node->safe_psql('postgres', "$MODES{$mode}; $query; EXPLAIN ANALYZE $query"),
+			qr/\A\Q$rows{$query}\E\n.*Workers Launched: 0.*Parallel Custom Scan/s,
+			"no free worker, $mode: the leader alone gives the rows of $query");
+	}
+}
+$node->safe_psql('postgres', 'SELECT pg_cancel_backend(max(leader_pid)) FROM pg_stat_activity');
+finish_session($worker_hog);
+is_tidy('no free worker');
+
+# Eight sessions compete for four workers, each starting at another query.
+my @sessions;
+for my $i (0 .. 7)
+{
+	my @own = map { $queries[ ($i + $_) % @queries ][1] } 0 .. 2 * $#queries + 1;
+	my $mode = $i % 3 ? 'parallel' : 'workers only';
+	push @sessions, [ start_session($MODES{$mode}, @own), join "\n", @rows{@own} ];
+}
+is_deeply([ finish_session($_->[0]) ], [ $_->[1], '' ], 'many at once: the rows agree with core')
+  for @sessions;
+is_tidy('many at once');
+
+ok(!$node->log_contains(qr/terminated by signal|TRAP:|PANIC:/), 'no process crashed');
+done_testing();
