@@ -7,6 +7,9 @@
 
 #include "miscadmin.h"
 
+/* For batches, readers and sketches, whose size does not depend on the budget. */
+#define FIXED_MEMORY ((Size) 1024 * 1024)
+
 typedef struct Budget
 {
 	Size total;
@@ -19,12 +22,13 @@ static inline Budget
 memory_budget(void)
 {
 	Size total = get_hash_memory_limit();
+	Size shared_out = total - total / 32 - Min(total / 5 * 2, FIXED_MEMORY);
 
-	/* The shares leave a twentieth for the file buffer and the bookkeeping. */
+	/* The thirty-second is for the file buffer. */
 	return (Budget){.total = total,
-					.store = total / 20 * 7,
-					.staging = total / 20 * 3,
-					.tables = total / 20 * 9};
+					.store = shared_out / 20 * 7,
+					.staging = shared_out / 20 * 3,
+					.tables = shared_out / 20 * 10};
 }
 
 #endif
