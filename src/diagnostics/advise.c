@@ -36,7 +36,7 @@ typedef struct Advisor
 typedef struct Finding
 {
 	const char *operation;
-	Relids relations;
+	List *relations; /* String */
 	const char *node;
 	bool salted;
 	List *hot_keys; /* expressions */
@@ -60,7 +60,7 @@ text_array(List *strings)
 	return makeArrayResult(array, CurrentMemoryContext);
 }
 
-static Datum
+static List *
 relation_names(PlannerInfo *root, Relids relids)
 {
 	List *names = NIL;
@@ -72,7 +72,23 @@ relation_names(PlannerInfo *root, Relids relids)
 		if (relation->rtekind != RTE_JOIN)
 			names = lappend(names, makeString(relation->eref->aliasname));
 	}
-	return text_array(names);
+	return names;
+}
+
+/* The branches of a set operation have no names of their own, so these are of what they read. */
+static List *
+branch_relation_names(Path *path)
+{
+	PlannerInfo *branch = path->parent->subroot;
+	List *names = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (branch && !branch->parse->setOperations)
+		return relation_names(branch, branch->all_baserels);
+	foreach(cell, input_paths(path))
+		names = list_concat_unique(names, branch_relation_names(lfirst(cell)));
+	return names;
 }
 
 static Datum
@@ -101,7 +117,7 @@ report(Advisor *advisor, PlannerInfo *root, const Finding *finding)
 	HotKey *shown = finding->hottest && finding->hottest->values ? finding->hottest : NULL;
 	NullableDatum row[] = {
 		text_field(finding->operation),
-		{relation_names(root, finding->relations)},
+		{text_array(finding->relations)},
 		text_field(finding->node),
 		{BoolGetDatum(finding->salted)},
 		{column_names(root, finding->hot_keys)},
@@ -159,8 +175,8 @@ report_verdict(Advisor *advisor, const Verdict *verdict, Path *path, Relids rela
 		[OPERATION_DISTINCT] = "distinct",
 		[OPERATION_JOIN] = "join",
 	};
-	Finding finding = {operations[verdict->operation], relations, path_name(path),
-					   .salted = IsA(path, CustomPath)};
+	Finding finding = {operations[verdict->operation], relation_names(verdict->root, relations),
+					   path_name(path), .salted = IsA(path, CustomPath)};
 
 	note_skew(&finding, verdict->root, verdict->outer_keys);
 	note_skew(&finding, verdict->root, verdict->inner_keys);
@@ -168,13 +184,22 @@ report_verdict(Advisor *advisor, const Verdict *verdict, Path *path, Relids rela
 	report(advisor, verdict->root, &finding);
 }
 
+/* A grouping can count a join input's duplicates, with a node that belongs to no input's rel. */
+static Relids
+join_input_relids(Path *input)
+{
+	while (IS_UPPER_REL(input->parent))
+		input = linitial(input_paths(input));
+	return input->parent->relids;
+}
+
 static void
 report_join(Advisor *advisor, PlannerInfo *root, Path *path)
 {
 	List *inputs = input_paths(path);
 	const Verdict *verdict =
-		find_join_verdict(advisor->log, root, ((Path *) linitial(inputs))->parent->relids,
-						  ((Path *) lsecond(inputs))->parent->relids);
+		find_join_verdict(advisor->log, root, join_input_relids(linitial(inputs)),
+						  join_input_relids(lsecond(inputs)));
 
 	/* Where a constant condition gates a join, older servers do not ask extensions about it. */
 	Verdict unasked = {OPERATION_JOIN, root, .refusal = REFUSAL_CONSTANT_QUAL};
@@ -182,7 +207,8 @@ report_join(Advisor *advisor, PlannerInfo *root, Path *path)
 	report_verdict(advisor, verdict ? verdict : &unasked, path, path->parent->relids);
 }
 
-/* A grouping can take several nodes: a partial and a final one, or one for each partition. */
+/* A grouping can take several nodes: partial and final, one for each partition, or one below a
+ * join. */
 static void
 report_grouping(Advisor *advisor, PlannerInfo *root, Path *path)
 {
@@ -191,9 +217,9 @@ report_grouping(Advisor *advisor, PlannerInfo *root, Path *path)
 
 	if (root->parse->setOperations)
 	{
-		report(
-			advisor, root,
-			&(Finding){"distinct", rel->relids, path_name(path), .reason = set_operation_reason});
+		report(advisor, root,
+			   &(Finding){"distinct", branch_relation_names(path), path_name(path),
+						  .reason = set_operation_reason});
 		return;
 	}
 
@@ -209,7 +235,7 @@ report_grouping(Advisor *advisor, PlannerInfo *root, Path *path)
 static void
 report_window(Advisor *advisor, PlannerInfo *root, WindowAggPath *path)
 {
-	Finding finding = {"window", root->all_baserels, path_name(&path->path),
+	Finding finding = {"window", relation_names(root, root->all_baserels), path_name(&path->path),
 					   .reason = hot_window_reason};
 
 	/* The statistics describe the rows before grouping. */
@@ -232,7 +258,7 @@ report_hot_lookups(Advisor *advisor, PlannerInfo *root, Path *scan, bool stops_a
 		HotLookup *lookup = lfirst(cell);
 
 		report(advisor, root,
-			   &(Finding){"lookup", scan->parent->relids, path_name(scan),
+			   &(Finding){"lookup", relation_names(root, scan->parent->relids), path_name(scan),
 						  .hot_keys = list_make1(lookup->key), .hottest = lookup->hot_key,
 						  .reason =
 							  lookup->correlated ? hot_subquery_reason : hot_nested_loop_reason});

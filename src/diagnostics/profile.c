@@ -22,6 +22,7 @@
 
 #include "diagnostics/display.h"
 #include "diagnostics/user_query.h"
+#include "exchange/salted_node.h"
 
 /* Participants are numbered as workers are, so the leader comes before 0. */
 #define LEADER (-1)
@@ -141,6 +142,18 @@ is_init_plan(PlanState *parent, PlanState *child)
 	return false;
 }
 
+/* Participants of a salted node wait for each other, which would make any run of it look level. */
+static double
+seconds_without_waits(PlanState *node, int participant, double seconds)
+{
+	const NodeCounters *counters = is_batch_node(node) ? ((SaltedNode *) node)->counters : NULL;
+	int member = participant - LEADER;
+
+	if (!counters || counters_participants(counters) < 2 || member >= counters->nparticipants)
+		return seconds;
+	return counters->participants[member].busy_ms / 1000;
+}
+
 static Work
 own_work(PlanState *node, int participant)
 {
@@ -149,6 +162,7 @@ own_work(PlanState *node, int participant)
 	double rows_from_inputs = 0;
 	ListCell *cell;
 
+	work.seconds = seconds_without_waits(node, participant, work.seconds);
 	foreach(cell, children)
 	{
 		PlanState *child = lfirst(cell);

@@ -160,9 +160,10 @@ serial_reason(SerialCause cause, Query *query)
 										  "or the number in a COALESCE hint."};
 		case SERIAL_UNSAFE:
 			return blame_functions(
-				(Reason){"not parallel safe",
-						 "Keep writes, temporary tables, CTE scans, correlated subqueries and "
-						 "functions that are not parallel safe out of this part of the query."},
+				(Reason){
+					"not parallel safe",
+					"Keep what workers cannot run out of this part of the query: writes, temporary "
+					"or foreign tables, CTE scans, and subqueries that are correlated or have a LIMIT."},
 				query, is_not_parallel_safe, "PARALLEL SAFE");
 		case SERIAL_SERIAL_INPUT:
 			return (Reason){"serial input", "Read from a plain table that is larger than "
