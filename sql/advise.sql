@@ -46,8 +46,8 @@ RESET geqo_threshold;
 \set weighted 'SELECT a.country, count(*) FROM orders a JOIN orders b USING (customer) GROUP BY 1'
 SELECT salted_nodes(:'weighted');
 SELECT operation, relations, node, hot_columns, top_value, reason FROM skewsalt.advise(:'weighted');
-SELECT node, sum(rows_in), sum(rows) FILTER (WHERE node_id = 1 OR node ~ 'Scan')
-FROM skewsalt.profile(:'weighted') GROUP BY node_id, node ORDER BY node_id;
+SELECT node, count(DISTINCT node_id), sum(rows) FILTER (WHERE node_id = 1 OR node ~ 'Scan')
+FROM skewsalt.profile(:'weighted') GROUP BY node ORDER BY node COLLATE "C";
 
 -- The node cannot run the query.
 CREATE FUNCTION unmarked(int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN $1; END';
@@ -113,6 +113,9 @@ SET max_parallel_workers_per_gather = 2;
 SELECT why('SELECT count(*) FROM events GROUP BY id LIMIT 1');
 SELECT why('SELECT * FROM events JOIN customers USING (id) LIMIT 1');
 CREATE INDEX ON events (abs(id));
+SELECT why('SELECT count(*) FROM events GROUP BY abs(id) LIMIT 1');
+CREATE STATISTICS magnitudes ON abs(id) FROM events;
+ANALYZE events;
 SELECT why('SELECT count(*) FROM events GROUP BY abs(id) LIMIT 1');
 ALTER TABLE events ALTER customer SET STATISTICS 1;
 ANALYZE events;

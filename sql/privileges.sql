@@ -98,7 +98,7 @@ SELECT column_name, value FROM skewsalt.hot_keys('guarded');
 SELECT sum(rows) FROM skewsalt.distribution('guarded', 'code');
 SELECT max(rows) FROM skewsalt.profile('TABLE guarded');
 SELECT name, shown.*, advised(query) FROM routes, shown(query);
-SELECT name, shown.* FROM view_routes, shown(query);
+SELECT name, salted_nodes(query), shown.* FROM view_routes, shown(query);
 -- Its rights on a parent cover the partitions.
 SET enable_partitionwise_aggregate = on;
 SELECT * FROM shown('SELECT count(*) FROM parted GROUP BY code');

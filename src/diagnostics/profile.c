@@ -144,14 +144,14 @@ is_init_plan(PlanState *parent, PlanState *child)
 
 /* Participants of a salted node wait for each other, which would make any run of it look level. */
 static double
-seconds_without_waits(PlanState *node, int participant, double seconds)
+seconds_waited(PlanState *node, int participant)
 {
 	const NodeCounters *counters = is_batch_node(node) ? ((SaltedNode *) node)->counters : NULL;
 	int member = participant - LEADER;
 
-	if (!counters || counters_participants(counters) < 2 || member >= counters->nparticipants)
-		return seconds;
-	return counters->participants[member].busy_ms / 1000;
+	if (!counters || member >= counters->nparticipants)
+		return 0;
+	return counters->participants[member].waited_ms / 1000;
 }
 
 static Work
@@ -162,7 +162,7 @@ own_work(PlanState *node, int participant)
 	double rows_from_inputs = 0;
 	ListCell *cell;
 
-	work.seconds = seconds_without_waits(node, participant, work.seconds);
+	work.seconds -= seconds_waited(node, participant);
 	foreach(cell, children)
 	{
 		PlanState *child = lfirst(cell);

@@ -215,12 +215,27 @@ column_reason(PlannerInfo *root, Var *column)
 	return (Reason){0};
 }
 
+/* A SKEW hint names a column, so it cannot reach a key of expressions alone. */
+static const char *
+how_to_try_ours(List *keys)
+{
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		if (IsA(strip_implicit_coercions(lfirst(cell)), Var))
+			return "add a SKEW hint";
+	}
+	return "set skewsalt.force for this query";
+}
+
 /* The planner was offered a salted path, and found another cheaper. */
 static Reason
 cost_reason(const Verdict *verdict, Query *query)
 {
 	List *sides[] = {verdict->outer_keys, verdict->inner_keys};
-	List *columns = key_columns(list_concat_copy(sides[0], sides[1]));
+	List *keys = list_concat_copy(sides[0], sides[1]);
+	List *columns = key_columns(keys);
 	bool unknown = false;
 	ListCell *cell;
 
@@ -249,12 +264,15 @@ cost_reason(const Verdict *verdict, Query *query)
 			return reason;
 	}
 	if (hot)
-		return (Reason){"cost", "The planner expects its own plan to be faster. "
-								"Add a SKEW hint to try ours."};
+		return (Reason){"cost",
+						psprintf("The planner expects its own plan to be faster. To try ours, %s.",
+								 how_to_try_ours(keys))};
 	if (unknown)
-		return (Reason){"unknown skew",
-						"The key has no statistics of its own. Use CREATE STATISTICS on its "
-						"expression and run ANALYZE, or add a SKEW hint."};
+		return (Reason){
+			"unknown skew",
+			psprintf("The key has no statistics of its own. Use CREATE STATISTICS on its "
+					 "expression and run ANALYZE, or %s.",
+					 how_to_try_ours(keys))};
 	return (Reason){"no skew", "Nothing: no key is hot."};
 }
 
