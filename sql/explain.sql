@@ -62,6 +62,8 @@ SELECT own_lines('ANALYZE, TIMING OFF', :'joining');
 SELECT own_lines('ANALYZE, TIMING OFF', 'SELECT count(*) FROM visits GROUP BY lower(country)');
 SELECT own_lines('ANALYZE, TIMING OFF', $$SELECT count(*) FROM visits WHERE id % 10 = 0 GROUP BY country$$);
 SELECT own_lines('ANALYZE, TIMING OFF', 'SELECT * FROM (' || :'grouping' || ') g WHERE now() IS NULL OFFSET 0');
+SELECT (analyzed_node('SELECT count(*) FROM generate_series(1, 20000) i GROUP BY i > 0', 'SaltedAggregate')
+        -> 'Observed Hot Keys' -> 0 -> 'Share')::numeric BETWEEN 0.95 AND 1;
 
 -- JSON has typed figures.
 SELECT key, jsonb_typeof(value) FROM jsonb_each(analyzed_node(:'grouping', 'SaltedAggregate'))
@@ -71,7 +73,7 @@ WHERE key ~ 'Hot .* Keys' ORDER BY key COLLATE "C";
 
 -- XML and YAML, with values that need escaping or cutting
 CREATE TABLE odd AS
-SELECT (ARRAY['<a> & "b": ''c'' # d', E'line\nbreak \x01 \\', repeat('é', 100), ''])[n] AS key
+SELECT (ARRAY['<a> & "b": ''c'' # d', E'line\nbreak \x01\x7F\u0081\uFFFE \\', repeat('é', 100), ''])[n] AS key
 FROM generate_series(1, 4) n, generate_series(1, 500 - 100 * n);
 ANALYZE odd;
 \set odd 'SELECT count(*) FROM odd GROUP BY key'

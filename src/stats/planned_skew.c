@@ -75,25 +75,37 @@ unpack_skew(List *packed)
 	return skew;
 }
 
-/* A literal for the start of a string.  A control character would break a line, or be bad XML. */
+/* These would break a line, or are not legal in XML or in YAML. */
+static bool
+is_unprintable(pg_wchar code)
+{
+	return code < ' ' || (code >= 0x7F && code < 0xA0) || code == 0xFFFE || code == 0xFFFF;
+}
+
+/* A literal for the start of a string. */
 static char *
 quote_start(const char *string)
 {
 	const char *end = string + pg_mbcliplen(string, (int) strlen(string), 2 * KEY_LABEL_SIZE);
+	bool is_utf8 = GetDatabaseEncoding() == PG_UTF8;
 	StringInfo text = makeStringInfo();
 	bool escaped = false;
+	int length;
 
-	for (const char *c = string; c < end; c++)
+	for (const char *c = string; c < end; c += length)
 	{
-		bool is_control = (unsigned char) *c < ' ';
+		const unsigned char *bytes = (const unsigned char *) c;
+		pg_wchar code = is_utf8 ? utf8_to_unicode(bytes) : *bytes;
+		bool by_code = (is_utf8 || !IS_HIGHBIT_SET(*c)) && is_unprintable(code);
 
-		if (is_control)
-			appendStringInfo(text, "\\x%02X", *c);
+		length = is_utf8 ? pg_utf_mblen(bytes) : 1;
+		if (by_code)
+			appendStringInfo(text, length == 1 ? "\\x%02X" : "\\u%04X", code);
 		else if (*c == '\'' || *c == '\\')
 			appendStringInfo(text, "%c%c", *c, *c);
 		else
-			appendStringInfoChar(text, *c);
-		escaped |= is_control || *c == '\\';
+			appendBinaryStringInfo(text, c, length);
+		escaped |= by_code || *c == '\\';
 	}
 	return psprintf("%s'%s'", escaped ? "E" : "", text->data);
 }
@@ -218,7 +230,9 @@ explain_observed(const char *label, bool visible, NodeCounters *counters, int in
 	for (int i = 0; i < observed->count; i++)
 	{
 		const ObservedKey *key = &observed->keys[i];
-		double share = (double) key->rows / (double) Max(observed->input_rows, 1);
+
+		/* A key's rows are estimated from a sample, so they can exceed the input's. */
+		double share = Min((double) key->rows / (double) Max(observed->input_rows, 1), 1);
 
 		if (share_is_hot(share))
 			keys[count++] = (ShownKey){.label = visible && key->label[0] ? key->label : NULL,
