@@ -36,7 +36,7 @@ SELECT same_rows('SELECT checksum(score), array_agg(id), rank(9) WITHIN GROUP (O
 CREATE AGGREGATE joined(text) (sfunc = textcat, stype = text, combinefunc = textcat, parallel = safe);
 SELECT same_rows($$SELECT array_agg(id), checksum(score), joined(body), sum(1 / (id + 0.5::float8)), count(*)
                    FROM (SELECT * FROM notes ORDER BY score DESC, id) sorted$$, 'SaltedAggregate');
-SELECT same_rows($$SELECT topic, array_agg(id), json_agg(score), checksum(score), joined(body), count(DISTINCT body)
+SELECT same_rows($$SELECT topic, array_agg(id), json_agg(score), checksum(score), joined(body), max(body)
                    FROM (SELECT * FROM notes ORDER BY topic, score DESC, id) sorted GROUP BY topic$$, 'SaltedAggregate');
 SELECT same_rows($$WITH sorted AS MATERIALIZED (SELECT * FROM notes ORDER BY id DESC)
                    SELECT joined(body), array_agg(id) FROM sorted$$, 'SaltedAggregate', 'serial|idle');

@@ -88,6 +88,12 @@ BEGIN
     RETURN ARRAY(SELECT line FROM run_query(query) AS line ORDER BY line COLLATE "C");
 END $$;
 
+-- The beginnings of the first few lines that only the first array has.
+CREATE FUNCTION some_surplus(lines text[], others text[]) RETURNS text[] LANGUAGE sql AS $$
+    SELECT ARRAY(SELECT left(line, 200)
+                 FROM (SELECT unnest(lines) EXCEPT ALL SELECT unnest(others) ORDER BY 1 LIMIT 3) surplus (line))
+$$;
+
 CREATE FUNCTION matching_modes(pattern text) RETURNS test_modes[] LANGUAGE plpgsql AS $$
 DECLARE
     modes test_modes[] := ARRAY(SELECT m FROM test_modes m WHERE name ~ pattern);
@@ -128,8 +134,7 @@ BEGIN
             passed := false;
             RETURN NEXT format('%s: %s rows for %s, missing %s, extra %s',
                 mode.name, cardinality(actual), cardinality(expected),
-                ARRAY(SELECT unnest(expected) EXCEPT ALL SELECT unnest(actual) ORDER BY 1 LIMIT 3),
-                ARRAY(SELECT unnest(actual) EXCEPT ALL SELECT unnest(expected) ORDER BY 1 LIMIT 3));
+                some_surplus(expected, actual), some_surplus(actual, expected));
         END IF;
     END LOOP;
     IF passed THEN

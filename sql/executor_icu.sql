@@ -1,0 +1,37 @@
+-- Under a nondeterministic collation, spellings that differ in their bytes are one key.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+SET client_min_messages = warning; -- later versions tell how they respell the locale
+CREATE COLLATION folded (provider = icu, locale = '@colStrength=primary', deterministic = false);
+CREATE COLLATION german (provider = icu, locale = 'de');
+CREATE TABLE visits AS
+SELECT id, greatest(id % 7 - 3, 0) AS site, city COLLATE folded AS city, city AS spelling
+FROM generate_series(1, 2000) id,
+     coalesce((ARRAY['Köln', 'KOLN', 'koln', U&'Ko\0308ln', 'Köln', 'town' || id % 41, 'TOWN' || id % 43])[1 + id % 8]) city;
+CREATE TABLE cities (id int, city text COLLATE folded);
+INSERT INTO cities VALUES (1, 'kÖLN'), (2, 'Town3'), (3, 'tOWN3'), (4, 'nowhere'), (5, NULL), (6, 'koln');
+ANALYZE visits, cities;
+
+SELECT same_rows('SELECT min(id), count(*) FROM visits GROUP BY city', 'SaltedAggregate');
+SELECT same_rows('SELECT min(id), count(*) FROM visits GROUP BY spelling COLLATE folded', 'SaltedAggregate', 'serial|idle');
+SELECT same_rows('SELECT min(id), count(*) FROM visits GROUP BY city COLLATE "C"', 'SaltedAggregate', 'serial|idle');
+SELECT same_rows($$SELECT site, count(DISTINCT city), count(DISTINCT spelling), count(*) FILTER (WHERE city = 'KÖLN'),
+                          mode() WITHIN GROUP (ORDER BY city) = 'koln',
+                          upper(percentile_disc(0.8) WITHIN GROUP (ORDER BY city) COLLATE "C")
+                   FROM visits GROUP BY site$$, 'SaltedAggregate');
+SELECT same_rows('SELECT v.id, c.id FROM visits v FULL JOIN cities c USING (city)', 'SaltedJoin');
+SELECT same_rows('SELECT v.id, c.id FROM visits v JOIN cities c ON v.city = c.city COLLATE "C"', 'SaltedJoin', 'serial|idle');
+
+-- Rows that are equal only under the collation are not counted as duplicates before a join.
+SELECT same_rows('SELECT c.id, sum(octet_length(v.city)) FROM visits v JOIN cities c USING (city) GROUP BY 1',
+                 'SaltedJoin', 'serial|idle');
+
+-- Ranks, extremes and the top N follow the collation's order.
+SELECT same_rows($$SELECT site, percentile_disc('{0.2, 0.5, 0.9}'::float8[]) WITHIN GROUP (ORDER BY spelling COLLATE german),
+                          min(spelling COLLATE german)
+                   FROM visits GROUP BY site$$, 'SaltedAggregate', 'serial|idle');
+SELECT same_rows('SELECT spelling COLLATE german, count(*) FROM visits GROUP BY 1 ORDER BY 1 DESC LIMIT 5',
+                 'SaltedAggregate', 'serial|idle');
+DROP TABLE visits, cities;
+DROP COLLATION folded, german;

@@ -1,0 +1,52 @@
+-- Both nodes start afresh when they are scanned again: with new parameters, half read, and under a Gather.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+CREATE TABLE plays AS
+SELECT id, CASE WHEN id % 10 < 6 THEN 1 WHEN id % 10 > 6 THEN id % 701 END AS song, id % 97 AS listener
+FROM generate_series(1, 3000) id;
+CREATE TABLE songs AS SELECT id % 800 AS song, id AS seconds FROM generate_series(1, 900) id;
+ANALYZE plays, songs;
+
+-- The parameter is in the scan, an argument, a fraction, a key, HAVING, or a join's sides and conditions.
+SELECT same_rows(format('SELECT n, (SELECT sum(hashtext(q::text)) FROM (%s) q) FROM generate_series(0, 3) n', query),
+                 CASE WHEN query ~ 'JOIN' THEN 'SaltedJoin' ELSE 'SaltedAggregate' END, '^serial')
+FROM (VALUES
+    ('SELECT song, count(*), count(DISTINCT listener), var_pop(id) FROM plays WHERE id < n * 1000 GROUP BY song'),
+    ('SELECT song, sum(id + n), array_agg(id * n ORDER BY id), rank(n) WITHIN GROUP (ORDER BY listener) FROM plays GROUP BY 1'),
+    ('SELECT song, percentile_disc(n / 3.0) WITHIN GROUP (ORDER BY id), mode() WITHIN GROUP (ORDER BY listener % (n + 2))
+      FROM plays GROUP BY 1'),
+    ('SELECT song % (n + 1), count(*) FROM plays GROUP BY 1 HAVING count(*) > n * 100'),
+    ('SELECT song, sum(id * (n - 2)) FROM plays GROUP BY 1 ORDER BY 2, 1 LIMIT 3'),
+    ('SELECT count(*), max(song::text) FROM plays WHERE id < n % 2 * 50'),
+    ('SELECT id, seconds FROM (SELECT * FROM plays WHERE listener < n * 30) p FULL JOIN songs USING (song)'),
+    ('SELECT id, seconds FROM plays FULL JOIN (SELECT * FROM songs WHERE seconds < n * 300) s USING (song)'),
+    ('SELECT id, seconds + n FROM plays p LEFT JOIN songs s ON p.song = s.song + n AND listener + seconds > n * 100'))
+    AS queries (query);
+
+-- Each scan is left in the middle, with its files open.
+SELECT same_rows(format('SELECT n, (SELECT count(*) FROM (%s LIMIT n * 300) q) FROM generate_series(0, 4) n', query),
+                 CASE WHEN query ~ 'JOIN' THEN 'SaltedJoin' ELSE 'SaltedAggregate' END, '^serial')
+FROM (VALUES ('SELECT id, array_agg(song), percentile_disc(0.5) WITHIN GROUP (ORDER BY song) FROM plays GROUP BY id'),
+             ('SELECT id, seconds FROM plays FULL JOIN songs USING (song)')) AS queries (query);
+
+SELECT same_rows($$WITH RECURSIVE chain (song, depth) AS (
+                       VALUES (7, 0)
+                       UNION SELECT listener, depth + 1 FROM chain JOIN plays USING (song) WHERE depth < 3)
+                   SELECT * FROM chain$$, 'SaltedJoin', '^serial');
+
+-- A Gather on the inner side of a nested loop resets the shared state for each outer row.
+SET enable_material = off;
+CREATE VIEW repeated (node, query) AS
+SELECT node, format('SELECT n, count(q), sum(%s) FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN (%s) q ON true GROUP BY ROLLUP (n)',
+                    checksum, query)
+FROM (VALUES ('SaltedAggregate', 'hashtext(q::text)',
+              'SELECT song, count(*), count(DISTINCT id), percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM plays GROUP BY 1'),
+             ('SaltedJoin', 'hashtext(q::text)', 'SELECT id, seconds FROM plays FULL JOIN songs USING (song) OFFSET 0'),
+             ('SaltedAggregate', '1', 'SELECT id, count(*) FROM plays GROUP BY 1 LIMIT 5'),
+             ('SaltedJoin', '1', 'SELECT id, 1 FROM plays FULL JOIN songs USING (song) LIMIT 5')) AS queries (node, checksum, query);
+SELECT same_rows(query, node, '4 workers|launched|idle leader, 64kB') FROM repeated;
+SELECT analyzed_node(query, 'Gather', 'idle leader') -> 'Actual Loops' FROM repeated;
+
+DROP VIEW repeated;
+DROP TABLE plays, songs;

@@ -1,0 +1,59 @@
+-- What the planner picks by cost, and the settings that steer it.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+CREATE TABLE clicks WITH (autovacuum_enabled = off) AS
+SELECT id, CASE WHEN id % 10 < 6 THEN 0 ELSE id END AS person, id % 1000 AS page FROM generate_series(1, 30000) id;
+CREATE TABLE people AS SELECT id AS person, id % 7 AS city FROM generate_series(0, 19999) id;
+CREATE TABLE cities AS SELECT id AS city, id % 2 AS country FROM generate_series(0, 6) id;
+CREATE INDEX ON clicks (id);
+CREATE INDEX ON clicks (person);
+ALTER TABLE people ADD PRIMARY KEY (person);
+ANALYZE clicks, people, cities;
+
+CREATE VIEW queries (label, query) AS VALUES
+    ('hot group', 'SELECT person, count(*), avg(page) FROM clicks GROUP BY person'),
+    ('hot distinct', 'SELECT person, count(DISTINCT page) FROM clicks GROUP BY person'),
+    ('hot percentile', 'SELECT page / 900, percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM clicks GROUP BY 1'),
+    ('hot join', 'SELECT id, city FROM clicks JOIN people USING (person)'),
+    ('small grouping', 'SELECT country, count(DISTINCT city) FROM cities GROUP BY country'),
+    ('small join', 'SELECT * FROM cities a JOIN cities b USING (country)'),
+    ('selective grouping', 'SELECT person, count(*) FROM clicks WHERE id < 100 GROUP BY person'),
+    ('selective join', 'SELECT * FROM clicks JOIN people USING (person) WHERE id = 17'),
+    ('first joined rows', 'SELECT * FROM clicks JOIN people USING (person) ORDER BY id LIMIT 3'),
+    ('first groups', 'SELECT id, count(*) FROM clicks GROUP BY id ORDER BY id LIMIT 3'),
+    ('extreme by index', 'SELECT max(id) FROM clicks'),
+    ('correlated', 'SELECT (SELECT count(DISTINCT page) FROM clicks WHERE page <> city) FROM cities');
+
+-- Where no node is chosen, the plan is exactly core's.
+CREATE FUNCTION plan_text(query text, enabled bool) RETURNS text LANGUAGE sql AS $$
+    SELECT set_config('skewsalt.enabled', enabled::text, true);
+    SELECT node::text FROM plan_nodes(query, 'COSTS') LIMIT 1;
+$$ SET skewsalt.enabled = on;
+SELECT label, salted_nodes(query), plan_text(query, true) = plan_text(query, false) AS as_core FROM queries;
+
+-- skewsalt.force overrides cost and size, and skewsalt.enabled overrides that.
+RESET ALL;
+SET skewsalt.force = on;
+SELECT label, salted_nodes(query) FROM queries WHERE label ~ 'small|selective|first|correlated';
+SET skewsalt.enabled = off;
+SELECT DISTINCT salted_nodes(query) FROM queries;
+RESET ALL;
+
+-- A large build side whose statistics are far out of date gets the plan with bounded memory.
+CREATE TABLE grown (person int, n int) WITH (autovacuum_enabled = off);
+INSERT INTO grown SELECT id, id FROM generate_series(1, 1000) id;
+ANALYZE grown;
+INSERT INTO grown SELECT 0, id FROM generate_series(1, 120000) id;
+SELECT salted_nodes('SELECT * FROM grown a JOIN grown b USING (person)');
+
+-- Each setting has its range.
+SET skewsalt.hot_threshold = 0;
+SET skewsalt.salt_buckets = -1;
+SET skewsalt.split_factor = 0.5;
+SET skewsalt.split_min_size = 'many';
+SET skewsalt.salt = 1;
+
+DROP FUNCTION plan_text;
+DROP VIEW queries;
+DROP TABLE clicks, people, cities, grown;

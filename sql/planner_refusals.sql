@@ -1,0 +1,58 @@
+-- What the nodes cannot run is left to core, without an error, even under skewsalt.force.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+CREATE TABLE facts AS SELECT id, CASE WHEN id % 10 < 8 THEN 1 ELSE id % 50 END AS key FROM generate_series(1, 500) id;
+CREATE TABLE lookups AS SELECT id AS key, id % 3 AS kind FROM generate_series(1, 40) id;
+ANALYZE facts, lookups;
+CREATE AGGREGATE unsafe_sum(int) (sfunc = int4pl, stype = int, combinefunc = int4pl);
+CALL use_mode('4 workers');
+
+-- The first two are the controls.
+SELECT label, salted_nodes(query), error_of(query), (SELECT count(*) FROM run_query(format('SELECT 1::text FROM (%s) q', query)))
+FROM (VALUES
+    ('grouping', 'SELECT key, count(*) FROM facts GROUP BY key'),
+    ('join', 'SELECT * FROM facts JOIN lookups USING (key)'),
+    ('rollup', 'SELECT key, count(*) FROM facts GROUP BY ROLLUP (key)'),
+    ('grouping()', 'SELECT key, grouping(key) FROM facts GROUP BY key'),
+    ('distinct on', 'SELECT DISTINCT ON (key) key, id FROM facts'),
+    ('distinct over a window', 'SELECT DISTINCT count(*) OVER (PARTITION BY key) FROM facts'),
+    ('distinct constant', 'SELECT DISTINCT 1 FROM facts'),
+    ('unhashable group', 'SELECT key::money, count(*) FROM facts GROUP BY 1'),
+    ('unhashable distinct', 'SELECT DISTINCT key::bit(8) FROM facts'),
+    ('unsafe aggregate', 'SELECT key, unsafe_sum(id) FROM facts GROUP BY key'),
+    ('direct subquery', 'SELECT percentile_disc((SELECT key / 50.0)) WITHIN GROUP (ORDER BY id) FROM facts GROUP BY key'),
+    ('volatile key', 'SELECT count(*) FROM facts GROUP BY random() < 2'),
+    ('volatile argument', 'SELECT key, sum(random()) FROM facts GROUP BY key'),
+    ('volatile HAVING', 'SELECT key FROM facts GROUP BY key HAVING count(*) > random() - 1'),
+    ('record column', 'SELECT count(r) FROM (SELECT ROW(id, key) AS r FROM facts OFFSET 0) f'),
+    ('cross join', 'SELECT * FROM facts, lookups'),
+    ('inequality', 'SELECT * FROM facts f JOIN lookups l ON f.key < l.key'),
+    ('unhashable join', 'SELECT * FROM facts f JOIN lookups l ON f.key::money = l.key::money'),
+    ('NULLs that match', 'SELECT * FROM facts f JOIN lookups l ON f.key IS NOT DISTINCT FROM l.key'),
+    ('volatile condition', 'SELECT * FROM facts f JOIN lookups l ON f.key = l.key AND f.id + kind > random()'),
+    ('record in a join', 'SELECT * FROM (SELECT key, ROW(id, key) FROM facts OFFSET 0) f JOIN lookups USING (key)'),
+    ('lateral', 'SELECT * FROM lookups l JOIN LATERAL (SELECT * FROM facts WHERE id < l.kind * 100 OFFSET 0) f USING (key)'),
+    ('constant condition', 'SELECT * FROM facts f JOIN lookups l ON f.key = l.key AND now() IS NULL'),
+    ('row locks', 'SELECT * FROM facts JOIN lookups USING (key) FOR SHARE')) AS cases (label, query);
+
+-- A row that a concurrent update changed must be joined again, alone.  INSERT has no such need.
+SELECT label, salted_nodes(query)
+FROM (VALUES
+    ('update', 'UPDATE facts f SET id = kind FROM lookups l WHERE f.key = l.key'),
+    ('delete', 'DELETE FROM facts f USING lookups l WHERE f.key = l.key'),
+    ('merge', 'MERGE INTO facts f USING lookups l ON f.key = l.key WHEN MATCHED THEN DELETE'),
+    ('insert', 'INSERT INTO facts SELECT id, kind FROM facts JOIN lookups USING (key)')) AS cases (label, query);
+
+-- A grouping in a subquery of such a statement is a block of its own.
+\set update 'UPDATE lookups l SET kind = n FROM (SELECT key, count(*) AS n FROM facts GROUP BY key) f WHERE f.key = l.key'
+SELECT salted_nodes(:'update');
+:update;
+SELECT * FROM lookups WHERE kind > 2 ORDER BY key;
+
+-- One refusal leaves the rest of the query to the nodes.
+SELECT same_rows('SELECT kind, count(*) FROM facts JOIN lookups USING (key) GROUP BY CUBE (kind)', 'SaltedJoin', 'serial|idle');
+SELECT same_rows('SELECT kind, count(*) FROM facts f JOIN lookups l ON f.key < l.key GROUP BY kind',
+                 'SaltedAggregate', '^serial');
+DROP AGGREGATE unsafe_sum(int);
+DROP TABLE facts, lookups;
