@@ -46,6 +46,8 @@ FROM (VALUES ('sum(1 / (id - 2998))'),
 -- A group that a LIMIT would drop still raises its error.
 SELECT same_error('SELECT sensor, bad_end(id) FROM readings GROUP BY sensor ORDER BY count(*) DESC LIMIT 1',
                   'SaltedAggregate');
+SELECT same_error('SELECT sensor, 1 / (max(id) - 2998) FROM readings GROUP BY sensor ORDER BY count(*) DESC LIMIT 1',
+                  'SaltedAggregate', '^serial');
 
 -- With no group, a bad fraction is never looked at.
 SELECT same_rows('SELECT percentile_disc(1.5) WITHIN GROUP (ORDER BY id) FROM readings WHERE id < 0 GROUP BY sensor',

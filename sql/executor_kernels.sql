@@ -54,6 +54,28 @@ FROM unnest('{NULL, -infinity, 1999-12-31, 2000-01-01, infinity}'::date[], ARRAY
 SELECT same_rows(per_row('a < b, a = b, a::timestamp >= b::timestamp, a::timestamptz <> b::timestamptz, a <= b::timestamp,
                           x = y, x <> y, x::varchar = ''a''', 'others'), 'SaltedAggregate', '^serial$');
 
+-- Floats, with both zeros, the infinities, NaN, and results that overflow or underflow.
+CREATE TABLE floats AS
+WITH edges AS (SELECT unnest('{NULL, 0, -0, 1.5, -3, 1e308, -1e308, 1e-320, Infinity, -Infinity, NaN}'::float8[]) AS n)
+SELECT row_number() OVER () AS id, a.n AS a, b.n AS b FROM edges a, edges b;
+SELECT same_rows(per_row('a = b, a <> b, a < b, a <= b, a > b, a >= b', 'floats'), 'SaltedAggregate', '^serial$');
+SELECT same_rows(per_row('(a + b)::text, (a - b)::text, (a * b)::text, (a / nullif(b, 0))::text, a + b, a - b, a * b, a / 7',
+                         'floats WHERE ' || rows), 'SaltedAggregate', '^serial$')
+FROM (VALUES ('coalesce(a, 0) IN (0, 1.5, -3) AND coalesce(b, 0) IN (0, 1.5, -3)'),
+             ('abs(a) NOT IN (1e308, 1e-320) AND abs(b) NOT IN (1e308, 1e-320)')) AS subsets (rows);
+SELECT expression, same_error(per_row(expression, 'floats WHERE abs(a) < ''Infinity'''), 'SaltedAggregate', '^serial$')
+FROM unnest('{a + a, -1e308 - a, a * 2, a * 1e-10, a / 1e-5, a / 1e10, a / 0, 0 / a}'::text[]) expression;
+
+-- Numerics that the kernel reads, and then with those that it leaves to core.
+CREATE TABLE decimals AS
+WITH edges AS (SELECT * FROM unnest('{NULL, 0, 0.000, 1, 1.00, -1, 0.0001, 0.00010001, -0.00001, 10000, 9999.99999, 1e15,
+                                      1e27, -1e28, 1e-27, 1e-70, 1e300, NaN, Infinity, -Infinity}'::numeric[])
+                             WITH ORDINALITY AS edges (n, position))
+SELECT row_number() OVER () AS id, a.n AS a, b.n AS b, greatest(a.position, b.position) AS position FROM edges a, edges b;
+SELECT same_rows(per_row('a = b, a <> b, a < b, a <= b, a > b, a >= b', 'decimals WHERE position <= ' || last),
+                 'SaltedAggregate', '^serial$')
+FROM unnest('{12, 15, 20}'::int[]) last;
+
 DROP VIEW sums, operands;
 DROP FUNCTION per_row;
-DROP TABLE edges, pairs, others;
+DROP TABLE edges, pairs, others, floats, decimals;

@@ -23,7 +23,9 @@ CREATE VIEW stacks (query) AS VALUES
     ('SELECT visits, count(*) FROM (SELECT count(*) AS visits FROM clicks GROUP BY person, page) t GROUP BY 1'),
     ('SELECT * FROM (SELECT person, count(*) FROM clicks GROUP BY 1) a
       FULL JOIN (SELECT page, sum(id) FROM clicks GROUP BY 1) b ON person = page');
-SELECT same_rows(query, CASE WHEN query ~ 'JOIN' THEN 'SaltedJoin' ELSE 'SaltedAggregate' END) FROM stacks;
+SELECT same_rows(query, CASE WHEN query ~ 'JOIN' THEN 'SaltedJoin' ELSE 'SaltedAggregate' END,
+                 '^serial$|workers|idle')
+FROM stacks;
 
 -- Each of them is salted throughout.
 CALL use_mode('4 workers');

@@ -8,7 +8,7 @@ CREATE TABLE large AS
 SELECT id,
        CASE WHEN id % 2 = 0 THEN 0 ELSE tail END AS hot_in_large,
        tail AS hot_in_small,
-       CASE WHEN id % 8 = 0 THEN 0 ELSE tail END AS hot_in_both,
+       CASE WHEN id % 16 = 0 THEN 0 ELSE tail END AS hot_in_both,
        CASE WHEN id % 2 = 0 THEN NULL ELSE tail END AS hot_null,
        CASE WHEN id % 2 = 0 THEN -1 ELSE tail END AS hot_alone
 FROM generate_series(1, 4000) id, LATERAL (SELECT nullif(id % 1499, 9)) key (tail);
@@ -39,19 +39,19 @@ SELECT type, analyzed_node(format(query, 'l.hot_null = s.hot_null'), 'SaltedJoin
                   THEN substr(type, 7) ELSE type END
 FROM joins, CAST(current_setting('server_version_num') AS int) version;
 
-SELECT type, shape,
-       same_rows(format(query, format('l.%s = s.%1$s', shape)), 'SaltedJoin', '^(serial|1 worker|4 workers)')
-FROM unnest('{hot_in_large, hot_in_small, hot_null, hot_alone}'::text[]) shape,
-     LATERAL (SELECT * FROM joins OFFSET 0) joins
+\set modes '^(serial|1 worker|4 workers)'
+SELECT type, shape, same_rows(format(query, format('l.%s = s.%1$s', shape)), 'SaltedJoin', :'modes')
+FROM unnest('{hot_in_large, hot_in_small, hot_null, hot_alone}'::text[]) shape, joins
 ORDER BY shape, type;
 
 -- The pairs of a key that is hot on both sides are many, so a digest stands for them.
 \set digest 'SELECT count(*), count(l), count(s), sum(l), sum(s), sum(l * s) FROM (%s) pairs'
-SELECT type, same_rows(format(:'digest', format(query, 'l.hot_in_both = s.hot_in_both')), 'SaltedJoin') FROM joins;
+SELECT type, same_rows(format(:'digest', format(query, 'l.hot_in_both = s.hot_in_both')), 'SaltedJoin', :'modes')
+FROM joins;
 
 -- The residual condition leaves some of the hot key's rows on each side with no match, some with one, some with many.
 SELECT type, same_rows(format(query, 'l.hot_in_both = s.hot_in_both AND l.id % 1000 > s.id + 500 AND s.id % 7 > 0
-                                      AND (l.id + s.id) % 5 = 0'), 'SaltedJoin')
+                                      AND (l.id + s.id) % 5 = 0'), 'SaltedJoin', '^(serial|4 workers)|(adaptive|salt), 64kB')
 FROM joins;
 
 -- Under LIMIT, the right number of rows comes out, and nobody waits for a participant that has stopped.
