@@ -212,7 +212,9 @@ start_top_filter(SaltedAggregate *self)
 
 	self->top = NULL;
 	self->top_accumulator = NULL;
-	if (self->plan.top.rows == 0 || pipeline->sorted || pipeline->rankings != NIL ||
+	if (self->plan.top.rows == 0 ||
+		!bms_is_member(self->plan.top.column, self->node.base.output_columns) || pipeline->sorted ||
+		pipeline->rankings != NIL ||
 		contain_leaked_vars((Node *) get_tlist_exprs(scan->scan.plan.targetlist, true)))
 		return;
 	foreach(cell, pipeline->accumulators)

@@ -23,7 +23,6 @@ struct BatchNode
 	Batch *(*next_batch)(BatchNode *node, int max_rows);
 
 	Bitmapset *output_columns; /* the columns that must be filled */
-	bool parent_takes_batches;
 
 	/* For a parent that takes rows. */
 	Batch *current;

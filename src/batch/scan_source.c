@@ -74,9 +74,7 @@ scan_source_create(PlanState *node, PlanState *parent, Arena *values)
 	while ((column = bms_next_member(columns, column)) >= 0)
 		source->scanned->columns[column] = column_create();
 
-	if (is_batch_node(node))
-		((BatchNode *) node)->parent_takes_batches = true;
-	else
+	if (!is_batch_node(node))
 		source->heap = heap_reader_create(castNode(SeqScanState, node));
 	return source;
 }

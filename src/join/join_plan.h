@@ -24,7 +24,7 @@ typedef enum Side
 } Side;
 
 #define NSIDES 2
-#define foreach_side(side) for (Side side = PROBE; side < NSIDES; side++)
+#define foreach_side(side) for (Side side = PROBE; (side) < NSIDES; (side)++)
 #define other_side(side) ((side) == PROBE ? BUILD : PROBE)
 
 /* What a join type does with the rows of one side. */

@@ -23,9 +23,9 @@
 #include "join/pass.h"
 #include "stats/planned_skew.h"
 
-/* A leader whose rows go to the Gather may be what the probers are waiting for. */
+/* The probers may be waiting for the leader to read their queues. */
 #define LEADER_PATIENCE_MS 25
-#define PATIENCE_MS 250
+#define WORKER_PATIENCE_MS 250
 
 typedef struct SaltedJoin
 {
@@ -63,7 +63,6 @@ start(SaltedNode *node)
 	JoinTable *table = join_table_create(
 		self->inputs[BUILD], self->inputs[PROBE], self->plan.key_clauses,
 		join_output_build_columns(self->output), node->team->shared->budget.tables);
-	bool may_feed_gather = !IsParallelWorker() && !node->base.parent_takes_batches;
 
 	self->joiner = (Joiner){
 		.plan = &self->plan,
@@ -71,7 +70,7 @@ start(SaltedNode *node)
 		.inputs = self->inputs,
 		.table = table,
 		.matcher = matcher_create(rules, self->inputs, table, self->output, node->team->meter),
-		.patience_ms = may_feed_gather ? LEADER_PATIENCE_MS : PATIENCE_MS};
+		.patience_ms = IsParallelWorker() ? WORKER_PATIENCE_MS : LEADER_PATIENCE_MS};
 	self->pass = self->first_pass = start_first_pass(&self->joiner, node->store, hot);
 	if (self->first_pass->stage == STAGE_PROBE)
 		handover_step_out(self->first_pass->handover);
