@@ -7,6 +7,7 @@ import argparse
 import random
 import re
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -111,6 +112,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=random.randrange(10**7) * QUERIES_PER_SCHEMA,
                         help="the first query's seed (default: random)")
     parser.add_argument("--queries", type=int, default=1000, help="how many to make (default: %(default)s)")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="stop early after so long")
     parser.add_argument("--max-failures", type=int, default=1, help="stop at so many (default: %(default)s)")
     parser.add_argument("--timeout", type=int, default=40,
                         help="seconds for a statement; core gets a twentieth (default: %(default)s)")
@@ -128,7 +130,8 @@ def main() -> int:
     counts: Counter[str] = Counter()
     schema = None
     queries = failures = 0
-    while queries < args.queries and failures < args.max_failures:
+    deadline = time.monotonic() + args.seconds
+    while queries < args.queries and failures < args.max_failures and time.monotonic() < deadline:
         seed = args.seed + queries
         if not schema or seed % QUERIES_PER_SCHEMA == 0:
             schema = random_schema(seed // QUERIES_PER_SCHEMA, has_icu)

@@ -63,7 +63,7 @@ FLOAT = ("CASE n WHEN 0 THEN (ARRAY['0', '-0'])[1 + i % 2]::float8 "
          "WHEN 1 THEN (1 - i % 2 * 2) * 'NaN'::float8 WHEN 2 THEN 'Infinity' "
          "WHEN 3 THEN -('NaN'::float8) WHEN 4 THEN '-Infinity' ELSE n / 4.0 END")
 FLOAT4 = DataType("float4", FLOAT, "({0} + 0::float4)", ("(-{0})",))
-FLOAT8 = DataType("float8", FLOAT, "({0} + 0)", ("(-{0})",))
+FLOAT8 = DataType("float8", FLOAT, "({0} + 0)", ("(-{0})", "({0} * 3)", "({0} / 2 - 1)", "({0} + {0})"))
 
 DAY = "CASE n WHEN 1 THEN 'infinity' WHEN 2 THEN '-infinity' ELSE date '2000-01-01' + n * (1 - n % 2 * 2) END"
 DATE = DataType("date", DAY, expressions=("({0} + 1)",))

@@ -32,6 +32,13 @@ def any_integer(rng: Random, columns: Sequence[Value]) -> str:
 def any_value(rng: Random, columns: Sequence[Value]) -> Value:
     """A column, or now and then an expression of one."""
     column = rng.choice(columns)
+    if rng.random() < 0.04:
+        other = rng.choice([each for each in columns if each.type == column.type])
+        sql = rng.choice([f"CASE WHEN {condition(rng, columns)} THEN {column.sql} ELSE {other.sql} END",
+                          f"CASE WHEN {condition(rng, columns)} THEN {column.sql} END",
+                          f"coalesce({column.sql}, {other.sql})"])
+        return replace(column, sql=sql, top_share=min(1, column.top_share + other.top_share),
+                       is_exact=column.is_exact and other.is_exact, is_primary_key=False)
     if not column.type.expressions or rng.random() < 0.8:
         return column
     return replace(column, sql=rng.choice(column.type.expressions).format(column.sql),
@@ -54,9 +61,15 @@ def condition(rng: Random, columns: Sequence[Value]) -> str:
         f"{number} > {rng.choice([-20, 0, 5])}",
         f"{number} % {rng.choice([2, 3, 10])} <> 0",
         f"{number} {rng.choice(['IN', 'NOT IN'])} (0, -1, 5, 8, 13)",
+        rng.choice([f"{number} IN (0, NULL, 5)", f"{number} < ALL ('{{7, 90}}')", f"{number} = ANY ('{{}}')"]),
+        f"{value.sql} {rng.choice(COMPARISONS)} {rng.choice(of_family(columns, dt.family_of(value.type))).sql}",
+        # The division fails for any row that gets past its guard.
+        f"CASE WHEN {number} <> 0 THEN 1000 / {number} ELSE 1 END {rng.choice(COMPARISONS)} 9",
     ])
     if rng.random() < 0.06:
         simple = rng.choice([f"{number} NOT IN (SELECT generate_series(0, 40, 3))", f"(SELECT {number} % 3) <> 1"])
+    if rng.random() < 0.1:
+        simple = f"{rng.choice(['', 'NOT '])}({simple} {rng.choice(['AND', 'OR'])} {condition(rng, columns)})"
     return rng.choice([simple] * 4 + [f"({simple} OR {rng.choice(columns).sql} IS NULL)",
                                       f"({simple}) IS NOT TRUE"])
 

@@ -54,10 +54,22 @@ class QueryMaker:
         sql = self.rng.choice([f"hashtext({alias}::text)", f"hashtid({alias}.ctid)"])
         return replace(table, columns=(*table.columns, Value(sql, dt.INT4, 3 / (table.rows + 3), alias=alias)))
 
+    def union(self, table: Relation) -> Relation:
+        """An Append whose members are a scan, a grouping and, in a parallel plan, one that is not shared."""
+        outputs = [replace(value, is_exact=False, top_share=min(1, value.top_share + 2 / (table.rows + 2)))
+                   for value in self.some_values(table.columns, [3])]
+        columns = f"{', '.join(value.sql for value in outputs)} FROM {table.sql}"
+        members = [f"SELECT {columns} WHERE {ex.condition(self.rng, table.columns)}", f"SELECT DISTINCT {columns}",
+                   f"(SELECT {columns} OFFSET 0)"]
+        body = " UNION ALL ".join([f"FROM {table.sql}", *self.rng.sample(members, 2)])
+        return self.subquery(Select(outputs, body, 3 * table.rows))
+
     def join_input(self) -> Relation:
         table = self.table()
         if self.chance(0.8):
             return table
+        if self.chance(0.1):
+            return self.union(table)
         if self.chance(0.3):
             return self.subquery(self.grouped(table, ["plain", "distinct"]))
         if self.chance(0.4):
@@ -127,7 +139,11 @@ class QueryMaker:
         if self.chance(0.05):
             conditions.append(self.rng.choice(["(SELECT true)", "now() IS NULL", "current_user IS NOT NULL"]))
         if self.parameter:
-            conditions.append(f"coalesce({ex.any_integer(self.rng, source.columns)} % 4, 0) <> {self.parameter}")
+            # The last two prune partitions while the query runs.
+            key = self.rng.choice([column.sql for column in source.columns if column.sql.endswith((".c0", ".id"))]
+                                  or ["1"])
+            conditions.append(self.rng.choice([f"coalesce({ex.any_integer(self.rng, source.columns)} % 4, 0) <> {{}}",
+                                               f"{key} >= {{}} * 200", f"{key} = {{}}"]).format(self.parameter))
             self.parameter = None
         return replace(source, sql=f"{source.sql} WHERE {' AND '.join(conditions)}") if conditions else source
 
