@@ -21,6 +21,9 @@ QUERIES_TO_JUDGE_COVERAGE = 1000
 DATA_EXCEPTION = "22"
 NOT_SUPPORTED = "0A000"
 QUERY_CANCELED = "57014"
+# To psql, this separator saves a round trip.
+IN_ONE_MESSAGE = r" \; "
+CLOSING = [IN_ONE_MESSAGE.join(["ROLLBACK", "DEALLOCATE ALL"])]
 
 
 class Fault(Exception):
@@ -28,10 +31,8 @@ class Fault(Exception):
 
 
 def opening(case: Case, settings: dict[str, str]) -> list[str]:
-    return ["BEGIN", "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in settings.items()), *case.setup]
-
-
-CLOSING = ["ROLLBACK", "DEALLOCATE ALL"]
+    assignments = [f"SET LOCAL {name} = '{value}'" for name, value in settings.items()]
+    return [IN_ONE_MESSAGE.join(["BEGIN", *assignments]), *case.setup]
 
 
 def run(session: Session, case: Case, settings: dict[str, str], statements: list[str]) -> list[str] | ServerError:

@@ -47,7 +47,8 @@ def any_value(rng: Random, columns: Sequence[Value]) -> Value:
 
 def overflowing(rng: Random, left: Sequence[Value], right: Sequence[Value]) -> str:
     """Arithmetic that may fail.  It belongs only where every plan evaluates it for the same rows."""
-    operand = rng.choice([any_integer(rng, right)] * 3 + ["1", "-1", "100000"])
+    # A join's condition on one side alone moves to a scan, which a plan may leave unread.
+    operand = rng.choice([any_integer(rng, right)] * 3 + ["1", "-1", "100000"] * (left is right))
     result = f"({any_integer(rng, left)} {rng.choice('++--**/%')} {operand})"
     return rng.choice(["{}", "{}", "{}", "abs({})", "(-{})", "{}::int2", "{}::int4"]).format(result)
 

@@ -94,11 +94,13 @@ class QueryMaker:
                 return keys, left.rows * right.rows * share
         return None
 
-    def join(self, left: Relation, right: Relation, max_rows: float, may_fail: bool) -> Relation:
-        found = self.join_keys(left, right, max_rows)
-        if not found:
+    def join(self, left: Relation, right: Relation, max_rows: float, may_fail: bool,
+             is_dense: bool = False) -> Relation:
+        # The keys with the most matches are the hot ones.
+        tried = [self.join_keys(left, right, max_rows) for _ in range(6 if is_dense or self.chance(0.3) else 1)]
+        if not any(tried):
             return left
-        conditions, matches = found
+        conditions, matches = max(filter(None, tried), key=lambda found: found[1])
         if may_fail:
             conditions = [conditions[0], f"{ex.overflowing(self.rng, left.columns, right.columns)} > 0"]
         elif self.chance(0.05):
@@ -176,7 +178,7 @@ class QueryMaker:
 
     def aggregate_kinds(self) -> list[str]:
         kinds = self.rng.choice([["plain"], ["plain"], ["plain"], ["distinct"], ["ordered set"],
-                                 ["plain", "distinct"], ["plain", "final"],
+                                 ["plain", "distinct"], ["plain", "final"], ["final"],
                                  ["plain", "distinct", "ordered set", "final"]])
         return kinds + ["overflowing"] * self.may_fail
 
@@ -193,11 +195,12 @@ class QueryMaker:
 
     def weighted(self) -> Select:
         """Aggregates over a join of which one side gives few columns, so that it has duplicate rows."""
-        repeated = self.table()
-        common = [column for column in repeated.columns if column.top_share > 0.02] or repeated.columns
+        repeated = max(self.table(), self.table(), key=lambda table: table.rows)
+        common = [column for column in ex.of_family(repeated.columns, dt.INTEGERS + dt.TEXTS)
+                  if column.top_share >= 0.01] or list(repeated.columns)
         repeated = replace(repeated, columns=tuple(self.rng.choices(common, k=self.rng.choice([1, 1, 2]))))
         left, right = self.rng.sample([repeated, self.join_input()], 2)
-        source = self.join(left, right, 3 * MAX_JOIN_ROWS, may_fail=False)
+        source = self.join(left, right, 2 * MAX_JOIN_ROWS, may_fail=False, is_dense=True)
         return self.grouped(source, self.rng.choice([["plain"], ["plain"], ["plain", "distinct", "ordered set"]]))
 
     def select(self) -> Select:

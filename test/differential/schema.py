@@ -111,7 +111,7 @@ def create_table(rng: Random, name: str, columns: list[Value], rows: int, layout
 
 
 def random_table(rng: Random, name: str, families: list[tuple[dt.DataType, ...]]) -> tuple[Relation, list[str]]:
-    rows = rng.choices([0, 1, 9, 60, 300, 1200, 4000, 15000], [1, 1, 1, 6, 10, 8, 6, 2])[0]
+    rows = rng.choices([0, 1, 9, 60, 300, 1200, 4000, 15000], [1, 1, 1, 4, 7, 9, 9, 3])[0]
     generated = [random_column(rng, f"c{i}", rng.choice(family), rows) for i, family in enumerate(families)]
     layout = rng.choice(["plain"] * 6 + ["hash", "range"])
     has_key = layout != "hash" and rng.random() < 0.3
