@@ -27,6 +27,6 @@ extern void handover_publish(Handover *handover, SharedPointer tiles);
 extern void handover_abandon(Handover *handover);
 
 /* Returns the published tiles, or zero if the caller must leave them to the others. */
-extern SharedPointer handover_await(Handover *handover, Team *team, long patience_ms);
+extern SharedPointer handover_await(Handover *handover, Team *team);
 
 #endif

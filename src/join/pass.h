@@ -21,7 +21,6 @@ typedef struct Joiner
 	JoinInput *const *inputs;
 	JoinTable *table;
 	Matcher *matcher;
-	long patience_ms; /* for handover_await() */
 } Joiner;
 
 typedef enum PassStage

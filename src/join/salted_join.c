@@ -14,7 +14,6 @@
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "executor/executor.h"
 #include "optimizer/clauses.h"
 #include "utils/lsyscache.h"
@@ -22,10 +21,6 @@
 #include "exchange/salted_node.h"
 #include "join/pass.h"
 #include "stats/planned_skew.h"
-
-/* The probers may be waiting for the leader to read their queues. */
-#define LEADER_PATIENCE_MS 25
-#define WORKER_PATIENCE_MS 250
 
 typedef struct SaltedJoin
 {
@@ -69,8 +64,7 @@ start(SaltedNode *node)
 		.rules = rules,
 		.inputs = self->inputs,
 		.table = table,
-		.matcher = matcher_create(rules, self->inputs, table, self->output, node->team->meter),
-		.patience_ms = IsParallelWorker() ? WORKER_PATIENCE_MS : LEADER_PATIENCE_MS};
+		.matcher = matcher_create(rules, self->inputs, table, self->output, node->team->meter)};
 	self->pass = self->first_pass = start_first_pass(&self->joiner, node->store, hot);
 	if (self->first_pass->stage == STAGE_PROBE)
 		handover_step_out(self->first_pass->handover);
