@@ -9,11 +9,11 @@
  *
  * They wait while some prober is inside the node, where it runs our bounded work or its child and
  * touches no queue.  That child may wait in turn, but only for processes that are inside it, which
- * the waiter is not.  While every prober is outside the node, they wait for one period of patience
- * at a time, and give up unless a prober came back during it.
+ * the waiter is not.  Once every prober has stayed outside the node for a while, they give up.
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "storage/condition_variable.h"
 #include "utils/wait_event.h"
 
@@ -21,6 +21,11 @@
 
 /* The low bits of Handover.activity count the probers inside the node, the rest their visits. */
 #define ONE_VISIT (UINT64CONST(1) << 16)
+
+/* Patience is counted in periods.  The probers may be waiting for the leader to read their rows. */
+#define PERIOD_MS 20
+#define LEADER_PATIENCE 1
+#define WORKER_PATIENCE 4
 
 struct Handover
 {
@@ -111,9 +116,10 @@ handover_abandon(Handover *handover)
 }
 
 SharedPointer
-handover_await(Handover *handover, Team *team, long patience_ms)
+handover_await(Handover *handover, Team *team)
 {
-	bool stalled = false;
+	int patience = IsParallelWorker() ? WORKER_PATIENCE : LEADER_PATIENCE;
+	int idle_periods = 0;
 	instr_time since;
 	SharedPointer tiles;
 
@@ -127,11 +133,14 @@ handover_await(Handover *handover, Team *team, long patience_ms)
 		tiles = handover->tiles;
 		abandoned = handover->abandoned;
 		SpinLockRelease(&handover->mutex);
-		if (tiles != 0 || abandoned || stalled)
+		if (tiles != 0 || abandoned || idle_periods == patience)
 			break;
 
-		stalled = ConditionVariableTimedSleep(&handover->changed, patience_ms, PG_WAIT_EXTENSION) &&
-				  activity % ONE_VISIT == 0 && activity == pg_atomic_read_u64(&handover->activity);
+		if (ConditionVariableTimedSleep(&handover->changed, PERIOD_MS, PG_WAIT_EXTENSION) &&
+			activity % ONE_VISIT == 0 && activity == pg_atomic_read_u64(&handover->activity))
+			idle_periods++;
+		else
+			idle_periods = 0;
 	}
 	ConditionVariableCancelSleep();
 	team_discount_wait(team, since);

@@ -107,9 +107,7 @@ await_tiles(JoinPass *pass)
 {
 	bool may_have_tiles = !pass->all_resident || pass->joiner->rules.sides[BUILD].preserved;
 
-	start_tile_stage(
-		pass,
-		may_have_tiles ? handover_await(pass->handover, pass->team, pass->joiner->patience_ms) : 0);
+	start_tile_stage(pass, may_have_tiles ? handover_await(pass->handover, pass->team) : 0);
 }
 
 void

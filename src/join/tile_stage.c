@@ -85,10 +85,15 @@ claim_tile(JoinPass *pass)
 static bool
 is_settled(const JoinPass *pass, Side side)
 {
-	const TileRunner *runner = pass->tiles;
+	Strip *strip = pass->tiles->strips[side];
 
-	return pass->joiner->rules.sides[side].matches_once &&
-		   all_marked(runner->marks[side], runner->strips[side]->rows.nrows);
+	if (pg_atomic_read_u32(&strip->settled))
+		return true;
+	if (!pass->joiner->rules.sides[side].matches_once ||
+		!all_marked(pass->tiles->marks[side], strip->rows.nrows))
+		return false;
+	pg_atomic_write_u32(&strip->settled, true);
+	return true;
 }
 
 static void

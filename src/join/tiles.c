@@ -15,6 +15,9 @@
 /* Each block reads the probe rows again.  Past this many, partitioning them again costs less. */
 #define MAX_PARTITION_BLOCKS 4
 
+/* A slice is skipped once all of it has matched, so a row that never does must have few others. */
+#define SETTLING_SLICE_ROWS 2048
+
 typedef struct Piece
 {
 	Partition rows[NSIDES];
@@ -136,6 +139,7 @@ cut_piece(Planner *planner, int index)
 		count_rows(piece, PROBE) > 0 ? join_table_load(table, build->rows.nrows, build->bytes) : 0;
 	double square = sqrt(ntiles * count_rows(piece, BUILD) / Max(count_rows(piece, PROBE), 1));
 	double nblocks = count_rows(piece, PROBE) > 0 ? Min(rint(square), ntiles) : ntiles;
+	double nslices;
 	Grid grid = {.was_resident = pass->resident[index],
 				 .needs_pass =
 					 load > MAX_PARTITION_BLOCKS && can_partition_again(pass, index, piece)};
@@ -151,8 +155,10 @@ cut_piece(Planner *planner, int index)
 	cut_strips(planner, &grid, BUILD, build->rows, Max(Max(nblocks, ceil(load)), 1),
 			   load > 1 && table->value_copies > 0 ? table->memory_limit / table->value_copies :
 													 SIZE_MAX);
-	cut_strips(planner, &grid, PROBE, piece->rows[PROBE].rows, ceil(ntiles / grid.nstrips[BUILD]),
-			   SIZE_MAX);
+	nslices = ceil(ntiles / grid.nstrips[BUILD]);
+	if (pass->joiner->rules.sides[PROBE].matches_once && grid.nstrips[BUILD] > MAX_PARTITION_BLOCKS)
+		nslices = Max(nslices, ceil(count_rows(piece, PROBE) / SETTLING_SLICE_ROWS));
+	cut_strips(planner, &grid, PROBE, piece->rows[PROBE].rows, nslices, SIZE_MAX);
 	return grid;
 }
 
@@ -177,6 +183,7 @@ assign_marks(Planner *planner, const Grid *grid, int index, Side side)
 	for (uint32 i = 0; i < grid->nstrips[side]; i++)
 	{
 		pg_atomic_init_u32(&strips[i].tiles_left, ntiles);
+		pg_atomic_init_u32(&strips[i].settled, false);
 		strips[i].first_mark = next;
 		next += strips[i].rows.nrows;
 	}

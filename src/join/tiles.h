@@ -16,6 +16,7 @@ typedef struct Strip
 	Run rows;
 	uint64 first_mark; /* if it has several tiles, or is resident */
 	pg_atomic_uint32 tiles_left;
+	pg_atomic_uint32 settled; /* every row has had the one match that counts */
 } Strip;
 
 typedef struct Grid
