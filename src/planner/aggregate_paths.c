@@ -246,7 +246,7 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 
 	set_keys(root, spec, clauses);
 	verdict.outer_keys = spec->plan.keys;
-	verdict.serial_cause = find_serial_cause(spec->rel, &options, partial != NULL);
+	verdict.serial_cause = find_serial_cause(root, spec->rel, &options, partial != NULL);
 	if (verdict.refusal == REFUSAL_NONE && input->param_info != NULL)
 		verdict.refusal = REFUSAL_LATERAL;
 	if (verdict.refusal == REFUSAL_NONE)
@@ -261,7 +261,10 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 			drop_rival_paths(spec->rel, &aggregate_path_methods);
 		offer_over(root, spec, input, verdict.serial_cause == SERIAL_NONE ? partial : NULL);
 		offer_over_weighted_joins(root, spec, input_rel,
-								  spec->rel->consider_parallel ? options.max_workers : 0);
+								  find_serial_cause(root, spec->rel, &options, true) ==
+										  SERIAL_NONE ?
+									  options.max_workers :
+									  0);
 	}
 	if (verdict_hook)
 		verdict_hook(&verdict);

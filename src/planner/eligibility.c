@@ -67,12 +67,41 @@ refuse_expressions(List *columns, List *exprs)
 	return contain_volatile_functions((Node *) exprs) ? REFUSAL_VOLATILE : REFUSAL_NONE;
 }
 
+static bool
+may_change(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Param))
+		return ((Param *) node)->paramkind != PARAM_EXTERN;
+	return IsA(node, Var) || IsA(node, Aggref) || IsA(node, SubLink) || IsA(node, SubPlan) ||
+		   expression_tree_walker(node, may_change, context);
+}
+
+/*
+ * On a rescan, core's workers still stop at the first scan's LIMIT.  Core counts on the leader to
+ * make up the rest, but our leader cannot take over a unit that a worker has claimed.
+ */
+bool
+limit_may_change(const PlannerInfo *root)
+{
+	for (; root->parent_root != NULL; root = root->parent_root)
+	{
+		Node *limits = (Node *) list_make2(root->parse->limitCount, root->parse->limitOffset);
+
+		if (may_change(limits, NULL) || contain_volatile_functions(limits))
+			return true;
+	}
+	return false;
+}
+
 SerialCause
-find_serial_cause(const RelOptInfo *rel, const PathOptions *options, bool can_share_input)
+find_serial_cause(const PlannerInfo *root, const RelOptInfo *rel, const PathOptions *options,
+				  bool can_share_input)
 {
 	if (options->max_workers == 0)
 		return SERIAL_NO_WORKERS;
-	if (!rel->consider_parallel)
+	if (!rel->consider_parallel || limit_may_change(root))
 		return SERIAL_UNSAFE;
 	return can_share_input ? SERIAL_NONE : SERIAL_SERIAL_INPUT;
 }

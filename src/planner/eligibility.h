@@ -14,7 +14,10 @@ extern Refusal refuse_at_a_glance(PlannerInfo *root, const PathOptions *options,
 /* columns are those of the node's inputs, and exprs all that it evaluates. */
 extern Refusal refuse_expressions(List *columns, List *exprs);
 
-extern SerialCause find_serial_cause(const RelOptInfo *rel, const PathOptions *options,
-									 bool can_share_input);
+/* If so, no salted node may run in parallel. */
+extern bool limit_may_change(const PlannerInfo *root);
+
+extern SerialCause find_serial_cause(const PlannerInfo *root, const RelOptInfo *rel,
+									 const PathOptions *options, bool can_share_input);
 
 #endif

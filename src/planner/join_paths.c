@@ -211,7 +211,7 @@ offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options)
 	SaltedJoinPath *serial = create_serial_join_path(root, spec, inputs);
 	SaltedJoinPath *partial = NULL;
 
-	if (find_serial_cause(spec->rel, options, true) == SERIAL_NONE)
+	if (find_serial_cause(root, spec->rel, options, true) == SERIAL_NONE)
 		partial = create_partial_join_path(root, spec, inputs, options->max_workers);
 
 	if (options->required)
@@ -225,7 +225,7 @@ offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options)
 	add_path(spec->rel, &serial->path.path);
 	if (partial)
 		add_partial_path(spec->rel, &partial->path.path);
-	return find_serial_cause(spec->rel, options, partial != NULL);
+	return find_serial_cause(root, spec->rel, options, partial != NULL);
 }
 
 static double
