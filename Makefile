@@ -19,8 +19,8 @@ PG_CONFIG ?= pg_config
 export PG_CONFIG
 
 # These goals install the server if it is missing, so they cannot need PGXS.  See docs/testing.md.
-SCRIPT_GOALS = demo bench test test-all test-packages differential test-assert test-core \
-	differential-assert sqlsmith valgrind format lint dist deb
+SCRIPT_GOALS = demo bench test test-all test-packages differential mutations test-assert \
+	test-core differential-assert sqlsmith valgrind format lint dist deb
 
 ifneq ($(filter-out $(SCRIPT_GOALS),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -61,6 +61,9 @@ test-packages:
 
 differential:
 	@$(DIFFERENTIAL)
+
+mutations:
+	@test/mutations $(MUTATIONS)
 
 test-assert:
 	@$(ON_ASSERT_SERVER) test/run $(TESTS)
