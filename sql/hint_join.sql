@@ -85,6 +85,15 @@ SELECT test, hint,
                               test, hint))
 FROM unnest(ARRAY['EXISTS', 'NOT EXISTS']) AS test, ranks;
 
+-- Building on the outer query's side takes a newer server.  test/t/hints.pl checks the warning.
+SET client_min_messages = error;
+SELECT test,
+       (check_join('d', format('SELECT /*+ SHUFFLE_HASH(d) */ * FROM dim d WHERE %s (SELECT FROM fact f WHERE f.k = d.k)',
+                               test)) = 'SaltedJoin shuffle, building on d') =
+       (current_setting('server_version_num')::int >= since) AS as_documented
+FROM (VALUES ('NOT EXISTS', 160000), ('EXISTS', 180000)) AS v (test, since);
+RESET client_min_messages;
+
 -- Where SaltedJoin cannot run, BROADCAST takes core's hash join.
 SELECT join_of('f', format(:'join', 'BROADCAST(f)') || ' FOR UPDATE');
 

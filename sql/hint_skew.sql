@@ -67,6 +67,14 @@ RESET enable_partitionwise_join;
 SELECT hot_keys_of('SELECT /*+ SKEW(recent, custid, 7) */ * FROM recent JOIN customers USING ("custId")');
 SELECT hot_keys_of('SELECT count(*) FROM (SELECT /*+ SKEW(orders, custid, 7) */ * FROM orders) s GROUP BY "custId"');
 
+-- Under a grouping that could count the join's duplicates first
+CREATE TABLE visits AS SELECT i % 10 AS "custId", i % 2 AS kind FROM generate_series(1, 30000) i;
+ANALYZE visits;
+SELECT total, hot_keys_of(format('SELECT /*+ SKEW(v, custid, 77) */ name, %s
+                                  FROM visits v JOIN customers USING ("custId") GROUP BY name', total))
+              ~ '77 \(declared' AS shown
+FROM unnest('{count(*), sum(kind)}'::text[]) AS total;
+
 -- The rows are the same, whether the values are there or not.
 SELECT same_rows(format(:'join', 'SKEW(o, custid, (4242, 7, 7, -1, NULL))'), 'SaltedJoin');
 SELECT same_rows(format(:'join', 'SKEW(c, custid, (4242, 7))'), 'SaltedJoin');
