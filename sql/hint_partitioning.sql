@@ -169,6 +169,14 @@ LEFT JOIN (SELECT sum(id) total FROM (SELECT /*+ REPARTITION_BY_RANGE(4, s) */ *
 RESET enable_material;
 SELECT count(*) FROM (SELECT * FROM (SELECT /*+ REPARTITION(8) */ * FROM t) s LIMIT 3) s;
 
+-- Rescanned workers would stop at the first scan's LIMIT, and keep partitions from the leader.
+SELECT bound, node -> 'Parallel Aware' AS parallel, sorted_rows(query) AS counts
+FROM unnest(ARRAY['5000', 'n * 5000']) AS bound,
+     format('SELECT (SELECT count(*) FROM (SELECT * FROM (SELECT /*+ REPARTITION(2) */ id FROM t) s LIMIT %s) s)::text
+             FROM generate_series(1, 3) n', bound) AS query,
+     plan_nodes(query)
+WHERE name = 'SaltedExchange';
+
 -- COALESCE
 EXPLAIN (COSTS OFF) SELECT /*+ COALESCE(2) */ * FROM t WHERE g = 1;
 SELECT n, workers(format('SELECT /*+ COALESCE(%s) */ count(*) FROM t', n)) FROM unnest('{1, 2, 3, 99}'::int[]) n;

@@ -15,6 +15,7 @@
 
 #include "compat.h"
 #include "exchange/exchange.h"
+#include "planner/eligibility.h"
 #include "planner/exchange_paths.h"
 
 typedef struct ExchangePath
@@ -166,7 +167,7 @@ require_exchange(PlannerInfo *root, RelOptInfo *final_rel, RelOptInfo *unordered
 
 	final_rel->pathlist = final_rel->partial_pathlist = NIL;
 	add_path(final_rel, sort_if_ordered(root, create_exchange_path(&template, complete, false)));
-	if (partial == NULL)
+	if (partial == NULL || limit_may_change(root))
 		return;
 
 	/* Gather makes one column of two equal volatile ones. */
