@@ -180,6 +180,7 @@ join_table_finish(JoinTable *table)
 			(KeyRows *) (keys->entries + (Size) table->key_offsets[row] * MAXIMUM_ALIGNOF);
 		uint32 position = rows->first - 1;
 
+		CHECK_FOR_INTERRUPTS();
 		table->by_key[position] = row;
 		rows->first = rows->count == 1 ? row : position;
 	}

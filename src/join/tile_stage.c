@@ -59,24 +59,33 @@ lasting_marks(const JoinPass *pass, Side side)
 	return (Marks){team_address(pass->team, runner->plan->marks), first, pass->team->area != NULL};
 }
 
-/* A block's tiles are consecutive, so that a participant can often keep its table. */
+/*
+ * A block's tiles are consecutive, so that a participant can often keep its table.  The tiles of a
+ * settled slice need not be counted off, since neither side has an unmatched row to emit for them.
+ */
 static bool
 claim_tile(JoinPass *pass)
 {
 	TileRunner *runner = pass->tiles;
 	Strip *strips = team_address(pass->team, runner->plan->strips);
-	uint64 tile = pg_atomic_fetch_add_u64(&runner->plan->next_tile, 1);
-	const Grid *grid;
 
-	if (tile >= runner->plan->ntiles)
-		return false;
-	while (tile >= runner->grid->end_tile)
-		runner->grid++;
-	grid = runner->grid;
-	tile -= grid->end_tile - (uint64) grid->nstrips[PROBE] * grid->nstrips[BUILD];
+	do
+	{
+		uint64 tile = pg_atomic_fetch_add_u64(&runner->plan->next_tile, 1);
+		const Grid *grid;
 
-	runner->strips[PROBE] = strips + grid->first_strip[PROBE] + tile % grid->nstrips[PROBE];
-	runner->strips[BUILD] = strips + grid->first_strip[BUILD] + tile / grid->nstrips[PROBE];
+		CHECK_FOR_INTERRUPTS();
+		if (tile >= runner->plan->ntiles)
+			return false;
+		while (tile >= runner->grid->end_tile)
+			runner->grid++;
+		grid = runner->grid;
+		tile -= grid->end_tile - (uint64) grid->nstrips[PROBE] * grid->nstrips[BUILD];
+
+		runner->strips[PROBE] = strips + grid->first_strip[PROBE] + tile % grid->nstrips[PROBE];
+		runner->strips[BUILD] = strips + grid->first_strip[BUILD] + tile / grid->nstrips[PROBE];
+	} while (pg_atomic_read_u32(&runner->strips[PROBE]->settled));
+
 	foreach_side(side)
 		runner->marks[side] = lasting_marks(pass, side);
 	return true;

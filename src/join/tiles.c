@@ -15,8 +15,11 @@
 /* Each block reads the probe rows again.  Past this many, partitioning them again costs less. */
 #define MAX_PARTITION_BLOCKS 4
 
-/* A slice is skipped once all of it has matched, so a row that never does must have few others. */
-#define SETTLING_SLICE_ROWS 2048
+/*
+ * A slice is skipped once all its rows have had their one match.  A row that never does keeps its
+ * slice in every block's tiles, so such slices are no longer than a block, or than this.
+ */
+#define MIN_SETTLING_ROWS 2048
 
 typedef struct Piece
 {
@@ -157,7 +160,9 @@ cut_piece(Planner *planner, int index)
 													 SIZE_MAX);
 	nslices = ceil(ntiles / grid.nstrips[BUILD]);
 	if (pass->joiner->rules.sides[PROBE].matches_once && grid.nstrips[BUILD] > MAX_PARTITION_BLOCKS)
-		nslices = Max(nslices, ceil(count_rows(piece, PROBE) / SETTLING_SLICE_ROWS));
+		nslices = Max(nslices,
+					  ceil(count_rows(piece, PROBE) /
+						   Max(count_rows(piece, BUILD) / grid.nstrips[BUILD], MIN_SETTLING_ROWS)));
 	cut_strips(planner, &grid, PROBE, piece->rows[PROBE].rows, nslices, SIZE_MAX);
 	return grid;
 }
