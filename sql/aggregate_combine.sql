@@ -67,14 +67,16 @@ CREATE AGGREGATE largest(anyelement) (sfunc = larger, stype = anyelement, combin
 CREATE FUNCTION add_or_give_up(int8, int8) RETURNS int8 LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN $1 + $2;
 CREATE AGGREGATE sum_unless_null(int8) (sfunc = add_or_give_up, stype = int8, combinefunc = add_or_give_up,
                                         initcond = '0', parallel = safe);
+CREATE AGGREGATE negated_max(int) (sfunc = int4larger, stype = int, combinefunc = int4larger, finalfunc = int4um,
+                                   parallel = safe);
 SELECT same_rows($$SELECT account, count_and_sum(n), largest(n), largest(n::text), sum_unless_null(n),
-                          count_and_sum(n) FILTER (WHERE id > 3900)
+                          count_and_sum(n) FILTER (WHERE id > 3900), negated_max(n)
                    FROM ledger GROUP BY account$$, 'SaltedAggregate');
 
 -- One that is only parallel restricted runs in the leader.
 CREATE AGGREGATE restricted_sum(int) (sfunc = int4pl, stype = int, combinefunc = int4pl, parallel = restricted);
 SELECT same_rows('SELECT account, restricted_sum(n) FROM ledger GROUP BY account', 'SaltedAggregate', 'serial|idle');
 
-DROP AGGREGATE count_and_sum(int), largest(anyelement), sum_unless_null(int8), restricted_sum(int);
+DROP AGGREGATE count_and_sum(int), largest(anyelement), sum_unless_null(int8), negated_max(int), restricted_sum(int);
 DROP FUNCTION add_to_pair, add_pairs, larger, describe, add_or_give_up;
 DROP TABLE ledger;

@@ -33,6 +33,10 @@ FROM (VALUES ('ORDER BY song LIMIT 5'),
              ('ORDER BY 1 LIMIT (SELECT 3)'),
              ('ORDER BY 1 LIMIT 0')) AS clauses (clause);
 
+-- A constant is no column of the node's output.
+SELECT same_rows('SELECT 1 + 0, count(*) FROM plays GROUP BY 1 ORDER BY 1 LIMIT 5', 'SaltedAggregate', '^serial$|idle');
+SELECT same_rows('SELECT 1 + 0, song, count(*) FROM plays GROUP BY 1, 2 ORDER BY 1, 2 LIMIT 5', 'SaltedAggregate', '^serial$|idle');
+
 -- Whatever lies between the groups and the sort sees all the groups.
 SELECT same_rows('SELECT song, sum(count(*)) OVER () FROM plays GROUP BY song ORDER BY song LIMIT 3',
                  'SaltedAggregate', '^serial$|idle');

@@ -44,11 +44,12 @@ FROM (VALUES
     ('SELECT sum(length(zero::text) * t.id) FROM sales JOIN staff t USING (store)'),
     ('SELECT count(*) FROM staff t WHERE NOT EXISTS (SELECT FROM sales s WHERE s.store = t.store)')) AS queries (query);
 
--- The 1.6 billion pairs here are never made.
+-- The 1.6 billion pairs here are never made.  The last sum outgrows the fixed-point kernel.
 CREATE TABLE same AS SELECT 1 AS key FROM generate_series(1, 40000);
 ANALYZE same;
 CALL use_mode('serial');
-SELECT count(*), sum(a.key * 1.25), avg(b.key * 9223372036854775807) FROM same a JOIN same b USING (key);
+SELECT count(*), sum(a.key * 1.25), avg(b.key * 9223372036854775807), sum(a.key * 9999999999999999999999999999)
+FROM same a JOIN same b USING (key);
 
 DROP FUNCTION row_weight;
 DROP TABLE sales, staff, same;

@@ -48,5 +48,14 @@ FROM (VALUES ('SaltedAggregate', 'hashtext(q::text)',
 SELECT same_rows(query, node, '4 workers|launched|idle leader, 64kB') FROM repeated;
 SELECT analyzed_node(query, 'Gather', 'idle leader') -> 'Actual Loops' FROM repeated;
 
-DROP VIEW repeated;
+-- Core never tells workers of a LIMIT's new value, so under one that can change the nodes use none.
+CREATE VIEW limited (node, query) AS
+SELECT node, format('SELECT n, (SELECT count(*) FROM (SELECT * FROM (%s OFFSET 0) q LIMIT n * 20) l) FROM generate_series(1, 4) n', query)
+FROM (VALUES ('SaltedAggregate', 'SELECT id, count(*) FROM plays GROUP BY 1'),
+             ('SaltedJoin', 'SELECT id, seconds FROM plays LEFT JOIN songs USING (song)')) AS queries (node, query);
+SET max_parallel_workers_per_gather = 0; -- for core's answer
+SELECT same_rows(query, node, '4 workers') FROM limited;
+SELECT analyzed_node(query, node, 'idle leader') -> 'Parallel Aware' FROM limited;
+
+DROP VIEW repeated, limited;
 DROP TABLE plays, songs;

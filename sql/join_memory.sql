@@ -51,5 +51,18 @@ SELECT same_rows($$SELECT c.id, p.id FROM (SELECT * FROM checks WHERE id <= 700)
 SELECT same_rows($$SELECT /*+ SHUFFLE_HASH(p) */ c.id, md5(wide) FROM (SELECT * FROM checks WHERE id < 9) c
                    FULL JOIN (SELECT lot, repeat(note, 2000) AS wide FROM parts WHERE id BETWEEN 195 AND 215 OFFSET 0) p
                    USING (lot)$$, 'SaltedJoin', '^(serial|idle leader), 64kB');
+
+-- Work grows in line with one key's rows, although a probe row that never matches must meet every block.
+CREATE TABLE lot AS SELECT id, 6 AS key, CASE WHEN id = 777 THEN 9 ELSE 1 END AS size FROM generate_series(1, 32000) id;
+ANALYZE lot;
+CREATE FUNCTION anti_join(row_count int) RETURNS text LANGUAGE sql
+    RETURN format('SELECT id FROM lot a WHERE id <= %s AND NOT EXISTS (SELECT /*+ SHUFFLE_HASH(b) */ 1 FROM lot b
+                   WHERE b.id <= %1$s AND a.key = b.key AND b.size <= 2 AND b.size >= a.size)', row_count);
+CREATE FUNCTION work(query text) RETURNS numeric LANGUAGE sql
+    RETURN (analyzed_node(query, 'SaltedJoin', 'serial, 64kB') -> 'Busiest Rows')::numeric;
+SELECT same_rows(anti_join(32000), 'SaltedJoin', '^(serial|4 workers), 64kB');
+SELECT work(anti_join(32000)) / work(anti_join(8000)) < 8 AS linear;
+
+DROP FUNCTION anti_join, work;
 DROP VIEW joins;
-DROP TABLE parts, checks;
+DROP TABLE parts, checks, lot;

@@ -21,6 +21,7 @@ CREATE VIEW stacks (query) AS VALUES
     ('SELECT name, total FROM people JOIN (SELECT person, sum(id) AS total FROM clicks GROUP BY 1 HAVING count(*) > 2) t
       USING (person)'),
     ('SELECT visits, count(*) FROM (SELECT count(*) AS visits FROM clicks GROUP BY person, page) t GROUP BY 1'),
+    ('SELECT max(person), sum(total) FROM (SELECT person, sum(id) AS total FROM clicks GROUP BY 1 HAVING count(*) > 2) t'),
     ('SELECT * FROM (SELECT person, count(*) FROM clicks GROUP BY 1) a
       FULL JOIN (SELECT page, sum(id) FROM clicks GROUP BY 1) b ON person = page');
 SELECT same_rows(query, CASE WHEN query ~ 'JOIN' THEN 'SaltedJoin' ELSE 'SaltedAggregate' END,
@@ -31,6 +32,9 @@ FROM stacks;
 CALL use_mode('4 workers');
 SELECT (SELECT string_agg(name, ', ') FROM plan_nodes(query) WHERE name ~ 'Salted|Join|Loop|Aggregate') FROM stacks;
 RESET ALL;
+
+-- The upper node applies the lower one's HAVING to whole batches.
+SELECT string_agg(name, ' < ') FROM stacks, swap_settings('{"skewsalt.force": "on"}'), plan_nodes(query) WHERE query ~ 'max.person';
 
 -- Under an Append, participants come to a node at different times, or never.
 SELECT same_rows($$SELECT person, count(*) FROM clicks GROUP BY 1
