@@ -18,6 +18,7 @@
 #include "planner/eligibility.h"
 #include "planner/join_paths.h"
 #include "planner/paths.h"
+#include "planner/skew_cache.h"
 
 /* So many pairs earn a worker, and as with core's scans, three times as many earn the next. */
 #define PAIRS_FOR_A_WORKER 1e6
@@ -273,8 +274,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	if (verdict.refusal == REFUSAL_NONE &&
 		(options.required || may_beat_core(joinrel, spec.rels, options.max_workers)))
 	{
-		spec.skew[PROBE] = estimate_key_skew(root, verdict.outer_keys, options.declared_skew);
-		spec.skew[BUILD] = estimate_key_skew(root, verdict.inner_keys, options.declared_skew);
+		spec.skew[PROBE] = cached_key_skew(root, verdict.outer_keys, options.declared_skew);
+		spec.skew[BUILD] = cached_key_skew(root, verdict.inner_keys, options.declared_skew);
 		spec.pairs = estimate_pairs(root, key_infos, spec.rels);
 		verdict.serial_cause = offer_join(root, &spec, &options);
 	}
