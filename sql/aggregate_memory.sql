@@ -21,10 +21,10 @@ SELECT label, same_rows(format('SELECT count(*), sum(hashtext(g::text)) FROM (%s
 FROM groupings;
 
 SET work_mem = '2MB';
-SELECT label, mode, (node -> 'Disk Usage')::int > 0 AS spills,
-       (node -> 'Peak Memory Usage')::int <= (node -> 'Memory Budget')::int AS within_budget
+SELECT label, bool_or((node -> 'Disk Usage')::int > 0) AS spills,
+       bool_and((node -> 'Peak Memory Usage')::int <= (node -> 'Memory Budget')::int) AS within_budget
 FROM groupings, unnest('{serial, not adaptive}'::text[]) mode, analyzed_node(query, 'SaltedAggregate', mode) node
-ORDER BY 1, 2;
+GROUP BY label ORDER BY label;
 
 -- However small the budget, batches and buffers take up to a megabyte.
 SELECT label, (node -> 'Peak Memory Usage')::int <= (node -> 'Memory Budget')::int + 1024
