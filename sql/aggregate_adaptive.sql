@@ -8,7 +8,8 @@ CREATE TABLE imports (id int, key int) WITH (autovacuum_enabled = off);
 INSERT INTO imports SELECT id, -1 FROM generate_series(1, 100) id;
 ANALYZE imports;
 DELETE FROM imports;
-INSERT INTO imports SELECT id, CASE WHEN id <= 20000 OR id % 10 = 0 THEN id ELSE 0 END FROM generate_series(1, 50000) id;
+INSERT INTO imports SELECT id, CASE WHEN id <= 20000 OR id % 10 = 0 THEN id ELSE 0 END
+FROM generate_series(1, 50000) id;
 
 \set plain 'SELECT key, count(*), max(id::text) FROM imports GROUP BY key'
 \set ranked 'SELECT key, count(DISTINCT id), percentile_disc(0.3) WITHIN GROUP (ORDER BY id) FROM imports GROUP BY key'

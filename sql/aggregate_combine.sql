@@ -49,7 +49,8 @@ SELECT same_rows('SELECT count(*), avg(n), sum(n / 4.0), min(n::text), var_samp(
 SELECT same_rows('SELECT count(*), avg(n), sum(n / 4.0), min(n::text), var_samp(n) FROM ledger WHERE id < 0',
                  'SaltedAggregate');
 SELECT same_rows('SELECT count(*) FROM ledger HAVING sum(id) < 0', 'SaltedAggregate', 'serial|idle');
-SELECT same_rows('SELECT account, count(*) FROM ledger WHERE id < 0 GROUP BY account', 'SaltedAggregate', 'serial|idle');
+SELECT same_rows('SELECT account, count(*) FROM ledger WHERE id < 0 GROUP BY account',
+                 'SaltedAggregate', 'serial|idle');
 
 -- Users' aggregates: an initial value, a polymorphic state, extra final arguments, and a state that turns NULL.
 CREATE FUNCTION add_to_pair(int8[], int) RETURNS int8[] LANGUAGE sql IMMUTABLE PARALLEL SAFE

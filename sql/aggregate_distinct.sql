@@ -51,9 +51,11 @@ SELECT same_rows($$SELECT site, count(DISTINCT round(id % 5, id % 3)),
 
 -- Any number of salts, more than there are partitions too.
 SET skewsalt.salt_buckets = 3;
-SELECT same_rows('SELECT site, count(DISTINCT visitor) FROM visits GROUP BY site', 'SaltedAggregate', 'serial|4 workers');
+SELECT same_rows('SELECT site, count(DISTINCT visitor) FROM visits GROUP BY site',
+                 'SaltedAggregate', 'serial|4 workers');
 SET skewsalt.salt_buckets = 1000;
-SELECT same_rows('SELECT site, count(DISTINCT visitor) FROM visits GROUP BY site', 'SaltedAggregate', 'serial|4 workers');
+SELECT same_rows('SELECT site, count(DISTINCT visitor) FROM visits GROUP BY site',
+                 'SaltedAggregate', 'serial|4 workers');
 RESET skewsalt.salt_buckets;
 
 SELECT same_rows('SELECT DISTINCT site FROM visits', 'SaltedAggregate');

@@ -35,14 +35,16 @@ FROM (VALUES ('ORDER BY song LIMIT 5'),
 
 -- A constant is no column of the node's output.
 SELECT same_rows('SELECT 1 + 0, count(*) FROM plays GROUP BY 1 ORDER BY 1 LIMIT 5', 'SaltedAggregate', '^serial$|idle');
-SELECT same_rows('SELECT 1 + 0, song, count(*) FROM plays GROUP BY 1, 2 ORDER BY 1, 2 LIMIT 5', 'SaltedAggregate', '^serial$|idle');
+SELECT same_rows('SELECT 1 + 0, song, count(*) FROM plays GROUP BY 1, 2 ORDER BY 1, 2 LIMIT 5',
+                 'SaltedAggregate', '^serial$|idle');
 
 -- Whatever lies between the groups and the sort sees all the groups.
 SELECT same_rows('SELECT song, sum(count(*)) OVER () FROM plays GROUP BY song ORDER BY song LIMIT 3',
                  'SaltedAggregate', '^serial$|idle');
 SELECT same_rows('SELECT song, generate_series(1, song / 1000) FROM plays GROUP BY song ORDER BY song LIMIT 3',
                  'SaltedAggregate', '^serial$|idle');
-SELECT same_rows('SELECT DISTINCT count(*) FROM plays GROUP BY song ORDER BY 1 LIMIT 3', 'SaltedAggregate', '^serial$|idle');
+SELECT same_rows('SELECT DISTINCT count(*) FROM plays GROUP BY song ORDER BY 1 LIMIT 3',
+                 'SaltedAggregate', '^serial$|idle');
 SELECT same_rows('SELECT song::text, count(*) FROM plays GROUP BY 1 ORDER BY 1 DESC LIMIT 3',
                  'SaltedAggregate', '^serial$|idle');
 

@@ -17,7 +17,8 @@ ANALYZE events, keys;
 SELECT condition, same_rows(format(:'grouping', condition), 'SaltedAggregate', '^serial$|workers|^idle leader$')
 FROM (VALUES ('id % 7 > 0'), ('day > length(current_user) * 0'), ('day = (SELECT 1)'), ('day = (SELECT 9)'),
              ('day = length(current_user) + 9')) AS conditions (condition);
-SELECT same_rows('SELECT e, k FROM events e FULL JOIN keys k ON e.key = k.key AND day < (SELECT 2)', 'SaltedJoin', 'serial|idle');
+SELECT same_rows('SELECT e, k FROM events e FULL JOIN keys k ON e.key = k.key AND day < (SELECT 2)',
+                 'SaltedJoin', 'serial|idle');
 
 -- Each scan prunes anew, also after one that was left half read.
 SELECT same_rows(format('SELECT n, (SELECT sum(hashtext(q::text)) FROM (%s) q) FROM unnest(ARRAY[1, 9, 0, 3, 2]) n',

@@ -3,7 +3,8 @@ LOAD 'skewsalt';
 \pset format unaligned
 \pset tuples_only on
 CREATE TABLE plays AS
-SELECT id, CASE WHEN id % 10 < 6 THEN 1 ELSE id % 1901 END AS song, id % 97 AS listener FROM generate_series(1, 5000) id;
+SELECT id, CASE WHEN id % 10 < 6 THEN 1 ELSE id % 1901 END AS song, id % 97 AS listener
+FROM generate_series(1, 5000) id;
 CREATE TABLE songs AS SELECT id AS song, id * 3 AS seconds FROM generate_series(1, 2500) id;
 ANALYZE plays, songs;
 

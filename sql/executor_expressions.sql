@@ -34,7 +34,9 @@ SELECT same_error('SELECT DISTINCT CASE WHEN p THEN 1 WHEN q OR 12 / n > 1 THEN 
 CREATE SEQUENCE calls;
 CREATE FUNCTION counted(int) RETURNS int LANGUAGE plpgsql AS $$BEGIN RETURN $1 + 0 * nextval('calls'); END$$;
 CALL use_mode('serial');
-\set query 'SELECT count(DISTINCT m) FROM (SELECT counted(a.n) AS m FROM cases a JOIN cases b USING (id) WHERE counted(b.id / 2000) = 0) s'
+SELECT $$SELECT count(DISTINCT m)
+         FROM (SELECT counted(a.n) AS m FROM cases a JOIN cases b USING (id)
+         WHERE counted(b.id / 2000) = 0) s$$ AS query \gset
 SELECT salted_nodes(:'query');
 :query;
 SELECT currval('calls');

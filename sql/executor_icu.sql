@@ -14,14 +14,16 @@ INSERT INTO cities VALUES (1, 'kÖLN'), (2, 'Town3'), (3, 'tOWN3'), (4, 'nowhere
 ANALYZE visits, cities;
 
 SELECT same_rows('SELECT min(id), count(*) FROM visits GROUP BY city', 'SaltedAggregate');
-SELECT same_rows('SELECT min(id), count(*) FROM visits GROUP BY spelling COLLATE folded', 'SaltedAggregate', 'serial|idle');
+SELECT same_rows('SELECT min(id), count(*) FROM visits GROUP BY spelling COLLATE folded',
+                 'SaltedAggregate', 'serial|idle');
 SELECT same_rows('SELECT min(id), count(*) FROM visits GROUP BY city COLLATE "C"', 'SaltedAggregate', 'serial|idle');
 SELECT same_rows($$SELECT site, count(DISTINCT city), count(DISTINCT spelling), count(*) FILTER (WHERE city = 'KÖLN'),
                           mode() WITHIN GROUP (ORDER BY city) = 'koln',
                           upper(percentile_disc(0.8) WITHIN GROUP (ORDER BY city) COLLATE "C")
                    FROM visits GROUP BY site$$, 'SaltedAggregate');
 SELECT same_rows('SELECT v.id, c.id FROM visits v FULL JOIN cities c USING (city)', 'SaltedJoin');
-SELECT same_rows('SELECT v.id, c.id FROM visits v JOIN cities c ON v.city = c.city COLLATE "C"', 'SaltedJoin', 'serial|idle');
+SELECT same_rows('SELECT v.id, c.id FROM visits v JOIN cities c ON v.city = c.city COLLATE "C"',
+                 'SaltedJoin', 'serial|idle');
 
 -- Rows that are equal only under the collation are not counted as duplicates before a join.
 SELECT same_rows('SELECT c.id, sum(octet_length(v.city)) FROM visits v JOIN cities c USING (city) GROUP BY 1',

@@ -10,7 +10,8 @@ ANALYZE orders, shops;
 SET jit = on;
 SET jit_above_cost = 0;
 
-\set grouping 'SELECT upper(note), sum(id / 3.0) + 1, var_pop(id), count(DISTINCT shop), array_agg(id ORDER BY id) FROM orders GROUP BY 1 HAVING min(id) > 2'
+SELECT $$SELECT upper(note), sum(id / 3.0) + 1, var_pop(id), count(DISTINCT shop), array_agg(id ORDER BY id)
+         FROM orders GROUP BY 1 HAVING min(id) > 2$$ AS grouping \gset
 \set join 'SELECT id, note || rate FROM orders o FULL JOIN shops s ON o.shop::numeric = s.shop AND id > rate * 9'
 SELECT same_rows(:'grouping', 'SaltedAggregate', '^serial$|idle leader, 64kB');
 SELECT same_rows(:'join', 'SaltedJoin', '^serial$|idle leader, 64kB');

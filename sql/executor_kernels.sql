@@ -10,13 +10,15 @@ SELECT n AS i8, CASE WHEN n BETWEEN -2147483648 AND 2147483647 THEN n::int4 END 
 FROM unnest('{NULL, 0, 1, -1, 2, -7, 181, 32767, -32768, 46341, 2147483647, -2147483648, 3037000500,
               9223372036854775807, -9223372036854775808}'::int8[]) n;
 CREATE TABLE pairs AS
-SELECT row_number() OVER () AS id, a.i2 AS a2, a.i4 AS a4, a.i8 AS a8, b.i2 AS b2, b.i4 AS b4, b.i8 AS b8 FROM edges a, edges b;
+SELECT row_number() OVER () AS id, a.i2 AS a2, a.i4 AS a4, a.i8 AS a8, b.i2 AS b2, b.i4 AS b4, b.i8 AS b8
+FROM edges a, edges b;
 ANALYZE pairs;
 
 -- As a group's key, an expression is evaluated in batches and shown for each row.
 CREATE FUNCTION per_row(expressions text, source text) RETURNS text LANGUAGE sql
     RETURN format('SELECT DISTINCT id, %s FROM %s', expressions, source);
-CREATE VIEW operands AS SELECT 'a' || l AS a, 'b' || r AS b, greatest(l, r) * 8 AS bits FROM unnest('{2, 4, 8}'::int[]) l, unnest('{2, 4, 8}'::int[]) r;
+CREATE VIEW operands AS SELECT 'a' || l AS a, 'b' || r AS b, greatest(l, r) * 8 AS bits
+FROM unnest('{2, 4, 8}'::int[]) l, unnest('{2, 4, 8}'::int[]) r;
 
 SELECT operator, same_rows(per_row(string_agg(concat_ws(' ', a, operator, b), ', '), 'pairs'), 'SaltedAggregate', '^serial$')
 FROM operands, unnest('{=, <>, <, <=, >, >=}'::text[]) operator GROUP BY operator ORDER BY operator;
@@ -44,7 +46,8 @@ SELECT same_rows(per_row('a8 / 7, a4 % 7, a2 / 2::int2, a2::int8, a4::int8, a2::
 SELECT same_rows('SELECT sum(a4 * b4) FILTER (WHERE abs(a8 / 2) < 100 AND abs(b8 / 2) < 100), count(7 / a8) FILTER (WHERE a8 <> 0) FROM pairs',
                  'SaltedAggregate', '^serial$');
 SELECT same_rows('SELECT count(*) FROM pairs WHERE b8 > 0 AND a8 / b8 > 1', 'SaltedAggregate', '^serial$');
-SELECT same_rows('SELECT count(1 / (length(current_user) * 0)) FILTER (WHERE id < 0) FROM pairs', 'SaltedAggregate', '^serial$');
+SELECT same_rows('SELECT count(1 / (length(current_user) * 0)) FILTER (WHERE id < 0) FROM pairs',
+                 'SaltedAggregate', '^serial$');
 
 -- Dates and times compare as integers, and text as bytes.
 CREATE TABLE others AS
@@ -71,7 +74,8 @@ CREATE TABLE decimals AS
 WITH edges AS (SELECT * FROM unnest('{NULL, 0, 0.000, 1, 1.00, -1, 0.0001, 0.00010001, -0.00001, 10000, 9999.99999, 1e15,
                                       1e27, -1e28, 1e-27, 1e-70, 1e300, NaN, Infinity, -Infinity}'::numeric[])
                              WITH ORDINALITY AS edges (n, position))
-SELECT row_number() OVER () AS id, a.n AS a, b.n AS b, greatest(a.position, b.position) AS position FROM edges a, edges b;
+SELECT row_number() OVER () AS id, a.n AS a, b.n AS b, greatest(a.position, b.position) AS position
+FROM edges a, edges b;
 SELECT same_rows(per_row('a = b, a <> b, a < b, a <= b, a > b, a >= b', 'decimals WHERE position <= ' || last),
                  'SaltedAggregate', '^serial$')
 FROM unnest('{12, 15, 20}'::int[]) last;

@@ -3,11 +3,14 @@ LOAD 'skewsalt';
 \pset format unaligned
 \pset tuples_only on
 CREATE TABLE jobs WITH (autovacuum_enabled = off) AS
-SELECT id, CASE WHEN id % 10 < 8 THEN 1 ELSE id % 7 END AS queue, id * 41 % 997 AS size FROM generate_series(1, 5000) id;
+SELECT id, CASE WHEN id % 10 < 8 THEN 1 ELSE id % 7 END AS queue, id * 41 % 997 AS size
+FROM generate_series(1, 5000) id;
 CREATE TABLE queues AS SELECT id AS queue, id * 3 AS weight FROM generate_series(1, 5) id;
 ANALYZE jobs, queues;
 
-\set query 'SELECT queue, count(DISTINCT size % $1), sum(id * weight), percentile_disc($2) WITHIN GROUP (ORDER BY size) FROM jobs LEFT JOIN queues USING (queue) WHERE id > $1 GROUP BY queue ORDER BY 3 DESC, 1 LIMIT $3'
+SELECT $$SELECT queue, count(DISTINCT size % $1), sum(id * weight), percentile_disc($2) WITHIN GROUP (ORDER BY size)
+         FROM jobs LEFT JOIN queues USING (queue) WHERE id > $1
+         GROUP BY queue ORDER BY 3 DESC, 1 LIMIT $3$$ AS query \gset
 SET plan_cache_mode = force_generic_plan;
 
 -- Each statement keeps the plan of its first use.

@@ -11,7 +11,8 @@ FROM generate_series(1, 2000) id;
 
 -- Older rows have a dropped column and lack the added ones.  Some rows are dead, and some are updated in place.
 ALTER TABLE layers DROP gone, ADD added text DEFAULT 'missing', ADD absent int, ADD number int8 DEFAULT 42;
-INSERT INTO layers SELECT id + 2000, flag, small, word, card, big, name, key, 'new', id, NULL FROM layers WHERE id % 4 = 0;
+INSERT INTO layers SELECT id + 2000, flag, small, word, card, big, name, key, 'new', id, NULL
+FROM layers WHERE id % 4 = 0;
 DELETE FROM layers WHERE id BETWEEN 300 AND 700;
 UPDATE layers SET small = -small WHERE id % 9 = 0;
 BEGIN;
@@ -20,7 +21,8 @@ ROLLBACK;
 CREATE TABLE keys AS SELECT id AS key FROM generate_series(0, 15) id;
 ANALYZE layers, keys;
 
-\set grouping 'SELECT flag, small, word, card, big, name, added, absent, number, sum(id) FROM layers GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9'
+SELECT $$SELECT flag, small, word, card, big, name, added, absent, number, sum(id)
+         FROM layers GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9$$ AS grouping \gset
 SELECT same_rows(:'grouping', 'SaltedAggregate', 'serial|idle');
 SELECT same_rows($$SELECT * FROM layers LEFT JOIN keys USING (key) WHERE number IS NULL OR word > 'www'$$,
                  'SaltedJoin', 'serial|idle');

@@ -22,7 +22,8 @@ BEGIN
 END $$;
 
 SET ROLE regress_tenant;
-SELECT same_rows('SELECT customer, count(DISTINCT id) FROM invoices WHERE tell(customer) GROUP BY 1', 'SaltedAggregate');
+SELECT same_rows('SELECT customer, count(DISTINCT id) FROM invoices WHERE tell(customer) GROUP BY 1',
+                 'SaltedAggregate');
 SELECT same_rows($$SELECT id, c.customer FROM invoices i FULL JOIN listed_customers c
                    ON i.customer = c.customer AND tell(greatest(i.customer, c.customer))$$, 'SaltedJoin');
 

@@ -4,7 +4,8 @@ LOAD 'skewsalt';
 \pset tuples_only on
 SET allow_in_place_tablespaces = on;
 CREATE TABLESPACE regress_spill LOCATION '';
-CREATE TABLE events AS SELECT id, CASE WHEN id % 2 = 0 THEN NULL ELSE id END AS key, md5(id::text) AS tag FROM generate_series(1, 20000) id;
+CREATE TABLE events AS SELECT id, CASE WHEN id % 2 = 0 THEN NULL ELSE id END AS key, md5(id::text) AS tag
+FROM generate_series(1, 20000) id;
 ANALYZE events;
 
 -- Workers' files are in a directory of their own, which pg_ls_tmpdir() would not list.

@@ -13,7 +13,8 @@ INSERT INTO documents SELECT id + 100, body, bytes, list FROM contents;
 ALTER TABLE documents ALTER body SET STORAGE PLAIN;
 INSERT INTO documents SELECT id + 200, body, bytes, list FROM contents WHERE length(body) < 7000;
 ANALYZE documents;
-SELECT count(DISTINCT body), count(DISTINCT (body, pg_column_size(body))), count(pg_column_compression(body)) > 0 FROM documents;
+SELECT count(DISTINCT body), count(DISTINCT (body, pg_column_size(body))), count(pg_column_compression(body)) > 0
+FROM documents;
 
 SELECT key, same_rows(format('SELECT md5(%s::text), count(*), sum(id) FROM documents GROUP BY %1$s', key),
                       'SaltedAggregate', '^serial$|idle'),

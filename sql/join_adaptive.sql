@@ -11,12 +11,14 @@ INSERT INTO builds SELECT id, -1 FROM generate_series(1, 100) id;
 ANALYZE probes, builds;
 DELETE FROM probes;
 DELETE FROM builds;
-INSERT INTO probes SELECT id, CASE WHEN id <= 8000 THEN id ELSE id % 3 * 10000 + 7 END FROM generate_series(1, 30000) id;
+INSERT INTO probes SELECT id, CASE WHEN id <= 8000 THEN id ELSE id % 3 * 10000 + 7 END
+FROM generate_series(1, 30000) id;
 INSERT INTO builds SELECT id, CASE WHEN id <= 6000 THEN id * 2 + 1 ELSE 50 END FROM generate_series(1, 12000) id;
 INSERT INTO builds SELECT 0, 10007 FROM generate_series(1, 3);
 
 -- Of the hot probe keys, 7 has one partner, 10007 has four and 20007 has none.
-\set query 'SELECT /*+ SHUFFLE_HASH(b) */ count(*), sum(p.id), sum(b.id), sum(p.id * b.id) FROM probes p %s JOIN builds b USING (key)'
+SELECT $$SELECT /*+ SHUFFLE_HASH(b) */ count(*), sum(p.id), sum(b.id), sum(p.id * b.id)
+         FROM probes p %s JOIN builds b USING (key)$$ AS query \gset
 SELECT mode, jsonb_path_query_array(node, '$."Hot Probe Keys".Value'),
        ARRAY(SELECT jsonb_path_query(node, '$."Observed Hot Probe Keys".Value') ->> 0 ORDER BY 1),
        jsonb_path_query_array(node, '$."Observed Hot Build Keys".Value')

@@ -62,7 +62,8 @@ SELECT same_rows($$SELECT o.id, x.* FROM orders o
                               WHERE coalesce(r.id, s.id) % 2 = 1) x USING (shop)$$, 'SaltedJoin', 'serial|idle');
 
 -- NOT IN is no anti join, but these spellings are semi and anti joins.
-SELECT same_rows('SELECT id FROM orders WHERE (shop, note) IN (SELECT shop, note FROM shops)', 'SaltedJoin', 'serial|idle');
+SELECT same_rows('SELECT id FROM orders WHERE (shop, note) IN (SELECT shop, note FROM shops)',
+                 'SaltedJoin', 'serial|idle');
 SELECT same_rows('SELECT o.id, s.id FROM orders o LEFT JOIN shops s USING (shop) WHERE s.shop IS NULL',
                  'SaltedJoin', 'serial|idle');
 SELECT same_rows('SELECT o.id, s.id FROM shops s LEFT JOIN orders o USING (shop) WHERE o.shop IS NULL',

@@ -10,7 +10,8 @@ ANALYZE parts;
 INSERT INTO parts SELECT id, CASE id % 4 WHEN 0 THEN id WHEN 1 THEN NULL ELSE 0 END, rpad(id::text, 100, 'p')
 FROM generate_series(201, 40000) id;
 CREATE TABLE checks AS
-SELECT id, CASE WHEN id <= 3 THEN 0 WHEN id % 2 = 0 THEN NULL ELSE id * 3 + 1 END AS lot FROM generate_series(1, 20000) id;
+SELECT id, CASE WHEN id <= 3 THEN 0 WHEN id % 2 = 0 THEN NULL ELSE id * 3 + 1 END AS lot
+FROM generate_series(1, 20000) id;
 ANALYZE checks;
 
 \set digest 'count(*), sum(c.id), sum(p.id), sum(c.id::int8 * p.id), sum(hashtext(note))'

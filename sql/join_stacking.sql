@@ -34,7 +34,8 @@ SELECT (SELECT string_agg(name, ', ') FROM plan_nodes(query) WHERE name ~ 'Salte
 RESET ALL;
 
 -- The upper node applies the lower one's HAVING to whole batches.
-SELECT string_agg(name, ' < ') FROM stacks, swap_settings('{"skewsalt.force": "on"}'), plan_nodes(query) WHERE query ~ 'max.person';
+SELECT string_agg(name, ' < ')
+FROM stacks, swap_settings('{"skewsalt.force": "on"}'), plan_nodes(query) WHERE query ~ 'max.person';
 
 -- Under an Append, participants come to a node at different times, or never.
 SELECT same_rows($$SELECT person, count(*) FROM clicks GROUP BY 1

@@ -45,13 +45,15 @@ FROM (VALUES
     ('insert', 'INSERT INTO facts SELECT id, kind FROM facts JOIN lookups USING (key)')) AS cases (label, query);
 
 -- A grouping in a subquery of such a statement is a block of its own.
-\set update 'UPDATE lookups l SET kind = n FROM (SELECT key, count(*) AS n FROM facts GROUP BY key) f WHERE f.key = l.key'
+SELECT $$UPDATE lookups l SET kind = n
+         FROM (SELECT key, count(*) AS n FROM facts GROUP BY key) f WHERE f.key = l.key$$ AS update \gset
 SELECT salted_nodes(:'update');
 :update;
 SELECT * FROM lookups WHERE kind > 2 ORDER BY key;
 
 -- One refusal leaves the rest of the query to the nodes.
-SELECT same_rows('SELECT kind, count(*) FROM facts JOIN lookups USING (key) GROUP BY CUBE (kind)', 'SaltedJoin', 'serial|idle');
+SELECT same_rows('SELECT kind, count(*) FROM facts JOIN lookups USING (key) GROUP BY CUBE (kind)',
+                 'SaltedJoin', 'serial|idle');
 SELECT same_rows('SELECT kind, count(*) FROM facts f JOIN lookups l ON f.key < l.key GROUP BY kind',
                  'SaltedAggregate', '^serial');
 DROP AGGREGATE unsafe_sum(int);
