@@ -21,25 +21,26 @@ int skewsalt_split_min_size = 1024;
 void
 define_settings(void)
 {
-	DefineCustomBoolVariable("skewsalt.enabled", "Lets the planner use salted nodes and hints.", NULL,
-							 &skewsalt_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomBoolVariable("skewsalt.enabled", "Lets the planner use salted nodes and hints.",
+							 NULL, &skewsalt_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
+							 NULL);
 	DefineCustomBoolVariable("skewsalt.force", "Uses salted nodes wherever they are legal.",
-							 "Ignores cost, size and skew. Meant for tests.", &skewsalt_force, false,
-							 PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+							 "Ignores cost, size and skew. Meant for tests.", &skewsalt_force,
+							 false, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomBoolVariable("skewsalt.adaptive",
 							 "Finds hot keys and splits oversized partitions at run time.", NULL,
 							 &skewsalt_adaptive, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
-	DefineCustomRealVariable("skewsalt.hot_threshold", "Sets the share of rows that makes a key hot.",
-							 NULL, &skewsalt_hot_threshold, 0.01, 0.001, 1.0, PGC_USERSET, GUC_EXPLAIN,
-							 NULL, NULL, NULL);
-	DefineCustomIntVariable("skewsalt.salt_buckets", "Sets the number of salt values for a hot key.",
-							"0 picks it for each key from its skew, and 1 salts nothing.",
-							&skewsalt_salt_buckets, 0, 0, MAX_SALT_BUCKETS, PGC_USERSET, GUC_EXPLAIN,
-							NULL, NULL, NULL);
+	DefineCustomRealVariable(
+		"skewsalt.hot_threshold", "Sets the share of rows that makes a key hot.", NULL,
+		&skewsalt_hot_threshold, 0.01, 0.001, 1.0, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"skewsalt.salt_buckets", "Sets the number of salt values for a hot key.",
+		"0 picks it for each key from its skew, and 1 salts nothing.", &skewsalt_salt_buckets, 0, 0,
+		MAX_SALT_BUCKETS, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomRealVariable("skewsalt.split_factor",
-							 "Sets how many times the median a partition must be to be split.", NULL,
-							 &skewsalt_split_factor, 5.0, 1.0, 1000000.0, PGC_USERSET, GUC_EXPLAIN, NULL,
-							 NULL, NULL);
+							 "Sets how many times the median a partition must be to be split.",
+							 NULL, &skewsalt_split_factor, 5.0, 1.0, 1000000.0, PGC_USERSET,
+							 GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable("skewsalt.split_min_size",
 							"Sets the size below which an oversized partition is left whole.", NULL,
 							&skewsalt_split_min_size, 1024, 0, MAX_KILOBYTES, PGC_USERSET,
