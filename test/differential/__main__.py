@@ -63,9 +63,11 @@ def check(session: Session, case: Case, compare_all: bool) -> set[str]:
     """Raises Fault unless both sides agree.  Returns what the case covered."""
     plan = run(session, case, case.settings, [f"EXPLAIN (VERBOSE) {case.query}"])
     if isinstance(plan, ServerError):
-        # Core refuses a few full joins, such as one whose key turns out to be a constant.
+        # Core refuses a few full joins, such as one whose key turns out to be a constant, and
+        # arithmetic on constants may overflow while it plans.
         core_plan = run(session, case, CORE_SETTINGS, [f"EXPLAIN {case.query}"])
-        if not (isinstance(core_plan, ServerError) and core_plan.sqlstate == plan.sqlstate == NOT_SUPPORTED):
+        is_refusal = plan.sqlstate == NOT_SUPPORTED or is_data_exception(plan)
+        if not (is_refusal and isinstance(core_plan, ServerError) and core_plan.sqlstate == plan.sqlstate):
             raise Fault(f"EXPLAIN failed: {plan}")
         return {"refused by core"}
     covered = features_of(plan)
