@@ -5,7 +5,7 @@
  * This is a grouping of its own, by the group's keys and the values.  So a group is salted by a
  * hash of its values, and the sets in different partitions are disjoint.  Each distinct pair then
  * enters the first stage of the node's grouping once.  Cold groups are salted too: that costs
- *little, and no key has to be known as hot before its first row is routed.
+ * little, and no key has to be known as hot before its first row is routed.
  */
 #include "postgres.h"
 

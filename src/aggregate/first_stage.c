@@ -4,9 +4,9 @@
  *
  * The table starts small enough for the cache, and grows while it reduces its rows well.  Then it
  * freezes: it keeps the groups that came first, which are likely to be the common ones.  If few
- *cold rows find their group there, it is flushed.  It reopens at once if it did well while it was
- *open, as on clustered input, and otherwise after a pause that doubles each time.  Hot groups are
- *in the table in every mode, which is their salt: each participant has a partial state of its own.
+ * cold rows find their group there, it is flushed.  It reopens at once if it did well while it was
+ * open, as on clustered input, and otherwise after a pause that doubles each time.  Hot groups are
+ * in the table in every mode, which is their salt: each participant has a partial state of its own.
  */
 #include "postgres.h"
 

@@ -142,7 +142,7 @@ sorted_aggregates_create(Grouping *groups, List *group_row, Arguments *arguments
 void
 sorted_aggregates_start(SortedAggregates *sorted, Size memory, Meter *meter)
 {
-	Size each_kb = memory / 2 / 1024 / list_length(sorted->output_columns);
+	Size each_kb = memory / 2 / 1024 / sorted->agg->numaggs;
 
 	group_sorter_start(sorted->sorter, memory / 2, meter);
 	sorted->work_mem = (int) Max(Min(each_kb, (Size) work_mem), MIN_WORK_MEM);

@@ -75,11 +75,11 @@ count_finish(Accumulator *self, int count, Column result, Arena *arena)
 
 /* As in core, smallint and integer are summed in 64 bits, and bigint in 128. */
 #define DEFINE_SUM(name, State, Sum)                                                               \
-	typedef struct State                                                                           \
+	struct State                                                                                   \
 	{                                                                                              \
 		Sum sum;                                                                                   \
 		int64 count;                                                                               \
-	} State;                                                                                       \
+	};                                                                                             \
                                                                                                    \
 	static void name##_update(Accumulator *self, const Column *columns,                            \
 							  const Selection *selection)                                          \
@@ -197,10 +197,10 @@ DEFINE_FINISH(min_finish, Extreme, state->flipped ^ MIN_FLIP)
 	static const AccumulatorMethods name##_kernel = {sizeof(State), update, NULL, merge, name##_finish}
 
 KERNEL(count, int64, count_update, count_merge);
-KERNEL(narrow_sum, NarrowSum, narrow_update, narrow_merge);
-KERNEL(narrow_average, NarrowSum, narrow_update, narrow_merge);
-KERNEL(wide_sum, WideSum, wide_update, wide_merge);
-KERNEL(wide_average, WideSum, wide_update, wide_merge);
+KERNEL(narrow_sum, struct NarrowSum, narrow_update, narrow_merge);
+KERNEL(narrow_average, struct NarrowSum, narrow_update, narrow_merge);
+KERNEL(wide_sum, struct WideSum, wide_update, wide_merge);
+KERNEL(wide_average, struct WideSum, wide_update, wide_merge);
 KERNEL(max, Extreme, max_update, extreme_merge);
 KERNEL(min, Extreme, min_update, extreme_merge);
 

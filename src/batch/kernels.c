@@ -196,22 +196,21 @@ compare_numerics(Column result, const Datum *left, const Datum *right, int nrows
 	return true;
 }
 
-#define NUMERIC_COMPARISON_KERNEL(name, test)                                                      \
-	KERNEL(name)                                                                                   \
+#define NUMERIC_COMPARISON_KERNEL(test)                                                            \
+	KERNEL(decimal_##test)                                                                         \
 	{                                                                                              \
-		if (!compare_numerics(result, left, right, nrows))                                         \
-			return false;                                                                          \
-		for (int i = 0; i < nrows; i++)                                                            \
-			result.values[i] = (int64) result.values[i] test 0;                                    \
-		return true;                                                                               \
+		return compare_numerics(result, left, right, nrows) &&                                     \
+			   integer_##test(result, result.values, zeros, nrows, result_length);                 \
 	}
 
-NUMERIC_COMPARISON_KERNEL(decimal_eq, ==)
-NUMERIC_COMPARISON_KERNEL(decimal_ne, !=)
-NUMERIC_COMPARISON_KERNEL(decimal_lt, <)
-NUMERIC_COMPARISON_KERNEL(decimal_le, <=)
-NUMERIC_COMPARISON_KERNEL(decimal_gt, >)
-NUMERIC_COMPARISON_KERNEL(decimal_ge, >=)
+static const Datum zeros[BATCH_ROWS];
+
+NUMERIC_COMPARISON_KERNEL(eq)
+NUMERIC_COMPARISON_KERNEL(ne)
+NUMERIC_COMPARISON_KERNEL(lt)
+NUMERIC_COMPARISON_KERNEL(le)
+NUMERIC_COMPARISON_KERNEL(gt)
+NUMERIC_COMPARISON_KERNEL(ge)
 
 static bool
 compare_text(Column result, const Datum *left, const Datum *right, int nrows, bool if_equal)

@@ -138,12 +138,13 @@ rows_encode(const RowLayout *layout, const Column *columns, const RowIndex *rows
 {
 	char *cursors[BATCH_ROWS];
 
+	for (int i = 0; i < count; i++)
+		cursors[i] = stored[i] + layout->fixed_size;
 	for (int i = 0; i < count && layout->varies; i++)
 	{
 		RowSize size = (RowSize) sizes[i];
 
 		memcpy(stored[i], &size, sizeof(size));
-		cursors[i] = stored[i] + layout->fixed_size;
 	}
 	encode_bitmaps(layout, columns, rows, count, stored);
 
@@ -181,7 +182,6 @@ decode_words(const RowLayout *layout, int c, int length, char *const *stored, in
 	}
 }
 
-/* Steps the cursors over a column, and stores its values if there are arrays for them. */
 static void
 decode_references(const RowLayout *layout, int c, char *const *stored, int count, Column column,
 				  char **cursors)
@@ -202,45 +202,30 @@ decode_references(const RowLayout *layout, int c, char *const *stored, int count
 				value = (char *) TYPEALIGN(type.alignment, value);
 			cursors[i] = value + value_size(PointerGetDatum(value), type.length);
 		}
-		if (column.values)
-		{
-			column.values[i] = PointerGetDatum(value);
-			column.nulls[i] = isnull;
-		}
+		column.values[i] = PointerGetDatum(value);
+		column.nulls[i] = isnull;
 	}
 }
 
 void
-rows_decode(const RowLayout *layout, char *const *stored, int count, const bool *wanted,
-			const Column *columns)
+rows_decode(const RowLayout *layout, char *const *stored, int count, const Column *columns)
 {
 	char *cursors[BATCH_ROWS];
-	int last_reference = -1;
+
+	for (int i = 0; i < count; i++)
+		cursors[i] = stored[i] + layout->fixed_size;
 
 	for (int c = 0; c < layout->ncolumns; c++)
 	{
 		ColumnType type = layout->types[c];
 
-		if (wanted && !wanted[c])
-			continue;
 		if (!type.by_value)
-			last_reference = c;
+			decode_references(layout, c, stored, count, columns[c], cursors);
 		else if (type.length == 8)
 			decode_words(layout, c, 8, stored, count, columns[c]);
 		else if (type.length == 4)
 			decode_words(layout, c, 4, stored, count, columns[c]);
 		else
 			decode_words(layout, c, type.length, stored, count, columns[c]);
-	}
-
-	if (last_reference < 0)
-		return;
-	for (int i = 0; i < count; i++)
-		cursors[i] = stored[i] + layout->fixed_size;
-	for (int c = 0; c <= last_reference; c++)
-	{
-		if (!layout->types[c].by_value)
-			decode_references(layout, c, stored, count,
-							  wanted && !wanted[c] ? (Column){0} : columns[c], cursors);
 	}
 }

@@ -31,8 +31,8 @@ extern void rows_measure(const RowLayout *layout, const Column *columns, const R
 extern void rows_encode(const RowLayout *layout, const Column *columns, const RowIndex *rows,
 						int count, const Size *sizes, char *const *stored);
 
-/* Fills the wanted columns, or all if that is NULL.  By-reference values point into the rows. */
-extern void rows_decode(const RowLayout *layout, char *const *stored, int count, const bool *wanted,
+/* By-reference values point into the rows. */
+extern void rows_decode(const RowLayout *layout, char *const *stored, int count,
 						const Column *columns);
 
 static inline Size

@@ -91,7 +91,7 @@ run_reader_next(RunReader *reader)
 	batch->nrows = run_reader_next_rows(reader);
 	if (batch->nrows == 0)
 		return NULL;
-	rows_decode(reader->layout, reader->stored, batch->nrows, NULL, batch->columns);
+	rows_decode(reader->layout, reader->stored, batch->nrows, batch->columns);
 	return batch;
 }
 

@@ -85,7 +85,7 @@ start_next_round(Matcher *matcher)
 
 		active->rows[count] = row;
 		count +=
-			!is_marked(matcher->marks[PROBE], row) & (key_rows(matcher->table, row)->count > tried);
+			!is_marked(matcher->marks[PROBE], row) && key_rows(matcher->table, row)->count > tried;
 	}
 	active->count = count;
 	start_round(matcher, tried, tried * 2);
