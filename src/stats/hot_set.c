@@ -106,15 +106,16 @@ hash_planned_key(const HotSet *set, List *values)
 {
 	Selection one = {.count = 1};
 	uint32 hash = 0;
+	ListCell *cell;
 
-	for (int i = 0; i < set->options.nkeys; i++)
+	foreach(cell, values)
 	{
-		Const *constant = list_nth(values, i);
+		Const *constant = lfirst(cell);
 		Datum value = constant->constbyval ? sign_extend(constant->constvalue, constant->constlen) :
 											 constant->constvalue;
 		Column column = {&value, &constant->constisnull};
 
-		keys_hash_more(&set->options.keys[i], 1, &column, &one, &hash);
+		keys_hash_more(&set->options.keys[foreach_current_index(cell)], 1, &column, &one, &hash);
 	}
 	return hash;
 }
