@@ -108,22 +108,22 @@ def skew(bench: Benchmark) -> None:
     Database("postgres").run(f"DROP DATABASE {database.name}")
 
 
-def imbalance(unit_sizes: list[float], participants: int) -> float:
-    """The busiest participant's work over the mean, if each claims the largest unit left when it is free."""
-    loads = [0.0] * participants
-    for size in sorted(unit_sizes, reverse=True):
+def projected_imbalance(node: PlanNode, participants: int) -> float:
+    """The busiest participant's work over the mean.
+
+    Streamed rows are shared evenly, and then each participant claims the largest unit left when it is free.
+    """
+    loads = [float(node["Streamed Work"]) / participants] * participants
+    for size in sorted(map(float, node["Unit Sizes"]), reverse=True):
         heapq.heapreplace(loads, loads[0] + size)
     return max(loads) * participants / sum(loads) if any(loads) else 1
-
-
-def projected_imbalance(node: PlanNode, participants: int) -> float:
-    return imbalance([float(size) for size in node["Unit Sizes"]], participants)
 
 
 def balance(bench: Benchmark) -> None:
     database = bench.database(bench.rows)
     bench.start_table("Work units", "The largest unit is measured, as a share of its node's work. The last columns are "
-                      "a projection from the unit sizes: the busiest participant's work over the mean.",
+                      "a projection from the unit sizes: the busiest participant's work over the mean, if rows "
+                      "that are consumed as they are read spread evenly.",
                       "Query", "Node", "Largest unit", "Without salt",
                       *(f"At {participants}" for participants in PROJECTED_PARTICIPANTS))
     for query in bench.skewed_queries():

@@ -102,6 +102,23 @@ count_scanned_rows(const Path *input)
 	return Min(rows, input->rows);
 }
 
+static bool
+gives_batches(const Path *input)
+{
+	ListCell *cell;
+
+	if (IsA(input, ProjectionPath))
+		return gives_batches(((const ProjectionPath *) input)->subpath);
+	if (!IsA(input, AppendPath))
+		return input->pathtype == T_SeqScan || input->pathtype == T_CustomScan;
+	foreach(cell, ((const AppendPath *) input)->subpaths)
+	{
+		if (gives_batches(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
 /* The input's cost, and that of our work on its rows. */
 static Cost
 cost_with_input(const Path *input, Cost work)
@@ -159,6 +176,7 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	Cost per_row = KERNEL_STEP / 2;
 	Cost per_group = FINISHED_GROUP + expression_cost(root, spec->having, &startup);
 	Cost work = 0;
+	bool only_combines = true;
 	bool sorts = false;
 	int paid_sorts = 0;
 	ListCell *key;
@@ -168,12 +186,17 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 		per_row += key_cost(lfirst_oid(cell), exprCollation(lfirst(key)));
 	foreach(cell, plan->aggregates)
 	{
+		Route route = aggregate_route(lfirst(cell), plan->keeps_order);
+
 		per_row += transition_cost(root, lfirst(cell), &startup);
-		if (aggregate_route(lfirst(cell), plan->keeps_order) != ROUTE_SORTED)
-			continue;
-		sorts = true;
-		paid_sorts += is_presorted(lfirst_node(Aggref, cell));
+		only_combines &= route == ROUTE_COMBINE;
+		sorts |= route == ROUTE_SORTED;
+		paid_sorts += route == ROUTE_SORTED && is_presorted(lfirst_node(Aggref, cell));
 	}
+
+	/* With no table or sort of core's to beat, copying rows from slots costs all that we save. */
+	if (plan->keys == NIL && only_combines && !gives_batches(input))
+		per_row += cpu_operator_cost * list_length(plan->aggregates);
 
 	if (spec->groups > CACHED_GROUPS)
 		exchanged = Max(exchanged, cold_rows * (1 - CACHED_GROUPS / spec->groups));
