@@ -16,12 +16,6 @@ typedef struct SharedRanges
 	char bounds[FLEXIBLE_ARRAY_MEMBER]; /* from datumSerialize() */
 } SharedRanges;
 
-static void
-init_pointer(void *object, Size size)
-{
-	pg_atomic_init_u64(object, 0);
-}
-
 ValueRanges *
 value_ranges_create(Team *team, SortSupport order, ColumnType type)
 {
@@ -30,7 +24,7 @@ value_ranges_create(Team *team, SortSupport order, ColumnType type)
 	ranges->team = team;
 	ranges->order = order;
 	ranges->type = type;
-	ranges->published = team_object(team, sizeof(pg_atomic_uint64), init_pointer);
+	ranges->published = team_object(team, sizeof(pg_atomic_uint64), clear_atomics);
 	return ranges;
 }
 

@@ -92,6 +92,14 @@ without_relabeling(Expr *expr)
 	return expr;
 }
 
+Var *
+as_column(Node *expr)
+{
+	Expr *bare = without_relabeling((Expr *) expr);
+
+	return IsA(bare, Var) ? (Var *) bare : NULL;
+}
+
 /* The comparisons that a column's test against a short constant list stands for, or NIL. */
 static List *
 spell_out_list(const ScalarArrayOpExpr *test)
@@ -103,8 +111,8 @@ spell_out_list(const ScalarArrayOpExpr *test)
 	ColumnType type;
 	NullableDatum value;
 
-	if (!IsA(without_relabeling(linitial(test->args)), Var) || !IsA(list, Const) ||
-		list->constisnull || find_kernel(test->opfuncid, test->inputcollid) == NULL)
+	if (as_column(linitial(test->args)) == NULL || !IsA(list, Const) || list->constisnull ||
+		find_kernel(test->opfuncid, test->inputcollid) == NULL)
 		return NIL;
 	array = DatumGetArrayTypeP(list->constvalue);
 	if (ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) > MAX_LISTED_VALUES)

@@ -37,6 +37,9 @@ extern Column batch_expr_eval(BatchExpr *expr, const Batch *batch, const Selecti
 /* Narrows the selection by each condition in turn, as ExecQual() would for one row. */
 extern void batch_filter(List *conditions, const Batch *batch, Selection *selection);
 
+/* The column that an expression is, apart from a relabeling of its type, or NULL. */
+extern Var *as_column(Node *expr);
+
 /* The zero-based columns that an expression's Vars read; system and whole-row Vars are omitted. */
 extern Bitmapset *referenced_columns(Node *expr);
 

@@ -139,6 +139,13 @@ team_object(Team *team, Size size, void (*init)(void *object, Size size))
 }
 
 void
+clear_atomics(void *array, Size size)
+{
+	for (Size i = 0; i < size / sizeof(pg_atomic_uint64); i++)
+		pg_atomic_init_u64((pg_atomic_uint64 *) array + i, 0);
+}
+
+void
 team_enter(Team *team)
 {
 	team->phase = BarrierAttach(&team->shared->barrier);

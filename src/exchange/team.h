@@ -60,6 +60,9 @@ extern void *team_address(const Team *team, SharedPointer pointer);
  */
 extern void *team_object(Team *team, Size size, void (*init)(void *object, Size size));
 
+/* Sets an array of pg_atomic_uint64 to zeros.  It can serve as an init function. */
+extern void clear_atomics(void *array, Size size);
+
 /*
  * Phases.  Write, for each in turn:
  *

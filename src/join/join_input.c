@@ -9,14 +9,6 @@
 
 #include "join/join_input.h"
 
-static Var *
-as_column(Expr *expr)
-{
-	while (IsA(expr, RelabelType))
-		expr = ((RelabelType *) expr)->arg;
-	return IsA(expr, Var) ? (Var *) expr : NULL;
-}
-
 JoinInput *
 join_input_create(PlanState *node, BatchInput *child, int first_column, List *key_clauses,
 				  Side side)

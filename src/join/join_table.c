@@ -42,7 +42,7 @@ create_key_table(JoinTable *table, List *key_clauses)
 }
 
 JoinTable *
-join_table_create(const JoinInput *input, const JoinInput *probe, List *key_clauses,
+join_table_create(JoinInput *input, const JoinInput *probe, List *key_clauses,
 				  const Bitmapset *kept, Size memory_limit)
 {
 	JoinTable *table = palloc0(sizeof(JoinTable));
@@ -150,11 +150,11 @@ join_table_add(JoinTable *table, const Selection *selection)
 }
 
 void
-join_table_add_run(JoinTable *table, JoinInput *input, Store *store, Run run)
+join_table_add_run(JoinTable *table, Store *store, Run run)
 {
-	join_input_open_run(input, store, run);
-	while (join_input_next(input))
-		join_table_add(table, &input->all);
+	join_input_open_run(table->input, store, run);
+	while (join_input_next(table->input))
+		join_table_add(table, &table->input->all);
 }
 
 /* A counting sort of the rows by their key. */

@@ -19,7 +19,7 @@ typedef struct KeyRows
 
 typedef struct JoinTable
 {
-	const JoinInput *input;
+	JoinInput *input;
 	GroupTable *keys; /* its states are KeyRows */
 	KeyColumn *build_equality;
 	KeyColumn *probe_equality; /* compares a build key with a probe key */
@@ -38,15 +38,15 @@ typedef struct JoinTable
 	Size memory_limit;
 } JoinTable;
 
-extern JoinTable *join_table_create(const JoinInput *input, const JoinInput *probe,
-									List *key_clauses, const Bitmapset *kept, Size memory_limit);
+extern JoinTable *join_table_create(JoinInput *input, const JoinInput *probe, List *key_clauses,
+									const Bitmapset *kept, Size memory_limit);
 
 /* Empties the table, and makes room for that many rows. */
 extern void join_table_reset(JoinTable *table, uint64 nrows);
 
 /* Adds some of the input's current rows.  Call join_table_finish() before the next lookup. */
 extern void join_table_add(JoinTable *table, const Selection *selection);
-extern void join_table_add_run(JoinTable *table, JoinInput *input, Store *store, Run run);
+extern void join_table_add_run(JoinTable *table, Store *store, Run run);
 extern void join_table_finish(JoinTable *table);
 
 /* Lists the selected probe rows whose key is in the table.  Then key_rows() has their matches. */

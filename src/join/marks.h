@@ -20,13 +20,6 @@ marks_size(uint64 nrows)
 	return (nrows / 64 + 1) * sizeof(pg_atomic_uint64);
 }
 
-static inline void
-marks_clear(void *words, Size size)
-{
-	for (Size i = 0; i < size / sizeof(pg_atomic_uint64); i++)
-		pg_atomic_init_u64((pg_atomic_uint64 *) words + i, 0);
-}
-
 static inline Marks
 marks_after(Marks marks, uint64 nrows)
 {

@@ -43,7 +43,7 @@ matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, 
 	if (probe_marks.words == NULL && tracks_matches(&matcher->rules, PROBE))
 	{
 		probe_marks = (Marks){matcher->own_marks};
-		marks_clear(matcher->own_marks, sizeof(matcher->own_marks));
+		clear_atomics(matcher->own_marks, sizeof(matcher->own_marks));
 		for (int i = 0; stored && i < stored->count; i++)
 			set_mark(probe_marks, stored->rows[i]);
 		matcher->decides_alone = rules.preserved;

@@ -11,19 +11,6 @@
 /* A private pass looks for hot keys whatever the settings say, or its time would be quadratic. */
 #define PRIVATE_HOT_SHARE 0.02
 
-int
-count_join_partitions(Budget budget, double build_rows)
-{
-	return choose_partition_count(budget, build_rows, 1);
-}
-
-static void
-clear_counters(void *counters, Size size)
-{
-	for (Size i = 0; i < size / sizeof(pg_atomic_uint64); i++)
-		pg_atomic_init_u64((pg_atomic_uint64 *) counters + i, 0);
-}
-
 static JoinPass *
 start_pass(JoinPass template, double build_rows, const HotSetOptions *hot)
 {
@@ -32,7 +19,7 @@ start_pass(JoinPass template, double build_rows, const HotSetOptions *hot)
 
 	*pass = template;
 	pass->team = team;
-	pass->npartitions = count_join_partitions(team->shared->budget, build_rows);
+	pass->npartitions = choose_partition_count(team->shared->budget, build_rows, 1);
 	pass->npieces = pass->npartitions + MAX_HOT_KEYS + 1;
 	foreach_side(side)
 	{
@@ -45,7 +32,7 @@ start_pass(JoinPass template, double build_rows, const HotSetOptions *hot)
 		pass->exchanges[side] = exchange_create(pass->store, input->layout, pass->npieces, 1);
 	}
 	pass->handover = handover_create(team);
-	pass->hot_work = team_object(team, pass->npieces * sizeof(pg_atomic_uint64), clear_counters);
+	pass->hot_work = team_object(team, pass->npieces * sizeof(pg_atomic_uint64), clear_atomics);
 
 	run_build_stage(pass);
 	start_probe_stage(pass);

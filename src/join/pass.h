@@ -80,7 +80,6 @@ extern JoinPass *start_private_pass(JoinPass *parent, const Run *source);
 extern JoinPass *end_private_pass(JoinPass *pass);
 
 extern void pass_open_source(JoinPass *pass, Side side);
-extern int count_join_partitions(Budget budget, double build_rows);
 
 static inline int
 null_piece(const JoinPass *pass)

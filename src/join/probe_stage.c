@@ -95,8 +95,7 @@ load_resident_pieces(JoinPass *pass, uint64 nrows)
 	for (int piece = 0; piece < pass->npieces; piece++)
 	{
 		if (pass->resident[piece])
-			join_table_add_run(joiner->table, joiner->inputs[BUILD], pass->store,
-							   piece_rows(pass, BUILD, piece).rows);
+			join_table_add_run(joiner->table, pass->store, piece_rows(pass, BUILD, piece).rows);
 	}
 	join_table_finish(joiner->table);
 	meter_note_memory(pass->team->meter);
@@ -117,7 +116,7 @@ start_probe_stage(JoinPass *pass)
 	uint64 nrows = choose_resident_pieces(pass);
 
 	if (tracks_matches(rules, BUILD))
-		pass->resident_marks = (Marks){team_object(pass->team, marks_size(nrows), marks_clear),
+		pass->resident_marks = (Marks){team_object(pass->team, marks_size(nrows), clear_atomics),
 									   .shared = is_shared(pass)};
 
 	if (!handover_begin_probing(pass->handover, has_one_reader(pass)))

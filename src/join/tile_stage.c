@@ -128,14 +128,14 @@ load_block(JoinPass *pass)
 		if (runner->block_marks)
 			pfree(runner->block_marks);
 		runner->block_marks = MemoryContextAlloc(pass->team->context, marks_size(block.nrows));
-		marks_clear(runner->block_marks, marks_size(block.nrows));
+		clear_atomics(runner->block_marks, marks_size(block.nrows));
 		runner->marks[BUILD] = (Marks){runner->block_marks};
 	}
 	if (runner->loaded == runner->strips[BUILD])
 		return;
 
 	join_table_reset(joiner->table, block.nrows);
-	join_table_add_run(joiner->table, joiner->inputs[BUILD], pass->store, block);
+	join_table_add_run(joiner->table, pass->store, block);
 	join_table_finish(joiner->table);
 	meter_note_memory(pass->team->meter);
 	runner->loaded = runner->strips[BUILD];

@@ -251,7 +251,7 @@ plan_tiles(JoinPass *pass)
 	plan->strips = team_alloc(team, planner.strips.len);
 	memcpy(team_address(team, plan->strips), planner.strips.data, planner.strips.len);
 	plan->marks = team_alloc(team, marks_size(planner.nmarks));
-	marks_clear(team_address(team, plan->marks), marks_size(planner.nmarks));
+	clear_atomics(team_address(team, plan->marks), marks_size(planner.nmarks));
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);

@@ -23,6 +23,7 @@
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
 
+#include "batch/expr.h"
 #include "settings.h"
 #include "stats/hot_keys.h"
 
@@ -102,14 +103,6 @@ read_hot_values(HeapTuple statistics, Oid type, bool visible)
 	}
 	free_attstatsslot(&common);
 	return keys;
-}
-
-static Var *
-as_column(Node *expr)
-{
-	while (IsA(expr, RelabelType))
-		expr = (Node *) ((RelabelType *) expr)->arg;
-	return IsA(expr, Var) ? (Var *) expr : NULL;
 }
 
 static bool
