@@ -129,7 +129,8 @@ def main() -> int:
     args = parse_arguments()
     print(f"{args.queries} queries from seed {args.seed}", flush=True)
     session = Session(args.timeout)
-    has_icu = bool(session.run("SELECT 1 FROM pg_collation WHERE collprovider = 'i' LIMIT 1"))
+    # From 16, one ICU collation is in the catalog even without ICU.  The others come from the library.
+    has_icu = bool(session.run("SELECT 1 FROM pg_collation WHERE collname = 'und-x-icu'"))
     counts: Counter[str] = Counter()
     schema = None
     queries = failures = 0
