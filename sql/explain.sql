@@ -12,15 +12,6 @@ CREATE TABLE shops WITH (autovacuum_enabled = off) AS
 SELECT CASE WHEN i % 4 = 0 THEN 8 ELSE i + 10 END AS shop FROM generate_series(1, 400) i;
 ANALYZE visits, shops;
 
-CREATE FUNCTION explained(options text, query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
-DECLARE
-    line text;
-BEGIN
-    FOR line IN EXECUTE format('EXPLAIN (COSTS OFF, %s) %s', options, query) LOOP
-        RETURN NEXT line;
-    END LOOP;
-END $$;
-
 -- The salted nodes' own lines of a text plan.  Figures that vary become N.
 CREATE FUNCTION own_lines(options text, query text) RETURNS SETOF text LANGUAGE sql AS $$
     SELECT CASE WHEN line ~ 'Participants:|Work Units:|Peak Memory' THEN regexp_replace(line, '[\d.]+', 'N', 'g')
@@ -118,4 +109,4 @@ SELECT (node -> 'Disk Usage')::int > 0, node -> 'Memory Budget', (node -> 'Peak 
 FROM analyzed_node('SELECT count(*) FROM generate_series(1, 50000) i GROUP BY i', 'SaltedAggregate') node;
 
 DROP TABLE visits, shops, odd;
-DROP FUNCTION explained, own_lines, is_balanced;
+DROP FUNCTION own_lines, is_balanced;

@@ -29,12 +29,12 @@ SELECT name, (node -> 'Actual Rows')::int, node -> 'Rows Removed by Filter'
 FROM plan_nodes('SELECT shop FROM orders WHERE id > 1000 GROUP BY shop HAVING count(*) > 1', 'ANALYZE');
 
 -- Counters are shown for a node that was stopped early, and not for one that never ran.
-CREATE FUNCTION explained(format text, query text) RETURNS text LANGUAGE sql AS $$
+CREATE FUNCTION plan_in_format(format text, query text) RETURNS text LANGUAGE sql AS $$
     SELECT string_agg(line, E'\n') FROM run_query(format('EXPLAIN (ANALYZE, VERBOSE, BUFFERS, FORMAT %s) %s', format, query)) line
 $$;
-SELECT format, clause, explained(format, 'SELECT region, sum(o.id * s.id) FROM orders o JOIN shops s USING (shop) GROUP BY 1 '
+SELECT format, clause, plan_in_format(format, 'SELECT region, sum(o.id * s.id) FROM orders o JOIN shops s USING (shop) GROUP BY 1 '
                                          || clause) ~ 'SaltedAggregate.*SaltedJoin.*Peak Memory Usage' AS has_counters
 FROM unnest('{text, yaml}'::text[]) format, unnest('{"", LIMIT 1, LIMIT 0}'::text[]) clause
 ORDER BY 1, 2;
-DROP FUNCTION explained;
+DROP FUNCTION plan_in_format;
 DROP TABLE orders, shops;

@@ -40,15 +40,6 @@ GRANT SELECT ON guarded TO regress_tenant;
 GRANT SELECT ON codes, counts, barrier, matches, hidden_cte, plain_cte, weighted
 TO regress_reader, regress_columns, regress_viewer, regress_tenant;
 
-CREATE FUNCTION explained(options text, query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
-DECLARE
-    line text;
-BEGIN
-    FOR line IN EXECUTE format('EXPLAIN (COSTS OFF, %s) %s', options, query) LOOP
-        RETURN NEXT line;
-    END LOOP;
-END $$;
-
 -- What EXPLAIN shows of hot keys, over all the formats: without ANALYZE, then what that adds.
 CREATE FUNCTION shown(query text, OUT expected text, OUT observed text) LANGUAGE sql AS $$
     WITH plans AS (
@@ -212,5 +203,5 @@ SET client_min_messages = warning;
 DROP TABLE cases, guarded, parted, codes CASCADE;
 DROP VIEW routes, view_routes;
 DROP OPERATOR FAMILY loud_ops USING hash;
-DROP FUNCTION as_owner, explained, shown, advised, loud_hash, loud_equal CASCADE;
+DROP FUNCTION as_owner, shown, advised, loud_hash, loud_equal CASCADE;
 DROP ROLE regress_reader, regress_member, regress_columns, regress_viewer, regress_tenant, regress_stranger;

@@ -51,6 +51,16 @@ BEGIN
     END LOOP;
 END $$;
 
+-- EXPLAIN's output, without costs.
+CREATE FUNCTION explained(options text, query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    line text;
+BEGIN
+    FOR line IN EXECUTE format('EXPLAIN (COSTS OFF, %s) %s', options, query) LOOP
+        RETURN NEXT line;
+    END LOOP;
+END $$;
+
 -- The salted nodes of a query's plan under the session's settings, or 'none'.
 CREATE FUNCTION salted_nodes(query text) RETURNS text LANGUAGE sql AS $$
     SELECT coalesce(string_agg(name, ', '), 'none') FROM plan_nodes(query) WHERE name LIKE 'Salted%'
