@@ -29,8 +29,7 @@
 #define FINISHED_GROUP (0.6 * cpu_tuple_cost)
 #define SORT_COMPARISON (0.5 * cpu_operator_cost)
 
-/* What a Seq Scan saves for each row that we take from its pages, and the most that this offsets.
- */
+/* What a Seq Scan saves for each row that we take from its pages, and the most it can offset. */
 #define SCAN_SAVING (0.5 * cpu_tuple_cost)
 #define MAX_OFFSET 0.75
 
@@ -87,43 +86,33 @@ risk_factor(const KeySkew *skew, double rows)
 	return skew->stale && rows >= RISKY_ROWS ? RISK_DISCOUNT : 1;
 }
 
+/* The input's rows that come from such nodes through nothing but projections and Appends. */
 static double
-count_scanned_rows(const Path *input)
+count_rows_from(NodeTag source, const Path *input)
 {
 	double rows = 0;
 	ListCell *cell;
 
 	if (IsA(input, ProjectionPath))
-		return count_scanned_rows(((const ProjectionPath *) input)->subpath);
+		return count_rows_from(source, ((const ProjectionPath *) input)->subpath);
 	if (!IsA(input, AppendPath))
-		return input->pathtype == T_SeqScan ? input->rows : 0;
+		return input->pathtype == source ? input->rows : 0;
 	foreach(cell, ((const AppendPath *) input)->subpaths)
-		rows += count_scanned_rows(lfirst(cell));
+		rows += count_rows_from(source, lfirst(cell));
 	return Min(rows, input->rows);
 }
 
 static bool
 gives_batches(const Path *input)
 {
-	ListCell *cell;
-
-	if (IsA(input, ProjectionPath))
-		return gives_batches(((const ProjectionPath *) input)->subpath);
-	if (!IsA(input, AppendPath))
-		return input->pathtype == T_SeqScan || input->pathtype == T_CustomScan;
-	foreach(cell, ((const AppendPath *) input)->subpaths)
-	{
-		if (gives_batches(lfirst(cell)))
-			return true;
-	}
-	return false;
+	return count_rows_from(T_SeqScan, input) > 0 || count_rows_from(T_CustomScan, input) > 0;
 }
 
 /* The input's cost, and that of our work on its rows. */
 static Cost
 cost_with_input(const Path *input, Cost work)
 {
-	Cost saving = count_scanned_rows(input) * SCAN_SAVING;
+	Cost saving = count_rows_from(T_SeqScan, input) * SCAN_SAVING;
 
 	return input->total_cost + work - Min(saving, work * MAX_OFFSET);
 }
