@@ -88,10 +88,11 @@ def correlated(rng: Random, tables: Sequence[Relation]) -> Case:
 def rescanned(rng: Random, tables: Sequence[Relation]) -> Case:
     """The inner side of a nested loop, which may hold a Gather; a semi join leaves each scan unfinished."""
     query = QueryMaker(rng, tables).select().sql()
-    return Case(["SET LOCAL enable_material = off"], rng.choice([
-        f"SELECT * FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN ({query} OFFSET 0) s ON true",
-        f"SELECT * FROM (VALUES (1), (200), (3), (40)) v (n) "
-        f"WHERE EXISTS (SELECT FROM ({query} OFFSET 0) s WHERE hashtext(s::text) % (n + 1) = n)",
+    # The planner expects one of these rows, so it sees no gain in materializing the inner side.
+    outer = "(SELECT * FROM (VALUES (1), (200), (3), (40)) v (n) WHERE sign(n) = 1) v"
+    return Case([], rng.choice([
+        f"SELECT * FROM {outer} LEFT JOIN ({query} OFFSET 0) s ON true",
+        f"SELECT * FROM {outer} WHERE EXISTS (SELECT FROM ({query} OFFSET 0) s WHERE hashtext(s::text) % (n + 1) = n)",
     ]))
 
 
