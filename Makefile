@@ -6,6 +6,7 @@ PGFILEDESC = "skewsalt - salted aggregates and joins for skewed data"
 
 REGRESS = $(shell PG_CONFIG='$(PG_CONFIG)' test/list-regress)
 REGRESS_OPTS = --encoding=UTF8 --no-locale
+ISOLATION = $(basename $(notdir $(wildcard specs/*.spec)))
 EXTRA_CLEAN = build/*/src build/mypy dist results
 
 # -O3 lets the compiler vectorize the batch kernels.
@@ -79,7 +80,7 @@ sqlsmith:
 
 valgrind:
 	@$(ON_ASSERT_SERVER) VALGRIND=$${PG_CONFIG%/install/*}/source/src/tools/valgrind.supp \
-		QUERIES=$(or $(QUERIES),100) test/run $(or $(TESTS),regress differential)
+		QUERIES=$(or $(QUERIES),100) test/run $(or $(TESTS),regress isolation differential)
 
 format:
 	clang-format-14 -i $(wildcard src/*.[ch] src/*/*.[ch])
