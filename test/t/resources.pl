@@ -72,7 +72,7 @@ with_limit(
 	});
 
 # Each subquery's Gather keeps its segment until the statement ends, and the server has too few.
-my $segment_hogs = join ' + ', ('(SELECT i FROM warm_up WHERE i = 1)') x 200;
+my $segment_hogs = join ' + ', ('(SELECT i FROM warm_up WHERE i = 1)') x 300;
 my $all          = join ', ', map { "($_->[1])" } @queries;
 my $starved      = "SELECT CASE WHEN $segment_hogs > 0 THEN concat_ws(' ', $all) END";
 my ($starved_rows, $left, @plan) = split /\n/,
