@@ -24,10 +24,10 @@ SCRIPT_GOALS = demo bench test test-all test-packages differential mutations tes
 	test-core differential-assert sqlsmith valgrind format lint dist deb
 
 ifneq ($(filter-out $(SCRIPT_GOALS),$(or $(MAKECMDGOALS),all)),)
-PGXS := $(shell $(PG_CONFIG) --pgxs)
-ifeq ($(wildcard $(PGXS)),)
-$(error $(PG_CONFIG) names no PGXS: install the server's development files, or set PG_CONFIG)
+ifeq ($(wildcard $(shell $(PG_CONFIG) --includedir-server)/postgres.h),)
+$(error $(PG_CONFIG) names no server headers: install the server's development files, or set PG_CONFIG)
 endif
+PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
 # conda-forge keeps the server's compiler beside the server.

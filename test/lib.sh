@@ -35,20 +35,23 @@ require_command() {
     command -v "$1" >/dev/null || require_packages "${2:-$1}"
 }
 
+# Debian ships PGXS with the client, the headers in one package and the server in another.
 has_server() {
-    [[ -f $("$PG_CONFIG" --pgxs) && -x $("$PG_CONFIG" --bindir)/postgres ]]
+    [[ -f $("$PG_CONFIG" --pgxs) && -f $("$PG_CONFIG" --includedir-server)/postgres.h &&
+        -x $("$PG_CONFIG" --bindir)/postgres ]]
 } 2>/dev/null
 
 # install_debian_server [MAJOR]
 install_debian_server() {
     local major=${1:-} no_cluster=/etc/postgresql-common/createcluster.d/skewsalt.conf
     ((EUID == 0)) ||
-        die "no server found; set PG_CONFIG, or run: sudo apt-get install gcc postgresql postgresql-server-dev-all"
+        die "no server with development files; set PG_CONFIG, or run:" \
+            "sudo apt-get install gcc postgresql${major:+-$major} postgresql-server-dev-${major:-all}"
     require_packages postgresql-common
     [[ $major ]] || major=$(apt-cache depends postgresql | grep -oP -m1 'postgresql-\K\d+')
     # The package would otherwise create a cluster and leave it running.
     install -D -m 644 <(echo 'create_main_cluster = false') "$no_cluster"
-    require_packages gcc libc6-dev "postgresql-$major" "postgresql-server-dev-$major"
+    require_packages "postgresql-$major" "postgresql-server-dev-$major"
     rm "$no_cluster"
 }
 
@@ -56,12 +59,17 @@ install_debian_server() {
 find_server() {
     if ! has_server; then
         [[ $PG_CONFIG == pg_config ]] || die "$PG_CONFIG names no server with development files"
-        install_debian_server
+        install_debian_server "$(server_major 2>/dev/null)"
     fi
     bindir=$("$PG_CONFIG" --bindir)
+    ! is_debian_server || require_packages gcc libc6-dev
     pgxs_src=$("$PG_CONFIG" --pkglibdir)/pgxs/src
     build=$checkout/build/pg$(server_major)-$(echo "$bindir ${COPT:-}" | cksum | cut -d' ' -f1)
     mkdir -p "$build"
+}
+
+is_debian_server() {
+    [[ $bindir == /usr/lib/postgresql/* ]]
 }
 
 extension_version() {
