@@ -6,7 +6,7 @@
 #define SKEWSALT_AGGREGATE_GROUP_SORTER_H
 
 #include "batch/group_table.h"
-#include "exchange/counters.h"
+#include "runtime/counters.h"
 
 typedef struct GroupSorter GroupSorter;
 

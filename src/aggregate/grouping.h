@@ -11,7 +11,7 @@
 #define SKEWSALT_AGGREGATE_GROUPING_H
 
 #include "aggregate/accumulator.h"
-#include "exchange/run_reader.h"
+#include "runtime/run_reader.h"
 #include "stats/hot_set.h"
 
 typedef struct Grouping Grouping;

@@ -22,7 +22,7 @@
 #include "aggregate/pipeline.h"
 #include "aggregate/ranking.h"
 #include "aggregate/top_filter.h"
-#include "exchange/salted_node.h"
+#include "runtime/salted_node.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
 

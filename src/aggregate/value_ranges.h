@@ -7,7 +7,7 @@
 
 #include "aggregate/value_order.h"
 #include "batch/batch.h"
-#include "exchange/team.h"
+#include "runtime/team.h"
 
 typedef struct ValueRanges
 {

@@ -17,7 +17,7 @@
 
 #include "diagnostics/display.h"
 #include "diagnostics/table_arguments.h"
-#include "exchange/exchange.h"
+#include "runtime/exchange.h"
 #include "settings.h"
 #include "stats/hot_set.h"
 

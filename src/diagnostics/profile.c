@@ -22,7 +22,7 @@
 
 #include "diagnostics/display.h"
 #include "diagnostics/user_query.h"
-#include "exchange/salted_node.h"
+#include "runtime/salted_node.h"
 
 /* Participants are numbered as workers are, so the leader comes before 0. */
 #define LEADER (-1)

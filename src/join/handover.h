@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_JOIN_HANDOVER_H
 #define SKEWSALT_JOIN_HANDOVER_H
 
-#include "exchange/team.h"
+#include "runtime/team.h"
 
 typedef struct Handover Handover;
 

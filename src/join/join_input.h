@@ -7,7 +7,7 @@
 
 #include "batch/input.h"
 #include "batch/keys.h"
-#include "exchange/run_reader.h"
+#include "runtime/run_reader.h"
 #include "join/join_plan.h"
 
 typedef struct JoinInput

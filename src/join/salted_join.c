@@ -18,7 +18,7 @@
 #include "optimizer/clauses.h"
 #include "utils/lsyscache.h"
 
-#include "exchange/salted_node.h"
+#include "runtime/salted_node.h"
 #include "join/pass.h"
 #include "stats/planned_skew.h"
 

@@ -15,7 +15,7 @@
 
 #include "aggregate/accumulator.h"
 #include "aggregate/routes.h"
-#include "exchange/budget.h"
+#include "runtime/budget.h"
 #include "planner/costs.h"
 
 #define NODE_STARTUP (2500 * cpu_tuple_cost)

@@ -14,7 +14,7 @@
 #include "optimizer/tlist.h"
 
 #include "compat.h"
-#include "exchange/exchange.h"
+#include "runtime/exchange.h"
 #include "planner/eligibility.h"
 #include "planner/exchange_paths.h"
 

@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "exchange/run_reader.h"
+#include "runtime/run_reader.h"
 #include "repartition/outputs.h"
 #include "settings.h"
 

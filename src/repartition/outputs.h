@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_REPARTITION_OUTPUTS_H
 #define SKEWSALT_REPARTITION_OUTPUTS_H
 
-#include "exchange/exchange.h"
+#include "runtime/exchange.h"
 #include "repartition/repartition_plan.h"
 
 /* Some consecutive runs. */

@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_REPARTITION_RANGES_H
 #define SKEWSALT_REPARTITION_RANGES_H
 
-#include "exchange/run_reader.h"
+#include "runtime/run_reader.h"
 #include "repartition/repartition_plan.h"
 
 typedef struct Ranges Ranges;

@@ -16,8 +16,8 @@
 #include "optimizer/tlist.h"
 
 #include "batch/keys.h"
-#include "exchange/run_reader.h"
-#include "exchange/salted_node.h"
+#include "runtime/run_reader.h"
+#include "runtime/salted_node.h"
 #include "repartition/outputs.h"
 #include "repartition/ranges.h"
 

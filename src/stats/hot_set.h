@@ -9,7 +9,7 @@
 #define SKEWSALT_STATS_HOT_SET_H
 
 #include "batch/keys.h"
-#include "exchange/team.h"
+#include "runtime/team.h"
 #include "stats/hot_keys.h"
 
 #define HOT_LOOKUP_BITS 11

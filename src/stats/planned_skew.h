@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_STATS_PLANNED_SKEW_H
 #define SKEWSALT_STATS_PLANNED_SKEW_H
 
-#include "exchange/counters.h"
+#include "runtime/counters.h"
 #include "stats/hot_keys.h"
 
 /* Only hot_keys and sources make the trip.  Unpacking checks visibility again. */

@@ -6,7 +6,7 @@
 
 #include "utils/memutils.h"
 
-#include "exchange/counters.h"
+#include "runtime/counters.h"
 
 /* The participants' counters, reduced to what EXPLAIN shows. */
 typedef struct Summary

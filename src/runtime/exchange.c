@@ -10,7 +10,7 @@
 #include "utils/memdebug.h"
 #include "utils/memutils.h"
 
-#include "exchange/exchange.h"
+#include "runtime/exchange.h"
 #include "settings.h"
 
 #define MIN_CHUNK_SIZE ((Size) 256)

@@ -2,15 +2,15 @@
  * team.h
  *	  The processes that run one node together: their memory, phases and claims.
  */
-#ifndef SKEWSALT_EXCHANGE_TEAM_H
-#define SKEWSALT_EXCHANGE_TEAM_H
+#ifndef SKEWSALT_RUNTIME_TEAM_H
+#define SKEWSALT_RUNTIME_TEAM_H
 
 #include "storage/barrier.h"
 #include "storage/sharedfileset.h"
 #include "utils/dsa.h"
 
-#include "exchange/budget.h"
-#include "exchange/counters.h"
+#include "runtime/budget.h"
+#include "runtime/counters.h"
 
 #define MAX_PHASES 12
 

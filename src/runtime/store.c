@@ -15,7 +15,7 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
-#include "exchange/store.h"
+#include "runtime/store.h"
 
 #define MIN_SLAB_SIZE ((Size) 16 * 1024)
 #define MAX_SLAB_SIZE ((Size) 1000 * 1024)

@@ -2,14 +2,14 @@
  * salted_node.h
  *	  What every salted node does in the same way: shared memory, rescans and clean-up.
  */
-#ifndef SKEWSALT_EXCHANGE_SALTED_NODE_H
-#define SKEWSALT_EXCHANGE_SALTED_NODE_H
+#ifndef SKEWSALT_RUNTIME_SALTED_NODE_H
+#define SKEWSALT_RUNTIME_SALTED_NODE_H
 
 #include "nodes/extensible.h"
 
 #include "batch/batch_node.h"
 #include "batch/input.h"
-#include "exchange/store.h"
+#include "runtime/store.h"
 
 typedef struct SaltedNode SaltedNode;
 

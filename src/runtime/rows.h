@@ -6,8 +6,8 @@
  * then the non-null by-reference values.  Only those of the latter that need it are aligned, by
  * their address, so a row must not be moved by less than MAXIMUM_ALIGNOF.
  */
-#ifndef SKEWSALT_EXCHANGE_ROWS_H
-#define SKEWSALT_EXCHANGE_ROWS_H
+#ifndef SKEWSALT_RUNTIME_ROWS_H
+#define SKEWSALT_RUNTIME_ROWS_H
 
 #include "batch/batch.h"
 

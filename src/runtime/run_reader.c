@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "exchange/run_reader.h"
+#include "runtime/run_reader.h"
 
 RunReader *
 run_reader_create(const RowLayout *layout)

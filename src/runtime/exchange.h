@@ -2,13 +2,13 @@
  * exchange.h
  *	  A partitioned row store: every participant writes to it, and later any may read it.
  */
-#ifndef SKEWSALT_EXCHANGE_EXCHANGE_H
-#define SKEWSALT_EXCHANGE_EXCHANGE_H
+#ifndef SKEWSALT_RUNTIME_EXCHANGE_H
+#define SKEWSALT_RUNTIME_EXCHANGE_H
 
 #include "common/hashfn.h"
 
-#include "exchange/rows.h"
-#include "exchange/store.h"
+#include "runtime/rows.h"
+#include "runtime/store.h"
 
 #define MAX_PARTITIONS 1024
 

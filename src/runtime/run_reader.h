@@ -2,10 +2,10 @@
  * run_reader.h
  *	  Reads a run of an exchange's rows, and cuts runs into shorter ones.
  */
-#ifndef SKEWSALT_EXCHANGE_RUN_READER_H
-#define SKEWSALT_EXCHANGE_RUN_READER_H
+#ifndef SKEWSALT_RUNTIME_RUN_READER_H
+#define SKEWSALT_RUNTIME_RUN_READER_H
 
-#include "exchange/exchange.h"
+#include "runtime/exchange.h"
 
 typedef struct RunReader
 {

@@ -6,7 +6,7 @@
 
 #include "access/tupmacs.h"
 
-#include "exchange/rows.h"
+#include "runtime/rows.h"
 
 RowLayout *
 row_layout_create(const ColumnType *types, int ncolumns)

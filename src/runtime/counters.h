@@ -4,8 +4,8 @@
  *
  * Work is counted in rows handled: read from an input or from the exchange, or paired by a join.
  */
-#ifndef SKEWSALT_EXCHANGE_COUNTERS_H
-#define SKEWSALT_EXCHANGE_COUNTERS_H
+#ifndef SKEWSALT_RUNTIME_COUNTERS_H
+#define SKEWSALT_RUNTIME_COUNTERS_H
 
 #include "commands/explain.h"
 #include "port/atomics.h"

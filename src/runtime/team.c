@@ -15,7 +15,7 @@
 
 #include "utils/wait_event.h"
 
-#include "exchange/team.h"
+#include "runtime/team.h"
 
 /* Precedes each allocation, and each object within its allocation. */
 typedef struct Link

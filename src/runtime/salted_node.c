@@ -13,7 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
-#include "exchange/salted_node.h"
+#include "runtime/salted_node.h"
 
 static void
 start_scan(SaltedNode *node)

@@ -2,10 +2,10 @@
  * store.h
  *	  Keeps chunks of bytes where the whole team can read them: in memory, then in a file.
  */
-#ifndef SKEWSALT_EXCHANGE_STORE_H
-#define SKEWSALT_EXCHANGE_STORE_H
+#ifndef SKEWSALT_RUNTIME_STORE_H
+#define SKEWSALT_RUNTIME_STORE_H
 
-#include "exchange/team.h"
+#include "runtime/team.h"
 
 #define IN_MEMORY (-1)
 
