@@ -18,17 +18,6 @@
 #include "runtime/budget.h"
 #include "planner/costs.h"
 
-#define NODE_STARTUP (2500 * cpu_tuple_cost)
-
-/* For each row. */
-#define KERNEL_STEP (0.15 * cpu_operator_cost)
-#define KERNEL_KEY (0.25 * cpu_operator_cost)
-#define EXCHANGE_TRIP (0.4 * cpu_operator_cost)
-#define TABLE_INSERT (1.2 * cpu_operator_cost)
-#define JOINED_ROW (0.1 * cpu_tuple_cost)
-#define FINISHED_GROUP (0.6 * cpu_tuple_cost)
-#define SORT_COMPARISON (0.5 * cpu_operator_cost)
-
 /* What a Seq Scan saves for each row that we take from its pages, and the most it can offset. */
 #define SCAN_SAVING (0.5 * cpu_tuple_cost)
 #define MAX_OFFSET 0.75
@@ -38,14 +27,13 @@
 
 /* The first stage keeps up to about this many groups, and their rows do not cross the exchange. */
 #define CACHED_GROUPS 100000.0
-#define TABLE_ROW_BYTES 80
 
 /* Without good statistics a hot key may lurk, and only our memory is bounded whatever it holds. */
 #define RISKY_ROWS 100000
 #define RISK_DISCOUNT 0.5
 
 /* As core's get_parallel_divisor(), which is private. */
-static double
+double
 count_sharers(const Path *path)
 {
 	double leader = parallel_leader_participation ? 1 - 0.3 * path->parallel_workers : 0;
@@ -53,7 +41,7 @@ count_sharers(const Path *path)
 	return path->parallel_workers == 0 ? 1 : path->parallel_workers + Max(leader, 0);
 }
 
-static Cost
+Cost
 expression_cost(PlannerInfo *root, void *expr, Cost *startup)
 {
 	QualCost cost;
@@ -63,13 +51,13 @@ expression_cost(PlannerInfo *root, void *expr, Cost *startup)
 	return cost.per_tuple;
 }
 
-static Cost
+Cost
 key_cost(Oid operator, Oid collation)
 {
 	return key_kind(operator, collation) == KEY_GENERAL ? cpu_operator_cost : KERNEL_KEY;
 }
 
-static double
+double
 hot_share(const KeySkew *skew)
 {
 	double share = 0;
@@ -80,7 +68,7 @@ hot_share(const KeySkew *skew)
 	return Min(share, 1);
 }
 
-static double
+double
 risk_factor(const KeySkew *skew, double rows)
 {
 	return skew->stale && rows >= RISKY_ROWS ? RISK_DISCOUNT : 1;
@@ -109,7 +97,7 @@ gives_batches(const Path *input)
 }
 
 /* The input's cost, and that of our work on its rows. */
-static Cost
+Cost
 cost_with_input(const Path *input, Cost work)
 {
 	Cost saving = count_rows_from(T_SeqScan, input) * SCAN_SAVING;
@@ -118,7 +106,7 @@ cost_with_input(const Path *input, Cost work)
 }
 
 /* For one participant's rows. */
-static Cost
+Cost
 exchange_cost(double rows, int width)
 {
 	double spilled = Max(rows * (width + 1) - (double) memory_budget().store, 0);
@@ -199,73 +187,4 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 		startup + cost_with_input(input, work * risk_factor(&spec->skew, input->rows));
 	path->total_cost =
 		path->startup_cost + groups * per_group + path->rows * spec->target->cost.per_tuple;
-}
-
-/* A side that stops at its first match tries few of the pairs, unless a condition fails them. */
-static double
-count_tried_pairs(const JoinSpec *spec)
-{
-	JoinRules rules = join_rules(spec->type);
-
-	foreach_side(side)
-	{
-		if (rules.sides[side].matches_once)
-			return Min(spec->pairs, spec->input_rows[side] * (spec->conditions == NIL ? 1 : 4));
-	}
-	return spec->pairs;
-}
-
-static bool
-expects_broadcast(const SaltedJoinPath *path, const Path *build, double sharers)
-{
-	const JoinSpec *spec = &path->spec;
-	double bytes = spec->input_rows[BUILD] * (build->pathtarget->width + TABLE_ROW_BYTES);
-
-	if (spec->distribution == DISTRIBUTION_SHUFFLE || bytes > (double) memory_budget().tables)
-		return false;
-	return sharers == 1 || (path->is_partial[PROBE] &&
-							spec->input_rows[BUILD] <= spec->input_rows[PROBE] / sharers);
-}
-
-void
-cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
-{
-	const JoinSpec *spec = &join->spec;
-	Path *path = &join->path.path;
-	double sharers = count_sharers(path);
-	bool broadcasts = expects_broadcast(join, lsecond(join->path.custom_paths), sharers);
-	double risk = risk_factor(&spec->skew[BUILD], spec->input_rows[BUILD]);
-	Cost startup = NODE_STARTUP + path->pathtarget->cost.startup;
-	Cost per_key = 0;
-	Cost per_pair = KERNEL_STEP + expression_cost(root, spec->conditions, &startup);
-	Cost per_row = JOINED_ROW + path->pathtarget->cost.per_tuple +
-				   expression_cost(root, spec->filters, &startup);
-	Cost side_cost[NSIDES];
-	ListCell *cell;
-
-	foreach(cell, spec->key_clauses)
-		per_key +=
-			key_cost(lfirst_node(OpExpr, cell)->opno, lfirst_node(OpExpr, cell)->inputcollid);
-
-	foreach_side(side)
-	{
-		const Path *input = list_nth(join->path.custom_paths, side);
-		double rows = spec->input_rows[side] / sharers;
-		double read = join->is_partial[side] ? rows : spec->input_rows[side];
-		double stored = side == BUILD ? 1 : broadcasts ? 0 : 1 - hot_share(&spec->skew[PROBE]);
-		Cost work =
-			read * (per_key + expression_cost(root, join_keys(spec->key_clauses, side), &startup)) +
-			exchange_cost(read * stored, input->pathtarget->width);
-
-		if (side == BUILD)
-			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
-		side_cost[side] = cost_with_input(input, work * risk);
-	}
-
-	path->rows = clamp_row_est(spec->rows / sharers);
-	path->startup_cost = startup + side_cost[BUILD];
-	path->total_cost = path->startup_cost + side_cost[PROBE] +
-					   count_tried_pairs(spec) / sharers * per_pair * risk + path->rows * per_row;
-	path->startup_cost +=
-		broadcasts ? ((Path *) linitial(join->path.custom_paths))->startup_cost : side_cost[PROBE];
 }

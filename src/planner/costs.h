@@ -5,12 +5,33 @@
 #ifndef SKEWSALT_PLANNER_COSTS_H
 #define SKEWSALT_PLANNER_COSTS_H
 
-#include "planner/aggregate_paths.h"
-#include "planner/join_paths.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 
-/* These set the rows too. */
+#include "planner/aggregate_paths.h"
+
+#define NODE_STARTUP (2500 * cpu_tuple_cost)
+
+/* For each row. */
+#define KERNEL_STEP (0.15 * cpu_operator_cost)
+#define KERNEL_KEY (0.25 * cpu_operator_cost)
+#define EXCHANGE_TRIP (0.4 * cpu_operator_cost)
+#define TABLE_INSERT (1.2 * cpu_operator_cost)
+#define JOINED_ROW (0.1 * cpu_tuple_cost)
+#define FINISHED_GROUP (0.6 * cpu_tuple_cost)
+#define SORT_COMPARISON (0.5 * cpu_operator_cost)
+
+/* The parts from which each node's cost is made. */
+extern double count_sharers(const Path *path);
+extern Cost expression_cost(PlannerInfo *root, void *expr, Cost *startup);
+extern Cost key_cost(Oid operator, Oid collation);
+extern double hot_share(const KeySkew *skew);
+extern double risk_factor(const KeySkew *skew, double rows);
+extern Cost cost_with_input(const Path *input, Cost work);
+extern Cost exchange_cost(double rows, int width);
+
+/* Sets the rows too. */
 extern void cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec,
 								  const Path *input);
-extern void cost_salted_join(PlannerInfo *root, SaltedJoinPath *path);
 
 #endif

@@ -14,8 +14,8 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "planner/costs.h"
 #include "planner/eligibility.h"
+#include "planner/join_costs.h"
 #include "planner/join_paths.h"
 #include "planner/paths.h"
 #include "planner/skew_cache.h"

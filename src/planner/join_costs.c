@@ -1,0 +1,83 @@
+/*
+ * join_costs.c
+ *	  The cost of a SaltedJoin path.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "planner/costs.h"
+#include "planner/join_costs.h"
+#include "runtime/budget.h"
+
+/* What a build row takes in the hash table, beyond its columns. */
+#define TABLE_ROW_BYTES 80
+
+/* A side that stops at its first match tries few of the pairs, unless a condition fails them. */
+static double
+count_tried_pairs(const JoinSpec *spec)
+{
+	JoinRules rules = join_rules(spec->type);
+
+	foreach_side(side)
+	{
+		if (rules.sides[side].matches_once)
+			return Min(spec->pairs, spec->input_rows[side] * (spec->conditions == NIL ? 1 : 4));
+	}
+	return spec->pairs;
+}
+
+static bool
+expects_broadcast(const SaltedJoinPath *path, const Path *build, double sharers)
+{
+	const JoinSpec *spec = &path->spec;
+	double bytes = spec->input_rows[BUILD] * (build->pathtarget->width + TABLE_ROW_BYTES);
+
+	if (spec->distribution == DISTRIBUTION_SHUFFLE || bytes > (double) memory_budget().tables)
+		return false;
+	return sharers == 1 || (path->is_partial[PROBE] &&
+							spec->input_rows[BUILD] <= spec->input_rows[PROBE] / sharers);
+}
+
+void
+cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
+{
+	const JoinSpec *spec = &join->spec;
+	Path *path = &join->path.path;
+	double sharers = count_sharers(path);
+	bool broadcasts = expects_broadcast(join, lsecond(join->path.custom_paths), sharers);
+	double risk = risk_factor(&spec->skew[BUILD], spec->input_rows[BUILD]);
+	Cost startup = NODE_STARTUP + path->pathtarget->cost.startup;
+	Cost per_key = 0;
+	Cost per_pair = KERNEL_STEP + expression_cost(root, spec->conditions, &startup);
+	Cost per_row = JOINED_ROW + path->pathtarget->cost.per_tuple +
+				   expression_cost(root, spec->filters, &startup);
+	Cost side_cost[NSIDES];
+	ListCell *cell;
+
+	foreach(cell, spec->key_clauses)
+		per_key +=
+			key_cost(lfirst_node(OpExpr, cell)->opno, lfirst_node(OpExpr, cell)->inputcollid);
+
+	foreach_side(side)
+	{
+		const Path *input = list_nth(join->path.custom_paths, side);
+		double rows = spec->input_rows[side] / sharers;
+		double read = join->is_partial[side] ? rows : spec->input_rows[side];
+		double stored = side == BUILD ? 1 : broadcasts ? 0 : 1 - hot_share(&spec->skew[PROBE]);
+		Cost work =
+			read * (per_key + expression_cost(root, join_keys(spec->key_clauses, side), &startup)) +
+			exchange_cost(read * stored, input->pathtarget->width);
+
+		if (side == BUILD)
+			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
+		side_cost[side] = cost_with_input(input, work * risk);
+	}
+
+	path->rows = clamp_row_est(spec->rows / sharers);
+	path->startup_cost = startup + side_cost[BUILD];
+	path->total_cost = path->startup_cost + side_cost[PROBE] +
+					   count_tried_pairs(spec) / sharers * per_pair * risk + path->rows * per_row;
+	path->startup_cost +=
+		broadcasts ? ((Path *) linitial(join->path.custom_paths))->startup_cost : side_cost[PROBE];
+}

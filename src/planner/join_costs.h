@@ -1,0 +1,13 @@
+/*
+ * join_costs.h
+ *	  The cost of a SaltedJoin path.
+ */
+#ifndef SKEWSALT_PLANNER_JOIN_COSTS_H
+#define SKEWSALT_PLANNER_JOIN_COSTS_H
+
+#include "planner/join_paths.h"
+
+/* Sets the rows too. */
+extern void cost_salted_join(PlannerInfo *root, SaltedJoinPath *path);
+
+#endif
