@@ -190,7 +190,7 @@ refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List
 	if (!grouping_is_hashable(clauses))
 		return REFUSAL_UNHASHABLE_KEY;
 
-	refusal = refuse_expressions(input->pathtarget->exprs,
+	refusal = refuse_expressions(root, input->pathtarget->exprs,
 								 list_make3(spec->plan.keys, spec->target->exprs, spec->having));
 	if (refusal == REFUSAL_NONE && operation == OPERATION_AGGREGATE)
 		refusal = collect_aggregates(spec);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
@@ -51,8 +52,47 @@ refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
 	return may_run_again(root) ? REFUSAL_RERUN : REFUSAL_NONE;
 }
 
+/* Planning has moved parts of the block's Query into init plans, appended members and subroots. */
+static bool
+block_is_volatile(PlannerInfo *root)
+{
+	check_stack_depth();
+	if (contains_volatile(root, list_make3(root->parse, root->init_plans, root->append_rel_list)))
+		return true;
+	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
+	{
+		RelOptInfo *rel = root->simple_rel_array[relid];
+
+		if (rel && rel->subroot && block_is_volatile(rel->subroot))
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_volatile_subplan(Node *node, PlannerInfo *root)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RestrictInfo))
+		return has_volatile_subplan((Node *) ((RestrictInfo *) node)->clause, root);
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, has_volatile_subplan, root,
+								 QTW_IGNORE_RC_SUBQUERIES);
+	if (IsA(node, SubPlan) &&
+		block_is_volatile(list_nth(root->glob->subroots, ((SubPlan *) node)->plan_id - 1)))
+		return true;
+	return expression_tree_walker(node, has_volatile_subplan, root);
+}
+
+bool
+contains_volatile(PlannerInfo *root, void *exprs)
+{
+	return contain_volatile_functions(exprs) || has_volatile_subplan(exprs, root);
+}
+
 Refusal
-refuse_expressions(List *columns, List *exprs)
+refuse_expressions(PlannerInfo *root, List *columns, List *exprs)
 {
 	ListCell *cell;
 
@@ -64,7 +104,7 @@ refuse_expressions(List *columns, List *exprs)
 		if (type == RECORDOID || type == RECORDARRAYOID)
 			return REFUSAL_RECORD_COLUMN;
 	}
-	return contain_volatile_functions((Node *) exprs) ? REFUSAL_VOLATILE : REFUSAL_NONE;
+	return contains_volatile(root, exprs) ? REFUSAL_VOLATILE : REFUSAL_NONE;
 }
 
 static bool
@@ -89,7 +129,7 @@ limit_may_change(const PlannerInfo *root)
 	{
 		Node *limits = (Node *) list_make2(root->parse->limitCount, root->parse->limitOffset);
 
-		if (may_change(limits, NULL) || contain_volatile_functions(limits))
+		if (may_change(limits, NULL) || contains_volatile((PlannerInfo *) root, limits))
 			return true;
 	}
 	return false;

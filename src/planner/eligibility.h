@@ -11,8 +11,11 @@
 /* The checks that cost next to nothing.  rows counts the inputs and the output. */
 extern Refusal refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows);
 
+/* Use this for core's contain_volatile_functions(), which does not look inside SubPlans. */
+extern bool contains_volatile(PlannerInfo *root, void *exprs);
+
 /* columns are those of the node's inputs, and exprs all that it evaluates. */
-extern Refusal refuse_expressions(List *columns, List *exprs);
+extern Refusal refuse_expressions(PlannerInfo *root, List *columns, List *exprs);
 
 /* If so, no salted node may run in parallel. */
 extern bool limit_may_change(const PlannerInfo *root);

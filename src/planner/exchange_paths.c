@@ -171,7 +171,7 @@ require_exchange(PlannerInfo *root, RelOptInfo *final_rel, RelOptInfo *unordered
 		return;
 
 	/* Gather makes one column of two equal volatile ones. */
-	if (!contain_volatile_functions((Node *) target->exprs))
+	if (!contains_volatile(root, target->exprs))
 		add_path(final_rel, gather_in_order(root, create_exchange_path(&template, partial, true),
 											complete->rows));
 	if (root->query_level > 1 && root->parse->sortClause == NIL)

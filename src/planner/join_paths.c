@@ -81,8 +81,8 @@ classify_clauses(JoinSpec *spec, List *restrictlist, const RelOptInfo *outer_rel
 }
 
 static Refusal
-refuse_join(const JoinSpec *spec, List *restrictlist, const RelOptInfo *outer_rel,
-			const RelOptInfo *inner_rel)
+refuse_join(PlannerInfo *root, const JoinSpec *spec, List *restrictlist,
+			const RelOptInfo *outer_rel, const RelOptInfo *inner_rel)
 {
 	if (join_rules(spec->type).name == NULL)
 		return REFUSAL_JOIN_TYPE;
@@ -94,7 +94,7 @@ refuse_join(const JoinSpec *spec, List *restrictlist, const RelOptInfo *outer_re
 	if (spec->key_clauses == NIL)
 		return REFUSAL_UNHASHABLE_KEY;
 	return refuse_expressions(
-		list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
+		root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
 		list_make2(extract_actual_clauses(restrictlist, false), spec->columns));
 }
 
@@ -269,7 +269,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);
 	verdict.inner_keys = join_keys(spec.key_clauses, BUILD);
 	if (verdict.refusal == REFUSAL_NONE)
-		verdict.refusal = refuse_join(&spec, extra->restrictlist, outer_rel, inner_rel);
+		verdict.refusal = refuse_join(root, &spec, extra->restrictlist, outer_rel, inner_rel);
 
 	if (verdict.refusal == REFUSAL_NONE &&
 		(options.required || may_beat_core(joinrel, spec.rels, options.max_workers)))
