@@ -104,6 +104,17 @@ log_verdict(const Verdict *verdict)
 		previous_verdict_hook(verdict);
 }
 
+/*
+ * Finishing a plan renumbers each AppendRelInfo in place, for the flattened range table.  We read
+ * the block afterwards, and so do the estimators that we call, so its array gets copies.
+ */
+static void
+preserve_parent_links(PlannerInfo *root)
+{
+	for (int relid = 1; root->append_rel_array && relid < root->simple_rel_array_size; relid++)
+		root->append_rel_array[relid] = copyObject(root->append_rel_array[relid]);
+}
+
 /* Folding a constant can plan other statements, but ours is the last to finish. */
 static void
 log_root(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel, RelOptInfo *output_rel,
@@ -111,7 +122,10 @@ log_root(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel, RelO
 {
 	if (previous_upper_paths_hook)
 		previous_upper_paths_hook(root, stage, input_rel, output_rel, extra);
-	if (current_log && stage == UPPERREL_FINAL && !root->parent_root)
+	if (!current_log || stage != UPPERREL_FINAL)
+		return;
+	preserve_parent_links(root);
+	if (!root->parent_root)
 		current_log->root = root;
 }
 

@@ -13,6 +13,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_statistic_ext.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -115,6 +116,7 @@ is_declared_for(const DeclaredSkew *skew, PlannerInfo *root, const Var *column)
 	while (relid != skew->relid && attnum > 0 && root->append_rel_array &&
 		   root->append_rel_array[relid])
 	{
+		CHECK_FOR_INTERRUPTS();
 		attnum = root->append_rel_array[relid]->parent_colnos[attnum - 1];
 		relid = root->append_rel_array[relid]->parent_relid;
 	}
@@ -136,6 +138,7 @@ declare_value(List *keys, Const *value, double share)
 	HotKey *key;
 	ListCell *cell;
 
+	CHECK_FOR_INTERRUPTS();
 	foreach(cell, keys)
 	{
 		key = lfirst(cell);
@@ -198,6 +201,7 @@ extend_keys(List *prefixes, List *values)
 			bool known = prefix->values != NIL && value->values != NIL;
 			HotKey *key;
 
+			CHECK_FOR_INTERRUPTS();
 			if (!share_is_hot(prefix->share * value->share) &&
 				!(declared && list_length(keys) < MAX_SALT_BUCKETS))
 				continue;

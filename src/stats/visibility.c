@@ -71,6 +71,7 @@ table_sources(PlannerInfo *root, Index relid, AttrNumber attnum)
 {
 	for (AppendRelInfo *link; (link = parent_link(root, relid)) != NULL; relid = link->parent_relid)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (attnum > 0)
 			attnum = link->parent_colnos[attnum - 1];
 	}
