@@ -42,7 +42,8 @@ MAJORS = 15 16 17 18
 BENCH_PYTHON = python3
 RELEASE = skewsalt-$(shell sed -n "s/^default_version = '\(.*\)'/\1/p" skewsalt.control)
 ON_ASSERT_SERVER = PG_CONFIG=$$(test/build-assert-server) &&
-DIFFERENTIAL = test/with-server python3 test/differential $(SEED:%=--seed %) $(QUERIES:%=--queries %)
+DIFFERENTIAL = test/with-server python3 test/differential $(ONLY:%=--only %) $(SEED:%=--seed %) \
+	$(QUERIES:%=--queries %)
 
 demo:
 	@test/with-server shared_buffers=1GB bench/demo

@@ -1,7 +1,7 @@
 """Compares skewsalt forced with skewsalt off, on random tables, queries and settings.
 
 It uses the schema "differential" of the database that the PG* variables name, as a superuser.
-Each query has its own seed, and they count up from --seed.
+A shape and a seed determine a query, so a new shape changes no other's queries.
 """
 import argparse
 import random
@@ -9,15 +9,18 @@ import re
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
+from itertools import count, islice
 from pathlib import Path
 
 from cases import CORE_SETTINGS, Case, random_case
-from features import FEATURES, features_of
+from features import features_of
 from schema import Schema, random_schema
 from session import CONNECTION_LOST, ServerError, Session
+from shape import Shape, load_shape, shape_names
 
-QUERIES_PER_SCHEMA = 100
-QUERIES_TO_JUDGE_COVERAGE = 1000
+SEEDS_PER_SCHEMA = 100
+SCHEMAS_PER_RUN = 10
 DATA_EXCEPTION = "22"
 NOT_SUPPORTED = "0A000"
 QUERY_CANCELED = "57014"
@@ -59,7 +62,7 @@ def describe(result: list[str] | ServerError, other: list[str] | ServerError) ->
     return "\n    ".join([f"{len(result)} rows, {len(own)} of them only here", *(row[:200] for row in own[:5])])
 
 
-def check(session: Session, case: Case, compare_all: bool) -> set[str]:
+def check(session: Session, shape: Shape, case: Case, compare_all: bool) -> set[str]:
     """Raises Fault unless both sides agree.  Returns what the case covered."""
     plan = run(session, case, case.settings, [f"EXPLAIN (VERBOSE) {case.query}"])
     if isinstance(plan, ServerError):
@@ -70,8 +73,8 @@ def check(session: Session, case: Case, compare_all: bool) -> set[str]:
         if not (is_refusal and isinstance(core_plan, ServerError) and core_plan.sqlstate == plan.sqlstate):
             raise Fault(f"EXPLAIN failed: {plan}")
         return {"refused by core"}
-    covered = features_of(plan)
-    if not covered and not compare_all:
+    covered = features_of(plan, shape.features)
+    if not compare_all and not any("Custom Scan (Salted" in line for line in plan):
         return covered
 
     statements = [case.query, *case.fetches]
@@ -89,7 +92,7 @@ def check(session: Session, case: Case, compare_all: bool) -> set[str]:
         plan = run(session, case, case.settings, [f"EXPLAIN (ANALYZE, VERBOSE) {case.query}"])
         if isinstance(plan, ServerError):
             raise Fault(f"EXPLAIN ANALYZE failed: {plan}")
-    return features_of(plan) | ({"no rows"} if not expected else set())
+    return features_of(plan, shape.features) | ({"no rows"} if not expected else set())
 
 
 def reproduction(schema: Schema, case: Case) -> str:
@@ -102,19 +105,22 @@ def reproduction(schema: Schema, case: Case) -> str:
     return "".join(f"{statement};\n" for statement in statements)
 
 
-def report(seed: int, fault: Exception, script: str, directory: Path) -> None:
-    path = directory / f"differential-{seed}.sql"
+def report(shape: Shape, seed: int, fault: Exception, script: str, directory: Path) -> None:
+    path = directory / f"differential-{shape.name}-{seed}.sql"
     directory.mkdir(exist_ok=True)
     path.write_text(script, encoding="utf-8")
-    print(f"\n{script}\nSeed {seed} failed.\n{fault}\n"
-          f"Replay it with: make differential SEED={seed} QUERIES=1\nThe script above is {path}\n", flush=True)
+    print(f"\nSeed {seed} of {shape.name} failed.\n{fault}\n"
+          f"Replay it with: make differential ONLY={shape.name} SEED={seed} QUERIES=1\n"
+          f"or with: psql -f {path}\n", flush=True)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="test/differential", description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(10**7) * QUERIES_PER_SCHEMA,
+    parser.add_argument("--only", choices=shape_names(), metavar="SHAPE", help="one of: %(choices)s")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**7) * SEEDS_PER_SCHEMA,
                         help="the first query's seed (default: random)")
-    parser.add_argument("--queries", type=int, default=1000, help="how many to make (default: %(default)s)")
+    parser.add_argument("--queries", type=int,
+                        help=f"how many to make (default: each shape's share of {SCHEMAS_PER_RUN} schemas)")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop early after so long")
     parser.add_argument("--max-failures", type=int, default=1, help="stop at so many (default: %(default)s)")
     parser.add_argument("--timeout", type=int, default=40,
@@ -125,27 +131,49 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def schedule(shapes: list[Shape], first_seed: int, queries: int | None) -> Iterator[tuple[Shape, int]]:
+    """The shape and seed of each query.  Those that share a schema are together."""
+    if queries and len(shapes) == 1:
+        return ((shapes[0], first_seed + i) for i in range(queries))
+    first = first_seed // SEEDS_PER_SCHEMA
+    schemas = count(first) if queries else range(first, first + SCHEMAS_PER_RUN)
+    return islice(((shape, schema * SEEDS_PER_SCHEMA + i) for schema in schemas for i in range(SEEDS_PER_SCHEMA)
+                   for shape in shapes if i < shape.queries_per_schema), queries)
+
+
+def shortfalls(shape: Shape, counts: Counter[str], major: int) -> list[str]:
+    """The features that too few of the shape's queries reached.  A short run proves nothing either way."""
+    if counts["queries"] < shape.queries_per_schema * SCHEMAS_PER_RUN:
+        return []
+    return [f'Too few queries of {shape.name} count as "{name}": {counts[name]}, under {feature.floor:.1%}.'
+            for name, feature in shape.features.items()
+            if major >= feature.since and counts[name] < feature.floor * counts["queries"]]
+
+
 def main() -> int:
     args = parse_arguments()
-    print(f"{args.queries} queries from seed {args.seed}", flush=True)
+    print(f"From seed {args.seed}", flush=True)
+    shapes = [load_shape(name) for name in ([args.only] if args.only else shape_names())]
     session = Session(args.timeout)
+    major = int(session.run("SHOW server_version_num")[0]) // 10000
     # From 16, one ICU collation is in the catalog even without ICU.  The others come from the library.
     has_icu = bool(session.run("SELECT 1 FROM pg_collation WHERE collname = 'und-x-icu'"))
-    counts: Counter[str] = Counter()
+    counts: dict[str, Counter[str]] = {shape.name: Counter() for shape in shapes}
     schema = None
     queries = failures = 0
     deadline = time.monotonic() + args.seconds
-    while queries < args.queries and failures < args.max_failures and time.monotonic() < deadline:
-        seed = args.seed + queries
-        if not schema or seed % QUERIES_PER_SCHEMA == 0:
-            schema = random_schema(seed // QUERIES_PER_SCHEMA, has_icu)
+    for shape, seed in schedule(shapes, args.seed, args.queries):
+        if failures >= args.max_failures or time.monotonic() >= deadline:
+            break
+        if not schema or schema.seed != seed // SEEDS_PER_SCHEMA:
+            schema = random_schema(seed // SEEDS_PER_SCHEMA, has_icu)
             session.run_all(schema.statements)
-        case = random_case(seed, schema.tables)
+        case = random_case(shape, seed, schema.tables)
         try:
-            counts.update(check(session, case, args.compare_all))
+            counts[shape.name].update({"queries", *check(session, shape, case, args.compare_all)})
         except (Fault, ServerError) as fault:
             failures += 1
-            report(seed, fault, reproduction(schema, case), args.results)
+            report(shape, seed, fault, reproduction(schema, case), args.results)
             session.close()
             session, schema = Session(args.timeout), None
         queries += 1
@@ -153,11 +181,10 @@ def main() -> int:
             print(f"{queries} queries, {failures} failed", flush=True)
     session.close()
 
-    short = {name: floor for name, (_, floor) in FEATURES.items()
-             if queries >= QUERIES_TO_JUDGE_COVERAGE and counts[name] < floor * queries}
-    for name, floor in short.items():
-        print(f"Too few queries count as \"{name}\": {counts[name]}, under {floor:.1%}.")
-    print("; ".join([f"{queries} queries, {failures} failed", *(f"{name}: {n}" for name, n in counts.most_common())]))
+    for name, reached in counts.items():
+        print(f"{name}: {', '.join(f'{n} {feature}' for feature, n in reached.most_common())}")
+    short = [line for shape in shapes for line in shortfalls(shape, counts[shape.name], major)]
+    print(*short, f"{queries} queries, {failures} failed", sep="\n")
     return 1 if failures or short else 0
 
 

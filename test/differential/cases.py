@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any
 
-from queries import QueryMaker
+from queries import QueryMaker, Select
 from schema import Relation
+from shape import Shape
 
 # Nested loops over tables without statistics would take most of the test's time.
 CORE_SETTINGS = {"skewsalt.enabled": "off", "max_parallel_workers_per_gather": "0", "enable_nestloop": "off"}
@@ -33,6 +34,8 @@ SETTING_CHOICES: dict[str, Sequence[str | None]] = {
     "skewsalt.split_factor": [None, None, "1"],
     "skewsalt.split_min_size": [None, "0"],
 }
+# Makes a query of the case's shape.  It takes QueryMaker's last two arguments.
+SelectMaker = Callable[..., Select]
 
 
 @dataclass(frozen=True)
@@ -48,35 +51,35 @@ class Case:
     is_analyzed: bool = False
 
 
-def plain(rng: Random, tables: Sequence[Relation]) -> Case:
-    return Case([], QueryMaker(rng, tables).select().sql())
+def plain(rng: Random, select: SelectMaker) -> Case:
+    return Case([], select().sql())
 
 
-def failing(rng: Random, tables: Sequence[Relation]) -> Case:
-    return Case([], QueryMaker(rng, tables, may_fail=True).select().sql())
+def failing(rng: Random, select: SelectMaker) -> Case:
+    return Case([], select(may_fail=True).sql())
 
 
-def ordered(rng: Random, tables: Sequence[Relation]) -> Case:
-    select = QueryMaker(rng, tables).select()
-    order = [f"{i + 1}{rng.choice(['', ' DESC', ' NULLS FIRST'])}" for i in range(len(select.outputs))]
+def ordered(rng: Random, select: SelectMaker) -> Case:
+    query = select()
+    order = [f"{i + 1}{rng.choice(['', ' DESC', ' NULLS FIRST'])}" for i in range(len(query.outputs))]
     rng.shuffle(order)
     limit = rng.choice(["", " LIMIT 1", " LIMIT 10", " LIMIT 10", " LIMIT 500 OFFSET 3"])
-    return Case([], f"{select.sql(sortable=True)} ORDER BY {', '.join(order)}{limit}", defined=list)
+    return Case([], f"{query.sql(sortable=True)} ORDER BY {', '.join(order)}{limit}", defined=list)
 
 
-def abandoned(rng: Random, tables: Sequence[Relation]) -> Case:
-    return Case([], f"{QueryMaker(rng, tables).select().sql()} LIMIT {rng.choice([0, 1, 5, 2000])}", defined=len)
+def abandoned(rng: Random, select: SelectMaker) -> Case:
+    return Case([], f"{select().sql()} LIMIT {rng.choice([0, 1, 5, 2000])}", defined=len)
 
 
-def prepared(rng: Random, tables: Sequence[Relation]) -> Case:
+def prepared(rng: Random, select: SelectMaker) -> Case:
     mode = rng.choice(["force_generic_plan", "force_generic_plan", "force_custom_plan"])
     return Case([f"SET LOCAL plan_cache_mode = {mode}",
-                 f"PREPARE q (int) AS {QueryMaker(rng, tables, '$1').select().sql()}"],
+                 f"PREPARE q (int) AS {select('$1').sql()}"],
                 "EXECUTE q (0)", ["EXECUTE q (NULL)", "EXECUTE q (1)"])
 
 
-def correlated(rng: Random, tables: Sequence[Relation]) -> Case:
-    query = QueryMaker(rng, tables, "p").select().sql()
+def correlated(rng: Random, select: SelectMaker) -> Case:
+    query = select("p").sql()
     parameters = "(VALUES (0), (NULL), (1), (1)) parameters (p)"
     return Case([], rng.choice([
         f"SELECT p, s.* FROM {parameters} LEFT JOIN LATERAL ({query} OFFSET 0) s ON true",
@@ -85,9 +88,9 @@ def correlated(rng: Random, tables: Sequence[Relation]) -> Case:
     ]))
 
 
-def rescanned(rng: Random, tables: Sequence[Relation]) -> Case:
+def rescanned(rng: Random, select: SelectMaker) -> Case:
     """The inner side of a nested loop, which may hold a Gather; a semi join leaves each scan unfinished."""
-    query = QueryMaker(rng, tables).select().sql()
+    query = select().sql()
     # The planner expects one of these rows, so it sees no gain in materializing the inner side.
     outer = "(SELECT * FROM (VALUES (1), (200), (3), (40)) v (n) WHERE sign(n) = 1) v"
     return Case([], rng.choice([
@@ -96,25 +99,25 @@ def rescanned(rng: Random, tables: Sequence[Relation]) -> Case:
     ]))
 
 
-def appended(rng: Random, tables: Sequence[Relation]) -> Case:
-    branches = [f"SELECT s::text FROM ({QueryMaker(rng, tables).select().sql()}) s" for _ in range(2)]
+def appended(rng: Random, select: SelectMaker) -> Case:
+    branches = [f"SELECT s::text FROM ({select().sql()}) s" for _ in range(2)]
     return Case([], " UNION ALL ".join(branches))
 
 
-def cursor(rng: Random, tables: Sequence[Relation]) -> Case:
-    query = QueryMaker(rng, tables).select().sql()
+def cursor(rng: Random, select: SelectMaker) -> Case:
+    query = select().sql()
     if rng.random() < 0.5:
         return Case([], f"DECLARE c NO SCROLL CURSOR FOR {query}", ["FETCH 1 c", "FETCH 70 c", "FETCH ALL c"])
     return Case([], f"DECLARE c SCROLL CURSOR FOR {query}",
                 ["MOVE 5 c", "MOVE ABSOLUTE 0 c", "FETCH ALL c", "FETCH BACKWARD ALL c"])
 
 
-def restricted(rng: Random, tables: Sequence[Relation]) -> Case:
+def restricted(rng: Random, select: SelectMaker) -> Case:
     """Row-level security applies to this role."""
-    return Case(["SET LOCAL ROLE pg_read_all_data"], QueryMaker(rng, tables).select().sql())
+    return Case(["SET LOCAL ROLE pg_read_all_data"], select().sql())
 
 
-def hinted(rng: Random, tables: Sequence[Relation]) -> Case:
+def hinted(rng: Random, select: SelectMaker) -> Case:
     """A hint that does not fit its query only warns."""
     alias = rng.choice(["r0", "r1"])
     hints = [f"BROADCAST({alias})", f"SHUFFLE_HASH({alias})", f"SKEW({alias}, c0, (0, 1, NULL))",
@@ -122,15 +125,25 @@ def hinted(rng: Random, tables: Sequence[Relation]) -> Case:
                          "REBALANCE", "REBALANCE(4, r0.c1)", "COALESCE(2)"])]
     comment = f"/*+ {' '.join(rng.sample(hints, rng.choice([1, 2, 3])))} */"
     return Case(["SET LOCAL client_min_messages = error", f"SET LOCAL skewsalt.force = {rng.choice(['on', 'off'])}"],
-                QueryMaker(rng, tables).select().sql().replace("SELECT", f"SELECT {comment}", 1))
+                select().sql().replace("SELECT", f"SELECT {comment}", 1))
 
 
 FORM_WEIGHTS = {plain: 22, failing: 4, ordered: 5, abandoned: 2, prepared: 2, correlated: 2, rescanned: 2,
                 appended: 1, cursor: 1, restricted: 2, hinted: 4}
 
 
-def random_case(seed: int, tables: Sequence[Relation]) -> Case:
-    rng = Random(f"case {seed}")
+def random_case(shape: Shape, seed: int, tables: Sequence[Relation]) -> Case:
+    rng = Random(f"{shape.name} {seed}")
+    setup: list[str] = []
+
+    def select(parameter: str | None = None, may_fail: bool = False) -> Select:
+        maker = QueryMaker(rng, tables, parameter, may_fail and shape.may_fail)
+        query = shape.select(maker)
+        setup.extend(maker.setup)
+        return query
+
     form = rng.choices(list(FORM_WEIGHTS), list(FORM_WEIGHTS.values()))[0]
-    chosen = {name: value for name, values in SETTING_CHOICES.items() if (value := rng.choice(values))}
-    return replace(form(rng, tables), settings=FORCED_SETTINGS | chosen, is_analyzed=rng.random() < 0.25)
+    choices = {**SETTING_CHOICES, **shape.settings}
+    chosen = {name: value for name, values in choices.items() if (value := rng.choice(values))}
+    case = form(rng, select)
+    return replace(case, setup=setup + case.setup, settings=FORCED_SETTINGS | chosen, is_analyzed=rng.random() < 0.25)

@@ -33,6 +33,8 @@ class QueryMaker:
         self.parameter = parameter
         self.may_fail = may_fail
         self.aliases = (f"r{i}" for i in count())
+        # Statements that must precede the query, on both sides.  They are rolled back after it.
+        self.setup: list[str] = []
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -192,33 +194,3 @@ class QueryMaker:
         keys = [replace(key, is_exact=False) for key in self.some_values(source.columns, [1, 1, 2, 3])]
         rows = self.subquery(Select(keys, f"FROM {source.sql}", source.rows), "SELECT DISTINCT")
         return Select(list(rows.columns), f"FROM {rows.sql}", rows.rows)
-
-    def weighted(self) -> Select:
-        """Aggregates over a join of which one side gives few columns, so that it has duplicate rows."""
-        repeated = max(self.table(), self.table(), key=lambda table: table.rows)
-        common = [column for column in ex.of_family(repeated.columns, dt.INTEGERS + dt.TEXTS)
-                  if column.top_share >= 0.01] or list(repeated.columns)
-        repeated = replace(repeated, columns=tuple(self.rng.choices(common, k=self.rng.choice([1, 1, 2]))))
-        left, right = self.rng.sample([repeated, self.join_input()], 2)
-        source = self.join(left, right, 2 * MAX_JOIN_ROWS, may_fail=False, is_dense=True)
-        return self.grouped(source, self.rng.choice([["plain"], ["plain"], ["plain", "distinct", "ordered set"]]))
-
-    def select(self) -> Select:
-        joined = self.rng.choice([2, 2, 2, 2, 3, 3, 4])
-        shapes = {"aggregate": 6, "join": 6, "both": 5, "distinct": 1, "nested": 1,
-                  "weighted": 0 if self.parameter else 3}
-        match self.rng.choices(list(shapes), list(shapes.values()))[0]:
-            case "weighted":
-                return self.weighted()
-            case "aggregate":
-                return self.grouped(self.source(1, MAX_JOIN_ROWS), self.aggregate_kinds())
-            case "join":
-                return self.projected(self.source(joined, MAX_PRINTED_ROWS))
-            case "both":
-                return self.grouped(self.source(joined, MAX_JOIN_ROWS), self.aggregate_kinds())
-            case "distinct":
-                return self.distinct(self.source(joined - 1, MAX_JOIN_ROWS))
-            case _:
-                self.may_fail = False
-                inner = self.grouped(self.source(joined - 1, MAX_JOIN_ROWS), ["plain", "plain", "distinct"])
-                return self.grouped(self.subquery(inner), ["plain", "distinct"])

@@ -65,6 +65,7 @@ class Relation:
 
 @dataclass(frozen=True)
 class Schema:
+    seed: int
     statements: list[str]
     tables: list[Relation]
 
@@ -164,7 +165,7 @@ def random_schema(seed: int, has_icu: bool) -> Schema:
     rng = Random(f"schema {seed}")
     # Every table draws on the same families, so any two can be joined.
     families = [dt.INTEGERS, dt.INTEGERS, dt.TEXTS, *rng.sample(dt.FAMILIES, 3)]
-    schema = Schema([*PREAMBLE, CASELESS_COLLATION if has_icu else STAND_IN_COLLATION], [])
+    schema = Schema(seed, [*PREAMBLE, CASELESS_COLLATION if has_icu else STAND_IN_COLLATION], [])
     for i in range(TABLES):
         table, statements = random_table(rng, f"t{i}", families)
         schema.tables.append(table)
