@@ -28,6 +28,7 @@ arena_reset(Arena *arena)
 	MemoryContextReset(arena->context);
 	arena->next = arena->end = NULL;
 	arena->used = 0;
+	arena->overflowed = false;
 }
 
 void *

@@ -15,6 +15,10 @@ typedef struct Arena
 	char *next;
 	char *end;
 	Size used;
+
+	/* Set by an owner that can discard a batch's results and try again with fewer rows. */
+	bool may_overflow;
+	bool overflowed;
 } Arena;
 
 extern Arena *arena_create(void);
@@ -23,5 +27,20 @@ extern void *arena_alloc(Arena *arena, Size size, Size alignment);
 
 /* Copies any non-null Datum in the form that a batch requires. */
 extern Datum arena_copy(Arena *arena, Datum value, ColumnType type);
+
+/* Whether it holds far more than one batch's values should take. */
+static inline bool
+arena_is_full(const Arena *arena)
+{
+	return arena->used > 2 * BATCH_VALUE_BYTES;
+}
+
+/* If true, the caller may stop computing and leave NULLs, because the owner will discard them. */
+static inline bool
+arena_overflows(Arena *arena)
+{
+	arena->overflowed |= arena->may_overflow && arena_is_full(arena);
+	return arena->overflowed;
+}
 
 #endif
