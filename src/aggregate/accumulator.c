@@ -1,27 +1,10 @@
 /*
  * accumulator.c
- *	  Picks an aggregate's accumulator, and does what all of them need.
+ *	  What all accumulators need.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "utils/fmgroids.h"
-
 #include "aggregate/accumulator.h"
-
-static const AccumulatorMethods *
-find_kernel_methods(Oid function)
-{
-	const AccumulatorMethods *methods = find_word_kernel(function);
-
-	return methods ? methods : find_numeric_kernel(function);
-}
-
-bool
-has_kernel(Oid function)
-{
-	return find_kernel_methods(function) != NULL;
-}
 
 Accumulator *
 accumulator_alloc(Size size, const AccumulatorMethods *methods, AccumulatorInput input)
@@ -33,26 +16,9 @@ accumulator_alloc(Size size, const AccumulatorMethods *methods, AccumulatorInput
 	return accumulator;
 }
 
-Accumulator *
-accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *node,
-				   List **hidden_aggs)
-{
-	const AccumulatorMethods *kernel =
-		find_kernel_methods(aggregate ? aggregate->aggfnoid : F_COUNT_);
-	Accumulator *accumulator;
-
-	if (kernel == NULL)
-		return core_accumulator_create(aggregate, input, node, hidden_aggs);
-
-	if (aggregate)
-		check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
-	accumulator = accumulator_alloc(sizeof(Accumulator), kernel, input);
-	accumulator->payload_type = column_type(NUMERICOID);
-	return accumulator;
-}
-
 void
-accumulators_update(List *accumulators, const Column *columns, const Selection *selection)
+accumulators_update(List *accumulators, const GroupTable *table, const Column *columns,
+					const Selection *selection)
 {
 	Selection passed;
 	ListCell *cell;
@@ -64,9 +30,16 @@ accumulators_update(List *accumulators, const Column *columns, const Selection *
 
 		if (filter != NO_COLUMN)
 			select_true(&passed, selection, columns[filter]);
-		accumulator->methods->update(accumulator, columns,
+		accumulator->methods->update(accumulator, states_in(table, accumulator->offset), columns,
 									 filter == NO_COLUMN ? selection : &passed);
 	}
+}
+
+void
+accumulator_finish(Accumulator *self, const GroupTable *table, int count, Column result,
+				   Arena *arena)
+{
+	self->methods->finish(self, states_in(table, self->offset), count, result, arena);
 }
 
 const Datum *

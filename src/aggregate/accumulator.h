@@ -1,6 +1,8 @@
 /*
  * accumulator.h
  *	  One aggregate's state in each group of a table, updated a batch at a time.
+ *
+ * An accumulator holds no state of its own, so it can serve several tables.
  */
 #ifndef SKEWSALT_AGGREGATE_ACCUMULATOR_H
 #define SKEWSALT_AGGREGATE_ACCUMULATOR_H
@@ -10,25 +12,35 @@
 
 typedef struct Accumulator Accumulator;
 
+/* Where one accumulator's state is for each row of a batch.  A state of zeros has seen no row. */
+typedef struct States
+{
+	char *const *entries; /* the group of each row */
+	Size offset;		  /* of the state within a group's entry */
+	ExprContext *memory;  /* for whatever a state points to */
+} States;
+
 /*
- * A state of zeros has seen no row.  Each method works on the groups in its table's states[]: those
- * of the selected rows, or the first count.  Values that it returns go in the arena, whose context
- * is the current one.
+ * Each method works on the states of the selected rows, or of the first count.  Values that it
+ * returns go in the arena, whose context is the current one.
  */
 typedef struct AccumulatorMethods
 {
 	Size state_size;
-	void (*update)(Accumulator *self, const Column *columns, const Selection *selection);
+	void (*update)(Accumulator *self, States states, const Column *columns,
+				   const Selection *selection);
 
 	/*
 	 * A partial state travels as a copy of its bytes.  One that holds a pointer also has a payload
-	 * column, which export_payload() fills.
+	 * column, which export_payload() fills.  merge() must leave the partial state and its payload
+	 * as they are, since grouping sets merge them into several groups.
 	 */
-	void (*export_payload)(Accumulator *self, int count, Column payload, Arena *arena);
-	void (*merge)(Accumulator *self, const Datum *partials, Column payload,
+	void (*export_payload)(Accumulator *self, States states, int count, Column payload,
+						   Arena *arena);
+	void (*merge)(Accumulator *self, States states, const Datum *partials, Column payload,
 				  const Selection *selection);
 
-	void (*finish)(Accumulator *self, int count, Column result, Arena *arena);
+	void (*finish)(Accumulator *self, States states, int count, Column result, Arena *arena);
 } AccumulatorMethods;
 
 /* Positions in the rows that update an accumulator. */
@@ -46,37 +58,21 @@ struct Accumulator
 	ColumnType payload_type;
 	bool finish_may_fail;
 	int output_column;
-
-	/* Set by its grouping. */
 	GroupTable *table;
-	Size offset;
+	Size offset; /* of its state within a group's entry */
 };
 
-/* For an aggregate with a combine function, or count(*) if that is NULL. */
-extern Accumulator *accumulator_create(const Aggref *aggregate, AccumulatorInput input,
-									   PlanState *node, List **hidden_aggs);
 extern Accumulator *accumulator_alloc(Size size, const AccumulatorMethods *methods,
 									  AccumulatorInput input);
-extern void accumulators_update(List *accumulators, const Column *columns,
+
+/* These work on the groups in the table's states[]. */
+extern void accumulators_update(List *accumulators, const GroupTable *table, const Column *columns,
 								const Selection *selection);
-
-/* Only these aggregates honour a weight. */
-extern bool has_kernel(Oid function);
-
-/* Each returns NULL for a function that is not its own. */
-extern const AccumulatorMethods *find_word_kernel(Oid function);
-extern const AccumulatorMethods *find_numeric_kernel(Oid function);
-
-extern Accumulator *core_accumulator_create(const Aggref *aggregate, AccumulatorInput input,
-											PlanState *node, List **hidden_aggs);
-extern Accumulator *mode_accumulator_create(const Aggref *aggregate, AccumulatorInput input);
+extern void accumulator_finish(Accumulator *self, const GroupTable *table, int count, Column result,
+							   Arena *arena);
 
 /* A column of ones if there is no weight. */
 extern const Datum *accumulator_weights(const Accumulator *self, const Column *columns);
-
-/* The value units / 10^scale, with that display scale. */
-extern Datum fixed_point_to_numeric(int128 units, int scale);
-extern Datum numeric_average(Datum sum, int64 count);
 
 static inline Column
 accumulator_argument(const Accumulator *self, const Column *columns)
@@ -84,22 +80,28 @@ accumulator_argument(const Accumulator *self, const Column *columns)
 	return columns[linitial_int(self->input.arguments)];
 }
 
-static inline void *
-accumulator_state(const Accumulator *self, int row)
+static inline States
+states_in(const GroupTable *table, Size offset)
 {
-	return self->table->states[row] + self->offset;
+	return (States){table->states, offset, table->state_memory};
+}
+
+static inline void *
+state_of(States states, int row)
+{
+	return states.entries[row] + states.offset;
 }
 
 static inline const void *
-accumulator_partial(const Accumulator *self, const Datum *partials, int row)
+partial_state_of(States states, const Datum *partials, int row)
 {
-	return DatumGetPointer(partials[row]) + self->offset;
+	return DatumGetPointer(partials[row]) + states.offset;
 }
 
 static inline MemoryContext
-accumulator_memory(const Accumulator *self)
+states_memory(States states)
 {
-	return self->table->state_memory->ecxt_per_tuple_memory;
+	return states.memory->ecxt_per_tuple_memory;
 }
 
 #endif

@@ -17,7 +17,7 @@
 #include "utils/datum.h"
 #include "utils/expandeddatum.h"
 
-#include "aggregate/accumulator.h"
+#include "aggregate/accumulator_kinds.h"
 #include "aggregate/hidden_agg.h"
 
 typedef struct CoreAccumulator
@@ -39,10 +39,10 @@ typedef struct CoreState
 
 /* Returns the caller's memory context.  The new one lasts until leave_call(). */
 static MemoryContext
-enter_call(Accumulator *self, AggState *agg)
+enter_call(States states, AggState *agg)
 {
 	CHECK_FOR_INTERRUPTS();
-	agg->curaggcontext = self->table->state_memory;
+	agg->curaggcontext = states.memory;
 	agg->curpertrans = agg->pertrans;
 	return MemoryContextSwitchTo(agg->tmpcontext->ecxt_per_tuple_memory);
 }
@@ -55,9 +55,9 @@ leave_call(AggState *agg, MemoryContext caller)
 }
 
 static void
-set_state(Accumulator *self, AggStatePerTrans trans, CoreState *state, NullableDatum value)
+set_state(States states, AggStatePerTrans trans, CoreState *state, NullableDatum value)
 {
-	MemoryContext caller = MemoryContextSwitchTo(accumulator_memory(self));
+	MemoryContext caller = MemoryContextSwitchTo(states_memory(states));
 
 	*state = (CoreState){.isnull = value.isnull, .started = true, .awaits_input = value.isnull};
 	if (!value.isnull)
@@ -66,21 +66,21 @@ set_state(Accumulator *self, AggStatePerTrans trans, CoreState *state, NullableD
 }
 
 static inline void
-start_state(Accumulator *self, AggStatePerTrans trans, CoreState *state)
+start_state(States states, AggStatePerTrans trans, CoreState *state)
 {
 	if (!state->started)
-		set_state(self, trans, state, (NullableDatum){trans->initValue, trans->initValueIsNull});
+		set_state(states, trans, state, (NullableDatum){trans->initValue, trans->initValueIsNull});
 }
 
 /* Calls the node's transition or combine function, whose other arguments are in place. */
 static inline void
-advance(Accumulator *self, AggState *agg, CoreState *state)
+advance(States states, AggState *agg, CoreState *state)
 {
 	AggStatePerTrans trans = agg->pertrans;
 	FunctionCallInfo call = trans->transfn_fcinfo;
 	Datum value;
 
-	start_state(self, trans, state);
+	start_state(states, trans, state);
 	if (trans->transfn.fn_strict)
 	{
 		for (int i = 1; i < call->nargs; i++)
@@ -90,7 +90,7 @@ advance(Accumulator *self, AggState *agg, CoreState *state)
 		}
 		if (state->awaits_input)
 		{
-			set_state(self, trans, state, call->args[1]);
+			set_state(states, trans, state, call->args[1]);
 			return;
 		}
 		if (state->isnull)
@@ -106,11 +106,11 @@ advance(Accumulator *self, AggState *agg, CoreState *state)
 }
 
 static void
-core_update(Accumulator *self, const Column *columns, const Selection *selection)
+core_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
 	AggState *agg = ((CoreAccumulator *) self)->partial;
 	NullableDatum *arguments = agg->pertrans->transfn_fcinfo->args + 1;
-	MemoryContext caller = enter_call(self, agg);
+	MemoryContext caller = enter_call(states, agg);
 
 	for (int i = 0; i < selection->count; i++)
 	{
@@ -121,7 +121,7 @@ core_update(Accumulator *self, const Column *columns, const Selection *selection
 		foreach(cell, self->input.arguments)
 			arguments[foreach_current_index(cell)] = (NullableDatum){
 				columns[lfirst_int(cell)].values[row], columns[lfirst_int(cell)].nulls[row]};
-		advance(self, agg, accumulator_state(self, row));
+		advance(states, agg, state_of(states, row));
 		if (!CurrentMemoryContext->isReset)
 			ResetExprContext(agg->tmpcontext);
 	}
@@ -153,15 +153,15 @@ store_value(Column column, int row, NullableDatum value, ColumnType type, Arena 
 }
 
 static void
-core_export(Accumulator *self, int count, Column payload, Arena *arena)
+core_export(Accumulator *self, States states, int count, Column payload, Arena *arena)
 {
 	CoreAccumulator *core = (CoreAccumulator *) self;
 
 	for (int i = 0; i < count; i++)
 	{
-		CoreState *state = accumulator_state(self, i);
+		CoreState *state = state_of(states, i);
 		NullableDatum value = {state->value, state->isnull || !state->started};
-		MemoryContext caller = enter_call(self, core->partial);
+		MemoryContext caller = enter_call(states, core->partial);
 
 		if (core->serializes && state->started)
 			value = call_on_state(core->partial->pertrans->serialfn_fcinfo, value);
@@ -171,7 +171,8 @@ core_export(Accumulator *self, int count, Column payload, Arena *arena)
 }
 
 static void
-core_merge(Accumulator *self, const Datum *partials, Column payload, const Selection *selection)
+core_merge(Accumulator *self, States states, const Datum *partials, Column payload,
+		   const Selection *selection)
 {
 	CoreAccumulator *core = (CoreAccumulator *) self;
 	AggStatePerTrans trans = core->final->pertrans;
@@ -179,14 +180,14 @@ core_merge(Accumulator *self, const Datum *partials, Column payload, const Selec
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		const CoreState *partial = accumulator_partial(self, partials, row);
-		CoreState *state = accumulator_state(self, row);
+		const CoreState *partial = partial_state_of(states, partials, row);
+		CoreState *state = state_of(states, row);
 		NullableDatum value = {payload.values[row], payload.nulls[row]};
 		MemoryContext caller;
 
 		if (!partial->started)
 			continue;
-		caller = enter_call(self, core->final);
+		caller = enter_call(states, core->final);
 		if (core->serializes)
 		{
 			trans->deserialfn_fcinfo->args[1] = (NullableDatum){0};
@@ -196,13 +197,13 @@ core_merge(Accumulator *self, const Datum *partials, Column payload, const Selec
 		/* Taking the first state as it is counts the initial value once, as serial core does. */
 		if (!state->started && !core->serializes)
 		{
-			set_state(self, trans, state, value);
+			set_state(states, trans, state, value);
 			state->awaits_input = partial->awaits_input;
 		}
 		else
 		{
 			trans->transfn_fcinfo->args[1] = value;
-			advance(self, core->final, state);
+			advance(states, core->final, state);
 		}
 		leave_call(core->final, caller);
 	}
@@ -228,17 +229,17 @@ call_final_function(AggState *agg, NullableDatum state)
 }
 
 static void
-core_finish(Accumulator *self, int count, Column result, Arena *arena)
+core_finish(Accumulator *self, States states, int count, Column result, Arena *arena)
 {
 	CoreAccumulator *core = (CoreAccumulator *) self;
 
 	for (int i = 0; i < count; i++)
 	{
-		CoreState *state = accumulator_state(self, i);
-		MemoryContext caller = enter_call(self, core->final);
+		CoreState *state = state_of(states, i);
+		MemoryContext caller = enter_call(states, core->final);
 		NullableDatum value;
 
-		start_state(self, core->final->pertrans, state);
+		start_state(states, core->final->pertrans, state);
 		value = (NullableDatum){state->value, state->isnull};
 		if (OidIsValid(core->final->peragg->finalfn_oid))
 			value = call_final_function(core->final, value);

@@ -12,6 +12,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 
+#include "aggregate/accumulator_kinds.h"
 #include "aggregate/distinct_set.h"
 #include "aggregate/ranking.h"
 #include "settings.h"
@@ -121,8 +122,8 @@ read_pairs(DistinctSet *set, uint32 *seen, Selection *all, uint32 *group_hashes)
 	{
 		Accumulator *counter = linitial(set->input->accumulators);
 
-		counter->methods->finish(counter, all->count, set->finished->columns[table->shape.ncolumns],
-								 NULL);
+		accumulator_finish(counter, table, all->count,
+						   set->finished->columns[table->shape.ncolumns], NULL);
 	}
 	keys_hash(table->shape.keys, set->groups->shape.nkeys, set->handed_on->columns, all,
 			  group_hashes);

@@ -147,8 +147,9 @@ export_states(Grouping *grouping, int count, const Column *columns)
 		Accumulator *accumulator = lfirst(cell);
 
 		if (accumulator->methods->export_payload)
-			accumulator->methods->export_payload(accumulator, count, *payload++,
-												 grouping->payloads);
+			accumulator->methods->export_payload(accumulator,
+												 states_in(grouping->table, accumulator->offset),
+												 count, *payload++, grouping->payloads);
 	}
 	MemoryContextSwitchTo(caller);
 }
@@ -190,8 +191,9 @@ merge_states(Grouping *grouping, const Column *columns, const Selection *selecti
 		Accumulator *accumulator = lfirst(cell);
 		const AccumulatorMethods *methods = accumulator->methods;
 
-		methods->merge(accumulator, columns[0].values,
-					   methods->export_payload ? *payload++ : (Column){0}, selection);
+		methods->merge(accumulator, states_in(grouping->table, accumulator->offset),
+					   columns[0].values, methods->export_payload ? *payload++ : (Column){0},
+					   selection);
 	}
 }
 
@@ -203,5 +205,5 @@ feed_apply(Feed *feed, const Column *columns, const Selection *selection)
 	if (feed == linitial(grouping->feeds))
 		merge_states(grouping, columns + grouping->shape.ncolumns, selection);
 	else
-		accumulators_update(feed->accumulators, columns, selection);
+		accumulators_update(feed->accumulators, grouping->table, columns, selection);
 }

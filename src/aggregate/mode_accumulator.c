@@ -6,7 +6,7 @@
 
 #include "utils/datum.h"
 
-#include "aggregate/accumulator.h"
+#include "aggregate/accumulator_kinds.h"
 #include "aggregate/value_order.h"
 
 typedef struct ModeAccumulator
@@ -23,7 +23,7 @@ typedef struct Mode
 
 /* As in core, a tie goes to the value that sorts first. */
 static void
-offer(Accumulator *self, Mode *mode, Datum value, int64 count)
+offer(Accumulator *self, States states, Mode *mode, Datum value, int64 count)
 {
 	ColumnType type = self->payload_type;
 	MemoryContext caller;
@@ -35,13 +35,13 @@ offer(Accumulator *self, Mode *mode, Datum value, int64 count)
 
 	if (mode->count > 0 && !type.by_value)
 		pfree(DatumGetPointer(mode->value));
-	caller = MemoryContextSwitchTo(accumulator_memory(self));
+	caller = MemoryContextSwitchTo(states_memory(states));
 	*mode = (Mode){.value = datumCopy(value, type.by_value, type.length), .count = count};
 	MemoryContextSwitchTo(caller);
 }
 
 static void
-mode_update(Accumulator *self, const Column *columns, const Selection *selection)
+mode_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
 	const Datum *counts = accumulator_weights(self, columns);
 	Column column = accumulator_argument(self, columns);
@@ -51,29 +51,30 @@ mode_update(Accumulator *self, const Column *columns, const Selection *selection
 		RowIndex row = selection->rows[i];
 
 		if (!column.nulls[row])
-			offer(self, accumulator_state(self, row), column.values[row], (int64) counts[row]);
+			offer(self, states, state_of(states, row), column.values[row], (int64) counts[row]);
 	}
 }
 
 static void
-mode_merge(Accumulator *self, const Datum *partials, Column payload, const Selection *selection)
+mode_merge(Accumulator *self, States states, const Datum *partials, Column payload,
+		   const Selection *selection)
 {
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		const Mode *partial = accumulator_partial(self, partials, row);
+		const Mode *partial = partial_state_of(states, partials, row);
 
 		if (partial->count > 0)
-			offer(self, accumulator_state(self, row), payload.values[row], partial->count);
+			offer(self, states, state_of(states, row), payload.values[row], partial->count);
 	}
 }
 
 static void
-mode_values(Accumulator *self, int count, Column result, Arena *arena)
+mode_values(Accumulator *self, States states, int count, Column result, Arena *arena)
 {
 	for (int i = 0; i < count; i++)
 	{
-		const Mode *mode = accumulator_state(self, i);
+		const Mode *mode = state_of(states, i);
 
 		result.values[i] = mode->value;
 		result.nulls[i] = mode->count == 0;

@@ -13,7 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/numeric.h"
 
-#include "aggregate/accumulator.h"
+#include "aggregate/accumulator_kinds.h"
 #include "batch/short_numeric.h"
 
 #define QUINTILLION INT64CONST(1000000000000000000)
@@ -70,7 +70,8 @@ exceeds(int128 units, int128 limit)
 
 /* Adds weight times the value, or else the units of another sum, to the rest. */
 static pg_noinline void
-add_to_rest(Accumulator *self, NumericSum *sum, Datum value, int64 weight, const NumericSum *other)
+add_to_rest(MemoryContext memory, NumericSum *sum, Datum value, int64 weight,
+			const NumericSum *other)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt numeric", ALLOCSET_DEFAULT_SIZES);
@@ -85,7 +86,7 @@ add_to_rest(Accumulator *self, NumericSum *sum, Datum value, int64 weight, const
 		pfree(DatumGetPointer(sum->rest));
 	}
 
-	MemoryContextSwitchTo(accumulator_memory(self));
+	MemoryContextSwitchTo(memory);
 	sum->rest = datumCopy(value, false, -1);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
@@ -93,7 +94,7 @@ add_to_rest(Accumulator *self, NumericSum *sum, Datum value, int64 weight, const
 
 /* Raises the scale of part, moving its units to the rest of sum if they would not fit. */
 static pg_noinline void
-raise_scale(Accumulator *self, NumericSum *sum, NumericSum *part, int scale)
+raise_scale(MemoryContext memory, NumericSum *sum, NumericSum *part, int scale)
 {
 	int128 factor = 1;
 
@@ -101,7 +102,7 @@ raise_scale(Accumulator *self, NumericSum *sum, NumericSum *part, int scale)
 		factor *= LIMB_BASE;
 	if (part->units != 0 && exceeds(part->units, UNITS_LIMIT / factor))
 	{
-		add_to_rest(self, sum, 0, 1, part);
+		add_to_rest(memory, sum, 0, 1, part);
 		part->units = 0;
 	}
 	part->units *= factor;
@@ -109,18 +110,18 @@ raise_scale(Accumulator *self, NumericSum *sum, NumericSum *part, int scale)
 }
 
 static inline void
-add_units(Accumulator *self, NumericSum *sum, int128 units)
+add_units(MemoryContext memory, NumericSum *sum, int128 units)
 {
 	sum->units += units;
 	if (unlikely(exceeds(sum->units, UNITS_LIMIT)))
 	{
-		add_to_rest(self, sum, 0, 1, sum);
+		add_to_rest(memory, sum, 0, 1, sum);
 		sum->units = 0;
 	}
 }
 
 static inline bool
-add_short_numeric(Accumulator *self, NumericSum *sum, Datum value, int64 weight)
+add_short_numeric(MemoryContext memory, NumericSum *sum, Datum value, int64 weight)
 {
 	ShortNumeric number;
 	int128 units;
@@ -130,69 +131,73 @@ add_short_numeric(Accumulator *self, NumericSum *sum, Datum value, int64 weight)
 	if (sum->count == 0)
 		sum->scale = number.scale;
 	else if (unlikely(number.scale > sum->scale))
-		raise_scale(self, sum, sum, number.scale);
+		raise_scale(memory, sum, sum, number.scale);
 	if (!short_numeric_units(&number, fraction_limbs(sum->scale), &units))
 		return false;
-	add_units(self, sum, units * weight);
+	add_units(memory, sum, units * weight);
 	return true;
 }
 
 static void
-sum_update(Accumulator *self, const Column *columns, const Selection *selection)
+sum_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
 	const Datum *weights = accumulator_weights(self, columns);
 	Column column = accumulator_argument(self, columns);
+	MemoryContext memory = states_memory(states);
 
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		NumericSum *sum = accumulator_state(self, row);
+		NumericSum *sum = state_of(states, row);
 		int64 weight = (int64) weights[row];
 
 		if (column.nulls[row])
 			continue;
-		if (unlikely(!add_short_numeric(self, sum, column.values[row], weight)))
-			add_to_rest(self, sum, column.values[row], weight, NULL);
+		if (unlikely(!add_short_numeric(memory, sum, column.values[row], weight)))
+			add_to_rest(memory, sum, column.values[row], weight, NULL);
 		sum->count += weight;
 	}
 }
 
 static void
-sum_export(Accumulator *self, int count, Column payload, Arena *arena)
+sum_export(Accumulator *self, States states, int count, Column payload, Arena *arena)
 {
 	for (int i = 0; i < count; i++)
 	{
-		payload.values[i] = ((NumericSum *) accumulator_state(self, i))->rest;
+		payload.values[i] = ((NumericSum *) state_of(states, i))->rest;
 		payload.nulls[i] = payload.values[i] == 0;
 	}
 }
 
 static void
-sum_merge(Accumulator *self, const Datum *partials, Column payload, const Selection *selection)
+sum_merge(Accumulator *self, States states, const Datum *partials, Column payload,
+		  const Selection *selection)
 {
+	MemoryContext memory = states_memory(states);
+
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		NumericSum *sum = accumulator_state(self, row);
-		NumericSum partial = *(const NumericSum *) accumulator_partial(self, partials, row);
+		NumericSum *sum = state_of(states, row);
+		NumericSum partial = *(const NumericSum *) partial_state_of(states, partials, row);
 
 		if (partial.scale > sum->scale)
-			raise_scale(self, sum, sum, partial.scale);
+			raise_scale(memory, sum, sum, partial.scale);
 		else if (partial.scale < sum->scale)
-			raise_scale(self, sum, &partial, sum->scale);
-		add_units(self, sum, partial.units);
+			raise_scale(memory, sum, &partial, sum->scale);
+		add_units(memory, sum, partial.units);
 		if (!payload.nulls[row])
-			add_to_rest(self, sum, payload.values[row], 1, NULL);
+			add_to_rest(memory, sum, payload.values[row], 1, NULL);
 		sum->count += partial.count;
 	}
 }
 
 static void
-sum_finish(Accumulator *self, int count, Column result, Arena *arena)
+sum_finish(Accumulator *self, States states, int count, Column result, Arena *arena)
 {
 	for (int i = 0; i < count; i++)
 	{
-		const NumericSum *sum = accumulator_state(self, i);
+		const NumericSum *sum = state_of(states, i);
 
 		result.nulls[i] = sum->count == 0;
 		result.values[i] = units_to_numeric(sum);
@@ -202,12 +207,12 @@ sum_finish(Accumulator *self, int count, Column result, Arena *arena)
 }
 
 static void
-average_finish(Accumulator *self, int count, Column result, Arena *arena)
+average_finish(Accumulator *self, States states, int count, Column result, Arena *arena)
 {
-	sum_finish(self, count, result, arena);
+	sum_finish(self, states, count, result, arena);
 	for (int i = 0; i < count; i++)
 	{
-		const NumericSum *sum = accumulator_state(self, i);
+		const NumericSum *sum = state_of(states, i);
 
 		if (sum->count > 0)
 			result.values[i] = numeric_average(result.values[i], sum->count);

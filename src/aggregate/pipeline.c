@@ -10,6 +10,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 
+#include "aggregate/accumulator_kinds.h"
 #include "aggregate/pipeline.h"
 #include "aggregate/ranking.h"
 #include "aggregate/routes.h"

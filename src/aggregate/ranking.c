@@ -84,7 +84,7 @@ add_to_range(const Ranking *ranking, GroupTable *table, RankState *state, int ra
 }
 
 static void
-collect_rows(Accumulator *self, const Column *columns, const Selection *selection)
+collect_rows(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
 	Ranking *ranking = (Ranking *) self;
 	const Column *extra = columns + shape_of(ranking)->ncolumns;
@@ -92,7 +92,7 @@ collect_rows(Accumulator *self, const Column *columns, const Selection *selectio
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		RankState *state = accumulator_state(self, row);
+		RankState *state = state_of(states, row);
 		int64 count = DatumGetInt64(extra[COUNT].values[row]);
 
 		if (!extra[RANGE].nulls[row])
@@ -345,7 +345,10 @@ sort_range(Ranking *ranking, int range)
 		{
 			RowIndex row = found.rows[i];
 
-			if (((RankState *) accumulator_state(&ranking->collector, row))->ranges[range].wanted)
+			if (((RankState *) state_of(
+					 states_in(ranking->collector.table, ranking->collector.offset), row))
+					->ranges[range]
+					.wanted)
 				group_sorter_put(ranking->sorter, group_of_row(table, row),
 								 batch->columns + shape->ncolumns, row);
 		}
@@ -363,7 +366,8 @@ ranking_prepare(Ranking *ranking)
 
 	for (uint32 seen = 0; group_table_list(table, seen, 1) > 0; seen++)
 	{
-		RankState *state = accumulator_state(&ranking->collector, 0);
+		RankState *state =
+			state_of(states_in(ranking->collector.table, ranking->collector.offset), 0);
 
 		if (state->ranges == NULL)
 			continue;
@@ -404,7 +408,8 @@ ranking_finish(Ranking *ranking, int count, Batch *output, Arena *arena)
 {
 	for (int row = 0; row < count; row++)
 	{
-		RankState *state = accumulator_state(&ranking->collector, row);
+		RankState *state =
+			state_of(states_in(ranking->collector.table, ranking->collector.offset), row);
 		const Datum *values = ranking->ranked_values;
 		ListCell *cell;
 

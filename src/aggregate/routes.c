@@ -13,7 +13,7 @@
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
-#include "aggregate/accumulator.h"
+#include "aggregate/accumulator_kinds.h"
 #include "aggregate/percentile.h"
 #include "aggregate/routes.h"
 

@@ -303,9 +303,8 @@ fill_table(SaltedAggregate *self)
 static void
 finish_accumulator(SaltedAggregate *self, Accumulator *accumulator, int count)
 {
-	accumulator->methods->finish(accumulator, count,
-								 self->pipeline->output->columns[accumulator->output_column],
-								 self->results);
+	accumulator_finish(accumulator, accumulator->table, count,
+					   self->pipeline->output->columns[accumulator->output_column], self->results);
 }
 
 /* Leaves the groups that pass in the table's states[] and their key in the output. */

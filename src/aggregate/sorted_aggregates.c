@@ -40,7 +40,7 @@ struct SortedAggregates
 };
 
 static void
-collect_rows(Accumulator *self, const Column *columns, const Selection *selection)
+collect_rows(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
 	SortedAggregates *sorted = (SortedAggregates *) self;
 

@@ -8,7 +8,7 @@
 
 #include "utils/fmgroids.h"
 
-#include "aggregate/accumulator.h"
+#include "aggregate/accumulator_kinds.h"
 
 /* A copy that the compiler can keep in registers, as it cannot know what the states alias. */
 typedef struct Loop
@@ -20,9 +20,9 @@ typedef struct Loop
 } Loop;
 
 static inline Loop
-loop_over(const Accumulator *self, const Selection *selection)
+loop_over(States states, const Selection *selection)
 {
-	return (Loop){self->table->states, self->offset, selection->rows, selection->count};
+	return (Loop){states.entries, states.offset, selection->rows, selection->count};
 }
 
 static inline void *
@@ -38,10 +38,10 @@ weight_unless_null(const Datum *weights, Column column, RowIndex row)
 }
 
 static void
-count_update(Accumulator *self, const Column *columns, const Selection *selection)
+count_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
 	const Datum *weights = accumulator_weights(self, columns);
-	Loop loop = loop_over(self, selection);
+	Loop loop = loop_over(states, selection);
 	Column column;
 
 	if (self->input.arguments == NIL)
@@ -56,20 +56,21 @@ count_update(Accumulator *self, const Column *columns, const Selection *selectio
 }
 
 static void
-count_merge(Accumulator *self, const Datum *partials, Column payload, const Selection *selection)
+count_merge(Accumulator *self, States states, const Datum *partials, Column payload,
+			const Selection *selection)
 {
-	Loop loop = loop_over(self, selection);
+	Loop loop = loop_over(states, selection);
 
 	for (int i = 0; i < loop.count; i++)
 		*(int64 *) state_at(loop, i) +=
-			*(const int64 *) accumulator_partial(self, partials, loop.rows[i]);
+			*(const int64 *) partial_state_of(states, partials, loop.rows[i]);
 }
 
 static void
-count_finish(Accumulator *self, int count, Column result, Arena *arena)
+count_finish(Accumulator *self, States states, int count, Column result, Arena *arena)
 {
 	for (int i = 0; i < count; i++)
-		result.values[i] = Int64GetDatum(*(int64 *) accumulator_state(self, i));
+		result.values[i] = Int64GetDatum(*(int64 *) state_of(states, i));
 	memset(result.nulls, false, count);
 }
 
@@ -81,12 +82,12 @@ count_finish(Accumulator *self, int count, Column result, Arena *arena)
 		int64 count;                                                                               \
 	};                                                                                             \
                                                                                                    \
-	static void name##_update(Accumulator *self, const Column *columns,                            \
+	static void name##_update(Accumulator *self, States states, const Column *columns,             \
 							  const Selection *selection)                                          \
 	{                                                                                              \
 		const Datum *weights = accumulator_weights(self, columns);                                 \
 		Column column = accumulator_argument(self, columns);                                       \
-		Loop loop = loop_over(self, selection);                                                    \
+		Loop loop = loop_over(states, selection);                                                  \
                                                                                                    \
 		for (int i = 0; i < loop.count; i++)                                                       \
 		{                                                                                          \
@@ -98,14 +99,14 @@ count_finish(Accumulator *self, int count, Column result, Arena *arena)
 		}                                                                                          \
 	}                                                                                              \
                                                                                                    \
-	static void name##_merge(Accumulator *self, const Datum *partials, Column payload,             \
-							 const Selection *selection)                                           \
+	static void name##_merge(Accumulator *self, States states, const Datum *partials,              \
+							 Column payload, const Selection *selection)                           \
 	{                                                                                              \
-		Loop loop = loop_over(self, selection);                                                    \
+		Loop loop = loop_over(states, selection);                                                  \
                                                                                                    \
 		for (int i = 0; i < loop.count; i++)                                                       \
 		{                                                                                          \
-			const struct State *partial = accumulator_partial(self, partials, loop.rows[i]);       \
+			const struct State *partial = partial_state_of(states, partials, loop.rows[i]);        \
 			struct State *state = state_at(loop, i);                                               \
                                                                                                    \
 			state->sum += partial->sum;                                                            \
@@ -117,11 +118,11 @@ DEFINE_SUM(narrow, NarrowSum, int64)
 DEFINE_SUM(wide, WideSum, int128)
 
 #define DEFINE_FINISH(name, State, value)                                                          \
-	static void name(Accumulator *self, int count, Column result, Arena *arena)                    \
+	static void name(Accumulator *self, States states, int count, Column result, Arena *arena)     \
 	{                                                                                              \
 		for (int i = 0; i < count; i++)                                                            \
 		{                                                                                          \
-			const struct State *state = accumulator_state(self, i);                                \
+			const struct State *state = state_of(states, i);                                       \
                                                                                                    \
 			result.nulls[i] = state->count == 0;                                                   \
 			result.values[i] = state->count == 0 ? 0 : (value);                                    \
@@ -146,10 +147,11 @@ typedef struct Extreme
 } Extreme;
 
 static inline void
-extreme_update(Accumulator *self, const Column *columns, const Selection *selection, uint64 flip)
+extreme_update(Accumulator *self, States states, const Column *columns, const Selection *selection,
+			   uint64 flip)
 {
 	Column column = accumulator_argument(self, columns);
-	Loop loop = loop_over(self, selection);
+	Loop loop = loop_over(states, selection);
 
 	for (int i = 0; i < loop.count; i++)
 	{
@@ -163,25 +165,26 @@ extreme_update(Accumulator *self, const Column *columns, const Selection *select
 }
 
 static void
-max_update(Accumulator *self, const Column *columns, const Selection *selection)
+max_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
-	extreme_update(self, columns, selection, MAX_FLIP);
+	extreme_update(self, states, columns, selection, MAX_FLIP);
 }
 
 static void
-min_update(Accumulator *self, const Column *columns, const Selection *selection)
+min_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
-	extreme_update(self, columns, selection, MIN_FLIP);
+	extreme_update(self, states, columns, selection, MIN_FLIP);
 }
 
 static void
-extreme_merge(Accumulator *self, const Datum *partials, Column payload, const Selection *selection)
+extreme_merge(Accumulator *self, States states, const Datum *partials, Column payload,
+			  const Selection *selection)
 {
-	Loop loop = loop_over(self, selection);
+	Loop loop = loop_over(states, selection);
 
 	for (int i = 0; i < loop.count; i++)
 	{
-		const Extreme *partial = accumulator_partial(self, partials, loop.rows[i]);
+		const Extreme *partial = partial_state_of(states, partials, loop.rows[i]);
 		Extreme *state = state_at(loop, i);
 
 		state->flipped = Max(state->flipped, partial->flipped);

@@ -13,7 +13,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
-#include "aggregate/accumulator.h"
+#include "aggregate/accumulator_kinds.h"
 #include "aggregate/routes.h"
 #include "runtime/budget.h"
 #include "planner/costs.h"

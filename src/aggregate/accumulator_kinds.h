@@ -1,0 +1,29 @@
+/*
+ * accumulator_kinds.h
+ *	  The kinds of accumulator, and the choice among them.
+ */
+#ifndef SKEWSALT_AGGREGATE_ACCUMULATOR_KINDS_H
+#define SKEWSALT_AGGREGATE_ACCUMULATOR_KINDS_H
+
+#include "aggregate/accumulator.h"
+
+/* For an aggregate with a combine function, or count(*) if that is NULL. */
+extern Accumulator *accumulator_create(const Aggref *aggregate, AccumulatorInput input,
+									   PlanState *node, List **hidden_aggs);
+
+/* Only these aggregates honour a weight. */
+extern bool has_kernel(Oid function);
+
+/* Each returns NULL for a function that is not its own. */
+extern const AccumulatorMethods *find_word_kernel(Oid function);
+extern const AccumulatorMethods *find_numeric_kernel(Oid function);
+
+extern Accumulator *core_accumulator_create(const Aggref *aggregate, AccumulatorInput input,
+											PlanState *node, List **hidden_aggs);
+extern Accumulator *mode_accumulator_create(const Aggref *aggregate, AccumulatorInput input);
+
+/* The value units / 10^scale, with that display scale. */
+extern Datum fixed_point_to_numeric(int128 units, int scale);
+extern Datum numeric_average(Datum sum, int64 count);
+
+#endif
