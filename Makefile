@@ -10,8 +10,9 @@ ISOLATION = $(basename $(notdir $(wildcard specs/*.spec)))
 EXTRA_CLEAN = build/*/src build/mypy dist results
 
 # -O3 lets the compiler vectorize the batch kernels.
-PG_CFLAGS = -O3
+PG_CFLAGS = -O3 -fno-semantic-interposition
 PG_CPPFLAGS = -I$(srcdir)/src
+SHLIB_LINK = -Wl,--version-script=$(srcdir)/src/exports.map
 
 # JIT inlines only functions that expressions call, so our bitcode would go unused.
 override with_llvm = no

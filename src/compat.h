@@ -62,6 +62,13 @@
 #define set_operation_inputs(path) list_make1((path)->subpath)
 #endif
 
+/* Before 17, pg_stat_activity shows every extension's waits as "Extension". */
+#if PG_VERSION_NUM >= 170000
+#define named_wait_event(name) WaitEventExtensionNew(name)
+#else
+#define named_wait_event(name) PG_WAIT_EXTENSION
+#endif
+
 #define CORE_HIDES_CONSTANT_JOINS (PG_VERSION_NUM < 170000)
 
 /* The table or view that a rewritten range table entry stands for, or InvalidOid. */

@@ -17,13 +17,40 @@ double skewsalt_hot_threshold = 0.01;
 int skewsalt_salt_buckets = 0;
 double skewsalt_split_factor = 5.0;
 int skewsalt_split_min_size = 1024;
+int skewsalt_max_shared_memory = 32 * 1024;
+
+bool skewsalt_enable_aggregate = true;
+bool skewsalt_enable_join = true;
+bool skewsalt_enable_window = true;
+bool skewsalt_enable_subquery = true;
+bool skewsalt_enable_scan = true;
+bool skewsalt_enable_estimates = true;
+
+static void
+define_switch(const char *name, const char *description, bool *variable)
+{
+	DefineCustomBoolVariable(name, description, NULL, variable, true, PGC_USERSET, GUC_EXPLAIN,
+							 NULL, NULL, NULL);
+}
 
 void
 define_settings(void)
 {
-	DefineCustomBoolVariable("skewsalt.enabled", "Lets the planner use salted nodes and hints.",
-							 NULL, &skewsalt_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
-							 NULL);
+	define_switch("skewsalt.enabled", "Lets the planner use salted nodes and hints.",
+				  &skewsalt_enabled);
+	define_switch("skewsalt.enable_aggregate", "Lets the planner use salted aggregation.",
+				  &skewsalt_enable_aggregate);
+	define_switch("skewsalt.enable_join", "Lets the planner use salted and adaptive joins.",
+				  &skewsalt_enable_join);
+	define_switch("skewsalt.enable_window", "Lets the planner use salted windows.",
+				  &skewsalt_enable_window);
+	define_switch("skewsalt.enable_subquery", "Lets the planner use faster forms of subqueries.",
+				  &skewsalt_enable_subquery);
+	define_switch("skewsalt.enable_scan", "Lets the planner use scans in batches of their own.",
+				  &skewsalt_enable_scan);
+	define_switch("skewsalt.enable_estimates",
+				  "Lets the planner use estimates corrected for hot keys.",
+				  &skewsalt_enable_estimates);
 	DefineCustomBoolVariable("skewsalt.force", "Uses salted nodes wherever they are legal.",
 							 "Ignores cost, size and skew. Meant for tests.", &skewsalt_force,
 							 false, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
@@ -45,5 +72,10 @@ define_settings(void)
 							"Sets the size below which an oversized partition is left whole.", NULL,
 							&skewsalt_split_min_size, 1024, 0, MAX_KILOBYTES, PGC_USERSET,
 							GUC_EXPLAIN | GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"skewsalt.max_shared_memory",
+		"Sets the most shared memory that a statement's salted nodes keep rows in.",
+		"The rest goes to temporary files.", &skewsalt_max_shared_memory, 32 * 1024, 0,
+		MAX_KILOBYTES, PGC_USERSET, GUC_EXPLAIN | GUC_UNIT_KB, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("skewsalt");
 }

@@ -15,6 +15,14 @@ extern double skewsalt_hot_threshold;
 extern int skewsalt_salt_buckets;
 extern double skewsalt_split_factor;
 extern int skewsalt_split_min_size;
+extern int skewsalt_max_shared_memory;
+
+extern bool skewsalt_enable_aggregate;
+extern bool skewsalt_enable_join;
+extern bool skewsalt_enable_window;
+extern bool skewsalt_enable_subquery;
+extern bool skewsalt_enable_scan;
+extern bool skewsalt_enable_estimates;
 
 extern void define_settings(void);
 

@@ -23,6 +23,7 @@
 #include "aggregate/ranking.h"
 #include "aggregate/top_filter.h"
 #include "runtime/salted_node.h"
+#include "runtime/work_queue.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
 
@@ -47,7 +48,9 @@ typedef struct SaltedAggregate
 	Accumulator *top_accumulator; /* NULL if the first sort key is one of the group's columns */
 	Arena *results;
 	int batch_size;
+	WorkQueue *units;
 	uint32 nunits;
+	bool unit_is_open;
 	uint32 groups_seen; /* of the table */
 } SaltedAggregate;
 
@@ -174,8 +177,6 @@ deduplicate(SaltedAggregate *self)
 {
 	Pipeline *pipeline = self->pipeline;
 	Team *team = self->node.team;
-	uint32 claimed = team_claim(team);
-	uint32 first_unit = 0;
 	ListCell *cell;
 
 	/* Nobody adds a hot key after the first phase, so all now route by the same ones. */
@@ -185,14 +186,15 @@ deduplicate(SaltedAggregate *self)
 	{
 		DistinctSet *set = lfirst(cell);
 		uint32 nunits = second_stage_plan_units(set->pairs, set->pairs->options.table_limit);
+		WorkQueue *units = work_queue_create(team, "distinct units");
+		uint32 unit;
 
-		for (; claimed < first_unit + nunits; claimed = team_claim(team))
+		while (work_queue_claim(units, nunits, &unit))
 		{
 			meter_begin_unit(team->meter);
-			distinct_set_run_unit(set, (int) (claimed - first_unit));
+			distinct_set_run_unit(set, (int) unit);
 			meter_end_unit(team->meter);
 		}
-		first_unit += nunits;
 		group_table_release(set->pairs->table);
 	}
 
@@ -256,6 +258,8 @@ start(SaltedNode *node)
 	team_leave(team);
 
 	self->nunits = second_stage_plan_units(groups, sort_memory(self) > 0 ? tables / 2 : tables);
+	self->units = work_queue_create(team, "group units");
+	self->unit_is_open = false;
 	self->groups_seen = groups->table->count;
 	self->results = arena_create();
 	self->batch_size = 0;
@@ -282,12 +286,13 @@ fill_table(SaltedAggregate *self)
 	ListCell *cell;
 
 	reset_sorts(self->pipeline);
-	if (!team->meter->in_unit || !second_stage_fill_table(groups))
+	if (!self->unit_is_open || !second_stage_fill_table(groups))
 	{
-		uint32 unit = team_claim(team);
+		uint32 unit;
 
 		meter_end_unit(team->meter);
-		if (unit >= self->nunits)
+		self->unit_is_open = work_queue_claim(self->units, self->nunits, &unit);
+		if (!self->unit_is_open)
 			return false;
 		meter_begin_unit(team->meter);
 		second_stage_open_unit(groups, (int) unit);
@@ -399,14 +404,12 @@ end(SaltedNode *node)
 }
 
 static void
-begin(CustomScanState *state, EState *estate, int eflags)
+begin(SaltedNode *node, int eflags)
 {
-	static const ScanMethods methods = {
-		.start = start, .next_batch = next_batch, .stop = stop, .end = end};
-	SaltedAggregate *self = (SaltedAggregate *) state;
+	SaltedAggregate *self = (SaltedAggregate *) node;
+	CustomScanState *state = &node->base.css;
 	Evaluator *evaluator;
 
-	salted_node_begin(&self->node, &methods, eflags);
 	self->plan = load_aggregate_plan(castNode(CustomScan, state->ss.ps.plan));
 	self->skew = unpack_skew(self->plan.skew);
 	evaluator = evaluator_create(&state->ss.ps, state->ss.ss_ScanTupleSlot->tts_tupleDescriptor, 1,
@@ -435,9 +438,11 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 static Node *
 create_state(CustomScan *scan)
 {
-	static const CustomExecMethods methods = SALTED_EXEC_METHODS("SaltedAggregate", begin, explain);
+	static const CustomExecMethods exec_methods = SALTED_EXEC_METHODS("SaltedAggregate", explain);
+	static const ScanMethods methods = {
+		.begin = begin, .start = start, .next_batch = next_batch, .stop = stop, .end = end};
 
-	return salted_node_create(sizeof(SaltedAggregate), &methods);
+	return salted_node_create(sizeof(SaltedAggregate), &exec_methods, &methods);
 }
 
 const CustomScanMethods salted_aggregate_scan_methods = {"SaltedAggregate", create_state};

@@ -11,6 +11,7 @@
 #include "utils/memutils.h"
 
 #include "aggregate/grouping.h"
+#include "runtime/work_queue.h"
 #include "stats/hot_keys.h"
 
 #define MAX_OVERFLOW_PARTITIONS 64
@@ -67,19 +68,27 @@ preaggregate_slice(Feed *feed, Run slice)
 
 /* Walks the slices of a feed's oversized partitions, and works on those that we claim. */
 static void
-split_feed(Feed *feed, bool take_part, uint32 *slice_number, uint32 *claimed)
+split_feed(Feed *feed, bool take_part)
 {
 	Store *store = feed->grouping->options.store;
 	Meter *meter = store->team->meter;
 	int npartitions = feed->exchange->npartitions;
 	uint64 bytes[MAX_PARTITIONS] = {0};
 	uint64 total = 0;
+	WorkQueue *slices;
+	uint32 slice_number = 0;
+	uint32 claimed;
 
 	for (int i = 0; i < npartitions; i++)
 		total += bytes[i] = exchange_partition(feed->exchange, i).bytes;
 	feed->split_above = oversize_limit(bytes, npartitions);
+	if (!take_part)
+		return;
 
-	for (int i = 0; i < npartitions && take_part; i++)
+	/* Only the walk tells how many slices there are, so a claim may lie past the last. */
+	slices = work_queue_create(store->team, "oversized slices");
+	work_queue_claim(slices, PG_UINT32_MAX, &claimed);
+	for (int i = 0; i < npartitions; i++)
 	{
 		Run rest = exchange_partition(feed->exchange, i).rows;
 		uint64 slice_rows;
@@ -91,13 +100,13 @@ split_feed(Feed *feed, bool take_part, uint32 *slice_number, uint32 *claimed)
 		{
 			Run slice = run_cut(store, &rest, slice_rows, SIZE_MAX);
 
-			if ((*slice_number)++ != *claimed)
+			if (slice_number++ != claimed)
 				continue;
 			meter->own->splits += first;
 			meter_begin_unit(meter);
 			preaggregate_slice(feed, slice);
 			meter_end_unit(meter);
-			*claimed = team_claim(store->team);
+			work_queue_claim(slices, PG_UINT32_MAX, &claimed);
 		}
 	}
 }
@@ -110,8 +119,6 @@ split_feed(Feed *feed, bool take_part, uint32 *slice_number, uint32 *claimed)
 void
 split_oversized_partitions(Grouping *grouping, bool take_part)
 {
-	uint32 claimed = take_part ? team_claim(grouping->options.store->team) : 0;
-	uint32 slice_number = 0;
 	ListCell *cell;
 
 	if (grouping->table_is_final)
@@ -119,7 +126,7 @@ split_oversized_partitions(Grouping *grouping, bool take_part)
 	foreach(cell, grouping->feeds)
 	{
 		if (((Feed *) lfirst(cell))->preaggregates)
-			split_feed(lfirst(cell), take_part, &slice_number, &claimed);
+			split_feed(lfirst(cell), take_part);
 	}
 	if (take_part)
 		first_stage_finish(grouping);

@@ -24,7 +24,7 @@ value_ranges_create(Team *team, SortSupport order, ColumnType type)
 	ranges->team = team;
 	ranges->order = order;
 	ranges->type = type;
-	ranges->published = team_object(team, sizeof(pg_atomic_uint64), clear_atomics);
+	ranges->published = team_object(team, "value ranges", sizeof(pg_atomic_uint64), clear_atomics);
 	return ranges;
 }
 

@@ -40,10 +40,13 @@ BatchInput *
 batch_input_create(CustomScanState *parent, Plan *child, int eflags)
 {
 	BatchInput *input = palloc0(sizeof(BatchInput));
+	EState *estate = parent->ss.ps.state;
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	TupleDesc row_type;
 
-	input->child =
-		ExecInitNode(child, parent->ss.ps.state, eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+	/* The child has a budget of its own, so its memory is kept apart from its parent's. */
+	input->child = ExecInitNode(child, estate, eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+	MemoryContextSwitchTo(caller);
 	parent->custom_ps = lappend(parent->custom_ps, input->child);
 	input->values = arena_create();
 

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "join/pass.h"
+#include "runtime/work_queue.h"
 
 enum
 {
@@ -69,10 +70,12 @@ split_off_late_keys(JoinPass *pass)
 	const HotSet *hot = pass->hot[BUILD];
 	JoinInput *input = pass->joiner->inputs[BUILD];
 	Meter *meter = pass->team->meter;
-	int key;
+	WorkQueue *late_keys = work_queue_create(pass->team, "late keys");
+	uint32 unit;
 
-	while ((key = hot->planned_count + (int) team_claim(pass->team)) < hot->count)
+	while (work_queue_claim(late_keys, hot->count - hot->planned_count, &unit))
 	{
+		int key = hot->planned_count + (int) unit;
 		Partition taken;
 
 		if (!is_first_in_partition(pass, key))

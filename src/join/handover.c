@@ -52,7 +52,7 @@ init_handover(void *object, Size size)
 Handover *
 handover_create(Team *team)
 {
-	return team_object(team, sizeof(Handover), init_handover);
+	return team_object(team, "handover", sizeof(Handover), init_handover);
 }
 
 void
@@ -123,6 +123,7 @@ handover_await(Handover *handover, Team *team)
 	instr_time since;
 	SharedPointer tiles;
 
+	Assert(!team->entered);
 	INSTR_TIME_SET_CURRENT(since);
 	for (;;)
 	{
@@ -136,7 +137,8 @@ handover_await(Handover *handover, Team *team)
 		if (tiles != 0 || abandoned || idle_periods == patience)
 			break;
 
-		if (ConditionVariableTimedSleep(&handover->changed, PERIOD_MS, PG_WAIT_EXTENSION) &&
+		if (ConditionVariableTimedSleep(&handover->changed, PERIOD_MS,
+										named_wait_event("SkewsaltHandover")) &&
 			activity % ONE_VISIT == 0 && activity == pg_atomic_read_u64(&handover->activity))
 			idle_periods++;
 		else

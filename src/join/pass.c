@@ -32,7 +32,8 @@ start_pass(JoinPass template, double build_rows, const HotSetOptions *hot)
 		pass->exchanges[side] = exchange_create(pass->store, input->layout, pass->npieces, 1);
 	}
 	pass->handover = handover_create(team);
-	pass->hot_work = team_object(team, pass->npieces * sizeof(pg_atomic_uint64), clear_atomics);
+	pass->hot_work =
+		team_object(team, "hot work", pass->npieces * sizeof(pg_atomic_uint64), clear_atomics);
 
 	run_build_stage(pass);
 	start_probe_stage(pass);

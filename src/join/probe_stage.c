@@ -116,8 +116,9 @@ start_probe_stage(JoinPass *pass)
 	uint64 nrows = choose_resident_pieces(pass);
 
 	if (tracks_matches(rules, BUILD))
-		pass->resident_marks = (Marks){team_object(pass->team, marks_size(nrows), clear_atomics),
-									   .shared = is_shared(pass)};
+		pass->resident_marks =
+			(Marks){team_object(pass->team, "resident marks", marks_size(nrows), clear_atomics),
+					.shared = is_shared(pass)};
 
 	if (!handover_begin_probing(pass->handover, has_one_reader(pass)))
 	{

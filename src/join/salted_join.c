@@ -124,14 +124,12 @@ stop(SaltedNode *node)
 }
 
 static void
-begin(CustomScanState *state, EState *estate, int eflags)
+begin(SaltedNode *node, int eflags)
 {
-	static const ScanMethods methods = {
-		.start = start, .next_batch = next_batch, .stop = stop, .pause = pause_scan};
-	SaltedJoin *self = (SaltedJoin *) state;
+	SaltedJoin *self = (SaltedJoin *) node;
+	CustomScanState *state = &node->base.css;
 	int first_column = 0;
 
-	salted_node_begin(&self->node, &methods, eflags);
 	self->plan = load_join_plan(castNode(CustomScan, state->ss.ps.plan));
 	foreach_side(side)
 	{
@@ -183,9 +181,14 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 static Node *
 create_state(CustomScan *scan)
 {
-	static const CustomExecMethods methods = SALTED_EXEC_METHODS("SaltedJoin", begin, explain);
+	static const CustomExecMethods exec_methods = SALTED_EXEC_METHODS("SaltedJoin", explain);
+	static const ScanMethods methods = {.begin = begin,
+										.start = start,
+										.next_batch = next_batch,
+										.stop = stop,
+										.pause = pause_scan};
 
-	return salted_node_create(sizeof(SaltedJoin), &methods);
+	return salted_node_create(sizeof(SaltedJoin), &exec_methods, &methods);
 }
 
 const CustomScanMethods salted_join_scan_methods = {"SaltedJoin", create_state};

@@ -18,6 +18,7 @@
 #include "batch/keys.h"
 #include "runtime/run_reader.h"
 #include "runtime/salted_node.h"
+#include "runtime/work_queue.h"
 #include "repartition/outputs.h"
 #include "repartition/ranges.h"
 
@@ -51,6 +52,7 @@ typedef struct SaltedExchange
 	Selection selection;
 	PartitionIndex partitions[BATCH_ROWS];
 	uint32 next_turn; /* for round robin */
+	WorkQueue *outputs;
 	const Run *next_run;
 	int runs_left; /* of the claimed output */
 	const Batch *unsent;
@@ -136,10 +138,11 @@ static void
 route_spool(SaltedExchange *state, Exchange *spool, Ranges *ranges)
 {
 	Team *team = state->node.team;
+	WorkQueue *spooled = work_queue_create(team, "spooled partitions");
 	uint32 claimed;
 
 	ranges_load_bounds(ranges, team, state->shared->bounds);
-	while ((claimed = team_claim(team)) < (uint32) spool->npartitions)
+	while (work_queue_claim(spooled, spool->npartitions, &claimed))
 	{
 		const Batch *batch;
 
@@ -162,7 +165,8 @@ start_scan(SaltedNode *node)
 	Exchange *spool = NULL;
 	Ranges *ranges = NULL;
 
-	state->shared = team_object(team, sizeof(SharedState), NULL);
+	state->shared = team_object(team, "repartition", sizeof(SharedState), NULL);
+	state->outputs = work_queue_create(team, "outputs");
 	state->exchange = exchange_create(node->store, state->layout, state->plan.npartitions, 1);
 	state->reader = run_reader_create(state->layout);
 	state->runs_left = 0;
@@ -217,10 +221,10 @@ start_next_run(SaltedExchange *state)
 
 	if (state->runs_left == 0)
 	{
-		uint32 claimed = team_claim(team);
+		uint32 claimed;
 		const Output *output;
 
-		if (claimed >= (uint32) outputs->count)
+		if (!work_queue_claim(state->outputs, outputs->count, &claimed))
 			return false;
 		output = (const Output *) team_address(team, outputs->outputs) + claimed;
 		state->next_run = (const Run *) team_address(team, outputs->runs) + output->first_run;
@@ -262,17 +266,14 @@ stop_scan(SaltedNode *node)
 	/* A scan holds nothing but its memory and the store. */
 }
 
-static const ScanMethods scan_methods = {
-	.start = start_scan, .next_batch = next_batch, .stop = stop_scan};
-
 static void
-begin_exchange(CustomScanState *css, EState *estate, int eflags)
+begin_exchange(SaltedNode *node, int eflags)
 {
-	SaltedExchange *state = (SaltedExchange *) css;
+	SaltedExchange *state = (SaltedExchange *) node;
+	CustomScanState *css = &node->base.css;
 	CustomScan *scan = castNode(CustomScan, css->ss.ps.plan);
 	int nkeys;
 
-	salted_node_begin(&state->node, &scan_methods, eflags);
 	state->plan = unpack_repartition_plan(scan->custom_private);
 	state->input = batch_input_create(css, outerPlan(scan), eflags);
 	state->node.inputs = list_make1(state->input);
@@ -312,13 +313,15 @@ explain_exchange(CustomScanState *css, List *ancestors, ExplainState *es)
 	counters_explain(counters, es);
 }
 
-static const CustomExecMethods exec_methods =
-	SALTED_EXEC_METHODS("SaltedExchange", begin_exchange, explain_exchange);
-
 static Node *
 create_exchange_state(CustomScan *scan)
 {
-	return salted_node_create(sizeof(SaltedExchange), &exec_methods);
+	static const CustomExecMethods exec_methods =
+		SALTED_EXEC_METHODS("SaltedExchange", explain_exchange);
+	static const ScanMethods methods = {
+		.begin = begin_exchange, .start = start_scan, .next_batch = next_batch, .stop = stop_scan};
+
+	return salted_node_create(sizeof(SaltedExchange), &exec_methods, &methods);
 }
 
 const CustomScanMethods salted_exchange_scan_methods = {

@@ -71,8 +71,8 @@ exchange_create(Store *store, RowLayout *layout, int npartitions, int nexchanges
 	exchange->layout = layout;
 	exchange->npartitions = npartitions;
 	exchange->chunk_size = MAXALIGN_DOWN(Min(Max(share, MIN_CHUNK_SIZE), MAX_CHUNK_SIZE));
-	exchange->partitions =
-		team_object(store->team, npartitions * sizeof(SharedPartition), init_partitions);
+	exchange->partitions = team_object(store->team, "exchange",
+									   npartitions * sizeof(SharedPartition), init_partitions);
 	exchange->staged = palloc0(npartitions * sizeof(StagedChunk));
 
 	/* Small blocks make each chunk an allocation of its own, which is not rounded up. */

@@ -29,10 +29,11 @@ start_scan(SaltedNode *node)
 	meter->node = node->counters;
 	meter->own = &node->counters->participants[member];
 	meter->own->took_part = true;
-	meter->context = node->scan_context;
+	meter->context = node->context;
 
-	node->team = node->shared ? team_create(node->shared, node->area, member, meter) :
-								team_create_solo(memory_budget(), meter);
+	node->team = node->shared ?
+					 team_create(node->shared, node->area, node->allowance, member, meter) :
+					 team_create_solo(memory_budget(), meter);
 	node->store = store_create(node->team);
 	node->methods->start(node);
 }
@@ -71,6 +72,9 @@ next_batch(BatchNode *base, int max_rows)
 	batch = node->methods->next_batch(node, max_rows);
 	MemoryContextSwitchTo(caller);
 
+	/* Our parent may block on a tuple queue, so nobody may be waiting for us. */
+	Assert(!node->team->entered);
+
 	INSTR_TIME_SET_CURRENT(elapsed);
 	INSTR_TIME_SUBTRACT(elapsed, started);
 	node->team->meter->own->busy_ms += INSTR_TIME_GET_MILLISEC(elapsed);
@@ -85,26 +89,35 @@ next_batch(BatchNode *base, int max_rows)
 }
 
 Node *
-salted_node_create(Size size, const CustomExecMethods *methods)
+salted_node_create(Size size, const CustomExecMethods *exec_methods, const ScanMethods *methods)
 {
-	CustomScanState *state = (CustomScanState *) newNode(size, T_CustomScanState);
+	SaltedNode *node = (SaltedNode *) newNode(size, T_CustomScanState);
 
-	state->methods = methods;
-	return (Node *) state;
+	node->base.css.methods = exec_methods;
+	node->methods = methods;
+	return (Node *) node;
 }
 
 void
-salted_node_begin(SaltedNode *node, const ScanMethods *methods, int eflags)
+salted_node_begin(CustomScanState *state, EState *estate, int eflags)
 {
-	CustomScanState *state = &node->base.css;
+	SaltedNode *node = (SaltedNode *) state;
+	MemoryContext caller;
 	ListCell *cell;
 
-	batch_node_init(&node->base, next_batch);
-	node->methods = methods;
+	node->context =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt node", ALLOCSET_DEFAULT_SIZES);
 	node->scan_context =
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt scan", ALLOCSET_SMALL_SIZES);
+		AllocSetContextCreate(node->context, "skewsalt scan", ALLOCSET_SMALL_SIZES);
+	caller = MemoryContextSwitchTo(node->context);
+
+	if (state->ss.ps.plan->parallel_aware)
+		allowance_enroll(estate);
+	batch_node_init(&node->base, next_batch);
 	foreach(cell, castNode(CustomScan, state->ss.ps.plan)->custom_plans)
 		node->inputs = lappend(node->inputs, batch_input_create(state, lfirst(cell), eflags));
+	node->methods->begin(node, eflags);
+	MemoryContextSwitchTo(caller);
 }
 
 void
@@ -141,13 +154,15 @@ counters_after(TeamShared *shared)
 Size
 salted_node_estimate_dsm(CustomScanState *state, ParallelContext *context)
 {
+	allowance_estimate(context);
 	return MAXALIGN(sizeof(TeamShared)) + counters_size(context->nworkers + 1);
 }
 
 static void
-use_shared_memory(SaltedNode *node, TeamShared *shared)
+use_shared_memory(SaltedNode *node, TeamShared *shared, Allowance *allowance)
 {
 	node->shared = shared;
+	node->allowance = allowance;
 	node->area = node->base.css.ss.ps.state->es_query_dsa;
 	node->counters = counters_after(shared);
 }
@@ -162,7 +177,7 @@ salted_node_initialize_dsm(CustomScanState *state, ParallelContext *context, voi
 		return;
 
 	team_shared_init(space, context->nworkers + 1, context->seg);
-	use_shared_memory(node, space);
+	use_shared_memory(node, space, allowance_contribute(state->ss.ps.state, context));
 	counters_init(node->counters, context->nworkers + 1, node->shared->budget.total);
 	node->segment = context->seg;
 }
@@ -174,14 +189,14 @@ salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext *context, v
 
 	stop_scan(node);
 	if (node->shared)
-		team_shared_reset(node->shared, node->area);
+		team_shared_reset(node->shared, node->area, node->allowance);
 }
 
 void
 salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space)
 {
 	team_shared_attach(space);
-	use_shared_memory((SaltedNode *) state, space);
+	use_shared_memory((SaltedNode *) state, space, allowance_find(toc));
 }
 
 static void
@@ -194,6 +209,7 @@ keep_counters(dsm_segment *segment, Datum argument)
 		memcpy(MemoryContextAlloc(GetMemoryChunkContext(node), size), node->counters, size);
 	node->shared = NULL;
 	node->area = NULL;
+	node->allowance = NULL;
 }
 
 /*

@@ -13,9 +13,12 @@
 
 typedef struct SaltedNode SaltedNode;
 
-/* A scan's callbacks.  They run in scan_context, which is emptied after stop(). */
+/* A node's callbacks.  All but begin and end run in scan_context, which is emptied after stop(). */
 typedef struct ScanMethods
 {
+	/* Makes what lasts as long as the node, in its context.  The inputs are ready. */
+	void (*begin)(SaltedNode *node, int eflags);
+
 	/* Runs when the first row is asked for, with the team and the store ready. */
 	void (*start)(SaltedNode *node);
 
@@ -28,7 +31,7 @@ typedef struct ScanMethods
 	/* Optional: the parent may ask for no more rows, though the scan must be able to go on. */
 	void (*pause)(SaltedNode *node);
 
-	/* Optional: releases what BeginCustomScan made. */
+	/* Optional: releases what begin() made. */
 	void (*end)(SaltedNode *node);
 } ScanMethods;
 
@@ -40,20 +43,21 @@ struct SaltedNode
 
 	TeamShared *shared; /* NULL without workers to share with */
 	dsa_area *area;
+	Allowance *allowance;
 	dsm_segment *segment;	/* in the leader, until salted_node_shutdown() */
 	NodeCounters *counters; /* NULL if the node never ran */
 
-	MemoryContext scan_context;
-	Team *team; /* NULL between scans */
+	MemoryContext context;		/* all of its private memory, which the meter counts */
+	MemoryContext scan_context; /* the part that lasts for one scan */
+	Team *team;					/* NULL between scans */
 	Store *store;
 	bool finished;
 };
 
-extern Node *salted_node_create(Size size, const CustomExecMethods *methods);
+extern Node *salted_node_create(Size size, const CustomExecMethods *exec_methods,
+								const ScanMethods *methods);
 
-/* Call this first in BeginCustomScan. */
-extern void salted_node_begin(SaltedNode *node, const ScanMethods *methods, int eflags);
-
+extern void salted_node_begin(CustomScanState *state, EState *estate, int eflags);
 extern void salted_node_end(CustomScanState *state);
 extern void salted_node_rescan(CustomScanState *state);
 extern Size salted_node_estimate_dsm(CustomScanState *state, ParallelContext *context);
@@ -70,11 +74,11 @@ extern void salted_node_explain_list(SaltedNode *node, const char *label, List *
 extern void salted_node_explain_condition(SaltedNode *node, const char *label, List *conditions,
 										  List *ancestors, ExplainState *es);
 
-#define SALTED_EXEC_METHODS(name, begin, explain)                                                  \
+#define SALTED_EXEC_METHODS(name, explain)                                                         \
 	{                                                                                              \
-		.CustomName = (name), .BeginCustomScan = (begin), .ExecCustomScan = batch_node_next_row,   \
-		.EndCustomScan = salted_node_end, .ReScanCustomScan = salted_node_rescan,                  \
-		.EstimateDSMCustomScan = salted_node_estimate_dsm,                                         \
+		.CustomName = (name), .BeginCustomScan = salted_node_begin,                                \
+		.ExecCustomScan = batch_node_next_row, .EndCustomScan = salted_node_end,                   \
+		.ReScanCustomScan = salted_node_rescan, .EstimateDSMCustomScan = salted_node_estimate_dsm, \
 		.InitializeDSMCustomScan = salted_node_initialize_dsm,                                     \
 		.ReInitializeDSMCustomScan = salted_node_reinitialize_dsm,                                 \
 		.InitializeWorkerCustomScan = salted_node_initialize_worker,                               \

@@ -78,15 +78,21 @@ find_memory(Store *store, Size size)
 {
 	Size left = store->team->shared->budget.store - store->memory_used;
 	Size slab_size = Min(Max(store->memory_used, MIN_SLAB_SIZE), MAX_SLAB_SIZE);
+	SharedPointer slab;
 
 	if (size <= store->slab_left)
 		return true;
 	if (size > left)
 		return false;
 
-	store->slab_left = Min(Max(slab_size, size), left);
-	store->slab = team_alloc(store->team, store->slab_left);
-	store->memory_used += store->slab_left;
+	slab_size = Min(Max(slab_size, size), left);
+	slab = team_try_alloc(store->team, slab_size);
+	if (slab == 0)
+		return false;
+
+	store->slab = slab;
+	store->slab_left = slab_size;
+	store->memory_used += slab_size;
 	return true;
 }
 

@@ -1,6 +1,6 @@
 /*
  * team.c
- *	  The processes that run one node together: their memory, phases and claims.
+ *	  The processes that run one node together: their memory and phases.
  *
  * Why the barrier cannot deadlock.  A worker that emits rows may block on its tuple queue until
  * the leader reads it, so nobody may wait for a process that might be emitting.  A participant is
@@ -10,6 +10,9 @@
  * only for processes that are inside that child, and by induction those arrive.  The barrier counts
  * no process before it attaches, so one that starts late, or never, holds nobody up.  Nothing ever
  * waits for memory: what does not fit is written to a file.
+ *
+ * Team.entered lets the callers assert their part: that they neither return rows nor wait in any
+ * other way while they are attached.
  */
 #include "postgres.h"
 
@@ -17,18 +20,28 @@
 
 #include "runtime/team.h"
 
-/* Precedes each allocation, and each object within its allocation. */
-typedef struct Link
+#define TAG_SIZE 32
+
+/* Precedes each allocation in shared memory. */
+typedef struct Allocation
+{
+	dsa_pointer next;
+	Size size;
+} Allocation;
+
+/* Precedes each object.  The objects form a list, which only grows, at its end. */
+typedef struct ObjectHeader
 {
 	pg_atomic_uint64 next;
-} Link;
+	Size size;
+	char tag[TAG_SIZE];
+} ObjectHeader;
 
 static void
 start_scan(TeamShared *shared)
 {
 	BarrierInit(&shared->barrier, 0);
-	for (int i = 0; i < MAX_PHASES; i++)
-		pg_atomic_init_u32(&shared->claims[i], 0);
+	pg_atomic_init_u32(&shared->elections, 0);
 	pg_atomic_init_u64(&shared->allocations, 0);
 	pg_atomic_init_u64(&shared->objects, 0);
 }
@@ -51,31 +64,32 @@ team_shared_attach(TeamShared *shared)
 
 /* The leader calls this between scans, when no worker is running. */
 void
-team_shared_reset(TeamShared *shared, dsa_area *area)
+team_shared_reset(TeamShared *shared, dsa_area *area, Allowance *allowance)
 {
 	dsa_pointer allocation = pg_atomic_read_u64(&shared->allocations);
 
 	while (DsaPointerIsValid(allocation))
 	{
-		dsa_pointer next = pg_atomic_read_u64(&((Link *) dsa_get_address(area, allocation))->next);
+		Allocation header = *(Allocation *) dsa_get_address(area, allocation);
 
+		allowance_give_back(allowance, header.size);
 		dsa_free(area, allocation);
-		allocation = next;
+		allocation = header.next;
 	}
 	SharedFileSetDeleteAll(&shared->files);
 	start_scan(shared);
 }
 
 Team *
-team_create(TeamShared *shared, dsa_area *area, int member, Meter *meter)
+team_create(TeamShared *shared, dsa_area *area, Allowance *allowance, int member, Meter *meter)
 {
 	Team *team = palloc0(sizeof(Team));
 
 	team->shared = shared;
 	team->area = area;
+	team->allowance = allowance;
 	team->member = member;
 	team->context = CurrentMemoryContext;
-	team->next_object = &shared->objects;
 	team->meter = meter;
 	return team;
 }
@@ -88,23 +102,40 @@ team_create_solo(Budget budget, Meter *meter)
 	shared->planned_size = 1;
 	shared->budget = budget;
 	start_scan(shared);
-	return team_create(shared, NULL, 0, meter);
+	return team_create(shared, NULL, NULL, 0, meter);
+}
+
+static SharedPointer
+allocate(Team *team, Size size)
+{
+	dsa_pointer allocation;
+	Allocation *header;
+
+	if (team->area == NULL)
+		return PointerGetDatum(MemoryContextAllocHuge(team->context, size));
+
+	allocation = dsa_allocate_extended(team->area, sizeof(Allocation) + size, DSA_ALLOC_HUGE);
+	header = dsa_get_address(team->area, allocation);
+	header->size = size;
+	header->next = pg_atomic_exchange_u64(&team->shared->allocations, allocation);
+	team->meter->shared_bytes += size;
+	return allocation + sizeof(Allocation);
 }
 
 SharedPointer
 team_alloc(Team *team, Size size)
 {
-	dsa_pointer allocation;
-	Link *link;
+	if (team->allowance)
+		allowance_take(team->allowance, size);
+	return allocate(team, size);
+}
 
-	if (team->area == NULL)
-		return PointerGetDatum(MemoryContextAllocHuge(team->context, size));
-
-	allocation = dsa_allocate_extended(team->area, sizeof(Link) + size, DSA_ALLOC_HUGE);
-	link = dsa_get_address(team->area, allocation);
-	pg_atomic_init_u64(&link->next, pg_atomic_exchange_u64(&team->shared->allocations, allocation));
-	team->meter->shared_bytes += size;
-	return allocation + sizeof(Link);
+SharedPointer
+team_try_alloc(Team *team, Size size)
+{
+	if (team->allowance && !allowance_try_take(team->allowance, size))
+		return 0;
+	return allocate(team, size);
 }
 
 void *
@@ -113,29 +144,73 @@ team_address(const Team *team, SharedPointer pointer)
 	return team->area ? dsa_get_address(team->area, pointer) : DatumGetPointer(pointer);
 }
 
-void *
-team_object(Team *team, Size size, void (*init)(void *object, Size size))
+static SharedPointer
+create_object(Team *team, const char *tag, Size size, void (*init)(void *object, Size size))
 {
-	SharedPointer published = pg_atomic_read_u64(team->next_object);
-	Link *link;
+	SharedPointer pointer = team_alloc(team, sizeof(ObjectHeader) + size);
+	ObjectHeader *header = team_address(team, pointer);
 
-	if (published == 0)
+	pg_atomic_init_u64(&header->next, 0);
+	header->size = size;
+	strlcpy(header->tag, tag, TAG_SIZE);
+	memset(header + 1, 0, size);
+	if (init)
+		init(header + 1, size);
+	return pointer;
+}
+
+/* Returns where the search for a tag's next object starts, and forgets the tag's latest object. */
+static pg_atomic_uint64 *
+take_place_in_list(Team *team, const char *tag)
+{
+	ListCell *cell;
+
+	foreach(cell, team->latest_objects)
 	{
-		SharedPointer mine = team_alloc(team, sizeof(Link) + size);
+		ObjectHeader *latest = lfirst(cell);
 
-		link = team_address(team, mine);
-		pg_atomic_init_u64(&link->next, 0);
-		memset(link + 1, 0, size);
-		if (init)
-			init(link + 1, size);
-		if (pg_atomic_compare_exchange_u64(team->next_object, &published, mine))
-			published = mine;
+		if (strcmp(latest->tag, tag) == 0)
+		{
+			team->latest_objects = list_delete_cell(team->latest_objects, cell);
+			return &latest->next;
+		}
 	}
-	pg_read_barrier();
+	return &team->shared->objects;
+}
 
-	link = team_address(team, published);
-	team->next_object = &link->next;
-	return link + 1;
+void *
+team_object(Team *team, const char *tag, Size size, void (*init)(void *object, Size size))
+{
+	pg_atomic_uint64 *link = take_place_in_list(team, tag);
+	SharedPointer proposal = 0;
+	MemoryContext caller;
+	ObjectHeader *header;
+
+	Assert(strlen(tag) < TAG_SIZE);
+	do
+	{
+		SharedPointer next = pg_atomic_read_u64(link);
+
+		if (next == 0)
+		{
+			if (proposal == 0)
+				proposal = create_object(team, tag, size, init);
+			if (pg_atomic_compare_exchange_u64(link, &next, proposal))
+				next = proposal;
+		}
+		pg_read_barrier();
+		header = team_address(team, next);
+		link = &header->next;
+	} while (strcmp(header->tag, tag) != 0);
+
+	if (header->size != size)
+		elog(ERROR, "participants disagree on the size of \"%s\": %zu and %zu bytes", tag,
+			 header->size, size);
+
+	caller = MemoryContextSwitchTo(team->context);
+	team->latest_objects = lappend(team->latest_objects, header);
+	MemoryContextSwitchTo(caller);
+	return header + 1;
 }
 
 void
@@ -148,6 +223,8 @@ clear_atomics(void *array, Size size)
 void
 team_enter(Team *team)
 {
+	Assert(!team->entered);
+	team->entered = true;
 	team->phase = BarrierAttach(&team->shared->barrier);
 }
 
@@ -167,28 +244,28 @@ team_finish_phase(Team *team)
 {
 	instr_time arrived;
 
+	Assert(team->entered && team->phase == BarrierPhase(&team->shared->barrier));
 	meter_note_memory(team->meter);
 	INSTR_TIME_SET_CURRENT(arrived);
-	BarrierArriveAndWait(&team->shared->barrier, PG_WAIT_EXTENSION);
+	BarrierArriveAndWait(&team->shared->barrier,
+						 team->area ? named_wait_event("SkewsaltPhase") : 0);
 	team_discount_wait(team, arrived);
 	team->phase++;
-	Assert(team->phase < MAX_PHASES);
 }
 
 void
 team_leave(Team *team)
 {
+	Assert(team->entered);
+	team->entered = false;
 	BarrierDetach(&team->shared->barrier);
-}
-
-uint32
-team_claim(Team *team)
-{
-	return pg_atomic_fetch_add_u32(&team->shared->claims[team->phase], 1);
 }
 
 bool
 team_elect(Team *team)
 {
-	return team_claim(team) == 0;
+	uint32 election = team->phase + 1;
+
+	Assert(team->entered);
+	return pg_atomic_exchange_u32(&team->shared->elections, election) != election;
 }

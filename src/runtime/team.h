@@ -1,6 +1,6 @@
 /*
  * team.h
- *	  The processes that run one node together: their memory, phases and claims.
+ *	  The processes that run one node together: their memory and phases.
  */
 #ifndef SKEWSALT_RUNTIME_TEAM_H
 #define SKEWSALT_RUNTIME_TEAM_H
@@ -9,10 +9,9 @@
 #include "storage/sharedfileset.h"
 #include "utils/dsa.h"
 
+#include "runtime/allowance.h"
 #include "runtime/budget.h"
 #include "runtime/counters.h"
-
-#define MAX_PHASES 12
 
 /* Means the same to every participant.  Zero is the null pointer. */
 typedef uint64 SharedPointer;
@@ -26,7 +25,7 @@ typedef struct TeamShared
 
 	/* These start afresh with each scan. */
 	Barrier barrier;
-	pg_atomic_uint32 claims[MAX_PHASES];
+	pg_atomic_uint32 elections;	  /* the last phase that had one, plus one */
 	pg_atomic_uint64 allocations; /* list of all that must be freed */
 	pg_atomic_uint64 objects;	  /* list for team_object() */
 } TeamShared;
@@ -35,30 +34,38 @@ typedef struct TeamShared
 typedef struct Team
 {
 	TeamShared *shared;
-	dsa_area *area; /* NULL if it works alone, in private memory and files */
-	int member;		/* its number, from zero */
+	dsa_area *area;		  /* NULL if it works alone, in private memory and files */
+	Allowance *allowance; /* NULL likewise */
+	int member;			  /* its number, from zero */
 	int phase;
 	MemoryContext context;
-	pg_atomic_uint64 *next_object;
+	bool entered;		  /* others may be waiting for it at the barrier */
+	List *latest_objects; /* of each tag, the last that team_object() gave it */
 	Meter *meter;
 } Team;
 
 extern void team_shared_init(TeamShared *shared, int planned_size, dsm_segment *segment);
 extern void team_shared_attach(TeamShared *shared);
-extern void team_shared_reset(TeamShared *shared, dsa_area *area);
+extern void team_shared_reset(TeamShared *shared, dsa_area *area, Allowance *allowance);
 
-extern Team *team_create(TeamShared *shared, dsa_area *area, int member, Meter *meter);
+extern Team *team_create(TeamShared *shared, dsa_area *area, Allowance *allowance, int member,
+						 Meter *meter);
 extern Team *team_create_solo(Budget budget, Meter *meter);
 
 /* Memory that every participant can read until the scan ends. */
 extern SharedPointer team_alloc(Team *team, Size size);
+
+/* The same for what could go to a file instead.  Returns zero past skewsalt.max_shared_memory. */
+extern SharedPointer team_try_alloc(Team *team, Size size);
 extern void *team_address(const Team *team, SharedPointer pointer);
 
 /*
- * Every participant's nth call returns the same object, which the first of them initializes, from
- * zeros.  So all must make the same calls in the same order, whichever phase they arrive in.
+ * Every participant's nth call with a tag returns the same object, which the first of them
+ * initializes, from zeros.  Calls with other tags do not count, so a latecomer may skip a tag
+ * altogether.  It is an error if participants disagree on an object's size.
  */
-extern void *team_object(Team *team, Size size, void (*init)(void *object, Size size));
+extern void *team_object(Team *team, const char *tag, Size size,
+						 void (*init)(void *object, Size size));
 
 /* Sets an array of pg_atomic_uint64 to zeros.  It can serve as an init function. */
 extern void clear_atomics(void *array, Size size);
@@ -73,9 +80,6 @@ extern void clear_atomics(void *array, Size size);
 extern void team_enter(Team *team);
 extern void team_finish_phase(Team *team);
 extern void team_leave(Team *team);
-
-/* Hands out 0, 1, 2... within the current phase, or within the last one after team_leave(). */
-extern uint32 team_claim(Team *team);
 
 /* For a phase in which one participant works: true for the first that asks. */
 extern bool team_elect(Team *team);

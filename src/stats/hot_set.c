@@ -127,7 +127,7 @@ hot_set_create(Team *team, HotSetOptions options)
 	ListCell *cell;
 
 	set->options = options;
-	set->shared = team_object(team, sizeof(SharedHotSet), init_shared);
+	set->shared = team_object(team, "hot set", sizeof(SharedHotSet), init_shared);
 	set->multiplier = 0x9E3779B1;
 
 	/*
