@@ -23,11 +23,9 @@
 
 struct HeapReader
 {
-	SeqScanState *scan;
 	TupleDesc row_type;
 	bool exhausted; /* asking core again would restart the scan */
 
-	int max_pins;
 	int npins;
 	Buffer pins[MAX_PINS];
 
@@ -45,19 +43,19 @@ heap_reader_supports(PlanState *node)
 }
 
 HeapReader *
-heap_reader_create(SeqScanState *scan)
+heap_reader_create(void)
 {
-	HeapReader *reader = palloc0(sizeof(HeapReader));
-	Relation table = scan->ss.ss_currentRelation;
+	return palloc0(sizeof(HeapReader));
+}
 
-	/* A fair share of the buffer pool, allowing for several scans in each backend. */
+/* A fair share of the buffer pool, allowing for several scans in each backend. */
+static int
+pins_allowed(Relation table)
+{
 	int share =
 		RelationUsesLocalBuffers(table) ? num_temp_buffers / 64 : NBuffers / MaxBackends / 8;
 
-	reader->scan = scan;
-	reader->row_type = RelationGetDescr(table);
-	reader->max_pins = Max(Min(share, MAX_PINS), 1);
-	return reader;
+	return Max(Min(share, MAX_PINS), 1);
 }
 
 static void
@@ -101,11 +99,13 @@ take_from_page(HeapReader *reader, HeapScanDesc scan, int max_rows)
 }
 
 int
-heap_reader_advance(HeapReader *reader, int max_rows)
+heap_reader_advance(HeapReader *reader, SeqScanState *node, int max_rows)
 {
-	ScanState *scan = &reader->scan->ss;
+	ScanState *scan = &node->ss;
+	int max_pins = pins_allowed(scan->ss_currentRelation);
 
 	unpin_pages(reader);
+	reader->row_type = RelationGetDescr(scan->ss_currentRelation);
 
 	/* A parallel scan got its descriptor along with the shared memory. */
 	if (scan->ss_currentScanDesc == NULL)
@@ -113,7 +113,7 @@ heap_reader_advance(HeapReader *reader, int max_rows)
 			table_beginscan(scan->ss_currentRelation, scan->ps.state->es_snapshot, 0, NULL);
 	Assert(scan->ss_currentScanDesc->rs_flags & SO_ALLOW_PAGEMODE);
 
-	while (!reader->exhausted && reader->ntuples < max_rows && reader->npins < reader->max_pins)
+	while (!reader->exhausted && reader->ntuples < max_rows && reader->npins < max_pins)
 	{
 		if (table_scan_getnextslot(scan->ss_currentScanDesc, ForwardScanDirection,
 								   scan->ss_ScanTupleSlot))

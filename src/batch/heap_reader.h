@@ -12,10 +12,10 @@
 typedef struct HeapReader HeapReader;
 
 extern bool heap_reader_supports(PlanState *node);
-extern HeapReader *heap_reader_create(SeqScanState *scan);
+extern HeapReader *heap_reader_create(void);
 
 /* Moves on to the next visible tuples and returns their number, which is zero at the end. */
-extern int heap_reader_advance(HeapReader *reader, int max_rows);
+extern int heap_reader_advance(HeapReader *reader, SeqScanState *node, int max_rows);
 
 /* Forgets the current tuples that are not selected. */
 extern void heap_reader_keep(HeapReader *reader, const Selection *selection);

@@ -9,18 +9,38 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "batch/input.h"
 
-/* A ScanSource has arrays of its own, so only so many of an Append's members get one. */
-#define MAX_SOURCES 128
-#define MIN_SOURCE_ROWS 1000
+static ScanSource *
+find_source(List *sources, PlanState *member)
+{
+	ListCell *cell;
 
+	foreach(cell, sources)
+	{
+		if (scan_source_serves(lfirst(cell), member))
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/*
+ * Members that are alike share a source.  Each source has arrays of its own, so once they have
+ * taken an eighth of the budget, members of yet other kinds are read from slots.
+ */
 static void
 create_sources(BatchInput *input, PlanState *parent)
 {
 	AppendState *append = IsA(input->child, AppendState) ? (AppendState *) input->child : NULL;
-	int nsources = 0;
+	MemoryContext context = CurrentMemoryContext;
+	MemoryContext scratch =
+		AllocSetContextCreate(context, "skewsalt comparison", ALLOCSET_SMALL_SIZES);
+	Size limit = MemoryContextMemAllocated(context, false) +
+				 Max(get_hash_memory_limit() / 8, BATCH_VALUE_BYTES);
+	List *sources = NIL;
 
 	if (append && append->as_nplans > 0 && append->as_nasyncplans == 0)
 		input->append = append;
@@ -28,12 +48,40 @@ create_sources(BatchInput *input, PlanState *parent)
 	input->members = input->append ? append->appendplans : &input->child;
 	input->sources = palloc0(input->nmembers * sizeof(ScanSource *));
 
-	for (int i = 0; i < input->nmembers && nsources < MAX_SOURCES; i++)
+	for (int i = 0; i < input->nmembers; i++)
 	{
-		if (input->nmembers <= MAX_SOURCES || input->members[i]->plan->plan_rows >= MIN_SOURCE_ROWS)
-			input->sources[i] = scan_source_create(input->members[i], parent, input->values);
-		nsources += input->sources[i] != NULL;
+		if (!scan_source_supports(input->members[i]))
+			continue;
+
+		MemoryContextSwitchTo(scratch);
+		input->sources[i] = find_source(sources, input->members[i]);
+		MemoryContextSwitchTo(context);
+		MemoryContextReset(scratch);
+
+		if (input->sources[i] == NULL && MemoryContextMemAllocated(context, false) < limit)
+		{
+			input->sources[i] = scan_source_create(input->members[i], parent);
+			sources = lappend(sources, input->sources[i]);
+		}
 	}
+	MemoryContextDelete(scratch);
+}
+
+/* The columns for which the type does not rule out a batch of too many bytes. */
+static Bitmapset *
+unbounded_columns(TupleDesc row_type)
+{
+	Bitmapset *columns = NULL;
+
+	for (int i = 0; i < row_type->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(row_type, i);
+		int32 max_size = type_maximum_size(column->atttypid, column->atttypmod);
+
+		if (column->attlen == -1 && (max_size < 0 || max_size > BATCH_VALUE_BYTES / BATCH_ROWS))
+			columns = bms_add_member(columns, i);
+	}
+	return columns;
 }
 
 BatchInput *
@@ -48,13 +96,15 @@ batch_input_create(CustomScanState *parent, Plan *child, int eflags)
 	input->child = ExecInitNode(child, estate, eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
 	MemoryContextSwitchTo(caller);
 	parent->custom_ps = lappend(parent->custom_ps, input->child);
-	input->values = arena_create();
 
 	row_type = ExecGetResultType(input->child);
 	input->ncolumns = row_type->natts;
 	input->types = palloc(row_type->natts * sizeof(ColumnType));
 	for (int i = 0; i < row_type->natts; i++)
 		input->types[i] = column_type(TupleDescAttr(row_type, i)->atttypid);
+	input->slicer = slicer_create(row_type->natts, unbounded_columns(row_type));
+	input->values = input->slicer->values;
+	input->copied_values = arena_create();
 
 	create_sources(input, &parent->ss.ps);
 	return input;
@@ -64,10 +114,20 @@ batch_input_create(CustomScanState *parent, Plan *child, int eflags)
 static Batch *
 read_slots(BatchInput *input, PlanState *node)
 {
-	Batch *batch = input->copied ? input->copied : batch_create(input->ncolumns);
+	Arena *values = input->copied_values;
+	Batch *batch = input->copied;
 	int nrows = 0;
 
-	for (; nrows < input->batch_size && input->values->used < BATCH_VALUE_BYTES; nrows++)
+	if (batch == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(input));
+
+		batch = input->copied = batch_create(input->ncolumns);
+		MemoryContextSwitchTo(caller);
+	}
+
+	arena_reset(values);
+	for (; nrows < input->batch_size && values->used < BATCH_VALUE_BYTES; nrows++)
 	{
 		TupleTableSlot *slot = ExecProcNode(node);
 
@@ -84,11 +144,11 @@ read_slots(BatchInput *input, PlanState *node)
 
 			batch->columns[i].nulls[nrows] = isnull;
 			batch->columns[i].values[nrows] =
-				isnull ? 0 : arena_copy(input->values, slot->tts_values[i], input->types[i]);
+				isnull ? 0 : arena_copy(values, slot->tts_values[i], input->types[i]);
 		}
 	}
 	batch->nrows = nrows;
-	return input->copied = batch;
+	return batch;
 }
 
 /* May return NULL or an empty batch before the end. */
@@ -99,7 +159,7 @@ read_member(BatchInput *input, int member)
 
 	if (input->sources[member] == NULL)
 		return read_slots(input, input->members[member]);
-	batch = scan_source_next(input->sources[member], input->batch_size);
+	batch = scan_source_next(input->sources[member], input->members[member], input->batch_size);
 	input->member_done = batch == NULL;
 	return batch;
 }
@@ -132,18 +192,15 @@ Batch *
 batch_input_next(BatchInput *input)
 {
 	MemoryContext caller = MemoryContextSwitchTo(input->child->state->es_query_cxt);
-	Batch *batch = NULL;
+	Batch *batch;
 
-	while (!input->exhausted && batch == NULL)
+	CHECK_FOR_INTERRUPTS();
+	while ((batch = slicer_next(input->slicer)) == NULL && !input->exhausted)
 	{
 		CHECK_FOR_INTERRUPTS();
-		input->batch_size = next_batch_size(input->batch_size, input->values->used);
-		arena_reset(input->values);
-
-		batch = input->append ? read_append(input) : read_member(input, 0);
+		input->batch_size = next_batch_size(input->batch_size, 0);
+		slicer_start(input->slicer, input->append ? read_append(input) : read_member(input, 0));
 		input->exhausted |= input->member_done && !input->append;
-		if (batch && batch->nrows == 0)
-			batch = NULL;
 	}
 
 	MemoryContextSwitchTo(caller);
@@ -164,6 +221,7 @@ void
 batch_input_rescan(BatchInput *input, Bitmapset *changed_params)
 {
 	release_sources(input);
+	slicer_start(input->slicer, NULL);
 	input->exhausted = input->member_done = false;
 	input->batch_size = 0;
 

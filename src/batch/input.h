@@ -6,13 +6,15 @@
 #define SKEWSALT_BATCH_INPUT_H
 
 #include "batch/scan_source.h"
+#include "batch/slicer.h"
 
 typedef struct BatchInput
 {
 	PlanState *child;
 	int ncolumns; /* of the child's target list */
 	ColumnType *types;
-	Arena *values; /* lasts as long as a batch; what callers add here shrinks later batches */
+	Slicer *slicer; /* cuts what the child gives into the batches that we hand out */
+	Arena *values;	/* the slicer's, for what the caller computes from a batch */
 	int batch_size;
 	bool exhausted;
 
@@ -21,14 +23,20 @@ typedef struct BatchInput
 	int nmembers;
 	PlanState **members;
 	ScanSource **sources; /* NULL for a member whose rows are copied from slots */
-	Batch *copied;
 	bool member_done;
+
+	Batch *copied;
+	Arena *copied_values;
 } BatchInput;
 
 /* Initializes the child plan and lists it in the parent's custom_ps. */
 extern BatchInput *batch_input_create(CustomScanState *parent, Plan *child, int eflags);
 
-/* Returns at least one row, or NULL at the end.  The batch lasts until the next call. */
+/*
+ * Returns at least one row, or NULL at the end.  The batch lasts until the next call.  Unless it
+ * has only one row, its values are small even when detoasted.  To bound what it computes from them
+ * too, the caller puts that between slicer_begin_computing() and slicer_end_computing().
+ */
 extern Batch *batch_input_next(BatchInput *input);
 
 extern void batch_input_rescan(BatchInput *input, Bitmapset *changed_params);

@@ -9,11 +9,18 @@
 
 typedef struct ScanSource ScanSource;
 
-/* Returns NULL unless the node is a heap Seq Scan or a BatchNode, with expressions we can run. */
-extern ScanSource *scan_source_create(PlanState *node, PlanState *parent, Arena *values);
+/* Whether the node is a heap Seq Scan or a BatchNode, with expressions that we can run. */
+extern bool scan_source_supports(PlanState *node);
 
-/* Does for a batch what ExecProcNode() does for a row.  NULL at the end; the batch may be empty. */
-extern Batch *scan_source_next(ScanSource *source, int max_rows);
+/* A source is made from one node, and serves all that are alike, such as a table's partitions. */
+extern ScanSource *scan_source_create(PlanState *node, PlanState *parent);
+extern bool scan_source_serves(const ScanSource *source, PlanState *node);
+
+/*
+ * Does for a batch what ExecProcNode() does for a row.  NULL at the end; the batch may be empty.
+ * Another node may be passed only after the end or a release.
+ */
+extern Batch *scan_source_next(ScanSource *source, PlanState *node, int max_rows);
 
 /* Unpins its pages, and makes it ready for a rescan. */
 extern void scan_source_release(ScanSource *source);
