@@ -70,26 +70,10 @@ join_input_next_unhashed(JoinInput *input)
 	return input->rows != NULL;
 }
 
-static bool
-read_child(JoinInput *input)
+/* Finds the keys' columns, computing them for the child's rows, and the rows with no NULL key. */
+static void
+find_keys(JoinInput *input)
 {
-	Batch *batch = batch_input_next(input->child);
-
-	if (batch == NULL)
-		return false;
-	memcpy(input->child_rows->columns, batch->columns, batch->ncolumns * sizeof(Column));
-	input->child_rows->nrows = batch->nrows;
-	input->rows = input->child_rows;
-	meter_add_work(input->child_meter, batch->nrows);
-	return true;
-}
-
-bool
-join_input_next(JoinInput *input)
-{
-	if (!(input->child_meter ? read_child(input) : join_input_next_unhashed(input)))
-		return false;
-
 	select_all(&input->all, input->rows->nrows);
 	select_all(&input->keyed, input->rows->nrows);
 	for (int i = 0; i < input->nkeys; i++)
@@ -104,6 +88,37 @@ join_input_next(JoinInput *input)
 		if (memchr(input->key_columns[i].nulls, true, input->rows->nrows))
 			select_not_null(&input->keyed, &input->keyed, input->key_columns[i]);
 	}
+}
+
+static bool
+read_child(JoinInput *input)
+{
+	Batch *batch;
+
+	do
+	{
+		batch = batch_input_next(input->child);
+		if (batch == NULL)
+			return false;
+		memcpy(input->child_rows->columns, batch->columns, batch->ncolumns * sizeof(Column));
+		input->child_rows->nrows = batch->nrows;
+		input->rows = input->child_rows;
+
+		slicer_begin_computing(input->child->slicer);
+		find_keys(input);
+	} while (!slicer_end_computing(input->child->slicer));
+
+	meter_add_work(input->child_meter, batch->nrows);
+	return true;
+}
+
+bool
+join_input_next(JoinInput *input)
+{
+	if (!(input->child_meter ? read_child(input) : join_input_next_unhashed(input)))
+		return false;
+	if (input->child_meter == NULL)
+		find_keys(input);
 	keys_hash(input->keys, input->nkeys, input->key_columns, &input->all, input->hashes);
 	return true;
 }
