@@ -9,6 +9,8 @@
 #ifndef SKEWSALT_BATCH_SLICER_H
 #define SKEWSALT_BATCH_SLICER_H
 
+#include "nodes/bitmapset.h"
+
 #include "batch/arena.h"
 
 typedef struct Slicer
