@@ -47,6 +47,14 @@ ANALYZE grown;
 INSERT INTO grown SELECT 0, id FROM generate_series(1, 120000) id;
 SELECT salted_nodes('SELECT * FROM grown a JOIN grown b USING (person)');
 
+-- The control looks the same to core, but its statistics are fresh, so it gets no such preference.
+CREATE TABLE fresh AS SELECT id AS person, id AS n FROM generate_series(1, 121000) id;
+ANALYZE fresh;
+CREATE FUNCTION self_join_cost(name text, enabled bool) RETURNS numeric LANGUAGE sql
+    RETURN (plan_text(format('SELECT * FROM %1$I a JOIN %1$I b USING (person)', name), enabled)::jsonb -> 'Total Cost')::numeric;
+SELECT enabled, self_join_cost('grown', enabled) < 0.95 * self_join_cost('fresh', enabled) AS preferred
+FROM unnest('{f, t}'::bool[]) enabled;
+
 -- Each setting has its range.
 SET skewsalt.hot_threshold = 0;
 SET skewsalt.salt_buckets = -1;
@@ -54,6 +62,6 @@ SET skewsalt.split_factor = 0.5;
 SET skewsalt.split_min_size = 'many';
 SET skewsalt.salt = 1;
 
-DROP FUNCTION plan_text;
+DROP FUNCTION self_join_cost, plan_text;
 DROP VIEW queries;
-DROP TABLE clicks, people, cities, grown;
+DROP TABLE clicks, people, cities, grown, fresh;

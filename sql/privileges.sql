@@ -155,6 +155,33 @@ SET min_parallel_table_scan_size = 0;
 SELECT name, shown.* FROM view_routes, shown(query);
 SET max_parallel_workers_per_gather = 0;
 
+-- The role may read the key's column, but another table selects the rows.
+RESET ROLE;
+CREATE VIEW by_join AS SELECT count(*) FROM codes JOIN cases USING (code) WHERE ward = 'north' GROUP BY codes.code;
+CREATE VIEW by_subplan AS
+SELECT count(*) FROM codes, generate_series(1, 50) WHERE code <= (SELECT min(code) FROM cases) GROUP BY code;
+GRANT SELECT ON by_join, by_subplan TO regress_viewer, regress_reader;
+SET ROLE regress_viewer;
+SELECT name, observed FROM unnest('{by_join, by_subplan}'::text[]) name, shown('TABLE ' || name);
+SET ROLE regress_reader;
+SELECT name, observed FROM unnest('{by_join, by_subplan}'::text[]) name, shown('TABLE ' || name);
+
+-- Statistics on an expression hold its function's results.  This index's plan never calls it.
+RESET ROLE;
+CREATE FUNCTION decoded(int) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN RETURN 'SECRET'; END $$;
+CREATE TABLE encoded AS SELECT id FROM cases;
+CREATE INDEX ON encoded (decoded(id)) INCLUDE (id);
+VACUUM ANALYZE encoded;
+GRANT SELECT ON encoded TO regress_reader;
+SET enable_seqscan = off;
+SET ROLE regress_reader;
+SELECT expected FROM shown('SELECT count(*) FROM encoded GROUP BY decoded(id)');
+RESET ROLE;
+REVOKE EXECUTE ON FUNCTION decoded FROM PUBLIC;
+SET ROLE regress_reader;
+SELECT expected FROM shown('SELECT count(*) FROM encoded GROUP BY decoded(id)');
+RESET enable_seqscan;
+
 -- No privileges
 SET ROLE regress_stranger;
 SELECT * FROM skewsalt.hot_keys('cases');
@@ -200,8 +227,8 @@ RESET debug_print_plan;
 
 RESET ROLE;
 SET client_min_messages = warning;
-DROP TABLE cases, guarded, parted, codes CASCADE;
+DROP TABLE cases, guarded, parted, codes, encoded CASCADE;
 DROP VIEW routes, view_routes;
 DROP OPERATOR FAMILY loud_ops USING hash;
-DROP FUNCTION as_owner, shown, advised, loud_hash, loud_equal CASCADE;
+DROP FUNCTION decoded, as_owner, shown, advised, loud_hash, loud_equal CASCADE;
 DROP ROLE regress_reader, regress_member, regress_columns, regress_viewer, regress_tenant, regress_stranger;

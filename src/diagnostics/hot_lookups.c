@@ -15,8 +15,7 @@
 /* A hot key counts if the outer side is more likely than not to hold it. */
 #define MIN_EXPECTED_ROWS 0.5
 
-/* The rows of the outer value's relation that pass its filters and the test, which is on it alone.
- */
+/* Estimates the rows of a relation that pass both its own filters and the test. */
 static double
 expected_rows(RelOptInfo *rel, PlannerInfo *root, Expr *test)
 {
@@ -37,7 +36,7 @@ expected_rows(RelOptInfo *rel, PlannerInfo *root, Expr *test)
 	return rel->tuples * clauselist_selectivity(root, conditions, 0, JOIN_INNER, NULL);
 }
 
-/* Where nothing is known, the answer is yes. */
+/* Whether the outer side probably holds the hot key.  Without statistics, assume that it does. */
 static bool
 will_be_looked_up(HotKey *hot_key, OpExpr *condition, int key_side, const OuterValue *outer)
 {

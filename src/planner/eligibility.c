@@ -12,7 +12,7 @@
 #include "planner/eligibility.h"
 #include "settings.h"
 
-/* Core is done with fewer rows than this in about the time that a node takes to start. */
+/* On fewer rows than this, a node cannot repay the time that it takes to start. */
 #define MIN_ROWS 10000
 
 /* When a block runs again, core keeps the hash tables that no parameter touches.  We keep none. */

@@ -28,7 +28,7 @@
 #include "settings.h"
 #include "stats/hot_keys.h"
 
-/* A healthy work unit is this fraction of its node's work. */
+/* A hot key is cut into pieces that are each 1/HEALTHY_UNITS of its node's work. */
 #define HEALTHY_UNITS 128
 
 /* Statistics are stale once their table is this many times its size when they were taken. */
@@ -310,6 +310,7 @@ estimate_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew)
 	ListCell *cell;
 
 	skew.visible = may_see_sources(skew.sources);
+	skew.row_sources = find_all_sources(root);
 	skew.stale = any_table_is_stale(root, key_exprs);
 	foreach(cell, key_exprs)
 	{

@@ -12,10 +12,10 @@ typedef struct HotKey
 	List *values;  /* a Const for each key column; NIL if the user may not see them */
 	double share;  /* of the input's rows */
 	bool declared; /* by a DeclaredSkew */
-	int salts;	   /* salt_count(), until a path knows better */
+	int salts;	   /* from salt_count(); a join replaces it with its own estimate */
 } HotKey;
 
-/* A user's word that a table, a column or some of its values are hot. */
+/* A hint's claim that a table, a column or some of its values are hot. */
 typedef struct DeclaredSkew
 {
 	Index relid;	   /* range table index in the query block */
@@ -30,7 +30,8 @@ typedef struct KeySkew
 	bool stale;			 /* a key's table is unanalyzed or has grown far past its statistics */
 	bool declared;		 /* a DeclaredSkew covers a key column */
 	bool visible;		 /* the current user may see the key's values */
-	List *sources;		 /* the table columns behind the key, for may_see_sources() */
+	List *sources;		 /* what the key is computed from, for may_see_sources() */
+	List *row_sources;	 /* what selects the rows, and so the keys that turn out hot */
 } KeySkew;
 
 extern bool share_is_hot(double share);

@@ -69,7 +69,7 @@ hot_set_refresh(HotSet *set)
 	memcpy(set->hashes, set->shared->hashes, count * sizeof(uint32));
 	set->count = count;
 
-	/* With the list full, about one multiplier in fifty works. */
+	/* Find a multiplier that gives each key its own place.  At worst, one in fifty does. */
 	while (!fill_lookup(set))
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -206,7 +206,7 @@ hot_set_observe(HotSet *set, const Column *keys, const Selection *selection, con
 	hot_set_refresh(set);
 	set->rows += selection->count;
 
-	/* Judged against the first rows alone, every key of a sorted input would be hot. */
+	/* A sorted input starts with one key, so early shares are taken of the expected rows. */
 	hot_lead = set->options.threshold * Max((double) set->rows, set->options.expected_rows / 4);
 	hot_lead = Max(hot_lead, MIN_SIGHTINGS * weight);
 

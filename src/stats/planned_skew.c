@@ -51,13 +51,13 @@ pack_skew(PlannerInfo *root, const KeySkew *skew)
 										list_make3_int((int) rint(key->share * SHARE_SCALE),
 													   key->salts, key->declared)));
 	}
-	return list_make2(keys, skew->sources);
+	return list_make3(keys, skew->sources, skew->row_sources);
 }
 
 KeySkew
 unpack_skew(List *packed)
 {
-	KeySkew skew = {.sources = lsecond(packed)};
+	KeySkew skew = {.sources = lsecond(packed), .row_sources = lthird(packed)};
 	ListCell *cell;
 
 	skew.visible = may_see_sources(skew.sources);
@@ -69,7 +69,7 @@ unpack_skew(List *packed)
 		key->share = linitial_int(numbers) / SHARE_SCALE;
 		key->salts = lsecond_int(numbers);
 		key->declared = lthird_int(numbers);
-		key->values = skew.visible || key->declared ? linitial(lfirst(cell)) : NIL;
+		key->values = linitial(lfirst(cell));
 		skew.hot_keys = lappend(skew.hot_keys, key);
 	}
 	return skew;
@@ -82,7 +82,7 @@ is_unprintable(pg_wchar code)
 	return code < ' ' || (code >= 0x7F && code < 0xA0) || code == 0xFFFE || code == 0xFFFF;
 }
 
-/* A literal for the start of a string. */
+/* Quotes as much of a string as a label could show. */
 static char *
 quote_start(const char *string)
 {
@@ -253,9 +253,10 @@ explain_hot_keys(const char *label, const KeySkew *expected, NodeCounters *count
 	foreach(cell, expected->hot_keys)
 	{
 		HotKey *key = lfirst(cell);
+		bool named = key->values != NIL && (expected->visible || key->declared);
 
 		keys[foreach_current_index(cell)] =
-			(ShownKey){.label = key->values != NIL ? constants_label(key->values) : NULL,
+			(ShownKey){.label = named ? constants_label(key->values) : NULL,
 					   .share = key->share,
 					   .salts = key->salts,
 					   .declared = key->declared};
@@ -263,5 +264,6 @@ explain_hot_keys(const char *label, const KeySkew *expected, NodeCounters *count
 	show_keys(label, keys, list_length(expected->hot_keys), es);
 
 	if (es->analyze && counters)
-		explain_observed(label, expected->visible, counters, input, es);
+		explain_observed(label, expected->visible && may_see_sources(expected->row_sources),
+						 counters, input, es);
 }

@@ -8,7 +8,11 @@
 #include "runtime/counters.h"
 #include "stats/hot_keys.h"
 
-/* Only hot_keys and sources make the trip.  Unpacking checks visibility again. */
+/*
+ * A plan holds the hot keys and their sources.  Every process unpacks the same keys, since it
+ * routes rows by them.  Rights can change at any moment, so "visible" may decide only what is
+ * shown.
+ */
 extern List *pack_skew(PlannerInfo *root, const KeySkew *skew);
 extern KeySkew unpack_skew(List *packed);
 

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
@@ -15,13 +16,30 @@
 #include "utils/acl.h"
 #include "utils/rls.h"
 
+#include "compat.h"
 #include "stats/visibility.h"
 
 typedef struct SourceSearch
 {
 	PlannerInfo *root;
-	List *sources; /* OidLists of a table and a column number; no table means superusers only */
+	List *columns;
+	List *functions;
+	bool untraced; /* some value does not come straight from columns */
 } SourceSearch;
+
+/* A source is an OidList of its kind, an object and a column number, so that a plan can hold it. */
+typedef enum SourceKind
+{
+	SOURCE_COLUMN, /* column number 0 is the whole table */
+	SOURCE_FUNCTION,
+	SOURCE_UNKNOWN /* only a superuser may see it */
+} SourceKind;
+
+static List *
+single_source(SourceKind kind, Oid object, AttrNumber attnum)
+{
+	return list_make1(list_make3_oid(kind, object, (Oid) Max(attnum, 0)));
+}
 
 bool
 may_see_column(Oid relid, AttrNumber attnum)
@@ -33,6 +51,22 @@ may_see_column(Oid relid, AttrNumber attnum)
 			pg_attribute_aclcheck(relid, attnum, GetUserId(), ACL_SELECT) == ACLCHECK_OK);
 }
 
+static bool
+may_see_source(List *source)
+{
+	Oid object = lsecond_oid(source);
+
+	switch ((SourceKind) linitial_oid(source))
+	{
+		case SOURCE_COLUMN:
+			return may_see_column(object, (AttrNumber) lthird_oid(source));
+		case SOURCE_FUNCTION:
+			return function_aclcheck(object, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
+		default:
+			return superuser();
+	}
+}
+
 bool
 may_see_sources(List *sources)
 {
@@ -40,11 +74,7 @@ may_see_sources(List *sources)
 
 	foreach(cell, sources)
 	{
-		List *source = lfirst(cell);
-		Oid relid = linitial_oid(source);
-
-		if (OidIsValid(relid) ? !may_see_column(relid, (AttrNumber) lsecond_oid(source)) :
-								!superuser())
+		if (!may_see_source(lfirst(cell)))
 			return false;
 	}
 	return true;
@@ -53,7 +83,7 @@ may_see_sources(List *sources)
 List *
 column_as_sources(Oid relid, AttrNumber attnum)
 {
-	return list_make1(list_make2_oid(relid, (Oid) Max(attnum, 0)));
+	return single_source(SOURCE_COLUMN, relid, attnum);
 }
 
 /* A partition's or child table's link to its parent, or NULL. */
@@ -89,6 +119,7 @@ block_sources(PlannerInfo *root)
 	{
 		RelOptInfo *rel = root->simple_rel_array[relid];
 
+		CHECK_FOR_INTERRUPTS();
 		if (rel && rel->rtekind == RTE_RELATION && !parent_link(root, relid))
 			sources = list_concat_unique(sources, table_sources(root, relid, 0));
 		else if (rel && rel->subroot)
@@ -97,9 +128,8 @@ block_sources(PlannerInfo *root)
 	return sources;
 }
 
-/* All that a query block can read: its own tables, and those of the CTEs and subplans. */
-static List *
-untraced_sources(PlannerInfo *root)
+List *
+find_all_sources(PlannerInfo *root)
 {
 	List *sources = block_sources(root);
 	ListCell *cell;
@@ -108,7 +138,7 @@ untraced_sources(PlannerInfo *root)
 	for (PlannerInfo *outer = root->parent_root; outer; outer = outer->parent_root)
 	{
 		if (outer->plan_params != NIL || outer->hasRecursion)
-			return column_as_sources(InvalidOid, 0);
+			return single_source(SOURCE_UNKNOWN, InvalidOid, 0);
 	}
 	foreach(cell, root->glob->subroots)
 		sources = list_concat_unique(sources, block_sources(lfirst(cell)));
@@ -117,45 +147,56 @@ untraced_sources(PlannerInfo *root)
 
 static bool search_sources(Node *node, SourceSearch *search);
 
-/* Returns true if the Var cannot be traced. */
+/* Returns false if the Var is neither a table's column nor a plain subquery's output. */
 static bool
-search_var(Var *var, SourceSearch *search)
+trace_var(Var *var, SourceSearch *search)
 {
 	PlannerInfo *root = search->root;
 	RelOptInfo *rel = NULL;
 	TargetEntry *output;
-	bool untraced;
 
 	if (var->varlevelsup == 0 && var->varno > 0 && var->varno < root->simple_rel_array_size)
 		rel = root->simple_rel_array[var->varno];
 	if (rel && rel->rtekind == RTE_RELATION)
 	{
-		search->sources =
-			list_concat_unique(search->sources, table_sources(root, var->varno, var->varattno));
-		return false;
+		search->columns =
+			list_concat_unique(search->columns, table_sources(root, var->varno, var->varattno));
+		return true;
 	}
 
 	if (!rel || !rel->subroot || rel->subroot->parse->setOperations ||
 		!(output = get_tle_by_resno(rel->subroot->parse->targetList, var->varattno)))
-		return true;
+		return false;
 	search->root = rel->subroot;
-	untraced = search_sources((Node *) output->expr, search);
+	search_sources((Node *) output->expr, search);
 	search->root = root;
-	return untraced;
+	return true;
 }
 
-/* Returns true at a value that cannot be traced. */
+static bool
+note_function(Oid function, void *context)
+{
+	SourceSearch *search = context;
+
+	search->functions =
+		list_concat_unique(search->functions, single_source(SOURCE_FUNCTION, function, 0));
+	return false;
+}
+
 static bool
 search_sources(Node *node, SourceSearch *search)
 {
 	if (node == NULL)
 		return false;
 	if (IsA(node, Var))
-		return search_var((Var *) node, search);
-	if (IsA(node, Param))
-		return castNode(Param, node)->paramkind != PARAM_EXTERN;
-	if (IsA(node, SubPlan) || IsA(node, SubLink) || IsA(node, Aggref) || IsA(node, WindowFunc))
-		return true;
+		search->untraced |= !trace_var((Var *) node, search);
+	else if (IsA(node, Param))
+		search->untraced |= castNode(Param, node)->paramkind != PARAM_EXTERN;
+	else if (IsA(node, SubPlan) || IsA(node, SubLink) || IsA(node, Aggref) || IsA(node, WindowFunc))
+		search->untraced = true;
+
+	/* Statistics on an expression hold the results of its functions. */
+	check_functions_in_node(node, note_function, search);
 	return expression_tree_walker(node, search_sources, search);
 }
 
@@ -164,5 +205,6 @@ find_sources(PlannerInfo *root, Node *exprs)
 {
 	SourceSearch search = {.root = root};
 
-	return search_sources(exprs, &search) ? untraced_sources(root) : search.sources;
+	search_sources(exprs, &search);
+	return list_concat(search.untraced ? find_all_sources(root) : search.columns, search.functions);
 }

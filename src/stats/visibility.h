@@ -10,8 +10,12 @@
 /* Whether pg_stats would show this column to the current user. */
 extern bool may_see_column(Oid relid, AttrNumber attnum);
 
-/* The table columns that expressions are computed from, in a form that a plan can hold. */
+/* The columns and functions that expressions are computed from, in a form that a plan can hold. */
 extern List *find_sources(PlannerInfo *root, Node *exprs);
+
+/* Every table that can decide which rows a query block has, its CTEs' and subplans' included. */
+extern List *find_all_sources(PlannerInfo *root);
+
 extern List *column_as_sources(Oid relid, AttrNumber attnum);
 extern bool may_see_sources(List *sources);
 
