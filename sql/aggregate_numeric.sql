@@ -16,8 +16,12 @@ FROM generate_series(1, 400) id, LATERAL (VALUES
     ('rescaled past 128 bits', CASE WHEN id % 100 = 0 THEN 1e-23 ELSE 9999999999999999999999999999 - id END),
     ('tiny', id * 1e-40),
     ('long header', id * 1e-70 + id * 1e300),
-    ('widest in the kernel', -9999999999999999999999999999 + id),
-    ('just too wide', 10000000000000000000000000000 + id),
+    ('around the widest word', 4503599627370296 + id),
+    ('words of rising places', CASE WHEN id < 390 THEN -4503599627370000 ELSE round(1 / 7.0, id - 385) END),
+    ('wide', -9999999999999999999999999999 + id),
+    ('wide, and cancels', (id % 2 * 2 - 1) * 1e50 / 3),
+    ('wide, with borrows', CASE id WHEN 7 THEN 1e60 ELSE -1e-30 END),
+    ('wide zeros', round(0, 100)),
     ('wide and narrow', CASE WHEN id % 3 = 0 THEN 1e40 ELSE 0.5 END),
     ('NaN', CASE id WHEN 399 THEN 'NaN' ELSE id * 1.5 END),
     ('infinity', CASE id WHEN 2 THEN 'Infinity' ELSE id * 1.5 END),
@@ -37,4 +41,9 @@ SELECT same_rows($$SELECT sum(amount), avg(amount) FROM amounts WHERE kind !~ 'N
 -- Averages of integers whose quotients need each of numeric's scales.
 SELECT same_rows($$SELECT id % 19, avg(id), avg(-id::int2), avg(id * (10 ^ (id % 19 - 3))::int8), avg(id % 2)
                    FROM amounts GROUP BY 1$$, 'SaltedAggregate');
+
+-- Only the final sum must fit in a numeric.
+SELECT same_rows($$SELECT sum(CASE WHEN id <= 200 THEN 9e131071 ELSE -9e131071 END) FROM amounts WHERE kind = 'cents'$$,
+                 'SaltedAggregate', 'serial$|4 workers$');
+SELECT same_error($$SELECT sum(9e131071 + id) FROM amounts WHERE kind = 'cents' AND id < 3$$, 'SaltedAggregate', 'serial$');
 DROP TABLE amounts;

@@ -51,5 +51,12 @@ CALL use_mode('serial');
 SELECT count(*), sum(a.key * 1.25), avg(b.key * 9223372036854775807), sum(a.key * 9999999999999999999999999999)
 FROM same a JOIN same b USING (key);
 
+-- These 4.9 billion pairs pass 64 bits.  An average is still true, and a sum that is a bigint is an error.
+INSERT INTO same SELECT 1 FROM generate_series(1, 30000);
+SELECT count(*), avg(a.key * 2000000000), avg(a.key * -2000000000), sum(a.key * 2000000000::int8),
+       sum(a.key * 4000000000000.01)
+FROM same a JOIN same b USING (key);
+SELECT sum(a.key * 2000000000) FROM same a JOIN same b USING (key);
+
 DROP FUNCTION row_weight;
 DROP TABLE sales, staff, same;

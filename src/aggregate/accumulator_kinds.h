@@ -22,8 +22,6 @@ extern Accumulator *core_accumulator_create(const Aggref *aggregate, Accumulator
 											PlanState *node, List **hidden_aggs);
 extern Accumulator *mode_accumulator_create(const Aggref *aggregate, AccumulatorInput input);
 
-/* The value units / 10^scale, with that display scale. */
-extern Datum fixed_point_to_numeric(int128 units, int scale);
 extern Datum numeric_average(Datum sum, int64 count);
 
 #endif

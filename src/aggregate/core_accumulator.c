@@ -19,6 +19,7 @@
 
 #include "aggregate/accumulator_kinds.h"
 #include "aggregate/hidden_agg.h"
+#include "batch/core_expr.h"
 
 typedef struct CoreAccumulator
 {
@@ -101,7 +102,12 @@ advance(States states, AggState *agg, CoreState *state)
 	call->isnull = false;
 	value = FunctionCallInvoke(call);
 	if (!trans->transtypeByVal && value != state->value)
+	{
 		value = ExecAggCopyTransValue(agg, trans, value, call->isnull, state->value, state->isnull);
+
+		/* That left the states' context current, where the next call's garbage would stay. */
+		MemoryContextSwitchTo(agg->tmpcontext->ecxt_per_tuple_memory);
+	}
 	*state = (CoreState){.value = value, .isnull = call->isnull, .started = true};
 }
 
@@ -122,8 +128,7 @@ core_update(Accumulator *self, States states, const Column *columns, const Selec
 			arguments[foreach_current_index(cell)] = (NullableDatum){
 				columns[lfirst_int(cell)].values[row], columns[lfirst_int(cell)].nulls[row]};
 		advance(states, agg, state_of(states, row));
-		if (!CurrentMemoryContext->isReset)
-			ResetExprContext(agg->tmpcontext);
+		reset_if_used(agg->tmpcontext->ecxt_per_tuple_memory);
 	}
 	leave_call(agg, caller);
 }

@@ -9,6 +9,7 @@
 #include "utils/fmgroids.h"
 
 #include "aggregate/accumulator_kinds.h"
+#include "aggregate/numeric_sum.h"
 
 /* A copy that the compiler can keep in registers, as it cannot know what the states alias. */
 typedef struct Loop
@@ -47,12 +48,12 @@ count_update(Accumulator *self, States states, const Column *columns, const Sele
 	if (self->input.arguments == NIL)
 	{
 		for (int i = 0; i < loop.count; i++)
-			*(int64 *) state_at(loop, i) += (int64) weights[loop.rows[i]];
+			add_to_count(state_at(loop, i), (int64) weights[loop.rows[i]]);
 		return;
 	}
 	column = accumulator_argument(self, columns);
 	for (int i = 0; i < loop.count; i++)
-		*(int64 *) state_at(loop, i) += weight_unless_null(weights, column, loop.rows[i]);
+		add_to_count(state_at(loop, i), weight_unless_null(weights, column, loop.rows[i]));
 }
 
 static void
@@ -62,8 +63,8 @@ count_merge(Accumulator *self, States states, const Datum *partials, Column payl
 	Loop loop = loop_over(states, selection);
 
 	for (int i = 0; i < loop.count; i++)
-		*(int64 *) state_at(loop, i) +=
-			*(const int64 *) partial_state_of(states, partials, loop.rows[i]);
+		add_to_count(state_at(loop, i),
+					 *(const int64 *) partial_state_of(states, partials, loop.rows[i]));
 }
 
 static void
@@ -74,67 +75,70 @@ count_finish(Accumulator *self, States states, int count, Column result, Arena *
 	memset(result.nulls, false, count);
 }
 
-/* As in core, smallint and integer are summed in 64 bits, and bigint in 128. */
-#define DEFINE_SUM(name, State, Sum)                                                               \
-	struct State                                                                                   \
-	{                                                                                              \
-		Sum sum;                                                                                   \
-		int64 count;                                                                               \
-	};                                                                                             \
-                                                                                                   \
-	static void name##_update(Accumulator *self, States states, const Column *columns,             \
-							  const Selection *selection)                                          \
-	{                                                                                              \
-		const Datum *weights = accumulator_weights(self, columns);                                 \
-		Column column = accumulator_argument(self, columns);                                       \
-		Loop loop = loop_over(states, selection);                                                  \
-                                                                                                   \
-		for (int i = 0; i < loop.count; i++)                                                       \
-		{                                                                                          \
-			struct State *state = state_at(loop, i);                                               \
-			int64 weight = weight_unless_null(weights, column, loop.rows[i]);                      \
-                                                                                                   \
-			state->sum += (Sum) (int64) column.values[loop.rows[i]] * weight;                      \
-			state->count += weight;                                                                \
-		}                                                                                          \
-	}                                                                                              \
-                                                                                                   \
-	static void name##_merge(Accumulator *self, States states, const Datum *partials,              \
-							 Column payload, const Selection *selection)                           \
-	{                                                                                              \
-		Loop loop = loop_over(states, selection);                                                  \
-                                                                                                   \
-		for (int i = 0; i < loop.count; i++)                                                       \
-		{                                                                                          \
-			const struct State *partial = partial_state_of(states, partials, loop.rows[i]);        \
-			struct State *state = state_at(loop, i);                                               \
-                                                                                                   \
-			state->sum += partial->sum;                                                            \
-			state->count += partial->count;                                                        \
-		}                                                                                          \
-	}
+/* While the count fits in 64 bits, the sum fits in 128. */
+typedef struct IntegerSum
+{
+	int128 sum;
+	int64 count;
+} IntegerSum;
 
-DEFINE_SUM(narrow, NarrowSum, int64)
-DEFINE_SUM(wide, WideSum, int128)
+static void
+sum_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
+{
+	const Datum *weights = accumulator_weights(self, columns);
+	Column column = accumulator_argument(self, columns);
+	Loop loop = loop_over(states, selection);
+
+	for (int i = 0; i < loop.count; i++)
+	{
+		IntegerSum *state = state_at(loop, i);
+		int64 weight = weight_unless_null(weights, column, loop.rows[i]);
+
+		add_to_count(&state->count, weight);
+		state->sum += (int128) (int64) column.values[loop.rows[i]] * weight;
+	}
+}
+
+static void
+sum_merge(Accumulator *self, States states, const Datum *partials, Column payload,
+		  const Selection *selection)
+{
+	Loop loop = loop_over(states, selection);
+
+	for (int i = 0; i < loop.count; i++)
+	{
+		const IntegerSum *partial = partial_state_of(states, partials, loop.rows[i]);
+		IntegerSum *state = state_at(loop, i);
+
+		add_to_count(&state->count, partial->count);
+		state->sum += partial->sum;
+	}
+}
+
+static Datum
+bigint_result(int128 sum)
+{
+	if (sum != (int64) sum)
+		report_bigint_overflow();
+	return Int64GetDatum((int64) sum);
+}
 
 #define DEFINE_FINISH(name, State, value)                                                          \
 	static void name(Accumulator *self, States states, int count, Column result, Arena *arena)     \
 	{                                                                                              \
 		for (int i = 0; i < count; i++)                                                            \
 		{                                                                                          \
-			const struct State *state = state_of(states, i);                                       \
+			const State *state = state_of(states, i);                                              \
                                                                                                    \
 			result.nulls[i] = state->count == 0;                                                   \
 			result.values[i] = state->count == 0 ? 0 : (value);                                    \
 		}                                                                                          \
 	}
 
-DEFINE_FINISH(narrow_sum_finish, NarrowSum, Int64GetDatum(state->sum))
-DEFINE_FINISH(narrow_average_finish, NarrowSum,
-			  numeric_average(fixed_point_to_numeric(state->sum, 0), state->count))
-DEFINE_FINISH(wide_sum_finish, WideSum, fixed_point_to_numeric(state->sum, 0))
-DEFINE_FINISH(wide_average_finish, WideSum,
-			  numeric_average(fixed_point_to_numeric(state->sum, 0), state->count))
+DEFINE_FINISH(bigint_sum_finish, IntegerSum, bigint_result(state->sum))
+DEFINE_FINISH(numeric_sum_finish, IntegerSum, numeric_from_units(state->sum, 0, 0, arena))
+DEFINE_FINISH(average_finish, IntegerSum,
+			  numeric_average(numeric_from_units(state->sum, 0, 0, arena), state->count))
 
 /* With these bits flipped, the best value is the greatest unsigned one, and the worst is zero. */
 #define MAX_FLIP ((uint64) PG_INT64_MIN)
@@ -200,10 +204,9 @@ DEFINE_FINISH(min_finish, Extreme, state->flipped ^ MIN_FLIP)
 	static const AccumulatorMethods name##_kernel = {sizeof(State), update, NULL, merge, name##_finish}
 
 KERNEL(count, int64, count_update, count_merge);
-KERNEL(narrow_sum, struct NarrowSum, narrow_update, narrow_merge);
-KERNEL(narrow_average, struct NarrowSum, narrow_update, narrow_merge);
-KERNEL(wide_sum, struct WideSum, wide_update, wide_merge);
-KERNEL(wide_average, struct WideSum, wide_update, wide_merge);
+KERNEL(bigint_sum, IntegerSum, sum_update, sum_merge);
+KERNEL(numeric_sum, IntegerSum, sum_update, sum_merge);
+KERNEL(average, IntegerSum, sum_update, sum_merge);
 KERNEL(max, Extreme, max_update, extreme_merge);
 KERNEL(min, Extreme, min_update, extreme_merge);
 
@@ -217,10 +220,9 @@ find_word_kernel(Oid function)
 	switch (function)
 	{
 		case F_COUNT_: case F_COUNT_ANY: return &count_kernel;
-		case F_SUM_INT2: case F_SUM_INT4: return &narrow_sum_kernel;
-		case F_AVG_INT2: case F_AVG_INT4: return &narrow_average_kernel;
-		case F_SUM_INT8: return &wide_sum_kernel;
-		case F_AVG_INT8: return &wide_average_kernel;
+		case F_SUM_INT2: case F_SUM_INT4: return &bigint_sum_kernel;
+		case F_SUM_INT8: return &numeric_sum_kernel;
+		case F_AVG_INT2: case F_AVG_INT4: case F_AVG_INT8: return &average_kernel;
 		EXTREME_CASES(MAX): return &max_kernel;
 		EXTREME_CASES(MIN): return &min_kernel;
 		default: return NULL;

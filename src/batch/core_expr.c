@@ -31,13 +31,14 @@ struct CoreExpr
 	int *inputs; /* the scan tuple's columns that it reads */
 	int ninputs;
 
+	bool is_inner;
 	bool runs_subplan;
 	ColumnType input_type; /* if it reads one column */
 	int memo_rest;
 };
 
 CoreExpr *
-core_expr_compile(Evaluator *evaluator, Expr *expr)
+core_expr_compile(Evaluator *evaluator, Expr *expr, bool is_inner)
 {
 	CoreExpr *self = palloc0(sizeof(CoreExpr));
 	TupleDesc row_type = evaluator->econtext->ecxt_scantuple->tts_tupleDescriptor;
@@ -45,6 +46,7 @@ core_expr_compile(Evaluator *evaluator, Expr *expr)
 	int column = -1;
 
 	self->evaluator = evaluator;
+	self->is_inner = is_inner;
 	self->state = ExecInitExpr(expr, evaluator->node);
 	self->type = column_type(exprType((Node *) expr));
 	self->runs_subplan = contain_subplans((Node *) expr);
@@ -60,6 +62,15 @@ static inline Column
 input_column(const CoreExpr *self, const Batch *batch, int input)
 {
 	return batch->columns[self->inputs[input] + 1 - self->evaluator->first_attno];
+}
+
+static inline bool
+must_stop(const CoreExpr *self)
+{
+	Arena *values = self->evaluator->values;
+
+	return !self->type.by_value &&
+		   (self->is_inner ? arena_is_full(values) : arena_overflows(values));
 }
 
 static void
@@ -80,8 +91,7 @@ eval_row(CoreExpr *self, const Batch *batch, RowIndex row, Column result)
 	value = ExecEvalExprSwitchContext(self->state, econtext, &result.nulls[row]);
 	result.values[row] =
 		result.nulls[row] ? 0 : arena_copy(self->evaluator->values, value, self->type);
-	if (!econtext->ecxt_per_tuple_memory->isReset)
-		ResetExprContext(econtext);
+	reset_if_used(econtext->ecxt_per_tuple_memory);
 }
 
 static inline uint32
@@ -110,7 +120,7 @@ same_bytes(Datum left, Datum right, ColumnType type)
 					   value_size(left, type.length));
 }
 
-static void
+static bool
 eval_with_memo(CoreExpr *self, const Batch *batch, const Selection *selection, Column result)
 {
 	Column input = input_column(self, batch, 0);
@@ -132,35 +142,40 @@ eval_with_memo(CoreExpr *self, const Batch *batch, const Selection *selection, C
 			repeats++;
 			continue;
 		}
+		if (must_stop(self))
+			return false;
 		eval_row(self, batch, row, result);
 		if (earlier)
 			*earlier = (int16) row;
 	}
 	if (repeats * WORTHWHILE_REPEATS < selection->count)
 		self->memo_rest = MEMO_REST_BATCHES;
+	return true;
 }
 
-void
+bool
 core_expr_eval(CoreExpr *self, const Batch *batch, const Selection *selection, Column result)
 {
 	if (selection->count > 0 && self->ninputs == 0 && !self->runs_subplan)
 	{
 		eval_row(self, batch, 0, result);
 		column_fill(result, batch->nrows, result.values[0], result.nulls[0]);
-		return;
+		return true;
 	}
 
 	/* A kernel above reads every row, so the unselected ones must not hold stale pointers. */
-	if (selection->count < batch->nrows)
+	if (selection->count < batch->nrows || !self->type.by_value)
 		column_fill(result, batch->nrows, 0, true);
 
 	self->memo_rest -= self->memo_rest > 0;
 	if (self->ninputs == 1 && !self->runs_subplan && self->memo_rest == 0 &&
 		selection->count >= MEMO_SIZE / 2)
-		eval_with_memo(self, batch, selection, result);
-	else
+		return eval_with_memo(self, batch, selection, result);
+	for (int i = 0; i < selection->count; i++)
 	{
-		for (int i = 0; i < selection->count; i++)
-			eval_row(self, batch, selection->rows[i], result);
+		if (must_stop(self))
+			return false;
+		eval_row(self, batch, selection->rows[i], result);
 	}
+	return true;
 }

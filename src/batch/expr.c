@@ -220,7 +220,7 @@ compile_step(Evaluator *evaluator, Expr *expr, int *steps_left)
 	if (arguments == NIL || list_length(arguments) > *steps_left)
 	{
 		step->kind = STEP_CORE;
-		step->core = core_expr_compile(evaluator, expr);
+		step->core = core_expr_compile(evaluator, expr, *steps_left < MAX_STEPS);
 		return step;
 	}
 
@@ -239,7 +239,7 @@ batch_expr_compile(Evaluator *evaluator, Expr *expr)
 
 	/* This also checks the right to execute the functions that kernels stand in for. */
 	if (top->arguments != NIL)
-		top->core = core_expr_compile(evaluator, expr);
+		top->core = core_expr_compile(evaluator, expr, false);
 	return top;
 }
 
@@ -414,8 +414,7 @@ eval_step(BatchExpr *step, const Batch *batch, const Selection *selection, Colum
 		case STEP_COALESCE:
 			return eval_coalesce(step, batch, selection);
 		case STEP_CORE:
-			core_expr_eval(step->core, batch, selection, step->result);
-			return true;
+			return core_expr_eval(step->core, batch, selection, step->result);
 		default:
 			return true;
 	}
@@ -426,7 +425,7 @@ batch_expr_eval(BatchExpr *expr, const Batch *batch, const Selection *selection)
 {
 	Column result;
 
-	if (!eval_step(expr, batch, selection, &result))
+	if (!eval_step(expr, batch, selection, &result) && expr->kind != STEP_CORE)
 		core_expr_eval(expr->core, batch, selection, result);
 	return result;
 }

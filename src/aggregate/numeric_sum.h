@@ -1,0 +1,49 @@
+/*
+ * numeric_sum.h
+ *	  Exact counts and sums, for accumulators whose rows may have weights.
+ */
+#ifndef SKEWSALT_AGGREGATE_NUMERIC_SUM_H
+#define SKEWSALT_AGGREGATE_NUMERIC_SUM_H
+
+#include "common/int.h"
+
+#include "aggregate/limb_sum.h"
+
+/* Zeros are an empty sum. */
+typedef struct NumericSum
+{
+	int128 units;  /* the sum of the packed decimals */
+	LimbSum *rest; /* the sum of what did not fit there */
+	uint32 format; /* of units, as a packed decimal's */
+} NumericSum;
+
+extern void report_bigint_overflow(void) pg_attribute_cold;
+
+extern void numeric_sum_add_slow(NumericSum *sum, Datum decimal, int64 weight,
+								 MemoryContext context);
+
+/* Adds the other's units.  Its rest is a pointer that may have come from another process. */
+extern void numeric_sum_merge(NumericSum *sum, const NumericSum *other, MemoryContext context);
+
+/* The arena's context must be the current one. */
+extern Datum numeric_sum_result(const NumericSum *sum, Arena *arena);
+
+/* Weights multiply, so a count can pass what core could ever reach row by row. */
+static inline void
+add_to_count(int64 *count, int64 weight)
+{
+	if (unlikely(pg_add_s64_overflow(*count, weight, count)))
+		report_bigint_overflow();
+}
+
+/* All the weights together must fit in an int64.  The context is for the rest. */
+static inline void
+numeric_sum_add(NumericSum *sum, Datum decimal, int64 weight, MemoryContext context)
+{
+	if (likely(decimal_is_packed(decimal) && decimal_format(decimal) == sum->format))
+		sum->units += (int128) decimal_units(decimal) * weight;
+	else
+		numeric_sum_add_slow(sum, decimal, weight, context);
+}
+
+#endif

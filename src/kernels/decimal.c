@@ -1,0 +1,71 @@
+/*
+ * decimal.c
+ *	  Reads and writes core's format of numeric.
+ */
+#include "postgres.h"
+
+#include "kernels/decimal.h"
+
+/* Of a 128-bit number and its padding. */
+#define MAX_LIMBS 12
+
+/* clang-format off */
+const int64 powers_of_ten[MAX_POWER_OF_TEN + 1] = {
+	1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000, 10000000000,
+	100000000000, 1000000000000, 10000000000000, 100000000000000, 1000000000000000,
+	10000000000000000, 100000000000000000, 1000000000000000000};
+/* clang-format on */
+
+bool
+read_numeric(Datum value, Limbs *number)
+{
+	uint16 header;
+
+	if (read_short_numeric(value, number))
+		return true;
+
+	/* A long header has the sign and the scale, and the weight follows it. */
+	header = limb_at(number, -1);
+	if ((header & 0xC000) == 0xC000)
+		return false;
+	number->negative = (header & 0x4000) != 0;
+	number->scale = header & 0x3FFF;
+	number->weight = limb_at(number, 0);
+	number->limbs += sizeof(int16);
+	number->count--;
+	return true;
+}
+
+Datum
+numeric_from_units(int128 units, int places, int scale, Arena *arena)
+{
+	int fraction_limbs = (places + LIMB_DIGITS - 1) / LIMB_DIGITS;
+	int64 padding = powers_of_ten[fraction_limbs * LIMB_DIGITS - places];
+	uint128 magnitude = units < 0 ? -(uint128) units : (uint128) units;
+	uint16 words[1 + MAX_LIMBS]; /* the header and the limbs, filled from the end */
+	uint16 *end = words + lengthof(words);
+	uint16 *first = end;
+	int weight;
+	char *result;
+
+	Assert(places <= scale && scale <= DECIMAL_MAX_SCALE);
+	if (unlikely(magnitude > PG_UINT64_MAX / LIMB_BASE))
+	{
+		*--first = (uint16) (magnitude % (LIMB_BASE / padding) * padding);
+		for (magnitude /= LIMB_BASE / padding; magnitude > PG_UINT64_MAX; magnitude /= LIMB_BASE)
+			*--first = (uint16) (magnitude % LIMB_BASE);
+		padding = 1;
+	}
+	for (uint64 rest = (uint64) magnitude * padding; rest != 0; rest /= LIMB_BASE)
+		*--first = rest % LIMB_BASE;
+
+	weight = units == 0 ? 0 : (int) (end - first) - 1 - fraction_limbs;
+	while (end > first && end[-1] == 0)
+		end--;
+	*--first = 0x8000 | (units < 0 ? 0x2000 : 0) | scale << 7 | (weight & 0x7F);
+
+	result = arena_alloc(arena, VARHDRSZ + (end - first) * sizeof(uint16), ALIGNOF_INT);
+	SET_VARSIZE(result, VARHDRSZ + (end - first) * sizeof(uint16));
+	copy_bytes(VARDATA(result), (char *) first, (end - first) * sizeof(uint16));
+	return PointerGetDatum(result);
+}
