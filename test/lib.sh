@@ -85,6 +85,7 @@ server_supports() {
     case $1 in
         *_icu) grep -q '^#define USE_ICU' "$("$PG_CONFIG" --includedir-server)/pg_config.h" ;;
         *_jit) [[ -f $("$PG_CONFIG" --pkglibdir)/llvmjit.so ]] ;;
+        *_hll | *_tdigest | *_citus | *_timescaledb) [[ -f $("$PG_CONFIG" --sharedir)/extension/${1##*_}.control ]] ;;
     esac
 }
 

@@ -27,6 +27,8 @@ jobs:
           sudo apt-get install -y postgresql-common libipc-run-perl
           sudo /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
           sudo apt-get install -y "postgresql-$MAJOR" "postgresql-server-dev-$MAJOR"
+      - if: matrix.major == 15
+        run: sudo apt-get install -y postgresql-15-hll postgresql-15-tdigest
       - run: make test
       - run: make test-packages
 
