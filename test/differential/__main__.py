@@ -1,11 +1,10 @@
-"""Compares skewsalt forced with skewsalt off, on random tables, queries and settings.
+"""Compares skewsalt, forced and unforced, with core, on random tables, queries and settings.
 
 It uses the schema "differential" of the database that the PG* variables name, as a superuser.
 A shape and a seed determine a query, so a new shape changes no other's queries.
 """
 import argparse
 import random
-import re
 import sys
 import time
 from collections import Counter
@@ -13,96 +12,14 @@ from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
-from cases import CORE_SETTINGS, Case, random_case
-from features import features_of
-from schema import Schema, random_schema
-from session import CONNECTION_LOST, ServerError, Session
+from cases import random_cases
+from comparison import Fault, check, reproduction
+from schema import random_schema
+from session import Session
 from shape import Shape, load_shape, shape_names
 
 SEEDS_PER_SCHEMA = 100
 SCHEMAS_PER_RUN = 10
-DATA_EXCEPTION = "22"
-NOT_SUPPORTED = "0A000"
-QUERY_CANCELED = "57014"
-# To psql, this separator saves a round trip.
-IN_ONE_MESSAGE = r" \; "
-CLOSING = [IN_ONE_MESSAGE.join(["ROLLBACK", "DEALLOCATE ALL"])]
-
-
-class Fault(Exception):
-    pass
-
-
-def opening(case: Case, settings: dict[str, str]) -> list[str]:
-    assignments = [f"SET LOCAL {name} = '{value}'" for name, value in settings.items()]
-    return [IN_ONE_MESSAGE.join(["BEGIN", *assignments]), *case.setup]
-
-
-def run(session: Session, case: Case, settings: dict[str, str], statements: list[str]) -> list[str] | ServerError:
-    result: list[str] | ServerError
-    try:
-        result = session.run_all(opening(case, settings) + statements)
-    except ServerError as error:
-        if error.sqlstate == CONNECTION_LOST:
-            raise
-        result = error
-    if warnings := session.run_all(CLOSING):
-        raise Fault("\n".join(warnings))
-    return result
-
-
-def is_data_exception(result: list[str] | ServerError) -> bool:
-    return isinstance(result, ServerError) and result.sqlstate.startswith(DATA_EXCEPTION)
-
-
-def describe(result: list[str] | ServerError, other: list[str] | ServerError) -> str:
-    if isinstance(result, ServerError):
-        return str(result)
-    own = [] if isinstance(other, ServerError) else sorted((Counter(result) - Counter(other)).elements())
-    return "\n    ".join([f"{len(result)} rows, {len(own)} of them only here", *(row[:200] for row in own[:5])])
-
-
-def check(session: Session, shape: Shape, case: Case, compare_all: bool) -> set[str]:
-    """Raises Fault unless both sides agree.  Returns what the case covered."""
-    plan = run(session, case, case.settings, [f"EXPLAIN (VERBOSE) {case.query}"])
-    if isinstance(plan, ServerError):
-        # Core refuses a few full joins, such as one whose key turns out to be a constant, and
-        # arithmetic on constants may overflow while it plans.
-        core_plan = run(session, case, CORE_SETTINGS, [f"EXPLAIN {case.query}"])
-        is_refusal = plan.sqlstate == NOT_SUPPORTED or is_data_exception(plan)
-        if not (is_refusal and isinstance(core_plan, ServerError) and core_plan.sqlstate == plan.sqlstate):
-            raise Fault(f"EXPLAIN failed: {plan}")
-        return {"refused by core"}
-    covered = features_of(plan, shape.features)
-    if not compare_all and not any("Custom Scan (Salted" in line for line in plan):
-        return covered
-
-    statements = [case.query, *case.fetches]
-    expected = run(session, case, CORE_SETTINGS | {"statement_timeout": f"{session.timeout * 50}ms"}, statements)
-    if isinstance(expected, ServerError) and expected.sqlstate == QUERY_CANCELED:
-        return {"too slow for core"}
-    actual = run(session, case, case.settings, statements)
-    # Which bad row a plan meets first is not defined, so any two data exceptions agree.
-    if is_data_exception(expected) and is_data_exception(actual):
-        return covered | {"both raised an error"}
-    if not (isinstance(expected, list) and isinstance(actual, list) and case.defined(expected) == case.defined(actual)):
-        raise Fault(f"core: {describe(expected, actual)}\nskewsalt: {describe(actual, expected)}")
-
-    if case.is_analyzed:
-        plan = run(session, case, case.settings, [f"EXPLAIN (ANALYZE, VERBOSE) {case.query}"])
-        if isinstance(plan, ServerError):
-            raise Fault(f"EXPLAIN ANALYZE failed: {plan}")
-    return features_of(plan, shape.features) | ({"no rows"} if not expected else set())
-
-
-def reproduction(schema: Schema, case: Case) -> str:
-    """A psql script with the case's tables, its answer from core, and its answer from skewsalt."""
-    used = set(re.findall(r"\bt\d\b", " ".join([*case.setup, case.query])))
-    statements = [statement for statement in schema.statements
-                  if set(re.findall(r"\bt\d", statement)) <= used]
-    for settings in (CORE_SETTINGS, case.settings):
-        statements += [*opening(case, settings), f"EXPLAIN {case.query}", case.query, *case.fetches, *CLOSING]
-    return "".join(f"{statement};\n" for statement in statements)
 
 
 def report(shape: Shape, seed: int, fault: Exception, script: str, directory: Path) -> None:
@@ -127,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="seconds for a statement; core gets a twentieth (default: %(default)s)")
     parser.add_argument("--results", type=Path, default=Path("results"), help="where reproductions go")
     parser.add_argument("--compare-all", action="store_true",
-                        help="also compare plans without a salted node, which tests this test")
+                        help="also compare plans that are the same as core's, which tests this test")
     return parser.parse_args()
 
 
@@ -168,12 +85,12 @@ def main() -> int:
         if not schema or schema.seed != seed // SEEDS_PER_SCHEMA:
             schema = random_schema(seed // SEEDS_PER_SCHEMA, has_icu)
             session.run_all(schema.statements)
-        case = random_case(shape, seed, schema.tables)
+        cases = random_cases(shape, seed, schema.tables)
         try:
-            counts[shape.name].update({"queries", *check(session, shape, case, args.compare_all)})
-        except (Fault, ServerError) as fault:
+            counts[shape.name].update({"queries", *check(session, shape, *cases, args.compare_all)})
+        except Fault as fault:
             failures += 1
-            report(shape, seed, fault, reproduction(schema, case), args.results)
+            report(shape, seed, fault, reproduction(schema, fault.case), args.results)
             session.close()
             session, schema = Session(args.timeout), None
         queries += 1

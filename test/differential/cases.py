@@ -13,6 +13,10 @@ CORE_SETTINGS = {"skewsalt.enabled": "off", "max_parallel_workers_per_gather": "
 FORCED_SETTINGS = {"skewsalt.enabled": "on", "skewsalt.force": "on", "parallel_setup_cost": "0",
                    "min_parallel_index_scan_size": "0", "jit_above_cost": "0", "jit_optimize_above_cost": "-1",
                    "jit_inline_above_cost": "-1"}
+UNFORCED_SETTINGS = {"skewsalt.enabled": "on", "jit": "off"}
+# Most of the tables are so small that skewsalt would leave them to core.
+OVERESTIMATE = ("UPDATE pg_class SET reltuples = reltuples * {} "
+                "WHERE relnamespace = 'differential'::regnamespace AND reltuples > 0")
 # None leaves the default.
 SETTING_CHOICES: dict[str, Sequence[str | None]] = {
     "max_parallel_workers_per_gather": ["0", "0", "1", "1", "2", "2", "4"],
@@ -49,6 +53,8 @@ class Case:
     settings: dict[str, str] = field(default_factory=dict)
     # Whether it also runs under EXPLAIN ANALYZE.
     is_analyzed: bool = False
+    # Whether advise() and profile() get it too.
+    is_diagnosed: bool = False
 
 
 def plain(rng: Random, select: SelectMaker) -> Case:
@@ -132,7 +138,8 @@ FORM_WEIGHTS = {plain: 22, failing: 4, ordered: 5, abandoned: 2, prepared: 2, co
                 appended: 1, cursor: 1, restricted: 2, hinted: 4}
 
 
-def random_case(shape: Shape, seed: int, tables: Sequence[Relation]) -> Case:
+def random_cases(shape: Shape, seed: int, tables: Sequence[Relation]) -> tuple[Case, Case]:
+    """One query, forced and unforced."""
     rng = Random(f"{shape.name} {seed}")
     setup: list[str] = []
 
@@ -146,4 +153,10 @@ def random_case(shape: Shape, seed: int, tables: Sequence[Relation]) -> Case:
     choices = {**SETTING_CHOICES, **shape.settings}
     chosen = {name: value for name, values in choices.items() if (value := rng.choice(values))}
     case = form(rng, select)
-    return replace(case, setup=setup + case.setup, settings=FORCED_SETTINGS | chosen, is_analyzed=rng.random() < 0.25)
+    is_read_only_select = case.query.startswith("SELECT") and "nextval" not in case.query
+    forced = replace(case, setup=setup + case.setup, settings=FORCED_SETTINGS | chosen,
+                     is_analyzed=rng.random() < shape.analyzed_share,
+                     is_diagnosed=rng.random() < 0.15 and is_read_only_select)
+    overestimate = [OVERESTIMATE.format(rng.choice([30, 1000]))] if rng.random() < 0.5 else []
+    settings = rng.choice([{}, chosen]) | UNFORCED_SETTINGS
+    return forced, replace(forced, setup=overestimate + forced.setup, settings=settings, is_analyzed=False)

@@ -53,7 +53,7 @@ class QueryMaker:
         table = self.rng.choice(self.tables).aliased(alias)
         if self.chance(0.95):
             return table
-        sql = self.rng.choice([f"hashtext({alias}::text)", f"hashtid({alias}.ctid)"])
+        sql = self.rng.choice([f"hashtext({alias}::text)", *[f"hashtid({alias}.ctid)"] * table.has_ctid])
         return replace(table, columns=(*table.columns, Value(sql, dt.INT4, 3 / (table.rows + 3), alias=alias)))
 
     def union(self, table: Relation) -> Relation:

@@ -8,6 +8,7 @@ TABLES = 5
 PREAMBLE = (
     "LOAD 'skewsalt'",
     "SET client_min_messages = warning",
+    "CREATE EXTENSION IF NOT EXISTS skewsalt",
     "SET jit = off",
     "SET skewsalt.enabled = off",
     "DROP SCHEMA IF EXISTS differential CASCADE",
@@ -26,6 +27,13 @@ PREAMBLE = (
     "finalfunc = md5, parallel = safe)",
     "CREATE AGGREGATE uncombined_xor(int8) (sfunc = int8xor, stype = int8, parallel = safe)",
     "CREATE AGGREGATE unsafe_xor(int8) (sfunc = int8xor, stype = int8, combinefunc = int8xor)",
+    # PL/pgSQL returns an expanded array, and array_append() keeps one as an aggregate's state.
+    "CREATE FUNCTION expanded(n int4) RETURNS int4[] IMMUTABLE PARALLEL SAFE LANGUAGE plpgsql "
+    "AS 'DECLARE a int4[] = ARRAY[n]; BEGIN a[2] = n % 3; RETURN a; END'",
+    "CREATE FUNCTION total(a anycompatiblearray) RETURNS int8 IMMUTABLE PARALLEL SAFE LANGUAGE sql "
+    "AS 'SELECT sum(x::int4) FROM unnest(a) x'",
+    "CREATE AGGREGATE collected(anycompatible) (sfunc = array_append, stype = anycompatiblearray, "
+    "combinefunc = array_cat, finalfunc = total, parallel = safe)",
     # These share a builtin's transition function but not its answer.
     "CREATE AGGREGATE sum_from_100(int4) (sfunc = int4_sum, stype = int8, initcond = 100, parallel = safe)",
     "CREATE AGGREGATE negated_count(*) (sfunc = int8inc, stype = int8, combinefunc = int8pl, "
@@ -57,10 +65,12 @@ class Relation:
     sql: str
     columns: tuple[Value, ...]
     rows: float
+    has_ctid: bool = True
+    is_partitioned: bool = False
 
     def aliased(self, alias: str) -> "Relation":
         columns = tuple(replace(column, sql=f"{alias}.{column.sql}", alias=alias) for column in self.columns)
-        return Relation(f"{self.sql} {alias}", columns, self.rows)
+        return replace(self, sql=f"{self.sql} {alias}", columns=columns)
 
 
 @dataclass(frozen=True)
@@ -158,7 +168,7 @@ def random_table(rng: Random, name: str, families: list[tuple[dt.DataType, ...]]
                        "BEGIN", insert(rows + 1, rows + rows // 10), "ROLLBACK"]
     if statistics == "fresh":
         statements.append(f"{rng.choice(['ANALYZE', 'VACUUM ANALYZE', 'VACUUM FREEZE ANALYZE'])} {name}")
-    return Relation(name, tuple(columns), rows), statements
+    return Relation(name, tuple(columns), rows, is_partitioned=layout != "plain"), statements
 
 
 def random_schema(seed: int, has_icu: bool) -> Schema:

@@ -18,12 +18,14 @@ class Shape:
     settings: Mapping[str, Sequence[str | None]]
     # Whether it heeds QueryMaker.may_fail.
     may_fail: bool
+    # Of its queries, those that also run under EXPLAIN ANALYZE.
+    analyzed_share: float
 
 
 def load_shape(name: str) -> Shape:
     module = importlib.import_module(f"shapes.{name}")
     return Shape(name, module.select, module.QUERIES_PER_SCHEMA, module.FEATURES, getattr(module, "SETTINGS", {}),
-                 getattr(module, "MAY_FAIL", False))
+                 getattr(module, "MAY_FAIL", False), getattr(module, "ANALYZED_SHARE", 0.25))
 
 
 def shape_names() -> list[str]:

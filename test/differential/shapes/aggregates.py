@@ -6,6 +6,7 @@ QUERIES_PER_SCHEMA = 30
 MAY_FAIL = True
 FEATURES = {
     "SaltedAggregate": Feature(r"\(SaltedAggregate\)", 0.6),
+    "chosen unforced": Feature(r"\(SaltedAggregate\)", 0.05, is_unforced=True),
     "in parallel": Feature(r"Parallel Custom Scan \(SaltedAggregate", 0.15),
     "combined aggregate": Feature(AGGREGATE_OUTPUT + r"(count|sum|avg|min|max)\((?!DISTINCT)", 0.2),
     "DISTINCT aggregate": Feature(AGGREGATE_OUTPUT + r"(count|sum|avg)\(DISTINCT", 0.06),

@@ -2,10 +2,11 @@
 from features import JOIN_OUTPUT, SPILLED, Feature
 from queries import MAX_JOIN_ROWS, MAX_PRINTED_ROWS, QueryMaker, Select
 
-QUERIES_PER_SCHEMA = 45
+QUERIES_PER_SCHEMA = 40
 MAY_FAIL = True
 FEATURES = {
     "SaltedJoin": Feature(r"\(SaltedJoin\)", 0.5),
+    "chosen unforced": Feature(r"\(SaltedJoin\)", 0.03, is_unforced=True),
     "in parallel": Feature(r"Parallel Custom Scan \(SaltedJoin", 0.15),
     "SaltedExchange": Feature(r"\(SaltedExchange\)", 0.002),
     "inner join": Feature(r"Join Type: Inner", 0.1),
