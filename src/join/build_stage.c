@@ -1,13 +1,13 @@
 /*
  * build_stage.c
- *	  Writes a join's build side to its pieces.
+ *	  Writes a join's build side to its partitions.
  *
  * This is the only part of a join that uses the team's barrier, and it emits nothing.  team.c says
  * why the barrier cannot deadlock.
  */
 #include "postgres.h"
 
-#include "join/pass.h"
+#include "join/stages.h"
 #include "runtime/work_queue.h"
 
 enum
@@ -22,14 +22,14 @@ write_rows(JoinPass *pass)
 	JoinInput *input = pass->joiner->inputs[BUILD];
 	const Selection *keyed = &input->keyed;
 	bool keeps_nulls = pass->joiner->rules.sides[BUILD].preserved;
-	PartitionIndex pieces[BATCH_ROWS];
+	PartitionIndex partitions[BATCH_ROWS];
 
 	for (int row = 0; row < input->all.count && keeps_nulls; row++)
-		pieces[row] = null_piece(pass);
+		partitions[row] = null_partition(pass);
 	for (int i = 0; i < keyed->count; i++)
-		pieces[keyed->rows[i]] = piece_of(pass, input->hashes[keyed->rows[i]]);
+		partitions[keyed->rows[i]] = key_partition(pass, input->hashes[keyed->rows[i]]);
 	exchange_write(pass->exchanges[BUILD], input->rows->columns, keeps_nulls ? &input->all : keyed,
-				   pieces);
+				   partitions);
 }
 
 static void
@@ -54,15 +54,16 @@ is_first_in_partition(const JoinPass *pass, int key)
 
 	for (int earlier = hot->planned_count; earlier < key; earlier++)
 	{
-		if (home_partition(pass, hot->hashes[earlier]) == home_partition(pass, hot->hashes[key]))
+		if (hash_partition(pass, hot->hashes[earlier]) == hash_partition(pass, hot->hashes[key]))
 			return false;
 	}
 	return true;
 }
 
 /*
- * A key that was found to be hot has its first rows in its partition, which is written again.  Only
- * the claimant writes to that partition or to its keys' pieces.
+ * A key that turned out hot only while the rows were read has its earlier rows in a hash partition.
+ * That partition is emptied and written again, which moves them.  It is claimed through the first
+ * such key in it, so only one participant writes to it or to its hot keys' partitions.
  */
 static void
 split_off_late_keys(JoinPass *pass)
@@ -80,9 +81,9 @@ split_off_late_keys(JoinPass *pass)
 
 		if (!is_first_in_partition(pass, key))
 			continue;
-		taken = exchange_take(pass->exchanges[BUILD], home_partition(pass, hot->hashes[key]));
+		taken = exchange_take(pass->exchanges[BUILD], hash_partition(pass, hot->hashes[key]));
 		meter->own->splits++;
-		join_input_open_run(input, pass->store, taken.rows);
+		pass_open_run(pass, BUILD, taken.rows);
 		while (join_input_next(input))
 			write_rows(pass);
 	}

@@ -4,7 +4,7 @@
  *
  * Why this cannot deadlock.  Probers emit rows, so one may be blocked on its tuple queue until the
  * leader reads it, or be stopped for good by a LIMIT.  A barrier after the probe stage would wait
- * for it.  Instead the last prober plans the tiles, and will run every one that nobody else claims.
+ * for it.  Instead the last prober cuts the tiles, and will run every one that nobody else claims.
  * So the answer never depends on anyone's waiting, and the others wait only in order to help.
  *
  * They wait while some prober is inside the node, where it runs our bounded work or its child and
@@ -22,7 +22,10 @@
 /* The low bits of Handover.activity count the probers inside the node, the rest their visits. */
 #define ONE_VISIT (UINT64CONST(1) << 16)
 
-/* Patience is counted in periods.  The probers may be waiting for the leader to read their rows. */
+/*
+ * A waiter gives up after so many periods in which no prober entered the node.  The leader gives up
+ * first, because the probers may be blocked until it reads their rows.
+ */
 #define PERIOD_MS 20
 #define LEADER_PATIENCE 1
 #define WORKER_PATIENCE 4

@@ -9,12 +9,10 @@
 
 #include "nodes/extensible.h"
 
-typedef enum JoinDistribution
-{
-	DISTRIBUTION_AUTO,		/* chosen at run time from the build side's size */
-	DISTRIBUTION_BROADCAST, /* every participant probes all that fits of the build side */
-	DISTRIBUTION_SHUFFLE,	/* both sides are partitioned */
-} JoinDistribution;
+#include "join/distribution.h"
+
+/* Each build slice reads the probe rows again.  Past this many, another pass costs less. */
+#define MAX_BUILD_SLICES 4
 
 /* Core's outer and inner side, in the order of the node's children. */
 typedef enum Side
@@ -52,6 +50,7 @@ typedef struct JoinPlan
 	JoinDistribution distribution;
 	int participants;
 	bool is_partial[NSIDES]; /* if not, only one participant reads that child */
+	bool probes_own_rows;	 /* each participant's probe child has rows that no other can read */
 	List *skew[NSIDES];		 /* from pack_skew() */
 } JoinPlan;
 

@@ -149,14 +149,6 @@ join_table_add(JoinTable *table, const Selection *selection)
 	table->nrows += count;
 }
 
-void
-join_table_add_run(JoinTable *table, Store *store, Run run)
-{
-	join_input_open_run(table->input, store, run);
-	while (join_input_next(table->input))
-		join_table_add(table, &table->input->all);
-}
-
 /* A counting sort of the rows by their key. */
 void
 join_table_finish(JoinTable *table)

@@ -11,6 +11,7 @@
 /* Rows are numbered from zero, in the order in which they were added. */
 typedef uint32 BuildRow;
 
+/* The rows of one key. */
 typedef struct KeyRows
 {
 	uint32 count;
@@ -46,7 +47,6 @@ extern void join_table_reset(JoinTable *table, uint64 nrows);
 
 /* Adds some of the input's current rows.  Call join_table_finish() before the next lookup. */
 extern void join_table_add(JoinTable *table, const Selection *selection);
-extern void join_table_add_run(JoinTable *table, Store *store, Run run);
 extern void join_table_finish(JoinTable *table);
 
 /* Lists the selected probe rows whose key is in the table.  Then key_rows() has their matches. */

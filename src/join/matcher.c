@@ -91,7 +91,10 @@ start_next_round(Matcher *matcher)
 	start_round(matcher, tried, tried * 2);
 }
 
-/* Two rows stay, matched or not, because a key with one is stored in another way. */
+/*
+ * Shortens a key's list by the rows that have matched.  It never goes below two rows, since a count
+ * of one would mean that KeyRows.first is a row and not a place in by_key[].
+ */
 static void
 forget_matched_rows(Matcher *matcher, KeyRows *key)
 {

@@ -18,7 +18,7 @@ typedef struct Matcher
 	int batch_size;
 
 	Marks marks[NSIDES]; /* of the current probe rows, and of the table's rows */
-	bool decides_alone;	 /* the probe rows meet no other table */
+	bool decides_alone;	 /* the probe rows meet no other table, so it emits the unmatched */
 	pg_atomic_uint64 own_marks[BATCH_ROWS / 64];
 
 	/* A round pairs each active probe row with a window of its key's rows. */
@@ -38,16 +38,19 @@ extern Matcher *matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTa
 							   JoinOutput *output, Meter *meter);
 
 /*
- * Takes on these of the probe side's current rows.  If probe_marks has no words, no other table has
- * rows for them, and so the batch's unmatched rows follow, apart from those stored for later.
+ * Starts to join the selected rows of the probe side's current batch.
+ *
+ * probe_marks has words if these rows will meet other tables too, in which case the caller emits
+ * the unmatched ones later.  Otherwise the matcher emits them after the matches: every row of the
+ * batch that found none, apart from those that the caller has stored.
  */
 extern void matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored,
 						  Marks probe_marks, Marks build_marks);
 
-/* Takes on those of a side's current rows that are not marked. */
+/* Starts to emit those of a side's current rows that are not marked. */
 extern void matcher_emit_unmatched(Matcher *matcher, Side side, Marks marks);
 
-/* Returns NULL when it is done with what it took on. */
+/* Returns NULL when it has finished what was last started. */
 extern Batch *matcher_next(Matcher *matcher, int max_rows);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * pass.c
- *	  Starts and ends the passes of a salted join.
+ *	  Creates and frees the passes of a salted join.
  */
 #include "postgres.h"
 
@@ -11,86 +11,139 @@
 /* A private pass looks for hot keys whatever the settings say, or its time would be quadratic. */
 #define PRIVATE_HOT_SHARE 0.02
 
-static JoinPass *
-start_pass(JoinPass template, double build_rows, const HotSetOptions *hot)
+static void
+create_side(JoinPass *pass, Side side, Store *store, HotSetOptions hot)
 {
-	JoinPass *pass = palloc(sizeof(JoinPass));
-	Team *team = template.store->team;
+	const JoinInput *input = pass->joiner->inputs[side];
 
-	*pass = template;
-	pass->team = team;
-	pass->npartitions = choose_partition_count(team->shared->budget, build_rows, 1);
-	pass->npieces = pass->npartitions + MAX_HOT_KEYS + 1;
-	foreach_side(side)
-	{
-		const JoinInput *input = pass->joiner->inputs[side];
-		HotSetOptions options = hot[side];
+	hot.keys = input->keys;
+	hot.nkeys = input->nkeys;
+	pass->hot[side] = hot_set_create(store->team, hot);
+	pass->exchanges[side] = exchange_create(store, input->layout, pass->npartitions, 1);
+}
 
-		options.keys = input->keys;
-		options.nkeys = input->nkeys;
-		pass->hot[side] = hot_set_create(team, options);
-		pass->exchanges[side] = exchange_create(pass->store, input->layout, pass->npieces, 1);
-	}
-	pass->handover = handover_create(team);
-	pass->hot_work =
-		team_object(team, "hot work", pass->npieces * sizeof(pg_atomic_uint64), clear_atomics);
+static void
+create_probe_side(JoinPass *pass, Store *store, HotSetOptions hot)
+{
+	create_side(pass, PROBE, store, hot);
+	pass->team = store->team;
+	pass->handover = handover_create(pass->team);
+	pass->hot_pairs =
+		team_object(pass->team, "hot pairs", pass->npartitions * sizeof(pg_atomic_uint64), clear_atomics);
+}
 
-	run_build_stage(pass);
-	start_probe_stage(pass);
+static JoinPass *
+create_pass(Joiner *joiner, Store *store, double build_rows, const HotSetOptions *hot)
+{
+	JoinPass *pass = palloc0(sizeof(JoinPass));
+
+	pass->joiner = joiner;
+	pass->stage = STAGE_BUILD;
+	pass->hash_partitions = choose_partition_count(store->team->shared->budget, build_rows, 1);
+	pass->npartitions = pass->hash_partitions + MAX_HOT_KEYS + 1;
+	pass->residents.has_partition = palloc0(pass->npartitions * sizeof(bool));
+	create_side(pass, BUILD, store, hot[BUILD]);
+	create_probe_side(pass, store, hot[PROBE]);
 	return pass;
 }
 
 JoinPass *
-start_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot)
+create_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot)
 {
-	const JoinPlan *plan = joiner->plan;
+	int readers = joiner->plan->is_partial[BUILD] ? joiner->plan->participants : 1;
 
-	return start_pass((JoinPass){.joiner = joiner, .store = store},
-					  hot[BUILD].expected_rows * (plan->is_partial[BUILD] ? plan->participants : 1),
-					  hot);
+	return create_pass(joiner, store, hot[BUILD].expected_rows * readers, hot);
+}
+
+/* Switches to a new memory context, which free_private_store() deletes. */
+static Store *
+enter_private_store(const Team *owner, Size memory)
+{
+	Budget budget = owner->shared->budget;
+
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(owner->context, "skewsalt pass", ALLOCSET_SMALL_SIZES));
+	budget.store = memory;
+	return store_create(team_create_solo(budget, owner->meter));
+}
+
+static void
+free_private_store(Store *store)
+{
+	store_close(store);
+	MemoryContextDelete(store->team->context);
 }
 
 JoinPass *
-start_private_pass(JoinPass *parent, const Run *source)
+create_private_pass(JoinPass *parent, const Run *source)
 {
-	MemoryContext caller = MemoryContextSwitchTo(
-		AllocSetContextCreate(parent->team->context, "skewsalt pass", ALLOCSET_SMALL_SIZES));
+	MemoryContext caller = CurrentMemoryContext;
 	double build_rows = (double) source[BUILD].nrows;
 	HotSetOptions hot[NSIDES] = {
 		[BUILD] = {.threshold = PRIVATE_HOT_SHARE, .expected_rows = build_rows}};
-	Budget budget = parent->team->shared->budget;
-	JoinPass *pass;
 
-	/* The first pass has the store's share. */
-	budget.store = 0;
-	pass =
-		start_pass((JoinPass){.joiner = parent->joiner,
-							  .store = store_create(team_create_solo(budget, parent->team->meter)),
-							  .parent = parent,
-							  .source = {source[PROBE], source[BUILD]},
-							  .depth = parent->depth + 1},
-				   build_rows, hot);
+	/* The first pass has used up the memory for stored rows, so these all go to a file. */
+	JoinPass *pass =
+		create_pass(parent->joiner, enter_private_store(parent->team, 0), build_rows, hot);
+
+	pass->parent = parent;
+	pass->depth = parent->depth + 1;
+	memcpy(pass->source, source, sizeof(pass->source));
 	MemoryContextSwitchTo(caller);
 	return pass;
 }
 
+static bool
+probes_alone(const JoinPass *pass)
+{
+	return pass->exchanges[PROBE]->store != pass->exchanges[BUILD]->store;
+}
+
+void
+pass_probe_alone(JoinPass *pass)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Store *build_store = pass->exchanges[BUILD]->store;
+	Size memory_left = build_store->team->shared->budget.store - build_store->memory_used;
+	HotSetOptions hot = pass->hot[PROBE]->options;
+
+	if (probes_alone(pass))
+		free_private_store(pass->exchanges[PROBE]->store);
+	create_probe_side(pass, enter_private_store(build_store->team, memory_left), hot);
+	MemoryContextSwitchTo(caller);
+}
+
 JoinPass *
-end_private_pass(JoinPass *pass)
+end_pass(JoinPass *pass)
 {
 	JoinPass *parent = pass->parent;
 
-	store_close(pass->store);
-	MemoryContextDelete(pass->team->context);
+	if (parent != NULL || probes_alone(pass))
+		free_private_store(pass->exchanges[PROBE]->store);
 	return parent;
 }
 
 void
 pass_open_source(JoinPass *pass, Side side)
 {
-	JoinInput *input = pass->joiner->inputs[side];
-
 	if (pass->parent)
-		join_input_open_run(input, pass->parent->store, pass->source[side]);
+		pass_open_run(pass->parent, side, pass->source[side]);
 	else
-		join_input_open_child(input, pass->team->meter);
+		join_input_open_child(pass->joiner->inputs[side], pass->team->meter);
+}
+
+void
+pass_open_run(JoinPass *pass, Side side, Run run)
+{
+	join_input_open_run(pass->joiner->inputs[side], pass->exchanges[side]->store, run);
+}
+
+void
+pass_load_run(JoinPass *pass, Run run)
+{
+	JoinInput *input = pass->joiner->inputs[BUILD];
+
+	pass_open_run(pass, BUILD, run);
+	while (join_input_next(input))
+		join_table_add(pass->joiner->table, &input->all);
 }

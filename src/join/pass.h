@@ -1,10 +1,12 @@
 /*
  * pass.h
- *	  One pass of a salted join over its two inputs.
+ *	  The state of one pass of a salted join over its two inputs.
  *
- * The first pass reads the children, and is shared by the team.  It divides the rows into pieces:
- * hash partitions, one piece for each hot build key, and one for preserved build rows with a NULL
- * key.  A partition far too large for memory gets a private pass of its own.
+ * The first pass reads the node's children, and is shared by the team.  A partition that is far too
+ * large for memory gets a private pass, which reads the partition and divides it again.
+ *
+ * A pass numbers its partitions in this order: those chosen by hash, one for each hot build key,
+ * and one for the preserved build rows that have a NULL key.
  */
 #ifndef SKEWSALT_JOIN_PASS_H
 #define SKEWSALT_JOIN_PASS_H
@@ -23,95 +25,116 @@ typedef struct Joiner
 	Matcher *matcher;
 } Joiner;
 
+/* salted_join.c describes these. */
 typedef enum PassStage
 {
+	STAGE_BUILD,
 	STAGE_PROBE,
+	STAGE_HANDOVER,
 	STAGE_TILES,
 	STAGE_DONE,
 } PassStage;
 
+/* The build rows that a participant holds in its table while it reads the probe side. */
+typedef struct Residents
+{
+	bool *has_partition;
+	bool has_all;
+	uint64 nrows; /* of the whole partitions */
+	double load;  /* as join_table_load() */
+	Marks marks;
+
+	/* The rows that match a hot probe key may be resident without the rest of their partition. */
+	int keys_placed;
+	bool
+		has_key[1 + MAX_HOT_KEYS]; /* by the key's index plus one, so that cold keys have a place */
+	uint64 key_matches[MAX_HOT_KEYS];
+} Residents;
+
 typedef struct JoinPass
 {
 	Joiner *joiner;
-	Team *team;
-	Store *store;
 	PassStage stage;
 
-	/* A private pass reads one piece of its parent, and lives in its team's context. */
+	/* A private pass reads one partition of its parent. */
 	struct JoinPass *parent;
 	Run source[NSIDES];
 	int depth;
 
+	int hash_partitions;
 	int npartitions;
-	int npieces;
 	HotSet *hot[NSIDES];
 	Exchange *exchanges[NSIDES];
+	Residents residents;
+
+	/* Those who share the probe rows and their tiles: the builders, but see pass_probe_alone(). */
+	Team *team;
 	Handover *handover;
-
-	/* The probe stage.  Resident rows are in everyone's table, so their probes are not stored. */
-	bool *resident; /* by piece */
-	bool all_resident;
-	double table_load;
-	Marks resident_marks;
-	pg_atomic_uint64 *hot_work; /* by piece: the pairs of the hot probe keys that it stores */
-	int hot_keys_placed;
-	bool key_is_resident[1 + MAX_HOT_KEYS]; /* by the hot probe key's index plus one */
-	uint64 key_matches[MAX_HOT_KEYS];
-
+	pg_atomic_uint64 *hot_pairs; /* by partition: the pairs that its stored hot probe keys make */
 	struct TileRunner *tiles;
 } JoinPass;
 
-/* build_stage.c */
-extern void run_build_stage(JoinPass *pass);
+extern JoinPass *create_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot);
+extern JoinPass *create_private_pass(JoinPass *parent, const Run *source);
 
-/* probe_stage.c.  Advancing gives the matcher more to do, or moves on to the next stage. */
-extern void start_probe_stage(JoinPass *pass);
-extern void advance_probe_stage(JoinPass *pass);
+/* Frees the pass's own files and memory, and returns its parent.  It touches no shared memory. */
+extern JoinPass *end_pass(JoinPass *pass);
 
-/* tile_stage.c.  Advancing may instead return a private pass, to be run to its end first. */
-extern void start_tile_stage(JoinPass *pass, SharedPointer tiles);
-extern JoinPass *advance_tile_stage(JoinPass *pass);
+/* Keeps the build side, and starts a probe side that is this participant's alone. */
+extern void pass_probe_alone(JoinPass *pass);
 
-/* These run the build stage, and start the probe stage. */
-extern JoinPass *start_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot);
-extern JoinPass *start_private_pass(JoinPass *parent, const Run *source);
-
-/* Frees a private pass and returns its parent.  It touches no shared memory. */
-extern JoinPass *end_private_pass(JoinPass *pass);
-
+/* These make a side's JoinInput read what the pass divides, or rows that the pass has stored. */
 extern void pass_open_source(JoinPass *pass, Side side);
+extern void pass_open_run(JoinPass *pass, Side side, Run run);
+
+/* Adds stored build rows to the table. */
+extern void pass_load_run(JoinPass *pass, Run run);
+
+static inline bool
+pass_is_shared(const JoinPass *pass)
+{
+	return pass->team->area != NULL;
+}
+
+/* Whether the others can help only with the probe rows that one participant has stored. */
+static inline bool
+has_one_prober(const JoinPass *pass)
+{
+	return pass_is_shared(pass) && !pass->joiner->plan->is_partial[PROBE];
+}
 
 static inline int
-null_piece(const JoinPass *pass)
+null_partition(const JoinPass *pass)
 {
-	return pass->npieces - 1;
+	return pass->npartitions - 1;
+}
+
+/* Where a key's rows go unless it is a hot build key. */
+static inline PartitionIndex
+hash_partition(const JoinPass *pass, uint32 hash)
+{
+	return partition_of(hash_at_depth(hash, pass->depth), 0, pass->hash_partitions);
 }
 
 static inline PartitionIndex
-home_partition(const JoinPass *pass, uint32 hash)
-{
-	return partition_of(hash_at_depth(hash, pass->depth), 0, pass->npartitions);
-}
-
-static inline PartitionIndex
-piece_of(const JoinPass *pass, uint32 hash)
+key_partition(const JoinPass *pass, uint32 hash)
 {
 	int hot = hot_set_find(pass->hot[BUILD], hash);
-	int home = home_partition(pass, hash);
+	int home = hash_partition(pass, hash);
 
-	return hot >= 0 ? pass->npartitions + hot : home;
+	return hot >= 0 ? pass->hash_partitions + hot : home;
 }
 
 static inline bool
-is_hot_piece(const JoinPass *pass, int piece)
+holds_one_key(const JoinPass *pass, int partition)
 {
-	return piece >= pass->npartitions;
+	return partition >= pass->hash_partitions;
 }
 
 static inline Partition
-piece_rows(const JoinPass *pass, Side side, int piece)
+stored_rows(const JoinPass *pass, Side side, int partition)
 {
-	return exchange_partition(pass->exchanges[side], piece);
+	return exchange_partition(pass->exchanges[side], partition);
 }
 
 #endif

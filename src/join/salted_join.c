@@ -2,15 +2,25 @@
  * salted_join.c
  *	  The SaltedJoin node.
  *
- * A pass over the inputs has three stages:
+ * Each participant takes a pass over the inputs through these stages, in advance() below:
  *
- *	build	Store the build side in pieces, with each hot key in one of its own.
- *	probe	Join the probe rows whose build rows every participant holds, and store the others.
- *	tiles	Claim slices of the stored probe rows, each with a block of their build rows.
+ *	BUILD		All store the build side in partitions, with each hot key in one of its own, and
+ *				meet at a barrier.  (build_stage.c)
+ *	PROBE		Each loads the resident build rows into a private table: all of them if they are
+ *				few, else the matches of hot probe keys.  It joins the probe rows whose matches are
+ *				resident, and stores the others.  (residents.c, probe_stage.c)
+ *	HANDOVER	The last to finish probing cuts the stored rows into tiles, while the others wait.
+ *				(tiles.c, handover.c)
+ *	TILES		Each claims a tile, loads its build slice and probes that with its probe slice.  A
+ *				partition far too large for memory gets a private pass, through the same stages.
+ *				(tile_stage.c)
  *
- * Why it cannot deadlock.  The build stage ends at a barrier, and nothing is emitted before it (see
- * team.c).  After it nobody has to wait: the probe stage ends with a wait that may be given up (see
- * handover.c), and a tile is claimed from a counter and needs nothing from another.
+ * In both PROBE and TILES, a step hands one batch of probe rows to the matcher, which makes the
+ * node's output from it.  docs/architecture.md follows an example through the stages.
+ *
+ * Why it cannot deadlock.  Nothing is emitted before the barrier (see team.c).  After it nobody has
+ * to wait: the handover's wait may be given up (see handover.c), and a tile is claimed from a
+ * counter and needs nothing from another.
  */
 #include "postgres.h"
 
@@ -18,8 +28,8 @@
 #include "optimizer/clauses.h"
 #include "utils/lsyscache.h"
 
+#include "join/stages.h"
 #include "runtime/salted_node.h"
-#include "join/pass.h"
 #include "stats/planned_skew.h"
 
 typedef struct SaltedJoin
@@ -65,26 +75,38 @@ start(SaltedNode *node)
 		.inputs = self->inputs,
 		.table = table,
 		.matcher = matcher_create(rules, self->inputs, table, self->output, node->team->meter)};
-	self->pass = self->first_pass = start_first_pass(&self->joiner, node->store, hot);
-	if (self->first_pass->stage == STAGE_PROBE)
-		handover_step_out(self->first_pass->handover);
+	self->pass = self->first_pass = create_first_pass(&self->joiner, node->store, hot);
 }
 
-/* Returns false at the end of the first pass. */
+/* Takes one step of the innermost pass.  Returns false at the end of the first pass. */
 static bool
 advance(SaltedJoin *self)
 {
 	JoinPass *pass = self->pass;
-	JoinPass *inner;
 
-	if (pass->stage == STAGE_PROBE)
-		advance_probe_stage(pass);
-	else if (pass->stage == STAGE_TILES)
-		self->pass = (inner = advance_tile_stage(pass)) ? inner : pass;
-	else if (pass->parent)
-		self->pass = end_private_pass(pass);
-	else
-		return false;
+	switch (pass->stage)
+	{
+		case STAGE_BUILD:
+			run_build_stage(pass);
+			pass->stage = start_probe_stage(pass) ? STAGE_PROBE : STAGE_HANDOVER;
+			break;
+		case STAGE_PROBE:
+			if (!advance_probe_stage(pass))
+				pass->stage = STAGE_HANDOVER;
+			break;
+		case STAGE_HANDOVER:
+			pass->stage = start_tile_stage(pass) ? STAGE_TILES : STAGE_DONE;
+			break;
+		case STAGE_TILES:
+			if (!advance_tile_stage(pass, &self->pass))
+				pass->stage = STAGE_DONE;
+			break;
+		case STAGE_DONE:
+			if (pass == self->first_pass)
+				return false;
+			self->pass = end_pass(pass);
+			break;
+	}
 	return true;
 }
 
@@ -119,8 +141,8 @@ stop(SaltedNode *node)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
 
-	while (self->pass->parent)
-		self->pass = end_private_pass(self->pass);
+	while (self->pass != NULL)
+		self->pass = end_pass(self->pass);
 }
 
 static void

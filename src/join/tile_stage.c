@@ -2,14 +2,16 @@
  * tile_stage.c
  *	  Claims a join's tiles and runs them.
  *
- * A tile sets its match bits before it counts itself off its slice and its block, and the count is
- * a full barrier.  So the participant that takes a count to zero sees every bit, and it alone emits
- * that strip's unmatched rows.  If a tile is abandoned, as under LIMIT, nobody does.
+ * Each slice counts the tiles that it has left.  A tile sets its match bits before it lowers the
+ * counts of its two slices, and lowering is a full memory barrier.  So the participant that takes a
+ * count to zero sees every bit, and it alone emits that slice's unmatched rows.  If a tile is
+ * abandoned, as under LIMIT, nobody does.
  */
 #include "postgres.h"
 
 #include "utils/memutils.h"
 
+#include "join/stages.h"
 #include "join/tiles.h"
 
 typedef enum TileStep
@@ -21,28 +23,31 @@ typedef enum TileStep
 
 typedef struct TileRunner
 {
-	TilePlan *plan;
-	const Grid *grid;
+	TileList *list;
+	const TiledPartition *tiled;
 	TileStep step;
 
-	Strip *strips[NSIDES];
+	Slice *slices[NSIDES];
 	Marks marks[NSIDES];
-	const Strip *loaded; /* the block that is in the table */
-	void *block_marks;	 /* for a block with one tile */
+	const Slice *loaded; /* the build slice that is in the table */
+	void *own_marks;	 /* for a build slice with one tile */
 
 	Side side; /* the one being read */
 	uint64 rows_read;
 } TileRunner;
 
-void
-start_tile_stage(JoinPass *pass, SharedPointer tiles)
+bool
+start_tile_stage(JoinPass *pass)
 {
-	pass->stage = tiles == 0 ? STAGE_DONE : STAGE_TILES;
+	bool may_have_tiles = !pass->residents.has_all || pass->joiner->rules.sides[BUILD].preserved;
+	SharedPointer tiles = may_have_tiles ? handover_await(pass->handover, pass->team) : 0;
+
 	if (tiles == 0)
-		return;
+		return false;
 	pass->tiles = MemoryContextAllocZero(pass->team->context, sizeof(TileRunner));
-	pass->tiles->plan = team_address(pass->team, tiles);
-	pass->tiles->grid = pass->tiles->plan->grids;
+	pass->tiles->list = team_address(pass->team, tiles);
+	pass->tiles->tiled = pass->tiles->list->partitions;
+	return true;
 }
 
 /* The marks that outlast one tile.  They have no words if there are none. */
@@ -50,41 +55,43 @@ static Marks
 lasting_marks(const JoinPass *pass, Side side)
 {
 	const TileRunner *runner = pass->tiles;
-	uint64 first = runner->strips[side]->first_mark;
+	uint64 first = runner->slices[side]->first_mark;
 
-	if (runner->grid->was_resident)
-		return marks_after(pass->resident_marks, first);
-	if (runner->grid->nstrips[other_side(side)] == 1 || !tracks_matches(&pass->joiner->rules, side))
+	if (runner->tiled->was_resident)
+		return marks_after(pass->residents.marks, first);
+	if (runner->tiled->nslices[other_side(side)] == 1 ||
+		!tracks_matches(&pass->joiner->rules, side))
 		return (Marks){0};
-	return (Marks){team_address(pass->team, runner->plan->marks), first, pass->team->area != NULL};
+	return (Marks){team_address(pass->team, runner->list->marks), first, pass_is_shared(pass)};
 }
 
 /*
- * A block's tiles are consecutive, so that a participant can often keep its table.  The tiles of a
- * settled slice need not be counted off, since neither side has an unmatched row to emit for them.
+ * A build slice's tiles are consecutive, so that a participant can often keep its table.  The tiles
+ * of a settled probe slice are skipped without lowering any count.  That loses no row: the slice
+ * has none unmatched, and a semi or anti join emits no build rows.
  */
 static bool
 claim_tile(JoinPass *pass)
 {
 	TileRunner *runner = pass->tiles;
-	Strip *strips = team_address(pass->team, runner->plan->strips);
+	Slice *slices = team_address(pass->team, runner->list->slices);
 
 	do
 	{
-		uint64 tile = pg_atomic_fetch_add_u64(&runner->plan->next_tile, 1);
-		const Grid *grid;
+		uint64 tile = pg_atomic_fetch_add_u64(&runner->list->next_tile, 1);
+		const TiledPartition *tiled;
 
 		CHECK_FOR_INTERRUPTS();
-		if (tile >= runner->plan->ntiles)
+		if (tile >= runner->list->ntiles)
 			return false;
-		while (tile >= runner->grid->end_tile)
-			runner->grid++;
-		grid = runner->grid;
-		tile -= grid->end_tile - (uint64) grid->nstrips[PROBE] * grid->nstrips[BUILD];
+		while (tile >= runner->tiled->end_tile)
+			runner->tiled++;
+		tiled = runner->tiled;
+		tile -= tiled->end_tile - (uint64) tiled->nslices[PROBE] * tiled->nslices[BUILD];
 
-		runner->strips[PROBE] = strips + grid->first_strip[PROBE] + tile % grid->nstrips[PROBE];
-		runner->strips[BUILD] = strips + grid->first_strip[BUILD] + tile / grid->nstrips[PROBE];
-	} while (pg_atomic_read_u32(&runner->strips[PROBE]->settled));
+		runner->slices[PROBE] = slices + tiled->first_slice[PROBE] + tile % tiled->nslices[PROBE];
+		runner->slices[BUILD] = slices + tiled->first_slice[BUILD] + tile / tiled->nslices[PROBE];
+	} while (pg_atomic_read_u32(&runner->slices[PROBE]->settled));
 
 	foreach_side(side)
 		runner->marks[side] = lasting_marks(pass, side);
@@ -94,14 +101,14 @@ claim_tile(JoinPass *pass)
 static bool
 is_settled(const JoinPass *pass, Side side)
 {
-	Strip *strip = pass->tiles->strips[side];
+	Slice *slice = pass->tiles->slices[side];
 
-	if (pg_atomic_read_u32(&strip->settled))
+	if (pg_atomic_read_u32(&slice->settled))
 		return true;
 	if (!pass->joiner->rules.sides[side].matches_once ||
-		!all_marked(pass->tiles->marks[side], strip->rows.nrows))
+		!all_marked(pass->tiles->marks[side], slice->rows.nrows))
 		return false;
-	pg_atomic_write_u32(&strip->settled, true);
+	pg_atomic_write_u32(&slice->settled, true);
 	return true;
 }
 
@@ -113,35 +120,35 @@ start_reading(JoinPass *pass, TileStep step, Side side)
 	runner->step = step;
 	runner->side = side;
 	runner->rows_read = 0;
-	join_input_open_run(pass->joiner->inputs[side], pass->store, runner->strips[side]->rows);
+	pass_open_run(pass, side, runner->slices[side]->rows);
 }
 
 static void
-load_block(JoinPass *pass)
+load_build_slice(JoinPass *pass)
 {
 	TileRunner *runner = pass->tiles;
 	Joiner *joiner = pass->joiner;
-	Run block = runner->strips[BUILD]->rows;
+	Run rows = runner->slices[BUILD]->rows;
 
 	if (runner->marks[BUILD].words == NULL && tracks_matches(&joiner->rules, BUILD))
 	{
-		if (runner->block_marks)
-			pfree(runner->block_marks);
-		runner->block_marks = MemoryContextAlloc(pass->team->context, marks_size(block.nrows));
-		clear_atomics(runner->block_marks, marks_size(block.nrows));
-		runner->marks[BUILD] = (Marks){runner->block_marks};
+		if (runner->own_marks)
+			pfree(runner->own_marks);
+		runner->own_marks = MemoryContextAlloc(pass->team->context, marks_size(rows.nrows));
+		clear_atomics(runner->own_marks, marks_size(rows.nrows));
+		runner->marks[BUILD] = (Marks){runner->own_marks};
 	}
-	if (runner->loaded == runner->strips[BUILD])
+	if (runner->loaded == runner->slices[BUILD])
 		return;
 
-	join_table_reset(joiner->table, block.nrows);
-	join_table_add_run(joiner->table, pass->store, block);
+	join_table_reset(joiner->table, rows.nrows);
+	pass_load_run(pass, rows);
 	join_table_finish(joiner->table);
 	meter_note_memory(pass->team->meter);
-	runner->loaded = runner->strips[BUILD];
+	runner->loaded = runner->slices[BUILD];
 }
 
-/* Counts the tile off its strips from this side on, until one has unmatched rows to emit. */
+/* Lowers the counts of the slices from this side on, and stops at one whose count reaches zero. */
 static void
 finish_tile(JoinPass *pass, int first_side)
 {
@@ -150,17 +157,17 @@ finish_tile(JoinPass *pass, int first_side)
 	runner->step = STEP_CLAIM;
 	for (int side = first_side; side < NSIDES && runner->step == STEP_CLAIM; side++)
 	{
-		/* A slice with one tile had its unmatched rows emitted batch by batch. */
+		/* A probe slice with one tile had its unmatched rows emitted batch by batch. */
 		if (!pass->joiner->rules.sides[side].preserved ||
-			(side == PROBE && runner->grid->nstrips[BUILD] == 1))
+			(side == PROBE && runner->tiled->nslices[BUILD] == 1))
 			continue;
-		if (pg_atomic_sub_fetch_u32(&runner->strips[side]->tiles_left, 1) == 0)
+		if (pg_atomic_sub_fetch_u32(&runner->slices[side]->tiles_left, 1) == 0)
 			start_reading(pass, STEP_UNMATCHED, side);
 	}
 }
 
-static JoinPass *
-start_next_tile(JoinPass *pass)
+static bool
+start_next_tile(JoinPass *pass, JoinPass **inner)
 {
 	TileRunner *runner = pass->tiles;
 	Meter *meter = pass->team->meter;
@@ -168,33 +175,30 @@ start_next_tile(JoinPass *pass)
 	if (pass->parent == NULL)
 		meter_end_unit(meter);
 	if (!claim_tile(pass))
-	{
-		pass->stage = STAGE_DONE;
-		return NULL;
-	}
+		return false;
 	if (pass->parent == NULL)
 		meter_begin_unit(meter);
 
-	if (runner->grid->needs_pass)
+	if (runner->tiled->needs_pass)
 	{
-		Run source[NSIDES] = {runner->strips[PROBE]->rows, runner->strips[BUILD]->rows};
+		Run source[NSIDES] = {runner->slices[PROBE]->rows, runner->slices[BUILD]->rows};
 
 		runner->loaded = NULL;
-		return start_private_pass(pass, source);
+		*inner = create_private_pass(pass, source);
 	}
-	if (runner->strips[PROBE]->rows.nrows == 0 || is_settled(pass, PROBE) ||
-		is_settled(pass, BUILD))
+	else if (runner->slices[PROBE]->rows.nrows == 0 || is_settled(pass, PROBE) ||
+			 is_settled(pass, BUILD))
 		finish_tile(pass, PROBE);
 	else
 	{
-		load_block(pass);
+		load_build_slice(pass);
 		start_reading(pass, STEP_MATCH, PROBE);
 	}
-	return NULL;
+	return true;
 }
 
-JoinPass *
-advance_tile_stage(JoinPass *pass)
+bool
+advance_tile_stage(JoinPass *pass, JoinPass **inner)
 {
 	TileRunner *runner = pass->tiles;
 	JoinInput *input = pass->joiner->inputs[runner->side];
@@ -202,7 +206,7 @@ advance_tile_stage(JoinPass *pass)
 	Marks marks = marks_after(runner->marks[runner->side], runner->rows_read);
 
 	if (runner->step == STEP_CLAIM)
-		return start_next_tile(pass);
+		return start_next_tile(pass, inner);
 
 	if (runner->step == STEP_MATCH && !is_settled(pass, BUILD) && join_input_next(input))
 		matcher_probe(matcher, &input->all, NULL, marks, runner->marks[BUILD]);
@@ -211,8 +215,8 @@ advance_tile_stage(JoinPass *pass)
 	else
 	{
 		finish_tile(pass, runner->step == STEP_MATCH ? PROBE : runner->side + 1);
-		return NULL;
+		return true;
 	}
 	runner->rows_read += input->rows->nrows;
-	return NULL;
+	return true;
 }

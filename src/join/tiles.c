@@ -6,51 +6,52 @@
 
 #include <math.h>
 
+#include "join/residents.h"
 #include "join/tiles.h"
 #include "settings.h"
 
 /* A tile of less work than this, in rows handled, is not worth its own table. */
 #define MIN_TILE_WORK 16384
 
-/* Each block reads the probe rows again.  Past this many, partitioning them again costs less. */
-#define MAX_PARTITION_BLOCKS 4
-
 /*
- * A slice is skipped once all its rows have had their one match.  A row that never does keeps its
- * slice in every block's tiles, so such slices are no longer than a block, or than this.
+ * In a semi or anti join, a probe slice is skipped once all its rows have matched.  One row that
+ * never matches makes its whole slice meet every build slice.  To keep that cheap, such slices are
+ * no longer than a build slice, or than this if it is more.
  */
 #define MIN_SETTLING_ROWS 2048
 
-typedef struct Piece
+/* A partition that is yet to be cut. */
+typedef struct StoredPartition
 {
 	Partition rows[NSIDES];
 	double work;
 	int ntiles; /* as wanted; memory may call for more */
-} Piece;
+} StoredPartition;
 
-typedef struct Planner
+typedef struct Cutter
 {
 	JoinPass *pass;
-	Piece *pieces;
-	StringInfoData strips;
+	StoredPartition *partitions;
+	StringInfoData slices;
 	uint64 nmarks;
-} Planner;
+} Cutter;
 
 static double
-count_rows(const Piece *piece, Side side)
+count_rows(const StoredPartition *partition, Side side)
 {
-	return (double) piece->rows[side].rows.nrows;
+	return (double) partition->rows[side].rows.nrows;
 }
 
-/* Zero if the piece can give no row. */
+/* In rows handled.  It is zero if the partition can give no row. */
 static double
-estimate_work(const JoinPass *pass, int index, const Piece *piece)
+estimate_work(const JoinPass *pass, int index, const StoredPartition *partition)
 {
 	const Joiner *joiner = pass->joiner;
-	double probe_rows = count_rows(piece, PROBE);
-	double build_rows = count_rows(piece, BUILD);
-	double pairs = is_hot_piece(pass, index) ? probe_rows * build_rows :
-											   (double) pg_atomic_read_u64(&pass->hot_work[index]);
+	double probe_rows = count_rows(partition, PROBE);
+	double build_rows = count_rows(partition, BUILD);
+	double pairs = holds_one_key(pass, index) ?
+					   probe_rows * build_rows :
+					   (double) pg_atomic_read_u64(&pass->hot_pairs[index]);
 
 	if (probe_rows == 0 && !joiner->rules.sides[BUILD].preserved)
 		return 0;
@@ -61,143 +62,151 @@ estimate_work(const JoinPass *pass, int index, const Piece *piece)
 }
 
 static int
-count_tiles(const Piece *piece, double total_work)
+count_tiles(const StoredPartition *partition, double total_work)
 {
-	int salts = salt_count(piece->work / total_work);
-	double product = count_rows(piece, PROBE) * count_rows(piece, BUILD);
+	int salts = salt_count(partition->work / total_work);
+	double product = count_rows(partition, PROBE) * count_rows(partition, BUILD);
 
 	/* N tiles read about 2 * sqrt(N * product) rows, which must not dwarf the work itself. */
 	double worthwhile =
-		Min(piece->work / MIN_TILE_WORK, piece->work * piece->work / Max(product, 1));
+		Min(partition->work / MIN_TILE_WORK, partition->work * partition->work / Max(product, 1));
 
 	return skewsalt_salt_buckets > 0 ? salts : (int) Max(Min(salts, worthwhile), 1);
 }
 
 static void
-measure_pieces(Planner *planner)
+measure_partitions(Cutter *cutter)
 {
-	JoinPass *pass = planner->pass;
-	uint64 *bytes = palloc(pass->npieces * sizeof(uint64));
+	JoinPass *pass = cutter->pass;
+	uint64 *bytes = palloc(pass->npartitions * sizeof(uint64));
 	double total_work = 0;
 	uint64 limit;
 
-	for (int i = 0; i < pass->npieces; i++)
+	for (int i = 0; i < pass->npartitions; i++)
 	{
-		Piece *piece = &planner->pieces[i];
+		StoredPartition *partition = &cutter->partitions[i];
 
 		foreach_side(side)
-			piece->rows[side] = piece_rows(pass, side, i);
-		piece->work = estimate_work(pass, i, piece);
-		total_work += piece->work;
-		bytes[i] = piece->rows[PROBE].bytes + piece->rows[BUILD].bytes;
+			partition->rows[side] = stored_rows(pass, side, i);
+		partition->work = estimate_work(pass, i, partition);
+		total_work += partition->work;
+		bytes[i] = partition->rows[PROBE].bytes + partition->rows[BUILD].bytes;
 	}
 
-	limit = oversize_limit(bytes, pass->npartitions);
-	for (int i = 0; i < pass->npieces; i++)
+	limit = oversize_limit(bytes, pass->hash_partitions);
+	for (int i = 0; i < pass->npartitions; i++)
 	{
-		Piece *piece = &planner->pieces[i];
-		bool has_hot_key = is_hot_piece(pass, i) || pg_atomic_read_u64(&pass->hot_work[i]) > 0;
+		StoredPartition *partition = &cutter->partitions[i];
+		bool has_hot_key = holds_one_key(pass, i) || pg_atomic_read_u64(&pass->hot_pairs[i]) > 0;
 
-		piece->ntiles = 1;
-		if (piece->work > 0 && pass->parent == NULL && (has_hot_key || bytes[i] > limit))
-			piece->ntiles = count_tiles(piece, total_work);
-		pass->team->meter->own->splits += piece->ntiles > 1 && !is_hot_piece(pass, i);
+		partition->ntiles = 1;
+		if (partition->work > 0 && pass->parent == NULL && (has_hot_key || bytes[i] > limit))
+			partition->ntiles = count_tiles(partition, total_work);
+		pass->team->meter->own->splits += partition->ntiles > 1 && !holds_one_key(pass, i);
 	}
 }
 
-/* Cuts one side of a grid into about that many strips, and at least one. */
+/* Cuts one side of a partition into about that many slices, and at least one. */
 static void
-cut_strips(Planner *planner, Grid *grid, Side side, Run rows, double count, Size max_bytes)
+cut_slices(Cutter *cutter, TiledPartition *tiled, Side side, Run rows, double count, Size max_bytes)
 {
 	uint64 max_rows = (uint64) ceil((double) rows.nrows / count);
 
-	grid->first_strip[side] = planner->strips.len / sizeof(Strip);
+	tiled->first_slice[side] = cutter->slices.len / sizeof(Slice);
 	do
 	{
-		Strip strip = {.rows = run_cut(planner->pass->store, &rows, max_rows, max_bytes)};
+		Slice slice = {
+			.rows = run_cut(cutter->pass->exchanges[side]->store, &rows, max_rows, max_bytes)};
 
-		appendBinaryStringInfo(&planner->strips, (const char *) &strip, sizeof(strip));
-		grid->nstrips[side]++;
+		appendBinaryStringInfo(&cutter->slices, (const char *) &slice, sizeof(slice));
+		tiled->nslices[side]++;
 	} while (rows.nrows > 0);
 }
 
-/* Another pass helps only if this one divided its rows. */
+/* One key cannot be divided, and nor can rows that this pass has just failed to divide. */
 static bool
-can_partition_again(const JoinPass *pass, int index, const Piece *piece)
+can_partition_again(const JoinPass *pass, int index, const StoredPartition *partition)
 {
-	return !is_hot_piece(pass, index) &&
+	return !holds_one_key(pass, index) &&
 		   (pass->parent == NULL ||
-			count_rows(piece, BUILD) < 0.9 * (double) pass->source[BUILD].nrows);
+			count_rows(partition, BUILD) < 0.9 * (double) pass->source[BUILD].nrows);
 }
 
-static Grid
-cut_piece(Planner *planner, int index)
+static TiledPartition
+cut_partition(Cutter *cutter, int index)
 {
-	JoinPass *pass = planner->pass;
+	JoinPass *pass = cutter->pass;
 	const JoinTable *table = pass->joiner->table;
-	const Piece *piece = &planner->pieces[index];
-	const Partition *build = &piece->rows[BUILD];
-	double ntiles = piece->ntiles;
-	double load =
-		count_rows(piece, PROBE) > 0 ? join_table_load(table, build->rows.nrows, build->bytes) : 0;
-	double square = sqrt(ntiles * count_rows(piece, BUILD) / Max(count_rows(piece, PROBE), 1));
-	double nblocks = count_rows(piece, PROBE) > 0 ? Min(rint(square), ntiles) : ntiles;
-	double nslices;
-	Grid grid = {.was_resident = pass->resident[index],
-				 .needs_pass =
-					 load > MAX_PARTITION_BLOCKS && can_partition_again(pass, index, piece)};
+	const StoredPartition *partition = &cutter->partitions[index];
+	const Partition *build = &partition->rows[BUILD];
+	double ntiles = partition->ntiles;
+	double load = count_rows(partition, PROBE) > 0 ?
+					  join_table_load(table, build->rows.nrows, build->bytes) :
+					  0;
 
-	if (grid.needs_pass)
+	/* Square tiles read the fewest rows. */
+	double square =
+		sqrt(ntiles * count_rows(partition, BUILD) / Max(count_rows(partition, PROBE), 1));
+	double build_slices = count_rows(partition, PROBE) > 0 ? Min(rint(square), ntiles) : ntiles;
+	double probe_slices;
+	TiledPartition tiled = {.was_resident = pass->residents.has_partition[index],
+							.needs_pass = load > MAX_BUILD_SLICES &&
+										  can_partition_again(pass, index, partition)};
+
+	if (tiled.needs_pass)
 	{
-		ntiles = nblocks = 1;
+		ntiles = build_slices = 1;
 		load = 0;
 		pass->team->meter->own->splits++;
 	}
 
 	/* The limit in bytes guards against a stretch of rows much wider than the rest. */
-	cut_strips(planner, &grid, BUILD, build->rows, Max(Max(nblocks, ceil(load)), 1),
+	cut_slices(cutter, &tiled, BUILD, build->rows, Max(Max(build_slices, ceil(load)), 1),
 			   load > 1 && table->value_copies > 0 ? table->memory_limit / table->value_copies :
 													 SIZE_MAX);
-	nslices = ceil(ntiles / grid.nstrips[BUILD]);
-	if (pass->joiner->rules.sides[PROBE].matches_once && grid.nstrips[BUILD] > MAX_PARTITION_BLOCKS)
-		nslices = Max(nslices,
-					  ceil(count_rows(piece, PROBE) /
-						   Max(count_rows(piece, BUILD) / grid.nstrips[BUILD], MIN_SETTLING_ROWS)));
-	cut_strips(planner, &grid, PROBE, piece->rows[PROBE].rows, nslices, SIZE_MAX);
-	return grid;
+	probe_slices = ceil(ntiles / tiled.nslices[BUILD]);
+	if (pass->joiner->rules.sides[PROBE].matches_once && tiled.nslices[BUILD] > MAX_BUILD_SLICES)
+		probe_slices =
+			Max(probe_slices,
+				ceil(count_rows(partition, PROBE) /
+					 Max(count_rows(partition, BUILD) / tiled.nslices[BUILD], MIN_SETTLING_ROWS)));
+	cut_slices(cutter, &tiled, PROBE, partition->rows[PROBE].rows, probe_slices, SIZE_MAX);
+	return tiled;
 }
 
-/* The marks of resident rows were given out in the order of the pieces. */
+/* The marks of resident rows were given out in the order of the partitions. */
 static uint64
-first_resident_mark(const Planner *planner, int index)
+first_resident_mark(const Cutter *cutter, int index)
 {
 	uint64 first = 0;
 
 	for (int i = 0; i < index; i++)
-		first += planner->pass->resident[i] ? planner->pieces[i].rows[BUILD].rows.nrows : 0;
+		first += cutter->pass->residents.has_partition[i] ?
+					 cutter->partitions[i].rows[BUILD].rows.nrows :
+					 0;
 	return first;
 }
 
 static void
-assign_marks(Planner *planner, const Grid *grid, int index, Side side)
+assign_marks(Cutter *cutter, const TiledPartition *tiled, int index, Side side)
 {
-	Strip *strips = (Strip *) planner->strips.data + grid->first_strip[side];
-	uint32 ntiles = grid->nstrips[other_side(side)];
-	uint64 next = grid->was_resident ? first_resident_mark(planner, index) : planner->nmarks;
+	Slice *slices = (Slice *) cutter->slices.data + tiled->first_slice[side];
+	uint32 ntiles = tiled->nslices[other_side(side)];
+	uint64 next = tiled->was_resident ? first_resident_mark(cutter, index) : cutter->nmarks;
 
-	for (uint32 i = 0; i < grid->nstrips[side]; i++)
+	for (uint32 i = 0; i < tiled->nslices[side]; i++)
 	{
-		pg_atomic_init_u32(&strips[i].tiles_left, ntiles);
-		pg_atomic_init_u32(&strips[i].settled, false);
-		strips[i].first_mark = next;
-		next += strips[i].rows.nrows;
+		pg_atomic_init_u32(&slices[i].tiles_left, ntiles);
+		pg_atomic_init_u32(&slices[i].settled, false);
+		slices[i].first_mark = next;
+		next += slices[i].rows.nrows;
 	}
-	if (ntiles > 1 && !grid->was_resident && tracks_matches(&planner->pass->joiner->rules, side))
-		planner->nmarks = next;
+	if (ntiles > 1 && !tiled->was_resident && tracks_matches(&cutter->pass->joiner->rules, side))
+		cutter->nmarks = next;
 }
 
 static void
-report_salts(JoinPass *pass, int piece, int ntiles)
+report_salts(JoinPass *pass, int index, int ntiles)
 {
 	foreach_side(side)
 	{
@@ -205,53 +214,55 @@ report_salts(JoinPass *pass, int piece, int ntiles)
 
 		for (int key = 0; key < hot->count; key++)
 		{
-			if (piece_of(pass, hot->hashes[key]) == piece &&
-				(side == BUILD || !pass->key_is_resident[key + 1]))
+			if (key_partition(pass, hot->hashes[key]) == index &&
+				(side == BUILD || !is_resident_key(&pass->residents, key)))
 				hot_set_report_salts(hot, key, ntiles);
 		}
 	}
 }
 
 SharedPointer
-plan_tiles(JoinPass *pass)
+cut_tiles(JoinPass *pass)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt tiles", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	Planner planner = {.pass = pass, .pieces = palloc(pass->npieces * sizeof(Piece))};
-	uint64 *tile_work = palloc(pass->npieces * sizeof(uint64));
-	PartitionIndex *order = palloc(pass->npieces * sizeof(PartitionIndex));
+	Cutter cutter = {.pass = pass,
+					 .partitions = palloc(pass->npartitions * sizeof(StoredPartition))};
+	uint64 *tile_work = palloc(pass->npartitions * sizeof(uint64));
+	PartitionIndex *order = palloc(pass->npartitions * sizeof(PartitionIndex));
 	Team *team = pass->team;
 	SharedPointer shared;
-	TilePlan *plan;
-	int ngrids;
+	TileList *list;
+	int count;
 
-	initStringInfo(&planner.strips);
-	measure_pieces(&planner);
-	for (int i = 0; i < pass->npieces; i++)
-		tile_work[i] = (uint64) ceil(Min(planner.pieces[i].work / planner.pieces[i].ntiles, 1e18));
-	ngrids = order_by_size(tile_work, pass->npieces, order);
+	initStringInfo(&cutter.slices);
+	measure_partitions(&cutter);
+	for (int i = 0; i < pass->npartitions; i++)
+		tile_work[i] =
+			(uint64) ceil(Min(cutter.partitions[i].work / cutter.partitions[i].ntiles, 1e18));
+	count = order_by_size(tile_work, pass->npartitions, order);
 
-	shared = team_alloc(team, offsetof(TilePlan, grids) + ngrids * sizeof(Grid));
-	plan = team_address(team, shared);
-	pg_atomic_init_u64(&plan->next_tile, 0);
-	plan->ntiles = 0;
-	for (int i = 0; i < ngrids; i++)
+	shared = team_alloc(team, offsetof(TileList, partitions) + count * sizeof(TiledPartition));
+	list = team_address(team, shared);
+	pg_atomic_init_u64(&list->next_tile, 0);
+	list->ntiles = 0;
+	for (int i = 0; i < count; i++)
 	{
-		Grid grid = cut_piece(&planner, order[i]);
-		uint64 ntiles = (uint64) grid.nstrips[PROBE] * grid.nstrips[BUILD];
+		TiledPartition tiled = cut_partition(&cutter, order[i]);
+		uint64 ntiles = (uint64) tiled.nslices[PROBE] * tiled.nslices[BUILD];
 
 		foreach_side(side)
-			assign_marks(&planner, &grid, order[i], side);
-		grid.end_tile = plan->ntiles += ntiles;
-		plan->grids[i] = grid;
+			assign_marks(&cutter, &tiled, order[i], side);
+		tiled.end_tile = list->ntiles += ntiles;
+		list->partitions[i] = tiled;
 		report_salts(pass, order[i], (int) Min(ntiles, PG_INT32_MAX));
 	}
 
-	plan->strips = team_alloc(team, planner.strips.len);
-	memcpy(team_address(team, plan->strips), planner.strips.data, planner.strips.len);
-	plan->marks = team_alloc(team, marks_size(planner.nmarks));
-	clear_atomics(team_address(team, plan->marks), marks_size(planner.nmarks));
+	list->slices = team_alloc(team, cutter.slices.len);
+	memcpy(team_address(team, list->slices), cutter.slices.data, cutter.slices.len);
+	list->marks = team_alloc(team, marks_size(cutter.nmarks));
+	clear_atomics(team_address(team, list->marks), marks_size(cutter.nmarks));
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);

@@ -2,43 +2,43 @@
  * tiles.h
  *	  Cuts a join's stored rows into work units.
  *
- * Each piece becomes a grid.  Its probe rows are cut into slices and its build rows into blocks,
- * and a tile joins one slice with one block.  The number of tiles is a hot key's salt count.
+ * Each side of a partition is cut into slices, and a tile joins one probe slice with one build
+ * slice.  Most partitions are one tile.  The number of a hot key's tiles is its salt count.
  */
 #ifndef SKEWSALT_JOIN_TILES_H
 #define SKEWSALT_JOIN_TILES_H
 
 #include "join/pass.h"
 
-/* A slice or a block.  Whoever finishes the last of its tiles emits its unmatched rows. */
-typedef struct Strip
+/* Whoever finishes the last of a slice's tiles emits its unmatched rows. */
+typedef struct Slice
 {
 	Run rows;
-	uint64 first_mark; /* if it has several tiles, or is resident */
+	uint64 first_mark; /* if it has several tiles, or was resident */
 	pg_atomic_uint32 tiles_left;
-	pg_atomic_uint32 settled; /* every row has had the one match that counts */
-} Strip;
+	pg_atomic_uint32 settled; /* only first matches count, and every row has had one */
+} Slice;
 
-typedef struct Grid
+typedef struct TiledPartition
 {
-	uint64 end_tile; /* tiles are numbered across the grids */
-	uint32 first_strip[NSIDES];
-	uint32 nstrips[NSIDES];
+	uint64 end_tile; /* tiles are numbered across the partitions */
+	uint32 first_slice[NSIDES];
+	uint32 nslices[NSIDES];
 	bool was_resident;
 	bool needs_pass; /* its one tile is too large for memory */
-} Grid;
+} TiledPartition;
 
-/* In shared memory.  The grids with the largest tiles come first. */
-typedef struct TilePlan
+/* In shared memory.  The partitions with the largest tiles come first. */
+typedef struct TileList
 {
 	pg_atomic_uint64 next_tile;
 	uint64 ntiles;
-	SharedPointer strips;
+	SharedPointer slices;
 	SharedPointer marks;
-	Grid grids[FLEXIBLE_ARRAY_MEMBER];
-} TilePlan;
+	TiledPartition partitions[FLEXIBLE_ARRAY_MEMBER];
+} TileList;
 
-/* Returns a TilePlan.  Every probe row must have been stored. */
-extern SharedPointer plan_tiles(JoinPass *pass);
+/* Returns a TileList.  Every probe row must have been stored. */
+extern SharedPointer cut_tiles(JoinPass *pass);
 
 #endif

@@ -1,0 +1,193 @@
+/*
+ * residents.c
+ *	  Chooses the build rows that a participant holds while it reads the probe side.
+ *
+ * A probe row whose build rows are resident is joined at once, and is never stored.  Under a
+ * broadcast the whole build side is resident.  Otherwise only the matches of hot probe keys are.
+ * That is such a key's salt: its rows stay with the participant that read them.
+ */
+#include "postgres.h"
+
+#include "join/residents.h"
+#include "settings.h"
+
+/* With this many matches each, a few probe rows could be most of the work, so they are shared. */
+#define TILED_MATCHES 256
+
+static bool
+deserves_tiles(const JoinPass *pass, uint64 matches)
+{
+	return pass_is_shared(pass) && matches >= TILED_MATCHES;
+}
+
+static double
+partition_load(const JoinPass *pass, int partition)
+{
+	Partition stored = stored_rows(pass, BUILD, partition);
+
+	return join_table_load(pass->joiner->table, stored.rows.nrows, stored.bytes);
+}
+
+/* Hot build keys are left out, since those that do not fit can get tiles. */
+static JoinSizes
+measure_sides(const JoinPass *pass)
+{
+	JoinSizes sizes = {.probe_rows = pass->hot[PROBE]->options.expected_rows,
+					   .is_shared = pass_is_shared(pass),
+					   .has_one_prober = has_one_prober(pass)};
+
+	for (int partition = 0; partition < pass->hash_partitions; partition++)
+	{
+		sizes.build_rows += (double) stored_rows(pass, BUILD, partition).rows.nrows;
+		sizes.build_load += partition_load(pass, partition);
+	}
+	return sizes;
+}
+
+void
+choose_resident_partitions(JoinPass *pass)
+{
+	Residents *residents = &pass->residents;
+	bool broadcasts = should_broadcast(pass->joiner->plan->distribution, measure_sides(pass));
+
+	*residents = (Residents){.has_partition = residents->has_partition, .has_all = true};
+	for (int partition = 0; partition < null_partition(pass); partition++)
+	{
+		uint64 nrows = stored_rows(pass, BUILD, partition).rows.nrows;
+		double load = residents->load + partition_load(pass, partition);
+		bool is_tiled = holds_one_key(pass, partition) && deserves_tiles(pass, nrows);
+		bool is_resident = nrows == 0 || (broadcasts && load <= 1 && !is_tiled);
+
+		residents->has_partition[partition] = is_resident;
+		residents->has_all &= is_resident;
+		if (is_resident)
+		{
+			residents->load = load;
+			residents->nrows += nrows;
+		}
+	}
+
+	if (tracks_matches(&pass->joiner->rules, BUILD))
+		residents->marks =
+			(Marks){team_object(pass->team, "resident marks", marks_size(residents->nrows), clear_atomics),
+					.shared = pass_is_shared(pass)};
+}
+
+void
+load_resident_partitions(JoinPass *pass)
+{
+	JoinTable *table = pass->joiner->table;
+
+	join_table_reset(table, pass->residents.nrows);
+	for (int partition = 0; partition < pass->npartitions; partition++)
+	{
+		if (pass->residents.has_partition[partition])
+			pass_load_run(pass, stored_rows(pass, BUILD, partition).rows);
+	}
+	join_table_finish(table);
+	meter_note_memory(pass->team->meter);
+}
+
+/* Reads on through a partition's build rows, and selects those with this hash. */
+static bool
+next_rows_with_hash(JoinInput *input, uint32 hash, Selection *found)
+{
+	if (!join_input_next(input))
+		return false;
+	found->count = 0;
+	for (int row = 0; row < input->all.count; row++)
+	{
+		found->rows[found->count] = row;
+		found->count += input->hashes[row] == hash;
+	}
+	return true;
+}
+
+/* The number and the size of the build rows with this hash. */
+static Partition
+measure_key(JoinPass *pass, uint32 hash)
+{
+	JoinInput *input = pass->joiner->inputs[BUILD];
+	int partition = key_partition(pass, hash);
+	Partition total = {0};
+	Selection found;
+
+	if (holds_one_key(pass, partition))
+		return stored_rows(pass, BUILD, partition);
+
+	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
+	while (next_rows_with_hash(input, hash, &found))
+	{
+		Size sizes[BATCH_ROWS];
+
+		rows_measure(input->layout, input->rows->columns, found.rows, found.count, sizes);
+		total.rows.nrows += found.count;
+		for (int i = 0; i < found.count; i++)
+			total.bytes += sizes[i];
+	}
+	return total;
+}
+
+static void
+load_key(JoinPass *pass, uint32 hash)
+{
+	Joiner *joiner = pass->joiner;
+	Selection found;
+
+	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, key_partition(pass, hash)).rows);
+	while (next_rows_with_hash(joiner->inputs[BUILD], hash, &found))
+		join_table_add(joiner->table, &found);
+	join_table_finish(joiner->table);
+}
+
+/*
+ * A build row's match bit is found by the row's place in the table.  So a join that keeps such bits
+ * needs the same table in every participant, and cannot add a key that only some have seen.
+ */
+static bool
+can_load_key(const JoinPass *pass, uint64 matches, double load)
+{
+	return load <= 1 && !tracks_matches(&pass->joiner->rules, BUILD) && !has_one_prober(pass) &&
+		   !deserves_tiles(pass, matches);
+}
+
+/* Returns whether the key's matches are now resident. */
+static bool
+place_key(JoinPass *pass, int key)
+{
+	Residents *residents = &pass->residents;
+	uint32 hash = pass->hot[PROBE]->hashes[key];
+	Partition matches;
+	double load;
+
+	if (residents->has_partition[key_partition(pass, hash)])
+		return true;
+	if (skewsalt_salt_buckets == 1)
+		return false;
+
+	matches = measure_key(pass, hash);
+	residents->key_matches[key] = matches.rows.nrows;
+	if (matches.rows.nrows == 0)
+		return true;
+
+	load =
+		residents->load + join_table_load(pass->joiner->table, matches.rows.nrows, matches.bytes);
+	if (!can_load_key(pass, matches.rows.nrows, load))
+		return false;
+	load_key(pass, hash);
+	residents->load = load;
+	return true;
+}
+
+void
+place_hot_probe_keys(JoinPass *pass)
+{
+	Residents *residents = &pass->residents;
+
+	while (residents->keys_placed < pass->hot[PROBE]->count)
+	{
+		int key = residents->keys_placed++;
+
+		residents->has_key[key + 1] = place_key(pass, key);
+	}
+}

@@ -1,0 +1,23 @@
+/*
+ * residents.h
+ *	  Chooses the build rows that a participant holds while it reads the probe side.
+ */
+#ifndef SKEWSALT_JOIN_RESIDENTS_H
+#define SKEWSALT_JOIN_RESIDENTS_H
+
+#include "join/pass.h"
+
+/* Every participant makes the same choice.  It may call team_object(). */
+extern void choose_resident_partitions(JoinPass *pass);
+extern void load_resident_partitions(JoinPass *pass);
+
+/* Decides, for each probe key that has just turned out hot, whether its matches become resident. */
+extern void place_hot_probe_keys(JoinPass *pass);
+
+static inline bool
+is_resident_key(const Residents *residents, int hot_key)
+{
+	return residents->has_key[hot_key + 1];
+}
+
+#endif
