@@ -8,10 +8,13 @@
 
 #include "planner/costs.h"
 #include "planner/join_costs.h"
-#include "runtime/budget.h"
+#include "runtime/exchange.h"
 
 /* What a build row takes in the hash table, beyond its columns. */
 #define TABLE_ROW_BYTES 80
+
+/* The system call that reads one spilled chunk. */
+#define CHUNK_READ (0.15 * seq_page_cost)
 
 /* A side that stops at its first match tries few of the pairs, unless a condition fails them. */
 static double
@@ -27,16 +30,35 @@ count_tried_pairs(const JoinSpec *spec)
 	return spec->pairs;
 }
 
-static bool
-expects_broadcast(const SaltedJoinPath *path, const Path *build, double sharers)
+static JoinSizes
+estimate_sizes(const SaltedJoinPath *path, double sharers)
 {
 	const JoinSpec *spec = &path->spec;
+	const Path *build = lsecond(path->path.custom_paths);
 	double bytes = spec->input_rows[BUILD] * (build->pathtarget->width + TABLE_ROW_BYTES);
 
-	if (spec->distribution == DISTRIBUTION_SHUFFLE || bytes > (double) memory_budget().tables)
-		return false;
-	return sharers == 1 || (path->is_partial[PROBE] &&
-							spec->input_rows[BUILD] <= spec->input_rows[PROBE] / sharers);
+	return (JoinSizes){.build_rows = spec->input_rows[BUILD],
+					   .build_load = bytes / (double) memory_budget().tables,
+					   .probe_rows = spec->input_rows[PROBE] / sharers,
+					   .is_shared = sharers > 1,
+					   .has_one_prober = !path->is_partial[PROBE]};
+}
+
+/*
+ * What a small budget adds for each byte that is stored.  It allows only a few partitions, so they
+ * must be divided again, and only small chunks, each of which takes a read of its own.
+ */
+static Cost
+small_budget_cost(JoinSizes sizes)
+{
+	Budget budget = memory_budget();
+	int partitions = choose_partition_count(budget, sizes.build_rows, 1);
+	double slices = sizes.build_load / partitions;
+	double chunk_size = (double) exchange_chunk_size(budget, partitions + MAX_HOT_KEYS + 1, 1);
+	double extra_passes = ceil(log(Max(slices / MAX_BUILD_SLICES, 1)) / log(partitions));
+	double reads = extra_passes + Max(ceil(slices / pow(partitions, extra_passes)), 1);
+
+	return (reads - 1) * CHUNK_READ / chunk_size;
 }
 
 void
@@ -45,7 +67,8 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 	const JoinSpec *spec = &join->spec;
 	Path *path = &join->path.path;
 	double sharers = count_sharers(path);
-	bool broadcasts = expects_broadcast(join, lsecond(join->path.custom_paths), sharers);
+	JoinSizes sizes = estimate_sizes(join, sharers);
+	bool broadcasts = should_broadcast(spec->distribution, sizes) && sizes.build_load <= 1;
 	double risk = risk_factor(&spec->skew[BUILD], spec->input_rows[BUILD]);
 	Cost startup = NODE_STARTUP + path->pathtarget->cost.startup;
 	Cost per_key = 0;
@@ -67,7 +90,8 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 		double stored = side == BUILD ? 1 : broadcasts ? 0 : 1 - hot_share(&spec->skew[PROBE]);
 		Cost work =
 			read * (per_key + expression_cost(root, join_keys(spec->key_clauses, side), &startup)) +
-			exchange_cost(read * stored, input->pathtarget->width);
+			exchange_cost(read * stored, input->pathtarget->width) +
+			read * stored * input->pathtarget->width * small_budget_cost(sizes);
 
 		if (side == BUILD)
 			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;

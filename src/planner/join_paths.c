@@ -54,12 +54,17 @@ as_key_clause(const RestrictInfo *info, const RelOptInfo *outer_rel, const RelOp
 			   NULL;
 }
 
-/* Returns the RestrictInfos of the key clauses. */
-static List *
-classify_clauses(JoinSpec *spec, List *restrictlist, const RelOptInfo *outer_rel,
-				 const RelOptInfo *inner_rel)
+JoinSpec
+describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel, JoinType jointype,
+			  List *restrictlist)
 {
-	List *key_infos = NIL;
+	JoinSpec spec = {.rel = joinrel,
+					 .rels = {outer_rel, inner_rel},
+					 .target = joinrel->reltarget,
+					 .columns = joinrel->reltarget->exprs,
+					 .type = jointype,
+					 .input_rows = {outer_rel->rows, inner_rel->rows},
+					 .rows = joinrel->rows};
 	ListCell *cell;
 
 	foreach(cell, restrictlist)
@@ -67,38 +72,41 @@ classify_clauses(JoinSpec *spec, List *restrictlist, const RelOptInfo *outer_rel
 		RestrictInfo *info = lfirst(cell);
 		OpExpr *key;
 
-		if (IS_OUTER_JOIN(spec->type) && RINFO_IS_PUSHED_DOWN(info, spec->rel->relids))
-			spec->filters = lappend(spec->filters, info);
+		if (IS_OUTER_JOIN(jointype) && RINFO_IS_PUSHED_DOWN(info, joinrel->relids))
+			spec.filters = lappend(spec.filters, info);
 		else if ((key = as_key_clause(info, outer_rel, inner_rel)) != NULL)
 		{
-			spec->key_clauses = lappend(spec->key_clauses, key);
-			key_infos = lappend(key_infos, info);
+			spec.key_clauses = lappend(spec.key_clauses, key);
+			spec.key_infos = lappend(spec.key_infos, info);
 		}
 		else
-			spec->conditions = lappend(spec->conditions, info);
+			spec.conditions = lappend(spec.conditions, info);
 	}
-	return key_infos;
+	return spec;
 }
 
-static Refusal
-refuse_join(PlannerInfo *root, const JoinSpec *spec, List *restrictlist,
-			const RelOptInfo *outer_rel, const RelOptInfo *inner_rel)
+Refusal
+refuse_join(PlannerInfo *root, const JoinSpec *spec)
 {
+	const RelOptInfo *outer_rel = spec->rels[PROBE];
+	const RelOptInfo *inner_rel = spec->rels[BUILD];
+	List *infos = list_concat(list_concat_copy(spec->key_infos, spec->conditions), spec->filters);
+
 	if (join_rules(spec->type).name == NULL)
 		return REFUSAL_JOIN_TYPE;
 	if (outer_rel->cheapest_total_path->param_info || inner_rel->cheapest_total_path->param_info ||
 		!bms_is_empty(spec->rel->lateral_relids))
 		return REFUSAL_LATERAL;
-	if (extract_actual_clauses(restrictlist, true) != NIL)
+	if (extract_actual_clauses(infos, true) != NIL)
 		return REFUSAL_CONSTANT_QUAL;
 	if (spec->key_clauses == NIL)
 		return REFUSAL_UNHASHABLE_KEY;
 	return refuse_expressions(
 		root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
-		list_make2(extract_actual_clauses(restrictlist, false), spec->columns));
+		list_make2(extract_actual_clauses(infos, false), spec->columns));
 }
 
-static SaltedJoinPath *
+SaltedJoinPath *
 create_join_path(PlannerInfo *root, const JoinSpec *spec, Path *const *inputs,
 				 const bool *is_partial, int workers)
 {
@@ -157,8 +165,10 @@ create_partial_join_path(PlannerInfo *root, const JoinSpec *spec, const InputPat
 }
 
 /*
- * Core's paths for a later pair of inputs, which we may refuse, must not push ours out.  No path
- * replaces one with fewer rows, so the serial path stays, and it can bring back the partial one.
+ * When our path is required, core may go on to add cheaper ones for another pair of inputs, which
+ * we refuse.  add_path() keeps a path that has fewer rows than its rivals, so offer_join() shaves
+ * the serial path's estimate.  add_partial_path() has no such rule, so the serial path carries a
+ * copy of the partial one, which is added again here.
  */
 static void
 keep_only_salted_paths(RelOptInfo *joinrel)
@@ -185,7 +195,7 @@ keep_only_salted_paths(RelOptInfo *joinrel)
 	}
 }
 
-/* We read both inputs whole.  Seeing early that this loses keeps a point query's planning short. */
+/* We read both inputs whole.  If that alone loses, stopping here keeps planning short. */
 static bool
 may_beat_core(const RelOptInfo *joinrel, RelOptInfo *const *rels, int max_workers)
 {
@@ -244,18 +254,19 @@ estimate_pairs(PlannerInfo *root, List *key_infos, RelOptInfo *const *rels)
 }
 
 void
+estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew)
+{
+	foreach_side(side)
+		spec->skew[side] = cached_key_skew(root, join_keys(spec->key_clauses, side), declared_skew);
+	spec->pairs = estimate_pairs(root, spec->key_infos, spec->rels);
+}
+
+void
 add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
 			   JoinType jointype, JoinPathExtraData *extra)
 {
 	PathOptions options = get_path_options(root, outer_rel, inner_rel);
-	JoinSpec spec = {.rel = joinrel,
-					 .rels = {outer_rel, inner_rel},
-					 .target = joinrel->reltarget,
-					 .columns = joinrel->reltarget->exprs,
-					 .type = jointype,
-					 .distribution = options.distribution,
-					 .input_rows = {outer_rel->rows, inner_rel->rows},
-					 .rows = joinrel->rows};
+	JoinSpec spec = describe_join(joinrel, outer_rel, inner_rel, jointype, extra->restrictlist);
 	Verdict verdict = {.operation = OPERATION_JOIN,
 					   .root = root,
 					   .rel = joinrel,
@@ -263,20 +274,17 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 					   .inner_rel = inner_rel,
 					   .refusal = refuse_at_a_glance(
 						   root, &options, outer_rel->rows + inner_rel->rows + joinrel->rows)};
-	List *key_infos;
 
-	key_infos = classify_clauses(&spec, extra->restrictlist, outer_rel, inner_rel);
+	spec.distribution = options.distribution;
 	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);
 	verdict.inner_keys = join_keys(spec.key_clauses, BUILD);
 	if (verdict.refusal == REFUSAL_NONE)
-		verdict.refusal = refuse_join(root, &spec, extra->restrictlist, outer_rel, inner_rel);
+		verdict.refusal = refuse_join(root, &spec);
 
 	if (verdict.refusal == REFUSAL_NONE &&
 		(options.required || may_beat_core(joinrel, spec.rels, options.max_workers)))
 	{
-		spec.skew[PROBE] = cached_key_skew(root, verdict.outer_keys, options.declared_skew);
-		spec.skew[BUILD] = cached_key_skew(root, verdict.inner_keys, options.declared_skew);
-		spec.pairs = estimate_pairs(root, key_infos, spec.rels);
+		estimate_join(root, &spec, options.declared_skew);
 		verdict.serial_cause = offer_join(root, &spec, &options);
 	}
 	else if (options.required && !options.forbidden)

@@ -6,6 +6,7 @@
 #define SKEWSALT_PLANNER_JOIN_PATHS_H
 
 #include "join/join_plan.h"
+#include "planner/verdict.h"
 #include "stats/hot_keys.h"
 
 /* A join, apart from the way in which its inputs are read. */
@@ -18,8 +19,15 @@ typedef struct JoinSpec
 	JoinType type;
 	JoinDistribution distribution;
 	List *key_clauses; /* as in JoinPlan */
+	List *key_infos;   /* the RestrictInfos that those came from */
 	List *conditions;  /* RestrictInfo */
 	List *filters;	   /* RestrictInfo */
+
+	/*
+	 * Set this if a partial probe path gives each participant rows that no other can read.  Then
+	 * one that starts late still joins its rows.  The join type must not keep or mark build rows.
+	 */
+	bool probes_own_rows;
 
 	KeySkew skew[NSIDES];
 	double input_rows[NSIDES];
@@ -47,6 +55,19 @@ extern const CustomPathMethods salted_join_path_methods;
 
 extern void add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 						   RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+/*
+ * To make a path that is not added to the rel: describe the join, check that it is not refused,
+ * estimate it, and create the path.
+ */
+extern JoinSpec describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+							  JoinType jointype, List *restrictlist);
+extern Refusal refuse_join(PlannerInfo *root, const JoinSpec *spec);
+extern void estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew);
+
+/* The arrays go by Side.  With no workers, each process that runs the path does so alone. */
+extern SaltedJoinPath *create_join_path(PlannerInfo *root, const JoinSpec *spec,
+										Path *const *inputs, const bool *is_partial, int workers);
 
 extern InputPaths input_paths_of(RelOptInfo *rel);
 extern SaltedJoinPath *create_serial_join_path(PlannerInfo *root, const JoinSpec *spec,
