@@ -14,7 +14,7 @@
 #define TABLE_ROW_BYTES 80
 
 /* The system call that reads one spilled chunk. */
-#define CHUNK_READ (0.15 * seq_page_cost)
+#define CHUNK_READ (0.1 * seq_page_cost)
 
 /* A side that stops at its first match tries few of the pairs, unless a condition fails them. */
 static double
@@ -54,7 +54,7 @@ small_budget_cost(JoinSizes sizes)
 	Budget budget = memory_budget();
 	int partitions = choose_partition_count(budget, sizes.build_rows, 1);
 	double slices = sizes.build_load / partitions;
-	double chunk_size = (double) exchange_chunk_size(budget, partitions + MAX_HOT_KEYS + 1, 1);
+	double chunk_size = (double) budget.staging / (partitions + MAX_HOT_KEYS);
 	double extra_passes = ceil(log(Max(slices / MAX_BUILD_SLICES, 1)) / log(partitions));
 	double reads = extra_passes + Max(ceil(slices / pow(partitions, extra_passes)), 1);
 
