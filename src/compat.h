@@ -46,11 +46,13 @@
 #define is_right_semi_join(type) ((type) == JOIN_RIGHT_SEMI)
 #define inherit_disabled_nodes(path, input) ((path)->disabled_nodes += (input)->disabled_nodes)
 #define is_disabled_path(path) ((path)->disabled_nodes > 0)
+#define disabled_plan_nodes(plan) ((plan)->disabled_nodes)
 #define explain_qualifies_names(es) ((es)->rtable_size > 1 || (es)->verbose)
 #else
 #define is_right_semi_join(type) false
 #define inherit_disabled_nodes(path, input) ((void) 0)
 #define is_disabled_path(path) false
+#define disabled_plan_nodes(plan) 0
 #define explain_qualifies_names(es) (list_length((es)->rtable) > 1 || (es)->verbose)
 #endif
 

@@ -8,8 +8,8 @@
 
 #include "diagnostics/activation.h"
 #include "diagnostics/planning_log.h"
-#include "hints/hooks.h"
-#include "planner/hooks.h"
+#include "hints/client.h"
+#include "planner/driver.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -21,7 +21,7 @@ _PG_init(void)
 {
 	define_settings();
 	install_drop_hook();
-	install_path_hooks();
-	install_planning_log_hook();
-	install_hint_hooks();
+	install_planner_driver();
+	add_planner_client(&hints_client);
+	add_planner_client(&planning_log_client);
 }

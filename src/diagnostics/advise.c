@@ -22,6 +22,7 @@
 #include "diagnostics/planning_log.h"
 #include "diagnostics/reasons.h"
 #include "diagnostics/user_query.h"
+#include "planner/registry.h"
 
 typedef struct Advisor
 {
@@ -161,22 +162,26 @@ path_name(Path *path)
 	}
 }
 
-static bool
-is_custom_path(Path *path, const char *name)
+/* What the path does, if it is one of ours. */
+static Operation
+salted_operation(const Path *path)
 {
-	return IsA(path, CustomPath) && strcmp(path_name(path), name) == 0;
+	const NodeEntry *entry = entry_of_path(path);
+
+	return entry ? entry->operation : OPERATION_NONE;
 }
 
 static void
-report_verdict(Advisor *advisor, const Verdict *verdict, Path *path, Relids relations)
+report_operation(Advisor *advisor, const Verdict *verdict, Path *path, Relids relations)
 {
 	static const char *const operations[] = {
-		[OPERATION_AGGREGATE] = "aggregate",
-		[OPERATION_DISTINCT] = "distinct",
-		[OPERATION_JOIN] = "join",
+		[OPERATION_AGGREGATE] = "aggregate", [OPERATION_DISTINCT] = "distinct",
+		[OPERATION_JOIN] = "join",			 [OPERATION_WINDOW] = "window",
+		[OPERATION_SET] = "set operation",	 [OPERATION_SUBQUERY] = "subquery",
+		[OPERATION_SCAN] = "scan",
 	};
 	Finding finding = {operations[verdict->operation], relation_names(verdict->root, relations),
-					   path_name(path), .salted = IsA(path, CustomPath)};
+					   path_name(path), .salted = entry_of_path(path) != NULL};
 
 	note_skew(&finding, verdict->root, verdict->outer_keys);
 	note_skew(&finding, verdict->root, verdict->inner_keys);
@@ -204,7 +209,7 @@ report_join(Advisor *advisor, PlannerInfo *root, Path *path)
 	/* Where a constant condition gates a join, older servers do not ask extensions about it. */
 	Verdict unasked = {OPERATION_JOIN, root, .refusal = REFUSAL_CONSTANT_QUAL};
 
-	report_verdict(advisor, verdict ? verdict : &unasked, path, path->parent->relids);
+	report_operation(advisor, verdict ? verdict : &unasked, path, path->parent->relids);
 }
 
 /* A grouping can take several nodes: partial and final, one for each partition, or one below a
@@ -229,7 +234,7 @@ report_grouping(Advisor *advisor, PlannerInfo *root, Path *path)
 	if (!verdict || list_member_ptr(advisor->reported_groupings, rel))
 		return;
 	advisor->reported_groupings = lappend(advisor->reported_groupings, rel);
-	report_verdict(advisor, verdict, path, root->all_baserels);
+	report_operation(advisor, verdict, path, root->all_baserels);
 }
 
 static void
@@ -278,7 +283,7 @@ static bool
 is_join(Path *path)
 {
 	return IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath) ||
-		   is_custom_path(path, "SaltedJoin");
+		   salted_operation(path) == OPERATION_JOIN;
 }
 
 static bool
@@ -286,7 +291,7 @@ is_grouping(Path *path)
 {
 	return IsA(path, AggPath) || IsA(path, GroupPath) || IsA(path, GroupingSetsPath) ||
 		   IsA(path, UpperUniquePath) || IsA(path, MinMaxAggPath) ||
-		   is_custom_path(path, "SaltedAggregate");
+		   salted_operation(path) == OPERATION_AGGREGATE;
 }
 
 /* Whether a path takes only the first row of this input, given whether its caller does of it. */
@@ -327,7 +332,7 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path, bool stops_at_match)
 
 	if (is_join(path))
 		report_join(advisor, root, path);
-	else if (is_grouping(path))
+	else if (is_grouping(path) || salted_operation(path) == OPERATION_WINDOW)
 		report_grouping(advisor, root, path);
 	else if (IsA(path, WindowAggPath))
 		report_window(advisor, root, castNode(WindowAggPath, path));

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
-#include "optimizer/planner.h"
 
 #include "diagnostics/planning_log.h"
 #include "diagnostics/user_query.h"
@@ -24,9 +23,8 @@ typedef struct JoinEntry
 	Verdict *verdict;
 } JoinEntry;
 
-static PlanningLog *current_log;
-static VerdictHook previous_verdict_hook;
-static create_upper_paths_hook_type previous_upper_paths_hook;
+/* For the statement that plan_with_log() is about to hand to the planner. */
+static PlanningLog *pending_log;
 
 static JoinKey
 make_join_key(PlannerInfo *root, Relids a, Relids b)
@@ -52,8 +50,10 @@ match_join_keys(const void *left, const void *right, Size size)
 			 bms_equal(a->greater, b->greater));
 }
 
-/* Lower is nearer to a parallel salted path.  One direction's join type says nothing of the
- * other's. */
+/*
+ * Ranks the verdicts on one join: the lower, the nearer it came to a parallel salted path.  An
+ * unsuitable join type ranks last, since core usually tries the join with another type too.
+ */
 static int
 obstacle_rank(const Verdict *verdict)
 {
@@ -76,12 +76,12 @@ copy_verdict(const Verdict *verdict)
 }
 
 static void
-log_join(const Verdict *verdict)
+log_join(PlanningLog *log, const Verdict *verdict)
 {
 	JoinKey key =
 		make_join_key(verdict->root, verdict->outer_rel->relids, verdict->inner_rel->relids);
 	bool found;
-	JoinEntry *entry = hash_search(current_log->joins, &key, HASH_ENTER, &found);
+	JoinEntry *entry = hash_search(log->joins, &key, HASH_ENTER, &found);
 
 	if (!found)
 		entry->key = (JoinKey){key.root, bms_copy(key.lesser), bms_copy(key.greater)};
@@ -92,16 +92,14 @@ log_join(const Verdict *verdict)
 static void
 log_verdict(const Verdict *verdict)
 {
-	MemoryContext planner_context = MemoryContextSwitchTo(current_log->context);
+	PlanningLog *log = client_state(&planning_log_client);
+	MemoryContext planner_context = MemoryContextSwitchTo(log->context);
 
 	if (verdict->operation == OPERATION_JOIN)
-		log_join(verdict);
+		log_join(log, verdict);
 	else
-		current_log->groupings = lcons(copy_verdict(verdict), current_log->groupings);
+		log->groupings = lcons(copy_verdict(verdict), log->groupings);
 	MemoryContextSwitchTo(planner_context);
-
-	if (previous_verdict_hook)
-		previous_verdict_hook(verdict);
 }
 
 /*
@@ -109,40 +107,43 @@ log_verdict(const Verdict *verdict)
  * the block afterwards, and so do the estimators that we call, so its array gets copies.
  */
 static void
-preserve_parent_links(PlannerInfo *root)
+preserve_parent_links(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
+					  RelOptInfo *output_rel, void *extra)
 {
+	if (stage != UPPERREL_FINAL)
+		return;
 	for (int relid = 1; root->append_rel_array && relid < root->simple_rel_array_size; relid++)
 		root->append_rel_array[relid] = copyObject(root->append_rel_array[relid]);
 }
 
-/* Folding a constant can plan other statements, but ours is the last to finish. */
-static void
-log_root(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel, RelOptInfo *output_rel,
-		 void *extra)
+/* Folding a constant can plan other statements, which are not logged. */
+static void *
+begin_log(Statement *statement, Query *query)
 {
-	if (previous_upper_paths_hook)
-		previous_upper_paths_hook(root, stage, input_rel, output_rel, extra);
-	if (!current_log || stage != UPPERREL_FINAL)
-		return;
-	preserve_parent_links(root);
-	if (!root->parent_root)
-		current_log->root = root;
+	PlanningLog *log = pending_log;
+
+	pending_log = NULL;
+	return log;
 }
 
-/* Planning can load a library that hooks in after us, so this hook cannot be taken out again. */
-void
-install_planning_log_hook(void)
+/* The verdicts on a form that lost stay in the log, under roots that nobody asks about. */
+static void
+log_kept_form(const Form *kept)
 {
-	previous_upper_paths_hook = create_upper_paths_hook;
-	create_upper_paths_hook = log_root;
+	((PlanningLog *) client_state(&planning_log_client))->root = kept->root;
 }
+
+const PlannerClient planning_log_client = {
+	.begin = begin_log,
+	.upper_paths = preserve_parent_links,
+	.note_verdict = log_verdict,
+	.finish = log_kept_form,
+};
 
 PlanningLog *
 plan_with_log(Query *query, const char *text)
 {
 	PlanningLog *log = palloc0(sizeof(PlanningLog));
-	PlanningLog *outer_log = current_log;
-	VerdictHook outer_hook = verdict_hook;
 	HASHCTL control = {.keysize = sizeof(JoinKey),
 					   .entrysize = sizeof(JoinEntry),
 					   .hash = hash_join_key,
@@ -154,20 +155,14 @@ plan_with_log(Query *query, const char *text)
 	log->joins = hash_create("skewsalt join verdicts", 64, &control,
 							 HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
 
-	if (!outer_log)
-	{
-		previous_verdict_hook = verdict_hook;
-		verdict_hook = log_verdict;
-	}
-	current_log = log;
+	pending_log = log;
 	PG_TRY();
 	{
 		log->plan = plan_user_query(query, text);
 	}
 	PG_FINALLY();
 	{
-		current_log = outer_log;
-		verdict_hook = outer_hook;
+		pending_log = NULL;
 	}
 	PG_END_TRY();
 

@@ -8,7 +8,7 @@
 #include "nodes/plannodes.h"
 #include "utils/hsearch.h"
 
-#include "planner/verdict.h"
+#include "planner/statement.h"
 
 typedef struct PlanningLog
 {
@@ -20,7 +20,7 @@ typedef struct PlanningLog
 	MemoryContext context;
 } PlanningLog;
 
-extern void install_planning_log_hook(void);
+extern const PlannerClient planning_log_client;
 
 extern PlanningLog *plan_with_log(Query *query, const char *text);
 

@@ -22,6 +22,7 @@
 
 #include "diagnostics/display.h"
 #include "diagnostics/user_query.h"
+#include "planner/registry.h"
 #include "runtime/salted_node.h"
 
 /* Participants are numbered as workers are, so the leader comes before 0. */
@@ -65,10 +66,13 @@ list_nodes(PlanState *node, void *nodes)
 }
 
 static bool
-is_core_scan(Plan *plan)
+is_scan(Plan *plan)
 {
+	const NodeEntry *entry = entry_of_plan(plan);
 	const char *name = core_node_name(nodeTag(plan));
 
+	if (entry)
+		return entry->operation == OPERATION_SCAN && ((Scan *) plan)->scanrelid > 0;
 	return name && pg_str_endswith(name, " Scan");
 }
 
@@ -77,9 +81,9 @@ static const char *
 node_label(PlanState *node)
 {
 	Plan *plan = node->plan;
+	const char *name = IsA(plan, CustomScan) ? castNode(CustomScan, plan)->methods->CustomName :
+											   core_node_name(nodeTag(plan));
 
-	if (IsA(plan, CustomScan))
-		return castNode(CustomScan, plan)->methods->CustomName;
 	if (IsA(plan, Agg))
 	{
 		Agg *agg = castNode(Agg, plan);
@@ -89,12 +93,12 @@ node_label(PlanState *node)
 
 		return psprintf("%s%s", stage, agg_node_name(agg->aggstrategy));
 	}
-	if (is_core_scan(plan) && ((Scan *) plan)->scanrelid > 0)
+	if (is_scan(plan) && ((Scan *) plan)->scanrelid > 0)
 		return psprintf(
-			"%s on %s", core_node_name(nodeTag(plan)),
+			"%s on %s", name,
 			quote_identifier(
 				exec_rt_fetch(((Scan *) plan)->scanrelid, node->state)->eref->aliasname));
-	return core_node_name(nodeTag(plan));
+	return name;
 }
 
 static Work
@@ -146,7 +150,9 @@ is_init_plan(PlanState *parent, PlanState *child)
 static double
 seconds_waited(PlanState *node, int participant)
 {
-	const NodeCounters *counters = is_batch_node(node) ? ((SaltedNode *) node)->counters : NULL;
+	const NodeEntry *entry = entry_of_plan(node->plan);
+	const NodeCounters *counters =
+		entry && entry->has_team ? ((SaltedNode *) node)->counters : NULL;
 	int member = participant - LEADER;
 
 	if (!counters || member >= counters->nparticipants)
@@ -178,7 +184,7 @@ own_work(PlanState *node, int participant)
 		if (!list_member_ptr(node->state->es_subplanstates, child))
 			rows_from_inputs += below.rows_out;
 	}
-	if (!is_core_scan(node->plan))
+	if (!is_scan(node->plan))
 		work.rows_in = rows_from_inputs;
 
 	/* Subtraction leaves rounding errors, which must not make an idle leader look busy. */

@@ -77,75 +77,31 @@ search_functions(Node *node, void *search)
 
 /* Advises marking the functions to blame, if there are any that a user can alter. */
 static Reason
-blame_functions(Reason reason, Query *query, bool (*has_property)(Oid), const char *marking)
+blame_functions(Reason reason, Query *query, Suspects suspects)
 {
-	FunctionSearch search = {has_property};
+	FunctionSearch search = {suspects == SUSPECT_VOLATILE ? is_volatile : is_not_parallel_safe};
 	StringInfoData names;
 	ListCell *cell;
 
-	search_functions((Node *) query, &search);
+	if (suspects != SUSPECT_NONE)
+		search_functions((Node *) query, &search);
 	if (!search.functions)
 		return reason;
 
 	initStringInfo(&names);
 	foreach(cell, search.functions)
 		appendStringInfo(&names, "%s%s", names.len ? ", " : "", format_procedure(lfirst_oid(cell)));
-	reason.advice = psprintf("Mark %s %s, if that is true.", names.data, marking);
+	reason.advice = psprintf("Mark %s %sPARALLEL SAFE, if that is true.", names.data,
+							 suspects == SUSPECT_VOLATILE ? "STABLE or IMMUTABLE, and " : "");
 	return reason;
 }
 
 static Reason
 refusal_reason(Refusal refusal, Query *query)
 {
-	switch (refusal)
-	{
-		case REFUSAL_NONE:
-			break;
-		case REFUSAL_DISABLED:
-			return (Reason){"disabled", "Set skewsalt.enabled to on."};
-		case REFUSAL_HINT:
-			return (Reason){"hint", "Remove the hint that rules the node out."};
-		case REFUSAL_SMALL_INPUT:
-			return (Reason){"small input", "Nothing: there are too few rows for skew to matter."};
-		case REFUSAL_RERUN:
-			return (Reason){"run repeatedly",
-							"Move it out of the correlated subquery or recursive term."};
-		case REFUSAL_ROW_LOCKS:
-			return (Reason){"row locks",
-							"Do the heavy work in a SELECT that neither locks nor changes rows."};
-		case REFUSAL_VOLATILE:
-			return blame_functions(
-				(Reason){"volatile function", "Call the volatile function in an outer query."},
-				query, is_volatile, "STABLE or IMMUTABLE, and PARALLEL SAFE");
-		case REFUSAL_RECORD_COLUMN:
-			return (Reason){"record column",
-							"Cast the anonymous record to a named type, or select its fields."};
-		case REFUSAL_UNHASHABLE_KEY:
-			return (Reason){"no hashable key",
-							"Group or join by equality, on a type that has a hash function."};
-		case REFUSAL_LATERAL:
-			return (Reason){"lateral reference", "Rewrite the LATERAL item as a plain join."};
-		case REFUSAL_JOIN_TYPE:
-			return (Reason){"join type",
-							"Nothing: one side is made unique, which removes its skew."};
-		case REFUSAL_CONSTANT_QUAL:
-			return (Reason){"constant condition",
-							"Move the condition that uses no column to an outer query."};
-		case REFUSAL_GROUPING_SETS:
-			return (Reason){"grouping sets",
-							"Group by all the columns in a subquery, and roll its result up."};
-		case REFUSAL_DISTINCT_ON:
-			return (Reason){"distinct on", "Use GROUP BY with an aggregate that picks the row."};
-		case REFUSAL_WINDOW_INPUT:
-			return (Reason){"window input", "Move the DISTINCT to an outer query."};
-		case REFUSAL_UNSAFE_AGGREGATE:
-			return blame_functions((Reason){"unsafe aggregate", "Use a parallel-safe aggregate."},
-								   query, is_not_parallel_safe, "PARALLEL SAFE");
-		case REFUSAL_DIRECT_SUBQUERY:
-			return (Reason){"subquery in direct argument",
-							"Pass the aggregate a constant or a parameter instead."};
-	}
-	return (Reason){0};
+	const RefusalText *text = refusal_text(refusal);
+
+	return blame_functions((Reason){text->name, text->advice}, query, text->suspects);
 }
 
 static Reason
@@ -164,7 +120,7 @@ serial_reason(SerialCause cause, Query *query)
 					"not parallel safe",
 					"Keep what workers cannot run out of this part of the query: writes, temporary "
 					"or foreign tables, CTE scans, and subqueries that are correlated or have a LIMIT."},
-				query, is_not_parallel_safe, "PARALLEL SAFE");
+				query, SUSPECT_NOT_PARALLEL_SAFE);
 		case SERIAL_SERIAL_INPUT:
 			return (Reason){"serial input", "Read from a plain table that is larger than "
 											"min_parallel_table_scan_size."};

@@ -1,15 +1,10 @@
 /*
  * binding.c
- *	  Attaches a statement's hints to its query blocks and relations.
+ *	  Finds the query block and the relations that each of a statement's hints speaks of.
  *
  * A Query does not record where its SELECT stood, but its expressions record where they did, so
  * any one of them leads to the block's text.  Views and rules are stored without locations, and
  * functions are inlined later, so neither can pick up a hint.
- *
- * The planner copies subqueries and merges their range tables into their parents', so neither
- * pointers nor range table indexes last.  Instead a hinted node carries a tag, in a field that is
- * copied but has no meaning for a node in its place: stmt_location of a subquery, and
- * joinmergedcols of a range table entry that is not a join.
  */
 #include "postgres.h"
 
@@ -29,10 +24,6 @@
 #include "hints/skew_values.h"
 #include "settings.h"
 
-/* Tags count from 1.  A real stmt_location is -1 or more. */
-#define LOCATION_OF_TAG(tag) (-1 - (tag))
-#define TAG_OF_LOCATION(location) Max(-1 - (location), 0)
-
 typedef struct HintedBlock
 {
 	const TextBlock *text;
@@ -44,97 +35,32 @@ typedef struct Binder
 {
 	StatementHints *statement;
 	StatementText text;
-	List *blocks;  /* HintedBlock */
-	List *queries; /* the Query being visited, after those that enclose it */
+	List *blocks;		 /* HintedBlock */
+	List *queries;		 /* the Query being visited, after those that enclose it */
+	Query *under_exists; /* the subquery of the latest EXISTS */
 } Binder;
 
-StatementHints *current_hints = NULL;
-
-static List *
-hints_of_tag(int tag)
-{
-	return tag > 0 ? list_nth(current_hints->tagged, tag - 1) : NIL;
-}
-
-List *
-block_hints(const PlannerInfo *root)
-{
-	if (root->parent_root == NULL)
-		return current_hints->top_block;
-	return hints_of_tag(TAG_OF_LOCATION(root->parse->stmt_location));
-}
-
-List *
-relation_hints(const PlannerInfo *root, int relid)
-{
-	const RangeTblEntry *rte = planner_rt_fetch(relid, root);
-
-	return rte->rtekind == RTE_JOIN ? NIL : hints_of_tag(rte->joinmergedcols);
-}
-
-BoundHint *
-find_hint(List *bound_hints, HintKind kind)
-{
-	ListCell *cell;
-
-	foreach(cell, bound_hints)
-	{
-		BoundHint *bound = lfirst(cell);
-
-		if (bound->hint->kind == kind)
-			return bound;
-	}
-	return NULL;
-}
-
-/* Adds the hint to a tag's list, and returns the tag.  Zero asks for a new one. */
-static int
-add_to_tag(StatementHints *statement, int tag, BoundHint *bound)
-{
-	ListCell *cell;
-
-	if (tag == 0)
-	{
-		statement->tagged = lappend(statement->tagged, NIL);
-		tag = list_length(statement->tagged);
-	}
-	cell = list_nth_cell(statement->tagged, tag - 1);
-	lfirst(cell) = lappend(lfirst(cell), bound);
-	return tag;
-}
-
-static void
-tag_relation(Binder *binder, RangeTblEntry *rte, BoundHint *bound)
-{
-	if (rte->rtekind != RTE_JOIN)
-		rte->joinmergedcols = add_to_tag(binder->statement, rte->joinmergedcols, bound);
-}
-
 /*
- * Stops the planner from merging a subquery into its parent, which is all that it reads
- * hasForUpdate for.  Unlike OFFSET 0, this still lets conditions be pushed down.  A subquery under
- * its parent's FOR UPDATE would lock other rows on its own, so it is left to be merged.
+ * Keeps the block being visited from being merged into its parent.  Core merges the block under an
+ * EXISTS by making it a join, which is too valuable to prevent.
  */
 static void
-keep_separate(Query *subquery)
+keep_block_separate(const Binder *binder, Query *block)
 {
-	if (subquery->rowMarks == NIL)
-		subquery->hasForUpdate = true;
+	if (block != linitial(binder->queries) && block != binder->under_exists)
+		keep_separate(block);
 }
 
 static void
-tag_block(Binder *binder, Query *block, BoundHint *bound)
+attach_to_block(Binder *binder, Query *block, BoundHint *bound)
 {
 	StatementHints *statement = binder->statement;
 
 	if (block == linitial(binder->queries))
-	{
 		statement->top_block = lappend(statement->top_block, bound);
-		return;
-	}
-	block->stmt_location =
-		LOCATION_OF_TAG(add_to_tag(statement, TAG_OF_LOCATION(block->stmt_location), bound));
-	keep_separate(block);
+	else
+		attach_to_subquery(statement, block, bound);
+	keep_block_separate(binder, block);
 }
 
 static BoundHint *
@@ -192,9 +118,9 @@ bind_to_relation(Binder *binder, const Hint *hint, RangeTblEntry *rte, const cha
 	Query *subquery = query_behind(binder, rte);
 
 	bound->relation = rte->eref->aliasname;
-	tag_relation(binder, rte, bound);
+	attach_to_relation(binder->statement, rte, bound);
 	if (is_join_hint(hint) && rte->rtekind == RTE_SUBQUERY && only_table_of(subquery))
-		tag_relation(binder, only_table_of(subquery), bound);
+		attach_to_relation(binder->statement, only_table_of(subquery), bound);
 	else if (subquery)
 		keep_separate(subquery);
 	return bound;
@@ -208,8 +134,8 @@ bind_join_hint(Binder *binder, Query *block, const Hint *hint)
 	ListCell *cell;
 
 	/* Once merged, the relation could take its hint to one of the parent's joins instead. */
-	if (has_join && block != linitial(binder->queries))
-		keep_separate(block);
+	if (has_join)
+		keep_block_separate(binder, block);
 
 	foreach(cell, hint->relations)
 	{
@@ -242,11 +168,11 @@ bind_no_skew(Binder *binder, Query *block, const Hint *hint)
 	ListCell *cell;
 
 	bound->applied = true;
-	tag_block(binder, block, bound);
+	attach_to_block(binder, block, bound);
 
 	/* Of a block under EXISTS, only the relations are left once it has become a join. */
 	foreach(cell, block->rtable)
-		tag_relation(binder, lfirst(cell), bound);
+		attach_to_relation(binder->statement, lfirst(cell), bound);
 }
 
 /* Giving the entry a reference also stops the planner from dropping it as an unused output. */
@@ -300,7 +226,7 @@ bind_partitioning_hint(Binder *binder, Query *block, const Hint *hint)
 	}
 	bound = create_bound_hint(binder, hint, "the planner removed its query block, or merged it");
 	bound->keys = keys;
-	tag_block(binder, block, bound);
+	attach_to_block(binder, block, bound);
 	return true;
 }
 
@@ -381,6 +307,8 @@ bind_walker(Node *node, Binder *binder)
 {
 	if (node == NULL)
 		return false;
+	if (IsA(node, SubLink) && ((SubLink *) node)->subLinkType == EXISTS_SUBLINK)
+		binder->under_exists = castNode(Query, ((SubLink *) node)->subselect);
 	if (!IsA(node, Query))
 		return expression_tree_walker(node, bind_walker, binder);
 
@@ -427,6 +355,7 @@ bind_hints(Query *query, const char *source)
 	binder.text = scan_statement(query, source, location);
 	binder.blocks = parse_statement(&binder.text);
 	bind_walker((Node *) query, &binder);
+	assign_unique_aliases(binder.statement);
 
 	foreach(cell, binder.blocks)
 	{

@@ -10,7 +10,7 @@
 
 #include "optimizer/cost.h"
 
-#include "hints/binding.h"
+#include "hints/statement_hints.h"
 #include "hints/coalesce.h"
 
 int
@@ -29,7 +29,7 @@ block_max_workers(const PlannerInfo *root)
 }
 
 void
-use_worker_limit_of(const PlannerInfo *root)
+use_worker_limit_of(PlannerInfo *root)
 {
 	max_parallel_workers_per_gather = block_max_workers(root);
 

@@ -9,7 +9,7 @@
 
 /* These need current_hints.  A NULL root stands for the session. */
 extern int block_max_workers(const PlannerInfo *root);
-extern void use_worker_limit_of(const PlannerInfo *root);
+extern void use_worker_limit_of(PlannerInfo *root);
 
 /* To be called when a block's final paths are complete. */
 extern void finish_coalesced_block(PlannerInfo *root, RelOptInfo *final_rel);

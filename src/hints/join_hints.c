@@ -15,72 +15,22 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "optimizer/cost.h"
-#include "optimizer/geqo.h"
-#include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
-#include "hints/binding.h"
 #include "hints/join_hints.h"
-#include "hints/salted_hints.h"
+#include "hints/join_methods.h"
+#include "hints/join_targets.h"
 #include "hints/skew_values.h"
-#include "planner/join_paths.h"
-#include "planner/paths.h"
-
-typedef enum JoinMethod
-{
-	METHOD_ANY,
-	METHOD_SALTED,
-	METHOD_SALTED_BROADCAST,
-	METHOD_SALTED_SHUFFLE,
-	METHOD_HASH,
-	METHOD_MERGE,
-	METHOD_NESTED_LOOP,
-} JoinMethod;
-
-/* A join hint or SKEW on a base rel. */
-typedef struct Target
-{
-	BoundHint *bound;
-	RelOptInfo *rel;
-	bool joined;		  /* the hint applied to some pair */
-	bool has_condition;	  /* some such pair had a join condition */
-	bool tried;			  /* some such pair had the rel on the side that the hint needs */
-	bool won;			  /* and the hint decided that pair's method */
-	struct Target *rival; /* a hint that won such a pair */
-	Refusal refusal;	  /* why SaltedJoin declined one */
-} Target;
+#include "planner/driver.h"
 
 typedef struct JoinSearch
 {
 	List *targets;		  /* Target, strongest first */
 	Relids hinted_relids; /* of the targets */
 	bool reveals_constant_joins;
-	bool making_paths; /* core's call of the hook comes from make_paths() */
-	JoinMethod method; /* that make_paths() forces */
-	Refusal refusal;   /* SaltedJoin's, in the last call of make_paths() */
 } JoinSearch;
-
-typedef struct JoinPaths
-{
-	List *complete;
-	List *partial;
-} JoinPaths;
-
-/* The arguments of one call of add_paths_to_joinrel(). */
-typedef struct JoinPair
-{
-	RelOptInfo *outer_rel;
-	RelOptInfo *inner_rel;
-	JoinType jointype;
-	SpecialJoinInfo *sjinfo;
-	List *restrictlist;
-	JoinMethod method;
-	JoinPaths paths; /* only within remake_paths() */
-} JoinPair;
 
 /*
  * What a join rel with a hinted relation keeps.  Such a join is never pushed to a foreign server,
@@ -105,187 +55,6 @@ static const JoinMethod methods_of_hint[][2] = {
 	[HINT_SHUFFLE_REPLICATE_NL] = {METHOD_NESTED_LOOP},
 	[HINT_SKEW] = {METHOD_SALTED},
 };
-
-static set_join_pathlist_hook_type previous_join_pathlist_hook;
-static join_search_hook_type previous_join_search_hook;
-
-static bool
-is_salted(JoinMethod method)
-{
-	return method >= METHOD_SALTED && method <= METHOD_SALTED_SHUFFLE;
-}
-
-void
-apply_join_hint_options(PathOptions *options)
-{
-	JoinMethod method =
-		current_hints->join_search ? current_hints->join_search->method : METHOD_ANY;
-
-	if (is_salted(method))
-		options->required = true;
-	else if (method != METHOD_ANY)
-		options->forbidden = true;
-
-	if (method == METHOD_SALTED_BROADCAST)
-		options->distribution = DISTRIBUTION_BROADCAST;
-	else if (method == METHOD_SALTED_SHUFFLE)
-		options->distribution = DISTRIBUTION_SHUFFLE;
-}
-
-void
-note_join_refusal(Refusal refusal)
-{
-	if (current_hints->join_search)
-		current_hints->join_search->refusal = refusal;
-}
-
-static bool
-path_uses_method(const Path *path, JoinMethod method)
-{
-	switch (method)
-	{
-		case METHOD_ANY:
-			return true;
-		case METHOD_HASH:
-			return IsA(path, HashPath);
-		case METHOD_MERGE:
-			return IsA(path, MergePath);
-		case METHOD_NESTED_LOOP:
-			return IsA(path, NestPath);
-		default:
-			return is_path_of(path, &salted_join_path_methods);
-	}
-}
-
-static List *
-keep_paths_of_method(List *paths, JoinMethod method)
-{
-	ListCell *cell;
-
-	foreach(cell, paths)
-	{
-		if (!path_uses_method(lfirst(cell), method))
-			paths = foreach_delete_current(paths, cell);
-	}
-	return paths;
-}
-
-/* Returns the paths that one pair gives by one method, and leaves the join rel as it was. */
-static JoinPaths
-make_paths(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMethod method)
-{
-	JoinSearch *search = current_hints->join_search;
-	JoinPaths kept = {joinrel->pathlist, joinrel->partial_pathlist};
-	JoinPaths made;
-	bool hashjoin = enable_hashjoin;
-	bool mergejoin = enable_mergejoin;
-	bool nestloop = enable_nestloop;
-	bool sort = enable_sort;
-
-	CHECK_FOR_INTERRUPTS();
-	joinrel->pathlist = joinrel->partial_pathlist = NIL;
-	search->making_paths = true;
-	search->method = method;
-	search->refusal = REFUSAL_NONE;
-	if (method != METHOD_ANY)
-	{
-		enable_hashjoin = method == METHOD_HASH;
-		enable_mergejoin = method == METHOD_MERGE;
-		enable_nestloop = method == METHOD_NESTED_LOOP;
-		enable_sort = sort || method == METHOD_MERGE;
-	}
-	PG_TRY();
-	{
-		add_paths_to_joinrel(root, joinrel, pair->outer_rel, pair->inner_rel, pair->jointype,
-							 pair->sjinfo, pair->restrictlist);
-	}
-	PG_FINALLY();
-	{
-		enable_hashjoin = hashjoin;
-		enable_mergejoin = mergejoin;
-		enable_nestloop = nestloop;
-		enable_sort = sort;
-	}
-	PG_END_TRY();
-	search->making_paths = false;
-	search->method = METHOD_ANY;
-
-	/* Disabling a method does not always stop core from making its paths. */
-	made.complete = keep_paths_of_method(joinrel->pathlist, method);
-	made.partial = keep_paths_of_method(joinrel->partial_pathlist, method);
-	joinrel->pathlist = kept.complete;
-	joinrel->partial_pathlist = kept.partial;
-	return made;
-}
-
-static bool
-any_survives(const List *made, const List *survivors)
-{
-	ListCell *cell;
-
-	foreach(cell, made)
-	{
-		if (list_member_ptr(survivors, lfirst(cell)))
-			return true;
-	}
-	return false;
-}
-
-/* Returns the pairs that gave the rel a path.  Keeping the others would make the search quadratic.
- */
-static List *
-remake_paths(PlannerInfo *root, RelOptInfo *joinrel, List *pairs)
-{
-	ListCell *cell;
-	ListCell *path;
-
-	/* All are made before any is freed, so that no two have the same address. */
-	foreach(cell, pairs)
-	{
-		JoinPair *pair = lfirst(cell);
-
-		pair->paths = make_paths(root, joinrel, pair, pair->method);
-	}
-
-	joinrel->pathlist = joinrel->partial_pathlist = NIL;
-	foreach(cell, pairs)
-	{
-		foreach(path, ((JoinPair *) lfirst(cell))->paths.complete)
-			add_path(joinrel, lfirst(path));
-		foreach(path, ((JoinPair *) lfirst(cell))->paths.partial)
-			add_partial_path(joinrel, lfirst(path));
-	}
-
-	foreach(cell, pairs)
-	{
-		const JoinPair *pair = lfirst(cell);
-
-		if (!any_survives(pair->paths.complete, joinrel->pathlist) &&
-			!any_survives(pair->paths.partial, joinrel->partial_pathlist))
-			pairs = foreach_delete_current(pairs, cell);
-	}
-	return pairs;
-}
-
-/* A join rel needs a path that takes no parameters but its lateral references. */
-static bool
-method_is_possible(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMethod method)
-{
-	ListCell *cell;
-
-	foreach(cell, make_paths(root, joinrel, pair, method).complete)
-	{
-		if (bms_is_subset(PATH_REQ_OUTER((Path *) lfirst(cell)), joinrel->lateral_relids))
-			return true;
-	}
-	return false;
-}
-
-static bool
-is_target_rel(const Target *target, const RelOptInfo *rel)
-{
-	return bms_equal(target->rel->relids, parent_relids(rel));
-}
 
 /* Both operands of each equality that could be a key. */
 static List *
@@ -324,12 +93,12 @@ first_possible_method(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pa
 		if (method_is_possible(root, joinrel, pair, methods[i]))
 			return methods[i];
 		if (target->refusal == REFUSAL_NONE)
-			target->refusal = current_hints->join_search->refusal;
+			target->refusal = latest_join_refusal();
 	}
 	return METHOD_ANY;
 }
 
-/* Gives the pair the method of its strongest possible hint, and returns the hints that honours. */
+/* Gives the pair the method of its strongest possible hint, and returns the hints thus honoured. */
 static Bitmapset *
 choose_method(PlannerInfo *root, RelOptInfo *joinrel, JoinPair *pair)
 {
@@ -415,7 +184,7 @@ compare_honoured(const Bitmapset *a, const Bitmapset *b)
 	return first < 0 ? 0 : bms_is_member(first, a) ? 1 : -1;
 }
 
-/* Returns false if the paths that core has just added can stand. */
+/* Returns true if it has replaced the rel's paths, and false if those that core made can stand. */
 static bool
 force_hinted_paths(PlannerInfo *root, RelOptInfo *joinrel, JoinPair *pair)
 {
@@ -445,14 +214,15 @@ force_hinted_paths(PlannerInfo *root, RelOptInfo *joinrel, JoinPair *pair)
 	return true;
 }
 
-static void
-hinted_join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
-					 RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
+bool
+intercept_hinted_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+					  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
 {
-	JoinSearch *search = current_hints ? current_hints->join_search : NULL;
+	JoinSearch *search = current_hints->join_search;
 
-	if (search && !search->making_paths &&
-		bms_overlap(parent_relids(joinrel), search->hinted_relids))
+	if (search == NULL)
+		return false;
+	if (!is_remaking_join_paths() && bms_overlap(parent_relids(joinrel), search->hinted_relids))
 	{
 		JoinPair *pair = palloc(sizeof(JoinPair));
 
@@ -462,13 +232,12 @@ hinted_join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_r
 						   .sjinfo = copyObject(extra->sjinfo), /* it may be on the stack */
 						   .restrictlist = extra->restrictlist};
 		if (force_hinted_paths(root, joinrel, pair))
-			return;
+			return true;
 	}
-	if (search && search->reveals_constant_joins &&
-		extract_actual_clauses(extra->restrictlist, true) != NIL)
-		note_join_refusal(REFUSAL_CONSTANT_QUAL);
-	else if (previous_join_pathlist_hook)
-		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
+	if (!search->reveals_constant_joins || extract_actual_clauses(extra->restrictlist, true) == NIL)
+		return false;
+	note_join_refusal(REFUSAL_CONSTANT_QUAL);
+	return true;
 }
 
 /*
@@ -479,8 +248,7 @@ hinted_join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_r
 static bool
 can_reveal_constant_joins(const PlannerInfo *root)
 {
-	if (!CORE_HIDES_CONSTANT_JOINS || !root->hasPseudoConstantQuals ||
-		set_join_pathlist_hook != hinted_join_pathlist)
+	if (!CORE_HIDES_CONSTANT_JOINS || !root->hasPseudoConstantQuals || !driver_hears_joins_first())
 		return false;
 	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
 	{
@@ -488,83 +256,6 @@ can_reveal_constant_joins(const PlannerInfo *root)
 			return false;
 	}
 	return true;
-}
-
-/* Of two like hints, the one on the smaller relation is the stronger, as in Spark. */
-static int
-compare_targets(const ListCell *a_cell, const ListCell *b_cell)
-{
-	const Target *a = lfirst(a_cell);
-	const Target *b = lfirst(b_cell);
-	double a_size = a->rel->rows * Max(a->rel->reltarget->width, 1);
-	double b_size = b->rel->rows * Max(b->rel->reltarget->width, 1);
-
-	if (a->bound->hint->kind != b->bound->hint->kind)
-		return (int) a->bound->hint->kind - (int) b->bound->hint->kind;
-	if (a_size != b_size)
-		return a_size < b_size ? -1 : 1;
-	return (int) a->rel->relid - (int) b->rel->relid;
-}
-
-/* Returns NULL if the block has no target.  Every search in one block gets the same targets. */
-static JoinSearch *
-begin_search(PlannerInfo *root)
-{
-	JoinSearch *search = palloc0(sizeof(JoinSearch));
-	int relid = -1;
-
-	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
-	{
-		ListCell *cell;
-
-		foreach(cell, relation_hints(root, relid))
-		{
-			BoundHint *bound = lfirst(cell);
-			Target *target;
-
-			if (!is_join_hint(bound->hint) && bound->hint->kind != HINT_SKEW)
-				continue;
-			target = palloc(sizeof(Target));
-			*target = (Target){.bound = bound, .rel = find_base_rel(root, relid)};
-			search->targets = lappend(search->targets, target);
-			search->hinted_relids = bms_add_member(search->hinted_relids, relid);
-		}
-	}
-	list_sort(search->targets, compare_targets);
-	return search->targets != NIL ? search : NULL;
-}
-
-static const char *
-describe_failure(const Target *target)
-{
-	const char *name = target->bound->relation;
-	HintKind kind = target->bound->hint->kind;
-	const BoundHint *rival = target->rival ? target->rival->bound : NULL;
-
-	if (rival && rival->applied && rival->hint->kind == kind)
-		return psprintf("the join of \"%s\" builds on its other side, \"%s\"", name,
-						rival->relation);
-	if (rival && rival->applied)
-		return psprintf("%s overrides it for \"%s\"", rival->hint->text, name);
-	if (target->won)
-		return psprintf("it needs another join order for \"%s\" than the one that was chosen",
-						name);
-	if (!target->joined)
-		return psprintf("the join with \"%s\" has a condition on no column, which hides it from "
-						"extensions",
-						name);
-	if (!target->tried)
-		return psprintf("this type of join cannot build on \"%s\"", name);
-	if (kind == HINT_SHUFFLE_REPLICATE_NL)
-		return psprintf("a nested loop cannot run the full join with \"%s\"", name);
-	if (!target->has_condition)
-		return psprintf("the join with \"%s\" has no condition, or its key is a constant", name);
-	if (kind == HINT_MERGE)
-		return psprintf("a merge join cannot run the conditions of the join with \"%s\"", name);
-	if (kind != HINT_BROADCAST)
-		return psprintf("SaltedJoin cannot %s \"%s\": %s", kind == HINT_SKEW ? "join" : "build on",
-						name, describe_refusal(target->refusal));
-	return psprintf("a hash join on \"%s\" cannot run the join's conditions", name);
 }
 
 static void
@@ -588,42 +279,36 @@ record_outcome(PlannerInfo *root, const JoinSearch *search, RelOptInfo *top_rel)
 	}
 }
 
-static RelOptInfo *
-search_joins(PlannerInfo *root, int levels_needed, List *initial_rels)
+void
+begin_hinted_join_search(PlannerInfo *root)
 {
-	if (previous_join_search_hook)
-		return previous_join_search_hook(root, levels_needed, initial_rels);
-	if (enable_geqo && levels_needed >= geqo_threshold)
-		return geqo(root, levels_needed, initial_rels);
-	return standard_join_search(root, levels_needed, initial_rels);
-}
+	List *targets = list_join_targets(root);
+	JoinSearch *search;
+	ListCell *cell;
 
-static RelOptInfo *
-hinted_join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
-{
-	JoinSearch *search = current_hints ? begin_search(root) : NULL;
-	RelOptInfo *top_rel;
+	if (targets == NIL)
+		return;
 
-	if (search == NULL)
-		return search_joins(root, levels_needed, initial_rels);
-
-	current_hints->join_search = search;
-	search->reveals_constant_joins = can_reveal_constant_joins(root);
+	search = palloc(sizeof(JoinSearch));
+	*search =
+		(JoinSearch){.targets = targets, .reveals_constant_joins = can_reveal_constant_joins(root)};
+	foreach(cell, targets)
+		search->hinted_relids =
+			bms_add_members(search->hinted_relids, ((Target *) lfirst(cell))->rel->relids);
 	if (search->reveals_constant_joins)
 		root->hasPseudoConstantQuals = false;
-	top_rel = search_joins(root, levels_needed, initial_rels);
+	current_hints->join_search = search;
+}
+
+void
+end_hinted_join_search(PlannerInfo *root, RelOptInfo *top_rel)
+{
+	const JoinSearch *search = current_hints->join_search;
+
+	if (search == NULL)
+		return;
 	if (search->reveals_constant_joins)
 		root->hasPseudoConstantQuals = true;
 	record_outcome(root, search, top_rel);
 	current_hints->join_search = NULL;
-	return top_rel;
-}
-
-void
-install_join_hints(void)
-{
-	previous_join_pathlist_hook = set_join_pathlist_hook;
-	set_join_pathlist_hook = hinted_join_pathlist;
-	previous_join_search_hook = join_search_hook;
-	join_search_hook = hinted_join_search;
 }

@@ -5,15 +5,13 @@
 #ifndef SKEWSALT_HINTS_JOIN_HINTS_H
 #define SKEWSALT_HINTS_JOIN_HINTS_H
 
-#include "planner/options.h"
-#include "planner/verdict.h"
+#include "nodes/pathnodes.h"
 
-extern void install_join_hints(void);
-
-/* Adjusts the options for the method that is being forced, if one is. */
-extern void apply_join_hint_options(PathOptions *options);
-
-/* Takes note of why SaltedJoin declined the join that is being planned. */
-extern void note_join_refusal(Refusal refusal);
+/* Callbacks of hints_client. */
+extern void begin_hinted_join_search(PlannerInfo *root);
+extern bool intercept_hinted_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+								  RelOptInfo *inner_rel, JoinType jointype,
+								  JoinPathExtraData *extra);
+extern void end_hinted_join_search(PlannerInfo *root, RelOptInfo *top_rel);
 
 #endif

@@ -7,7 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "hints/binding.h"
+#include "hints/statement_hints.h"
 #include "hints/repartition_hints.h"
 #include "planner/exchange_paths.h"
 
@@ -85,7 +85,7 @@ apply_repartition_hint(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *i
 	{
 		require_exchange(root, output_rel,
 						 ((FinalPathExtraData *) extra)->limit_needed ? NULL : bound->unordered_rel,
-						 describe_exchange(root, bound), &current_hints->exchange_nodes);
+						 describe_exchange(root, bound));
 		bound->applied = true;
 	}
 }

@@ -7,14 +7,12 @@
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
-#include "hints/binding.h"
+#include "hints/statement_hints.h"
 #include "hints/coalesce.h"
-#include "hints/join_hints.h"
+#include "hints/join_methods.h"
 #include "hints/salted_hints.h"
 #include "hints/skew_values.h"
 #include "planner/verdict.h"
-
-static VerdictHook previous_verdict_hook;
 
 /* Whether the rel is made only of relations from blocks with NO_SKEW. */
 static bool
@@ -56,22 +54,19 @@ grouping_skew_hints(PlannerInfo *root, const RelOptInfo *input_rel)
 	return hints;
 }
 
-static void
-hinted_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
-					PathOptions *options)
+void
+apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+				   PathOptions *options)
 {
 	int relid = -1;
-
-	if (current_hints == NULL)
-		return;
 
 	options->max_workers = Min(options->max_workers, block_max_workers(root));
 	if (find_hint(block_hints(root), HINT_NO_SKEW) ||
 		(inner_rel && (is_all_no_skew(root, outer_rel) || is_all_no_skew(root, inner_rel))))
-		options->forbidden = true;
+		forbid_by_hint(options);
 	if (inner_rel)
-		apply_join_hint_options(options);
-	else if (grouping_skew_hints(root, outer_rel) != NIL)
+		apply_forced_method(options);
+	else if (outer_rel && grouping_skew_hints(root, outer_rel) != NIL)
 		options->required = true;
 
 	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
@@ -82,42 +77,6 @@ hinted_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_
 			options->declared_skew =
 				list_concat(options->declared_skew,
 							place_declared_skew(((BoundHint *) lfirst(cell))->skew, relid));
-	}
-}
-
-const char *
-describe_refusal(Refusal refusal)
-{
-	switch (refusal)
-	{
-		case REFUSAL_HINT:
-			return "NO_SKEW overrides it";
-		case REFUSAL_ROW_LOCKS:
-			return "the statement locks or changes rows";
-		case REFUSAL_VOLATILE:
-			return "an expression is volatile";
-		case REFUSAL_RECORD_COLUMN:
-			return "a column is an anonymous record";
-		case REFUSAL_UNHASHABLE_KEY:
-			return "there is no hashable key";
-		case REFUSAL_LATERAL:
-			return "an input has a lateral reference";
-		case REFUSAL_JOIN_TYPE:
-			return "the join is of a type that it cannot run";
-		case REFUSAL_CONSTANT_QUAL:
-			return "the join has a condition on no column";
-		case REFUSAL_GROUPING_SETS:
-			return "the query has grouping sets";
-		case REFUSAL_DISTINCT_ON:
-			return "the query has DISTINCT ON";
-		case REFUSAL_WINDOW_INPUT:
-			return "DISTINCT is over window functions";
-		case REFUSAL_UNSAFE_AGGREGATE:
-			return "an aggregate is PARALLEL UNSAFE";
-		case REFUSAL_DIRECT_SUBQUERY:
-			return "an aggregate has a subquery in a direct argument";
-		default:
-			return "skewsalt.advise() gives the reason";
 	}
 }
 
@@ -134,27 +93,15 @@ note_grouping_verdict(const Verdict *verdict)
 			bound->applied = true;
 		else
 			bound->cause = psprintf("SaltedAggregate cannot group \"%s\": %s", bound->relation,
-									describe_refusal(verdict->refusal));
+									refusal_text(verdict->refusal)->cause);
 	}
 }
 
-static void
-note_verdict(const Verdict *verdict)
+void
+note_hinted_verdict(const Verdict *verdict)
 {
-	if (previous_verdict_hook)
-		previous_verdict_hook(verdict);
-	if (current_hints == NULL)
-		return;
 	if (verdict->operation == OPERATION_JOIN)
 		note_join_refusal(verdict->refusal);
-	else
+	else if (verdict->operation == OPERATION_AGGREGATE || verdict->operation == OPERATION_DISTINCT)
 		note_grouping_verdict(verdict);
-}
-
-void
-install_salted_hints(void)
-{
-	path_options_hook = hinted_path_options;
-	previous_verdict_hook = verdict_hook;
-	verdict_hook = note_verdict;
 }

@@ -5,11 +5,12 @@
 #ifndef SKEWSALT_HINTS_SALTED_HINTS_H
 #define SKEWSALT_HINTS_SALTED_HINTS_H
 
+#include "planner/options.h"
 #include "planner/verdict.h"
 
-extern void install_salted_hints(void);
-
-/* The cause for a warning, when a hint required the path that was refused. */
-extern const char *describe_refusal(Refusal refusal);
+/* Callbacks of hints_client. */
+extern void apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+							   PathOptions *options);
+extern void note_hinted_verdict(const Verdict *verdict);
 
 #endif

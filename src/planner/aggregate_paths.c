@@ -266,14 +266,14 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 									  options.max_workers :
 									  0);
 	}
-	if (verdict_hook)
-		verdict_hook(&verdict);
+	report_verdict(&verdict);
 }
 
 void
 add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *grouped_rel,
-					GroupPathExtraData *extra)
+					void *stage_extra)
 {
+	GroupPathExtraData *extra = stage_extra;
 	GroupingSpec spec = {.rel = grouped_rel,
 						 .target = grouped_rel->reltarget,
 						 .having = (List *) extra->havingQual,
@@ -284,7 +284,7 @@ add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *groupe
 }
 
 void
-add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel)
+add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel, void *extra)
 {
 	GroupingSpec spec = {.rel = distinct_rel,
 						 .target = input_rel->cheapest_total_path->pathtarget,

@@ -20,8 +20,9 @@ typedef struct GroupingSpec
 } GroupingSpec;
 
 extern void add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *grouped_rel,
-								GroupPathExtraData *extra);
-extern void add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel);
+								void *stage_extra);
+extern void add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel,
+							   void *extra);
 
 /* The path is partial if its input is. */
 extern Path *create_salted_aggregate_path(PlannerInfo *root, const GroupingSpec *spec, Path *input,

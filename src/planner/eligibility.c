@@ -10,7 +10,6 @@
 #include "optimizer/optimizer.h"
 
 #include "planner/eligibility.h"
-#include "settings.h"
 
 /* On fewer rows than this, a node cannot repay the time that it takes to start. */
 #define MIN_ROWS 10000
@@ -39,10 +38,8 @@ may_recheck_rows(const PlannerInfo *root)
 Refusal
 refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
 {
-	if (!skewsalt_enabled)
-		return REFUSAL_DISABLED;
 	if (options->forbidden)
-		return REFUSAL_HINT;
+		return options->forbidden;
 	if (may_recheck_rows(root))
 		return REFUSAL_ROW_LOCKS;
 	if (options->required)

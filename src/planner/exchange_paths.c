@@ -14,22 +14,24 @@
 #include "optimizer/tlist.h"
 
 #include "compat.h"
-#include "runtime/exchange.h"
 #include "planner/eligibility.h"
 #include "planner/exchange_paths.h"
+#include "planner/statement.h"
+#include "runtime/exchange.h"
 
-typedef struct ExchangePath
+/* The CustomScans that were made for the current form. */
+static List **
+exchange_nodes(void)
 {
-	CustomPath path;
-	List **nodes;
-} ExchangePath;
+	return form_state(&salted_exchange_scan_methods, sizeof(List *));
+}
 
 static Plan *
 create_exchange_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 					 List *clauses, List *children)
 {
 	CustomScan *scan = makeNode(CustomScan);
-	List **nodes = ((ExchangePath *) path)->nodes;
+	List **nodes = exchange_nodes();
 
 	scan->methods = &salted_exchange_scan_methods;
 	scan->custom_private = path->custom_private;
@@ -54,17 +56,18 @@ refer_by_position(List *tlist, int varno)
 }
 
 /*
- * setrefs.c knows no CustomScan that only passes rows on.  It matches columns by their expressions,
- * which makes one of two equal volatile ones, and leaves EXPLAIN to print window functions and
- * subplans away from the node that evaluates them.  So we give ours the references that a Sort
- * gets.
+ * setrefs.c matches a CustomScan's columns by their expressions.  That is wrong for a node that
+ * only passes rows on: two calls of random() would become one column, and EXPLAIN would print
+ * window functions and subplans here, where they are not evaluated.  So the columns are matched
+ * again by position, as those of a Sort are.
  */
 void
-finish_exchange_nodes(List *nodes)
+finish_exchange_nodes(PlannedStmt *plan)
 {
 	ListCell *cell;
 
-	foreach(cell, nodes)
+	/* Only hints add exchanges, so most statements need not even look. */
+	foreach(cell, current_statement->nclients > 0 ? *exchange_nodes() : NIL)
 	{
 		CustomScan *scan = lfirst(cell);
 
@@ -78,13 +81,13 @@ static const CustomPathMethods exchange_path_methods = {.CustomName = "SaltedExc
 
 /* The template has all that does not depend on the input. */
 static Path *
-create_exchange_path(const ExchangePath *template, Path *input, bool partial)
+create_exchange_path(const CustomPath *template, Path *input, bool partial)
 {
-	ExchangePath *exchange = palloc(sizeof(ExchangePath));
-	Path *path = &exchange->path.path;
+	CustomPath *exchange = makeNode(CustomPath);
+	Path *path = &exchange->path;
 
 	*exchange = *template;
-	exchange->path.custom_paths = list_make1(input);
+	exchange->custom_paths = list_make1(input);
 	path->parallel_aware = partial;
 	path->parallel_safe = path->parent->consider_parallel && input->parallel_safe;
 	path->parallel_workers = partial ? input->parallel_workers : 0;
@@ -145,17 +148,16 @@ cheapest_input(List *paths, const PathTarget *target)
 
 void
 require_exchange(PlannerInfo *root, RelOptInfo *final_rel, RelOptInfo *unordered_rel,
-				 RepartitionPlan plan, List **nodes)
+				 RepartitionPlan plan)
 {
 	PathTarget *target = create_pathtarget(root, root->processed_tlist);
 	Path *complete = cheapest_input(final_rel->pathlist, NULL);
 	Path *partial = cheapest_input(final_rel->partial_pathlist, target);
-	ExchangePath template = {.path = {.path = {.type = T_CustomPath,
-											   .pathtype = T_CustomScan,
-											   .parent = final_rel,
-											   .pathtarget = target},
-									  .methods = &exchange_path_methods},
-							 .nodes = nodes};
+	CustomPath template = {.path = {.type = T_CustomPath,
+									.pathtype = T_CustomScan,
+									.parent = final_rel,
+									.pathtarget = target},
+						   .methods = &exchange_path_methods};
 
 	/* Only a subquery without ORDER BY has partial paths in its final rel. */
 	if (partial == NULL && unordered_rel != NULL && final_rel->consider_parallel)
@@ -163,14 +165,14 @@ require_exchange(PlannerInfo *root, RelOptInfo *final_rel, RelOptInfo *unordered
 
 	if (plan.npartitions == 0)
 		plan.npartitions = choose_partition_count(memory_budget(), complete->rows, 1);
-	template.path.custom_private = pack_repartition_plan(&plan);
+	template.custom_private = pack_repartition_plan(&plan);
 
 	final_rel->pathlist = final_rel->partial_pathlist = NIL;
 	add_path(final_rel, sort_if_ordered(root, create_exchange_path(&template, complete, false)));
 	if (partial == NULL || limit_may_change(root))
 		return;
 
-	/* Gather makes one column of two equal volatile ones. */
+	/* A Gather matches columns by their expressions too, and we cannot put that right. */
 	if (!contains_volatile(root, target->exprs))
 		add_path(final_rel, gather_in_order(root, create_exchange_path(&template, partial, true),
 											complete->rows));

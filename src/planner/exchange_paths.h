@@ -13,13 +13,10 @@
  * Replaces the final rel's paths.  The plan's key columns are positions in processed_tlist, and a
  * partition count of zero is chosen here.  unordered_rel is the block's rel before ORDER BY, or
  * NULL if its rows are not the final ones, as under LIMIT.
- *
- * Each plan node that is made later joins *nodes, which must go to finish_exchange_nodes().
  */
 extern void require_exchange(PlannerInfo *root, RelOptInfo *final_rel, RelOptInfo *unordered_rel,
-							 RepartitionPlan plan, List **nodes);
+							 RepartitionPlan plan);
 
-/* To be called when the planner has returned. */
-extern void finish_exchange_nodes(List *nodes);
+extern void finish_exchange_nodes(PlannedStmt *plan);
 
 #endif

@@ -290,6 +290,5 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	else if (options.required && !options.forbidden)
 		keep_only_salted_paths(joinrel);
 
-	if (verdict_hook)
-		verdict_hook(&verdict);
+	report_verdict(&verdict);
 }

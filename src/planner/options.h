@@ -1,6 +1,6 @@
 /*
  * options.h
- *	  How a caller steers the choice of salted paths.  Hints use this.
+ *	  How settings and hints steer the choice of salted paths.
  */
 #ifndef SKEWSALT_PLANNER_OPTIONS_H
 #define SKEWSALT_PLANNER_OPTIONS_H
@@ -8,10 +8,11 @@
 #include "nodes/pathnodes.h"
 
 #include "join/join_plan.h"
+#include "planner/refusals.h"
 
 typedef struct PathOptions
 {
-	bool forbidden;				   /* add no salted path */
+	Refusal forbidden;			   /* why no salted path may be added, or REFUSAL_NONE */
 	bool required;				   /* as skewsalt.force, for this call only */
 	JoinDistribution distribution; /* the build side is always the inner rel */
 	int max_workers;			   /* starts as max_parallel_workers_per_gather */
@@ -19,14 +20,9 @@ typedef struct PathOptions
 } PathOptions;
 
 /*
- * Adjusts the default options before paths are added to a join of the two rels, or to a grouping
- * of outer_rel, in which case inner_rel is NULL.
+ * The options for a join of the two rels, or for a grouping of outer_rel if inner_rel is NULL.
+ * Any other node passes NULL for both.  Only a callback of the registry may ask.
  */
-typedef void (*PathOptionsHook)(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
-								PathOptions *options);
-
-extern PathOptionsHook path_options_hook;
-
 extern PathOptions get_path_options(PlannerInfo *root, RelOptInfo *outer_rel,
 									RelOptInfo *inner_rel);
 

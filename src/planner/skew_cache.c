@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "planner/skew_cache.h"
+#include "planner/statement.h"
 
 /* The keys of a partitionwise join are many, and are not asked about again. */
 #define MAX_ENTRIES 256
@@ -15,33 +16,22 @@ typedef struct Entry
 	KeySkew skew;
 } Entry;
 
-/* For one query block.  It lives in the planner's memory, which outlasts GEQO's trials. */
+/* Of the query block that asked last.  A block's join search is not interrupted by another's. */
 typedef struct SkewCache
 {
 	PlannerInfo *root;
 	List *entries;
-	MemoryContextCallback on_reset;
 } SkewCache;
-
-static SkewCache *latest;
-
-static void
-forget_cache(void *cache)
-{
-	if (latest == cache)
-		latest = NULL;
-}
 
 static SkewCache *
 cache_of(PlannerInfo *root)
 {
-	if (latest == NULL || latest->root != root)
-	{
-		latest = MemoryContextAlloc(root->planner_cxt, sizeof(SkewCache));
-		*latest = (SkewCache){.root = root, .on_reset = {.func = forget_cache, .arg = latest}};
-		MemoryContextRegisterResetCallback(root->planner_cxt, &latest->on_reset);
-	}
-	return latest;
+	static char key;
+	SkewCache *cache = form_state(&key, sizeof(SkewCache));
+
+	if (cache->root != root)
+		*cache = (SkewCache){.root = root};
+	return cache;
 }
 
 KeySkew
@@ -61,6 +51,7 @@ cached_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew)
 	if (list_length(cache->entries) == MAX_ENTRIES)
 		return estimate_key_skew(root, key_exprs, declared_skew);
 
+	/* GEQO frees the current context after each trial. */
 	caller = MemoryContextSwitchTo(root->planner_cxt);
 	entry = palloc(sizeof(Entry));
 	entry->key_exprs = copyObject(key_exprs);

@@ -1,0 +1,84 @@
+/*
+ * client.c
+ *	  Brings hints into the planner, as a client of its driver.
+ *
+ * A statement's hints are read and bound before it is planned.  Planning marks those that it
+ * follows, and the rest are reported afterwards, so that none can be dropped in silence.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+
+#include "hints/binding.h"
+#include "hints/client.h"
+#include "hints/coalesce.h"
+#include "hints/comments.h"
+#include "hints/join_hints.h"
+#include "hints/repartition_hints.h"
+#include "hints/salted_hints.h"
+
+static void *
+begin_hints(Statement *statement, Query *query)
+{
+	StatementHints *hints;
+
+	if (statement->refusal != REFUSAL_NONE || statement->source == NULL ||
+		!may_have_hints(query, statement->source))
+		return NULL;
+	hints = bind_hints(query, statement->source);
+	if (hints == NULL)
+		return NULL;
+
+	/* Another form might not have the joins and blocks that the hints speak of. */
+	statement->as_written = true;
+	hints->session_max_workers = max_parallel_workers_per_gather;
+	hints->session_parallel_append = enable_parallel_append;
+	hints->outer = current_hints;
+	current_hints = hints;
+	return hints;
+}
+
+static void
+apply_block_hints(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
+				  RelOptInfo *output_rel, void *extra)
+{
+	apply_repartition_hint(root, stage, input_rel, output_rel, extra);
+	if (stage == UPPERREL_FINAL)
+		finish_coalesced_block(root, output_rel);
+}
+
+static void
+finish_hints(const Form *kept)
+{
+	ListCell *cell;
+
+	restore_aliases(kept->plan);
+	kept->plan->dependsOnRole |= current_hints->depends_on_role;
+	foreach(cell, current_hints->all)
+	{
+		const BoundHint *bound = lfirst(cell);
+
+		if (!bound->applied)
+			warn_hint_ignored(bound->hint->text, bound->cause);
+	}
+}
+
+static void
+end_hints(void)
+{
+	use_worker_limit_of(NULL);
+	current_hints = current_hints->outer;
+}
+
+const PlannerClient hints_client = {
+	.begin = begin_hints,
+	.open_table = use_worker_limit_of,
+	.begin_join_search = begin_hinted_join_search,
+	.end_join_search = end_hinted_join_search,
+	.intercept_join = intercept_hinted_join,
+	.upper_paths = apply_block_hints,
+	.adjust_options = apply_hint_options,
+	.note_verdict = note_hinted_verdict,
+	.finish = finish_hints,
+	.end = end_hints,
+};

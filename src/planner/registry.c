@@ -1,0 +1,67 @@
+/*
+ * registry.c
+ *	  The list of skewsalt's nodes, and the stages of planning in which each takes part.
+ */
+#include "postgres.h"
+
+#include "planner/aggregate_paths.h"
+#include "planner/exchange_paths.h"
+#include "planner/join_paths.h"
+#include "planner/registry.h"
+#include "settings.h"
+
+/* An entry that corrects estimates must precede those that price paths by them. */
+const NodeEntry node_registry[] = {
+	{
+		.scan_methods = &salted_join_scan_methods,
+		.enabled = &skewsalt_enable_join,
+		.operation = OPERATION_JOIN,
+		.has_team = true,
+		.reports_when_off = true,
+		.join_paths = add_join_paths,
+	},
+	{
+		.scan_methods = &salted_aggregate_scan_methods,
+		.enabled = &skewsalt_enable_aggregate,
+		.operation = OPERATION_AGGREGATE,
+		.has_team = true,
+		.reports_when_off = true,
+		.upper_paths[UPPERREL_GROUP_AGG] = add_aggregate_paths,
+		.upper_paths[UPPERREL_DISTINCT] = add_distinct_paths,
+	},
+	{
+		/* Only a hint adds its paths. */
+		.scan_methods = &salted_exchange_scan_methods,
+		.has_team = true,
+		.finish = finish_exchange_nodes,
+	},
+};
+
+const int node_registry_length = lengthof(node_registry);
+
+const NodeEntry *
+entry_of_path(const Path *path)
+{
+	if (!IsA(path, CustomPath))
+		return NULL;
+	foreach_node_entry(entry)
+	{
+		if (entry->scan_methods && strcmp(entry->scan_methods->CustomName,
+										  ((const CustomPath *) path)->methods->CustomName) == 0)
+			return entry;
+	}
+	return NULL;
+}
+
+const NodeEntry *
+entry_of_plan(const Plan *plan)
+{
+	if (!IsA(plan, CustomScan))
+		return NULL;
+	foreach_node_entry(entry)
+	{
+		if (entry->scan_methods == ((const CustomScan *) plan)->methods)
+			return entry;
+	}
+	return NULL;
+}
