@@ -71,6 +71,13 @@
 #define named_wait_event(name) PG_WAIT_EXTENSION
 #endif
 
+/* Whether strings sort as memcmp() would have them.  Needs utils/pg_locale.h. */
+#if PG_VERSION_NUM >= 180000
+#define collation_sorts_bytes(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#else
+#define collation_sorts_bytes(collation) lc_collate_is_c(collation)
+#endif
+
 #define CORE_HIDES_CONSTANT_JOINS (PG_VERSION_NUM < 170000)
 
 /* The table or view that a rewritten range table entry stands for, or InvalidOid. */

@@ -12,7 +12,7 @@
 typedef struct ModeAccumulator
 {
 	Accumulator base;
-	SortSupport order;
+	SortKey *order;
 } ModeAccumulator;
 
 typedef struct Mode
@@ -30,7 +30,8 @@ offer(Accumulator *self, States states, Mode *mode, Datum value, int64 count)
 
 	if (count < mode->count ||
 		(count == mode->count &&
-		 compare_values(((ModeAccumulator *) self)->order, value, mode->value) >= 0))
+		 sort_key_compare(((ModeAccumulator *) self)->order, (NullableDatum){.value = value},
+						  (NullableDatum){.value = mode->value}) >= 0))
 		return;
 
 	if (mode->count > 0 && !type.by_value)
@@ -87,9 +88,10 @@ mode_accumulator_create(const Aggref *aggregate, AccumulatorInput input)
 	static const AccumulatorMethods methods = {sizeof(Mode), mode_update, mode_values, mode_merge,
 											   mode_values};
 	Accumulator *self = accumulator_alloc(sizeof(ModeAccumulator), &methods, input);
+	SortKeySpec order = value_order(aggregate, 0);
 
 	check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
 	self->payload_type = column_type(aggregate->aggtype);
-	((ModeAccumulator *) self)->order = value_order_create(aggregate);
+	((ModeAccumulator *) self)->order = sort_keys_create(&order, 1)->keys;
 	return self;
 }

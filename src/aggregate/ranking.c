@@ -13,11 +13,14 @@
 #include "nodes/makefuncs.h"
 #include "utils/memutils.h"
 
-#include "aggregate/group_sorter.h"
+#include "aggregate/group_rows.h"
 #include "aggregate/percentile.h"
 #include "aggregate/ranking.h"
-#include "aggregate/value_ranges.h"
+#include "aggregate/value_order.h"
+#include "order/ranges.h"
 #include "stats/hot_keys.h"
+
+#define MIN_SAMPLES_PER_RANGE 4
 
 /* The columns that follow the group's.  A tally has a range and no value. */
 enum
@@ -45,16 +48,18 @@ struct Ranking
 	Accumulator collector;
 	Evaluator *evaluator;
 	Oid sort_operator;
-	SortSupport order;
+	SortKeys *order; /* of the columns that follow the group's */
 	ColumnType value_type;
 	List *percentiles;
 	Feed *feed;
-	GroupSorter *sorter;
+	GroupRows *sorted;
 	Column no_ranges; /* all NULL */
 
 	/* The rest lasts for one scan. */
 	int max_ranges;
-	ValueRanges *ranges;
+	pg_atomic_uint64 *bounds; /* the team's RangeBounds, or zero until one has offered a sample */
+	int nranges;			  /* zero until this participant has */
+	Ranges *ranges;
 	Exchange *ranged_values;
 	GroupTable *tallies; /* of this participant's hot rows */
 	Batch *tally_rows;
@@ -88,6 +93,7 @@ collect_rows(Accumulator *self, States states, const Column *columns, const Sele
 {
 	Ranking *ranking = (Ranking *) self;
 	const Column *extra = columns + shape_of(ranking)->ncolumns;
+	Selection values = {.count = 0};
 
 	for (int i = 0; i < selection->count; i++)
 	{
@@ -99,11 +105,12 @@ collect_rows(Accumulator *self, States states, const Column *columns, const Sele
 			add_to_range(ranking, self->table, state, DatumGetInt16(extra[RANGE].values[row]),
 						 count);
 		else if (!extra[VALUE].nulls[row])
-			group_sorter_put(ranking->sorter, group_of_row(self->table, row), extra, row);
+			values.rows[values.count++] = row;
 		else
 			continue;
 		state->nvalues += count;
 	}
+	group_rows_put(ranking->sorted, self->table, extra, &values);
 }
 
 Ranking *
@@ -113,16 +120,16 @@ ranking_create(Grouping *groups, const Aggref *aggregate, Evaluator *evaluator)
 	Ranking *ranking = (Ranking *) accumulator_alloc(sizeof(Ranking), &methods,
 													 (AccumulatorInput){NIL, NO_COLUMN, NO_COLUMN});
 	Expr *value = ordered_argument(aggregate);
+	SortKeySpec order = value_order(aggregate, VALUE);
 	int ncolumns = groups->shape.ncolumns;
 	ColumnType *types = palloc((ncolumns + EXTRA_COLUMNS) * sizeof(ColumnType));
 
 	ranking->evaluator = evaluator;
 	ranking->sort_operator = ordering_operator(aggregate);
-	ranking->order = value_order_create(aggregate);
+	ranking->order = sort_keys_create(&order, 1);
 	ranking->value_type = column_type(exprType((Node *) value));
-	ranking->sorter = group_sorter_create(evaluator->node,
-										  list_make2(value, makeNullConst(INT8OID, -1, InvalidOid)),
-										  ranking->sort_operator);
+	ranking->sorted =
+		group_rows_create(list_make2(value, makeNullConst(INT8OID, -1, InvalidOid)), &order, 1);
 	ranking->no_ranges = column_create();
 	column_fill(ranking->no_ranges, BATCH_ROWS, 0, true);
 
@@ -157,7 +164,8 @@ ranking_start(Ranking *ranking, Size memory)
 	Team *team = options->store->team;
 
 	ranking->max_ranges = Min(salt_count(1), options->npartitions);
-	ranking->ranges = value_ranges_create(team, ranking->order, ranking->value_type);
+	ranking->bounds = team_object(team, "value ranges", sizeof(pg_atomic_uint64), clear_atomics);
+	ranking->nranges = 0;
 	ranking->ranged_values =
 		exchange_create(options->store, layout, ranking->max_ranges, options->nexchanges);
 	ranking->tallies = group_table_create(*shape_of(ranking), sizeof(RankState), memory / 2);
@@ -165,13 +173,46 @@ ranking_start(Ranking *ranking, Size memory)
 	ranking->columns = palloc(layout->ncolumns * sizeof(Column));
 	ranking->reader = run_reader_create(layout);
 	ranking->nranks = -1;
-	group_sorter_start(ranking->sorter, memory, team->meter);
+	group_rows_start(ranking->sorted, memory, team->meter);
 }
 
+static SharedPointer
+propose_bounds(Ranking *ranking, Team *team, Datum *values, int count)
+{
+	Column column = {.values = values, .nulls = palloc0(count)};
+	RowBuffer sample = {
+		.ncolumns = 1, .types = &ranking->value_type, .columns = &column, .nrows = count};
+	int nranges = Max(Min(count / MIN_SAMPLES_PER_RANGE, ranking->max_ranges), 1);
+	RangeBounds *bounds =
+		ranges_choose(ranking->order, &sample, (RangeOptions){.nranges = nranges});
+	SharedPointer proposal = team_alloc(team, bounds->size);
+
+	memcpy(team_address(team, proposal), bounds, bounds->size);
+	pfree(bounds);
+	pfree(column.nulls);
+	return proposal;
+}
+
+/* The first participant to publish its bounds decides for the team. */
 void
 ranking_offer_sample(Ranking *ranking, Datum *sample, int nsampled)
 {
-	value_ranges_agree(ranking->ranges, sample, nsampled, ranking->max_ranges);
+	Team *team = ranking->ranged_values->store->team;
+	SharedPointer agreed = pg_atomic_read_u64(ranking->bounds);
+	const RangeBounds *bounds;
+
+	if (agreed == 0)
+	{
+		SharedPointer proposal = propose_bounds(ranking, team, sample, nsampled);
+
+		if (pg_atomic_compare_exchange_u64(ranking->bounds, &agreed, proposal))
+			agreed = proposal;
+	}
+	pg_read_barrier();
+
+	bounds = team_address(team, agreed);
+	ranking->nranges = bounds->nranges;
+	ranking->ranges = ranges_load(ranking->order, bounds);
 }
 
 /* Sends each hot group's owner a row for each of its ranges. */
@@ -193,7 +234,7 @@ flush_tallies(Ranking *ranking)
 		group_table_read(table, all.count, columns);
 		keys_hash(shape->keys, shape->nkeys, columns, &all, hashes);
 
-		for (int range = 0; range < ranking->ranges->count; range++)
+		for (int range = 0; range < ranking->nranges; range++)
 		{
 			for (int i = 0; i < all.count; i++)
 				extra[COUNT].values[i] =
@@ -217,12 +258,12 @@ add_hot_rows(Ranking *ranking, const Column *columns, const Selection *selection
 	if (!group_table_has_room(table, 0))
 		flush_tallies(ranking);
 	group_table_insert(table, columns, selection, hashes);
+	ranges_route(ranking->ranges, extra, selection, partitions);
 
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
 
-		partitions[row] = range_of_value(ranking->ranges, extra[VALUE].values[row]);
 		add_to_range(ranking, table, (RankState *) table->states[row], partitions[row],
 					 DatumGetInt64(extra[COUNT].values[row]));
 	}
@@ -245,7 +286,7 @@ ranking_add_rows(Ranking *ranking, const Column *columns, const Selection *selec
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		bool is_ranged = ranking->ranges->count > 1 && !columns[first_extra + VALUE].nulls[row] &&
+		bool is_ranged = ranking->nranges > 1 && !columns[first_extra + VALUE].nulls[row] &&
 						 hot_set_find(hot_set, hashes[row]) >= 0;
 		Selection *list = is_ranged ? &ranged : &direct;
 
@@ -332,6 +373,7 @@ sort_range(Ranking *ranking, int range)
 	Selection all;
 	Selection found;
 	Selection missing;
+	Selection wanted;
 	Batch *batch;
 
 	run_reader_start(ranking->reader, ranking->ranged_values->store,
@@ -341,17 +383,16 @@ sort_range(Ranking *ranking, int range)
 		select_all(&all, batch->nrows);
 		keys_hash(shape->keys, shape->nkeys, batch->columns, &all, hashes);
 		group_table_find(table, batch->columns, &all, hashes, &found, &missing);
+		wanted.count = 0;
 		for (int i = 0; i < found.count; i++)
 		{
-			RowIndex row = found.rows[i];
+			const RankState *state =
+				state_of(states_in(table, ranking->collector.offset), found.rows[i]);
 
-			if (((RankState *) state_of(
-					 states_in(ranking->collector.table, ranking->collector.offset), row))
-					->ranges[range]
-					.wanted)
-				group_sorter_put(ranking->sorter, group_of_row(table, row),
-								 batch->columns + shape->ncolumns, row);
+			if (state->ranges[range].wanted)
+				wanted.rows[wanted.count++] = found.rows[i];
 		}
+		group_rows_put(ranking->sorted, table, batch->columns + shape->ncolumns, &wanted);
 	}
 }
 
@@ -385,21 +426,22 @@ ranking_prepare(Ranking *ranking)
 static void
 select_values(Ranking *ranking, GroupId group, Arena *arena)
 {
-	TupleTableSlot *row = NULL;
+	const Column *columns = group_rows_columns(ranking->sorted);
+	int row = -1;
 	int64 passed = 0;
 
 	for (int i = 0; i < ranking->nranks; i++)
 	{
 		int position = ranking->ascending[i];
 
-		while (row == NULL || passed <= ranking->ranks[position])
+		while (row < 0 || passed <= ranking->ranks[position])
 		{
-			if ((row = group_sorter_next(ranking->sorter, group)) == NULL)
+			if ((row = group_rows_next(ranking->sorted, group)) < 0)
 				elog(ERROR, "missing row in percentile");
-			passed += DatumGetInt64(row->tts_values[COUNT]);
+			passed += DatumGetInt64(columns[COUNT].values[row]);
 		}
 		ranking->ranked_values[position] =
-			arena_copy(arena, row->tts_values[VALUE], ranking->value_type);
+			arena_copy(arena, columns[VALUE].values[row], ranking->value_type);
 	}
 }
 
@@ -433,5 +475,5 @@ ranking_finish(Ranking *ranking, int count, Batch *output, Arena *arena)
 void
 ranking_reset(Ranking *ranking)
 {
-	group_sorter_reset(ranking->sorter);
+	group_rows_reset(ranking->sorted);
 }

@@ -15,7 +15,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "aggregate/group_sorter.h"
+#include "aggregate/group_rows.h"
 #include "aggregate/hidden_agg.h"
 #include "aggregate/sorted_aggregates.h"
 
@@ -31,7 +31,7 @@ struct SortedAggregates
 	ColumnType *result_types;
 	Feed *feed;
 	Column *columns;
-	GroupSorter *sorter;
+	GroupRows *rows;
 	AggState *agg;
 
 	int64 rows_read;
@@ -44,22 +44,23 @@ collect_rows(Accumulator *self, States states, const Column *columns, const Sele
 {
 	SortedAggregates *sorted = (SortedAggregates *) self;
 
-	for (int i = 0; i < selection->count; i++)
-		group_sorter_put(sorted->sorter, group_of_row(self->table, selection->rows[i]),
-						 columns + list_length(sorted->group_row), selection->rows[i]);
+	group_rows_put(sorted->rows, self->table, columns + list_length(sorted->group_row), selection);
 }
 
 static bool
 next_group_row(void *argument, TupleTableSlot *slot)
 {
 	SortedAggregates *sorted = argument;
-	TupleTableSlot *row = group_sorter_next(sorted->sorter, sorted->group);
-	int ninputs = list_length(sorted->inputs);
+	const Column *inputs = group_rows_columns(sorted->rows) + 1;
+	int row = group_rows_next(sorted->rows, sorted->group);
 
-	if (row == NULL)
+	if (row < 0)
 		return false;
-	memcpy(slot->tts_values, row->tts_values + 1, ninputs * sizeof(Datum));
-	memcpy(slot->tts_isnull, row->tts_isnull + 1, ninputs * sizeof(bool));
+	for (int c = 0; c < list_length(sorted->inputs); c++)
+	{
+		slot->tts_values[c] = inputs[c].values[row];
+		slot->tts_isnull[c] = inputs[c].nulls[row];
+	}
 	return true;
 }
 
@@ -115,6 +116,7 @@ sorted_aggregates_create(Grouping *groups, List *group_row, Arguments *arguments
 	SortedAggregates *sorted = (SortedAggregates *) accumulator_alloc(
 		sizeof(SortedAggregates), &methods, (AccumulatorInput){NIL, NO_COLUMN, NO_COLUMN});
 	PlanState *node = arguments->evaluator->node;
+	SortKeySpec by_number = {.column = 0, .sort_operator = Int8LessOperator};
 	List *rewritten = NIL;
 	List *columns = NIL;
 	ListCell *cell;
@@ -133,9 +135,8 @@ sorted_aggregates_create(Grouping *groups, List *group_row, Arguments *arguments
 		columns = lappend(columns, ((Argument *) lfirst(cell))->expr);
 	sorted->agg = hidden_agg_create(node, rewritten, AGGSPLIT_SIMPLE, columns, next_group_row,
 									sorted, hidden_aggs);
-	sorted->sorter =
-		group_sorter_create(node, lcons(makeNullConst(INT8OID, -1, InvalidOid), columns),
-							node->plan->parallel_aware ? InvalidOid : Int8LessOperator);
+	sorted->rows = group_rows_create(lcons(makeNullConst(INT8OID, -1, InvalidOid), columns),
+									 &by_number, node->plan->parallel_aware ? 0 : 1);
 	return sorted;
 }
 
@@ -144,7 +145,7 @@ sorted_aggregates_start(SortedAggregates *sorted, Size memory, Meter *meter)
 {
 	Size each_kb = memory / 2 / 1024 / sorted->agg->numaggs;
 
-	group_sorter_start(sorted->sorter, memory / 2, meter);
+	group_rows_start(sorted->rows, memory / 2, meter);
 	sorted->work_mem = (int) Max(Min(each_kb, (Size) work_mem), MIN_WORK_MEM);
 }
 
@@ -215,5 +216,5 @@ sorted_aggregates_finish(SortedAggregates *sorted, int count, Batch *output, Are
 void
 sorted_aggregates_reset(SortedAggregates *sorted)
 {
-	group_sorter_reset(sorted->sorter);
+	group_rows_reset(sorted->rows);
 }

@@ -6,7 +6,8 @@
 #define SKEWSALT_AGGREGATE_VALUE_ORDER_H
 
 #include "nodes/nodeFuncs.h"
-#include "utils/sortsupport.h"
+
+#include "order/sort_keys.h"
 
 static inline Expr *
 ordered_argument(const Aggref *aggregate)
@@ -20,21 +21,13 @@ ordering_operator(const Aggref *aggregate)
 	return linitial_node(SortGroupClause, aggregate->aggorder)->sortop;
 }
 
-static inline SortSupport
-value_order_create(const Aggref *aggregate)
+/* The key for the argument, where a row has it in this column. */
+static inline SortKeySpec
+value_order(const Aggref *aggregate, int column)
 {
-	SortSupport order = palloc0(sizeof(SortSupportData));
-
-	order->ssup_cxt = CurrentMemoryContext;
-	order->ssup_collation = exprCollation((Node *) ordered_argument(aggregate));
-	PrepareSortSupportFromOrderingOp(ordering_operator(aggregate), order);
-	return order;
-}
-
-static inline int
-compare_values(SortSupport order, Datum left, Datum right)
-{
-	return ApplySortComparator(left, false, right, false, order);
+	return (SortKeySpec){.column = column,
+						 .sort_operator = ordering_operator(aggregate),
+						 .collation = exprCollation((Node *) ordered_argument(aggregate))};
 }
 
 #endif

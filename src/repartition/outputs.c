@@ -11,7 +11,7 @@
 #include "repartition/outputs.h"
 #include "settings.h"
 
-/* Text format sums up more sizes than this, unless it is verbose. */
+/* Past this many, EXPLAIN's text format shows only the least, median and greatest size. */
 #define MAX_LISTED_SIZES 16
 
 /* Sets the number of pieces for each partition, and returns the size up to which to merge. */

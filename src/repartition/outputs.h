@@ -8,7 +8,7 @@
 #include "runtime/exchange.h"
 #include "repartition/repartition_plan.h"
 
-/* Some consecutive runs. */
+/* The rows that one participant emits together: some consecutive entries of Outputs.runs. */
 typedef struct Output
 {
 	int first_run;
@@ -24,7 +24,7 @@ typedef struct Outputs
 	SharedPointer runs;	   /* Run */
 } Outputs;
 
-/* One participant calls this, once the exchange is sealed.  It records the sizes as the units'. */
+/* One participant calls this, once the exchange is sealed.  It records each output as a unit. */
 extern Outputs plan_outputs(const RepartitionPlan *plan, const Exchange *exchange);
 
 extern void explain_outputs(NodeCounters *counters, ExplainState *es);

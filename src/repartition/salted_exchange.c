@@ -20,7 +20,7 @@
 #include "runtime/salted_node.h"
 #include "runtime/work_queue.h"
 #include "repartition/outputs.h"
-#include "repartition/ranges.h"
+#include "repartition/sample.h"
 
 typedef enum Phase
 {
@@ -42,6 +42,7 @@ typedef struct SaltedExchange
 	RepartitionPlan plan;
 	BatchInput *input;
 	RowLayout *layout;
+	SortKeys *sort_keys; /* for ranges */
 	KeyColumn *hash_keys;
 	Column *key_columns; /* of the batch being hashed */
 
@@ -104,7 +105,7 @@ route_input(SaltedExchange *state)
 	const Team *team = state->node.team;
 	const Batch *batch;
 
-	/* Participants start apart, so that their odd rows do not fall on the same partitions. */
+	/* Each participant starts at another partition, so their last, incomplete rounds even out. */
 	state->next_turn = (team->member * state->plan.npartitions / team->shared->planned_size +
 						state->plan.npartitions - 1) %
 					   state->plan.npartitions;
@@ -135,13 +136,13 @@ spool_input(SaltedExchange *state, Exchange *spool)
 }
 
 static void
-route_spool(SaltedExchange *state, Exchange *spool, Ranges *ranges)
+route_spool(SaltedExchange *state, Exchange *spool)
 {
 	Team *team = state->node.team;
 	WorkQueue *spooled = work_queue_create(team, "spooled partitions");
+	Ranges *ranges = ranges_load(state->sort_keys, team_address(team, state->shared->bounds));
 	uint32 claimed;
 
-	ranges_load_bounds(ranges, team, state->shared->bounds);
 	while (work_queue_claim(spooled, spool->npartitions, &claimed))
 	{
 		const Batch *batch;
@@ -150,8 +151,8 @@ route_spool(SaltedExchange *state, Exchange *spool, Ranges *ranges)
 						 exchange_partition(spool, (int) claimed).rows);
 		while ((batch = run_reader_next(state->reader)) != NULL)
 		{
-			ranges_route(ranges, batch, state->partitions);
 			select_all(&state->selection, batch->nrows);
+			ranges_route(ranges, batch->columns, &state->selection, state->partitions);
 			exchange_write(state->exchange, batch->columns, &state->selection, state->partitions);
 		}
 	}
@@ -163,7 +164,6 @@ start_scan(SaltedNode *node)
 	SaltedExchange *state = (SaltedExchange *) node;
 	Team *team = node->team;
 	Exchange *spool = NULL;
-	Ranges *ranges = NULL;
 
 	state->shared = team_object(team, "repartition", sizeof(SharedState), NULL);
 	state->outputs = work_queue_create(team, "outputs");
@@ -172,11 +172,8 @@ start_scan(SaltedNode *node)
 	state->runs_left = 0;
 	state->unsent = NULL;
 	if (state->plan.scheme == SCHEME_RANGE)
-	{
 		spool = exchange_create(node->store, state->layout,
 								choose_partition_count(team->shared->budget, 0, 1), 1);
-		ranges = ranges_create(&state->plan, state->input->types);
-	}
 
 	team_enter(team);
 	if (team->phase == PHASE_SPOOL)
@@ -188,13 +185,14 @@ start_scan(SaltedNode *node)
 	if (team->phase == PHASE_SAMPLE)
 	{
 		if (spool && team_elect(team))
-			state->shared->bounds = ranges_choose_bounds(ranges, spool, state->reader);
+			state->shared->bounds = share_sampled_bounds(state->sort_keys, state->plan.npartitions,
+														 spool, state->reader);
 		team_finish_phase(team);
 	}
 	if (team->phase == PHASE_ROUTE)
 	{
 		if (spool)
-			route_spool(state, spool, ranges);
+			route_spool(state, spool);
 		else
 			route_input(state);
 		exchange_seal(state->exchange);
@@ -230,7 +228,7 @@ start_next_run(SaltedExchange *state)
 		state->next_run = (const Run *) team_address(team, outputs->runs) + output->first_run;
 		state->runs_left = output->nruns;
 
-		/* Its size is already recorded, so the unit is never ended. */
+		/* plan_outputs() has recorded the unit's size, so meter_end_unit() must not. */
 		meter_begin_unit(team->meter);
 	}
 	run_reader_start(state->reader, state->node.store, *state->next_run++);
@@ -266,6 +264,19 @@ stop_scan(SaltedNode *node)
 	/* A scan holds nothing but its memory and the store. */
 }
 
+static SortKeys *
+create_sort_keys(const RepartitionPlan *plan)
+{
+	int nkeys = list_length(plan->key_columns);
+	SortKeySpec *specs = palloc(nkeys * sizeof(SortKeySpec));
+
+	for (int i = 0; i < nkeys; i++)
+		specs[i] = (SortKeySpec){.column = list_nth_int(plan->key_columns, i),
+								 .sort_operator = list_nth_oid(plan->key_operators, i),
+								 .collation = list_nth_oid(plan->key_collations, i)};
+	return sort_keys_create(specs, nkeys);
+}
+
 static void
 begin_exchange(SaltedNode *node, int eflags)
 {
@@ -279,6 +290,8 @@ begin_exchange(SaltedNode *node, int eflags)
 	state->node.inputs = list_make1(state->input);
 	state->layout = row_layout_create(state->input->types, state->input->ncolumns);
 	state->slice = batch_create_view(state->layout->ncolumns);
+	if (state->plan.scheme == SCHEME_RANGE)
+		state->sort_keys = create_sort_keys(&state->plan);
 
 	nkeys = state->plan.scheme == SCHEME_HASH ? list_length(state->plan.key_columns) : 0;
 	state->hash_keys = palloc0(nkeys * sizeof(KeyColumn));
