@@ -50,17 +50,16 @@ store_join_plan(const JoinPlan *plan, CustomScan *scan)
 	scan->methods = &salted_join_scan_methods;
 	scan->custom_exprs =
 		list_make4(plan->key_clauses, plan->conditions, plan->filters, plan->computed);
-	scan->custom_private = list_make4(
-		list_make4_int(plan->type, plan->distribution, plan->participants, plan->probes_own_rows),
-		list_make2_int(plan->is_partial[PROBE], plan->is_partial[BUILD]), plan->skew[PROBE],
-		plan->skew[BUILD]);
+	scan->custom_private =
+		list_make3(list_make5_int(plan->type, plan->distribution, plan->participants,
+								  plan->is_partial[PROBE], plan->is_partial[BUILD]),
+				   plan->skew[PROBE], plan->skew[BUILD]);
 }
 
 JoinPlan
 load_join_plan(const CustomScan *scan)
 {
 	List *numbers = linitial(scan->custom_private);
-	List *is_partial = lsecond(scan->custom_private);
 
 	return (JoinPlan){.type = linitial_int(numbers),
 					  .key_clauses = linitial(scan->custom_exprs),
@@ -69,7 +68,6 @@ load_join_plan(const CustomScan *scan)
 					  .computed = lfourth(scan->custom_exprs),
 					  .distribution = lsecond_int(numbers),
 					  .participants = lthird_int(numbers),
-					  .probes_own_rows = lfourth_int(numbers),
-					  .is_partial = {linitial_int(is_partial), lsecond_int(is_partial)},
-					  .skew = {lthird(scan->custom_private), lfourth(scan->custom_private)}};
+					  .is_partial = {lfourth_int(numbers), llast_int(numbers)},
+					  .skew = {lsecond(scan->custom_private), lthird(scan->custom_private)}};
 }

@@ -50,7 +50,6 @@ typedef struct JoinPlan
 	JoinDistribution distribution;
 	int participants;
 	bool is_partial[NSIDES]; /* if not, only one participant reads that child */
-	bool probes_own_rows;	 /* each participant's probe child has rows that no other can read */
 	List *skew[NSIDES];		 /* from pack_skew() */
 } JoinPlan;
 

@@ -13,13 +13,6 @@ start_probe_stage(JoinPass *pass)
 {
 	bool admitted = handover_begin_probing(pass->handover, has_one_prober(pass));
 
-	/* The others have finished, but they could not read this participant's rows. */
-	if (!admitted && pass->joiner->plan->probes_own_rows)
-	{
-		pass_probe_alone(pass);
-		admitted = handover_begin_probing(pass->handover, false);
-	}
-
 	/* One who comes only for tiles must know the resident rows too, to find their match bits. */
 	choose_resident_partitions(pass);
 	if (admitted)

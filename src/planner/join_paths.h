@@ -23,12 +23,6 @@ typedef struct JoinSpec
 	List *conditions;  /* RestrictInfo */
 	List *filters;	   /* RestrictInfo */
 
-	/*
-	 * Set this if a partial probe path gives each participant rows that no other can read.  Then
-	 * one that starts late still joins its rows.  The join type must not keep or mark build rows.
-	 */
-	bool probes_own_rows;
-
 	KeySkew skew[NSIDES];
 	double input_rows[NSIDES];
 	double pairs; /* whose keys are equal */

@@ -128,7 +128,6 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 					 .conditions = conditions_over_columns(root, spec.conditions, columns),
 					 .filters = conditions_over_columns(root, spec.filters, columns),
 					 .distribution = spec.distribution,
-					 .probes_own_rows = spec.probes_own_rows,
 					 .participants = custom->path.parallel_workers + 1};
 	ListCell *cell;
 
