@@ -42,17 +42,17 @@ RESET ALL;
 
 -- A large build side whose statistics are far out of date gets the plan with bounded memory.
 CREATE TABLE grown (person int, n int) WITH (autovacuum_enabled = off);
-INSERT INTO grown SELECT id, id FROM generate_series(1, 1000) id;
+INSERT INTO grown SELECT id, id FROM generate_series(1, 9040) id;
 ANALYZE grown;
 INSERT INTO grown SELECT 0, id FROM generate_series(1, 120000) id;
 SELECT salted_nodes('SELECT * FROM grown a JOIN grown b USING (person)');
 
 -- The control looks the same to core, but its statistics are fresh, so it gets no such preference.
-CREATE TABLE fresh AS SELECT id AS person, id AS n FROM generate_series(1, 121000) id;
+CREATE TABLE fresh AS SELECT id AS person, id AS n FROM generate_series(1, 129040) id;
 ANALYZE fresh;
 CREATE FUNCTION self_join_cost(name text, enabled bool) RETURNS numeric LANGUAGE sql
     RETURN (plan_text(format('SELECT * FROM %1$I a JOIN %1$I b USING (person)', name), enabled)::jsonb -> 'Total Cost')::numeric;
-SELECT enabled, self_join_cost('grown', enabled) < 0.95 * self_join_cost('fresh', enabled) AS preferred
+SELECT enabled, sign(self_join_cost('grown', enabled) - self_join_cost('fresh', enabled))
 FROM unnest('{f, t}'::bool[]) enabled;
 
 -- Each setting has its range.

@@ -1,0 +1,22 @@
+/*
+ * doubt.h
+ *	  How far a hot key could put a rel's rows above their estimate.
+ *
+ * Call these while paths are being made, with a table, a subquery or a join of the block.
+ */
+#ifndef SKEWSALT_PLANNER_DOUBT_H
+#define SKEWSALT_PLANNER_DOUBT_H
+
+#include "nodes/pathnodes.h"
+
+/* The rows if the parameters and joins that select them pick the hot keys.  At least rel->rows. */
+extern double worst_case_rows(PlannerInfo *root, RelOptInfo *rel);
+
+/* Whether that is well above the estimate. */
+extern bool rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel);
+
+/* The rows of a column's hottest key apart from NULL, after its rel's filters.  0 if none is hot.
+ */
+extern double hottest_key_rows(PlannerInfo *root, Node *column);
+
+#endif
