@@ -95,10 +95,15 @@
 #if PG_VERSION_NUM >= 180000
 #define ungrouped_expr(query, expr)                                                                \
 	((query)->hasGroupRTE ? flatten_group_exprs(NULL, query, (Node *) (expr)) : (Node *) (expr))
+#define before_grouping(root, expr)                                                                \
+	((root)->parse->hasGroupRTE ?                                                                  \
+		 remove_nulling_relids(expr, bms_make_singleton((root)->group_rtindex), NULL) :            \
+		 (Node *) (expr))
 #define expand_rte_columns(rte, rtindex, vars)                                                     \
 	expandRTE(rte, rtindex, 0, VAR_RETURNING_DEFAULT, -1, true, NULL, vars)
 #else
 #define ungrouped_expr(query, expr) ((Node *) (expr))
+#define before_grouping(root, expr) ((Node *) (expr))
 #define expand_rte_columns(rte, rtindex, vars) expandRTE(rte, rtindex, 0, -1, true, NULL, vars)
 #endif
 

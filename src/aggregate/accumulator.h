@@ -58,7 +58,6 @@ struct Accumulator
 	ColumnType payload_type;
 	bool finish_may_fail;
 	int output_column;
-	GroupTable *table;
 	Size offset; /* of its state within a group's entry */
 };
 

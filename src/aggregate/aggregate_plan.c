@@ -38,11 +38,11 @@ store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 	scan->methods = &salted_aggregate_scan_methods;
 	scan->custom_scan_tlist = aggregate_scan_tlist(plan, linitial(scan->custom_plans));
 	scan->custom_exprs = list_make3(plan->keys, plan->weight, arguments);
-	scan->custom_private = list_make5(
-		plan->key_operators,
-		list_make4_int(plan->has_group_by, plan->keeps_order, plan->participants, plan->groups),
-		list_make3_int(plan->top.rows, plan->top.column, plan->top.nulls_first),
-		list_make1_oid(plan->top.sort_operator), plan->skew);
+	scan->custom_private =
+		list_make5(list_make2(plan->key_operators, plan->routes),
+				   list_make3_int(plan->has_group_by, plan->participants, plan->groups),
+				   list_make3_int(plan->top.rows, plan->top.column, plan->top.nulls_first),
+				   list_make1_oid(plan->top.sort_operator), plan->skew);
 }
 
 AggregatePlan
@@ -53,12 +53,12 @@ load_aggregate_plan(const CustomScan *scan)
 	List *arguments = lthird(scan->custom_exprs);
 	int first_column = list_length(scan->custom_scan_tlist) - list_length(arguments);
 	AggregatePlan plan = {.keys = linitial(scan->custom_exprs),
-						  .key_operators = linitial(scan->custom_private),
+						  .key_operators = linitial(linitial(scan->custom_private)),
+						  .routes = lsecond(linitial(scan->custom_private)),
 						  .weight = lsecond(scan->custom_exprs),
 						  .has_group_by = linitial_int(numbers),
-						  .keeps_order = lsecond_int(numbers),
-						  .participants = lthird_int(numbers),
-						  .groups = lfourth_int(numbers),
+						  .participants = lsecond_int(numbers),
+						  .groups = lthird_int(numbers),
 						  .top = {.rows = linitial_int(top),
 								  .column = lsecond_int(top),
 								  .nulls_first = lthird_int(top),
@@ -74,7 +74,13 @@ load_aggregate_plan(const CustomScan *scan)
 
 		aggregate->args = linitial(lfirst(cell));
 		aggregate->aggfilter = lsecond(lfirst(cell));
-		aggregate->aggdirectargs = lthird(lfirst(cell));
+
+		/*
+		 * A percentile's fraction reads no column, and is evaluated without a row.  But setrefs.c
+		 * turns it into a column if the child happens to compute the same expression.
+		 */
+		if (list_nth_int(plan.routes, foreach_current_index(cell)) != ROUTE_PERCENTILE)
+			aggregate->aggdirectargs = lthird(lfirst(cell));
 		clear_presorted(aggregate);
 		plan.aggregates = lappend(plan.aggregates, aggregate);
 	}

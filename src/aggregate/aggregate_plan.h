@@ -18,15 +18,25 @@ typedef struct TopBound
 	bool nulls_first;
 } TopBound;
 
+/* Which way through the node an aggregate takes. */
+typedef enum Route
+{
+	ROUTE_COMBINE,	  /* partial states, combined by the group's owner */
+	ROUTE_DISTINCT,	  /* the same, over deduplicated arguments */
+	ROUTE_MODE,		  /* the same, over deduplicated arguments and their counts */
+	ROUTE_PERCENTILE, /* deduplicated and counted, then selected by rank */
+	ROUTE_SORTED,	  /* the group's owner runs core's aggregation over all its rows */
+} Route;
+
 typedef struct AggregatePlan
 {
 	List *keys;
 	List *key_operators;
 	List *aggregates; /* Aggref */
+	List *routes;	  /* the Route of each */
 	Expr *weight;	  /* the number of rows that an input row stands for; NULL for one */
 
 	bool has_group_by; /* there may be no keys even so, if all are constant */
-	bool keeps_order;  /* aggregates must see a group's rows in the input's order */
 	int participants;
 	int groups; /* estimated */
 	TopBound top;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
 #include "aggregate/arguments.h"
@@ -42,6 +43,16 @@ arguments_add_filter(Arguments *arguments, Expr *condition)
 	if (filter && filter->passed == NULL)
 		filter->passed = palloc(sizeof(Selection));
 	return filter;
+}
+
+Argument *
+supplied_argument(Oid type)
+{
+	Argument *argument = palloc0(sizeof(Argument));
+
+	argument->expr = (Expr *) makeNullConst(type, -1, InvalidOid);
+	argument->type = column_type(type);
+	return argument;
 }
 
 static void

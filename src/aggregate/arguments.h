@@ -28,6 +28,9 @@ typedef struct Arguments
 extern Argument *arguments_add(Arguments *arguments, Expr *expr, Argument *filter);
 extern Argument *arguments_add_filter(Arguments *arguments, Expr *condition);
 
+/* An argument that is not evaluated: whoever makes it sets its values. */
+extern Argument *supplied_argument(Oid type);
+
 extern void arguments_evaluate(Arguments *arguments, const Batch *batch, const Selection *all_rows);
 
 /*

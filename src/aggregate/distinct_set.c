@@ -9,176 +9,229 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
 
 #include "aggregate/accumulator_kinds.h"
 #include "aggregate/distinct_set.h"
-#include "aggregate/ranking.h"
+#include "aggregate/first_stage.h"
+#include "aggregate/second_stage.h"
 #include "settings.h"
 
-#define SAMPLE_SIZE 4096
 #define MAX_SAMPLED_BYTES 1024
 
-static GroupShape
-shape_of_pairs(DistinctSet *set, List *group_row)
+typedef struct DistinctSet
 {
-	GroupShape group = set->groups->shape;
-	GroupShape shape = {.nkeys = group.nkeys + list_length(set->values)};
-	ListCell *value;
-	ListCell *operator;
+	Part part; /* its row has the shape of pairs, then the weight */
+	DistinctSetSpec spec;
+	Grouping *groups; /* the node's */
+	Grouping *pairs;  /* by the group's keys and the values */
+	Feed *input;
+	Accumulator *counter; /* or NULL */
+} DistinctSet;
 
-	shape.keys = palloc(shape.nkeys * sizeof(KeyColumn));
-	memcpy(shape.keys, group.keys, group.nkeys * sizeof(KeyColumn));
-	forboth(value, set->values, operator, set->operators)
-		key_column_init(&shape.keys[group.nkeys + foreach_current_index(value)],
-						lfirst_oid(operator),
-						exprCollation((Node *) ((Argument *) lfirst(value))->expr), KEY_LEFT);
-
-	set->row = list_concat(list_copy_head(group_row, group.nkeys), set->values);
-	set->row = list_concat(set->row, list_copy_tail(group_row, group.nkeys));
-	shape.types = row_types(set->row, 0);
-	shape.ncolumns = list_length(set->row);
-	return shape;
-}
-
-void
-distinct_set_connect(DistinctSet *set, Grouping *groups, List *group_row, Argument *weight)
+/* Lists the pairs of a table as rows for the consumers. */
+typedef struct PairReader
 {
-	List *output_row = list_concat_copy(group_row, set->values);
-	ColumnType *output_types = row_types(output_row, 1);
-	List *counter = NIL;
+	DistinctSet *set;
+	Batch *pairs; /* in the shape of the table, then the count */
+	Column *rows; /* the same columns, in the consumers' order */
+	uint32 seen;
+	Selection all;
+	uint32 group_hashes[BATCH_ROWS];
+} PairReader;
 
-	set->groups = groups;
-	set->pairs = grouping_create(shape_of_pairs(set, group_row));
-	if (set->counts)
-		counter = list_make1(accumulator_create(
-			NULL, (AccumulatorInput){NIL, NO_COLUMN, row_position(&set->row, weight)}, NULL, NULL));
-	set->input =
-		grouping_add_feed(set->pairs, row_types(set->row, 0), list_length(set->row), counter, true);
-	set->columns = palloc(list_length(set->row) * sizeof(Column));
-
-	output_types[list_length(output_row)] = column_type(INT8OID);
-	if (set->accumulators != NIL)
-		set->output = grouping_add_feed(groups, output_types, list_length(output_row) + set->counts,
-										set->accumulators, true);
-}
-
-void
-distinct_set_start(DistinctSet *set)
+static void
+start(Part *part, Size sort_memory)
 {
-	GroupShape group = set->groups->shape;
-	GroupShape pair = set->pairs->shape;
+	DistinctSet *set = (DistinctSet *) part;
 	GroupingOptions options = set->groups->options;
-	const Column *from;
-	Column *to;
 
 	options.expected_groups = 0;
 	options.leaves_hot_whole = false;
 	options.salts = skewsalt_salt_buckets;
-	options.unsalted_keys = group.nkeys;
+	options.unsalted_keys = set->groups->shape.nkeys;
 	options.hot = hot_set_create(options.store->team,
-								 (HotSetOptions){.keys = pair.keys,
-												 .nkeys = pair.nkeys,
+								 (HotSetOptions){.keys = set->pairs->shape.keys,
+												 .nkeys = set->pairs->shape.nkeys,
 												 .threshold = adaptive_threshold(),
 												 .expected_rows = options.expected_rows});
 	grouping_start(set->pairs, options);
-
-	set->offered_sample = false;
-	set->finished = batch_create(pair.ncolumns + 1);
-	set->handed_on = batch_create_view(pair.ncolumns + 1);
-	from = set->finished->columns;
-	to = set->handed_on->columns;
-	memcpy(to, from, (pair.ncolumns + 1) * sizeof(Column));
-	memcpy(to + group.nkeys, from + pair.nkeys, (group.ncolumns - group.nkeys) * sizeof(Column));
-	memcpy(to + group.ncolumns, from + group.nkeys, list_length(set->values) * sizeof(Column));
+	parts_start(set->spec.consumers, sort_memory);
 }
 
-void
-distinct_set_add_rows(DistinctSet *set, const Selection *all_rows, const uint32 *group_hashes)
+static void
+add(Part *part, const Column *columns, const Selection *all_rows, const uint32 *group_hashes)
 {
-	const Selection *selection = set->filter ? set->filter->passed : all_rows;
+	DistinctSet *set = (DistinctSet *) part;
+	const Selection *selection = set->spec.filter ? set->spec.filter->passed : all_rows;
 	int first_value = set->groups->shape.nkeys;
 	uint32 hashes[BATCH_ROWS];
 
-	row_columns(set->row, set->columns);
 	memcpy(hashes, group_hashes, all_rows->count * sizeof(uint32));
-	keys_hash_more(set->pairs->shape.keys + first_value, list_length(set->values),
-				   set->columns + first_value, selection, hashes);
-	hot_set_observe(set->pairs->options.hot, set->columns, selection, hashes);
-	feed_add_rows(set->input, set->columns, selection, hashes);
+	keys_hash_more(set->pairs->shape.keys + first_value, list_length(set->spec.values),
+				   columns + first_value, selection, hashes);
+	hot_set_observe(set->pairs->options.hot, columns, selection, hashes);
+	first_stage_add(set->input, columns, selection, hashes);
 }
 
-/* Puts the table's next pairs in handed_on, and returns false at its end. */
-static bool
-read_pairs(DistinctSet *set, uint32 *seen, Selection *all, uint32 *group_hashes)
+static void
+seal(Part *part)
 {
+	first_stage_finish(((DistinctSet *) part)->pairs);
+}
+
+static int
+finish(Part *part, int count, Batch *output, Arena *arena)
+{
+	return parts_finish(((DistinctSet *) part)->spec.consumers, count, output, arena);
+}
+
+static void
+reset(Part *part)
+{
+	parts_reset(((DistinctSet *) part)->spec.consumers);
+}
+
+/* A table's keys must lead, so the values go between the group's keys and its other columns. */
+static GroupShape
+shape_pairs(DistinctSet *set, List *group_row)
+{
+	GroupShape group = set->groups->shape;
+	GroupShape shape = {.nkeys = group.nkeys + list_length(set->spec.values)};
+	ListCell *value;
+	ListCell *equality;
+
+	shape.keys = palloc(shape.nkeys * sizeof(KeyColumn));
+	memcpy(shape.keys, group.keys, group.nkeys * sizeof(KeyColumn));
+	forboth(value, set->spec.values, equality, set->spec.operators)
+		key_column_init(&shape.keys[group.nkeys + foreach_current_index(value)],
+						lfirst_oid(equality),
+						exprCollation((Node *) ((Argument *) lfirst(value))->expr), KEY_LEFT);
+
+	set->part.row = list_concat(list_copy_head(group_row, group.nkeys), set->spec.values);
+	set->part.row = list_concat(set->part.row, list_copy_tail(group_row, group.nkeys));
+	shape.types = row_types(set->part.row, 0);
+	shape.ncolumns = list_length(set->part.row);
+	return shape;
+}
+
+Part *
+distinct_set_create(PartContext *context, DistinctSetSpec spec)
+{
+	static const PartMethods methods = {start, add, seal, finish, reset};
+	DistinctSet *set = palloc0(sizeof(DistinctSet));
+	List **row = &set->part.row;
+
+	set->part.methods = &methods;
+	set->spec = spec;
+	set->groups = context->groups;
+	set->pairs = grouping_create(shape_pairs(set, context->group_row));
+	if (spec.counts)
+		set->counter = accumulator_create(
+			NULL, (AccumulatorInput){NIL, NO_COLUMN, row_position(row, context->weight)}, NULL,
+			NULL);
+	set->input = grouping_add_feed(set->pairs, row_types(*row, 0), list_length(*row),
+								   spec.counts ? list_make1(set->counter) : NIL);
+	context->nexchanges += list_length(set->pairs->feeds);
+	return &set->part;
+}
+
+static PairReader *
+pair_reader_create(DistinctSet *set)
+{
+	PairReader *reader = palloc0(sizeof(PairReader));
+	GroupShape group = set->groups->shape;
+	GroupShape pair = set->pairs->shape;
+	const Column *from;
+	Column *to;
+
+	reader->set = set;
+	reader->pairs = batch_create(pair.ncolumns + 1);
+	from = reader->pairs->columns;
+	to = reader->rows = palloc((pair.ncolumns + 1) * sizeof(Column));
+	memcpy(to, from, (pair.ncolumns + 1) * sizeof(Column));
+	memcpy(to + group.nkeys, from + pair.nkeys, (group.ncolumns - group.nkeys) * sizeof(Column));
+	memcpy(to + group.ncolumns, from + group.nkeys, (pair.nkeys - group.nkeys) * sizeof(Column));
+	return reader;
+}
+
+/* Reads the table's next pairs.  At its end, returns false and rewinds. */
+static bool
+read_pairs(PairReader *reader)
+{
+	DistinctSet *set = reader->set;
 	GroupTable *table = set->pairs->table;
+	int count = group_table_list(table, reader->seen, BATCH_ROWS);
 
-	select_all(all, group_table_list(table, *seen, BATCH_ROWS));
-	*seen += all->count;
-	group_table_read(table, all->count, set->finished->columns);
-	if (set->counts)
-	{
-		Accumulator *counter = linitial(set->input->accumulators);
-
-		accumulator_finish(counter, table, all->count,
-						   set->finished->columns[table->shape.ncolumns], NULL);
-	}
-	keys_hash(table->shape.keys, set->groups->shape.nkeys, set->handed_on->columns, all,
-			  group_hashes);
-	return all->count > 0;
+	reader->seen = count > 0 ? reader->seen + count : 0;
+	if (count == 0)
+		return false;
+	select_all(&reader->all, count);
+	group_table_read(table, count, reader->pairs->columns);
+	if (set->counter)
+		accumulator_finish(set->counter, table, count,
+						   reader->pairs->columns[table->shape.ncolumns], NULL);
+	keys_hash(table->shape.keys, set->groups->shape.nkeys, reader->rows, &reader->all,
+			  reader->group_hashes);
+	return true;
 }
 
 /* Pairs are partitioned by hash, so any one table is a fair sample of the distinct values. */
 static void
-offer_sample(DistinctSet *set)
+take_sample(PairReader *reader, ValueSample *sample)
 {
-	Column column = set->handed_on->columns[set->groups->shape.ncolumns];
-	ColumnType type = ((Argument *) linitial(set->values))->type;
-	uint32 step = set->pairs->table->count / SAMPLE_SIZE + 1;
-	Datum *sample = palloc(SAMPLE_SIZE * sizeof(Datum));
-	int nsampled = 0;
+	const DistinctSet *set = reader->set;
+	Column column = reader->rows[set->groups->shape.ncolumns];
+	ColumnType type = ((Argument *) linitial(set->spec.values))->type;
+	uint32 step = set->pairs->table->count / VALUE_SAMPLE_SIZE + 1;
 	uint32 candidates = 0;
-	uint32 hashes[BATCH_ROWS];
-	Selection all;
-	ListCell *cell;
 
-	for (uint32 seen = 0; read_pairs(set, &seen, &all, hashes);)
+	sample->count = 0;
+	while (read_pairs(reader))
 	{
-		for (int row = 0; row < all.count; row++)
+		for (int row = 0; row < reader->all.count; row++)
 		{
 			if (candidates++ % step == 0 && !column.nulls[row] &&
-				hot_set_find(set->groups->options.hot, hashes[row]) >= 0 &&
+				hot_set_find(set->groups->options.hot, reader->group_hashes[row]) >= 0 &&
 				(type.by_value || value_size(column.values[row], type.length) <= MAX_SAMPLED_BYTES))
-				sample[nsampled++] = column.values[row];
+				sample->values[sample->count++] = column.values[row];
 		}
 	}
-	foreach(cell, set->rankings)
-		ranking_offer_sample(lfirst(cell), sample, nsampled);
-	set->offered_sample = true;
-	pfree(sample);
 }
 
 void
-distinct_set_run_unit(DistinctSet *set, int unit)
+distinct_set_hand_on(Part *part)
 {
-	const Column *columns = set->handed_on->columns;
-	uint32 hashes[BATCH_ROWS];
-	Selection all;
-	ListCell *cell;
+	DistinctSet *set = (DistinctSet *) part;
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt pairs", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	PairReader *reader = pair_reader_create(set);
+	ValueSample *wanted_sample = set->spec.sample;
 
-	second_stage_open_unit(set->pairs, unit);
+	if (wanted_sample)
+		wanted_sample->values = palloc(VALUE_SAMPLE_SIZE * sizeof(Datum));
+	MemoryContextSwitchTo(caller);
+
+	second_stage_start(set->pairs, set->pairs->options.table_limit);
 	while (second_stage_fill_table(set->pairs))
 	{
-		if (set->rankings != NIL && !set->offered_sample)
-			offer_sample(set);
-		for (uint32 seen = 0; read_pairs(set, &seen, &all, hashes);)
+		if (wanted_sample && set->pairs->table->count > 0)
 		{
-			if (set->output)
-				feed_add_rows(set->output, columns, &all, hashes);
-			foreach(cell, set->rankings)
-				ranking_add_rows(lfirst(cell), columns, &all, hashes);
+			take_sample(reader, wanted_sample);
+			wanted_sample = NULL;
 		}
+		while (read_pairs(reader))
+			parts_add(set->spec.consumers, reader->rows, &reader->all, reader->group_hashes);
 	}
+	parts_seal(set->spec.consumers);
+	group_table_release(set->pairs->table);
+	MemoryContextDelete(scratch);
+}
+
+void
+distinct_set_stop(Part *part)
+{
+	second_stage_stop(((DistinctSet *) part)->pairs);
 }

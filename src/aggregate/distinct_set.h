@@ -1,48 +1,31 @@
 /*
  * distinct_set.h
- *	  The distinct values that some arguments take in each group.
+ *	  The part that finds the distinct values that some arguments take in each group.
  */
 #ifndef SKEWSALT_AGGREGATE_DISTINCT_SET_H
 #define SKEWSALT_AGGREGATE_DISTINCT_SET_H
 
-#include "aggregate/grouping.h"
+#include "aggregate/part.h"
+#include "aggregate/value_sample.h"
 
-/*
- * It hands on rows of the group's columns, then the values, then their count.  Accumulators and
- * rankings for those rows are added before distinct_set_connect().
- */
-typedef struct DistinctSet
+typedef struct DistinctSetSpec
 {
 	List *values; /* Argument */
 	List *operators;
 	Argument *filter;
-	List *accumulators;
-	List *rankings;
+
+	/* These take rows of the group's columns, then the values, then their count if it is wanted. */
+	List *consumers;
 	bool counts;
+	ValueSample *sample; /* if not NULL, it is filled before they get their first rows */
+} DistinctSetSpec;
 
-	Grouping *groups; /* the node's */
-	Grouping *pairs;  /* by the group's keys and the values */
-	List *row;		  /* Argument: what pairs takes */
-	Column *columns;
-	Feed *input;
-	Feed *output; /* NULL without accumulators */
+extern Part *distinct_set_create(PartContext *context, DistinctSetSpec spec);
 
-	/* The rest lasts for one scan. */
-	Batch *finished;  /* in the shape of pairs, then the count */
-	Batch *handed_on; /* a view of it */
-	bool offered_sample;
-} DistinctSet;
+/* Once all participants have sealed it: deduplicates the units that we claim, for its consumers. */
+extern void distinct_set_hand_on(Part *part);
 
-/* group_row lists the Arguments behind the shape of groups.  The weight may be NULL. */
-extern void distinct_set_connect(DistinctSet *set, Grouping *groups, List *group_row,
-								 Argument *weight);
-
-/* Follows the start of the node's grouping, and calls team_object(). */
-extern void distinct_set_start(DistinctSet *set);
-extern void distinct_set_add_rows(DistinctSet *set, const Selection *all_rows,
-								  const uint32 *group_hashes);
-
-/* Deduplicates one unit of pairs, and hands its rows on. */
-extern void distinct_set_run_unit(DistinctSet *set, int unit);
+/* Ends its scan.  Touches no shared memory. */
+extern void distinct_set_stop(Part *part);
 
 #endif

@@ -10,7 +10,9 @@
  */
 #include "postgres.h"
 
-#include "aggregate/grouping.h"
+#include <math.h>
+
+#include "aggregate/first_stage.h"
 
 #define INITIAL_GROUP_LIMIT 32768
 #define INITIAL_PAUSE_ROWS (256 * 1024)
@@ -26,16 +28,8 @@
 static void
 set_mode(Grouping *grouping, TableMode mode)
 {
-	grouping->mode = mode;
-	grouping->rows_seen = grouping->rows_found = 0;
-}
-
-void
-first_stage_start(Grouping *grouping)
-{
-	grouping->group_limit = INITIAL_GROUP_LIMIT;
-	grouping->pause_rows = INITIAL_PAUSE_ROWS / 2;
-	set_mode(grouping, TABLE_OPEN);
+	grouping->first.mode = mode;
+	grouping->first.rows_seen = grouping->first.rows_found = 0;
 }
 
 static double
@@ -45,7 +39,8 @@ hot_rows_seen(const Grouping *grouping)
 
 	if (grouping->options.leaves_hot_whole || hot->rows == 0)
 		return 0;
-	return (double) grouping->rows_seen * Min((double) hot->hot_rows / (double) hot->rows, 1.0);
+	return (double) grouping->first.rows_seen *
+		   Min((double) hot->hot_rows / (double) hot->rows, 1.0);
 }
 
 static void
@@ -55,20 +50,24 @@ review_open_table(Grouping *grouping)
 	double groups = grouping->table->count;
 	double reduction;
 
-	if (groups < grouping->group_limit && group_table_has_room(grouping->table, BATCH_ROWS))
+	if (groups < ldexp(INITIAL_GROUP_LIMIT, grouping->first.growths) &&
+		group_table_has_room(grouping->table, BATCH_ROWS))
 		return;
 
-	/* Evenly spread rows meet their groups again only when the table has most of them. */
-	reduction = ((double) grouping->rows_seen - hot_rows_seen(grouping)) / groups;
+	/*
+	 * Grow if the table has done well so far.  Evenly spread rows meet their groups again only once
+	 * it has most of them, so also grow while the planner's estimates promise that it will do well.
+	 */
+	reduction = ((double) grouping->first.rows_seen - hot_rows_seen(grouping)) / groups;
 	if (group_table_has_room(grouping->table, grouping->table->count) &&
 		(reduction >= GROWTH_REDUCTION ||
 		 (groups < options->expected_groups * 1.5 &&
 		  options->expected_rows >= options->expected_groups * GROWTH_REDUCTION * 2)))
 	{
-		grouping->group_limit *= 2;
+		grouping->first.growths++;
 		return;
 	}
-	grouping->reduced_well = reduction >= GOOD_REDUCTION;
+	grouping->first.reduced_well = reduction >= GOOD_REDUCTION;
 	set_mode(grouping, TABLE_FROZEN);
 }
 
@@ -77,36 +76,37 @@ review_frozen_table(Grouping *grouping)
 {
 	double hot_rows = hot_rows_seen(grouping);
 
-	if (grouping->rows_seen < FROZEN_WINDOW_ROWS)
+	if (grouping->first.rows_seen < FROZEN_WINDOW_ROWS)
 		return;
-	if (((double) grouping->rows_found - hot_rows) * SAVING_PER_LOOKUP >=
-		(double) grouping->rows_seen - hot_rows)
+	if (((double) grouping->first.rows_found - hot_rows) * SAVING_PER_LOOKUP >=
+		(double) grouping->first.rows_seen - hot_rows)
 	{
 		set_mode(grouping, TABLE_FROZEN);
 		return;
 	}
 
 	grouping_flush(grouping);
-	if (!grouping->reduced_well)
-		grouping->pause_rows *= 2;
-	set_mode(grouping, grouping->reduced_well ? TABLE_OPEN : TABLE_HOT);
+	if (!grouping->first.reduced_well)
+		grouping->first.pauses++;
+	set_mode(grouping, grouping->first.reduced_well ? TABLE_OPEN : TABLE_HOT);
 }
 
 static void
 review_mode(Grouping *grouping)
 {
-	if (grouping->mode == TABLE_OPEN)
+	if (grouping->first.mode == TABLE_OPEN)
 		review_open_table(grouping);
-	else if (grouping->mode == TABLE_FROZEN)
+	else if (grouping->first.mode == TABLE_FROZEN)
 		review_frozen_table(grouping);
-	else if (grouping->rows_seen >= grouping->pause_rows)
+	else if ((double) grouping->first.rows_seen >=
+			 ldexp(INITIAL_PAUSE_ROWS, grouping->first.pauses - 1))
 		set_mode(grouping, TABLE_OPEN);
 
-	/* States may grow though their groups are no more. */
-	if (grouping->mode != TABLE_OPEN && !group_table_has_room(grouping->table, 0))
+	/* A table that takes no new group can still outgrow its memory, through its states. */
+	if (grouping->first.mode != TABLE_OPEN && !group_table_has_room(grouping->table, 0))
 	{
 		grouping_flush(grouping);
-		if (grouping->mode == TABLE_FROZEN && grouping->reduced_well)
+		if (grouping->first.mode == TABLE_FROZEN && grouping->first.reduced_well)
 			set_mode(grouping, TABLE_OPEN);
 	}
 }
@@ -121,7 +121,7 @@ aggregate_rows(Feed *feed, const Column *columns, const Selection *selection, co
 }
 
 void
-feed_add_rows(Feed *feed, const Column *columns, const Selection *selection, const uint32 *hashes)
+first_stage_add(Feed *feed, const Column *columns, const Selection *selection, const uint32 *hashes)
 {
 	Grouping *grouping = feed->grouping;
 	Selection hot;
@@ -129,11 +129,6 @@ feed_add_rows(Feed *feed, const Column *columns, const Selection *selection, con
 	Selection found;
 	Selection missing;
 
-	if (!feed->preaggregates)
-	{
-		feed_write(feed, columns, selection, hashes);
-		return;
-	}
 	if (grouping->options.leaves_hot_whole)
 	{
 		hot_set_separate(grouping->options.hot, selection, hashes, &hot, &cold);
@@ -141,16 +136,16 @@ feed_add_rows(Feed *feed, const Column *columns, const Selection *selection, con
 		selection = &cold;
 	}
 
-	grouping->rows_seen += selection->count;
-	if (grouping->mode == TABLE_OPEN)
+	grouping->first.rows_seen += selection->count;
+	if (grouping->first.mode == TABLE_OPEN)
 		aggregate_rows(feed, columns, selection, hashes);
 	else
 	{
-		if (grouping->mode == TABLE_FROZEN)
+		if (grouping->first.mode == TABLE_FROZEN)
 		{
 			group_table_find(grouping->table, columns, selection, hashes, &found, &missing);
 			feed_apply(feed, columns, &found);
-			grouping->rows_found += found.count;
+			grouping->first.rows_found += found.count;
 			selection = &missing;
 		}
 		hot_set_separate(grouping->options.hot, selection, hashes, &hot, &cold);

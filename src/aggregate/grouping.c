@@ -6,9 +6,29 @@
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
+#include "utils/memutils.h"
 
 #include "aggregate/grouping.h"
+
+static Feed *
+add_feed(Grouping *grouping, FeedKind kind, const ColumnType *types, int ncolumns)
+{
+	Feed *feed = palloc0(sizeof(Feed));
+
+	feed->grouping = grouping;
+	feed->kind = kind;
+	feed->layout = row_layout_create(types, ncolumns);
+	grouping->feeds = lappend(grouping->feeds, feed);
+	return feed;
+}
+
+/* Returns the offset of a new state in each group's entry. */
+static Size
+reserve_state(Grouping *grouping, Size size)
+{
+	grouping->state_size += MAXALIGN(size);
+	return grouping->state_size - MAXALIGN(size);
+}
 
 Grouping *
 grouping_create(GroupShape shape)
@@ -16,32 +36,36 @@ grouping_create(GroupShape shape)
 	Grouping *grouping = palloc0(sizeof(Grouping));
 
 	grouping->shape = shape;
-	grouping_add_feed(grouping, shape.types, shape.ncolumns, NIL, false);
+	add_feed(grouping, FEED_PARTIAL_STATES, shape.types, shape.ncolumns);
 	return grouping;
 }
 
 Feed *
-grouping_add_feed(Grouping *grouping, const ColumnType *types, int ncolumns, List *accumulators,
-				  bool preaggregates)
+grouping_add_feed(Grouping *grouping, const ColumnType *types, int ncolumns, List *accumulators)
 {
-	Feed *feed = palloc0(sizeof(Feed));
+	Feed *feed = add_feed(grouping, FEED_ACCUMULATED, types, ncolumns);
 	ListCell *cell;
 
-	feed->grouping = grouping;
-	feed->layout = row_layout_create(types, ncolumns);
 	feed->accumulators = accumulators;
-	feed->preaggregates = preaggregates;
-	grouping->feeds = lappend(grouping->feeds, feed);
-
 	foreach(cell, accumulators)
 	{
 		Accumulator *accumulator = lfirst(cell);
 
-		accumulator->offset = grouping->state_size;
-		grouping->state_size += MAXALIGN(accumulator->methods->state_size);
+		accumulator->offset = reserve_state(grouping, accumulator->methods->state_size);
 	}
-	if (preaggregates)
-		grouping->accumulators = list_concat(grouping->accumulators, accumulators);
+	grouping->accumulators = list_concat(grouping->accumulators, accumulators);
+	return feed;
+}
+
+Feed *
+grouping_add_collector(Grouping *grouping, const ColumnType *types, int ncolumns, Size state_size,
+					   Collector collect, void *argument)
+{
+	Feed *feed = add_feed(grouping, FEED_COLLECTED, types, ncolumns);
+
+	feed->collect = collect;
+	feed->collector_argument = argument;
+	feed->offset = reserve_state(grouping, state_size);
 	return feed;
 }
 
@@ -70,39 +94,26 @@ partial_state_layout(const Grouping *grouping)
 void
 grouping_start(Grouping *grouping, GroupingOptions options)
 {
-	Feed *partials = linitial(grouping->feeds);
-	ListCell *feed_cell;
 	ListCell *cell;
 
 	grouping->options = options;
 	grouping->table =
 		group_table_create(grouping->shape, grouping->state_size, options.table_limit);
 	grouping->wrote_rows = grouping->table_is_final = false;
-	grouping->open_unit = -1;
-	grouping->overflow = NULL;
-	partials->layout = partial_state_layout(grouping);
-	grouping->exported = batch_create(partials->layout->ncolumns);
-	grouping->payloads = arena_create();
+	grouping->first = (FirstStage){0};
+	grouping->second =
+		(SecondStage){.queue = work_queue_create(options.store->team, "group units")};
+	((Feed *) linitial(grouping->feeds))->layout = partial_state_layout(grouping);
 
-	foreach(feed_cell, grouping->feeds)
+	foreach(cell, grouping->feeds)
 	{
-		Feed *feed = lfirst(feed_cell);
+		Feed *feed = lfirst(cell);
 
 		feed->exchange =
 			exchange_create(options.store, feed->layout, options.npartitions, options.nexchanges);
 		feed->reader = NULL;
 		feed->split_above = PG_UINT64_MAX;
-		foreach(cell, feed->accumulators)
-			((Accumulator *) lfirst(cell))->table = grouping->table;
 	}
-	first_stage_start(grouping);
-}
-
-void
-grouping_stop(Grouping *grouping)
-{
-	second_stage_stop(grouping);
-	ReScanExprContext(grouping->table->state_memory);
 }
 
 void
@@ -134,9 +145,9 @@ feed_write(Feed *feed, const Column *columns, const Selection *selection, const 
 }
 
 static void
-export_states(Grouping *grouping, int count, const Column *columns)
+export_states(Grouping *grouping, int count, const Column *columns, Arena *payloads)
 {
-	MemoryContext caller = MemoryContextSwitchTo(grouping->payloads->context);
+	MemoryContext caller = MemoryContextSwitchTo(payloads->context);
 	const Column *payload = columns + 1;
 	ListCell *cell;
 
@@ -149,7 +160,7 @@ export_states(Grouping *grouping, int count, const Column *columns)
 		if (accumulator->methods->export_payload)
 			accumulator->methods->export_payload(accumulator,
 												 states_in(grouping->table, accumulator->offset),
-												 count, *payload++, grouping->payloads);
+												 count, *payload++, payloads);
 	}
 	MemoryContextSwitchTo(caller);
 }
@@ -158,25 +169,31 @@ void
 grouping_flush(Grouping *grouping)
 {
 	GroupTable *table = grouping->table;
-	const Column *columns = grouping->exported->columns;
+	Feed *partials = linitial(grouping->feeds);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt flush", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	const Column *columns = batch_create(partials->layout->ncolumns)->columns;
+	Arena *payloads = arena_create();
 	uint32 hashes[BATCH_ROWS];
 	Selection all;
 	int limit = 0;
 
+	MemoryContextSwitchTo(caller);
 	meter_note_memory(grouping->options.store->team->meter);
 	for (uint32 seen = 0; seen < table->count; seen += all.count)
 	{
-		limit = next_batch_size(limit, grouping->payloads->used);
-		arena_reset(grouping->payloads);
+		limit = next_batch_size(limit, payloads->used);
+		arena_reset(payloads);
 
 		select_all(&all, group_table_list(table, seen, limit));
 		group_table_read(table, all.count, columns);
 		if (grouping->accumulators != NIL)
-			export_states(grouping, all.count, columns + grouping->shape.ncolumns);
+			export_states(grouping, all.count, columns + grouping->shape.ncolumns, payloads);
 		keys_hash(grouping->shape.keys, grouping->shape.nkeys, columns, &all, hashes);
-		feed_write(linitial(grouping->feeds), columns, &all, hashes);
+		feed_write(partials, columns, &all, hashes);
 	}
-	arena_reset(grouping->payloads);
+	MemoryContextDelete(scratch);
 	group_table_release(table);
 }
 
@@ -202,8 +219,16 @@ feed_apply(Feed *feed, const Column *columns, const Selection *selection)
 {
 	Grouping *grouping = feed->grouping;
 
-	if (feed == linitial(grouping->feeds))
-		merge_states(grouping, columns + grouping->shape.ncolumns, selection);
-	else
-		accumulators_update(feed->accumulators, grouping->table, columns, selection);
+	switch (feed->kind)
+	{
+		case FEED_PARTIAL_STATES:
+			merge_states(grouping, columns + grouping->shape.ncolumns, selection);
+			break;
+		case FEED_ACCUMULATED:
+			accumulators_update(feed->accumulators, grouping->table, columns, selection);
+			break;
+		case FEED_COLLECTED:
+			feed->collect(feed->collector_argument, columns, selection);
+			break;
+	}
 }

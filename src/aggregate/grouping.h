@@ -4,28 +4,44 @@
  *
  * In the first stage each participant aggregates what it can in a table of its own, hot groups
  * always, and writes the other rows to an exchange.  In the end the table follows, as partial
- * states.  In the second stage each partition is claimed by one participant, which finishes its
- * groups.
+ * states.  In the second stage each partition is claimed by one participant, the owner of its
+ * groups, which finishes them.
  */
 #ifndef SKEWSALT_AGGREGATE_GROUPING_H
 #define SKEWSALT_AGGREGATE_GROUPING_H
 
 #include "aggregate/accumulator.h"
 #include "runtime/run_reader.h"
+#include "runtime/work_queue.h"
 #include "stats/hot_set.h"
 
 typedef struct Grouping Grouping;
+
+/* Takes rows in their group's owner.  The table's states[] has the group of each. */
+typedef void (*Collector)(void *argument, const Column *columns, const Selection *selection);
+
+typedef enum FeedKind
+{
+	FEED_PARTIAL_STATES, /* its rows are merged into states, in any table */
+	FEED_ACCUMULATED,	 /* its rows update states, in any table */
+	FEED_COLLECTED,		 /* only a group's owner can use its rows */
+} FeedKind;
 
 /* One kind of row that a grouping takes.  Its leading columns are those of the GroupShape. */
 typedef struct Feed
 {
 	Grouping *grouping;
+	FeedKind kind;
 	RowLayout *layout;
 	List *accumulators;
-	bool preaggregates; /* false if only a group's owner can use its rows */
 
+	Collector collect;
+	void *collector_argument;
+	Size offset; /* of the collector's state within a group's entry */
+
+	/* The rest lasts for one scan. */
 	Exchange *exchange;
-	RunReader *reader;
+	RunReader *reader;	/* NULL until there is a row to read */
 	uint64 split_above; /* partitions of more bytes were turned into partial states */
 } Feed;
 
@@ -52,11 +68,29 @@ typedef enum TableMode
 	TABLE_HOT,	  /* is not even asked about cold rows */
 } TableMode;
 
+typedef struct FirstStage
+{
+	TableMode mode;
+	int growths;	  /* how often the table's limit on groups has doubled */
+	int pauses;		  /* how often it has been in TABLE_HOT */
+	uint64 rows_seen; /* in this mode, or in this window of it */
+	uint64 rows_found;
+	bool reduced_well; /* when the table was last open */
+} FirstStage;
+
+typedef struct SecondStage
+{
+	WorkQueue *queue;
+	PartitionIndex *units; /* largest first */
+	uint32 nunits;
+	struct Overflow *overflow;
+} SecondStage;
+
 struct Grouping
 {
 	GroupShape shape;
 	List *feeds;		/* the first is that of partial states */
-	List *accumulators; /* of the feeds that preaggregate */
+	List *accumulators; /* of all the feeds */
 	Size state_size;
 	bool always_has_group; /* as an aggregate without GROUP BY does */
 
@@ -64,31 +98,18 @@ struct Grouping
 	GroupingOptions options;
 	GroupTable *table;
 	bool wrote_rows;
-
-	/* The first stage. */
-	TableMode mode;
-	uint32 group_limit;
-	uint64 rows_seen; /* in this mode, or in this window of it */
-	uint64 rows_found;
-	uint64 pause_rows; /* how long TABLE_HOT lasts */
-	bool reduced_well; /* when the table was last open */
-	Batch *exported;
-	Arena *payloads;
-
-	/* The second stage. */
 	bool table_is_final; /* a lone participant's table took every row */
-	PartitionIndex *units;
-	int open_unit; /* a partition not yet read, or -1 */
-	struct Overflow *overflow;
+	FirstStage first;
+	SecondStage second;
 };
 
 extern Grouping *grouping_create(GroupShape shape);
 extern Feed *grouping_add_feed(Grouping *grouping, const ColumnType *types, int ncolumns,
-							   List *accumulators, bool preaggregates);
+							   List *accumulators);
+extern Feed *grouping_add_collector(Grouping *grouping, const ColumnType *types, int ncolumns,
+									Size state_size, Collector collect, void *argument);
 
-/* Calls team_object(). */
 extern void grouping_start(Grouping *grouping, GroupingOptions options);
-extern void grouping_stop(Grouping *grouping);
 
 /* Send rows, or the table's groups, to their owners.  The latter empties the table. */
 extern void feed_write(Feed *feed, const Column *columns, const Selection *selection,
@@ -97,18 +118,5 @@ extern void grouping_flush(Grouping *grouping);
 
 /* Applies rows to the groups in the table's states[]. */
 extern void feed_apply(Feed *feed, const Column *columns, const Selection *selection);
-
-/* first_stage.c */
-extern void first_stage_start(Grouping *grouping);
-extern void feed_add_rows(Feed *feed, const Column *columns, const Selection *selection,
-						  const uint32 *hashes);
-extern void first_stage_finish(Grouping *grouping);
-
-/* second_stage.c */
-extern void split_oversized_partitions(Grouping *grouping, bool take_part);
-extern int second_stage_plan_units(Grouping *grouping, Size table_limit);
-extern void second_stage_open_unit(Grouping *grouping, int unit);
-extern bool second_stage_fill_table(Grouping *grouping);
-extern void second_stage_stop(Grouping *grouping);
 
 #endif

@@ -9,6 +9,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/planner.h"
+#include "optimizer/tlist.h"
 
 #include "aggregate/hidden_agg.h"
 #include "batch/batch_node.h"
@@ -82,6 +83,19 @@ make_source_plan(List *columns)
 	return &scan->scan.plan;
 }
 
+static bool
+computes_expressions(const Aggref *aggregate)
+{
+	ListCell *cell;
+
+	foreach(cell, lappend(get_tlist_exprs(aggregate->args, true), aggregate->aggfilter))
+	{
+		if (lfirst(cell) != NULL && !IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
+			return true;
+	}
+	return false;
+}
+
 AggState *
 hidden_agg_create(PlanState *parent, List *aggregates, AggSplit split, List *columns,
 				  RowSource source, void *argument, List **hidden_aggs)
@@ -89,6 +103,8 @@ hidden_agg_create(PlanState *parent, List *aggregates, AggSplit split, List *col
 	EState *estate = parent->state;
 	int instrument = estate->es_instrument;
 	int jit_flags = estate->es_jit_flags;
+	MemoryContext query_context = estate->es_query_cxt;
+	bool computes = false;
 	Agg *agg = makeNode(Agg);
 	AggState *state;
 	ListCell *cell;
@@ -102,15 +118,22 @@ hidden_agg_create(PlanState *parent, List *aggregates, AggSplit split, List *col
 		Aggref *aggregate = copyObject(lfirst_node(Aggref, cell));
 
 		aggregate->aggno = aggregate->aggtransno = foreach_current_index(cell);
+		computes |= computes_expressions(aggregate);
 		mark_partial_aggref(aggregate, split);
 		agg->plan.targetlist = append_column(agg->plan.targetlist, aggregate);
 	}
 
-	/* Nobody would see its instrumentation, and its expressions do no more than fetch columns. */
-	estate->es_instrument = estate->es_jit_flags = 0;
+	/*
+	 * Nobody would see its instrumentation, and fetching columns is not worth compiling.  Its
+	 * states and all its other memory go under the current context, where the meter counts them.
+	 */
+	estate->es_instrument = 0;
+	estate->es_jit_flags = computes ? jit_flags : 0;
+	estate->es_query_cxt = CurrentMemoryContext;
 	state = castNode(AggState, ExecInitNode(&agg->plan, estate, 0));
 	estate->es_instrument = instrument;
 	estate->es_jit_flags = jit_flags;
+	estate->es_query_cxt = query_context;
 
 	((SourceState *) outerPlanState(state))->source = source;
 	((SourceState *) outerPlanState(state))->argument = argument;

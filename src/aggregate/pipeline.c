@@ -11,15 +11,36 @@
 #include "utils/fmgroids.h"
 
 #include "aggregate/accumulator_kinds.h"
+#include "aggregate/combined_aggregates.h"
+#include "aggregate/distinct_set.h"
 #include "aggregate/pipeline.h"
 #include "aggregate/ranking.h"
-#include "aggregate/routes.h"
+#include "aggregate/sorted_aggregates.h"
+#include "aggregate/value_order.h"
 
-static PlanState *
-node_of(const Pipeline *pipeline)
+/* Some of the node's aggregates, and the output column of each. */
+typedef struct Outputs
 {
-	return pipeline->arguments.evaluator->node;
-}
+	List *aggregates;
+	List *columns;
+} Outputs;
+
+/* The aggregates that will share one distinct set. */
+typedef struct SetUsers
+{
+	DistinctSetSpec spec;
+	List *accumulators;
+	List *rankings; /* Outputs, one for each order */
+} SetUsers;
+
+/* The aggregates, sorted by the part that will compute them. */
+typedef struct Assignments
+{
+	Outputs sorted;
+	List *combined_row; /* Argument */
+	List *combined;		/* Accumulator */
+	List *sets;			/* SetUsers */
+} Assignments;
 
 /*
  * A column that the output shows but that is no key depends on the keys, so any row's value will
@@ -28,7 +49,8 @@ node_of(const Pipeline *pipeline)
 static void
 shape_groups(Pipeline *pipeline, const AggregatePlan *plan, const Bitmapset *output_columns)
 {
-	List *scan_tlist = castNode(CustomScan, node_of(pipeline)->plan)->custom_scan_tlist;
+	PartContext *context = &pipeline->context;
+	List *scan_tlist = castNode(CustomScan, context_node(context)->plan)->custom_scan_tlist;
 	int ninputs = list_length(scan_tlist) - list_length(plan->aggregates);
 	GroupShape shape = {.nkeys = list_length(plan->keys)};
 	int column = -1;
@@ -42,8 +64,8 @@ shape_groups(Pipeline *pipeline, const AggregatePlan *plan, const Bitmapset *out
 		key_column_init(&shape.keys[i], list_nth_oid(plan->key_operators, i), exprCollation(key),
 						KEY_LEFT);
 		pipeline->key_types[i] = exprType(key);
-		pipeline->group_row =
-			lappend(pipeline->group_row, arguments_add(&pipeline->arguments, (Expr *) key, NULL));
+		context->group_row =
+			lappend(context->group_row, arguments_add(&context->arguments, (Expr *) key, NULL));
 	}
 
 	pipeline->output = batch_create_view(list_length(scan_tlist));
@@ -53,18 +75,18 @@ shape_groups(Pipeline *pipeline, const AggregatePlan *plan, const Bitmapset *out
 	while ((column = bms_next_member(output_columns, column)) >= 0 && column < ninputs)
 	{
 		Var *var = makeVarFromTargetEntry(INDEX_VAR, list_nth(scan_tlist, column));
-		int position = row_position(&pipeline->group_row,
-									arguments_add(&pipeline->arguments, (Expr *) var, NULL));
+		int position = row_position(&context->group_row,
+									arguments_add(&context->arguments, (Expr *) var, NULL));
 
 		if (position >= shape.nkeys)
 			pipeline->output_of_group[position] = column_create();
 		pipeline->output->columns[column] = pipeline->output_of_group[position];
 	}
 
-	shape.types = row_types(pipeline->group_row, 0);
-	shape.ncolumns = list_length(pipeline->group_row);
-	pipeline->groups = grouping_create(shape);
-	pipeline->groups->always_has_group = !plan->has_group_by;
+	shape.types = row_types(context->group_row, 0);
+	shape.ncolumns = list_length(context->group_row);
+	context->groups = grouping_create(shape);
+	context->groups->always_has_group = !plan->has_group_by;
 }
 
 static Expr *
@@ -78,12 +100,20 @@ make_not_null_test(Expr *expr)
 	return (Expr *) test;
 }
 
-static Accumulator *
-create_plain_accumulator(Pipeline *pipeline, const Aggref *aggregate)
+static void
+add_output(Outputs *outputs, Aggref *aggregate, int column)
 {
-	Arguments *arguments = &pipeline->arguments;
+	outputs->aggregates = lappend(outputs->aggregates, aggregate);
+	outputs->columns = lappend_int(outputs->columns, column);
+}
+
+/* Appends to the row whatever the accumulator reads. */
+static Accumulator *
+create_plain_accumulator(PartContext *context, List **row, const Aggref *aggregate)
+{
+	Arguments *arguments = &context->arguments;
 	Argument *filter = arguments_add_filter(arguments, aggregate->aggfilter);
-	AccumulatorInput input = {.weight = row_position(&pipeline->input_row, pipeline->weight)};
+	AccumulatorInput input = {.weight = row_position(row, context->weight)};
 	ListCell *cell;
 
 	foreach(cell, aggregate->args)
@@ -94,12 +124,11 @@ create_plain_accumulator(Pipeline *pipeline, const Aggref *aggregate)
 		if (aggregate->aggfnoid == F_COUNT_ANY)
 			filter = arguments_add(arguments, make_not_null_test(expr), filter);
 		else
-			input.arguments =
-				lappend_int(input.arguments, row_position(&pipeline->input_row,
-														  arguments_add(arguments, expr, filter)));
+			input.arguments = lappend_int(
+				input.arguments, row_position(row, arguments_add(arguments, expr, filter)));
 	}
-	input.filter = row_position(&pipeline->input_row, filter);
-	return accumulator_create(aggregate, input, node_of(pipeline), &pipeline->hidden_aggs);
+	input.filter = row_position(row, filter);
+	return accumulator_create(aggregate, input, context_node(context), &context->hidden_aggs);
 }
 
 static bool
@@ -110,157 +139,206 @@ same_members(const List *left, const List *right)
 }
 
 /* Aggregates over the same values share one set. */
-static DistinctSet *
-find_distinct_set(Pipeline *pipeline, const Aggref *aggregate, List *clauses)
+static SetUsers *
+find_set(PartContext *context, Assignments *assignments, const Aggref *aggregate)
 {
-	Argument *filter = arguments_add_filter(&pipeline->arguments, aggregate->aggfilter);
-	DistinctSet *set = palloc0(sizeof(DistinctSet));
+	List *clauses = aggregate->aggdistinct != NIL ? aggregate->aggdistinct : aggregate->aggorder;
+	DistinctSetSpec spec = {.filter =
+								arguments_add_filter(&context->arguments, aggregate->aggfilter)};
+	SetUsers *users;
 	ListCell *cell;
 
-	set->filter = filter;
 	foreach(cell, aggregate->args)
 	{
 		TargetEntry *entry = lfirst(cell);
 
-		set->values =
-			lappend(set->values, arguments_add(&pipeline->arguments, entry->expr, filter));
-		set->operators = lappend_oid(
-			set->operators, get_sortgroupref_clause(entry->ressortgroupref, clauses)->eqop);
+		spec.values =
+			lappend(spec.values, arguments_add(&context->arguments, entry->expr, spec.filter));
+		spec.operators = lappend_oid(
+			spec.operators, get_sortgroupref_clause(entry->ressortgroupref, clauses)->eqop);
 	}
 
-	foreach(cell, pipeline->distinct_sets)
+	foreach(cell, assignments->sets)
 	{
-		DistinctSet *other = lfirst(cell);
-
-		if (same_members(other->values, set->values) && equal(other->operators, set->operators))
-			return other;
+		users = lfirst(cell);
+		if (same_members(users->spec.values, spec.values) &&
+			equal(users->spec.operators, spec.operators))
+			return users;
 	}
-	pipeline->distinct_sets = lappend(pipeline->distinct_sets, set);
-	return set;
+	users = palloc0(sizeof(SetUsers));
+	users->spec = spec;
+	assignments->sets = lappend(assignments->sets, users);
+	return users;
 }
 
 static Accumulator *
-create_distinct_accumulator(Pipeline *pipeline, const Aggref *aggregate, bool is_mode)
+create_distinct_accumulator(PartContext *context, SetUsers *users, const Aggref *aggregate,
+							Route route)
 {
-	DistinctSet *set = find_distinct_set(pipeline, aggregate,
-										 is_mode ? aggregate->aggorder : aggregate->aggdistinct);
 	AccumulatorInput input = {NIL, NO_COLUMN, NO_COLUMN};
-	int column = list_length(pipeline->group_row);
+	int column = list_length(context->group_row);
 	Accumulator *accumulator;
 
-	while (list_length(input.arguments) < list_length(set->values))
+	while (list_length(input.arguments) < list_length(users->spec.values))
 		input.arguments = lappend_int(input.arguments, column++);
-	if (is_mode)
+	if (route == ROUTE_MODE)
 	{
-		set->counts = true;
+		users->spec.counts = true;
 		input.weight = column;
 		accumulator = mode_accumulator_create(aggregate, input);
 	}
 	else
 		accumulator =
-			accumulator_create(aggregate, input, node_of(pipeline), &pipeline->hidden_aggs);
-	set->accumulators = lappend(set->accumulators, accumulator);
+			accumulator_create(aggregate, input, context_node(context), &context->hidden_aggs);
+	users->accumulators = lappend(users->accumulators, accumulator);
 	return accumulator;
 }
 
-static Ranking *
-find_ranking(Pipeline *pipeline, const Aggref *aggregate)
+/* Percentiles in the same order share one ranking. */
+static Outputs *
+find_ranking(SetUsers *users, const Aggref *aggregate)
 {
-	DistinctSet *set = find_distinct_set(pipeline, aggregate, aggregate->aggorder);
-	Ranking *ranking;
 	ListCell *cell;
 
-	foreach(cell, set->rankings)
+	foreach(cell, users->rankings)
 	{
-		if (ranking_has_order(lfirst(cell), aggregate))
-			return lfirst(cell);
+		Outputs *ranking = lfirst(cell);
+
+		if (ordering_operator(linitial(ranking->aggregates)) == ordering_operator(aggregate))
+			return ranking;
 	}
-	ranking = ranking_create(pipeline->groups, aggregate, pipeline->arguments.evaluator);
-	set->counts = true;
-	set->rankings = lappend(set->rankings, ranking);
-	pipeline->rankings = lappend(pipeline->rankings, ranking);
-	return ranking;
+	users->spec.counts = true;
+	users->rankings = lappend(users->rankings, palloc0(sizeof(Outputs)));
+	return llast(users->rankings);
 }
 
-/* Returns the accumulators that the input updates directly. */
-static List *
-route_aggregates(Pipeline *pipeline, const AggregatePlan *plan)
+static void
+assign_aggregate(Pipeline *pipeline, Assignments *assignments, Aggref *aggregate, Route route,
+				 int column)
 {
-	int first_column = pipeline->output->ncolumns - list_length(plan->aggregates);
-	List *plain = NIL;
-	List *sorted = NIL;
-	List *sorted_columns = NIL;
+	PartContext *context = &pipeline->context;
+	Accumulator *accumulator = NULL;
+
+	switch (route)
+	{
+		case ROUTE_COMBINE:
+			accumulator = create_plain_accumulator(context, &assignments->combined_row, aggregate);
+			assignments->combined = lappend(assignments->combined, accumulator);
+			break;
+		case ROUTE_DISTINCT:
+		case ROUTE_MODE:
+			accumulator = create_distinct_accumulator(
+				context, find_set(context, assignments, aggregate), aggregate, route);
+			break;
+		case ROUTE_PERCENTILE:
+			add_output(find_ranking(find_set(context, assignments, aggregate), aggregate),
+					   aggregate, column);
+			break;
+		case ROUTE_SORTED:
+			add_output(&assignments->sorted, aggregate, column);
+			break;
+	}
+	if (accumulator)
+	{
+		accumulator->output_column = column;
+		pipeline->accumulators = lappend(pipeline->accumulators, accumulator);
+	}
+}
+
+static Part *
+create_distinct_set(PartContext *context, const SetUsers *users)
+{
+	DistinctSetSpec spec = users->spec;
+	List *row = list_concat_copy(context->group_row, spec.values);
 	ListCell *cell;
 
-	foreach(cell, plan->aggregates)
+	if (spec.counts)
+		row = lappend(row, supplied_argument(INT8OID));
+	if (users->accumulators != NIL)
+		spec.consumers = list_make1(combined_aggregates_create(
+			context, row_types(row, 0), list_length(row), users->accumulators));
+	if (users->rankings != NIL)
+		spec.sample = palloc0(sizeof(ValueSample));
+	foreach(cell, users->rankings)
 	{
-		Aggref *aggregate = lfirst(cell);
-		Route route = aggregate_route(aggregate, plan->keeps_order);
-		int column = first_column + foreach_current_index(cell);
-		Accumulator *accumulator = NULL;
+		const Outputs *ranking = lfirst(cell);
 
-		pipeline->output->columns[column] = column_create();
-		switch (route)
-		{
-			case ROUTE_COMBINE:
-				accumulator = create_plain_accumulator(pipeline, aggregate);
-				plain = lappend(plain, accumulator);
-				break;
-			case ROUTE_DISTINCT:
-			case ROUTE_MODE:
-				accumulator = create_distinct_accumulator(pipeline, aggregate, route == ROUTE_MODE);
-				break;
-			case ROUTE_PERCENTILE:
-				ranking_add_percentile(find_ranking(pipeline, aggregate), aggregate, column);
-				break;
-			case ROUTE_SORTED:
-				sorted = lappend(sorted, aggregate);
-				sorted_columns = lappend_int(sorted_columns, column);
-				break;
-		}
-		if (accumulator)
-		{
-			accumulator->output_column = column;
-			pipeline->accumulators = lappend(pipeline->accumulators, accumulator);
-		}
+		spec.consumers = lappend(spec.consumers, ranking_create(context, ranking->aggregates,
+																ranking->columns, spec.sample));
 	}
+	return distinct_set_create(context, spec);
+}
 
-	if (sorted != NIL)
-		pipeline->sorted =
-			sorted_aggregates_create(pipeline->groups, pipeline->group_row, &pipeline->arguments,
-									 sorted, sorted_columns, &pipeline->hidden_aggs);
-	return plain;
+/* A group exists because some part sends its rows, and a set with a filter may send none. */
+static bool
+every_group_arrives(const Assignments *assignments)
+{
+	ListCell *cell;
+
+	foreach(cell, assignments->sets)
+	{
+		if (((SetUsers *) lfirst(cell))->spec.filter == NULL)
+			return true;
+	}
+	return assignments->sorted.aggregates != NIL;
+}
+
+static void
+create_parts(Pipeline *pipeline, const Assignments *assignments)
+{
+	PartContext *context = &pipeline->context;
+	List *row = assignments->combined_row;
+	ListCell *cell;
+
+	if (assignments->sorted.aggregates != NIL)
+		pipeline->parts = list_make1(sorted_aggregates_create(
+			context, assignments->sorted.aggregates, assignments->sorted.columns));
+	if (assignments->combined != NIL || !every_group_arrives(assignments))
+	{
+		Part *part = combined_aggregates_create(context, row_types(row, 0), list_length(row),
+												assignments->combined);
+
+		part->row = row;
+		pipeline->parts = lappend(pipeline->parts, part);
+	}
+	foreach(cell, assignments->sets)
+		pipeline->distinct_sets =
+			lappend(pipeline->distinct_sets, create_distinct_set(context, lfirst(cell)));
+	pipeline->parts = list_concat(pipeline->parts, pipeline->distinct_sets);
 }
 
 Pipeline *
 pipeline_create(const AggregatePlan *plan, Evaluator *evaluator, const Bitmapset *output_columns)
 {
 	Pipeline *pipeline = palloc0(sizeof(Pipeline));
-	bool all_groups_arrive;
-	List *plain;
+	PartContext *context = &pipeline->context;
+	Assignments assignments = {0};
+	int widest_row = 0;
+	int column;
 	ListCell *cell;
+	ListCell *route;
 
-	pipeline->arguments.evaluator = evaluator;
+	context->arguments.evaluator = evaluator;
 	shape_groups(pipeline, plan, output_columns);
-	pipeline->weight = arguments_add(&pipeline->arguments, plan->weight, NULL);
-	pipeline->input_row = list_copy(pipeline->group_row);
-	plain = route_aggregates(pipeline, plan);
+	context->weight = arguments_add(&context->arguments, plan->weight, NULL);
 
-	all_groups_arrive = pipeline->sorted != NULL;
-	foreach(cell, pipeline->distinct_sets)
+	assignments.combined_row = list_copy(context->group_row);
+	column = pipeline->output->ncolumns - list_length(plan->aggregates);
+	forboth(cell, plan->aggregates, route, plan->routes)
 	{
-		DistinctSet *set = lfirst(cell);
-
-		distinct_set_connect(set, pipeline->groups, pipeline->group_row, pipeline->weight);
-		pipeline->nexchanges += list_length(set->pairs->feeds);
-		all_groups_arrive |= set->filter == NULL;
+		pipeline->output->columns[column] = column_create();
+		assign_aggregate(pipeline, &assignments, lfirst(cell), lfirst_int(route), column++);
 	}
+	create_parts(pipeline, &assignments);
 
-	pipeline->input_columns = palloc(list_length(pipeline->input_row) * sizeof(Column));
-	if (plain != NIL || !all_groups_arrive)
-		pipeline->input = grouping_add_feed(pipeline->groups, row_types(pipeline->input_row, 0),
-											list_length(pipeline->input_row), plain, true);
-	pipeline->nexchanges +=
-		list_length(pipeline->groups->feeds) + list_length(pipeline->rankings) * RANKING_EXCHANGES;
+	foreach(cell, pipeline->parts)
+		widest_row = Max(widest_row, list_length(((Part *) lfirst(cell))->row));
+	pipeline->columns = palloc(widest_row * sizeof(Column));
 	return pipeline;
+}
+
+int
+pipeline_count_exchanges(const Pipeline *pipeline)
+{
+	return pipeline->context.nexchanges + list_length(pipeline->context.groups->feeds);
 }

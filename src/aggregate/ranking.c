@@ -43,11 +43,11 @@ typedef struct RankState
 	RangeTally *ranges; /* NULL for a cold group */
 } RankState;
 
-struct Ranking
+typedef struct Ranking
 {
-	Accumulator collector;
+	Part part;
 	Evaluator *evaluator;
-	Oid sort_operator;
+	ValueSample *sample;
 	SortKeys *order; /* of the columns that follow the group's */
 	ColumnType value_type;
 	List *percentiles;
@@ -57,26 +57,33 @@ struct Ranking
 
 	/* The rest lasts for one scan. */
 	int max_ranges;
-	pg_atomic_uint64 *bounds; /* the team's RangeBounds, or zero until one has offered a sample */
-	int nranges;			  /* zero until this participant has */
+	pg_atomic_uint64 *bounds; /* the team's RangeBounds, or zero until one has chosen them */
+	int nranges;			  /* zero until this participant has loaded them */
 	Ranges *ranges;
 	Exchange *ranged_values;
 	GroupTable *tallies; /* of this participant's hot rows */
 	Batch *tally_rows;
 	Column *columns;
 	RunReader *reader;
+	bool prepared; /* for the groups that are in the table */
 
 	/* What all the percentiles need of one group; nranks is -1 until they are loaded. */
 	int nranks;
 	int64 *ranks;
 	int *ascending; /* positions in ranks[] */
 	Datum *ranked_values;
-};
+} Ranking;
 
 static inline const GroupShape *
 shape_of(const Ranking *ranking)
 {
 	return &ranking->feed->grouping->shape;
+}
+
+static inline RankState *
+rank_state(const Ranking *ranking, int row)
+{
+	return state_of(states_in(ranking->feed->grouping->table, ranking->feed->offset), row);
 }
 
 static void
@@ -89,76 +96,34 @@ add_to_range(const Ranking *ranking, GroupTable *table, RankState *state, int ra
 }
 
 static void
-collect_rows(Accumulator *self, States states, const Column *columns, const Selection *selection)
+collect_rows(void *argument, const Column *columns, const Selection *selection)
 {
-	Ranking *ranking = (Ranking *) self;
+	Ranking *ranking = argument;
+	GroupTable *table = ranking->feed->grouping->table;
 	const Column *extra = columns + shape_of(ranking)->ncolumns;
 	Selection values = {.count = 0};
 
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		RankState *state = state_of(states, row);
+		RankState *state = rank_state(ranking, row);
 		int64 count = DatumGetInt64(extra[COUNT].values[row]);
 
 		if (!extra[RANGE].nulls[row])
-			add_to_range(ranking, self->table, state, DatumGetInt16(extra[RANGE].values[row]),
-						 count);
+			add_to_range(ranking, table, state, DatumGetInt16(extra[RANGE].values[row]), count);
 		else if (!extra[VALUE].nulls[row])
 			values.rows[values.count++] = row;
 		else
 			continue;
 		state->nvalues += count;
 	}
-	group_rows_put(ranking->sorted, self->table, extra, &values);
+	group_rows_put(ranking->sorted, table, extra, &values);
 }
 
-Ranking *
-ranking_create(Grouping *groups, const Aggref *aggregate, Evaluator *evaluator)
+static void
+start(Part *part, Size memory)
 {
-	static const AccumulatorMethods methods = {sizeof(RankState), collect_rows};
-	Ranking *ranking = (Ranking *) accumulator_alloc(sizeof(Ranking), &methods,
-													 (AccumulatorInput){NIL, NO_COLUMN, NO_COLUMN});
-	Expr *value = ordered_argument(aggregate);
-	SortKeySpec order = value_order(aggregate, VALUE);
-	int ncolumns = groups->shape.ncolumns;
-	ColumnType *types = palloc((ncolumns + EXTRA_COLUMNS) * sizeof(ColumnType));
-
-	ranking->evaluator = evaluator;
-	ranking->sort_operator = ordering_operator(aggregate);
-	ranking->order = sort_keys_create(&order, 1);
-	ranking->value_type = column_type(exprType((Node *) value));
-	ranking->sorted =
-		group_rows_create(list_make2(value, makeNullConst(INT8OID, -1, InvalidOid)), &order, 1);
-	ranking->no_ranges = column_create();
-	column_fill(ranking->no_ranges, BATCH_ROWS, 0, true);
-
-	memcpy(types, groups->shape.types, ncolumns * sizeof(ColumnType));
-	types[ncolumns + VALUE] = ranking->value_type;
-	types[ncolumns + COUNT] = column_type(INT8OID);
-	types[ncolumns + RANGE] = column_type(INT2OID);
-	ranking->feed =
-		grouping_add_feed(groups, types, ncolumns + EXTRA_COLUMNS, list_make1(ranking), false);
-	return ranking;
-}
-
-bool
-ranking_has_order(const Ranking *ranking, const Aggref *aggregate)
-{
-	return ranking->sort_operator == ordering_operator(aggregate);
-}
-
-void
-ranking_add_percentile(Ranking *ranking, const Aggref *aggregate, int output_column)
-{
-	ranking->percentiles =
-		lappend(ranking->percentiles,
-				percentile_create(aggregate, ranking->evaluator->node, output_column));
-}
-
-void
-ranking_start(Ranking *ranking, Size memory)
-{
+	Ranking *ranking = (Ranking *) part;
 	const GroupingOptions *options = &ranking->feed->grouping->options;
 	RowLayout *layout = ranking->feed->layout;
 	Team *team = options->store->team;
@@ -194,8 +159,8 @@ propose_bounds(Ranking *ranking, Team *team, Datum *values, int count)
 }
 
 /* The first participant to publish its bounds decides for the team. */
-void
-ranking_offer_sample(Ranking *ranking, Datum *sample, int nsampled)
+static void
+agree_on_ranges(Ranking *ranking)
 {
 	Team *team = ranking->ranged_values->store->team;
 	SharedPointer agreed = pg_atomic_read_u64(ranking->bounds);
@@ -203,7 +168,8 @@ ranking_offer_sample(Ranking *ranking, Datum *sample, int nsampled)
 
 	if (agreed == 0)
 	{
-		SharedPointer proposal = propose_bounds(ranking, team, sample, nsampled);
+		SharedPointer proposal =
+			propose_bounds(ranking, team, ranking->sample->values, ranking->sample->count);
 
 		if (pg_atomic_compare_exchange_u64(ranking->bounds, &agreed, proposal))
 			agreed = proposal;
@@ -270,19 +236,22 @@ add_hot_rows(Ranking *ranking, const Column *columns, const Selection *selection
 	exchange_write(ranking->ranged_values, columns, selection, partitions);
 }
 
-void
-ranking_add_rows(Ranking *ranking, const Column *columns, const Selection *selection,
-				 const uint32 *hashes)
+static void
+add(Part *part, const Column *columns, const Selection *selection, const uint32 *hashes)
 {
+	Ranking *ranking = (Ranking *) part;
 	const HotSet *hot_set = ranking->feed->grouping->options.hot;
 	int first_extra = shape_of(ranking)->ncolumns;
 	Selection ranged = {.count = 0};
 	Selection direct = {.count = 0};
 
+	if (ranking->nranges == 0)
+		agree_on_ranges(ranking);
 	memcpy(ranking->columns, columns, (first_extra + RANGE) * sizeof(Column));
 	ranking->columns[first_extra + RANGE] = ranking->no_ranges;
 
-	/* A NULL is not ranked, but it may be all that tells of its group. */
+	/* A NULL is not ranked, but goes to the owner all the same, as its group may have no other row.
+	 */
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
@@ -297,9 +266,11 @@ ranking_add_rows(Ranking *ranking, const Column *columns, const Selection *selec
 		add_hot_rows(ranking, ranking->columns, &ranged, hashes);
 }
 
-void
-ranking_seal(Ranking *ranking)
+static void
+seal(Part *part)
 {
+	Ranking *ranking = (Ranking *) part;
+
 	flush_tallies(ranking);
 	exchange_seal(ranking->ranged_values);
 }
@@ -367,7 +338,7 @@ find_ranks(Ranking *ranking, RankState *state)
 static void
 sort_range(Ranking *ranking, int range)
 {
-	GroupTable *table = ranking->collector.table;
+	GroupTable *table = ranking->feed->grouping->table;
 	const GroupShape *shape = shape_of(ranking);
 	uint32 hashes[BATCH_ROWS];
 	Selection all;
@@ -386,29 +357,26 @@ sort_range(Ranking *ranking, int range)
 		wanted.count = 0;
 		for (int i = 0; i < found.count; i++)
 		{
-			const RankState *state =
-				state_of(states_in(table, ranking->collector.offset), found.rows[i]);
-
-			if (state->ranges[range].wanted)
+			if (rank_state(ranking, found.rows[i])->ranges[range].wanted)
 				wanted.rows[wanted.count++] = found.rows[i];
 		}
 		group_rows_put(ranking->sorted, table, batch->columns + shape->ncolumns, &wanted);
 	}
 }
 
-void
-ranking_prepare(Ranking *ranking)
+/* Adds to the sort those ranges of the hot groups that hold a wanted rank. */
+static void
+prepare(Ranking *ranking)
 {
-	GroupTable *table = ranking->collector.table;
+	GroupTable *table = ranking->feed->grouping->table;
 	bool wanted[MAX_PARTITIONS] = {0};
 
-	if (ranking->nranks < 0 && table->count > 0)
+	if (ranking->nranks < 0)
 		load_percentiles(ranking);
 
 	for (uint32 seen = 0; group_table_list(table, seen, 1) > 0; seen++)
 	{
-		RankState *state =
-			state_of(states_in(ranking->collector.table, ranking->collector.offset), 0);
+		RankState *state = rank_state(ranking, 0);
 
 		if (state->ranges == NULL)
 			continue;
@@ -445,20 +413,31 @@ select_values(Ranking *ranking, GroupId group, Arena *arena)
 	}
 }
 
-void
-ranking_finish(Ranking *ranking, int count, Batch *output, Arena *arena)
+static int
+finish(Part *part, int count, Batch *output, Arena *arena)
 {
+	Ranking *ranking = (Ranking *) part;
+	MemoryContext caller;
+
+	/* Preparing overwrites states[], which held the table's first groups. */
+	if (!ranking->prepared)
+	{
+		prepare(ranking);
+		group_table_list(ranking->feed->grouping->table, 0, count);
+		ranking->prepared = true;
+	}
+
+	caller = MemoryContextSwitchTo(arena->context);
 	for (int row = 0; row < count; row++)
 	{
-		RankState *state =
-			state_of(states_in(ranking->collector.table, ranking->collector.offset), row);
+		RankState *state = rank_state(ranking, row);
 		const Datum *values = ranking->ranked_values;
 		ListCell *cell;
 
 		if (state->nvalues > 0)
 		{
 			find_ranks(ranking, state);
-			select_values(ranking, group_of_row(ranking->collector.table, row), arena);
+			select_values(ranking, group_of_row(ranking->feed->grouping->table, row), arena);
 		}
 		foreach(cell, ranking->percentiles)
 		{
@@ -470,10 +449,53 @@ ranking_finish(Ranking *ranking, int count, Batch *output, Arena *arena)
 			values += (Size) percentile->nfractions * RANKS_PER_FRACTION;
 		}
 	}
+	MemoryContextSwitchTo(caller);
+	return count;
 }
 
-void
-ranking_reset(Ranking *ranking)
+static void
+reset(Part *part)
 {
+	Ranking *ranking = (Ranking *) part;
+
 	group_rows_reset(ranking->sorted);
+	ranking->prepared = false;
+}
+
+Part *
+ranking_create(PartContext *context, List *aggregates, List *output_columns, ValueSample *sample)
+{
+	static const PartMethods methods = {start, add, seal, finish, reset};
+	Ranking *ranking = palloc0(sizeof(Ranking));
+	const Aggref *first = linitial(aggregates);
+	Expr *value = ordered_argument(first);
+	SortKeySpec order = value_order(first, VALUE);
+	int ncolumns = list_length(context->group_row);
+	ColumnType *types = row_types(context->group_row, EXTRA_COLUMNS);
+	ListCell *aggregate;
+	ListCell *column;
+
+	ranking->part.methods = &methods;
+	ranking->evaluator = context->arguments.evaluator;
+	ranking->sample = sample;
+	ranking->order = sort_keys_create(&order, 1);
+	ranking->value_type = column_type(exprType((Node *) value));
+	ranking->sorted =
+		group_rows_create(list_make2(value, makeNullConst(INT8OID, -1, InvalidOid)), &order, 1);
+	ranking->no_ranges = column_create();
+	column_fill(ranking->no_ranges, BATCH_ROWS, 0, true);
+	forboth(aggregate, aggregates, column, output_columns)
+		ranking->percentiles = lappend(
+			ranking->percentiles,
+			percentile_create(lfirst(aggregate), context_node(context), lfirst_int(column)));
+
+	types[ncolumns + VALUE] = ranking->value_type;
+	types[ncolumns + COUNT] = column_type(INT8OID);
+	types[ncolumns + RANGE] = column_type(INT2OID);
+	ranking->feed = grouping_add_collector(context->groups, types, ncolumns + EXTRA_COLUMNS,
+										   sizeof(RankState), collect_rows, ranking);
+	context->nexchanges++;
+	context->nsorts++;
+	context->reads_groups_in_step = true;
+	return &ranking->part;
 }

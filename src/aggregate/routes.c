@@ -1,6 +1,6 @@
 /*
  * routes.c
- *	  Which way through the node each aggregate takes.
+ *	  Which way through the node an aggregate can take.
  */
 #include "postgres.h"
 
@@ -9,27 +9,34 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
 #include "aggregate/accumulator_kinds.h"
 #include "aggregate/percentile.h"
 #include "aggregate/routes.h"
+#include "batch/hashable.h"
 
 typedef struct Traits
 {
 	bool combines;
-	bool is_extreme;	/* like min and max */
-	bool ignores_order; /* to the last digit */
+	bool is_extreme;	 /* like min and max */
+	bool ignores_order;	 /* to the last digit */
+	bool picks_by_order; /* perhaps, like any_value() and a user's first() */
 } Traits;
 
-/* Their states are as large as their input, so combining them early saves nothing. */
+/*
+ * A list's state is as large as its input, so combining it early saves nothing, and would lose the
+ * input's order.  Nor can core serialize an array whose elements have no send function.  Users make
+ * aggregates of their own from these functions.
+ */
 static bool
-concatenates(Oid function)
+builds_list(Oid transition)
 {
-	return function == F_ARRAY_AGG_ANYNONARRAY || function == F_ARRAY_AGG_ANYARRAY ||
-		   function == F_STRING_AGG_TEXT_TEXT || function == F_STRING_AGG_BYTEA_BYTEA;
+	return transition == F_ARRAY_AGG_TRANSFN || transition == F_ARRAY_AGG_ARRAY_TRANSFN ||
+		   transition == F_STRING_AGG_TRANSFN || transition == F_BYTEA_STRING_AGG_TRANSFN ||
+		   transition == F_ARRAY_APPEND || transition == F_ARRAY_CAT || transition == F_TEXTCAT ||
+		   transition == F_JSONB_CONCAT;
 }
 
 static Traits
@@ -47,14 +54,16 @@ look_up_traits(const Aggref *aggregate)
 		elog(ERROR, "cache lookup failed for aggregate %u", aggregate->aggfnoid);
 	form = (Form_pg_aggregate) GETSTRUCT(tuple);
 
-	traits.combines = OidIsValid(form->aggcombinefn) && !concatenates(aggregate->aggfnoid) &&
+	traits.combines = OidIsValid(form->aggcombinefn) && !builds_list(form->aggtransfn) &&
 					  (form->aggtranstype != INTERNALOID ||
 					   (OidIsValid(form->aggserialfn) && OidIsValid(form->aggdeserialfn)));
 	traits.is_extreme = builtin && OidIsValid(form->aggsortop);
 
-	/* The catalog does not say so of a user's aggregate.  any_value() has a polymorphic state. */
-	traits.ignores_order =
-		traits.is_extreme || (builtin && !rounds && !IsPolymorphicType(form->aggtranstype));
+	/* A state that can be of any type can do little but hold some of the inputs. */
+	traits.picks_by_order = !traits.is_extreme && IsPolymorphicType(form->aggtranstype);
+
+	/* The catalog does not say whether order matters, so we assume that it does to a user's. */
+	traits.ignores_order = traits.is_extreme || (builtin && !rounds && !traits.picks_by_order);
 	ReleaseSysCache(tuple);
 	return traits;
 }
@@ -62,7 +71,7 @@ look_up_traits(const Aggref *aggregate)
 static Route
 ordered_set_route(const Aggref *aggregate)
 {
-	if (!grouping_is_hashable(aggregate->aggorder))
+	if (!clauses_hash_exactly(aggregate->aggorder, aggregate->args))
 		return ROUTE_SORTED;
 	if (aggregate->aggfnoid == F_MODE)
 		return ROUTE_MODE;
@@ -73,7 +82,7 @@ ordered_set_route(const Aggref *aggregate)
 }
 
 Route
-aggregate_route(const Aggref *aggregate, bool keeps_order)
+aggregate_route(const Aggref *aggregate, InputOrder order)
 {
 	Traits traits;
 
@@ -83,19 +92,23 @@ aggregate_route(const Aggref *aggregate, bool keeps_order)
 	traits = look_up_traits(aggregate);
 	if (!traits.combines || aggregate->aggorder != NIL)
 		return ROUTE_SORTED;
-	if (aggregate->aggdistinct == NIL)
-		return keeps_order && !traits.ignores_order ? ROUTE_SORTED : ROUTE_COMBINE;
 
 	/* Core sorts DISTINCT arguments, and that order may show in the result. */
-	return traits.ignores_order && grouping_is_hashable(aggregate->aggdistinct) ? ROUTE_DISTINCT :
-																				  ROUTE_SORTED;
+	if (aggregate->aggdistinct != NIL)
+		return traits.ignores_order &&
+					   clauses_hash_exactly(aggregate->aggdistinct, aggregate->args) ?
+				   ROUTE_DISTINCT :
+				   ROUTE_SORTED;
+
+	if ((order == ORDER_WHOLE && !traits.ignores_order) ||
+		(order == ORDER_PER_PARTICIPANT && traits.picks_by_order))
+		return ROUTE_SORTED;
+	return ROUTE_COMBINE;
 }
 
 bool
-aggregate_takes_weight(const Aggref *aggregate)
+aggregate_takes_weight(const Aggref *aggregate, Route route)
 {
-	Route route = aggregate_route(aggregate, false);
-
 	if (route != ROUTE_COMBINE)
 		return route != ROUTE_SORTED;
 	return has_kernel(aggregate->aggfnoid) || look_up_traits(aggregate).is_extreme;

@@ -1,24 +1,23 @@
 /*
  * routes.h
- *	  Which way through the node each aggregate takes.
+ *	  Which way through the node an aggregate can take.  Only the planner asks.
  */
 #ifndef SKEWSALT_AGGREGATE_ROUTES_H
 #define SKEWSALT_AGGREGATE_ROUTES_H
 
-#include "nodes/primnodes.h"
+#include "aggregate/aggregate_plan.h"
 
-typedef enum Route
+/* How much of its input's order an aggregate would see in core, if the user relies on any. */
+typedef enum InputOrder
 {
-	ROUTE_COMBINE,	  /* partial states, combined by the group's owner */
-	ROUTE_DISTINCT,	  /* the same, over deduplicated arguments */
-	ROUTE_MODE,		  /* the same, over deduplicated arguments and their counts */
-	ROUTE_PERCENTILE, /* deduplicated and counted, then selected by rank */
-	ROUTE_SORTED,	  /* the group's owner runs core's aggregation over all its rows */
-} Route;
+	ORDER_IRRELEVANT,
+	ORDER_PER_PARTICIPANT,
+	ORDER_WHOLE,
+} InputOrder;
 
-extern Route aggregate_route(const Aggref *aggregate, bool keeps_order);
+extern Route aggregate_route(const Aggref *aggregate, InputOrder order);
 
 /* Whether one input row may stand for several equal ones. */
-extern bool aggregate_takes_weight(const Aggref *aggregate);
+extern bool aggregate_takes_weight(const Aggref *aggregate, Route route);
 
 #endif

@@ -2,28 +2,35 @@
  * salted_aggregate.c
  *	  The SaltedAggregate node.
  *
- * Its phases are separated by the team's barrier:
+ * The node is one grouping (grouping.h) and a part for each kind of aggregate (part.h).  Its
+ * participants go through these phases together, with the team's barrier after each:
  *
- *	PHASE_READ		Read the input into the first stage of the groups and of each distinct set.
- *	PHASE_DISTINCT	Claim partitions of the distinct sets, and pass their values on to the groups.
- *	PHASE_SPLIT		Claim slices of the groups' oversized partitions, and reduce them.
- *	PHASE_FINISH	Claim partitions of the groups, and emit them.
+ *	PHASE_READ		Each reads a share of the input, evaluates the keys and arguments, and gives the
+ *					rows to the parts.  Those aggregate what they can in private tables, hot groups
+ *					always, and write the other rows to exchanges.
+ *	PHASE_DISTINCT	Each claims partitions of the distinct sets, and gives their deduplicated values
+ *					to the aggregates that wait for them.  Then it writes out its own table's
+ *					partial states.
+ *	PHASE_SPLIT		A partition that is far too large holds a hot key that was noticed late.  Each
+ *					claims slices of it, and reduces them to partial states.
+ *	PHASE_FINISH	Each claims partitions of the groups, largest first.  It loads one into its
+ *					table, has the parts finish those groups, and emits them.
  *
- * Only the last emits, and a participant has left the barrier by then, so it waits for nobody.
- * team.c says why the barrier cannot deadlock.
+ * Only the last phase emits, and a participant has left the barrier by then, so it waits for
+ * nobody.  team.c says why the barrier cannot deadlock.  A participant that starts late skips the
+ * phases that are over.  One that works alone, and whose groups all fit in its table, finishes them
+ * there and writes nothing.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
-#include "optimizer/tlist.h"
 
+#include "aggregate/distinct_set.h"
+#include "aggregate/first_stage.h"
 #include "aggregate/pipeline.h"
-#include "aggregate/ranking.h"
+#include "aggregate/second_stage.h"
 #include "aggregate/top_filter.h"
 #include "runtime/salted_node.h"
-#include "runtime/work_queue.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
 
@@ -41,17 +48,14 @@ typedef struct SaltedAggregate
 	AggregatePlan plan;
 	KeySkew skew;
 	Pipeline *pipeline;
+	Grouping *groups;
+	TopFilter *top; /* or NULL */
 
 	/* The rest lasts for one scan. */
 	HotSet *hot;
-	TopFilter *top;				  /* or NULL */
-	Accumulator *top_accumulator; /* NULL if the first sort key is one of the group's columns */
 	Arena *results;
 	int batch_size;
-	WorkQueue *units;
-	uint32 nunits;
-	bool unit_is_open;
-	uint32 groups_seen; /* of the table */
+	uint32 groups_left; /* of the table, to be finished */
 } SaltedAggregate;
 
 static BatchInput *
@@ -65,7 +69,7 @@ count_partitions(const SaltedAggregate *self, Budget budget)
 {
 	double rows = input_of(self)->child->plan->plan_rows * self->plan.participants;
 
-	return choose_partition_count(budget, rows, self->pipeline->nexchanges);
+	return choose_partition_count(budget, rows, pipeline_count_exchanges(self->pipeline));
 }
 
 /* The salt count of a hot group, or zero if each participant that reads it is a salt. */
@@ -74,13 +78,13 @@ stored_salts(const SaltedAggregate *self, int npartitions)
 {
 	if (self->pipeline->distinct_sets != NIL)
 		return skewsalt_salt_buckets > 0 ? Min(skewsalt_salt_buckets, npartitions) : npartitions;
-	return self->pipeline->sorted || skewsalt_salt_buckets == 1 ? 1 : 0;
+	return list_member_int(self->plan.routes, ROUTE_SORTED) || skewsalt_salt_buckets == 1 ? 1 : 0;
 }
 
 static void
 start_hot_set(SaltedAggregate *self, double expected_rows)
 {
-	const GroupShape *shape = &self->pipeline->groups->shape;
+	const GroupShape *shape = &self->groups->shape;
 	bool reports = self->node.base.css.ss.ps.instrument != NULL && shape->nkeys > 0;
 
 	self->hot = hot_set_create(
@@ -94,78 +98,69 @@ start_hot_set(SaltedAggregate *self, double expected_rows)
 						.types = reports && self->skew.visible ? self->pipeline->key_types : NULL});
 }
 
-/* Half of the memory for tables goes to the sorts, if there are any. */
-static Size
-sort_memory(const SaltedAggregate *self)
-{
-	int nsorts = list_length(self->pipeline->rankings) + (self->pipeline->sorted != NULL);
-
-	return nsorts == 0 ? 0 : self->node.team->shared->budget.tables / 2 / nsorts;
-}
-
 static void
 start_parts(SaltedAggregate *self)
 {
 	Pipeline *pipeline = self->pipeline;
 	Budget budget = self->node.team->shared->budget;
 	double expected_rows = input_of(self)->child->plan->plan_rows;
-	ListCell *cell;
 
 	start_hot_set(self, expected_rows);
 	grouping_start(
-		pipeline->groups,
+		self->groups,
 		(GroupingOptions){.store = self->node.store,
 						  .npartitions = count_partitions(self, budget),
-						  .nexchanges = pipeline->nexchanges,
+						  .nexchanges = pipeline_count_exchanges(pipeline),
 						  .table_limit = budget.tables / (1 + list_length(pipeline->distinct_sets)),
 						  .expected_groups = self->plan.groups,
 						  .expected_rows = expected_rows,
 						  .hot = self->hot,
 						  .leaves_hot_whole = skewsalt_salt_buckets == 1});
-	foreach(cell, pipeline->distinct_sets)
-		distinct_set_start(lfirst(cell));
-	foreach(cell, pipeline->rankings)
-		ranking_start(lfirst(cell), sort_memory(self));
-	if (pipeline->sorted)
-		sorted_aggregates_start(pipeline->sorted, sort_memory(self), self->node.team->meter);
+
+	/* The sorts, if there are any, share half of the memory for tables. */
+	parts_start(pipeline->parts, budget.tables / 2 / Max(pipeline->context.nsorts, 1));
 }
 
 static void
 add_input_batch(SaltedAggregate *self, const Batch *batch)
 {
 	Pipeline *pipeline = self->pipeline;
-	const GroupShape *shape = &pipeline->groups->shape;
-	Column *columns = pipeline->input_columns;
+	const GroupShape *shape = &self->groups->shape;
+	Column *columns = pipeline->columns;
 	uint32 hashes[BATCH_ROWS];
 	Selection all;
 	ListCell *cell;
 
 	select_all(&all, batch->nrows);
-	arguments_evaluate(&pipeline->arguments, batch, &all);
-	row_columns(pipeline->input_row, columns);
+	slicer_begin_computing(input_of(self)->slicer);
+	arguments_evaluate(&pipeline->context.arguments, batch, &all);
+
+	/* If their values were too large, the same rows will come again in smaller batches. */
+	if (!slicer_end_computing(input_of(self)->slicer))
+		return;
+
+	row_columns(pipeline->context.group_row, columns);
 	keys_hash(shape->keys, shape->nkeys, columns, &all, hashes);
 	hot_set_observe(self->hot, columns, &all, hashes);
+	foreach(cell, pipeline->parts)
+	{
+		Part *part = lfirst(cell);
 
-	if (pipeline->input)
-		feed_add_rows(pipeline->input, columns, &all, hashes);
-	foreach(cell, pipeline->distinct_sets)
-		distinct_set_add_rows(lfirst(cell), &all, hashes);
-	if (pipeline->sorted)
-		sorted_aggregates_add_rows(pipeline->sorted, &all, hashes);
+		row_columns(part->row, columns);
+		part->methods->add(part, columns, &all, hashes);
+	}
 	meter_add_work(self->node.team->meter, batch->nrows);
 }
 
 static void
 read_input(SaltedAggregate *self)
 {
-	int salts = stored_salts(self, self->pipeline->groups->options.npartitions);
+	int salts = stored_salts(self, self->groups->options.npartitions);
 	Batch *batch;
-	ListCell *cell;
 
 	while ((batch = batch_input_next(input_of(self))) != NULL)
 		add_input_batch(self, batch);
-	foreach(cell, self->pipeline->distinct_sets)
-		first_stage_finish(((DistinctSet *) lfirst(cell))->pairs);
+	parts_seal(self->pipeline->parts);
 
 	hot_set_report(self->hot);
 	for (int i = 0; i < self->hot->count; i++)
@@ -175,68 +170,19 @@ read_input(SaltedAggregate *self)
 static void
 deduplicate(SaltedAggregate *self)
 {
-	Pipeline *pipeline = self->pipeline;
-	Team *team = self->node.team;
 	ListCell *cell;
 
 	/* Nobody adds a hot key after the first phase, so all now route by the same ones. */
 	hot_set_refresh(self->hot);
-
-	foreach(cell, pipeline->distinct_sets)
-	{
-		DistinctSet *set = lfirst(cell);
-		uint32 nunits = second_stage_plan_units(set->pairs, set->pairs->options.table_limit);
-		WorkQueue *units = work_queue_create(team, "distinct units");
-		uint32 unit;
-
-		while (work_queue_claim(units, nunits, &unit))
-		{
-			meter_begin_unit(team->meter);
-			distinct_set_run_unit(set, (int) unit);
-			meter_end_unit(team->meter);
-		}
-		group_table_release(set->pairs->table);
-	}
-
-	foreach(cell, pipeline->rankings)
-		ranking_seal(lfirst(cell));
-	first_stage_finish(pipeline->groups);
-}
-
-/* Dropping a group must neither hide its error nor disturb a sort that is read in step. */
-static void
-start_top_filter(SaltedAggregate *self)
-{
-	Pipeline *pipeline = self->pipeline;
-	CustomScan *scan = castNode(CustomScan, self->node.base.css.ss.ps.plan);
-	Node *key;
-	ListCell *cell;
-
-	self->top = NULL;
-	self->top_accumulator = NULL;
-	if (self->plan.top.rows == 0 ||
-		!bms_is_member(self->plan.top.column, self->node.base.output_columns) || pipeline->sorted ||
-		pipeline->rankings != NIL ||
-		contain_leaked_vars((Node *) get_tlist_exprs(scan->scan.plan.targetlist, true)))
-		return;
-	foreach(cell, pipeline->accumulators)
-	{
-		Accumulator *accumulator = lfirst(cell);
-
-		if (accumulator->output_column == self->plan.top.column)
-			self->top_accumulator = accumulator;
-		else if (accumulator->finish_may_fail)
-			return;
-	}
-	key = (Node *) list_nth_node(TargetEntry, scan->custom_scan_tlist, self->plan.top.column)->expr;
-	self->top = top_filter_create(self->plan.top, exprType(key), exprCollation(key));
+	foreach(cell, self->pipeline->distinct_sets)
+		distinct_set_hand_on(lfirst(cell));
+	first_stage_finish(self->groups);
 }
 
 static void
 start(SaltedNode *node)
 {
 	SaltedAggregate *self = (SaltedAggregate *) node;
-	Grouping *groups = self->pipeline->groups;
 	Team *team = node->team;
 	Size tables = team->shared->budget.tables;
 
@@ -252,84 +198,17 @@ start(SaltedNode *node)
 		deduplicate(self);
 		team_finish_phase(team);
 	}
-	split_oversized_partitions(groups, team->phase == PHASE_SPLIT);
+	split_oversized_partitions(self->groups, team->phase == PHASE_SPLIT);
 	if (team->phase == PHASE_SPLIT)
 		team_finish_phase(team);
 	team_leave(team);
 
-	self->nunits = second_stage_plan_units(groups, sort_memory(self) > 0 ? tables / 2 : tables);
-	self->units = work_queue_create(team, "group units");
-	self->unit_is_open = false;
-	self->groups_seen = groups->table->count;
+	second_stage_start(self->groups, self->pipeline->context.nsorts > 0 ? tables / 2 : tables);
+	self->groups_left = 0;
 	self->results = arena_create();
 	self->batch_size = 0;
-	start_top_filter(self);
-}
-
-static void
-reset_sorts(Pipeline *pipeline)
-{
-	ListCell *cell;
-
-	foreach(cell, pipeline->rankings)
-		ranking_reset(lfirst(cell));
-	if (pipeline->sorted)
-		sorted_aggregates_reset(pipeline->sorted);
-}
-
-/* Returns false when no unit is left to claim. */
-static bool
-fill_table(SaltedAggregate *self)
-{
-	Grouping *groups = self->pipeline->groups;
-	Team *team = self->node.team;
-	ListCell *cell;
-
-	reset_sorts(self->pipeline);
-	if (!self->unit_is_open || !second_stage_fill_table(groups))
-	{
-		uint32 unit;
-
-		meter_end_unit(team->meter);
-		self->unit_is_open = work_queue_claim(self->units, self->nunits, &unit);
-		if (!self->unit_is_open)
-			return false;
-		meter_begin_unit(team->meter);
-		second_stage_open_unit(groups, (int) unit);
-		second_stage_fill_table(groups);
-	}
-
-	foreach(cell, self->pipeline->rankings)
-		ranking_prepare(lfirst(cell));
-	self->groups_seen = 0;
-	return true;
-}
-
-static void
-finish_accumulator(SaltedAggregate *self, Accumulator *accumulator, int count)
-{
-	accumulator_finish(accumulator, accumulator->table, count,
-					   self->pipeline->output->columns[accumulator->output_column], self->results);
-}
-
-/* Leaves the groups that pass in the table's states[] and their key in the output. */
-static int
-apply_top_filter(SaltedAggregate *self, int count)
-{
-	GroupTable *table = self->pipeline->groups->table;
-	Column key = self->pipeline->output->columns[self->plan.top.column];
-	Selection kept;
-
-	if (self->top_accumulator)
-		finish_accumulator(self, self->top_accumulator, count);
-	else
-		group_table_read(table, count, self->pipeline->output_of_group);
-
-	top_filter_select(self->top, key, count, &kept);
-	column_gather(key, key, kept.rows, kept.count);
-	for (int i = 0; i < kept.count; i++)
-		table->states[i] = table->states[kept.rows[i]];
-	return kept.count;
+	if (self->top)
+		top_filter_start(self->top);
 }
 
 /* Computes the output of the table's next groups, and returns how many rows that made. */
@@ -337,28 +216,14 @@ static int
 finish_groups(SaltedAggregate *self, int max_rows)
 {
 	Pipeline *pipeline = self->pipeline;
-	GroupTable *table = pipeline->groups->table;
-	int count = group_table_list(table, self->groups_seen, max_rows);
-	MemoryContext caller;
-	ListCell *cell;
+	GroupTable *table = self->groups->table;
+	int listed = group_table_list(table, table->count - self->groups_left, max_rows);
+	int kept = self->top ? top_filter_apply(self->top, listed, self->results) : listed;
+	int finished = parts_finish(pipeline->parts, kept, pipeline->output, self->results);
 
-	if (pipeline->sorted)
-		count = sorted_aggregates_finish(pipeline->sorted, count, pipeline->output, self->results);
-	self->groups_seen += count;
-
-	caller = MemoryContextSwitchTo(self->results->context);
-	if (self->top)
-		count = apply_top_filter(self, count);
-	group_table_read(table, count, pipeline->output_of_group);
-	foreach(cell, pipeline->accumulators)
-	{
-		if (self->top == NULL || lfirst(cell) != self->top_accumulator)
-			finish_accumulator(self, lfirst(cell), count);
-	}
-	foreach(cell, pipeline->rankings)
-		ranking_finish(lfirst(cell), count, pipeline->output, self->results);
-	MemoryContextSwitchTo(caller);
-	return count;
+	group_table_read(table, finished, pipeline->output_of_group);
+	self->groups_left -= listed - kept + finished;
+	return finished;
 }
 
 static Batch *
@@ -369,10 +234,12 @@ next_batch(SaltedNode *node, int max_rows)
 
 	do
 	{
-		while (self->groups_seen == self->pipeline->groups->table->count)
+		while (self->groups_left == 0)
 		{
-			if (!fill_table(self))
+			parts_reset(self->pipeline->parts);
+			if (!second_stage_fill_table(self->groups))
 				return NULL;
+			self->groups_left = self->groups->table->count;
 		}
 		self->batch_size = next_batch_size(
 			self->batch_size, MemoryContextMemAllocated(self->results->context, false));
@@ -385,13 +252,13 @@ next_batch(SaltedNode *node, int max_rows)
 static void
 stop(SaltedNode *node)
 {
-	Pipeline *pipeline = ((SaltedAggregate *) node)->pipeline;
+	SaltedAggregate *self = (SaltedAggregate *) node;
 	ListCell *cell;
 
-	reset_sorts(pipeline);
-	grouping_stop(pipeline->groups);
-	foreach(cell, pipeline->distinct_sets)
-		grouping_stop(((DistinctSet *) lfirst(cell))->pairs);
+	parts_reset(self->pipeline->parts);
+	second_stage_stop(self->groups);
+	foreach(cell, self->pipeline->distinct_sets)
+		distinct_set_stop(lfirst(cell));
 }
 
 static void
@@ -399,7 +266,7 @@ end(SaltedNode *node)
 {
 	ListCell *cell;
 
-	foreach(cell, ((SaltedAggregate *) node)->pipeline->hidden_aggs)
+	foreach(cell, ((SaltedAggregate *) node)->pipeline->context.hidden_aggs)
 		ExecEndNode(lfirst(cell));
 }
 
@@ -415,6 +282,8 @@ begin(SaltedNode *node, int eflags)
 	evaluator = evaluator_create(&state->ss.ps, state->ss.ss_ScanTupleSlot->tts_tupleDescriptor, 1,
 								 input_of(self)->values);
 	self->pipeline = pipeline_create(&self->plan, evaluator, self->node.base.output_columns);
+	self->groups = self->pipeline->context.groups;
+	self->top = top_filter_create(self->pipeline, self->plan.top);
 }
 
 static void

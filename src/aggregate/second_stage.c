@@ -8,10 +8,11 @@
  */
 #include "postgres.h"
 
+#include "executor/executor.h"
 #include "utils/memutils.h"
 
-#include "aggregate/grouping.h"
-#include "runtime/work_queue.h"
+#include "aggregate/first_stage.h"
+#include "aggregate/second_stage.h"
 #include "stats/hot_keys.h"
 
 #define MAX_OVERFLOW_PARTITIONS 64
@@ -30,16 +31,17 @@ typedef struct Overflow
 static void
 start_reading(Feed *feed, Store *store, Run run)
 {
-	if (feed->reader == NULL)
+	if (feed->reader == NULL && run.nrows > 0)
 		feed->reader = run_reader_create(feed->layout);
-	run_reader_start(feed->reader, store, run);
+	if (feed->reader)
+		run_reader_start(feed->reader, store, run);
 }
 
 static const Column *
 read_rows(Feed *feed, Selection *all, uint32 *hashes)
 {
 	const GroupShape *shape = &feed->grouping->shape;
-	Batch *batch = run_reader_next(feed->reader);
+	Batch *batch = feed->reader ? run_reader_next(feed->reader) : NULL;
 
 	if (batch == NULL)
 		return NULL;
@@ -125,7 +127,7 @@ split_oversized_partitions(Grouping *grouping, bool take_part)
 		return;
 	foreach(cell, grouping->feeds)
 	{
-		if (((Feed *) lfirst(cell))->preaggregates)
+		if (((Feed *) lfirst(cell))->kind == FEED_ACCUMULATED)
 			split_feed(lfirst(cell), take_part);
 	}
 	if (take_part)
@@ -140,10 +142,11 @@ unsplit_partition(const Feed *feed, int index)
 	return partition.bytes > feed->split_above ? (Partition){0} : partition;
 }
 
-/* Returns the number of units.  A hot group that could not be split is in the first. */
-int
-second_stage_plan_units(Grouping *grouping, Size table_limit)
+/* A unit is a partition.  The largest go first, as they may hold a hot group with no salt. */
+void
+second_stage_start(Grouping *grouping, Size table_limit)
 {
+	SecondStage *stage = &grouping->second;
 	int npartitions = grouping->options.npartitions;
 	uint64 rows[MAX_PARTITIONS] = {grouping->always_has_group || grouping->table_is_final};
 	ListCell *cell;
@@ -154,14 +157,8 @@ second_stage_plan_units(Grouping *grouping, Size table_limit)
 			rows[i] += unsplit_partition(lfirst(cell), i).rows.nrows;
 	}
 	grouping->table->memory_limit = table_limit;
-	grouping->units = palloc(npartitions * sizeof(PartitionIndex));
-	return order_by_size(rows, npartitions, grouping->units);
-}
-
-void
-second_stage_open_unit(Grouping *grouping, int unit)
-{
-	grouping->open_unit = grouping->units[unit];
+	stage->units = palloc(npartitions * sizeof(PartitionIndex));
+	stage->nunits = order_by_size(rows, npartitions, stage->units);
 }
 
 static Overflow *
@@ -181,7 +178,7 @@ overflow_create(Grouping *grouping, uint64 nrows)
 	overflow->context = context;
 	overflow->store = store_create(team_create_solo(budget, team->meter));
 	overflow->npartitions = (int) Min(wanted, Min(options->npartitions, MAX_OVERFLOW_PARTITIONS));
-	overflow->parent = grouping->overflow;
+	overflow->parent = grouping->second.overflow;
 	overflow->depth = overflow->parent ? overflow->parent->depth + 1 : 1;
 	overflow->exchanges = palloc(list_length(grouping->feeds) * sizeof(Exchange *));
 	foreach(cell, grouping->feeds)
@@ -189,7 +186,7 @@ overflow_create(Grouping *grouping, uint64 nrows)
 			exchange_create(overflow->store, ((Feed *) lfirst(cell))->layout, overflow->npartitions,
 							options->nexchanges);
 	MemoryContextSwitchTo(caller);
-	return grouping->overflow = overflow;
+	return grouping->second.overflow = overflow;
 }
 
 static void
@@ -211,9 +208,9 @@ overflow_write(Overflow *overflow, int feed, const Column *columns, const Select
 static void
 overflow_pop(Grouping *grouping)
 {
-	Overflow *overflow = grouping->overflow;
+	Overflow *overflow = grouping->second.overflow;
 
-	grouping->overflow = overflow->parent;
+	grouping->second.overflow = overflow->parent;
 	store_close(overflow->store);
 	MemoryContextDelete(overflow->context);
 }
@@ -278,32 +275,47 @@ add_empty_group(GroupTable *table)
 	group_table_insert(table, NULL, &one, &hash);
 }
 
-/* Fills the table with more of the open unit's groups, which are complete.  False at its end. */
+/* Fills the table from the rows that overflowed in the current unit.  False if none is left. */
+static bool
+continue_unit(Grouping *grouping)
+{
+	SecondStage *stage = &grouping->second;
+
+	while (stage->overflow && stage->overflow->next_partition == stage->overflow->npartitions)
+		overflow_pop(grouping);
+	if (stage->overflow == NULL)
+		return false;
+	group_table_reset(grouping->table);
+	aggregate_partition(grouping, stage->overflow, stage->overflow->next_partition++);
+	return true;
+}
+
+static bool
+begin_unit(Grouping *grouping)
+{
+	SecondStage *stage = &grouping->second;
+	Meter *meter = grouping->options.store->team->meter;
+	uint32 unit;
+
+	meter_end_unit(meter);
+	if (!work_queue_claim(stage->queue, stage->nunits, &unit))
+		return false;
+	meter_begin_unit(meter);
+	if (!grouping->table_is_final)
+	{
+		group_table_reset(grouping->table);
+		aggregate_partition(grouping, NULL, stage->units[unit]);
+	}
+	if (grouping->always_has_group && grouping->table->count == 0)
+		add_empty_group(grouping->table);
+	return true;
+}
+
 bool
 second_stage_fill_table(Grouping *grouping)
 {
-	int partition = grouping->open_unit;
-
-	grouping->open_unit = -1;
-	if (partition < 0 || !grouping->table_is_final)
-		group_table_reset(grouping->table);
-
-	if (partition >= 0)
-	{
-		if (!grouping->table_is_final)
-			aggregate_partition(grouping, NULL, partition);
-		if (grouping->always_has_group && grouping->table->count == 0)
-			add_empty_group(grouping->table);
-	}
-	else
-	{
-		while (grouping->overflow &&
-			   grouping->overflow->next_partition == grouping->overflow->npartitions)
-			overflow_pop(grouping);
-		if (grouping->overflow == NULL)
-			return false;
-		aggregate_partition(grouping, grouping->overflow, grouping->overflow->next_partition++);
-	}
+	if (!continue_unit(grouping) && !begin_unit(grouping))
+		return false;
 	meter_note_memory(grouping->options.store->team->meter);
 	return true;
 }
@@ -311,6 +323,9 @@ second_stage_fill_table(Grouping *grouping)
 void
 second_stage_stop(Grouping *grouping)
 {
-	while (grouping->overflow)
+	while (grouping->second.overflow)
 		overflow_pop(grouping);
+
+	/* An aggregate may have registered a callback that releases what its state holds. */
+	ReScanExprContext(grouping->table->state_memory);
 }

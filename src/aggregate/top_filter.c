@@ -7,6 +7,9 @@
 #include "postgres.h"
 
 #include "lib/binaryheap.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/tlist.h"
 #include "utils/datum.h"
 #include "utils/sortsupport.h"
 
@@ -14,8 +17,14 @@
 
 struct TopFilter
 {
+	Pipeline *pipeline;
+	TopBound bound;
+	Accumulator *accumulator; /* NULL if the sort key is one of the group's columns */
 	SortSupportData order;
 	ColumnType type;
+
+	/* The rest lasts for one scan. */
+	MemoryContext context;
 	NullableDatum *best;
 	binaryheap *heap; /* positions in best[], with the last in order on top */
 };
@@ -34,26 +43,73 @@ compare_positions(Datum left, Datum right, void *argument)
 	return compare(filter, filter->best[left], filter->best[right]);
 }
 
-TopFilter *
-top_filter_create(TopBound bound, Oid type, Oid collation)
+/* Dropping a group must not hide an error that core would raise for it. */
+static bool
+output_may_fail(const Pipeline *pipeline, const Plan *plan, int sort_column)
 {
-	TopFilter *filter = palloc0(sizeof(TopFilter));
+	ListCell *cell;
 
+	foreach(cell, pipeline->accumulators)
+	{
+		const Accumulator *accumulator = lfirst(cell);
+
+		if (accumulator->finish_may_fail && accumulator->output_column != sort_column)
+			return true;
+	}
+	return contain_leaked_vars((Node *) get_tlist_exprs(plan->targetlist, true));
+}
+
+TopFilter *
+top_filter_create(Pipeline *pipeline, TopBound bound)
+{
+	CustomScan *scan = castNode(CustomScan, context_node(&pipeline->context)->plan);
+	TopFilter *filter;
+	Node *key;
+	ListCell *cell;
+
+	if (bound.rows == 0 || pipeline->output->columns[bound.column].values == NULL ||
+		pipeline->context.reads_groups_in_step ||
+		output_may_fail(pipeline, &scan->scan.plan, bound.column))
+		return NULL;
+
+	filter = palloc0(sizeof(TopFilter));
+	filter->pipeline = pipeline;
+	filter->bound = bound;
+	foreach(cell, pipeline->accumulators)
+	{
+		Accumulator *accumulator = lfirst(cell);
+
+		/* A final function may change its state, so the accumulator's part must not call it again.
+		 */
+		if (accumulator->output_column == bound.column)
+		{
+			filter->accumulator = accumulator;
+			accumulator->output_column = NO_COLUMN;
+		}
+	}
+
+	key = (Node *) list_nth_node(TargetEntry, scan->custom_scan_tlist, bound.column)->expr;
+	filter->type = column_type(exprType(key));
 	filter->order.ssup_cxt = CurrentMemoryContext;
-	filter->order.ssup_collation = collation;
+	filter->order.ssup_collation = exprCollation(key);
 	filter->order.ssup_nulls_first = bound.nulls_first;
 	PrepareSortSupportFromOrderingOp(bound.sort_operator, &filter->order);
-	filter->type = column_type(type);
-	filter->best = palloc0(bound.rows * sizeof(NullableDatum));
-	filter->heap = binaryheap_allocate(bound.rows, compare_positions, filter);
 	return filter;
+}
+
+void
+top_filter_start(TopFilter *filter)
+{
+	filter->context = CurrentMemoryContext;
+	filter->best = palloc0(filter->bound.rows * sizeof(NullableDatum));
+	filter->heap = binaryheap_allocate(filter->bound.rows, compare_positions, filter);
 }
 
 static void
 remember(TopFilter *filter, Datum position, NullableDatum value)
 {
 	NullableDatum *place = &filter->best[position];
-	MemoryContext caller = MemoryContextSwitchTo(filter->order.ssup_cxt);
+	MemoryContext caller = MemoryContextSwitchTo(filter->context);
 
 	if (!filter->type.by_value && place->value != 0)
 		pfree(DatumGetPointer(place->value));
@@ -63,8 +119,8 @@ remember(TopFilter *filter, Datum position, NullableDatum value)
 	MemoryContextSwitchTo(caller);
 }
 
-void
-top_filter_select(TopFilter *filter, Column column, int nrows, Selection *kept)
+static void
+select_best(TopFilter *filter, Column column, int nrows, Selection *kept)
 {
 	binaryheap *heap = filter->heap;
 
@@ -93,4 +149,26 @@ top_filter_select(TopFilter *filter, Column column, int nrows, Selection *kept)
 		}
 		kept->rows[kept->count++] = row;
 	}
+}
+
+int
+top_filter_apply(TopFilter *filter, int count, Arena *arena)
+{
+	Pipeline *pipeline = filter->pipeline;
+	GroupTable *table = pipeline->context.groups->table;
+	Column key = pipeline->output->columns[filter->bound.column];
+	MemoryContext caller = MemoryContextSwitchTo(arena->context);
+	Selection kept;
+
+	if (filter->accumulator)
+		accumulator_finish(filter->accumulator, table, count, key, arena);
+	else
+		group_table_read(table, count, pipeline->output_of_group);
+	select_best(filter, key, count, &kept);
+	MemoryContextSwitchTo(caller);
+
+	column_gather(key, key, kept.rows, kept.count);
+	for (int i = 0; i < kept.count; i++)
+		table->states[i] = table->states[kept.rows[i]];
+	return kept.count;
 }

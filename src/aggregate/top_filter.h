@@ -5,14 +5,20 @@
 #ifndef SKEWSALT_AGGREGATE_TOP_FILTER_H
 #define SKEWSALT_AGGREGATE_TOP_FILTER_H
 
-#include "aggregate/aggregate_plan.h"
-#include "batch/batch.h"
+#include "aggregate/pipeline.h"
 
 typedef struct TopFilter TopFilter;
 
-extern TopFilter *top_filter_create(TopBound bound, Oid type, Oid collation);
+/* Returns NULL if no group may be dropped.  Otherwise the filter computes the bound's column. */
+extern TopFilter *top_filter_create(Pipeline *pipeline, TopBound bound);
 
-/* Selects the rows that sort no later than the bound's worth of values seen so far. */
-extern void top_filter_select(TopFilter *filter, Column column, int nrows, Selection *kept);
+/* Begins a scan, whose memory is the current context. */
+extern void top_filter_start(TopFilter *filter);
+
+/*
+ * Of the first count groups in the table's states[], keeps those that sort no later than the
+ * bound's worth of groups seen so far.  Returns how many are left.
+ */
+extern int top_filter_apply(TopFilter *filter, int count, Arena *arena);
 
 #endif

@@ -16,11 +16,14 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
+#include "batch/hashable.h"
 #include "compat.h"
 #include "planner/aggregate_paths.h"
+#include "planner/aggregate_routes.h"
 #include "planner/costs.h"
 #include "planner/eligibility.h"
 #include "planner/paths.h"
@@ -82,31 +85,9 @@ create_salted_aggregate_path(PlannerInfo *root, const GroupingSpec *spec, Path *
 	init_salted_path(&path->path, &aggregate_path_methods, spec->rel, spec->target,
 					 list_make1(input), partial ? input->parallel_workers : 0);
 	path->spec = *spec;
-	path->spec.plan.keeps_order &= !partial;
+	path->spec.plan.routes = choose_routes(root, spec, partial);
 	cost_salted_aggregate(root, &path->path.path, &path->spec, input);
 	return &path->path.path;
-}
-
-/*
- * Users feed an aggregate from a sorted subquery, a list or a function, and expect it to see the
- * rows in that order.
- */
-static bool
-reads_ordered_source(const Query *query)
-{
-	ListCell *cell;
-
-	foreach(cell, query->rtable)
-	{
-		const RangeTblEntry *entry = lfirst(cell);
-
-		if (entry->rtekind == RTE_CTE || entry->rtekind == RTE_FUNCTION ||
-			entry->rtekind == RTE_VALUES || entry->rtekind == RTE_TABLEFUNC ||
-			(entry->rtekind == RTE_SUBQUERY && entry->subquery &&
-			 (entry->subquery->sortClause != NIL || reads_ordered_source(entry->subquery))))
-			return true;
-	}
-	return false;
 }
 
 static bool
@@ -174,6 +155,28 @@ collect_aggregates(GroupingSpec *spec)
 	return REFUSAL_NONE;
 }
 
+/*
+ * Grouping sets make a key NULL in some rows, whatever its expression.  Core's nodes then tell the
+ * keys apart by number, but setrefs.c finds a CustomScan's columns by their expressions.  It would
+ * take two equal keys for one, and would not look for a constant at all.
+ */
+static bool
+has_indistinct_keys(PlannerInfo *root)
+{
+	List *seen = NIL;
+	ListCell *cell;
+
+	foreach(cell, get_sortgrouplist_exprs(root->parse->groupClause, root->processed_tlist))
+	{
+		Node *key = before_grouping(root, lfirst(cell));
+
+		if (bms_is_empty(pull_varnos(root, key)) || list_member(seen, key))
+			return true;
+		seen = lappend(seen, key);
+	}
+	return false;
+}
+
 static Refusal
 refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List *clauses,
 				const Path *input)
@@ -187,7 +190,9 @@ refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List
 		return REFUSAL_DISTINCT_ON;
 	if (operation == OPERATION_DISTINCT && query->hasWindowFuncs)
 		return REFUSAL_WINDOW_INPUT;
-	if (!grouping_is_hashable(clauses))
+	if (query->groupingSets != NIL && has_indistinct_keys(root))
+		return REFUSAL_GROUPING_SETS;
+	if (!clauses_hash_exactly(clauses, root->processed_tlist))
 		return REFUSAL_UNHASHABLE_KEY;
 
 	refusal = refuse_expressions(root, input->pathtarget->exprs,
@@ -207,7 +212,9 @@ offer_over(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *pa
 	if (partial == NULL)
 		return;
 
-	/* Core has gathered already.  The Gather gets its own copy, as a losing partial one is freed.
+	/*
+	 * Core added its Gathers before it called us, so we add our own.  It gets a copy of the partial
+	 * path, since add_partial_path() frees one that loses.
 	 */
 	add_path(spec->rel,
 			 (Path *) create_gather_path(root, spec->rel,
@@ -256,7 +263,7 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 	{
 		spec->skew = estimate_key_skew(root, spec->plan.keys, options.declared_skew);
 		spec->groups = estimate_num_groups(root, spec->plan.keys, input->rows, NULL, NULL);
-		spec->plan.keeps_order = reads_ordered_source(root->parse);
+		spec->input_rows = input->rows;
 		if (options.required)
 			drop_rival_paths(spec->rel, &aggregate_path_methods);
 		offer_over(root, spec, input, verdict.serial_cause == SERIAL_NONE ? partial : NULL);

@@ -14,8 +14,9 @@ typedef struct GroupingSpec
 	RelOptInfo *rel;
 	PathTarget *target;
 	List *having;
-	AggregatePlan plan; /* without participants, groups and skew */
+	AggregatePlan plan; /* without routes, participants, groups and skew */
 	KeySkew skew;
+	double input_rows; /* of all participants */
 	double groups;
 } GroupingSpec;
 

@@ -14,7 +14,6 @@
 #include "optimizer/optimizer.h"
 
 #include "aggregate/accumulator_kinds.h"
-#include "aggregate/routes.h"
 #include "runtime/budget.h"
 #include "planner/costs.h"
 
@@ -163,7 +162,7 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 		per_row += key_cost(lfirst_oid(cell), exprCollation(lfirst(key)));
 	foreach(cell, plan->aggregates)
 	{
-		Route route = aggregate_route(lfirst(cell), plan->keeps_order);
+		Route route = list_nth_int(plan->routes, foreach_current_index(cell));
 
 		per_row += transition_cost(root, lfirst(cell), &startup);
 		only_combines &= route == ROUTE_COMBINE;

@@ -21,6 +21,7 @@
 
 #include "aggregate/routes.h"
 #include "batch/keys.h"
+#include "planner/aggregate_routes.h"
 #include "planner/paths.h"
 #include "planner/weighted_join.h"
 
@@ -48,14 +49,17 @@ find_salted_join(RelOptInfo *joinrel, const JoinSpec **spec)
 }
 
 static bool
-allows_weights(const GroupingSpec *grouping, const JoinSpec *join)
+allows_weights(PlannerInfo *root, const GroupingSpec *grouping, const JoinSpec *join)
 {
 	JoinRules rules = join_rules(join->type);
+	List *routes = choose_routes(root, grouping, false);
 	ListCell *cell;
+	ListCell *route;
 
-	foreach(cell, grouping->plan.aggregates)
+	/* Whatever these routes allow, those of a partial path allow too. */
+	forboth(cell, grouping->plan.aggregates, route, routes)
 	{
-		if (!aggregate_takes_weight(lfirst(cell)))
+		if (!aggregate_takes_weight(lfirst(cell), lfirst_int(route)))
 			return false;
 	}
 	return !rules.sides[PROBE].matches_once && !rules.sides[BUILD].matches_once;
@@ -99,7 +103,7 @@ estimate_reduction(PlannerInfo *root, const JoinSpec *join, Side side)
 	return key_rows / estimate_num_groups(root, payload, join->input_rows[side], NULL, NULL);
 }
 
-/* Its number keeps it apart from any count(*) of the query's own. */
+/* No aggregate of the query has the number -1, so setrefs.c cannot take this count for one. */
 static Aggref *
 make_row_count(void)
 {
@@ -139,7 +143,7 @@ with_count(PathTarget *target, Aggref *count)
 	return target;
 }
 
-/* Counting cools a side's keys, but the user's word stands. */
+/* Once duplicates are counted, the statistics' hot keys are hot no more.  A hint's stay. */
 static List *
 only_declared(List *hot_keys)
 {
@@ -179,7 +183,7 @@ plan_weighted_join(PlannerInfo *root, const GroupingSpec *grouping, RelOptInfo *
 	List *columns;
 	double reduction;
 
-	if (found == NULL || !allows_weights(grouping, plain))
+	if (found == NULL || !allows_weights(root, grouping, plain))
 		return (WeightedJoin){0};
 
 	columns = plain->rels[side]->reltarget->exprs;
@@ -192,6 +196,7 @@ plan_weighted_join(PlannerInfo *root, const GroupingSpec *grouping, RelOptInfo *
 		return (WeightedJoin){0};
 	counting.target = with_count(plain->rels[side]->reltarget, count);
 	counting.skew = estimate_key_skew(root, columns, NIL);
+	counting.input_rows = plain->input_rows[side];
 	counting.groups = estimate_num_groups(root, columns, plain->input_rows[side], NULL, NULL);
 
 	join = *plain;

@@ -1,0 +1,58 @@
+/*
+ * combined_aggregates.c
+ *	  The part for aggregates whose partial states can be combined.
+ *
+ * Their states live in the grouping's tables, so its two stages do nearly all the work.
+ */
+#include "postgres.h"
+
+#include "aggregate/combined_aggregates.h"
+#include "aggregate/first_stage.h"
+
+typedef struct CombinedAggregates
+{
+	Part part;
+	Feed *feed;
+} CombinedAggregates;
+
+static void
+start(Part *part, Size sort_memory)
+{
+}
+
+static void
+add(Part *part, const Column *columns, const Selection *selection, const uint32 *hashes)
+{
+	first_stage_add(((CombinedAggregates *) part)->feed, columns, selection, hashes);
+}
+
+static int
+finish(Part *part, int count, Batch *output, Arena *arena)
+{
+	const Feed *feed = ((CombinedAggregates *) part)->feed;
+	MemoryContext caller = MemoryContextSwitchTo(arena->context);
+	ListCell *cell;
+
+	foreach(cell, feed->accumulators)
+	{
+		Accumulator *accumulator = lfirst(cell);
+
+		if (accumulator->output_column != NO_COLUMN)
+			accumulator_finish(accumulator, feed->grouping->table, count,
+							   output->columns[accumulator->output_column], arena);
+	}
+	MemoryContextSwitchTo(caller);
+	return count;
+}
+
+Part *
+combined_aggregates_create(PartContext *context, const ColumnType *types, int ncolumns,
+						   List *accumulators)
+{
+	static const PartMethods methods = {start, add, part_does_nothing, finish, part_does_nothing};
+	CombinedAggregates *self = palloc0(sizeof(CombinedAggregates));
+
+	self->part.methods = &methods;
+	self->feed = grouping_add_feed(context->groups, types, ncolumns, accumulators);
+	return &self->part;
+}

@@ -1,0 +1,78 @@
+/*
+ * hashable.c
+ *	  Whether hashing finds the same equal values as sorting does.
+ *
+ * The type "name" is compared in its collation, but hashed by its bytes.  In a nondeterministic
+ * collation, equal names therefore hash apart, and so does any value that holds one.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "batch/hashable.h"
+
+static bool hides_equal_names(Oid type, Oid collation);
+
+static bool
+row_hides_equal_names(Oid type)
+{
+	TupleDesc fields = lookup_rowtype_tupdesc(type, -1);
+	bool found = false;
+
+	for (int i = 0; i < fields->natts && !found; i++)
+	{
+		Form_pg_attribute field = TupleDescAttr(fields, i);
+
+		found = !field->attisdropped && hides_equal_names(field->atttypid, field->attcollation);
+	}
+	ReleaseTupleDesc(fields);
+	return found;
+}
+
+static bool
+hides_equal_names(Oid type, Oid collation)
+{
+	check_stack_depth();
+	type = getBaseType(type);
+	if (type == NAMEOID)
+		return OidIsValid(collation) && !get_collation_isdeterministic(collation);
+	if (type_is_array(type))
+		return hides_equal_names(get_element_type(type), collation);
+
+	switch (get_typtype(type))
+	{
+		case TYPTYPE_COMPOSITE:
+			return row_hides_equal_names(type);
+		case TYPTYPE_RANGE:
+			return hides_equal_names(get_range_subtype(type), get_range_collation(type));
+		case TYPTYPE_MULTIRANGE:
+			return hides_equal_names(get_multirange_range(type), collation);
+		default:
+			return false;
+	}
+}
+
+bool
+hash_agrees_with_equality(const Node *expr)
+{
+	return !hides_equal_names(exprType(expr), exprCollation(expr));
+}
+
+bool
+clauses_hash_exactly(List *clauses, List *tlist)
+{
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		if (!hash_agrees_with_equality(get_sortgroupclause_expr(lfirst(cell), tlist)))
+			return false;
+	}
+	return grouping_is_hashable(clauses);
+}
