@@ -43,11 +43,28 @@ SELECT same_rows($$WITH sorted AS MATERIALIZED (SELECT * FROM notes ORDER BY id 
 SELECT same_rows($$SELECT i % 2, joined(i::text), array_agg(i) FROM generate_series(2000, 1, -1) i GROUP BY 1$$,
                  'SaltedAggregate', 'serial|idle');
 
+-- With workers too, the rows that one of them read keep their order, here each note's twenty.
+CREATE FUNCTION keep_first(anyelement, anyelement) RETURNS anyelement LANGUAGE sql STRICT PARALLEL SAFE AS 'SELECT $1';
+CREATE AGGREGATE first(anyelement) (sfunc = keep_first, stype = anyelement, combinefunc = keep_first, parallel = safe);
+SELECT same_rows($$SELECT id, array_agg(e), string_agg(e::text, ','), json_agg(e), joined(e::text), first(e)
+                   FROM notes, generate_series(id + 20, id + 1, -1) e WHERE id % 3 = 0 GROUP BY id$$,
+                 'SaltedAggregate', '^4 workers|idle leader, 64kB');
+
+-- A user's aggregate may borrow functions that cannot serialize a type with no send function.
+SELECT format('CREATE AGGREGATE collect(anynonarray) (sfunc = array_agg_transfn, stype = internal, %s
+                   finalfunc = array_agg_finalfn, finalfunc_extra, parallel = safe)',
+              CASE WHEN to_regproc('array_agg_combine') IS NOT NULL THEN
+                  'combinefunc = array_agg_combine, serialfunc = array_agg_serialize,
+                   deserialfunc = array_agg_deserialize,' END) AS definition \gset
+:definition;
+SELECT same_rows($$SELECT topic, cardinality(collect(makeaclitem(10, 10, 'select', id < 9))) FROM notes GROUP BY 1$$,
+                 'SaltedAggregate', '^serial, 64kB|^idle leader$');
+
 -- The hot group is the first unit of work.
 SELECT (sizes ->> 0)::int = (SELECT max(size::int) FROM jsonb_array_elements_text(sizes) size) AS hot_group_first
 FROM jsonb_extract_path(analyzed_node('SELECT topic, array_agg(id ORDER BY id) FROM notes GROUP BY topic',
                                       'SaltedAggregate', 'serial'), 'Unit Sizes') sizes;
 
-DROP AGGREGATE checksum(int), joined(text);
-DROP FUNCTION fold;
+DROP AGGREGATE checksum(int), joined(text), first(anyelement), collect(anynonarray);
+DROP FUNCTION fold, keep_first;
 DROP TABLE notes;

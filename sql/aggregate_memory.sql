@@ -26,8 +26,8 @@ SELECT label, bool_or((node -> 'Disk Usage')::int > 0) AS spills,
 FROM groupings, unnest('{serial, not adaptive}'::text[]) mode, analyzed_node(query, 'SaltedAggregate', mode) node
 GROUP BY label ORDER BY label;
 
--- However small the budget, batches and buffers take up to a megabyte.
-SELECT label, (node -> 'Peak Memory Usage')::int <= (node -> 'Memory Budget')::int + 1024
+-- However small the budget, batches and buffers take up to a megabyte, and each of core's sorts 64kB.
+SELECT label, (node -> 'Peak Memory Usage')::int <= (node -> 'Memory Budget')::int + 1024 + 2 * 64
 FROM groupings, analyzed_node(query, 'SaltedAggregate', 'serial, 64kB') node;
 
 -- The budget is work_mem times hash_mem_multiplier, and with enough of it nothing is written.

@@ -44,6 +44,13 @@ FROM (VALUES
     ('SELECT sum(length(zero::text) * t.id) FROM sales JOIN staff t USING (store)'),
     ('SELECT count(*) FROM staff t WHERE NOT EXISTS (SELECT FROM sales s WHERE s.store = t.store)')) AS queries (query);
 
+-- A fraction that is also a key reaches the executor as a column, and its percentile still takes the weight.
+SET app.fraction = 0.5;
+SELECT row_weight(query), same_rows(query, 'SaltedAggregate', '^serial$|^idle leader$')
+FROM (VALUES ($$SELECT p, percentile_disc(p) WITHIN GROUP (ORDER BY size), count(*)
+                FROM (SELECT current_setting('app.fraction')::float8 AS p) x, sales JOIN staff USING (store)
+                GROUP BY p$$)) AS queries (query);
+
 -- The 1.6 billion pairs here are never made.  The last sum outgrows the fixed-point kernel.
 CREATE TABLE same AS SELECT 1 AS key FROM generate_series(1, 40000);
 ANALYZE same;

@@ -35,5 +35,18 @@ SELECT same_rows($$SELECT site, percentile_disc('{0.2, 0.5, 0.9}'::float8[]) WIT
                    FROM visits GROUP BY site$$, 'SaltedAggregate', 'serial|idle');
 SELECT same_rows('SELECT spelling COLLATE german, count(*) FROM visits GROUP BY 1 ORDER BY 1 DESC LIMIT 5',
                  'SaltedAggregate', 'serial|idle');
-DROP TABLE visits, cities;
+
+-- The type "name" is compared in its collation but hashed by its bytes, so it is left to a sort.
+CREATE TYPE tag AS (label name COLLATE folded);
+CREATE TABLE tags AS
+SELECT site, label, ARRAY[label] AS labels, ROW(label)::tag AS tag
+FROM visits, coalesce(spelling::name COLLATE folded) label;
+SELECT same_rows($$SELECT site, count(DISTINCT label), count(DISTINCT labels), count(DISTINCT tag),
+                          mode() WITHIN GROUP (ORDER BY label)::text COLLATE folded = 'koln'
+                   FROM tags GROUP BY site$$, 'SaltedAggregate', '^serial$|^idle leader$');
+CALL use_mode('serial');
+SELECT salted_nodes('SELECT count(*) FROM tags GROUP BY label'), salted_nodes('SELECT DISTINCT tag FROM tags'),
+       salted_nodes('SELECT count(*) FROM tags GROUP BY label COLLATE "C"');
+DROP TABLE visits, cities, tags;
+DROP TYPE tag;
 DROP COLLATION folded, german;

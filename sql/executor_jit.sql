@@ -19,4 +19,14 @@ SELECT same_rows(:'join', 'SaltedJoin', '^serial$|idle leader, 64kB');
 CALL use_mode('serial');
 SELECT bool_or(line ~ '^JIT:') FROM run_query('EXPLAIN (ANALYZE) ' || :'grouping') line;
 SELECT bool_or(line ~ '^JIT:') FROM run_query('EXPLAIN (ANALYZE) ' || :'join') line;
+
+-- A hidden Agg is compiled if it evaluates expressions, which it does when they outnumber their columns.
+CREATE FUNCTION compiled_functions(query text) RETURNS int LANGUAGE sql AS $$
+    SELECT max(substring(line, 'Functions: (\d+)')::int) FROM run_query('EXPLAIN ' || query) line
+$$;
+SELECT format(template, 'id') AS fetching, format(template, 'id + 1, id + 2, id + 3, id + 4, id + 5, id') AS computing
+FROM (VALUES ('SELECT note, array_agg(id ORDER BY %s) FROM orders GROUP BY 1')) v (template) \gset
+SELECT compiled_functions(:'computing') > compiled_functions(:'fetching');
+SELECT same_rows(:'computing', 'SaltedAggregate', '^serial$|idle leader, 64kB');
+DROP FUNCTION compiled_functions;
 DROP TABLE orders, shops;

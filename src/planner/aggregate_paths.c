@@ -170,7 +170,7 @@ has_indistinct_keys(PlannerInfo *root)
 	{
 		Node *key = before_grouping(root, lfirst(cell));
 
-		if (bms_is_empty(pull_varnos(root, key)) || list_member(seen, key))
+		if (pull_var_clause(key, PVC_RECURSE_PLACEHOLDERS) == NIL || list_member(seen, key))
 			return true;
 		seen = lappend(seen, key);
 	}
