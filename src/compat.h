@@ -23,6 +23,7 @@
 
 #if PG_VERSION_NUM >= 160000
 #define tuples_returned_count(rel) ((rel)->pgstat_info->counts.tuples_returned)
+#define tuples_fetched_count(rel) ((rel)->pgstat_info->counts.tuples_fetched)
 #define function_aclcheck(oid, role, mode) object_aclcheck(ProcedureRelationId, oid, role, mode)
 #define grouping_clauses(root) ((root)->processed_groupClause)
 #define distinct_clauses(root) ((root)->processed_distinctClause)
@@ -32,6 +33,7 @@
 #define is_right_anti_join(type) ((type) == JOIN_RIGHT_ANTI)
 #else
 #define tuples_returned_count(rel) ((rel)->pgstat_info->t_counts.t_tuples_returned)
+#define tuples_fetched_count(rel) ((rel)->pgstat_info->t_counts.t_tuples_fetched)
 #define function_aclcheck(oid, role, mode) pg_proc_aclcheck(oid, role, mode)
 #define grouping_clauses(root) ((root)->parse->groupClause)
 #define distinct_clauses(root) ((root)->parse->distinctClause)
@@ -43,12 +45,14 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#define bitmap_page_needs_recheck(node) ((node)->recheck)
 #define is_right_semi_join(type) ((type) == JOIN_RIGHT_SEMI)
 #define inherit_disabled_nodes(path, input) ((path)->disabled_nodes += (input)->disabled_nodes)
 #define is_disabled_path(path) ((path)->disabled_nodes > 0)
 #define disabled_plan_nodes(plan) ((plan)->disabled_nodes)
 #define explain_qualifies_names(es) ((es)->rtable_size > 1 || (es)->verbose)
 #else
+#define bitmap_page_needs_recheck(node) ((node)->tbmres->recheck)
 #define is_right_semi_join(type) false
 #define inherit_disabled_nodes(path, input) ((void) 0)
 #define is_disabled_path(path) false

@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "batch/batch.h"
+#include "batch/key_filter.h"
 
 typedef struct BatchNode BatchNode;
 
@@ -21,6 +21,13 @@ struct BatchNode
 	 * those two.  The batch lasts until the next call, and the caller does not change it.
 	 */
 	Batch *(*next_batch)(BatchNode *node, int max_rows);
+
+	/*
+	 * Optional.  Tells the node, before it runs, that its parent has no use for the rows whose
+	 * value in a column of custom_scan_tlist fails the filter.  The node may pass that on to an
+	 * input.
+	 */
+	void (*accept_filter)(BatchNode *node, int column, KeyFilter *filter);
 
 	Bitmapset *output_columns; /* the columns that must be filled */
 

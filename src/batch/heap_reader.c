@@ -1,16 +1,17 @@
 /*
  * heap_reader.c
- *	  Reads a Seq Scan's heap pages straight into columns.
+ *	  Collects a scan node's heap tuples in batches, before its qual and target list see them.
  *
  * Core still fetches each page, shares pages among workers, decides visibility and takes predicate
- * locks: asking it for one tuple makes it list all the visible ones of the page.  We take the rest
- * of that list ourselves, and move its cursor past them.
+ * locks.  Asking a Seq Scan or a Bitmap Heap Scan for one tuple makes it list all the visible ones
+ *of the page.  We take the rest of that list ourselves, and move its cursor past them.
  */
 #include "postgres.h"
 
 #include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/tableam.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
@@ -19,25 +20,14 @@
 
 #include "batch/heap_reader.h"
 
-#define MAX_PINS 16
-
-struct HeapReader
-{
-	TupleDesc row_type;
-	bool exhausted; /* asking core again would restart the scan */
-
-	int npins;
-	Buffer pins[MAX_PINS];
-
-	int ntuples;
-	HeapTupleHeader tuples[BATCH_ROWS];
-	const char *cursors[BATCH_ROWS]; /* the next attribute of each tuple */
-};
+/* If its pages hold fewer rows, a batch from an index goes on with copies of tuples. */
+#define MIN_BATCH_ROWS (BATCH_ROWS / 4)
 
 bool
 heap_reader_supports(PlanState *node)
 {
-	return IsA(node, SeqScanState) &&
+	return (IsA(node, SeqScanState) || IsA(node, BitmapHeapScanState) ||
+			IsA(node, IndexScanState)) &&
 		   ((ScanState *) node)->ss_currentRelation->rd_tableam == GetHeapamTableAmRoutine() &&
 		   IsMVCCSnapshot(node->state->es_snapshot) && node->state->es_epq_active == NULL;
 }
@@ -45,7 +35,10 @@ heap_reader_supports(PlanState *node)
 HeapReader *
 heap_reader_create(void)
 {
-	return palloc0(sizeof(HeapReader));
+	HeapReader *reader = palloc0(sizeof(HeapReader));
+
+	reader->copies = arena_create();
+	return reader;
 }
 
 /* A fair share of the buffer pool, allowing for several scans in each backend. */
@@ -59,30 +52,35 @@ pins_allowed(Relation table)
 }
 
 static void
-unpin_pages(HeapReader *reader)
+forget_tuples(HeapReader *reader)
 {
 	while (reader->npins > 0)
 		ReleaseBuffer(reader->pins[--reader->npins]);
+	arena_reset(reader->copies);
 	reader->ntuples = 0;
 }
 
 void
 heap_reader_release(HeapReader *reader)
 {
-	unpin_pages(reader);
+	forget_tuples(reader);
 	reader->exhausted = false;
 }
 
 static void
-take_from_page(HeapReader *reader, HeapScanDesc scan, int max_rows)
+pin_page(HeapReader *reader, Buffer buffer)
+{
+	IncrBufferRefCount(buffer);
+	reader->pins[reader->npins++] = buffer;
+}
+
+/* Takes tuples from the scan's list of visible ones, and returns how many.  The page is pinned. */
+static int
+take_listed_tuples(HeapReader *reader, HeapScanDesc scan, int first, int max_rows)
 {
 	Page page = BufferGetPage(scan->rs_cbuf);
-	int first = (int) scan->rs_cindex;
 	int count = Min((int) scan->rs_ntuples - first, max_rows - reader->ntuples);
 	HeapTupleHeader *tuples = reader->tuples + reader->ntuples;
-
-	IncrBufferRefCount(scan->rs_cbuf);
-	reader->pins[reader->npins++] = scan->rs_cbuf;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -92,133 +90,121 @@ take_from_page(HeapReader *reader, HeapScanDesc scan, int max_rows)
 		prefetch(&tuples[i]->t_infomask);
 	}
 	reader->ntuples += count;
-	scan->rs_cindex = first + count - 1;
+	return count;
+}
 
-	if (pgstat_should_count_relation(scan->rs_base.rs_rd))
-		tuples_returned_count(scan->rs_base.rs_rd) += count - 1;
+static void
+read_sequentially(HeapReader *reader, ScanState *node, int max_pins, int max_rows)
+{
+	Relation table = node->ss_currentRelation;
+	HeapScanDesc scan;
+
+	/* A parallel scan got its descriptor along with the shared memory. */
+	if (node->ss_currentScanDesc == NULL)
+		node->ss_currentScanDesc = table_beginscan(table, node->ps.state->es_snapshot, 0, NULL);
+	scan = (HeapScanDesc) node->ss_currentScanDesc;
+	Assert(scan->rs_base.rs_flags & SO_ALLOW_PAGEMODE);
+
+	while (reader->ntuples < max_rows && reader->npins < max_pins)
+	{
+		int more;
+
+		reader->exhausted =
+			!table_scan_getnextslot(&scan->rs_base, ForwardScanDirection, node->ss_ScanTupleSlot);
+		if (reader->exhausted)
+			return;
+
+		/* The cursor is on the tuple that core returned. */
+		pin_page(reader, scan->rs_cbuf);
+		more = take_listed_tuples(reader, scan, (int) scan->rs_cindex, max_rows) - 1;
+		scan->rs_cindex += more;
+		if (pgstat_should_count_relation(table))
+			tuples_returned_count(table) += more;
+	}
+}
+
+/* Runs the node as if it had no qual and no target list, which makes it return its scan tuple. */
+static TupleTableSlot *
+next_scan_tuple(PlanState *node)
+{
+	ExprState *qual = node->qual;
+	ProjectionInfo *projection = node->ps_ProjInfo;
+	TupleTableSlot *slot;
+
+	node->qual = NULL;
+	node->ps_ProjInfo = NULL;
+	slot = node->ExecProcNodeReal(node);
+	node->qual = qual;
+	node->ps_ProjInfo = projection;
+	return slot;
+}
+
+/* Returns whether the tuple's page is pinned; if not, it was copied. */
+static bool
+take_tuple(HeapReader *reader, TupleTableSlot *slot, int max_pins)
+{
+	HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
+	Buffer buffer = ((BufferHeapTupleTableSlot *) slot)->buffer;
+	bool pinned = reader->npins > 0 && reader->pins[reader->npins - 1] == buffer;
+
+	Assert(TTS_IS_BUFFERTUPLE(slot));
+	if (!pinned && BufferIsValid(buffer) && reader->npins < max_pins)
+	{
+		pin_page(reader, buffer);
+		pinned = true;
+	}
+	reader->tuples[reader->ntuples++] =
+		pinned ? tuple->t_data :
+				 memcpy(arena_alloc(reader->copies, tuple->t_len, MAXIMUM_ALIGNOF), tuple->t_data,
+						tuple->t_len);
+	return pinned;
+}
+
+static void
+take_rest_of_bitmap_page(HeapReader *reader, BitmapHeapScanState *node, int max_rows)
+{
+	HeapScanDesc scan = (HeapScanDesc) node->ss.ss_currentScanDesc;
+	Relation table = node->ss.ss_currentRelation;
+	int more;
+
+	if (bitmap_page_needs_recheck(node))
+		return;
+
+	/* The cursor is after the tuple that core returned. */
+	more = take_listed_tuples(reader, scan, (int) scan->rs_cindex, max_rows);
+	scan->rs_cindex += more;
+	if (pgstat_should_count_relation(table))
+		tuples_fetched_count(table) += more;
+}
+
+static void
+read_through_index(HeapReader *reader, ScanState *node, int max_pins, int max_rows)
+{
+	while (reader->ntuples < max_rows && reader->copies->used < BATCH_VALUE_BYTES / 2 &&
+		   (reader->npins < max_pins || reader->ntuples < MIN_BATCH_ROWS))
+	{
+		TupleTableSlot *slot = next_scan_tuple(&node->ps);
+
+		reader->exhausted = TupIsNull(slot);
+		if (reader->exhausted)
+			return;
+		if (take_tuple(reader, slot, max_pins) && IsA(node, BitmapHeapScanState))
+			take_rest_of_bitmap_page(reader, (BitmapHeapScanState *) node, max_rows);
+	}
 }
 
 int
-heap_reader_advance(HeapReader *reader, SeqScanState *node, int max_rows)
+heap_reader_advance(HeapReader *reader, ScanState *node, int max_rows)
 {
-	ScanState *scan = &node->ss;
-	int max_pins = pins_allowed(scan->ss_currentRelation);
+	int max_pins = pins_allowed(node->ss_currentRelation);
 
-	unpin_pages(reader);
-	reader->row_type = RelationGetDescr(scan->ss_currentRelation);
+	forget_tuples(reader);
+	if (reader->exhausted)
+		return 0;
 
-	/* A parallel scan got its descriptor along with the shared memory. */
-	if (scan->ss_currentScanDesc == NULL)
-		scan->ss_currentScanDesc =
-			table_beginscan(scan->ss_currentRelation, scan->ps.state->es_snapshot, 0, NULL);
-	Assert(scan->ss_currentScanDesc->rs_flags & SO_ALLOW_PAGEMODE);
-
-	while (!reader->exhausted && reader->ntuples < max_rows && reader->npins < max_pins)
-	{
-		if (table_scan_getnextslot(scan->ss_currentScanDesc, ForwardScanDirection,
-								   scan->ss_ScanTupleSlot))
-			take_from_page(reader, (HeapScanDesc) scan->ss_currentScanDesc, max_rows);
-		else
-			reader->exhausted = true;
-	}
-	return reader->ntuples;
-}
-
-void
-heap_reader_keep(HeapReader *reader, const Selection *selection)
-{
-	for (int i = 0; i < selection->count; i++)
-		reader->tuples[i] = reader->tuples[selection->rows[i]];
-	reader->ntuples = selection->count;
-}
-
-/*
- * Steps every cursor over one attribute, storing its value if there is a column for it.  The
- * callers pass constants, so that each common kind of attribute gets a loop of its own.
- */
-static pg_attribute_always_inline void
-step_over(HeapReader *reader, int attribute, int length, bool by_value, bool may_be_absent,
-		  Column column)
-{
-	Form_pg_attribute form = TupleDescAttr(reader->row_type, attribute);
-	uintptr_t alignment = att_align_nominal(1, form->attalign);
-	int ntuples = reader->ntuples;
-
-	if (column.values)
-		memset(column.nulls, false, ntuples);
-
-	for (int i = 0; i < ntuples; i++)
-	{
-		HeapTupleHeader tuple = reader->tuples[i];
-		const char *cursor = reader->cursors[i];
-
-		if (may_be_absent && unlikely(attribute >= HeapTupleHeaderGetNatts(tuple)))
-		{
-			if (column.values)
-				column.values[i] =
-					getmissingattr(reader->row_type, attribute + 1, &column.nulls[i]);
-			continue;
-		}
-		if (may_be_absent && (tuple->t_infomask & HEAP_HASNULL) &&
-			att_isnull(attribute, tuple->t_bits))
-		{
-			if (column.values)
-			{
-				column.values[i] = 0;
-				column.nulls[i] = true;
-			}
-			continue;
-		}
-
-		if (length != -1 || !VARATT_NOT_PAD_BYTE(cursor))
-			cursor = (const char *) TYPEALIGN(alignment, cursor);
-		if (column.values)
-			column.values[i] = fetch_att(cursor, by_value, length);
-		reader->cursors[i] = cursor + value_size(PointerGetDatum(cursor), length);
-	}
-}
-
-static pg_attribute_always_inline void
-step_over_attribute(HeapReader *reader, int attribute, bool may_be_absent, Column column)
-{
-	Form_pg_attribute form = TupleDescAttr(reader->row_type, attribute);
-
-	if (form->attlen == 8 && form->attbyval)
-		step_over(reader, attribute, 8, true, may_be_absent, column);
-	else if (form->attlen == 4 && form->attbyval)
-		step_over(reader, attribute, 4, true, may_be_absent, column);
-	else if (form->attlen == -1)
-		step_over(reader, attribute, -1, false, may_be_absent, column);
+	if (IsA(node, SeqScanState))
+		read_sequentially(reader, node, max_pins, max_rows);
 	else
-		step_over(reader, attribute, form->attlen, form->attbyval, true, column);
-}
-
-void
-heap_reader_deform(HeapReader *reader, const Bitmapset *columns, Batch *batch)
-{
-	int last = bms_prev_member(columns, -1);
-	bool may_be_absent = false;
-
-	batch->nrows = reader->ntuples;
-	if (last < 0)
-		return;
-
-	for (int i = 0; i < reader->ntuples; i++)
-	{
-		HeapTupleHeader tuple = reader->tuples[i];
-
-		reader->cursors[i] = (char *) tuple + tuple->t_hoff;
-		may_be_absent |=
-			((tuple->t_infomask & HEAP_HASNULL) != 0) | (HeapTupleHeaderGetNatts(tuple) <= last);
-	}
-
-	for (int attribute = 0; attribute <= last; attribute++)
-	{
-		Column column = bms_is_member(attribute, columns) ? batch->columns[attribute] : (Column){0};
-
-		if (may_be_absent)
-			step_over_attribute(reader, attribute, true, column);
-		else
-			step_over_attribute(reader, attribute, false, column);
-	}
+		read_through_index(reader, node, max_pins, max_rows);
+	return reader->ntuples;
 }

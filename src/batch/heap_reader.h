@@ -1,27 +1,33 @@
 /*
  * heap_reader.h
- *	  Reads a Seq Scan's heap pages straight into columns.
+ *	  Collects a scan node's heap tuples in batches, before its qual and target list see them.
  */
 #ifndef SKEWSALT_BATCH_HEAP_READER_H
 #define SKEWSALT_BATCH_HEAP_READER_H
 
 #include "nodes/execnodes.h"
 
-#include "batch/batch.h"
+#include "batch/arena.h"
 
-typedef struct HeapReader HeapReader;
+#define MAX_PINS 16
 
+typedef struct HeapReader
+{
+	int ntuples;
+	HeapTupleHeader tuples[BATCH_ROWS];
+
+	int npins;
+	Buffer pins[MAX_PINS];
+	Arena *copies;	/* of the tuples for whose pages no pin was left */
+	bool exhausted; /* asking core again would restart the scan */
+} HeapReader;
+
+/* Whether the node is a Seq Scan, a Bitmap Heap Scan or an Index Scan of a heap. */
 extern bool heap_reader_supports(PlanState *node);
 extern HeapReader *heap_reader_create(void);
 
 /* Moves on to the next visible tuples and returns their number, which is zero at the end. */
-extern int heap_reader_advance(HeapReader *reader, SeqScanState *node, int max_rows);
-
-/* Forgets the current tuples that are not selected. */
-extern void heap_reader_keep(HeapReader *reader, const Selection *selection);
-
-/* Fills these zero-based columns from the current tuples.  Values point into pinned pages. */
-extern void heap_reader_deform(HeapReader *reader, const Bitmapset *columns, Batch *batch);
+extern int heap_reader_advance(HeapReader *reader, ScanState *node, int max_rows);
 
 extern void heap_reader_release(HeapReader *reader);
 

@@ -2,7 +2,7 @@
  * input.c
  *	  Reads a child plan in batches.
  *
- * A heap Seq Scan and another salted node give up their columns directly, under an Append too.  Any
+ * A scan of a heap and another salted node give up their columns directly, under an Append too. Any
  * other node is run a row at a time.
  */
 #include "postgres.h"
@@ -105,9 +105,36 @@ batch_input_create(CustomScanState *parent, Plan *child, int eflags)
 	input->slicer = slicer_create(row_type->natts, unbounded_columns(row_type));
 	input->values = input->slicer->values;
 	input->copied_values = arena_create();
+	input->copied_sieve = sieve_create(NULL, NULL);
 
 	create_sources(input, &parent->ss.ps);
 	return input;
+}
+
+void
+batch_input_add_filter(BatchInput *input, int column, KeyFilter *filter)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(input));
+
+	input->filtered = true;
+	sieve_add_key_filter(input->copied_sieve, column, filter);
+	for (int i = 0; i < input->nmembers; i++)
+	{
+		if (input->sources[i])
+			scan_source_add_filter(input->sources[i], input->members[i], column, filter);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+filter_copied_rows(BatchInput *input, Batch *batch)
+{
+	Selection passed;
+
+	sieve_apply(input->copied_sieve, batch, &passed);
+	for (int c = 0; c < batch->ncolumns && passed.count < batch->nrows; c++)
+		column_gather(batch->columns[c], batch->columns[c], passed.rows, passed.count);
+	batch->nrows = passed.count;
 }
 
 /* Sets member_done on seeing the node's end, since asking again could restart it. */
@@ -148,6 +175,8 @@ read_slots(BatchInput *input, PlanState *node)
 		}
 	}
 	batch->nrows = nrows;
+	if (input->filtered)
+		filter_copied_rows(input, batch);
 	return batch;
 }
 
@@ -208,19 +237,20 @@ batch_input_next(BatchInput *input)
 }
 
 static void
-release_sources(BatchInput *input)
+reset_sources(BatchInput *input)
 {
 	for (int i = 0; i < input->nmembers; i++)
 	{
 		if (input->sources[i])
-			scan_source_release(input->sources[i]);
+			scan_source_reset(input->sources[i]);
 	}
 }
 
 void
 batch_input_rescan(BatchInput *input, Bitmapset *changed_params)
 {
-	release_sources(input);
+	reset_sources(input);
+	sieve_rescan(input->copied_sieve);
 	slicer_start(input->slicer, NULL);
 	input->exhausted = input->member_done = false;
 	input->batch_size = 0;
@@ -235,6 +265,6 @@ batch_input_rescan(BatchInput *input, Bitmapset *changed_params)
 void
 batch_input_end(BatchInput *input)
 {
-	release_sources(input);
+	reset_sources(input);
 	ExecEndNode(input->child);
 }

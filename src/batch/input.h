@@ -17,6 +17,7 @@ typedef struct BatchInput
 	Arena *values;	/* the slicer's, for what the caller computes from a batch */
 	int batch_size;
 	bool exhausted;
+	bool filtered; /* its rows depend on a key filter, so they must not be kept over a rescan */
 
 	/* The nodes that we read: the child, or its members if it is an Append that we drive. */
 	AppendState *append;
@@ -27,10 +28,18 @@ typedef struct BatchInput
 
 	Batch *copied;
 	Arena *copied_values;
+	Sieve *copied_sieve;
 } BatchInput;
 
 /* Initializes the child plan and lists it in the parent's custom_ps. */
 extern BatchInput *batch_input_create(CustomScanState *parent, Plan *child, int eflags);
+
+/*
+ * Allows the input to drop the rows whose value in a zero-based column fails the filter, as far
+ * down the plan as it can.  It may also return any of them.  To be called before the first batch is
+ * read.
+ */
+extern void batch_input_add_filter(BatchInput *input, int column, KeyFilter *filter);
 
 /*
  * Returns at least one row, or NULL at the end.  The batch lasts until the next call.  Unless it

@@ -6,9 +6,11 @@
 
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/rel.h"
 
 #include "batch/batch_node.h"
 #include "batch/heap_reader.h"
@@ -17,37 +19,41 @@
 
 struct ScanSource
 {
-	List *signature;  /* of the nodes that it serves */
-	HeapReader *heap; /* if they are Seq Scans, else they are BatchNodes */
-	Batch *scanned;
-	Slicer *passed; /* the scanned rows that passed the qual */
-	Batch *projected;
-	List *conditions;
-	List *outputs;
-	Bitmapset *condition_columns;
-	Bitmapset *output_columns;
+	List *signature; /* of the nodes that it serves */
+
+	/* These two are NULL if the nodes are BatchNodes. */
+	HeapReader *heap;
+	Deformer *deformer;
+
+	Sieve *sieve;
 	Selection selection;
+
+	Batch *scanned;
+	Bitmapset *output_columns; /* of the scanned ones */
+	Slicer *passed;			   /* the scanned rows that passed the sieve */
+	List *outputs;
+	Batch *projected;
 };
 
-/* A SubPlan belongs to the node, and these Vars read the tuple rather than its columns. */
+/* Whether an expression reads the tuple itself rather than its columns. */
 static bool
 needs_slot(Node *node, void *context)
 {
 	if (node == NULL)
 		return false;
-	if (IsA(node, SubPlan) || IsA(node, CurrentOfExpr) ||
-		(IsA(node, Var) && ((Var *) node)->varattno <= 0))
+	if (IsA(node, CurrentOfExpr) || (IsA(node, Var) && ((Var *) node)->varattno <= 0))
 		return true;
 	return expression_tree_walker(node, needs_slot, context);
 }
 
+/* A SubPlan may hide a volatile function, and an output may be computed twice. */
 bool
 scan_source_supports(PlanState *node)
 {
 	Node *exprs = (Node *) list_make2(node->plan->targetlist, node->plan->qual);
 
 	return (heap_reader_supports(node) || is_batch_node(node)) && !needs_slot(exprs, NULL) &&
-		   !contain_volatile_functions(exprs);
+		   !contain_volatile_functions(exprs) && !contain_subplans((Node *) node->plan->targetlist);
 }
 
 static TupleDesc
@@ -66,7 +72,7 @@ signature_of(PlanState *node)
 
 	if (scan->scanrelid > 0)
 		ChangeVarNodes((Node *) exprs, (int) scan->scanrelid, 1, 0);
-	return lappend(exprs, list_make2_int(nodeTag(scan), scan_type_of(node)->natts));
+	return lappend(exprs, list_make2_int(is_batch_node(node), scan_type_of(node)->natts));
 }
 
 bool
@@ -75,75 +81,91 @@ scan_source_serves(const ScanSource *source, PlanState *node)
 	return equal(source->signature, signature_of(node));
 }
 
+static void
+compile_expressions(ScanSource *source, PlanState *node, PlanState *parent)
+{
+	Evaluator *evaluator = evaluator_create(parent, scan_type_of(node), 1, source->passed->values);
+	int nsubplans = list_length(parent->subPlan);
+	ListCell *cell;
+
+	foreach(cell, node->plan->qual)
+		sieve_add_condition(source->sieve, evaluator, lfirst(cell));
+	source->outputs = batch_exprs_compile(evaluator, get_tlist_exprs(node->plan->targetlist, true));
+
+	/* The node lists the same subplans, so it explains them and tells them of new parameters. */
+	parent->subPlan = list_truncate(parent->subPlan, nsubplans);
+}
+
 ScanSource *
 scan_source_create(PlanState *node, PlanState *parent)
 {
 	ScanSource *source = palloc0(sizeof(ScanSource));
-	TupleDesc scan_type = scan_type_of(node);
-	Evaluator *evaluator;
-	Bitmapset *columns;
-	int column = -1;
+	Bitmapset *columns =
+		referenced_columns((Node *) list_make2(node->plan->targetlist, node->plan->qual));
+	int natts = scan_type_of(node)->natts;
 
 	source->signature = signature_of(node);
-	source->passed = slicer_create(scan_type->natts, NULL);
-	evaluator = evaluator_create(parent, scan_type, 1, source->passed->values);
-	source->conditions = batch_exprs_compile(evaluator, node->plan->qual);
-	source->outputs = batch_exprs_compile(evaluator, get_tlist_exprs(node->plan->targetlist, true));
-	source->condition_columns = referenced_columns((Node *) node->plan->qual);
-	source->output_columns = referenced_columns((Node *) node->plan->targetlist);
-
-	source->projected = batch_create_view(list_length(source->outputs));
-	source->scanned = batch_create_view(scan_type->natts);
-	columns = bms_union(source->condition_columns, source->output_columns);
-	while ((column = bms_next_member(columns, column)) >= 0)
-		source->scanned->columns[column] = column_create();
-
+	source->scanned = batch_create_view(natts);
+	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
+		source->scanned->columns[c] = column_create();
 	if (!is_batch_node(node))
+	{
 		source->heap = heap_reader_create();
+		source->deformer = deformer_create(source->scanned);
+	}
+
+	source->output_columns = referenced_columns((Node *) node->plan->targetlist);
+	source->sieve = sieve_create(source->deformer, source->output_columns);
+	source->passed = slicer_create(natts, NULL);
+	source->projected = batch_create_view(list_length(node->plan->targetlist));
+	compile_expressions(source, node, parent);
 	return source;
 }
 
-/* Applies the node's qual, and says whether it removed any row. */
-static bool
-filter_scanned(ScanSource *source, PlanState *node, const Batch *scanned)
+void
+scan_source_add_filter(ScanSource *source, PlanState *node, int column, KeyFilter *filter)
 {
-	select_all(&source->selection, scanned->nrows);
-	batch_filter(source->conditions, scanned, &source->selection);
-	InstrCountFiltered1(node, scanned->nrows - source->selection.count);
-	return source->selection.count < scanned->nrows;
+	Var *key = as_column((Node *) list_nth_node(TargetEntry, node->plan->targetlist, column)->expr);
+	BatchNode *child = source->heap ? NULL : (BatchNode *) node;
+
+	if (key == NULL)
+		return;
+	sieve_add_key_filter(source->sieve, key->varattno - 1, filter);
+
+	/* Further down, it could meet rows that a security barrier hides, or spare them a SubPlan. */
+	if (child && child->accept_filter && filter->is_leakproof &&
+		!contain_subplans((Node *) node->plan->qual))
+		child->accept_filter(child, key->varattno - 1, filter);
 }
 
-/* Deforms the output columns only for the tuples that pass the qual. */
+/* Returns the node's next scan tuples, of which a heap's are not yet deformed, or NULL. */
 static Batch *
-scan_heap(ScanSource *source, PlanState *node, int max_rows)
+read_tuples(ScanSource *source, PlanState *node, int max_rows)
 {
-	if (heap_reader_advance(source->heap, castNode(SeqScanState, node), max_rows) == 0)
-		return NULL;
+	ScanState *scan = (ScanState *) node;
 
-	if (source->conditions != NIL)
-	{
-		heap_reader_deform(source->heap, source->condition_columns, source->scanned);
-		if (filter_scanned(source, node, source->scanned))
-			heap_reader_keep(source->heap, &source->selection);
-	}
-	heap_reader_deform(source->heap, source->output_columns, source->scanned);
-	return source->scanned;
+	if (source->heap == NULL)
+		return ((BatchNode *) node)->next_batch((BatchNode *) node, max_rows);
+
+	source->scanned->nrows = heap_reader_advance(source->heap, scan, max_rows);
+	deformer_start(source->deformer, RelationGetDescr(scan->ss_currentRelation),
+				   source->heap->tuples);
+	return source->scanned->nrows > 0 ? source->scanned : NULL;
 }
 
 static Batch *
-scan_batch_node(ScanSource *source, PlanState *node, int max_rows)
+keep_passing_rows(ScanSource *source, PlanState *node, Batch *batch)
 {
-	BatchNode *child = (BatchNode *) node;
-	Batch *batch = child->next_batch(child, max_rows);
-	int column = -1;
+	Selection *passed = &source->selection;
+	int removed = sieve_apply(source->sieve, batch, passed);
 
-	if (batch == NULL || source->conditions == NIL || !filter_scanned(source, node, batch))
+	InstrCountFiltered1(node, removed);
+	if (passed->count == batch->nrows)
 		return batch;
 
-	while ((column = bms_next_member(source->output_columns, column)) >= 0)
-		column_gather(source->scanned->columns[column], batch->columns[column],
-					  source->selection.rows, source->selection.count);
-	source->scanned->nrows = source->selection.count;
+	for (int c = -1; (c = bms_next_member(source->output_columns, c)) >= 0;)
+		column_gather(source->scanned->columns[c], batch->columns[c], passed->rows, passed->count);
+	source->scanned->nrows = passed->count;
 	return source->scanned;
 }
 
@@ -170,6 +192,14 @@ project_slice(ScanSource *source)
 	return true;
 }
 
+static void
+drop_batch(ScanSource *source)
+{
+	slicer_start(source->passed, NULL);
+	if (source->heap)
+		heap_reader_release(source->heap);
+}
+
 Batch *
 scan_source_next(ScanSource *source, PlanState *node, int max_rows)
 {
@@ -182,15 +212,14 @@ scan_source_next(ScanSource *source, PlanState *node, int max_rows)
 
 	if (!project_slice(source))
 	{
-		Batch *scanned = source->heap ? scan_heap(source, node, max_rows) :
-										scan_batch_node(source, node, max_rows);
+		Batch *batch = read_tuples(source, node, max_rows);
 
-		ended = scanned == NULL;
-		slicer_start(source->passed, scanned);
+		ended = batch == NULL;
+		slicer_start(source->passed, ended ? NULL : keep_passing_rows(source, node, batch));
 		project_slice(source);
 	}
 	if (ended)
-		scan_source_release(source);
+		drop_batch(source);
 
 	if (node->instrument)
 		InstrStopNode(node->instrument, source->projected->nrows);
@@ -198,9 +227,8 @@ scan_source_next(ScanSource *source, PlanState *node, int max_rows)
 }
 
 void
-scan_source_release(ScanSource *source)
+scan_source_reset(ScanSource *source)
 {
-	slicer_start(source->passed, NULL);
-	if (source->heap)
-		heap_reader_release(source->heap);
+	drop_batch(source);
+	sieve_rescan(source->sieve);
 }

@@ -5,11 +5,11 @@
 #ifndef SKEWSALT_BATCH_SCAN_SOURCE_H
 #define SKEWSALT_BATCH_SCAN_SOURCE_H
 
-#include "batch/expr.h"
+#include "batch/sieve.h"
 
 typedef struct ScanSource ScanSource;
 
-/* Whether the node is a heap Seq Scan or a BatchNode, with expressions that we can run. */
+/* Whether the node is a heap scan or a BatchNode, with expressions that we can run. */
 extern bool scan_source_supports(PlanState *node);
 
 /* A source is made from one node, and serves all that are alike, such as a table's partitions. */
@@ -18,11 +18,15 @@ extern bool scan_source_serves(const ScanSource *source, PlanState *node);
 
 /*
  * Does for a batch what ExecProcNode() does for a row.  NULL at the end; the batch may be empty.
- * Another node may be passed only after the end or a release.
+ * Another node may be passed only after the end or a reset.
  */
 extern Batch *scan_source_next(ScanSource *source, PlanState *node, int max_rows);
 
+/* To be called for each node that it serves.  The column is one of the target list's. */
+extern void scan_source_add_filter(ScanSource *source, PlanState *node, int column,
+								   KeyFilter *filter);
+
 /* Unpins its pages, and makes it ready for a rescan. */
-extern void scan_source_release(ScanSource *source);
+extern void scan_source_reset(ScanSource *source);
 
 #endif

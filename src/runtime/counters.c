@@ -8,6 +8,13 @@
 
 #include "runtime/counters.h"
 
+/*
+ * Memory is noted after so many rows of work.  A call counts for some more, because a batch of few
+ * rows may be one of large values.
+ */
+#define NOTE_MEMORY_ROWS 4096
+#define ROWS_PER_CALL 256
+
 /* The participants' counters, reduced to what EXPLAIN shows. */
 typedef struct Summary
 {
@@ -20,6 +27,7 @@ typedef struct Summary
 	uint64 streamed_work;
 	uint64 largest_unit;
 	uint64 splits;
+	uint64 key_filtered;
 	uint64 peak_kb;
 	uint64 spilled_kb;
 } Summary;
@@ -68,6 +76,10 @@ meter_add_work(Meter *meter, uint64 rows)
 		meter->own->streamed_work += rows;
 	meter->own->largest_unit =
 		Max(meter->own->largest_unit, meter->in_unit ? meter->unit_work : rows);
+
+	meter->unmetered_work += rows + ROWS_PER_CALL;
+	if (meter->unmetered_work >= NOTE_MEMORY_ROWS)
+		meter_note_memory(meter);
 }
 
 void
@@ -89,6 +101,7 @@ meter_note_memory(Meter *meter)
 	Size used = MemoryContextMemAllocated(meter->context, true) + meter->shared_bytes;
 
 	meter->own->peak_memory = Max(meter->own->peak_memory, used);
+	meter->unmetered_work = 0;
 }
 
 static int
@@ -133,6 +146,7 @@ summarize(const NodeCounters *counters)
 		summary.streamed_work += one->streamed_work;
 		summary.largest_unit = Max(summary.largest_unit, one->largest_unit);
 		summary.splits += one->splits;
+		summary.key_filtered += one->key_filtered;
 		summary.peak_kb = Max(summary.peak_kb, kilobytes(one->peak_memory));
 		summary.spilled_kb += kilobytes(one->spilled_bytes);
 	}
@@ -211,6 +225,8 @@ counters_explain(NodeCounters *counters, ExplainState *es)
 		return;
 
 	summary = summarize(counters);
+	if (summary.key_filtered > 0)
+		ExplainPropertyUInteger("Rows Removed by Key Filter", NULL, summary.key_filtered, es);
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 		explain_as_text(counters, &summary, es);
 	else

@@ -41,7 +41,8 @@ typedef struct ParticipantCounters
 	uint64 streamed_work; /* the part that lay outside any unit */
 	uint64 largest_unit;
 	uint64 splits;
-	double busy_ms; /* its inputs' time included, and waits left out */
+	uint64 key_filtered; /* rows that its key filters removed */
+	double busy_ms;		 /* its inputs' time included, and waits left out */
 	double waited_ms;
 	Size peak_memory;
 	uint64 spilled_bytes;
@@ -67,6 +68,7 @@ typedef struct Meter
 	Size shared_bytes;	   /* that it allocated */
 	bool in_unit;
 	uint64 unit_work;
+	uint64 unmetered_work; /* since its memory was last noted */
 } Meter;
 
 extern Size counters_size(int nparticipants);
@@ -79,7 +81,7 @@ extern void meter_begin_unit(Meter *meter);
 extern void meter_add_work(Meter *meter, uint64 rows);
 extern void meter_end_unit(Meter *meter);
 
-/* To be called wherever memory use may be at its peak. */
+/* To be called wherever memory use may be at its peak.  meter_add_work() does so now and then. */
 extern void meter_note_memory(Meter *meter);
 
 #endif
