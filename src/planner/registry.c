@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "adaptive/adaptive_plan.h"
+#include "adaptive/outer_rows.h"
+#include "planner/adaptive_paths.h"
 #include "planner/aggregate_paths.h"
 #include "planner/exchange_paths.h"
 #include "planner/join_paths.h"
@@ -19,6 +22,16 @@ const NodeEntry node_registry[] = {
 		.has_team = true,
 		.reports_when_off = true,
 		.join_paths = add_join_paths,
+	},
+	{
+		.scan_methods = &adaptive_join_scan_methods,
+		.enabled = &skewsalt_enable_join,
+		.join_paths = note_nested_loops,
+		.upper_paths[UPPERREL_FINAL] = make_loops_adaptive,
+	},
+	{
+		/* An AdaptiveJoin adds its paths. */
+		.scan_methods = &outer_rows_scan_methods,
 	},
 	{
 		.scan_methods = &salted_aggregate_scan_methods,

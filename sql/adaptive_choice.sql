@@ -1,0 +1,54 @@
+-- Where AdaptiveJoin is chosen, and when it changes its method, at default settings.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+CREATE TABLE carts AS
+SELECT id, CASE WHEN id % 2 = 0 THEN 1 ELSE 2 + id / 2 % 999 END AS shop FROM generate_series(1, 30000) id;
+CREATE TABLE lines AS SELECT 1 + id * 7 % 30000 AS cart, id % 4 AS units FROM generate_series(1, 30000) id;
+ALTER TABLE carts ADD PRIMARY KEY (id);
+CREATE INDEX ON carts (shop);
+CREATE INDEX ON lines (cart);
+VACUUM ANALYZE carts, lines;
+
+CREATE FUNCTION method_of(query text) RETURNS text LANGUAGE sql
+RETURN coalesce(analyzed_node(query, 'AdaptiveJoin') ->> 'Method', 'no AdaptiveJoin');
+
+-- One generic plan serves the largest shop and a small one.
+SET plan_cache_mode = force_generic_plan;
+PREPARE units AS SELECT sum(l.units) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1;
+SELECT shop, method_of(format('EXECUTE units(%s)', shop)) FROM unnest('{1, 77}'::int[]) AS shop;
+SELECT (analyzed_node('EXECUTE units(1)', 'AdaptiveJoin') ->> 'Outer Rows Before Change')::int < 100 AS counted_ahead;
+EXECUTE units(1);
+EXECUTE units(77);
+SET skewsalt.enabled = off;
+SELECT sum(l.units) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop IN (1, 77) GROUP BY c.shop ORDER BY c.shop;
+RESET skewsalt.enabled;
+
+-- A few rows of the largest shop are not worth hashing for.
+PREPARE first_lines AS SELECT l.units FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1 LIMIT 10;
+SELECT method_of('EXECUTE first_lines(1)');
+
+-- A point query keeps core's plan.
+PREPARE one_cart AS SELECT l.units FROM carts c JOIN lines l ON l.cart = c.id WHERE c.id = $1;
+SELECT method_of('EXECUTE one_cart(2)'), method_of('SELECT l.units FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = 77');
+
+-- The index covers one of two keys, and a placeholder fills half of each.
+CREATE TABLE parts AS
+SELECT CASE WHEN id % 2 = 0 THEN 0 ELSE id END AS lot, CASE WHEN id % 2 = 1 THEN 0 ELSE id END AS serial
+FROM generate_series(1, 6000) id;
+CREATE TABLE checks AS TABLE parts;
+CREATE INDEX ON parts (lot);
+VACUUM ANALYZE parts, checks;
+SELECT method_of('SELECT lot, serial FROM parts JOIN checks USING (lot, serial)');
+
+-- An index that answers an overlap on a hot key is kept, since hashing would try every pair.
+CREATE TABLE bookings AS
+SELECT CASE WHEN id % 2 = 0 THEN 1 ELSE id END AS room, int4range(id, id + 3) AS during FROM generate_series(1, 20000) id;
+CREATE INDEX ON bookings USING gist (during);
+VACUUM ANALYZE bookings;
+PREPARE clashes AS
+SELECT count(*) FROM bookings a JOIN bookings b ON a.room = b.room AND a.during && b.during WHERE a.room + 0 = $1;
+SELECT method_of('EXECUTE clashes(1)') <> 'Nested Loop, then Hash' AS kept_index;
+
+DROP TABLE carts, lines, parts, checks, bookings;
+DROP FUNCTION method_of;

@@ -1,0 +1,36 @@
+/*
+ * adaptive_plan.h
+ *	  What the planner tells an AdaptiveJoin node.
+ */
+#ifndef SKEWSALT_ADAPTIVE_ADAPTIVE_PLAN_H
+#define SKEWSALT_ADAPTIVE_ADAPTIVE_PLAN_H
+
+#include "nodes/extensible.h"
+
+#include "join/join_plan.h"
+
+/* The node's children, in order. */
+typedef enum AdaptiveChild
+{
+	CHILD_OUTER, /* the outer rows, which the other two get through an OuterRows node each */
+	CHILD_LOOP,	 /* core's Nested Loop */
+	CHILD_HASH,	 /* a SaltedJoin */
+} AdaptiveChild;
+
+typedef struct AdaptivePlan
+{
+	int feed_param;		 /* the executor parameter through which an OuterRows node finds its feed */
+	Side outer_side;	 /* the side of the SaltedJoin that takes the outer rows */
+	bool may_stop_early; /* the parent may not want every row, so nothing is read ahead */
+
+	/* What the hash join costs each participant, in the planner's units. */
+	Cost hash_fixed_cost;
+	Cost hash_row_cost; /* for each outer row */
+} AdaptivePlan;
+
+extern const CustomScanMethods adaptive_join_scan_methods;
+
+extern List *pack_adaptive_plan(const AdaptivePlan *plan);
+extern AdaptivePlan unpack_adaptive_plan(const List *packed);
+
+#endif

@@ -1,0 +1,119 @@
+/*
+ * loop_meter.c
+ *	  Measures what a nested loop spends on each outer row, in the planner's units.
+ *
+ * It counts buffers and rows instead of reading a clock, so that a query changes its method at the
+ * same row however busy the machine is.  Rows that a scan fetches and then filters out count too:
+ * they are where the time goes when the index covers only a part of the key.
+ */
+#include "postgres.h"
+
+#include "executor/instrument.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "adaptive/loop_meter.h"
+
+/* Measured against a Seq Scan of cached pages, which is most of what the hash join costs. */
+#define RESCAN_COST (10 * cpu_tuple_cost)
+#define BUFFER_HIT_COST (10 * cpu_tuple_cost)
+#define BUFFER_READ_COST seq_page_cost
+#define FETCHED_ROW_COST (2 * cpu_tuple_cost)
+
+/* A row that costs more than this many times the cheapest has met a hot key. */
+#define PEAK_FACTOR 4
+
+/* Core counts a node's rows if it has an Instrumentation, which normally only EXPLAIN gives it. */
+static bool
+watch_scans(PlanState *node, void *argument)
+{
+	LoopMeter *meter = argument;
+
+	switch (nodeTag(node))
+	{
+		case T_SeqScanState:
+		case T_IndexScanState:
+		case T_IndexOnlyScanState:
+		case T_BitmapHeapScanState:
+		case T_MaterialState:
+			if (node->instrument == NULL)
+				node->instrument = InstrAlloc(1, INSTRUMENT_ROWS, false);
+			meter->scans = lappend(meter->scans, node->instrument);
+			return false;
+		case T_GatherState:
+		case T_GatherMergeState:
+		case T_CustomScanState:
+			/* Their children's rows are counted elsewhere, or late.  The buffers must do. */
+			return false;
+		default:
+			return planstate_tree_walker(node, watch_scans, meter);
+	}
+}
+
+void
+loop_meter_init(LoopMeter *meter, PlanState *loop)
+{
+	*meter = (LoopMeter){0};
+	watch_scans(innerPlanState(castNode(NestLoopState, loop)), meter);
+}
+
+void
+loop_meter_reset(LoopMeter *meter)
+{
+	*meter = (LoopMeter){.scans = meter->scans};
+}
+
+static Cost
+read_counters(const LoopMeter *meter)
+{
+	const BufferUsage *buffers = &pgBufferUsage;
+	double rows = 0;
+	ListCell *cell;
+
+	foreach(cell, meter->scans)
+	{
+		const Instrumentation *scan = lfirst(cell);
+
+		rows += scan->ntuples + scan->tuplecount + scan->nfiltered1 + scan->nfiltered2;
+	}
+	return rows * FETCHED_ROW_COST +
+		   (double) (buffers->shared_blks_hit + buffers->local_blks_hit) * BUFFER_HIT_COST +
+		   (double) (buffers->shared_blks_read + buffers->local_blks_read) * BUFFER_READ_COST;
+}
+
+void
+loop_meter_resume(LoopMeter *meter)
+{
+	meter->reading = read_counters(meter);
+}
+
+void
+loop_meter_pause(LoopMeter *meter)
+{
+	meter->row_cost += read_counters(meter) - meter->reading;
+}
+
+void
+loop_meter_begin_row(LoopMeter *meter)
+{
+	meter->in_row = true;
+	meter->row_cost = RESCAN_COST;
+	loop_meter_resume(meter);
+}
+
+void
+loop_meter_end_row(LoopMeter *meter)
+{
+	if (!meter->in_row)
+		return;
+
+	loop_meter_pause(meter);
+	if (meter->nrows == 0 || meter->row_cost < meter->cheapest_row)
+		meter->cheapest_row = meter->row_cost;
+	meter->in_row = false;
+	meter->nrows++;
+	meter->spent += meter->row_cost;
+	meter->spent_without_peaks =
+		Min(meter->spent_without_peaks + Min(meter->row_cost, PEAK_FACTOR * meter->cheapest_row),
+			PEAK_FACTOR * meter->cheapest_row * (double) meter->nrows);
+}
