@@ -1,8 +1,9 @@
-# Hot keys that are larger than the memory a process may have.
+# Memory as the operating system sees it: hot keys under a cap on address space, then resident peaks.
 use strict;
 use warnings;
 
 use Faults qw(%MODES start_server core_rows shows_node is_tidy with_limit);
+use List::Util qw(max);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -63,5 +64,56 @@ sub check_under_cap
 my ($idle_kb) = $node->safe_psql('postgres', q{SELECT pg_read_file('/proc/self/status')}) =~ /VmSize:\s*(\d+)/;
 with_limit('as', $idle_kb * 1024 + $headroom, \&check_under_cap);
 is_tidy('under the cap');
+
+my @columns = map { "c$_" } 1 .. 200;
+$node->safe_psql(
+	'postgres', qq{
+	SET skewsalt.enabled = off;
+	CREATE TABLE sudden AS
+	SELECT i, i % 3 AS k, n, repeat(md5(i::text), n) AS body, ARRAY[i % 5] AS tags
+	FROM generate_series(1, 6000) i, LATERAL (SELECT CASE WHEN i > 5600 THEN 8000 ELSE 1 END) AS width (n);
+	CREATE TABLE wide (k int, @{[ join ', ', map { "$_ int DEFAULT 1" } @columns ]}) PARTITION BY HASH (k);
+	@{[ map { "CREATE TABLE wide_$_ PARTITION OF wide FOR VALUES WITH (MODULUS 128, REMAINDER $_);" } 0 .. 127 ]}
+	INSERT INTO wide (k) SELECT generate_series(1, 5000);
+	ANALYZE sudden, wide});
+
+# Runs a query in a new process.  Returns the kB of its peak private memory, and the largest that a node reported.
+sub peaks
+{
+	my ($enabled, $query) = @_;
+	my $output = $node->safe_psql(
+		'postgres', qq{
+		$MODES{serial}; SET work_mem = '4MB'; SET skewsalt.enabled = $enabled;
+		EXPLAIN (ANALYZE, TIMING OFF) $query;
+		SELECT pg_read_file('/proc/self/status')});
+	my %kb = $output =~ /^(VmHWM|RssShmem|RssFile):\s*(\d+)/gm;
+	return ($kb{VmHWM} - $kb{RssShmem} - $kb{RssFile}, max($output =~ /Peak Memory Usage: (\d+)kB/g));
+}
+
+# Each of these takes 100 MB or more if 400 wide values, or all the partitions' columns, are held at once.
+my $budget_kb = 8 * 1024;
+my %hungry = (
+	'toasted values after short ones' => q{SELECT k, length(max(body || 'x')) FROM sudden GROUP BY k},
+	'toasted values read from slots' =>
+	  q{SELECT k, length(max(body || 'x')) FROM (SELECT * FROM sudden ORDER BY i) s GROUP BY k},
+	'the garbage of a transition function' => 'SELECT k, length(max(body)) FROM sudden GROUP BY k',
+	'large arguments from small values'    => q{SELECT k, count(repeat(md5(i::text), n)) FROM sudden GROUP BY k},
+	'large keys from small values'         => q{SELECT count(*) FROM sudden GROUP BY repeat(repeat('x', 32), n)},
+	'large values within a condition' =>
+	  q{SELECT k, count(*) FROM sudden WHERE repeat(md5(i::text), n) <> md5(k::text) GROUP BY k},
+	'large join keys' =>
+	  q{SELECT /*+ BROADCAST(b) */ FROM sudden a LEFT JOIN late b ON repeat(md5(a.i::text), a.n) = b.pad AND b.k > 0},
+	'expanded arrays' => 'SELECT count(*) FROM (SELECT FROM generate_series(1, 30), sudden GROUP BY tags || k) g',
+	'200 columns of 128 partitions' => 'SELECT ' . join(', ', map { "sum($_)" } @columns) . ' FROM wide GROUP BY k % 5');
+
+for my $name (sort keys %hungry)
+{
+	my ($core_kb) = peaks('off', $hungry{$name});
+	my ($kb, $reported_kb) = peaks('on', $hungry{$name});
+
+	ok(defined $reported_kb, "$name: a salted node runs") or next;
+	cmp_ok($kb, '<', $core_kb + $budget_kb, "$name: within a budget of core's memory");
+	cmp_ok($kb - $core_kb, '<', $reported_kb + 2048, "$name: EXPLAIN accounts for the difference");
+}
 
 done_testing();
