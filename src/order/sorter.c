@@ -62,8 +62,14 @@ bytes_per_row(const Sorter *sorter)
 	return sorter->buffer->ncolumns * BUFFER_BYTES_PER_VALUE + SORT_BYTES_PER_ROW;
 }
 
-bool
-sorter_would_fit(const Sorter *sorter, uint64 nrows, uint64 value_bytes)
+uint64
+sorter_capacity(const Sorter *sorter, Size value_size)
+{
+	return Min(sorter->buffer_memory / (bytes_per_row(sorter) + value_size), MAX_BUFFERED_ROWS);
+}
+
+static bool
+would_fit(const Sorter *sorter, uint64 nrows, uint64 value_bytes)
 {
 	return nrows <= MAX_BUFFERED_ROWS &&
 		   nrows * bytes_per_row(sorter) + value_bytes <= sorter->buffer_memory;
@@ -144,16 +150,16 @@ make_room(Sorter *sorter, int count)
 	RowBuffer *buffer = sorter->buffer;
 	uint64 needed = (uint64) buffer->nrows + count;
 	Size value_bytes = buffer->values->used;
-	uint64 fitting;
 
-	if (!sorter_would_fit(sorter, needed, value_bytes))
+	if (!would_fit(sorter, needed, value_bytes))
 		return false;
-	if (needed > buffer->capacity || !sorter_would_fit(sorter, buffer->capacity, value_bytes))
+	if (needed > buffer->capacity || !would_fit(sorter, buffer->capacity, value_bytes))
 	{
 		/* Leave room for the values of the rows to come, taking them to be like those so far. */
-		fitting = sorter->buffer_memory / (bytes_per_row(sorter) + value_bytes / needed + 1);
+		uint64 fitting = sorter_capacity(sorter, value_bytes / needed + 1);
+
 		forget_order(sorter);
-		row_buffer_resize(buffer, Max(Min(Min(needed * 2, fitting), MAX_BUFFERED_ROWS), needed));
+		row_buffer_resize(buffer, Max(Min(needed * 2, fitting), needed));
 	}
 	return true;
 }

@@ -17,9 +17,8 @@ typedef struct Sorter Sorter;
 /* The sorter takes its memory from the current context, and keeps some of it between sorts. */
 extern Sorter *sorter_create(TupleDesc row_type, SortKeys *keys, Size memory);
 
-/* Whether that many rows, with that many bytes of by-reference values, would be sorted in memory.
- */
-extern bool sorter_would_fit(const Sorter *sorter, uint64 nrows, uint64 value_bytes);
+/* How many rows it sorts in memory, if each has that many bytes of by-reference values. */
+extern uint64 sorter_capacity(const Sorter *sorter, Size value_size);
 
 extern void sorter_put(Sorter *sorter, const Column *columns, const Selection *selection);
 

@@ -65,12 +65,11 @@ Exchange *
 exchange_create(Store *store, RowLayout *layout, int npartitions, int nexchanges)
 {
 	Exchange *exchange = palloc0(sizeof(Exchange));
-	Size share = store->team->shared->budget.staging / nexchanges / npartitions;
 
 	exchange->store = store;
 	exchange->layout = layout;
 	exchange->npartitions = npartitions;
-	exchange->chunk_size = MAXALIGN_DOWN(Min(Max(share, MIN_CHUNK_SIZE), MAX_CHUNK_SIZE));
+	exchange_set_open_partitions(exchange, nexchanges * npartitions);
 	exchange->partitions = team_object(store->team, "exchange",
 									   npartitions * sizeof(SharedPartition), init_partitions);
 	exchange->staged = palloc0(npartitions * sizeof(StagedChunk));
@@ -79,6 +78,14 @@ exchange_create(Store *store, RowLayout *layout, int npartitions, int nexchanges
 	exchange->staging =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt staging", ALLOCSET_SMALL_SIZES);
 	return exchange;
+}
+
+void
+exchange_set_open_partitions(Exchange *exchange, int count)
+{
+	Size share = exchange->store->team->shared->budget.staging / count;
+
+	exchange->chunk_size = MAXALIGN_DOWN(Min(Max(share, MIN_CHUNK_SIZE), MAX_CHUNK_SIZE));
 }
 
 static void
@@ -205,6 +212,14 @@ exchange_take(Exchange *exchange, int partition)
 
 	exchange->partitions[partition].contents = (Partition){0};
 	return taken;
+}
+
+Size
+partition_value_size(const Exchange *exchange, Partition partition)
+{
+	if (!exchange->layout->varies || partition.rows.nrows == 0)
+		return 0;
+	return partition.bytes / partition.rows.nrows + 1 - exchange->layout->fixed_size;
 }
 
 static int

@@ -53,6 +53,10 @@ extern int choose_partition_count(Budget budget, double nrows, int nexchanges);
 /* Calls team_object(), so every participant must create the same exchanges in the same order. */
 extern Exchange *exchange_create(Store *store, RowLayout *layout, int npartitions, int nexchanges);
 
+/* Promises that only so many partitions are written until the next seal, which allows larger
+ * chunks. */
+extern void exchange_set_open_partitions(Exchange *exchange, int count);
+
 /* Writes the selected rows, each to partitions[row]. */
 extern void exchange_write(Exchange *exchange, const Column *columns, const Selection *selection,
 						   const PartitionIndex *partitions);
@@ -63,6 +67,9 @@ extern void exchange_seal(Exchange *exchange);
 /* Valid once every writer has sealed.  exchange_take() also empties the partition. */
 extern Partition exchange_partition(const Exchange *exchange, int partition);
 extern Partition exchange_take(Exchange *exchange, int partition);
+
+/* The mean bytes of by-reference values in a row of the partition, rounded up. */
+extern Size partition_value_size(const Exchange *exchange, Partition partition);
 
 /* The size above which one of these partitions is split; PG_UINT64_MAX if none is to be. */
 extern uint64 oversize_limit(const uint64 *bytes, int npartitions);
