@@ -82,6 +82,13 @@
 #define collation_sorts_bytes(collation) lc_collate_is_c(collation)
 #endif
 
+/* The conditions after whose first failure a WindowAggPath skips the rest of a partition. */
+#if PG_VERSION_NUM >= 170000
+#define run_conditions(path) ((path)->runCondition)
+#else
+#define run_conditions(path) ((path)->winclause->runCondition)
+#endif
+
 #define CORE_HIDES_CONSTANT_JOINS (PG_VERSION_NUM < 170000)
 
 /* The table or view that a rewritten range table entry stands for, or InvalidOid. */
