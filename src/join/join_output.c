@@ -56,19 +56,6 @@ join_output_build_columns(const JoinOutput *output)
 }
 
 static void
-gather_build_column(Column to, const JoinTable *table, int column, const Pairs *pairs)
-{
-	Column from = table->columns[column];
-	uint32 count = pairs->count;
-
-	for (uint32 i = 0; i < count; i++)
-		to.values[i] = from.values[pairs->build[i]];
-	memset(to.nulls, false, count);
-	for (uint32 i = 0; i < count && table->has_nulls[column]; i++)
-		to.nulls[i] = from.nulls[pairs->build[i]];
-}
-
-static void
 gather_pairs(JoinOutput *output, const Bitmapset *columns, const JoinTable *table,
 			 const Pairs *pairs)
 {
@@ -81,7 +68,8 @@ gather_pairs(JoinOutput *output, const Bitmapset *columns, const JoinTable *tabl
 			column_gather(output->batch->columns[c], output->inputs[PROBE]->rows->columns[c],
 						  pairs->probe, pairs->count);
 		else
-			gather_build_column(output->batch->columns[c], table, c - first_build, pairs);
+			join_table_gather(table, c - first_build, pairs->build, pairs->count,
+							  output->batch->columns[c]);
 	}
 	output->batch->nrows = pairs->count;
 }

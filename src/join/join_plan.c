@@ -48,8 +48,8 @@ void
 store_join_plan(const JoinPlan *plan, CustomScan *scan)
 {
 	scan->methods = &salted_join_scan_methods;
-	scan->custom_exprs =
-		list_make4(plan->key_clauses, plan->conditions, plan->filters, plan->computed);
+	scan->custom_exprs = list_make5(plan->key_clauses, plan->conditions, plan->filters,
+									plan->computed, plan->bounds);
 	scan->custom_private =
 		list_make3(list_make5_int(plan->type, plan->distribution, plan->participants,
 								  plan->is_partial[PROBE], plan->is_partial[BUILD]),
@@ -66,6 +66,7 @@ load_join_plan(const CustomScan *scan)
 					  .conditions = lsecond(scan->custom_exprs),
 					  .filters = lthird(scan->custom_exprs),
 					  .computed = lfourth(scan->custom_exprs),
+					  .bounds = llast(scan->custom_exprs),
 					  .distribution = lsecond_int(numbers),
 					  .participants = lthird_int(numbers),
 					  .is_partial = {lfourth_int(numbers), llast_int(numbers)},

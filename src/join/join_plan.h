@@ -44,6 +44,7 @@ typedef struct JoinPlan
 	JoinType type;
 	List *key_clauses; /* OpExpr: the build side's key, a strict equality, the probe side's key */
 	List *conditions;  /* the rest of what makes two rows match */
+	List *bounds;	   /* copies of the conditions that are searched by; see bounds.h */
 	List *filters;	   /* on the joined rows, null-extended ones included */
 	List *computed;	   /* from the rows that pass the filters */
 
@@ -61,6 +62,12 @@ extern List *join_keys(List *key_clauses, Side side);
 /* Loading gives expressions that refer to the scan tuple. */
 extern void store_join_plan(const JoinPlan *plan, CustomScan *scan);
 extern JoinPlan load_join_plan(const CustomScan *scan);
+
+static inline bool
+stops_at_first_match(const JoinRules *rules)
+{
+	return rules->sides[PROBE].matches_once || rules->sides[BUILD].matches_once;
+}
 
 /* Whether the join must remember which of this side's rows have matched. */
 static inline bool

@@ -15,8 +15,14 @@
 /* Keeps key_offsets[] within its type, whatever work_mem is. */
 #define MAX_TABLE_BYTES ((Size) 8 * 1024 * 1024 * 1024)
 
+/*
+ * What sorting adds to a row.  It needs more than this, but a key with that many rows leaves nearly
+ * all of their share of the key table unused.
+ */
+#define SORTED_BYTES_PER_BOUND 16
+
 static GroupTable *
-create_key_table(JoinTable *table, List *key_clauses)
+create_key_table(JoinTable *table, const JoinPlan *plan)
 {
 	const JoinInput *input = table->input;
 	GroupShape shape = {.keys = palloc(input->nkeys * sizeof(KeyColumn)),
@@ -27,7 +33,7 @@ create_key_table(JoinTable *table, List *key_clauses)
 
 	for (int i = 0; i < input->nkeys; i++)
 	{
-		OpExpr *clause = list_nth(key_clauses, i);
+		OpExpr *clause = list_nth(plan->key_clauses, i);
 		Oid same_type_operator;
 
 		if (!get_compatible_hash_operators(clause->opno, &same_type_operator, NULL))
@@ -38,11 +44,12 @@ create_key_table(JoinTable *table, List *key_clauses)
 	}
 	table->build_equality = shape.keys;
 	table->value_copies += copies_values;
-	return group_table_create(shape, sizeof(KeyRows), SIZE_MAX);
+	return group_table_create(
+		shape, plan->bounds != NIL ? sizeof(KeyRows) : offsetof(KeyRows, sorted), SIZE_MAX);
 }
 
 JoinTable *
-join_table_create(JoinInput *input, const JoinInput *probe, List *key_clauses,
+join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan,
 				  const Bitmapset *kept, Size memory_limit)
 {
 	JoinTable *table = palloc0(sizeof(JoinTable));
@@ -60,11 +67,14 @@ join_table_create(JoinInput *input, const JoinInput *probe, List *key_clauses,
 	table->values = arena_create();
 	table->key_offsets = palloc(0);
 	table->by_key = palloc(0);
+	table->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key sort", ALLOCSET_DEFAULT_SIZES);
 
-	table->keys = create_key_table(table, key_clauses);
+	table->keys = create_key_table(table, plan);
 	table->probe_equality = probe->keys;
 	table->row_bytes = bms_num_members(kept) * (sizeof(Datum) + sizeof(bool)) + sizeof(uint32) +
 					   sizeof(BuildRow) + group_table_bytes_per_group(table->keys);
+	table->row_bytes += list_length(plan->bounds) * SORTED_BYTES_PER_BOUND;
 	table->memory_limit = Min(memory_limit, MAX_TABLE_BYTES);
 	return table;
 }
@@ -185,4 +195,16 @@ join_table_find(JoinTable *table, const JoinInput *probe, const Selection *selec
 	Selection missing;
 
 	group_table_find(table->keys, probe->key_columns, selection, probe->hashes, found, &missing);
+}
+
+void
+join_table_gather(const JoinTable *table, int column, const BuildRow *rows, int count, Column to)
+{
+	Column from = table->columns[column];
+
+	for (int i = 0; i < count; i++)
+		to.values[i] = from.values[rows[i]];
+	memset(to.nulls, false, count);
+	for (int i = 0; i < count && table->has_nulls[column]; i++)
+		to.nulls[i] = from.nulls[rows[i]];
 }

@@ -16,6 +16,9 @@ typedef struct KeyRows
 {
 	uint32 count;
 	uint32 first; /* a BuildRow if count is one, else a position in by_key[] */
+
+	/* This is allocated only in a table that is searched by range. */
+	struct SortedKey *sorted;
 } KeyRows;
 
 typedef struct JoinTable
@@ -33,13 +36,14 @@ typedef struct JoinTable
 	Arena *values;
 	uint32 *key_offsets; /* of each row's entry, in units of MAXIMUM_ALIGNOF */
 	BuildRow *by_key;
+	MemoryContext scratch; /* for sorting one key */
 
 	Size row_bytes;	  /* without by-reference values */
 	int value_copies; /* how many times a stored row's size those may take */
 	Size memory_limit;
 } JoinTable;
 
-extern JoinTable *join_table_create(JoinInput *input, const JoinInput *probe, List *key_clauses,
+extern JoinTable *join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan,
 									const Bitmapset *kept, Size memory_limit);
 
 /* Empties the table, and makes room for that many rows. */
@@ -52,6 +56,10 @@ extern void join_table_finish(JoinTable *table);
 /* Lists the selected probe rows whose key is in the table.  Then key_rows() has their matches. */
 extern void join_table_find(JoinTable *table, const JoinInput *probe, const Selection *selection,
 							Selection *found);
+
+/* Copies one kept column of these rows. */
+extern void join_table_gather(const JoinTable *table, int column, const BuildRow *rows, int count,
+							  Column to);
 
 /* How many times over these stored rows would fill the table. */
 extern double join_table_load(const JoinTable *table, uint64 nrows, uint64 bytes);

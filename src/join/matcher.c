@@ -5,6 +5,8 @@
  * Where only a row's first match counts, a hot key must not cost its whole product.  A probe row of
  * that kind tries its key's rows in windows that double, until one matches.  A build row of that
  * kind leaves its key's list once it has matched.
+ *
+ * If the join has bounds, a key with many rows offers only those that range_search.c finds.
  */
 #include "postgres.h"
 
@@ -13,14 +15,15 @@
 #include "join/matcher.h"
 
 Matcher *
-matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, JoinOutput *output,
-			   Meter *meter)
+matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, RangeSearch *search,
+			   JoinOutput *output, Meter *meter)
 {
 	Matcher *matcher = palloc0(sizeof(Matcher));
 
 	matcher->rules = rules;
 	matcher->inputs = inputs;
 	matcher->table = table;
+	matcher->search = search;
 	matcher->output = output;
 	matcher->meter = meter;
 	return matcher;
@@ -52,6 +55,8 @@ matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, 
 	matcher->marks[BUILD] = build_marks;
 
 	join_table_find(matcher->table, matcher->inputs[PROBE], rows, &matcher->active);
+	if (matcher->search)
+		range_search_start(matcher->search, matcher->table, &matcher->active);
 	start_round(matcher, 0, rules.matches_once ? 1 : PG_UINT32_MAX);
 }
 
@@ -71,6 +76,20 @@ matcher_emit_unmatched(Matcher *matcher, Side side, Marks marks)
 	matcher->next_unmatched = 0;
 }
 
+static inline bool
+is_searched(const Matcher *matcher, const KeyRows *key)
+{
+	return matcher->search != NULL && key->sorted != NULL;
+}
+
+static bool
+has_rows_left(const Matcher *matcher, RowIndex row, uint32 tried)
+{
+	const KeyRows *key = key_rows(matcher->table, row);
+
+	return is_searched(matcher, key) ? matcher->search->untried[row] > 0 : key->count > tried;
+}
+
 /* Keeps the probe rows that have no match yet, and rows left to try. */
 static void
 start_next_round(Matcher *matcher)
@@ -84,8 +103,7 @@ start_next_round(Matcher *matcher)
 		RowIndex row = active->rows[i];
 
 		active->rows[count] = row;
-		count +=
-			!is_marked(matcher->marks[PROBE], row) && key_rows(matcher->table, row)->count > tried;
+		count += !is_marked(matcher->marks[PROBE], row) && has_rows_left(matcher, row, tried);
 	}
 	active->count = count;
 	start_round(matcher, tried, tried * 2);
@@ -121,12 +139,32 @@ pair_unique_keys(Matcher *matcher, int max_rows)
 	matcher->next_active += count;
 }
 
+/* Lists at most max_rows of the build rows in a probe row's window, from the offset on. */
+static inline int
+list_build_rows(Matcher *matcher, RowIndex row, uint32 offset, BuildRow *listed, int max_rows)
+{
+	KeyRows *key = key_rows(matcher->table, row);
+	bool forgets = matcher->rules.sides[BUILD].matches_once;
+	int count = (int) Min(matcher->window_end - offset, (uint32) max_rows);
+	const BuildRow *rows;
+
+	if (is_searched(matcher, key))
+		return range_search_next(matcher->search, matcher->table, row,
+								 forgets ? matcher->marks[BUILD] : (Marks){0}, listed, count);
+
+	if (forgets && offset == 0 && key->count > 2)
+		forget_matched_rows(matcher, key);
+	rows = key->count == 1 ? &key->first : matcher->table->by_key + key->first + offset;
+	count = (int) Min(key->count - offset, (uint32) count);
+	for (int i = 0; i < count; i++)
+		listed[i] = rows[i];
+	return count;
+}
+
 static void
 pair_repeated_keys(Matcher *matcher, int max_rows)
 {
 	Pairs *pairs = &matcher->pairs;
-	const BuildRow *by_key = matcher->table->by_key;
-	bool forgets = matcher->rules.sides[BUILD].matches_once;
 	uint32 offset = matcher->next_offset;
 	int next = matcher->next_active;
 	int count = 0;
@@ -134,23 +172,18 @@ pair_repeated_keys(Matcher *matcher, int max_rows)
 	while (count < max_rows && next < matcher->active.count)
 	{
 		RowIndex row = matcher->active.rows[next];
-		KeyRows *key = key_rows(matcher->table, row);
-		const BuildRow *rows = key->count == 1 ? &key->first : by_key + key->first;
-		uint32 left;
-		int taken;
+		int room = max_rows - count;
+		int taken = list_build_rows(matcher, row, offset, pairs->build + count, room);
 
-		if (forgets && offset == 0 && key->count > 2)
-			forget_matched_rows(matcher, key);
-		left = Min(key->count, matcher->window_end) - offset;
-		taken = (int) Min(left, (uint32) (max_rows - count));
 		for (int i = 0; i < taken; i++)
-		{
 			pairs->probe[count + i] = row;
-			pairs->build[count + i] = rows[offset + (Size) i];
-		}
 		count += taken;
-		next += (uint32) taken == left;
-		offset = (uint32) taken == left ? matcher->window_start : offset + taken;
+		offset += taken;
+		if (taken < room || offset == matcher->window_end || !has_rows_left(matcher, row, offset))
+		{
+			next++;
+			offset = matcher->window_start;
+		}
 	}
 	pairs->count = count;
 	matcher->next_active = next;

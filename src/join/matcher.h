@@ -6,13 +6,14 @@
 #define SKEWSALT_JOIN_MATCHER_H
 
 #include "join/join_output.h"
-#include "join/marks.h"
+#include "join/range_search.h"
 
 typedef struct Matcher
 {
 	JoinRules rules;
 	JoinInput *const *inputs;
 	JoinTable *table;
+	RangeSearch *search; /* NULL without bounds */
 	JoinOutput *output;
 	Meter *meter;
 	int batch_size;
@@ -35,7 +36,7 @@ typedef struct Matcher
 } Matcher;
 
 extern Matcher *matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table,
-							   JoinOutput *output, Meter *meter);
+							   RangeSearch *search, JoinOutput *output, Meter *meter);
 
 /*
  * Starts to join the selected rows of the probe side's current batch.

@@ -38,6 +38,7 @@ typedef struct SaltedJoin
 	JoinPlan plan;
 	KeySkew skew[NSIDES];
 	JoinInput *inputs[NSIDES];
+	RangeSearch *search;
 	JoinOutput *output;
 
 	/* These last for one scan. */
@@ -65,16 +66,16 @@ start(SaltedNode *node)
 	SaltedJoin *self = (SaltedJoin *) node;
 	HotSetOptions hot[NSIDES] = {hot_set_options(self, PROBE), hot_set_options(self, BUILD)};
 	JoinRules rules = join_rules(self->plan.type);
-	JoinTable *table = join_table_create(
-		self->inputs[BUILD], self->inputs[PROBE], self->plan.key_clauses,
-		join_output_build_columns(self->output), node->team->shared->budget.tables);
+	JoinTable *table = join_table_create(self->inputs[BUILD], self->inputs[PROBE], &self->plan,
+										 join_output_build_columns(self->output),
+										 node->team->shared->budget.tables);
 
-	self->joiner = (Joiner){
-		.plan = &self->plan,
-		.rules = rules,
-		.inputs = self->inputs,
-		.table = table,
-		.matcher = matcher_create(rules, self->inputs, table, self->output, node->team->meter)};
+	self->joiner = (Joiner){.plan = &self->plan,
+							.rules = rules,
+							.inputs = self->inputs,
+							.table = table,
+							.matcher = matcher_create(rules, self->inputs, table, self->search,
+													  self->output, node->team->meter)};
 	self->pass = self->first_pass = create_first_pass(&self->joiner, node->store, hot);
 }
 
@@ -160,6 +161,7 @@ begin(SaltedNode *node, int eflags)
 											   first_column, self->plan.key_clauses, side);
 		first_column += self->inputs[side]->ncolumns;
 	}
+	self->search = range_search_create(&state->ss.ps, self->plan.bounds, self->inputs);
 	self->output = join_output_create(&state->ss.ps, &self->plan, self->inputs,
 									  self->node.base.output_columns);
 }
@@ -191,6 +193,7 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	ExplainPropertyText("Join Type", join_rules(plan->type).name, es);
 	salted_node_explain_condition(node, "Hash Cond", shown_key_clauses(plan->key_clauses),
 								  ancestors, es);
+	salted_node_explain_condition(node, "Range Cond", plan->bounds, ancestors, es);
 	salted_node_explain_condition(node, "Join Filter", plan->conditions, ancestors, es);
 	salted_node_explain_condition(node, "Filter", plan->filters, ancestors, es);
 	if (plan->distribution != DISTRIBUTION_AUTO)

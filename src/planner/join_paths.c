@@ -15,6 +15,7 @@
 
 #include "compat.h"
 #include "planner/eligibility.h"
+#include "planner/join_bounds.h"
 #include "planner/join_costs.h"
 #include "planner/join_paths.h"
 #include "planner/paths.h"
@@ -258,6 +259,7 @@ estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew)
 {
 	foreach_side(side)
 		spec->skew[side] = cached_key_skew(root, join_keys(spec->key_clauses, side), declared_skew);
+	spec->bounds = choose_bounds(root, spec);
 	spec->pairs = estimate_pairs(root, spec->key_infos, spec->rels);
 }
 

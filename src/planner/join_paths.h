@@ -21,6 +21,7 @@ typedef struct JoinSpec
 	List *key_clauses; /* as in JoinPlan */
 	List *key_infos;   /* the RestrictInfos that those came from */
 	List *conditions;  /* RestrictInfo */
+	List *bounds;	   /* as in JoinPlan, once it is estimated */
 	List *filters;	   /* RestrictInfo */
 
 	KeySkew skew[NSIDES];

@@ -126,6 +126,7 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 	JoinPlan plan = {.type = spec.type,
 					 .key_clauses = (List *) over_columns((Node *) spec.key_clauses, columns),
 					 .conditions = conditions_over_columns(root, spec.conditions, columns),
+					 .bounds = (List *) over_columns((Node *) spec.bounds, columns),
 					 .filters = conditions_over_columns(root, spec.filters, columns),
 					 .distribution = spec.distribution,
 					 .participants = custom->path.parallel_workers + 1};

@@ -1,0 +1,58 @@
+/*
+ * range_search.h
+ *	  Finds, among the many build rows of one key, those within a probe row's bounds.
+ */
+#ifndef SKEWSALT_JOIN_RANGE_SEARCH_H
+#define SKEWSALT_JOIN_RANGE_SEARCH_H
+
+#include "join/bounds.h"
+#include "join/join_table.h"
+#include "join/marks.h"
+#include "order/sort_keys.h"
+
+#define MAX_BOUNDS 2
+
+typedef struct Bound
+{
+	BoundOperator op;
+	SortKeys *order; /* of one column of build values */
+	FmgrInfo comparator;
+	BatchExpr *operands[NSIDES];
+	Oid build_type;
+	ColumnType copied_type; /* by value unless the build operand computes by-reference values */
+
+	/* For the current probe rows. */
+	Column probe_values;
+	uint64 probe_words[BATCH_ROWS];
+} Bound;
+
+typedef struct RangeSearch
+{
+	JoinInput *const *inputs;
+	int nbounds;
+	Bound bounds[MAX_BOUNDS]; /* a ceiling comes first */
+	Arena *values[NSIDES];	  /* of the operands */
+	Bitmapset *build_columns; /* those that the build operands read */
+	Batch *build_rows;
+
+	/* By probe row: how many of its key's sorted rows, from the first on, it has yet to try. */
+	uint32 untried[BATCH_ROWS];
+} RangeSearch;
+
+/* Returns NULL if there are no bounds. */
+extern RangeSearch *range_search_create(PlanState *node, List *bounds, JoinInput *const *inputs);
+
+/*
+ * Follows join_table_find().  Starts a search for each of the found rows whose key has many build
+ * rows, which are sorted when first needed, and drops those for which it finds none.
+ */
+extern void range_search_start(RangeSearch *search, JoinTable *table, Selection *found);
+
+/*
+ * Lists the probe row's next candidates, and returns how many: max_rows, unless there are no more.
+ * It leaves out the rows that are marked in skipped, which must be the same for a whole table.
+ */
+extern int range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_row,
+							 Marks skipped, BuildRow *rows, int max_rows);
+
+#endif

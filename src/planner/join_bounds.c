@@ -1,0 +1,181 @@
+/*
+ * join_bounds.c
+ *	  Chooses the conditions by which a join searches the build rows of a key.
+ *
+ * As with core's index conditions, a bound's operands are computed before the other conditions are
+ * checked.  But a condition that comes earlier may be there to prevent an error, so an operand that
+ * follows one must be plain arithmetic.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "batch/expr.h"
+#include "join/bounds.h"
+#include "planner/join_bounds.h"
+#include "planner/paths.h"
+
+typedef struct Candidate
+{
+	OpExpr *clause; /* with the build side on its left */
+	BoundKind kind;
+	int position; /* in the order in which the conditions are checked */
+	bool may_fail;
+} Candidate;
+
+static bool
+is_sum_or_difference(const Node *node)
+{
+	const char *name;
+
+	if (!IsA(node, OpExpr) || ((const OpExpr *) node)->opno >= FirstGenbkiObjectId)
+		return false;
+	name = get_opname(((const OpExpr *) node)->opno);
+	return strcmp(name, "+") == 0 || strcmp(name, "-") == 0;
+}
+
+static bool
+is_leaky(Oid function, void *context)
+{
+	return !get_func_leakproof(function);
+}
+
+/* Whether the expression could raise any error but an overflow. */
+static bool
+may_fail(Node *node, void *context)
+{
+	if (node == NULL || IsA(node, Var) || IsA(node, Const) || IsA(node, Param))
+		return false;
+	if (IsA(node, OpExpr) || IsA(node, FuncExpr))
+	{
+		if (!is_sum_or_difference(node) && check_functions_in_node(node, is_leaky, NULL))
+			return true;
+	}
+	else if (!IsA(node, List) && !IsA(node, RelabelType) && !IsA(node, CoalesceExpr) &&
+			 !IsA(node, PlaceHolderVar))
+		return true;
+	return expression_tree_walker(node, may_fail, context);
+}
+
+/* The search keeps every row's operand, so a computed one must be small. */
+static bool
+can_keep(Node *operand)
+{
+	Oid type = exprType(operand);
+
+	return as_column(operand) != NULL || get_typlen(type) > 0 || type == NUMERICOID;
+}
+
+/* Returns NULL unless the condition compares a value of one side with a value of the other. */
+static OpExpr *
+with_build_on_left(const RestrictInfo *info, RelOptInfo *const *rels)
+{
+	OpExpr *clause;
+
+	if (!info->can_join || contain_subplans((Node *) info->clause))
+		return NULL;
+	clause = (OpExpr *) copyObject(info->clause);
+	if (bms_is_subset(info->left_relids, rels[BUILD]->relids) &&
+		bms_is_subset(info->right_relids, rels[PROBE]->relids))
+		return clause;
+	if (!bms_is_subset(info->left_relids, rels[PROBE]->relids) ||
+		!bms_is_subset(info->right_relids, rels[BUILD]->relids) ||
+		!OidIsValid(get_commutator(clause->opno)))
+		return NULL;
+	CommuteOpExpr(clause);
+	return clause;
+}
+
+static List *
+list_candidates(PlannerInfo *root, const JoinSpec *spec)
+{
+	JoinRules rules = join_rules(spec->type);
+	List *conditions = order_conditions(root, spec->conditions);
+	List *candidates = NIL;
+	ListCell *cell;
+
+	foreach(cell, conditions)
+	{
+		OpExpr *clause = with_build_on_left(lfirst(cell), spec->rels);
+		BoundKind kind = clause ? describe_bound(clause).kind : BOUND_NONE;
+		Candidate *candidate;
+
+		/* An exclusion passes nearly every pair, so it helps only to find a first match. */
+		if (kind == BOUND_NONE || (kind == BOUND_EXCLUSION && !stops_at_first_match(&rules)) ||
+			!can_keep(linitial(clause->args)) || !can_keep(lsecond(clause->args)))
+			continue;
+		candidate = palloc(sizeof(Candidate));
+		*candidate = (Candidate){.clause = clause,
+								 .kind = kind,
+								 .position = foreach_current_index(cell),
+								 .may_fail = may_fail((Node *) clause->args, NULL)};
+		candidates = lappend(candidates, candidate);
+	}
+	return candidates;
+}
+
+/* Whether nothing that could guard it is checked before it, apart from the other bound. */
+static bool
+is_unguarded(const Candidate *bound, const Candidate *other)
+{
+	return !bound->may_fail || bound->position == 0 ||
+		   (bound->position == 1 && other->position == 0);
+}
+
+static bool
+share_columns(const Candidate *first, const Candidate *second, int argument)
+{
+	return list_intersection(
+			   pull_var_clause(list_nth(first->clause->args, argument), PVC_INCLUDE_PLACEHOLDERS),
+			   pull_var_clause(list_nth(second->clause->args, argument),
+							   PVC_INCLUDE_PLACEHOLDERS)) != NIL;
+}
+
+/* A candidate may be paired with itself, to stand alone.  Zero means that the two will not do. */
+static int
+rate_pair(const Candidate *first, const Candidate *second)
+{
+	if (!is_unguarded(first, second) || !is_unguarded(second, first))
+		return 0;
+	if (first == second)
+		return first->kind == BOUND_EXCLUSION ? 1 : 2;
+	if (first->kind != BOUND_CEILING || second->kind == BOUND_CEILING)
+		return 0;
+	if (second->kind == BOUND_EXCLUSION)
+		return 3;
+
+	/* Two bounds on the same thing are likely to be the ends of a short range. */
+	return share_columns(first, second, 0) || share_columns(first, second, 1) ? 5 : 4;
+}
+
+List *
+choose_bounds(PlannerInfo *root, const JoinSpec *spec)
+{
+	List *candidates = list_candidates(root, spec);
+	List *bounds = NIL;
+	int best = 0;
+	ListCell *outer;
+	ListCell *inner;
+
+	foreach(outer, candidates)
+	{
+		foreach(inner, candidates)
+		{
+			const Candidate *first = lfirst(outer);
+			const Candidate *second = lfirst(inner);
+			int rating = rate_pair(first, second);
+
+			if (rating <= best)
+				continue;
+			best = rating;
+			bounds = first == second ? list_make1(first->clause) :
+									   list_make2(first->clause, second->clause);
+		}
+	}
+	return bounds;
+}
