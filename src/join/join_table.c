@@ -87,12 +87,10 @@ join_table_load(const JoinTable *table, uint64 nrows, uint64 bytes)
 }
 
 static void
-reserve(JoinTable *table, Size capacity)
+resize(JoinTable *table, Size capacity)
 {
 	int c = -1;
 
-	if (capacity <= table->capacity)
-		return;
 	while ((c = bms_next_member(table->kept, c)) >= 0)
 	{
 		table->columns[c].values =
@@ -114,7 +112,15 @@ join_table_reset(JoinTable *table, uint64 nrows)
 	arena_reset(table->values);
 	memset(table->has_nulls, false, table->input->ncolumns);
 	table->nrows = 0;
-	reserve(table, nrows);
+	if (nrows > table->capacity)
+		resize(table, nrows);
+}
+
+void
+join_table_release(JoinTable *table)
+{
+	join_table_reset(table, 0);
+	resize(table, 0);
 }
 
 static void
@@ -142,7 +148,7 @@ join_table_add(JoinTable *table, const Selection *selection)
 	int column = -1;
 
 	if (first + count > table->capacity)
-		reserve(table, (first + (Size) count) * 2);
+		resize(table, (first + (Size) count) * 2);
 	while ((column = bms_next_member(table->kept, column)) >= 0)
 		add_column(table, column, selection);
 
@@ -198,13 +204,13 @@ join_table_find(JoinTable *table, const JoinInput *probe, const Selection *selec
 }
 
 void
-join_table_gather(const JoinTable *table, int column, const BuildRow *rows, int count, Column to)
+join_table_gather(const JoinTable *table, int column, const BuildRow *rows, uint32 count, Column to)
 {
 	Column from = table->columns[column];
 
-	for (int i = 0; i < count; i++)
+	for (uint32 i = 0; i < count; i++)
 		to.values[i] = from.values[rows[i]];
 	memset(to.nulls, false, count);
-	for (int i = 0; i < count && table->has_nulls[column]; i++)
+	for (uint32 i = 0; i < count && table->has_nulls[column]; i++)
 		to.nulls[i] = from.nulls[rows[i]];
 }

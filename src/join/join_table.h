@@ -49,6 +49,9 @@ extern JoinTable *join_table_create(JoinInput *input, const JoinInput *probe, co
 /* Empties the table, and makes room for that many rows. */
 extern void join_table_reset(JoinTable *table, uint64 nrows);
 
+/* Empties the table, and frees its memory. */
+extern void join_table_release(JoinTable *table);
+
 /* Adds some of the input's current rows.  Call join_table_finish() before the next lookup. */
 extern void join_table_add(JoinTable *table, const Selection *selection);
 extern void join_table_finish(JoinTable *table);
@@ -58,8 +61,8 @@ extern void join_table_find(JoinTable *table, const JoinInput *probe, const Sele
 							Selection *found);
 
 /* Copies one kept column of these rows. */
-extern void join_table_gather(const JoinTable *table, int column, const BuildRow *rows, int count,
-							  Column to);
+extern void join_table_gather(const JoinTable *table, int column, const BuildRow *rows,
+							  uint32 count, Column to);
 
 /* How many times over these stored rows would fill the table. */
 extern double join_table_load(const JoinTable *table, uint64 nrows, uint64 bytes);

@@ -53,8 +53,7 @@ init_bound(Bound *bound, OpExpr *clause, Evaluator *const *evaluators)
 
 	bound->operands[BUILD] = batch_expr_compile(evaluators[BUILD], (Expr *) build_operand);
 	bound->operands[PROBE] = batch_expr_compile(evaluators[PROBE], lsecond(clause->args));
-	bound->build_type = exprType(build_operand);
-	bound->copied_type = column_type(bound->build_type);
+	bound->copied_type = column_type(exprType(build_operand));
 	bound->copied_type.by_value |= as_column(build_operand) != NULL;
 }
 
@@ -400,4 +399,59 @@ range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_ro
 	}
 	search->untried[probe_row] = untried;
 	return count;
+}
+
+static bool
+narrows_extents(const Bound *bound)
+{
+	return bound->op.kind != BOUND_EXCLUSION && bound->op.shares_words &&
+		   bound->order->keys->kind != WORD_NONE;
+}
+
+bool
+range_search_has_extents(const RangeSearch *search)
+{
+	return narrows_extents(&search->bounds[0]) || narrows_extents(last_bound(search));
+}
+
+/* The operand that the bound wants to be the lesser is the low end of its row's extent. */
+static void
+narrow_extent(const Bound *bound, Side side, uint64 word, Extent *extent)
+{
+	bool leaves_out_word =
+		side == PROBE && !bound->op.admits_equal && word_is_exact(bound->order->keys, 0, word);
+
+	if ((bound->op.kind == BOUND_CEILING) == (side == BUILD))
+		extent->low = word + (leaves_out_word && word < PG_UINT64_MAX);
+	else
+		extent->high = word - (leaves_out_word && word > 0);
+}
+
+void
+range_search_extents(RangeSearch *search, Side side, Extent *extents)
+{
+	const JoinInput *input = search->inputs[side];
+	Selection rows = input->all;
+
+	arena_reset(search->values[side]);
+	for (int row = 0; row < rows.count; row++)
+		extents[row] = FULL_EXTENT;
+
+	for (Bound *bound = search->bounds; bound <= last_bound(search); bound++)
+	{
+		Column values = batch_expr_eval(bound->operands[side], input->rows, &rows);
+		uint64 words[BATCH_ROWS];
+
+		for (int i = 0; i < rows.count; i++)
+		{
+			if (values.nulls[rows.rows[i]])
+				extents[rows.rows[i]] = EMPTY_EXTENT;
+		}
+		select_not_null(&rows, &rows, values);
+		if (!narrows_extents(bound))
+			continue;
+		sort_key_first_words(bound->order->keys, values, &rows, words);
+		for (int i = 0; i < rows.count; i++)
+			narrow_extent(bound, side, words[i], &extents[rows.rows[i]]);
+	}
 }

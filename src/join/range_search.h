@@ -18,7 +18,6 @@ typedef struct Bound
 	SortKeys *order; /* of one column of build values */
 	FmgrInfo comparator;
 	BatchExpr *operands[NSIDES];
-	Oid build_type;
 	ColumnType copied_type; /* by value unless the build operand computes by-reference values */
 
 	/* For the current probe rows. */
@@ -39,6 +38,25 @@ typedef struct RangeSearch
 	uint32 untried[BATCH_ROWS];
 } RangeSearch;
 
+/*
+ * What the bounds say of a row, or of all the rows of a slice, in the words of order/sort_keys.h.
+ * Two rows can match only if their extents overlap.
+ */
+typedef struct Extent
+{
+	uint64 low;
+	uint64 high;
+} Extent;
+
+#define FULL_EXTENT ((Extent){0, PG_UINT64_MAX})
+#define EMPTY_EXTENT ((Extent){PG_UINT64_MAX, 0})
+
+static inline bool
+extents_overlap(Extent left, Extent right)
+{
+	return left.low <= right.high && right.low <= left.high;
+}
+
 /* Returns NULL if there are no bounds. */
 extern RangeSearch *range_search_create(PlanState *node, List *bounds, JoinInput *const *inputs);
 
@@ -54,5 +72,9 @@ extern void range_search_start(RangeSearch *search, JoinTable *table, Selection 
  */
 extern int range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_row,
 							 Marks skipped, BuildRow *rows, int max_rows);
+
+/* Whether any bound narrows an extent.  The second sets those of a side's current rows. */
+extern bool range_search_has_extents(const RangeSearch *search);
+extern void range_search_extents(RangeSearch *search, Side side, Extent *extents);
 
 #endif

@@ -112,6 +112,16 @@ is_settled(const JoinPass *pass, Side side)
 	return true;
 }
 
+static bool
+may_match(const JoinPass *pass)
+{
+	Slice *const *slices = pass->tiles->slices;
+
+	return slices[PROBE]->rows.nrows > 0 &&
+		   extents_overlap(slices[PROBE]->extent, slices[BUILD]->extent) &&
+		   !is_settled(pass, PROBE) && !is_settled(pass, BUILD);
+}
+
 static void
 start_reading(JoinPass *pass, TileStep step, Side side)
 {
@@ -186,8 +196,7 @@ start_next_tile(JoinPass *pass, JoinPass **inner)
 		runner->loaded = NULL;
 		*inner = create_private_pass(pass, source);
 	}
-	else if (runner->slices[PROBE]->rows.nrows == 0 || is_settled(pass, PROBE) ||
-			 is_settled(pass, BUILD))
+	else if (!may_match(pass))
 		finish_tile(pass, PROBE);
 	else
 	{

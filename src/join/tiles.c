@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "join/ordered_rows.h"
 #include "join/residents.h"
 #include "join/tiles.h"
 #include "settings.h"
@@ -19,6 +20,12 @@
  * no longer than a build slice, or than this if it is more.
  */
 #define MIN_SETTLING_ROWS 2048
+
+/* Sorting a row and storing it again takes about as long as searching for this many. */
+#define ORDERING_WORK 8
+
+/* Even a tile that is skipped must be claimed, so their number is kept linear. */
+#define MAX_ORDERED_PROBE_SLICES 1024
 
 /* A partition that is yet to be cut. */
 typedef struct StoredPartition
@@ -55,14 +62,22 @@ estimate_work(const JoinPass *pass, int index, const StoredPartition *partition)
 
 	if (probe_rows == 0 && !joiner->rules.sides[BUILD].preserved)
 		return 0;
-	if (joiner->plan->conditions == NIL &&
-		(joiner->rules.sides[PROBE].matches_once || joiner->rules.sides[BUILD].matches_once))
+	if (joiner->plan->conditions == NIL && stops_at_first_match(&joiner->rules))
 		pairs = 0;
 	return probe_rows + build_rows + pairs;
 }
 
+/* Whether a search is likely to leave few of a key's pairs to be tried. */
+static bool
+avoids_product(const Joiner *joiner)
+{
+	int nbounds = list_length(joiner->plan->bounds);
+
+	return nbounds == MAX_BOUNDS || (nbounds > 0 && stops_at_first_match(&joiner->rules));
+}
+
 static int
-count_tiles(const StoredPartition *partition, double total_work)
+count_tiles(const JoinPass *pass, const StoredPartition *partition, double total_work)
 {
 	int salts = salt_count(partition->work / total_work);
 	double product = count_rows(partition, PROBE) * count_rows(partition, BUILD);
@@ -70,6 +85,10 @@ count_tiles(const StoredPartition *partition, double total_work)
 	/* N tiles read about 2 * sqrt(N * product) rows, which must not dwarf the work itself. */
 	double worthwhile =
 		Min(partition->work / MIN_TILE_WORK, partition->work * partition->work / Max(product, 1));
+
+	/* Each tile sorts its build slice, so more than one for each participant only adds work. */
+	if (avoids_product(pass->joiner))
+		worthwhile = Min(worthwhile, pass->team->shared->planned_size);
 
 	return skewsalt_salt_buckets > 0 ? salts : (int) Max(Min(salts, worthwhile), 1);
 }
@@ -101,26 +120,63 @@ measure_partitions(Cutter *cutter)
 
 		partition->ntiles = 1;
 		if (partition->work > 0 && pass->parent == NULL && (has_hot_key || bytes[i] > limit))
-			partition->ntiles = count_tiles(partition, total_work);
+			partition->ntiles = count_tiles(pass, partition, total_work);
 		pass->team->meter->own->splits += partition->ntiles > 1 && !holds_one_key(pass, i);
 	}
 }
 
-/* Cuts one side of a partition into about that many slices, and at least one. */
+/* Adds slices within these limits, and at least one. */
 static void
-cut_slices(Cutter *cutter, TiledPartition *tiled, Side side, Run rows, double count, Size max_bytes)
+cut_run(Cutter *cutter, Side side, Run rows, Extent extent, uint64 max_rows, Size max_bytes)
+{
+	Store *store = cutter->pass->exchanges[side]->store;
+
+	do
+	{
+		Slice slice = {.rows = run_cut(store, &rows, max_rows, max_bytes), .extent = extent};
+
+		appendBinaryStringInfo(&cutter->slices, (const char *) &slice, sizeof(slice));
+	} while (rows.nrows > 0);
+}
+
+static void
+cut_in_order(Cutter *cutter, Side side, Run rows, uint64 max_rows, Size max_bytes)
+{
+	JoinPass *pass = cutter->pass;
+	OrderedRows *ordered;
+	Extent extent;
+
+	/* The resident rows have met all their probe rows, and the sort needs their memory. */
+	join_table_release(pass->joiner->table);
+	ordered = ordered_rows_create(pass, side, rows, pass->team->shared->budget.tables);
+	while (ordered_rows_next(ordered, max_rows, &rows, &extent))
+		cut_run(cutter, side, rows, extent, max_rows, max_bytes);
+	ordered_rows_free(ordered);
+}
+
+/* Cuts one side of a partition into about that many slices. */
+static void
+cut_side(Cutter *cutter, TiledPartition *tiled, Side side, Run rows, double count, Size max_bytes)
 {
 	uint64 max_rows = (uint64) ceil((double) rows.nrows / count);
 
 	tiled->first_slice[side] = cutter->slices.len / sizeof(Slice);
-	do
-	{
-		Slice slice = {
-			.rows = run_cut(cutter->pass->exchanges[side]->store, &rows, max_rows, max_bytes)};
+	if (tiled->is_ordered)
+		cut_in_order(cutter, side, rows, max_rows, max_bytes);
+	else
+		cut_run(cutter, side, rows, FULL_EXTENT, max_rows, max_bytes);
+	tiled->nslices[side] = cutter->slices.len / sizeof(Slice) - tiled->first_slice[side];
+}
 
-		appendBinaryStringInfo(&cutter->slices, (const char *) &slice, sizeof(slice));
-		tiled->nslices[side]++;
-	} while (rows.nrows > 0);
+/* Unless a key's rows are in order, each probe row is searched for in each build slice. */
+static bool
+ordering_pays(const JoinPass *pass, int index, const StoredPartition *partition, double load)
+{
+	const RangeSearch *search = pass->joiner->matcher->search;
+	double probe_rows = count_rows(partition, PROBE);
+
+	return search != NULL && range_search_has_extents(search) && holds_one_key(pass, index) &&
+		   probe_rows * load > ORDERING_WORK * (probe_rows + count_rows(partition, BUILD));
 }
 
 /* One key cannot be divided, and nor can rows that this pass has just failed to divide. */
@@ -132,6 +188,34 @@ can_partition_again(const JoinPass *pass, int index, const StoredPartition *part
 			count_rows(partition, BUILD) < 0.9 * (double) pass->source[BUILD].nrows);
 }
 
+static double
+count_build_slices(const StoredPartition *partition, double load)
+{
+	double ntiles = partition->ntiles;
+	double probe_rows = count_rows(partition, PROBE);
+
+	/* Square tiles read the fewest rows. */
+	double square =
+		probe_rows > 0 ? rint(sqrt(ntiles * count_rows(partition, BUILD) / probe_rows)) : ntiles;
+
+	return Max(Max(Min(square, ntiles), ceil(load)), 1);
+}
+
+static double
+count_probe_slices(const JoinPass *pass, const StoredPartition *partition,
+				   const TiledPartition *tiled)
+{
+	double build_slices = tiled->nslices[BUILD];
+	double slice_rows = count_rows(partition, BUILD) / build_slices;
+	double count = ceil(partition->ntiles / build_slices);
+
+	if (tiled->is_ordered)
+		return Max(count, Min(build_slices, MAX_ORDERED_PROBE_SLICES));
+	if (pass->joiner->rules.sides[PROBE].matches_once && build_slices > MAX_BUILD_SLICES)
+		return Max(count, ceil(count_rows(partition, PROBE) / Max(slice_rows, MIN_SETTLING_ROWS)));
+	return count;
+}
+
 static TiledPartition
 cut_partition(Cutter *cutter, int index)
 {
@@ -139,38 +223,28 @@ cut_partition(Cutter *cutter, int index)
 	const JoinTable *table = pass->joiner->table;
 	const StoredPartition *partition = &cutter->partitions[index];
 	const Partition *build = &partition->rows[BUILD];
-	double ntiles = partition->ntiles;
 	double load = count_rows(partition, PROBE) > 0 ?
 					  join_table_load(table, build->rows.nrows, build->bytes) :
 					  0;
-
-	/* Square tiles read the fewest rows. */
-	double square =
-		sqrt(ntiles * count_rows(partition, BUILD) / Max(count_rows(partition, PROBE), 1));
-	double build_slices = count_rows(partition, PROBE) > 0 ? Min(rint(square), ntiles) : ntiles;
-	double probe_slices;
 	TiledPartition tiled = {.was_resident = pass->residents.has_partition[index],
+							.is_ordered = ordering_pays(pass, index, partition, load),
 							.needs_pass = load > MAX_BUILD_SLICES &&
 										  can_partition_again(pass, index, partition)};
 
+	/* The limit in bytes guards against a stretch of rows much wider than the rest. */
+	Size max_bytes =
+		load > 1 && table->value_copies > 0 ? table->memory_limit / table->value_copies : SIZE_MAX;
+
 	if (tiled.needs_pass)
 	{
-		ntiles = build_slices = 1;
-		load = 0;
+		foreach_side(side)
+			cut_side(cutter, &tiled, side, partition->rows[side].rows, 1, SIZE_MAX);
 		pass->team->meter->own->splits++;
+		return tiled;
 	}
-
-	/* The limit in bytes guards against a stretch of rows much wider than the rest. */
-	cut_slices(cutter, &tiled, BUILD, build->rows, Max(Max(build_slices, ceil(load)), 1),
-			   load > 1 && table->value_copies > 0 ? table->memory_limit / table->value_copies :
-													 SIZE_MAX);
-	probe_slices = ceil(ntiles / tiled.nslices[BUILD]);
-	if (pass->joiner->rules.sides[PROBE].matches_once && tiled.nslices[BUILD] > MAX_BUILD_SLICES)
-		probe_slices =
-			Max(probe_slices,
-				ceil(count_rows(partition, PROBE) /
-					 Max(count_rows(partition, BUILD) / tiled.nslices[BUILD], MIN_SETTLING_ROWS)));
-	cut_slices(cutter, &tiled, PROBE, partition->rows[PROBE].rows, probe_slices, SIZE_MAX);
+	cut_side(cutter, &tiled, BUILD, build->rows, count_build_slices(partition, load), max_bytes);
+	cut_side(cutter, &tiled, PROBE, partition->rows[PROBE].rows,
+			 count_probe_slices(pass, partition, &tiled), SIZE_MAX);
 	return tiled;
 }
 

@@ -14,6 +14,7 @@
 typedef struct Slice
 {
 	Run rows;
+	Extent extent;
 	uint64 first_mark; /* if it has several tiles, or was resident */
 	pg_atomic_uint32 tiles_left;
 	pg_atomic_uint32 settled; /* only first matches count, and every row has had one */
@@ -25,6 +26,7 @@ typedef struct TiledPartition
 	uint32 first_slice[NSIDES];
 	uint32 nslices[NSIDES];
 	bool was_resident;
+	bool is_ordered; /* by the join's bounds, so that its slices have short extents */
 	bool needs_pass; /* its one tile is too large for memory */
 } TiledPartition;
 

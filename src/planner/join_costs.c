@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "join/bounds.h"
 #include "planner/costs.h"
 #include "planner/join_costs.h"
 #include "runtime/exchange.h"
@@ -13,10 +14,16 @@
 /* What a build row takes in the hash table, beyond its columns. */
 #define TABLE_ROW_BYTES 80
 
+/* Computing a row's bounds, and sorting or searching by them. */
+#define SEARCH_STEP (2 * cpu_operator_cost)
+
 /* The system call that reads one spilled chunk. */
 #define CHUNK_READ (0.1 * seq_page_cost)
 
-/* A side that stops at its first match tries few of the pairs, unless a condition fails them. */
+/*
+ * A side that stops at its first match tries few of the pairs, unless a condition fails them.  A
+ * search tries those within the bounds, and all those of keys that are too small to search.
+ */
 static double
 count_tried_pairs(const JoinSpec *spec)
 {
@@ -27,7 +34,20 @@ count_tried_pairs(const JoinSpec *spec)
 		if (rules.sides[side].matches_once)
 			return Min(spec->pairs, spec->input_rows[side] * (spec->conditions == NIL ? 1 : 4));
 	}
-	return spec->pairs;
+	if (spec->bounds == NIL)
+		return spec->pairs;
+	return Min(spec->pairs, spec->rows + spec->input_rows[PROBE] * MIN_SEARCHED_ROWS / 2);
+}
+
+/* For each row of either side: the sorting or the searching of the keys that have many rows. */
+static Cost
+search_cost(const JoinSpec *spec)
+{
+	double key_rows = spec->pairs / Max(spec->input_rows[PROBE], 1);
+
+	if (spec->bounds == NIL)
+		return 0;
+	return SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot_share(&spec->skew[BUILD]));
 }
 
 static JoinSizes
@@ -93,6 +113,7 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 			exchange_cost(read * stored, input->pathtarget->width) +
 			read * stored * input->pathtarget->width * small_budget_cost(sizes);
 
+		work += rows * search_cost(spec);
 		if (side == BUILD)
 			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
 		side_cost[side] = cost_with_input(input, work * risk);
