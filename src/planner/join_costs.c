@@ -36,18 +36,18 @@ count_tried_pairs(const JoinSpec *spec)
 	}
 	if (spec->bounds == NIL)
 		return spec->pairs;
-	return Min(spec->pairs, spec->rows + spec->input_rows[PROBE] * MIN_SEARCHED_ROWS / 2);
+	return Min(spec->pairs, spec->rows + (spec->input_rows[PROBE] + spec->input_rows[BUILD]) *
+											 MIN_SEARCHED_ROWS / 4);
 }
 
 /* For each row of either side: the sorting or the searching of the keys that have many rows. */
 static Cost
 search_cost(const JoinSpec *spec)
 {
-	double key_rows = spec->pairs / Max(spec->input_rows[PROBE], 1);
+	double key_rows = spec->pairs / Max(Min(spec->input_rows[PROBE], spec->input_rows[BUILD]), 1);
+	double hot = Min(hot_share(&spec->skew[PROBE]), hot_share(&spec->skew[BUILD]));
 
-	if (spec->bounds == NIL)
-		return 0;
-	return SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot_share(&spec->skew[BUILD]));
+	return spec->bounds == NIL ? 0 : SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot);
 }
 
 static JoinSizes

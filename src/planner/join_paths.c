@@ -20,6 +20,7 @@
 #include "planner/join_paths.h"
 #include "planner/paths.h"
 #include "planner/skew_cache.h"
+#include "settings.h"
 
 /* So many pairs earn a worker, and as with core's scans, three times as many earn the next. */
 #define PAIRS_FOR_A_WORKER 1e6
@@ -276,6 +277,10 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 					   .inner_rel = inner_rel,
 					   .refusal = refuse_at_a_glance(
 						   root, &options, outer_rel->rows + inner_rel->rows + joinrel->rows)};
+
+	/* Tests of the adaptive join need core's loops to win. */
+	if (skewsalt_debug_loop_rows >= 0)
+		return;
 
 	spec.distribution = options.distribution;
 	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);
