@@ -93,6 +93,7 @@ SET max_parallel_workers_per_gather = 2;
 RESET skewsalt.force;
 SELECT why('SELECT count(*) FROM tiny GROUP BY id');
 SELECT why('SELECT (SELECT count(DISTINCT customer) FROM orders WHERE cents > c.id) FROM customers c');
+SELECT why('SELECT ARRAY(SELECT n + c.id FROM (SELECT count(DISTINCT cents) n FROM orders GROUP BY customer) o) FROM customers c');
 -- No semijoin is possible until both tables are joined, so core makes the subquery unique.
 SELECT DISTINCT reason, advice
 FROM skewsalt.advise('SELECT * FROM customers a, customers b WHERE (a.id, b.id) IN (SELECT customer, cents FROM orders)')

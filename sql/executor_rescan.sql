@@ -1,4 +1,4 @@
--- Both nodes start afresh when they are scanned again: with new parameters, half read, and under a Gather.
+-- The nodes can be scanned again: with new parameters, half read, and under a Gather.
 LOAD 'skewsalt';
 \pset format unaligned
 \pset tuples_only on
@@ -35,6 +35,24 @@ SELECT same_rows($$WITH RECURSIVE chain (song, depth) AS (
                        UNION SELECT listener, depth + 1 FROM chain JOIN plays USING (song) WHERE depth < 3)
                    SELECT * FROM chain$$, 'SaltedJoin', '^serial');
 
+-- An aggregate replays its rows if only HAVING's parameter has changed, also those of a scan left in the middle.
+-- Not knowing that it will be asked to, it keeps them from its second scan.
+CREATE VIEW replayed (query) AS VALUES
+    ('SELECT n, (SELECT count(*) FROM (SELECT song FROM plays GROUP BY 1 HAVING count(*) > n) q) FROM generate_series(0, 5) n'),
+    ('SELECT n, (SELECT count(DISTINCT q) FROM (SELECT id, array_agg(song), max(id::text) FROM plays GROUP BY id
+                                                LIMIT n * n % 7 * 700) q) FROM generate_series(1, 6) n');
+SELECT same_rows(query, 'SaltedAggregate', '^serial') FROM replayed;
+CALL use_mode('serial');
+SELECT (SELECT node -> 'Actual Loops' FROM plan_nodes(query, 'ANALYZE') WHERE name = 'Seq Scan') FROM replayed;
+
+-- A nested loop that expects one outer row gets no Materialize from core.  Its inner side still runs once.
+\set looped 'SELECT s.seconds, q.n FROM songs s LEFT JOIN (SELECT song, count(*) AS n FROM plays GROUP BY 1) q ON q.song < s.song AND q.song > s.song - 3 WHERE seconds % 90 = 0 AND seconds % 45 = 0 AND seconds % 30 = 0'
+SELECT same_rows(:'looped', 'SaltedAggregate', '^serial|idle');
+SELECT node -> 'Actual Loops' FROM plan_nodes(:'looped', 'ANALYZE') WHERE node ->> 'Relation Name' = 'plays';
+SELECT analyzed_node(:'looped', 'Materialize', 'idle leader') -> 'Actual Loops',
+       analyzed_node(:'looped', 'Gather', 'idle leader') -> 'Actual Loops';
+RESET ALL;
+
 -- A Gather on the inner side of a nested loop resets the shared state for each outer row.
 SET enable_material = off;
 CREATE VIEW repeated (node, query) AS
@@ -57,5 +75,5 @@ SET max_parallel_workers_per_gather = 0; -- for core's answer
 SELECT same_rows(query, node, '4 workers') FROM limited;
 SELECT analyzed_node(query, node, 'idle leader') -> 'Parallel Aware' FROM limited;
 
-DROP VIEW repeated, limited;
+DROP VIEW replayed, repeated, limited;
 DROP TABLE plays, songs;

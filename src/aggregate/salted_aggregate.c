@@ -308,8 +308,12 @@ static Node *
 create_state(CustomScan *scan)
 {
 	static const CustomExecMethods exec_methods = SALTED_EXEC_METHODS("SaltedAggregate", explain);
-	static const ScanMethods methods = {
-		.begin = begin, .start = start, .next_batch = next_batch, .stop = stop, .end = end};
+	static const ScanMethods methods = {.begin = begin,
+										.start = start,
+										.next_batch = next_batch,
+										.stop = stop,
+										.end = end,
+										.keeps_result = true};
 
 	return salted_node_create(sizeof(SaltedAggregate), &exec_methods, &methods);
 }

@@ -121,6 +121,9 @@ serial_reason(SerialCause cause, Query *query)
 					"Keep what workers cannot run out of this part of the query: writes, temporary "
 					"or foreign tables, CTE scans, and subqueries that are correlated or have a LIMIT."},
 				query, SUSPECT_NOT_PARALLEL_SAFE);
+		case SERIAL_RERUN:
+			return (Reason){"serial rerun",
+							"Move it out of the correlated subquery or recursive term."};
 		case SERIAL_SERIAL_INPUT:
 			return (Reason){"serial input", "Read from a plain table that is larger than "
 											"min_parallel_table_scan_size."};

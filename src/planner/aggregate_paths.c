@@ -249,11 +249,23 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 					   .root = root,
 					   .rel = spec->rel,
 					   .outer_rel = input_rel,
-					   .refusal = refuse_at_a_glance(root, &options, input->rows)};
+					   .refusal = refuse_at_a_glance(root, &options, input->rows),
+					   .serial_cause = find_serial_cause(root, spec->rel, &options, true)};
+
+	/* The node keeps its result from one run to the next, but only if it has no workers. */
+	if (verdict.refusal == REFUSAL_RERUN)
+	{
+		verdict.refusal = REFUSAL_NONE;
+		if (verdict.serial_cause == SERIAL_NONE)
+			verdict.serial_cause = SERIAL_RERUN;
+	}
+	if (verdict.serial_cause != SERIAL_NONE)
+		options.max_workers = 0;
+	else if (partial == NULL)
+		verdict.serial_cause = SERIAL_SERIAL_INPUT;
 
 	set_keys(root, spec, clauses);
 	verdict.outer_keys = spec->plan.keys;
-	verdict.serial_cause = find_serial_cause(root, spec->rel, &options, partial != NULL);
 	if (verdict.refusal == REFUSAL_NONE && input->param_info != NULL)
 		verdict.refusal = REFUSAL_LATERAL;
 	if (verdict.refusal == REFUSAL_NONE)
@@ -266,12 +278,8 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		spec->input_rows = input->rows;
 		if (options.required)
 			drop_rival_paths(spec->rel, &aggregate_path_methods);
-		offer_over(root, spec, input, verdict.serial_cause == SERIAL_NONE ? partial : NULL);
-		offer_over_weighted_joins(root, spec, input_rel,
-								  find_serial_cause(root, spec->rel, &options, true) ==
-										  SERIAL_NONE ?
-									  options.max_workers :
-									  0);
+		offer_over(root, spec, input, options.max_workers > 0 ? partial : NULL);
+		offer_over_weighted_joins(root, spec, input_rel, options.max_workers);
 	}
 	report_verdict(&verdict);
 }

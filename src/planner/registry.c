@@ -11,6 +11,7 @@
 #include "planner/exchange_paths.h"
 #include "planner/join_paths.h"
 #include "planner/registry.h"
+#include "planner/repeated_gathers.h"
 #include "settings.h"
 
 /* An entry that corrects estimates must precede those that price paths by them. */
@@ -41,6 +42,7 @@ const NodeEntry node_registry[] = {
 		.reports_when_off = true,
 		.upper_paths[UPPERREL_GROUP_AGG] = add_aggregate_paths,
 		.upper_paths[UPPERREL_DISTINCT] = add_distinct_paths,
+		.finish = materialize_repeated_gathers,
 	},
 	{
 		/* Only a hint adds its paths. */

@@ -10,10 +10,14 @@
 #include "access/parallel.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
 #include "runtime/salted_node.h"
+
+/* Kept rows take up to this part of the budget. */
+#define KEPT_ROWS_SHARE 8
 
 static void
 start_scan(SaltedNode *node)
@@ -53,9 +57,8 @@ stop_scan(SaltedNode *node)
 }
 
 static Batch *
-next_batch(BatchNode *base, int max_rows)
+compute_batch(SaltedNode *node, int max_rows)
 {
-	SaltedNode *node = (SaltedNode *) base;
 	MemoryContext caller;
 	instr_time started;
 	instr_time elapsed;
@@ -88,6 +91,61 @@ next_batch(BatchNode *base, int max_rows)
 	return batch;
 }
 
+static Batch *
+next_batch(BatchNode *base, int max_rows)
+{
+	SaltedNode *node = (SaltedNode *) base;
+	Batch *batch;
+
+	if (node->expects_replay && node->kept == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->context);
+
+		node->kept = kept_rows_create(base, memory_budget().total / KEPT_ROWS_SHARE);
+		MemoryContextSwitchTo(caller);
+	}
+	if (node->kept == NULL)
+		return compute_batch(node, max_rows);
+
+	/* A scan that was left unfinished goes on from where its replay ends. */
+	if ((batch = kept_rows_replay(node->kept, max_rows)) == NULL &&
+		(batch = compute_batch(node, max_rows)) != NULL)
+		kept_rows_add(node->kept, batch);
+	return batch;
+}
+
+static bool
+can_keep_result(const SaltedNode *node)
+{
+	return node->methods->keeps_result && !node->base.css.ss.ps.plan->parallel_aware;
+}
+
+static void
+forget_result(SaltedNode *node)
+{
+	if (node->kept)
+		kept_rows_destroy(node->kept);
+	node->kept = NULL;
+}
+
+/* The qual and the target list are applied afterwards, so their parameters do not count. */
+static bool
+result_may_change(const SaltedNode *node)
+{
+	const CustomScan *scan = castNode(CustomScan, node->base.css.ss.ps.plan);
+	const Bitmapset *changed = node->base.css.ss.ps.chgParam;
+	ListCell *cell;
+
+	if (changed == NULL)
+		return false;
+	foreach(cell, scan->custom_plans)
+	{
+		if (bms_overlap(changed, ((Plan *) lfirst(cell))->allParam))
+			return true;
+	}
+	return node->has_subplans || bms_overlap(changed, node->own_params);
+}
+
 Node *
 salted_node_create(Size size, const CustomExecMethods *exec_methods, const ScanMethods *methods)
 {
@@ -117,6 +175,15 @@ salted_node_begin(CustomScanState *state, EState *estate, int eflags)
 	foreach(cell, castNode(CustomScan, state->ss.ps.plan)->custom_plans)
 		node->inputs = lappend(node->inputs, batch_input_create(state, lfirst(cell), eflags));
 	node->methods->begin(node, eflags);
+
+	if (can_keep_result(node))
+	{
+		List *exprs = castNode(CustomScan, state->ss.ps.plan)->custom_exprs;
+
+		node->own_params = pull_paramids((Expr *) exprs);
+		node->has_subplans = contain_subplans((Node *) exprs);
+		node->expects_replay = (eflags & EXEC_FLAG_REWIND) != 0;
+	}
 	MemoryContextSwitchTo(caller);
 }
 
@@ -127,19 +194,37 @@ salted_node_end(CustomScanState *state)
 	ListCell *cell;
 
 	stop_scan(node);
+	forget_result(node);
 	if (node->methods->end)
 		node->methods->end(node);
 	foreach(cell, node->inputs)
 		batch_input_end(lfirst(cell));
 }
 
-/* Shared state is reset by salted_node_reinitialize_dsm(), which an idle leader calls too. */
+/*
+ * Rows are kept from the first scan if the parent said that it would rewind us, and otherwise from
+ * the first that repeats the one before it.
+ *
+ * Shared state is reset by salted_node_reinitialize_dsm(), which an idle leader calls too.
+ */
 void
 salted_node_rescan(CustomScanState *state)
 {
 	SaltedNode *node = (SaltedNode *) state;
+	bool repeats = can_keep_result(node) && !result_may_change(node);
 	ListCell *cell;
 
+	if (repeats && node->kept)
+	{
+		batch_node_forget_batch(&node->base);
+		kept_rows_rewind(node->kept);
+		return;
+	}
+
+	/* A parent may rescan us before it has asked for any row. */
+	if (node->team != NULL || node->finished)
+		node->expects_replay = repeats;
+	forget_result(node);
 	stop_scan(node);
 	foreach(cell, node->inputs)
 		batch_input_rescan(lfirst(cell), state->ss.ps.chgParam);

@@ -9,6 +9,7 @@
 
 #include "batch/batch_node.h"
 #include "batch/input.h"
+#include "runtime/kept_rows.h"
 #include "runtime/store.h"
 
 typedef struct SaltedNode SaltedNode;
@@ -33,6 +34,12 @@ typedef struct ScanMethods
 
 	/* Optional: releases what begin() made. */
 	void (*end)(SaltedNode *node);
+
+	/*
+	 * Without workers, a rescan replays the node's rows, unless a parameter has changed that its
+	 * inputs or its custom_exprs read.  For a node that gives far fewer rows than it works on.
+	 */
+	bool keeps_result;
 } ScanMethods;
 
 struct SaltedNode
@@ -52,6 +59,11 @@ struct SaltedNode
 	Team *team;					/* NULL between scans */
 	Store *store;
 	bool finished;
+
+	Bitmapset *own_params; /* that custom_exprs read */
+	bool has_subplans;	   /* in custom_exprs, which may read any parameter */
+	bool expects_replay;   /* so the next scan is to keep its rows */
+	KeptRows *kept;		   /* or NULL */
 };
 
 extern Node *salted_node_create(Size size, const CustomExecMethods *exec_methods,
