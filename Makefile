@@ -21,7 +21,7 @@ PG_CONFIG ?= pg_config
 export PG_CONFIG
 
 # These goals install the server if it is missing, so they cannot need PGXS.  See docs/testing.md.
-SCRIPT_GOALS = demo bench test test-all test-packages differential mutations test-assert \
+SCRIPT_GOALS = demo bench test test-all test-packages test-upgrade differential mutations test-assert \
 	test-core differential-assert sqlsmith valgrind format lint dist deb
 
 ifneq ($(filter-out $(SCRIPT_GOALS),$(or $(MAKECMDGOALS),all)),)
@@ -61,6 +61,9 @@ test-all:
 
 test-packages:
 	@test/packages
+
+test-upgrade:
+	@test/upgrade
 
 differential:
 	@$(DIFFERENTIAL)

@@ -14,7 +14,10 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
+#include "nodes/queryjumble.h"
 #include "varatt.h"
+#else
+#include "utils/queryjumble.h"
 #endif
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
@@ -87,6 +90,13 @@
 #define run_conditions(path) ((path)->runCondition)
 #else
 #define run_conditions(path) ((path)->winclause->runCondition)
+#endif
+
+/* What a setting's check hook hands to its assign hook.  NULL if memory is short. */
+#if PG_VERSION_NUM >= 160000
+#define alloc_guc_extra(size) guc_malloc(LOG, size)
+#else
+#define alloc_guc_extra(size) malloc(size)
 #endif
 
 #define CORE_HIDES_CONSTANT_JOINS (PG_VERSION_NUM < 170000)

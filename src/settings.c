@@ -6,8 +6,13 @@
 
 #include <limits.h>
 
+#include "access/parallel.h"
+#include "miscadmin.h"
 #include "utils/guc.h"
+#include "utils/plancache.h"
+#include "utils/varlena.h"
 
+#include "compat.h"
 #include "settings.h"
 
 bool skewsalt_enabled = true;
@@ -27,31 +32,147 @@ bool skewsalt_enable_subquery = true;
 bool skewsalt_enable_scan = true;
 bool skewsalt_enable_estimates = true;
 
+const QueryIds *skewsalt_excluded_queries = NULL;
+double skewsalt_control_rate = 0;
+bool skewsalt_track_statements = true;
+int skewsalt_max_statements = 5000;
+
+static char *excluded_queries_text = NULL;
+
+/* Core keeps a prepared statement's plan whatever settings change.  Ours must reach it. */
 static void
-define_switch(const char *name, const char *description, bool *variable)
+replan_if(bool changed)
 {
-	DefineCustomBoolVariable(name, description, NULL, variable, true, PGC_USERSET, GUC_EXPLAIN,
-							 NULL, NULL, NULL);
+	if (changed)
+		ResetPlanCache();
+}
+
+/* An assign hook is not told which setting it serves, so each switch needs its own. */
+#define SWITCH_HOOK(name)                                                                          \
+	static void assign_##name(bool value, void *extra)                                             \
+	{                                                                                              \
+		replan_if(value != skewsalt_##name);                                                       \
+	}
+
+SWITCH_HOOK(enabled)
+SWITCH_HOOK(enable_aggregate)
+SWITCH_HOOK(enable_join)
+SWITCH_HOOK(enable_window)
+SWITCH_HOOK(enable_subquery)
+SWITCH_HOOK(enable_scan)
+SWITCH_HOOK(enable_estimates)
+
+#define DEFINE_SWITCH(name, description)                                                           \
+	DefineCustomBoolVariable("skewsalt." #name, description, NULL, &skewsalt_##name, true,         \
+							 PGC_USERSET, GUC_EXPLAIN, NULL, assign_##name, NULL)
+
+static void
+assign_control_rate(double value, void *extra)
+{
+	replan_if(value != skewsalt_control_rate);
+}
+
+static bool
+parse_query_id(const char *text, int64 *id)
+{
+	char *end;
+
+	errno = 0;
+	*id = strtoi64(text, &end, 10);
+	return errno == 0 && *end == '\0' && *id != 0;
+}
+
+static bool
+check_excluded_queries(char **value, void **extra, GucSource source)
+{
+	List *items;
+	QueryIds *parsed;
+	Size size;
+	ListCell *cell;
+
+	if (!SplitGUCList(pstrdup(*value), ',', &items))
+	{
+		GUC_check_errdetail("Query ids must be separated by commas.");
+		return false;
+	}
+	if (items == NIL)
+		return true;
+
+	size = offsetof(QueryIds, ids) + list_length(items) * sizeof(int64);
+	parsed = palloc(size);
+	parsed->count = list_length(items);
+	foreach(cell, items)
+	{
+		if (!parse_query_id(lfirst(cell), &parsed->ids[foreach_current_index(cell)]))
+		{
+			GUC_check_errdetail("\"%s\" is not a query id.", (char *) lfirst(cell));
+			GUC_check_errhint("Use the queryid of pg_stat_statements or skewsalt.statements.");
+			return false;
+		}
+	}
+
+	if (compute_query_id == COMPUTE_QUERY_ID_OFF && source >= PGC_S_INTERACTIVE &&
+		!IsParallelWorker())
+		ereport(WARNING, errmsg("no query is excluded while compute_query_id is off"));
+
+	*extra = alloc_guc_extra(size);
+	if (*extra != NULL)
+		memcpy(*extra, parsed, size);
+	return *extra != NULL;
+}
+
+/* Replanning parses a statement again, and so gives an id to one that was prepared without. */
+static void
+assign_excluded_queries(const char *value, void *extra)
+{
+	replan_if(excluded_queries_text != NULL && strcmp(value, excluded_queries_text) != 0);
+	skewsalt_excluded_queries = extra;
+	if (extra != NULL)
+		EnableQueryId();
+}
+
+/* These take queries back from skewsalt. */
+static void
+define_switches(void)
+{
+	DEFINE_SWITCH(enabled, "Lets the planner use salted nodes and hints.");
+	DEFINE_SWITCH(enable_aggregate, "Lets the planner use salted aggregation.");
+	DEFINE_SWITCH(enable_join, "Lets the planner use salted and adaptive joins.");
+	DEFINE_SWITCH(enable_window, "Lets the planner use salted windows.");
+	DEFINE_SWITCH(enable_subquery, "Lets the planner use faster forms of subqueries.");
+	DEFINE_SWITCH(enable_scan, "Lets the planner use scans in batches of their own.");
+	DEFINE_SWITCH(enable_estimates, "Lets the planner use estimates corrected for hot keys.");
+	DefineCustomStringVariable("skewsalt.excluded_queries",
+							   "Lists the ids of the queries that are planned without skewsalt.",
+							   NULL, &excluded_queries_text, "", PGC_USERSET,
+							   GUC_LIST_INPUT | GUC_EXPLAIN, check_excluded_queries,
+							   assign_excluded_queries, NULL);
+	DefineCustomRealVariable(
+		"skewsalt.control_rate",
+		"Sets the share of executions that get core's plan in place of a salted one.",
+		"skewsalt.statements compares their time with that of the rest.", &skewsalt_control_rate, 0,
+		0, 1, PGC_USERSET, GUC_EXPLAIN, NULL, assign_control_rate, NULL);
+}
+
+static void
+define_tracking(void)
+{
+	DefineCustomBoolVariable("skewsalt.track_statements",
+							 "Counts executions in skewsalt.statements.", NULL,
+							 &skewsalt_track_statements, true, PGC_SUSET, 0, NULL, NULL, NULL);
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+	DefineCustomIntVariable(
+		"skewsalt.max_statements", "Sets the most rows that skewsalt.statements keeps.", NULL,
+		&skewsalt_max_statements, 5000, 100, 1000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
+	EnableQueryId();
 }
 
 void
 define_settings(void)
 {
-	define_switch("skewsalt.enabled", "Lets the planner use salted nodes and hints.",
-				  &skewsalt_enabled);
-	define_switch("skewsalt.enable_aggregate", "Lets the planner use salted aggregation.",
-				  &skewsalt_enable_aggregate);
-	define_switch("skewsalt.enable_join", "Lets the planner use salted and adaptive joins.",
-				  &skewsalt_enable_join);
-	define_switch("skewsalt.enable_window", "Lets the planner use salted windows.",
-				  &skewsalt_enable_window);
-	define_switch("skewsalt.enable_subquery", "Lets the planner use faster forms of subqueries.",
-				  &skewsalt_enable_subquery);
-	define_switch("skewsalt.enable_scan", "Lets the planner use scans in batches of their own.",
-				  &skewsalt_enable_scan);
-	define_switch("skewsalt.enable_estimates",
-				  "Lets the planner use estimates corrected for hot keys.",
-				  &skewsalt_enable_estimates);
+	define_switches();
+	define_tracking();
 	DefineCustomBoolVariable("skewsalt.force", "Uses salted nodes wherever they are legal.",
 							 "Ignores cost, size and skew. Meant for tests.", &skewsalt_force,
 							 false, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);

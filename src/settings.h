@@ -25,6 +25,17 @@ extern bool skewsalt_enable_subquery;
 extern bool skewsalt_enable_scan;
 extern bool skewsalt_enable_estimates;
 
+typedef struct QueryIds
+{
+	int count;
+	int64 ids[FLEXIBLE_ARRAY_MEMBER];
+} QueryIds;
+
+extern const QueryIds *skewsalt_excluded_queries; /* NULL if there are none */
+extern double skewsalt_control_rate;
+extern bool skewsalt_track_statements;
+extern int skewsalt_max_statements;
+
 extern void define_settings(void);
 
 #endif

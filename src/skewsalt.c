@@ -1,6 +1,6 @@
 /*
  * skewsalt.c
- *	  Loads the extension: its settings, nodes and planner hooks.
+ *	  Loads the extension: its settings, nodes and hooks.
  */
 #include "postgres.h"
 
@@ -8,6 +8,8 @@
 
 #include "diagnostics/activation.h"
 #include "diagnostics/planning_log.h"
+#include "diagnostics/statement_table.h"
+#include "executor_hooks.h"
 #include "hints/client.h"
 #include "planner/driver.h"
 #include "settings.h"
@@ -21,6 +23,8 @@ _PG_init(void)
 {
 	define_settings();
 	install_drop_hook();
+	request_statement_table();
+	install_executor_hooks();
 	install_planner_driver();
 	add_planner_client(&hints_client);
 	add_planner_client(&planning_log_client);

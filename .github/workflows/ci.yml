@@ -21,6 +21,8 @@ jobs:
       PG_CONFIG: /usr/lib/postgresql/${{ matrix.major }}/bin/pg_config
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # test-upgrade builds the last release
       - name: Install PostgreSQL
         run: |
           sudo apt-get update
@@ -31,6 +33,7 @@ jobs:
         run: sudo apt-get install -y postgresql-15-hll postgresql-15-tdigest
       - run: make test
       - run: make test-packages
+      - run: make test-upgrade
 
   checks:
     strategy:

@@ -388,19 +388,17 @@ visit_block(Advisor *advisor, PlannerInfo *root, Path *path, bool stops_at_match
 Datum
 skewsalt_advise(PG_FUNCTION_ARGS)
 {
-	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
-	List *queries = parse_user_query(source);
+	UserQuery *statement = parse_user_query(fcinfo);
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, queries)
+	foreach(cell, statement->queries)
 	{
 		Advisor advisor = {(ReturnSetInfo *) fcinfo->resultinfo,
-						   plan_with_log(lfirst(cell), source)};
+						   plan_with_log(statement, lfirst(cell))};
 		PlannerInfo *root = advisor.log->root;
 
-		/* Asks for the privileges that EXPLAIN would. */
-		end_user_query(start_user_query(advisor.log->plan, source, 0, EXEC_FLAG_EXPLAIN_ONLY));
+		check_user_privileges(statement, advisor.log->plan);
 		visit_block(&advisor, root, chosen_path(root), false);
 	}
 	return (Datum) 0;

@@ -7,7 +7,6 @@
 #include "common/hashfn.h"
 
 #include "diagnostics/planning_log.h"
-#include "diagnostics/user_query.h"
 
 /* GEQO frees and rebuilds join rels, so a join is known by its inputs' relids. */
 typedef struct JoinKey
@@ -141,7 +140,7 @@ const PlannerClient planning_log_client = {
 };
 
 PlanningLog *
-plan_with_log(Query *query, const char *text)
+plan_with_log(const UserQuery *statement, Query *query)
 {
 	PlanningLog *log = palloc0(sizeof(PlanningLog));
 	HASHCTL control = {.keysize = sizeof(JoinKey),
@@ -158,7 +157,7 @@ plan_with_log(Query *query, const char *text)
 	pending_log = log;
 	PG_TRY();
 	{
-		log->plan = plan_user_query(query, text);
+		log->plan = plan_user_query(statement, query);
 	}
 	PG_FINALLY();
 	{

@@ -8,6 +8,7 @@
 #include "nodes/plannodes.h"
 #include "utils/hsearch.h"
 
+#include "diagnostics/user_query.h"
 #include "planner/statement.h"
 
 typedef struct PlanningLog
@@ -22,7 +23,7 @@ typedef struct PlanningLog
 
 extern const PlannerClient planning_log_client;
 
-extern PlanningLog *plan_with_log(Query *query, const char *text);
+extern PlanningLog *plan_with_log(const UserQuery *statement, Query *query);
 
 /* The most favourable verdict on joining the two, in either direction, or NULL. */
 extern const Verdict *find_join_verdict(PlanningLog *log, PlannerInfo *root, Relids a, Relids b);

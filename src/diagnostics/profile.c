@@ -9,7 +9,6 @@
 
 #include <math.h>
 
-#include "access/xact.h"
 #include "common/string.h"
 #include "executor/executor.h"
 #include "funcapi.h"
@@ -18,7 +17,6 @@
 #include "optimizer/cost.h"
 #include "utils/builtins.h"
 #include "utils/float.h"
-#include "utils/resowner.h"
 
 #include "diagnostics/display.h"
 #include "diagnostics/user_query.h"
@@ -281,58 +279,23 @@ return_profile(ReturnSetInfo *result, PlanState *top)
 		return_node(result, foreach_current_index(cell) + 1, lfirst(cell), workers, longest);
 }
 
-static Query *
-parse_reading_query(const char *source)
+static void
+profile_query(void *call)
 {
-	List *queries = parse_user_query(source);
-	Query *query = list_length(queries) == 1 ? linitial(queries) : NULL;
+	FunctionCallInfo fcinfo = call;
+	UserQuery *statement = parse_user_query(fcinfo);
+	PlannedStmt *plan = plan_user_query(statement, reading_query(statement, "profile"));
+	QueryDesc *running =
+		run_user_query(statement, plan, None_Receiver, INSTRUMENT_ROWS | INSTRUMENT_TIMER);
 
-	if (!query || query->commandType != CMD_SELECT || query->hasModifyingCTE || query->rowMarks)
-		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				errmsg("cannot profile a statement that writes or locks rows"),
-				errhint("skewsalt.advise() plans a statement without running it."));
-	return query;
+	return_profile((ReturnSetInfo *) fcinfo->resultinfo, running->planstate);
+	end_user_query(running);
 }
 
-/*
- * A function in the query could still write.  So it runs read-only, and is rolled back as well,
- * since a read-only transaction may change temporary tables.
- */
 Datum
 skewsalt_profile(PG_FUNCTION_ARGS)
 {
-	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
-	Query *query = parse_reading_query(source);
-	MemoryContext caller_context = CurrentMemoryContext;
-	ResourceOwner caller_owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
 	InitMaterializedSRF(fcinfo, 0);
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller_context);
-	PG_TRY();
-	{
-		QueryDesc *running;
-
-		XactReadOnly = true;
-		running = start_user_query(plan_user_query(query, source), source,
-								   INSTRUMENT_ROWS | INSTRUMENT_TIMER, 0);
-		run_user_query(running);
-		return_profile((ReturnSetInfo *) fcinfo->resultinfo, running->planstate);
-		end_user_query(running);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller_context);
-		error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-
-	RollbackAndReleaseCurrentSubTransaction();
-	MemoryContextSwitchTo(caller_context);
-	CurrentResourceOwner = caller_owner;
-	if (error)
-		ReThrowError(error);
+	call_read_only(profile_query, fcinfo);
 	return (Datum) 0;
 }

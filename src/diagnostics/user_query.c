@@ -1,18 +1,30 @@
 /*
  * user_query.c
- *	  Parses, plans and starts a statement that a function got as text.
+ *	  Parses, plans and runs a statement that a function got as text.
  *
  * SPI would do the same, but it hides the plan state and its instrumentation.
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "commands/tablecmds.h"
 #include "executor/executor.h"
+#include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "diagnostics/user_query.h"
+#include "settings.h"
 
 /* An error's position counts in the given text, not in the statement that passed it. */
 static void
@@ -38,6 +50,8 @@ check_has_plan(Node *statement)
 		case T_UpdateStmt:
 		case T_DeleteStmt:
 		case T_MergeStmt:
+		case T_CreateTableAsStmt:
+		case T_RefreshMatViewStmt:
 			return;
 		default:
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -46,57 +60,182 @@ check_has_plan(Node *statement)
 	}
 }
 
-List *
-parse_user_query(const char *text)
+/* The stored query reads its tables with the owner's rights, so it is for the owner alone. */
+static Query *
+query_to_refresh(RangeVar *name)
 {
-	ErrorContextCallback callback = {error_context_stack, point_into_text,
-									 unconstify(char *, text)};
-	List *statements;
-	List *queries;
+	Oid relid =
+		RangeVarGetRelidExtended(name, AccessShareLock, 0, RangeVarCallbackOwnsRelation, NULL);
+	Relation view;
+	Query *query;
+
+	if (get_rel_relkind(relid) != RELKIND_MATVIEW)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a materialized view", name->relname));
+	view = table_open(relid, NoLock);
+	query = copyObject(linitial_node(Query, view->rd_rules->rules[0]->actions));
+	table_close(view, NoLock);
+	AcquireRewriteLocks(query, true, false);
+	return query;
+}
+
+/* SELECT INTO, CREATE TABLE AS EXECUTE and a rule's NOTIFY show only after analysis. */
+static void
+unwrap_utilities(UserQuery *statement)
+{
 	ListCell *cell;
 
-	error_context_stack = &callback;
-	statements = pg_parse_query(text);
-	if (list_length(statements) != 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("query must be one statement, not %d", list_length(statements)));
-	check_has_plan(linitial_node(RawStmt, statements)->stmt);
+	foreach(cell, statement->queries)
+	{
+		Node *utility = lfirst_node(Query, cell)->utilityStmt;
+		Query *inner;
 
-	queries = pg_analyze_and_rewrite_fixedparams(linitial(statements), text, NULL, 0, NULL);
+		if (utility == NULL)
+			continue;
+		check_has_plan(utility);
+		inner = IsA(utility, CreateTableAsStmt) ?
+					castNode(Query, ((CreateTableAsStmt *) utility)->query) :
+					query_to_refresh(castNode(RefreshMatViewStmt, utility)->relation);
+		if (inner->utilityStmt)
+			check_has_plan(inner->utilityStmt);
+		lfirst(cell) = linitial(QueryRewrite(inner));
+		statement->stores_rows = true;
+	}
+}
+
+static ParamListInfo
+null_parameters(const UserQuery *statement)
+{
+	ParamListInfo params = makeParamList(statement->nparams);
+
+	for (int i = 0; i < statement->nparams; i++)
+		params->params[i] = (ParamExternData){
+			.isnull = true, .pflags = PARAM_FLAG_CONST, .ptype = statement->param_types[i]};
+	return params;
+}
+
+static ParamListInfo
+read_parameters(const UserQuery *statement, ArrayType *array)
+{
+	ParamListInfo params = null_parameters(statement);
+	Datum *texts;
+	bool *nulls;
+	int count;
+
+	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &texts, &nulls, &count);
+	if (count != statement->nparams)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg_plural("query has %d parameter, but \"parameters\" has %d",
+							  "query has %d parameters, but \"parameters\" has %d",
+							  statement->nparams, statement->nparams, count));
+	for (int i = 0; i < count; i++)
+	{
+		ParamExternData *param = &params->params[i];
+		Oid input;
+		Oid input_argument;
+
+		getTypeInputInfo(param->ptype, &input, &input_argument);
+		param->isnull = nulls[i];
+		param->value = OidInputFunctionCall(input, nulls[i] ? NULL : TextDatumGetCString(texts[i]),
+											input_argument, -1);
+	}
+	return params;
+}
+
+UserQuery *
+parse_user_query(FunctionCallInfo fcinfo)
+{
+	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	ErrorContextCallback callback = {error_context_stack, point_into_text, source};
+	UserQuery *statement = palloc0(sizeof(UserQuery));
+	List *parsed;
+
+	error_context_stack = &callback;
+	parsed = pg_parse_query(source);
+	if (list_length(parsed) != 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("query must be one statement, not %d", list_length(parsed)));
+	check_has_plan(linitial_node(RawStmt, parsed)->stmt);
+
+	statement->text = source;
+	statement->queries = pg_analyze_and_rewrite_varparams(
+		linitial(parsed), source, &statement->param_types, &statement->nparams, NULL);
 	error_context_stack = callback.previous;
 
-	/* SELECT INTO and a rule's NOTIFY show only now. */
-	foreach(cell, queries)
-	{
-		Query *query = lfirst(cell);
+	unwrap_utilities(statement);
+	if (PG_NARGS() > 1)
+		statement->params = read_parameters(statement, PG_GETARG_ARRAYTYPE_P(1));
+	return statement;
+}
 
-		if (query->commandType == CMD_UTILITY)
-			check_has_plan(query->utilityStmt);
-	}
-	return queries;
+Query *
+reading_query(const UserQuery *statement, const char *verb)
+{
+	Query *query = list_length(statement->queries) == 1 ? linitial(statement->queries) : NULL;
+
+	if (!query || query->commandType != CMD_SELECT || query->hasModifyingCTE || query->rowMarks ||
+		statement->stores_rows)
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot %s a statement that writes or locks rows", verb),
+				errhint("skewsalt.advise() plans a statement without running it."));
+	if (statement->nparams > 0 && statement->params == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
+				errmsg("cannot %s a query without the values of its parameters", verb),
+				errhint("Pass them in an array of text, as the second argument."));
+	return query;
 }
 
 PlannedStmt *
-plan_user_query(Query *query, const char *text)
+plan_user_query(const UserQuery *statement, Query *query)
 {
-	return pg_plan_query(query, text, CURSOR_OPT_PARALLEL_OK, NULL);
+	double control_rate = skewsalt_control_rate;
+	PlannedStmt *plan;
+
+	/* Setting it in the usual way would discard the connection's cached plans. */
+	skewsalt_control_rate = 0;
+	PG_TRY();
+	{
+		plan = pg_plan_query(query, statement->text, CURSOR_OPT_PARALLEL_OK, statement->params);
+	}
+	PG_FINALLY();
+	{
+		skewsalt_control_rate = control_rate;
+	}
+	PG_END_TRY();
+	plan->queryId = 0;
+	return plan;
 }
 
-QueryDesc *
-start_user_query(PlannedStmt *plan, const char *text, int instrument_options, int executor_flags)
+static QueryDesc *
+describe_run(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
+			 int instrument_options)
 {
-	QueryDesc *running = CreateQueryDesc(plan, text, GetActiveSnapshot(), InvalidSnapshot,
-										 None_Receiver, NULL, NULL, instrument_options);
+	/* The executor prunes partitions as it starts, so even a generic plan needs values. */
+	ParamListInfo params = statement->params ? statement->params : null_parameters(statement);
 
-	ExecutorStart(running, executor_flags);
-	return running;
+	return CreateQueryDesc(plan, statement->text, GetActiveSnapshot(), InvalidSnapshot, rows,
+						   params, NULL, instrument_options);
 }
 
 void
-run_user_query(QueryDesc *running)
+check_user_privileges(const UserQuery *statement, PlannedStmt *plan)
 {
+	QueryDesc *started = describe_run(statement, plan, None_Receiver, 0);
+
+	ExecutorStart(started, EXEC_FLAG_EXPLAIN_ONLY);
+	end_user_query(started);
+}
+
+QueryDesc *
+run_user_query(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
+			   int instrument_options)
+{
+	QueryDesc *running = describe_run(statement, plan, rows, instrument_options);
+
+	ExecutorStart(running, 0);
 	run_executor_to_end(running);
 	ExecutorFinish(running);
+	return running;
 }
 
 void
@@ -104,4 +243,34 @@ end_user_query(QueryDesc *running)
 {
 	ExecutorEnd(running);
 	FreeQueryDesc(running);
+}
+
+/* The subtransaction is always rolled back, since a read-only one may change temporary tables. */
+void
+call_read_only(void (*function)(void *), void *argument)
+{
+	MemoryContext caller_context = CurrentMemoryContext;
+	ResourceOwner caller_owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(caller_context);
+	PG_TRY();
+	{
+		XactReadOnly = true;
+		function(argument);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller_context);
+		error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+
+	RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(caller_context);
+	CurrentResourceOwner = caller_owner;
+	if (error)
+		ReThrowError(error);
 }

@@ -1,22 +1,42 @@
 /*
  * user_query.h
- *	  Parses, plans and starts a statement that a function got as text.
+ *	  Parses, plans and runs a statement that a function got as text.
  */
 #ifndef SKEWSALT_DIAGNOSTICS_USER_QUERY_H
 #define SKEWSALT_DIAGNOSTICS_USER_QUERY_H
 
 #include "executor/execdesc.h"
+#include "fmgr.h"
 #include "nodes/parsenodes.h"
 
-/* Accepts one statement that has a plan, and returns the Querys that rules make of it. */
-extern List *parse_user_query(const char *text);
+typedef struct UserQuery
+{
+	const char *text;
+	List *queries;	  /* the Querys that rules make of it */
+	bool stores_rows; /* it is CREATE TABLE AS or REFRESH, and that is its query */
+	int nparams;	  /* its highest $n */
+	Oid *param_types;
+	ParamListInfo params; /* NULL unless the caller gave their values */
+} UserQuery;
 
-extern PlannedStmt *plan_user_query(Query *query, const char *text);
+/* Takes one statement from a function's first argument, and any parameters from its second. */
+extern UserQuery *parse_user_query(FunctionCallInfo fcinfo);
 
-/* Starting checks the user's privileges.  The rows are discarded. */
-extern QueryDesc *start_user_query(PlannedStmt *plan, const char *text, int instrument_options,
-								   int executor_flags);
-extern void run_user_query(QueryDesc *running);
+/* The statement's one Query, if it can run and does not write.  verb is for the error. */
+extern Query *reading_query(const UserQuery *statement, const char *verb);
+
+/* The plan is never a control, and no statistics count its executions. */
+extern PlannedStmt *plan_user_query(const UserQuery *statement, Query *query);
+
+/* Raises the error that the executor would for a missing privilege. */
+extern void check_user_privileges(const UserQuery *statement, PlannedStmt *plan);
+
+/* Runs the plan to its end.  Its nodes can be inspected until end_user_query(). */
+extern QueryDesc *run_user_query(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
+								 int instrument_options);
 extern void end_user_query(QueryDesc *running);
+
+/* Calls a function that must leave no trace: it cannot write, and its settings are undone. */
+extern void call_read_only(void (*function)(void *), void *argument);
 
 #endif

@@ -18,7 +18,10 @@
 #include "optimizer/planner.h"
 
 #include "compat.h"
+#include "planner/control.h"
 #include "planner/driver.h"
+#include "planner/exclusion.h"
+#include "planner/plan_format.h"
 #include "planner/registry.h"
 #include "settings.h"
 
@@ -38,11 +41,13 @@ static join_search_hook_type previous_join_search_hook;
 static set_join_pathlist_hook_type previous_join_pathlist_hook;
 static create_upper_paths_hook_type previous_upper_paths_hook;
 
-/* The one place that leaves a whole statement to core. */
+/* Why the whole statement is left to core, if it is. */
 static Refusal
-refuse_statement(const Query *query)
+refuse_statement(const Query *query, const char *source)
 {
-	return skewsalt_enabled ? REFUSAL_NONE : REFUSAL_DISABLED;
+	if (!skewsalt_enabled)
+		return REFUSAL_DISABLED;
+	return is_excluded(query, source) ? REFUSAL_EXCLUDED : REFUSAL_NONE;
 }
 
 /* Whether the node is on, for the callback that is about to be called. */
@@ -234,10 +239,12 @@ finish_statement(const Form *kept)
 			entry->finish(kept->plan);
 	}
 	NOTIFY_CLIENTS(finish, kept);
+	stamp_plan_format(kept->plan);
 }
 
 static PlannedStmt *
-drive_planner(Query *query, const char *source, int cursor_options, ParamListInfo params)
+plan_statement(Query *query, const char *source, int cursor_options, ParamListInfo params,
+			   Refusal refusal)
 {
 	Statement *outer_statement = current_statement;
 	Form forms[2] = {0};
@@ -245,7 +252,7 @@ drive_planner(Query *query, const char *source, int cursor_options, ParamListInf
 						   .cursor_options = cursor_options,
 						   .params = params,
 						   .context = CurrentMemoryContext,
-						   .refusal = refuse_statement(query),
+						   .refusal = refusal,
 						   .form = &forms[0]};
 
 	current_statement = &statement;
@@ -262,6 +269,22 @@ drive_planner(Query *query, const char *source, int cursor_options, ParamListInf
 	}
 	PG_END_TRY();
 	return statement.form->plan;
+}
+
+static PlannedStmt *
+drive_planner(Query *query, const char *source, int cursor_options, ParamListInfo params)
+{
+	Refusal refusal = refuse_statement(query, source);
+	Query *control = refusal == REFUSAL_NONE && draw_control() ? copyObject(query) : NULL;
+	PlannedStmt *plan = plan_statement(query, source, cursor_options, params, refusal);
+
+	if (skewsalt_control_rate > 0 && has_salted_node(plan))
+	{
+		if (control)
+			plan = plan_statement(control, source, cursor_options, params, REFUSAL_DISABLED);
+		mark_drawn_plan(plan, control != NULL);
+	}
+	return plan;
 }
 
 bool

@@ -16,6 +16,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_NODE_DISABLED] = {
 		"node disabled", "its skewsalt.enable_* setting is off",
 		"Set the node's skewsalt.enable_* setting to on."},
+	[REFUSAL_EXCLUDED] = {
+		"excluded", "its id is in skewsalt.excluded_queries",
+		"Take the query's id out of skewsalt.excluded_queries."},
 	[REFUSAL_HINT] = {
 		"hint", "NO_SKEW overrides it",
 		"Remove the hint that rules the node out."},

@@ -11,6 +11,7 @@ typedef enum Refusal
 	REFUSAL_NONE, /* a path was offered, and cost decides */
 	REFUSAL_DISABLED,
 	REFUSAL_NODE_DISABLED,
+	REFUSAL_EXCLUDED,
 	REFUSAL_HINT,
 	REFUSAL_SMALL_INPUT,
 	REFUSAL_RERUN,

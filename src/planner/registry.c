@@ -6,10 +6,12 @@
 
 #include "adaptive/adaptive_plan.h"
 #include "adaptive/outer_rows.h"
+#include "adaptive/adaptive_join.h"
 #include "planner/adaptive_paths.h"
 #include "planner/aggregate_paths.h"
 #include "planner/exchange_paths.h"
 #include "planner/join_paths.h"
+#include "planner/plan_walk.h"
 #include "planner/registry.h"
 #include "planner/repeated_gathers.h"
 #include "settings.h"
@@ -29,6 +31,7 @@ const NodeEntry node_registry[] = {
 		.enabled = &skewsalt_enable_join,
 		.join_paths = note_nested_loops,
 		.upper_paths[UPPERREL_FINAL] = make_loops_adaptive,
+		.count_method_changes = adaptive_join_changes,
 	},
 	{
 		/* An AdaptiveJoin adds its paths. */
@@ -79,4 +82,20 @@ entry_of_plan(const Plan *plan)
 			return entry;
 	}
 	return NULL;
+}
+
+static Plan *
+note_salted_node(Plan *plan, void *found)
+{
+	*(bool *) found |= entry_of_plan(plan) != NULL;
+	return plan;
+}
+
+bool
+has_salted_node(PlannedStmt *plan)
+{
+	bool found = false;
+
+	walk_statement(plan, note_salted_node, &found);
+	return found;
 }

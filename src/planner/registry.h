@@ -48,6 +48,9 @@ typedef struct NodeEntry
 
 	/* Stage 3: adjusts the plan that was kept, whose references are resolved.  See plan_walk.h. */
 	void (*finish)(PlannedStmt *plan);
+
+	/* After a run: how often the node gave up one method for another, in all participants. */
+	uint64 (*count_method_changes)(const PlanState *node);
 } NodeEntry;
 
 extern const NodeEntry node_registry[];
@@ -60,5 +63,7 @@ extern const int node_registry_length;
 /* NULL for core's paths and plans, and for those of other extensions. */
 extern const NodeEntry *entry_of_path(const Path *path);
 extern const NodeEntry *entry_of_plan(const Plan *plan);
+
+extern bool has_salted_node(PlannedStmt *plan);
 
 #endif

@@ -59,7 +59,7 @@ def explain(session: Session, case: Case, options: str, overrides: dict[str, str
 
 
 def has_salted_node(plan: list[str]) -> bool:
-    return any("Custom Scan (Salted" in line for line in plan)
+    return any("Custom Scan (" in line for line in plan)
 
 
 def is_cores_plan(session: Session, case: Case, plan: list[str]) -> bool:

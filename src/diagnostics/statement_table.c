@@ -1,0 +1,228 @@
+/*
+ * statement_table.c
+ *	  The shared totals behind the view skewsalt.statements.
+ *
+ * Adding or removing an entry takes the table's lock exclusively.  Reading or changing an entry's
+ * totals takes it shared, and then the entry's spinlock.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/pg_list.h"
+#include "storage/ipc.h"
+#include "storage/lwlock.h"
+#include "storage/shmem.h"
+#include "storage/spin.h"
+#include "utils/float.h"
+
+#include "diagnostics/statement_table.h"
+#include "settings.h"
+
+#define TABLE_NAME "skewsalt statements"
+
+/* A full table drops this share at once, so that few additions pay for a sort. */
+#define EVICTED_SHARE 0.1
+
+/* Each eviction multiplies the survivors' weights by this, so that old work makes way for new. */
+#define WEIGHT_DECAY 0.9
+
+typedef struct Entry
+{
+	StatementRow row;
+	double weight; /* its total time, decayed */
+	slock_t mutex;
+} Entry;
+
+static HTAB *table = NULL;
+static LWLock *lock;
+
+static shmem_request_hook_type previous_request_hook;
+static shmem_startup_hook_type previous_startup_hook;
+
+static void
+request_memory(void)
+{
+	if (previous_request_hook)
+		previous_request_hook();
+	RequestAddinShmemSpace(hash_estimate_size(skewsalt_max_statements, sizeof(Entry)));
+	RequestNamedLWLockTranche(TABLE_NAME, 1);
+}
+
+static void
+attach_memory(void)
+{
+	HASHCTL options = {.keysize = sizeof(StatementKey), .entrysize = sizeof(Entry)};
+
+	if (previous_startup_hook)
+		previous_startup_hook();
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	lock = &GetNamedLWLockTranche(TABLE_NAME)->lock;
+	table = ShmemInitHash(TABLE_NAME, skewsalt_max_statements, skewsalt_max_statements, &options,
+						  HASH_ELEM | HASH_BLOBS);
+	LWLockRelease(AddinShmemInitLock);
+}
+
+void
+request_statement_table(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+	previous_request_hook = shmem_request_hook;
+	shmem_request_hook = request_memory;
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = attach_memory;
+}
+
+bool
+statement_table_exists(void)
+{
+	return table != NULL;
+}
+
+/* The caller holds the lock. */
+static List *
+list_entries(void)
+{
+	HASH_SEQ_STATUS scan;
+	List *entries = NIL;
+	Entry *entry;
+
+	hash_seq_init(&scan, table);
+	while ((entry = hash_seq_search(&scan)))
+		entries = lappend(entries, entry);
+	return entries;
+}
+
+static bool
+concerns_us(const Entry *entry)
+{
+	return entry->row.totals.salted.count > 0 || entry->row.totals.control.count > 0;
+}
+
+/* Statements that never had a salted node go first, and then those that took the least time. */
+static int
+compare_worth(const ListCell *a, const ListCell *b)
+{
+	const Entry *first = lfirst(a);
+	const Entry *second = lfirst(b);
+
+	if (concerns_us(first) != concerns_us(second))
+		return concerns_us(first) ? 1 : -1;
+	return float8_cmp_internal(first->weight, second->weight);
+}
+
+static void
+evict_entries(void)
+{
+	List *entries = list_entries();
+	ListCell *cell;
+
+	list_sort(entries, compare_worth);
+	foreach(cell, entries)
+	{
+		Entry *entry = lfirst(cell);
+
+		if (foreach_current_index(cell) < EVICTED_SHARE * list_length(entries))
+			hash_search(table, &entry->row.key, HASH_REMOVE, NULL);
+		else
+			entry->weight *= WEIGHT_DECAY;
+	}
+	list_free(entries);
+}
+
+/* The caller holds the lock exclusively.  Another process may have just made the entry. */
+static Entry *
+make_entry(const StatementKey *key)
+{
+	Entry *entry = hash_search(table, key, HASH_FIND, NULL);
+
+	if (entry)
+		return entry;
+	if (hash_get_num_entries(table) >= skewsalt_max_statements)
+		evict_entries();
+	entry = hash_search(table, key, HASH_ENTER, NULL);
+	*entry = (Entry){.row.key = *key};
+	SpinLockInit(&entry->mutex);
+	return entry;
+}
+
+static void
+add_calls(Calls *sum, Calls calls)
+{
+	sum->count += calls.count;
+	sum->total_ms += calls.total_ms;
+}
+
+void
+add_statement_totals(const StatementKey *key, const StatementTotals *totals)
+{
+	Entry *entry;
+
+	LWLockAcquire(lock, LW_SHARED);
+	entry = hash_search(table, key, HASH_FIND, NULL);
+	if (entry == NULL)
+	{
+		LWLockRelease(lock);
+		LWLockAcquire(lock, LW_EXCLUSIVE);
+		entry = make_entry(key);
+	}
+
+	SpinLockAcquire(&entry->mutex);
+	add_calls(&entry->row.totals.salted, totals->salted);
+	add_calls(&entry->row.totals.core, totals->core);
+	add_calls(&entry->row.totals.control, totals->control);
+	entry->row.totals.spills += totals->spills;
+	entry->row.totals.method_changes += totals->method_changes;
+	entry->weight += totals->salted.total_ms + totals->core.total_ms;
+	SpinLockRelease(&entry->mutex);
+	LWLockRelease(lock);
+}
+
+StatementRow *
+copy_statement_rows(int *count)
+{
+	StatementRow *rows;
+	List *entries;
+	ListCell *cell;
+
+	LWLockAcquire(lock, LW_SHARED);
+	entries = list_entries();
+	*count = list_length(entries);
+	rows = palloc(*count * sizeof(StatementRow));
+	foreach(cell, entries)
+	{
+		Entry *entry = lfirst(cell);
+
+		SpinLockAcquire(&entry->mutex);
+		rows[foreach_current_index(cell)] = entry->row;
+		SpinLockRelease(&entry->mutex);
+	}
+	LWLockRelease(lock);
+	return rows;
+}
+
+static bool
+key_matches(const StatementKey *key, const StatementKey *pattern)
+{
+	return (pattern->userid == 0 || pattern->userid == key->userid) &&
+		   (pattern->dbid == 0 || pattern->dbid == key->dbid) &&
+		   (pattern->queryid == 0 || pattern->queryid == key->queryid);
+}
+
+void
+remove_statement_rows(const StatementKey *pattern)
+{
+	List *entries;
+	ListCell *cell;
+
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	entries = list_entries();
+	foreach(cell, entries)
+	{
+		Entry *entry = lfirst(cell);
+
+		if (key_matches(&entry->row.key, pattern))
+			hash_search(table, &entry->row.key, HASH_REMOVE, NULL);
+	}
+	LWLockRelease(lock);
+}

@@ -1,0 +1,43 @@
+/*
+ * executor_hooks.c
+ *	  Owns core's executor hooks.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "executor/executor.h"
+
+#include "diagnostics/statements.h"
+#include "executor_hooks.h"
+#include "planner/control.h"
+#include "planner/plan_format.h"
+
+static ExecutorStart_hook_type next_start;
+static ExecutorEnd_hook_type next_end;
+
+static void
+start_execution(QueryDesc *query, int eflags)
+{
+	if (IsParallelWorker())
+		check_plan_format(query->plannedstmt);
+	/* An execution that fails never reaches its end. */
+	expire_drawn_plan(query->plannedstmt);
+	next_start(query, eflags);
+	watch_execution(query);
+}
+
+static void
+end_execution(QueryDesc *query)
+{
+	record_execution(query);
+	next_end(query);
+}
+
+void
+install_executor_hooks(void)
+{
+	next_start = ExecutorStart_hook ? ExecutorStart_hook : standard_ExecutorStart;
+	ExecutorStart_hook = start_execution;
+	next_end = ExecutorEnd_hook ? ExecutorEnd_hook : standard_ExecutorEnd;
+	ExecutorEnd_hook = end_execution;
+}

@@ -1,0 +1,91 @@
+# The view skewsalt.statements: what it counts, who sees it, and its bound.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = PostgreSQL::Test::Cluster->new('main');
+$node->init;
+$node->append_conf(
+	'postgresql.conf', q{
+parallel_setup_cost = 0
+parallel_tuple_cost = 0
+min_parallel_table_scan_size = 0});
+$node->start;
+
+sub sql
+{
+	my ($sql) = @_;
+	return $node->safe_psql('postgres', $sql);
+}
+
+sub error_of
+{
+	my ($sql) = @_;
+	return ($node->psql('postgres', $sql))[2];
+}
+
+sql(q{
+	CREATE EXTENSION skewsalt;
+	CREATE EXTENSION pg_stat_statements;
+	CREATE ROLE alice IN ROLE pg_read_all_data;
+	CREATE ROLE bob;
+	CREATE TABLE clicks AS SELECT i % 3 AS user_id, i AS page FROM generate_series(1, 30000) i;
+	ANALYZE});
+like(error_of($_), qr/needs skewsalt in shared_preload_libraries/, "without preloading: $_")
+  for 'TABLE skewsalt.statements', 'SELECT skewsalt.statements_reset()';
+
+$node->append_conf('postgresql.conf',
+	"shared_preload_libraries = 'pg_stat_statements, skewsalt'\nskewsalt.max_statements = 100");
+$node->restart;
+
+my $query = 'SELECT user_id, count(DISTINCT page) FROM clicks GROUP BY 1';
+my $force = 'SET skewsalt.force = on; SET work_mem = "64MB"';
+
+sub figures
+{
+	my ($columns, $text) = @_;
+	return sql("SELECT $columns FROM skewsalt.statements JOIN pg_stat_statements USING (userid, dbid, queryid) "
+		  . "WHERE starts_with(query, '${\ ($text // $query)}')");
+}
+
+sql("$force; $query; SET work_mem = 64; $query; EXPLAIN $query; SELECT skewsalt.compare('$query')");
+is(figures('salted_calls, core_calls, spills, core_mean_ms, speedup'),
+	'2|0|1||', 'each execution counts once, whatever its workers; EXPLAIN and compare() do not');
+sql("$force; SET skewsalt.enabled = off; $query; RESET skewsalt.enabled; SET skewsalt.control_rate = 1; $query; SELECT 1");
+is(figures('salted_calls, core_calls, control_calls, speedup > 0'), '2|2|1|t', q{controls are among core's calls});
+is(sql('SELECT sum(control_calls) FROM skewsalt.statements'), 1, 'a statement with no salted node is no control');
+is(figures('abs(salted_calls * salted_mean_ms + core_calls * core_mean_ms - total_exec_time) < 0.001'),
+	't', 'the times are those of pg_stat_statements');
+sql("SET skewsalt.track_statements = off; $query");
+is(figures('calls, salted_calls + core_calls'), '5|4', 'tracking can be turned off');
+
+sql("CREATE MATERIALIZED VIEW totals AS $query WITH NO DATA; $force; REFRESH MATERIALIZED VIEW totals");
+is(figures('salted_calls, core_calls', 'REFRESH'), '1|0', 'a utility statement is counted under its own id');
+my $refresh = figures('queryid', 'REFRESH');
+sql("$force; SET skewsalt.excluded_queries = '$refresh'; REFRESH MATERIALIZED VIEW totals");
+is(figures('salted_calls, core_calls', 'REFRESH'), '1|1', 'and is excluded by it');
+
+sql("SET ROLE alice; $force; $query");
+my $alices = q{SELECT salted_calls, queryid IS NULL FROM skewsalt.statements WHERE userid = 'alice'::regrole AND salted_calls > 0};
+is(sql("SET ROLE alice; $alices"),             '1|f', 'a role sees its own ids');
+is(sql("SET ROLE bob; $alices"),               '1|t', q{but not another's});
+is(sql("SET ROLE pg_read_all_stats; $alices"), '1|f', 'unless it may read all statistics');
+like(error_of("SET ROLE bob; $_"), qr/permission denied/, "an ordinary role may not $_")
+  for 'SELECT skewsalt.statements_reset()', 'SET skewsalt.track_statements = off';
+
+my $salted = 'SELECT count(*) FROM skewsalt.statements WHERE salted_calls > 0';
+sql(join ';', map { 'SELECT 1' . ', 1' x $_ } 1 .. 350);
+is(sql('SELECT count(*) BETWEEN 90 AND 100 FROM skewsalt.statements'), 't', 'the view is bounded');
+is(sql($salted),                                                       3,   'and keeps the salted statements');
+
+sql('SELECT skewsalt.statements_reset(dbid => 1)');
+is(sql($salted), 3, 'a reset spares other databases');
+sql("SELECT skewsalt.statements_reset(queryid => $refresh), skewsalt.statements_reset('alice'::regrole)");
+is(sql($salted), 1, 'a reset can name a query or a role');
+sql('SELECT skewsalt.statements_reset()');
+is(sql($salted), 0, 'or remove everything');
+
+done_testing();
