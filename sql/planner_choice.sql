@@ -47,13 +47,14 @@ ANALYZE grown;
 INSERT INTO grown SELECT 0, id FROM generate_series(1, 120000) id;
 SELECT salted_nodes('SELECT * FROM grown a JOIN grown b USING (person)');
 
--- The control looks the same to core, but its statistics are fresh, so it gets no such preference.
-CREATE TABLE fresh AS SELECT id AS person, id AS n FROM generate_series(1, 129040) id;
-ANALYZE fresh;
-CREATE FUNCTION self_join_cost(name text, enabled bool) RETURNS numeric LANGUAGE sql
-    RETURN (plan_text(format('SELECT * FROM %1$I a JOIN %1$I b USING (person)', name), enabled)::jsonb -> 'Total Cost')::numeric;
-SELECT enabled, sign(self_join_cost('grown', enabled) - self_join_cost('fresh', enabled))
+-- The control is the same table with the same column statistics, once they no longer look stale.
+CREATE VIEW self_join_costs AS
+SELECT enabled, plan_text('SELECT * FROM grown a JOIN grown b USING (person)', enabled)::jsonb -> 'Total Cost' AS cost
 FROM unnest('{f, t}'::bool[]) enabled;
+CREATE TABLE stale_costs AS TABLE self_join_costs;
+UPDATE pg_class SET relpages = 16 * relpages, reltuples = 16 * reltuples WHERE oid = 'grown'::regclass;
+SELECT enabled, sign(stale.cost::numeric - fresh.cost::numeric)
+FROM stale_costs stale JOIN self_join_costs fresh USING (enabled) ORDER BY 1;
 
 -- Each setting has its range.
 SET skewsalt.hot_threshold = 0;
@@ -62,6 +63,6 @@ SET skewsalt.split_factor = 0.5;
 SET skewsalt.split_min_size = 'many';
 SET skewsalt.salt = 1;
 
-DROP FUNCTION self_join_cost, plan_text;
-DROP VIEW queries;
-DROP TABLE clicks, people, cities, grown, fresh;
+DROP VIEW queries, self_join_costs;
+DROP FUNCTION plan_text;
+DROP TABLE clicks, people, cities, grown, stale_costs;

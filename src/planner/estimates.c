@@ -1,21 +1,37 @@
 /*
  * estimates.c
  *	  Corrects core's row estimates for hot keys.
+ *
+ * The hot keys are traced once for each query block.  A join rel is corrected when we first hear of
+ * it, so core and our nodes plan every join above it for the right size.
  */
 #include "postgres.h"
 
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "utils/hsearch.h"
+
 #include "planner/estimates.h"
 #include "planner/statement.h"
-#include "stats/join_columns.h"
+#include "stats/join_rows.h"
+
+/* A smaller change than this leaves core's estimate, and so its plan, as it is. */
+#define MIN_CORRECTION 1.25
+
+/* A row costs about this many times more through an index than in a scan of its whole table. */
+#define INDEX_ROW_PENALTY 3
 
 typedef struct BlockEstimates
 {
 	bool has_classes;
-	List *classes; /* JoinClass */
+	bool is_traced;
+	TracedBlock trace;
+	HTAB *profiles; /* KeyProfile, by its relids; NULL if no value is traced */
 } BlockEstimates;
 
-List *
-block_join_classes(PlannerInfo *root)
+static BlockEstimates *
+block_with_classes(PlannerInfo *root)
 {
 	BlockEstimates *block = form_state(root, sizeof(BlockEstimates));
 
@@ -23,9 +39,248 @@ block_join_classes(PlannerInfo *root)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
 
-		block->classes = find_join_classes(root);
+		block->trace = (TracedBlock){.root = root, .classes = find_join_classes(root)};
 		block->has_classes = true;
 		MemoryContextSwitchTo(caller);
 	}
-	return block->classes;
+	return block;
+}
+
+List *
+block_join_classes(PlannerInfo *root)
+{
+	return block_with_classes(root)->trace.classes;
+}
+
+/* NULL if the block has no hot key that the user may see, or a hint leaves it to core. */
+static BlockEstimates *
+traced_block(PlannerInfo *root)
+{
+	BlockEstimates *block = block_with_classes(root);
+
+	if (!block->is_traced)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
+		HASHCTL control = {.keysize = sizeof(Relids),
+						   .entrysize = sizeof(KeyProfile),
+						   .hash = bitmap_hash,
+						   .match = bitmap_match,
+						   .hcxt = CurrentMemoryContext};
+
+		block->is_traced = true;
+		if (!get_path_options(root, NULL, NULL).forbidden)
+			block->trace.values = trace_hot_keys(root, block->trace.classes);
+		if (block->trace.values != NIL)
+			block->profiles = hash_create("skewsalt key profiles", 16, &control,
+										  HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
+		MemoryContextSwitchTo(caller);
+	}
+	return block->profiles ? block : NULL;
+}
+
+static KeyProfile *
+store_profile(BlockEstimates *block, KeyProfile profile)
+{
+	KeyProfile *stored = hash_search(block->profiles, &profile.relids, HASH_ENTER, NULL);
+
+	*stored = profile;
+	return stored;
+}
+
+/* NULL for a join that core did not tell us of. */
+static const KeyProfile *
+find_profile(BlockEstimates *block, RelOptInfo *rel)
+{
+	KeyProfile *profile = hash_search(block->profiles, &rel->relids, HASH_FIND, NULL);
+
+	if (profile == NULL && IS_SIMPLE_REL(rel))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
+
+		profile = store_profile(block, profile_base_rel(&block->trace, rel));
+		MemoryContextSwitchTo(caller);
+	}
+	return profile;
+}
+
+/* Core has priced the first pair of inputs already, so those paths are brought along. */
+static void
+set_join_rows(RelOptInfo *joinrel, double rows)
+{
+	double factor = rows / joinrel->rows;
+	ListCell *cell;
+
+	if (factor < MIN_CORRECTION && factor > 1 / MIN_CORRECTION)
+		return;
+	foreach(cell, joinrel->partial_pathlist)
+		((Path *) lfirst(cell))->rows = clamp_row_est(((Path *) lfirst(cell))->rows * factor);
+	foreach(cell, joinrel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->param_info == NULL)
+			((Path *) lfirst(cell))->rows = rows;
+	}
+	joinrel->rows = rows;
+}
+
+void
+correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
+{
+	BlockEstimates *block = joinrel->reloptkind == RELOPT_JOINREL ? traced_block(root) : NULL;
+	SpecialJoinInfo *sjinfo = extra->sjinfo;
+	bool is_reversed = !bms_is_subset(sjinfo->min_righthand, inner_rel->relids);
+	const KeyProfile *known;
+	const KeyProfile *outer;
+	const KeyProfile *inner;
+	KeyProfile profile;
+	MemoryContext caller;
+
+	if (block == NULL || joinrel->rows <= 0)
+		return;
+
+	/* GEQO builds a rel again for each trial, and gives it core's estimate again. */
+	known = hash_search(block->profiles, &joinrel->relids, HASH_FIND, NULL);
+	if (known)
+	{
+		set_join_rows(joinrel, known->rows);
+		return;
+	}
+
+	outer = find_profile(block, is_reversed ? inner_rel : outer_rel);
+	inner = find_profile(block, is_reversed ? outer_rel : inner_rel);
+	if (outer == NULL || inner == NULL)
+		return;
+	caller = MemoryContextSwitchTo(current_statement->context);
+	profile = profile_join(&block->trace, joinrel, outer, inner, sjinfo, extra->restrictlist);
+	store_profile(block, profile);
+	MemoryContextSwitchTo(caller);
+	set_join_rows(joinrel, profile.rows);
+}
+
+/* A semi or anti join reads a hot key of its inner side only up to the first match. */
+static bool
+is_only_tested(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
+			bms_is_subset(rel->relids, join->syn_righthand))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The one class by which the outer rels select the rel's rows.  NULL if they have other conditions
+ * on it too, since an index may then pass over most of a hot key's rows.
+ */
+static const JoinClass *
+find_only_class(List *classes, const RelOptInfo *rel, Relids outer)
+{
+	const JoinClass *only = NULL;
+	ListCell *cell;
+
+	foreach(cell, rel->joininfo)
+	{
+		const RestrictInfo *clause = lfirst(cell);
+
+		if (bms_overlap(clause->clause_relids, outer) && !class_of_clause(classes, clause))
+			return NULL;
+	}
+	foreach(cell, classes)
+	{
+		if (!class_column_in(lfirst(cell), rel->relids) || !class_column_in(lfirst(cell), outer))
+			continue;
+		if (only)
+			return NULL;
+		only = lfirst(cell);
+	}
+	return only;
+}
+
+/* The rows that an average lookup fetches for the traced keys. */
+static double
+hot_rows_per_lookup(const JoinColumn *own, const JoinColumn *outer)
+{
+	double pairs = 0;
+	double hot_outer_rows = 0;
+	ListCell *cell;
+
+	foreach(cell, own->class->values)
+	{
+		double outer_rows = count_in_column(lfirst(cell), outer)->rows;
+
+		pairs += outer_rows * count_in_column(lfirst(cell), own)->rows;
+		hot_outer_rows += outer_rows;
+	}
+	return pairs / Max(Max(outer->rel->rows, hot_outer_rows), 1);
+}
+
+static Cost
+whole_scan_cost(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	/* The list is in order of cost. */
+	foreach(cell, rel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->param_info == NULL)
+			return ((Path *) lfirst(cell))->total_cost;
+	}
+	return 0;
+}
+
+/* Returns whether it changed the path. */
+static bool
+correct_lookup(const BlockEstimates *block, const RelOptInfo *rel, Path *path)
+{
+	Relids outer = PATH_REQ_OUTER(path);
+	const JoinClass *class = find_only_class(block->trace.classes, rel, outer);
+	const JoinColumn *own = class ? class_column_in(class, rel->relids) : NULL;
+	double extra_rows;
+	Cost row_cost;
+
+	if (own == NULL || own->hottest_share == 0)
+		return false;
+
+	/* Core's figure is the average over all keys, so it has the hot ones' usual part in it. */
+	extra_rows = hot_rows_per_lookup(own, class_column_in(class, outer)) - path->rows;
+	if (extra_rows < (MIN_CORRECTION - 1) * path->rows)
+		return false;
+	row_cost = Min((path->total_cost - path->startup_cost) / path->rows,
+				   INDEX_ROW_PENALTY * whole_scan_cost(rel) / rel->rows);
+	path->rows = clamp_row_est(path->rows + extra_rows);
+	path->total_cost += extra_rows * row_cost;
+	return true;
+}
+
+static int
+cheapest_first(const ListCell *left, const ListCell *right)
+{
+	return compare_path_costs(lfirst(left), lfirst(right), TOTAL_COST);
+}
+
+void
+correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
+{
+	BlockEstimates *block;
+	bool changed = false;
+	ListCell *cell;
+
+	if (rel->rows < MIN_SKEWED_ROWS || rel->reloptkind != RELOPT_BASEREL ||
+		(rel->joininfo == NIL && !rel->has_eclass_joins) || !bms_is_empty(rel->lateral_relids) ||
+		(block = traced_block(root)) == NULL || is_only_tested(root, rel))
+		return;
+
+	foreach(cell, rel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->param_info != NULL)
+			changed |= correct_lookup(block, rel, lfirst(cell));
+	}
+	if (changed)
+		list_sort(rel->pathlist, cheapest_first);
 }

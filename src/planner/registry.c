@@ -9,6 +9,7 @@
 #include "adaptive/adaptive_join.h"
 #include "planner/adaptive_paths.h"
 #include "planner/aggregate_paths.h"
+#include "planner/estimates.h"
 #include "planner/exchange_paths.h"
 #include "planner/join_paths.h"
 #include "planner/plan_walk.h"
@@ -18,6 +19,11 @@
 
 /* An entry that corrects estimates must precede those that price paths by them. */
 const NodeEntry node_registry[] = {
+	{
+		.enabled = &skewsalt_enable_estimates,
+		.base_paths = correct_lookups,
+		.join_paths = correct_join_rows,
+	},
 	{
 		.scan_methods = &salted_join_scan_methods,
 		.enabled = &skewsalt_enable_join,

@@ -11,6 +11,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/plancat.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
@@ -126,6 +127,8 @@ ensure_class(PlannerInfo *root, List **classes, Var *var)
 	column = palloc(sizeof(JoinColumn));
 	*column = (JoinColumn){.var = var, .rel = root->simple_rel_array[var->varno], .class = class};
 	class->type = comparable_type(var->vartype);
+	get_typlenbyval(class->type, &class->length, &class->by_value);
+	column->is_unique = has_unique_index(column->rel, var->varattno);
 	class->columns = list_make1(column);
 	*classes = lappend(*classes, class);
 	return class;
@@ -211,7 +214,7 @@ find_join_classes(PlannerInfo *root)
 		{
 			JoinColumn *column = lfirst(cell);
 
-			if (column->rel->rows >= MIN_SKEWED_ROWS)
+			if (column->rel->rows >= MIN_SKEWED_ROWS && !column->is_unique)
 				examine_join_column(root, column);
 		}
 	}

@@ -13,8 +13,10 @@
 /* Columns that joins compare with one another, directly or not.  Outer joins count too. */
 typedef struct JoinClass
 {
-	int id;		   /* its place in the list of classes */
-	Oid type;	   /* one for all integers, and one for text and varchar */
+	int id;	  /* its place in the list of classes */
+	Oid type; /* one for all integers, and one for text and varchar */
+	int16 length;
+	bool by_value;
 	List *columns; /* JoinColumn */
 	List *values;  /* TracedValue, see hot_trace.h */
 } JoinClass;
@@ -24,6 +26,8 @@ typedef struct JoinColumn
 	Var *var;
 	RelOptInfo *rel;
 	JoinClass *class;
+	bool is_unique;
+	struct AttStatsSlot *common_values; /* once the trace has needed them */
 
 	/* These are set by examine_join_column(). */
 	bool examined;
@@ -32,7 +36,7 @@ typedef struct JoinColumn
 	double cold_share;	  /* of an average key that the statistics do not list */
 } JoinColumn;
 
-/* Returns a JoinClass for each class.  The columns of large rels have been examined. */
+/* Returns a JoinClass for each class.  Every column that could be hot has been examined. */
 extern List *find_join_classes(PlannerInfo *root);
 
 extern void examine_join_column(PlannerInfo *root, JoinColumn *column);
