@@ -25,10 +25,35 @@ arena_create(void)
 void
 arena_reset(Arena *arena)
 {
+	if (arena->spare && !arena->spare_taken)
+	{
+		pfree(arena->spare);
+		arena->spare = NULL;
+	}
+	arena->spare_taken = false;
+
 	MemoryContextReset(arena->context);
 	arena->next = arena->end = NULL;
 	arena->used = 0;
 	arena->overflowed = false;
+}
+
+static void *
+alloc_alone(Arena *arena, Size size)
+{
+	if (size < BATCH_VALUE_BYTES / 2 || arena->spare_taken)
+		return MemoryContextAllocHuge(arena->context, size);
+
+	if (arena->spare == NULL || size > arena->spare_size || size < arena->spare_size / 2)
+	{
+		if (arena->spare)
+			pfree(arena->spare);
+		arena->spare = NULL;
+		arena->spare = MemoryContextAllocHuge(GetMemoryChunkContext(arena), size);
+		arena->spare_size = size;
+	}
+	arena->spare_taken = true;
+	return arena->spare;
 }
 
 void *
@@ -42,7 +67,7 @@ arena_alloc(Arena *arena, Size size, Size alignment)
 		Size block_size = Min(Max(arena->used, MIN_BLOCK_SIZE), MAX_BLOCK_SIZE);
 
 		if (size > block_size / 4)
-			return MemoryContextAllocHuge(arena->context, size);
+			return alloc_alone(arena, size);
 		start = MemoryContextAlloc(arena->context, block_size);
 		arena->end = start + block_size;
 	}

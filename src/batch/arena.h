@@ -16,6 +16,11 @@ typedef struct Arena
 	char *end;
 	Size used;
 
+	/* A very large value's memory outlives one reset, or the kernel would clear it for each row. */
+	char *spare;
+	Size spare_size;
+	bool spare_taken;
+
 	/* Set by an owner that can discard a batch's results and try again with fewer rows. */
 	bool may_overflow;
 	bool overflowed;
