@@ -52,6 +52,14 @@ SELECT salted_nodes(:'query');
 SELECT currval('calls');
 RESET ALL;
 
+-- A Subquery Scan passes batches on, from a salted node or from behind a security barrier.
+CREATE VIEW guarded WITH (security_barrier) AS SELECT i, c2, c10 FROM mixed WHERE i % 1000 <> 0;
+SELECT same_rows('SELECT c2, sum(c10) FROM guarded WHERE 1000 / (i % 1000) > 100 GROUP BY 1', name, '^serial$|1 worker')
+FROM unnest('{SaltedAggregate, Subquery Scan}'::text[]) name;
+SELECT same_rows($$SELECT n % 3, count(DISTINCT s + 1) FROM (SELECT i % 70 AS k, count(*) AS n, sum(c10) AS s FROM mixed
+                   GROUP BY 1 OFFSET 0) g WHERE k > 3 GROUP BY 1$$, 'Subquery Scan', '^serial$|1 worker');
+DROP VIEW guarded;
+
 -- Through indexes: dense pages, scattered ones, and lossy ones whose rows are checked again.
 SET enable_seqscan = off;
 SET enable_indexscan = off;

@@ -236,6 +236,17 @@ batch_input_next(BatchInput *input)
 	return batch;
 }
 
+bool
+batch_input_can_fail(const BatchInput *input)
+{
+	for (int i = 0; i < input->nmembers; i++)
+	{
+		if (input->sources[i] == NULL || scan_source_can_fail(input->sources[i]))
+			return true;
+	}
+	return false;
+}
+
 static void
 reset_sources(BatchInput *input)
 {

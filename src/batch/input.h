@@ -48,6 +48,9 @@ extern void batch_input_add_filter(BatchInput *input, int column, KeyFilter *fil
  */
 extern Batch *batch_input_next(BatchInput *input);
 
+/* Whether reading more rows than are wanted might raise an error. */
+extern bool batch_input_can_fail(const BatchInput *input);
+
 extern void batch_input_rescan(BatchInput *input, Bitmapset *changed_params);
 extern void batch_input_end(BatchInput *input);
 

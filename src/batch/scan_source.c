@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
@@ -21,9 +22,10 @@ struct ScanSource
 {
 	List *signature; /* of the nodes that it serves */
 
-	/* These two are NULL if the nodes are BatchNodes. */
+	/* A heap scan has the first two, a Subquery Scan has the third, and a BatchNode has none. */
 	HeapReader *heap;
 	Deformer *deformer;
+	ScanSource *subquery;
 
 	Sieve *sieve;
 	Selection selection;
@@ -32,6 +34,7 @@ struct ScanSource
 	Bitmapset *output_columns; /* of the scanned ones */
 	Slicer *passed;			   /* the scanned rows that passed the sieve */
 	List *outputs;
+	bool computes_outputs; /* not all of them are plain columns */
 	Batch *projected;
 };
 
@@ -46,14 +49,29 @@ needs_slot(Node *node, void *context)
 	return expression_tree_walker(node, needs_slot, context);
 }
 
+static PlanState *
+subquery_of(PlanState *node)
+{
+	return IsA(node, SubqueryScanState) ? ((SubqueryScanState *) node)->subplan : NULL;
+}
+
 /* A SubPlan may hide a volatile function, and an output may be computed twice. */
+bool
+scan_source_supports_expressions(const Plan *plan)
+{
+	Node *exprs = (Node *) list_make2(plan->targetlist, plan->qual);
+
+	return !needs_slot(exprs, NULL) && !contain_volatile_functions(exprs) &&
+		   !contain_subplans((Node *) plan->targetlist);
+}
+
 bool
 scan_source_supports(PlanState *node)
 {
-	Node *exprs = (Node *) list_make2(node->plan->targetlist, node->plan->qual);
-
-	return (heap_reader_supports(node) || is_batch_node(node)) && !needs_slot(exprs, NULL) &&
-		   !contain_volatile_functions(exprs) && !contain_subplans((Node *) node->plan->targetlist);
+	check_stack_depth();
+	return (subquery_of(node) ? scan_source_supports(subquery_of(node)) :
+								heap_reader_supports(node) || is_batch_node(node)) &&
+		   scan_source_supports_expressions(node->plan);
 }
 
 static TupleDesc
@@ -72,6 +90,8 @@ signature_of(PlanState *node)
 
 	if (scan->scanrelid > 0)
 		ChangeVarNodes((Node *) exprs, (int) scan->scanrelid, 1, 0);
+	if (subquery_of(node))
+		exprs = lappend(exprs, signature_of(subquery_of(node)));
 	return lappend(exprs, list_make2_int(is_batch_node(node), scan_type_of(node)->natts));
 }
 
@@ -91,6 +111,9 @@ compile_expressions(ScanSource *source, PlanState *node, PlanState *parent)
 	foreach(cell, node->plan->qual)
 		sieve_add_condition(source->sieve, evaluator, lfirst(cell));
 	source->outputs = batch_exprs_compile(evaluator, get_tlist_exprs(node->plan->targetlist, true));
+	foreach(cell, node->plan->targetlist)
+		source->computes_outputs |=
+			as_column((Node *) lfirst_node(TargetEntry, cell)->expr) == NULL;
 
 	/* The node lists the same subplans, so it explains them and tells them of new parameters. */
 	parent->subPlan = list_truncate(parent->subPlan, nsubplans);
@@ -108,7 +131,9 @@ scan_source_create(PlanState *node, PlanState *parent)
 	source->scanned = batch_create_view(natts);
 	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
 		source->scanned->columns[c] = column_create();
-	if (!is_batch_node(node))
+	if (subquery_of(node))
+		source->subquery = scan_source_create(subquery_of(node), parent);
+	else if (!is_batch_node(node))
 	{
 		source->heap = heap_reader_create();
 		source->deformer = deformer_create(source->scanned);
@@ -126,16 +151,25 @@ void
 scan_source_add_filter(ScanSource *source, PlanState *node, int column, KeyFilter *filter)
 {
 	Var *key = as_column((Node *) list_nth_node(TargetEntry, node->plan->targetlist, column)->expr);
-	BatchNode *child = source->heap ? NULL : (BatchNode *) node;
+	BatchNode *child = is_batch_node(node) ? (BatchNode *) node : NULL;
 
 	if (key == NULL)
 		return;
 	sieve_add_key_filter(source->sieve, key->varattno - 1, filter);
 
 	/* Further down, it could meet rows that a security barrier hides, or spare them a SubPlan. */
-	if (child && child->accept_filter && filter->is_leakproof &&
-		!contain_subplans((Node *) node->plan->qual))
+	if (!filter->is_leakproof || contain_subplans((Node *) node->plan->qual))
+		return;
+	if (source->subquery)
+		scan_source_add_filter(source->subquery, subquery_of(node), key->varattno - 1, filter);
+	else if (child && child->accept_filter)
 		child->accept_filter(child, key->varattno - 1, filter);
+}
+
+bool
+scan_source_can_fail(const ScanSource *source)
+{
+	return source->heap == NULL || source->computes_outputs || sieve_can_fail(source->sieve);
 }
 
 /* Returns the node's next scan tuples, of which a heap's are not yet deformed, or NULL. */
@@ -144,6 +178,8 @@ read_tuples(ScanSource *source, PlanState *node, int max_rows)
 {
 	ScanState *scan = (ScanState *) node;
 
+	if (source->subquery)
+		return scan_source_next(source->subquery, subquery_of(node), max_rows);
 	if (source->heap == NULL)
 		return ((BatchNode *) node)->next_batch((BatchNode *) node, max_rows);
 
@@ -231,4 +267,6 @@ scan_source_reset(ScanSource *source)
 {
 	drop_batch(source);
 	sieve_rescan(source->sieve);
+	if (source->subquery)
+		scan_source_reset(source->subquery);
 }

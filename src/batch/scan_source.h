@@ -9,8 +9,10 @@
 
 typedef struct ScanSource ScanSource;
 
-/* Whether the node is a heap scan or a BatchNode, with expressions that we can run. */
+/* Whether it is a heap scan, a BatchNode or a Subquery Scan of one, and we can run its expressions.
+ */
 extern bool scan_source_supports(PlanState *node);
+extern bool scan_source_supports_expressions(const Plan *plan);
 
 /* A source is made from one node, and serves all that are alike, such as a table's partitions. */
 extern ScanSource *scan_source_create(PlanState *node, PlanState *parent);
@@ -25,6 +27,9 @@ extern Batch *scan_source_next(ScanSource *source, PlanState *node, int max_rows
 /* To be called for each node that it serves.  The column is one of the target list's. */
 extern void scan_source_add_filter(ScanSource *source, PlanState *node, int column,
 								   KeyFilter *filter);
+
+/* Whether one of the node's expressions might raise an error on some row. */
+extern bool scan_source_can_fail(const ScanSource *source);
 
 /* Unpins its pages, and makes it ready for a rescan. */
 extern void scan_source_reset(ScanSource *source);

@@ -111,6 +111,19 @@ sieve_add_key_filter(Sieve *sieve, int column, KeyFilter *filter)
 	test->may_go_early = filter->is_leakproof;
 }
 
+bool
+sieve_can_fail(const Sieve *sieve)
+{
+	ListCell *cell;
+
+	foreach(cell, sieve->tests)
+	{
+		if (!((Test *) lfirst(cell))->may_go_early)
+			return true;
+	}
+	return false;
+}
+
 void
 sieve_rescan(Sieve *sieve)
 {

@@ -22,6 +22,9 @@ extern Sieve *sieve_create(Deformer *deformer, Bitmapset *output_columns);
 extern void sieve_add_condition(Sieve *sieve, Evaluator *evaluator, Expr *condition);
 extern void sieve_add_key_filter(Sieve *sieve, int column, KeyFilter *filter);
 
+/* Whether a condition might raise an error on some row. */
+extern bool sieve_can_fail(const Sieve *sieve);
+
 /* Goes back to core's order, since new parameters may make a condition fail. */
 extern void sieve_rescan(Sieve *sieve);
 
