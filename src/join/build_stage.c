@@ -111,4 +111,7 @@ run_build_stage(JoinPass *pass)
 		team_finish_phase(team);
 	}
 	team_leave(team);
+
+	for (int partition = 0; partition < null_partition(pass); partition++)
+		pass->build_rows += stored_rows(pass, BUILD, partition).rows.nrows;
 }

@@ -21,6 +21,7 @@ typedef struct Joiner
 	const JoinPlan *plan;
 	JoinRules rules;
 	JoinInput *const *inputs;
+	List *filters; /* KeyFilter, sent to the probe input */
 	JoinTable *table;
 	Matcher *matcher;
 } Joiner;
@@ -65,7 +66,9 @@ typedef struct JoinPass
 	int npartitions;
 	HotSet *hot[NSIDES];
 	Exchange *exchanges[NSIDES];
+	uint64 build_rows; /* that have a key, once the build stage is over */
 	Residents residents;
+	bool has_filled_filters;
 
 	/* Those who share the probe rows and their tiles: the builders, but see pass_probe_alone(). */
 	Team *team;

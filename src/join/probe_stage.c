@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "join/join_filters.h"
 #include "join/residents.h"
 #include "join/stages.h"
 #include "join/tiles.h"
@@ -90,6 +91,7 @@ report_hot_pairs(JoinPass *pass)
 static void
 end_probe_stage(JoinPass *pass)
 {
+	clear_key_filters(pass);
 	exchange_seal(pass->exchanges[PROBE]);
 	hot_set_report(pass->hot[PROBE]);
 	report_hot_pairs(pass);
@@ -103,12 +105,15 @@ advance_probe_stage(JoinPass *pass)
 	Joiner *joiner = pass->joiner;
 	bool build_is_empty = pass->residents.has_all && joiner->table->nrows == 0;
 	bool can_emit = !build_is_empty || joiner->rules.sides[PROBE].preserved;
+	bool has_rows;
 
-	if (!can_emit || !join_input_next(joiner->inputs[PROBE]))
-	{
+	fill_key_filters(pass);
+	has_rows = can_emit && join_input_next(joiner->inputs[PROBE]);
+	count_filtered_rows(pass);
+
+	if (has_rows)
+		take_probe_rows(pass);
+	else
 		end_probe_stage(pass);
-		return false;
-	}
-	take_probe_rows(pass);
-	return true;
+	return has_rows;
 }

@@ -28,6 +28,7 @@
 #include "optimizer/clauses.h"
 #include "utils/lsyscache.h"
 
+#include "join/join_filters.h"
 #include "join/stages.h"
 #include "runtime/salted_node.h"
 #include "stats/planned_skew.h"
@@ -36,8 +37,10 @@ typedef struct SaltedJoin
 {
 	SaltedNode node;
 	JoinPlan plan;
+	JoinRules rules;
 	KeySkew skew[NSIDES];
 	JoinInput *inputs[NSIDES];
+	List *filters; /* KeyFilter */
 	RangeSearch *search;
 	JoinOutput *output;
 
@@ -65,17 +68,18 @@ start(SaltedNode *node)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
 	HotSetOptions hot[NSIDES] = {hot_set_options(self, PROBE), hot_set_options(self, BUILD)};
-	JoinRules rules = join_rules(self->plan.type);
 	JoinTable *table = join_table_create(self->inputs[BUILD], self->inputs[PROBE], &self->plan,
 										 join_output_build_columns(self->output),
 										 node->team->shared->budget.tables);
 
-	self->joiner = (Joiner){.plan = &self->plan,
-							.rules = rules,
-							.inputs = self->inputs,
-							.table = table,
-							.matcher = matcher_create(rules, self->inputs, table, self->search,
-													  self->output, node->team->meter)};
+	self->joiner =
+		(Joiner){.plan = &self->plan,
+				 .rules = self->rules,
+				 .filters = self->filters,
+				 .inputs = self->inputs,
+				 .table = table,
+				 .matcher = matcher_create(self->rules, self->inputs, table, self->search,
+										   self->output, node->team->meter)};
 	self->pass = self->first_pass = create_first_pass(&self->joiner, node->store, hot);
 }
 
@@ -142,8 +146,17 @@ stop(SaltedNode *node)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
 
+	clear_key_filters(self->first_pass);
 	while (self->pass != NULL)
 		self->pass = end_pass(self->pass);
+}
+
+static void
+accept_filter(BatchNode *node, int column, KeyFilter *filter)
+{
+	SaltedJoin *self = (SaltedJoin *) node;
+
+	forward_key_filter(&self->rules, self->inputs, column, filter);
 }
 
 static void
@@ -154,6 +167,7 @@ begin(SaltedNode *node, int eflags)
 	int first_column = 0;
 
 	self->plan = load_join_plan(castNode(CustomScan, state->ss.ps.plan));
+	self->rules = join_rules(self->plan.type);
 	foreach_side(side)
 	{
 		self->skew[side] = unpack_skew(self->plan.skew[side]);
@@ -161,6 +175,8 @@ begin(SaltedNode *node, int eflags)
 											   first_column, self->plan.key_clauses, side);
 		first_column += self->inputs[side]->ncolumns;
 	}
+	self->filters = send_key_filters(&self->rules, self->inputs);
+	node->base.accept_filter = accept_filter;
 	self->search = range_search_create(&state->ss.ps, self->plan.bounds, self->inputs);
 	self->output = join_output_create(&state->ss.ps, &self->plan, self->inputs,
 									  self->node.base.output_columns);
@@ -190,7 +206,7 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	SaltedNode *node = &self->node;
 	const JoinPlan *plan = &self->plan;
 
-	ExplainPropertyText("Join Type", join_rules(plan->type).name, es);
+	ExplainPropertyText("Join Type", self->rules.name, es);
 	salted_node_explain_condition(node, "Hash Cond", shown_key_clauses(plan->key_clauses),
 								  ancestors, es);
 	salted_node_explain_condition(node, "Range Cond", plan->bounds, ancestors, es);

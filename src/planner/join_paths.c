@@ -13,6 +13,7 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
+#include "batch/hashable.h"
 #include "compat.h"
 #include "planner/eligibility.h"
 #include "planner/join_bounds.h"
@@ -24,6 +25,24 @@
 
 /* So many pairs earn a worker, and as with core's scans, three times as many earn the next. */
 #define PAIRS_FOR_A_WORKER 1e6
+
+/* The clause's collation is the one that counts, whichever its operands have. */
+static bool
+hashes_exactly(const OpExpr *clause)
+{
+	ListCell *cell;
+
+	foreach(cell, clause->args)
+	{
+		RelabelType operand = {.xpr = {T_RelabelType},
+							   .resulttype = exprType(lfirst(cell)),
+							   .resultcollid = clause->inputcollid};
+
+		if (!hash_agrees_with_equality((Node *) &operand))
+			return false;
+	}
+	return true;
+}
 
 /* A copy of the clause with the build side on its left, or NULL if it cannot be a key. */
 static OpExpr *
@@ -42,6 +61,8 @@ as_key_clause(const RestrictInfo *info, const RelOptInfo *outer_rel, const RelOp
 		return NULL;
 
 	clause = (OpExpr *) copyObject(info->clause);
+	if (!hashes_exactly(clause))
+		return NULL;
 	if (builds_left)
 		return clause;
 

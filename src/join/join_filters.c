@@ -1,0 +1,152 @@
+/*
+ * join_filters.c
+ *	  The key filters that a join sends to its probe side, and those that it passes on.
+ *
+ * Unless a join keeps its unmatched probe rows, it has no use for a row whose key is not on the
+ * build side.  A filter lets the scan drop such a row after reading one column, before any join in
+ * between has worked on it.  Each participant fills its own filters from all the stored build rows.
+ */
+#include "postgres.h"
+
+#include "join/join_filters.h"
+
+/* Adding a build row to a filter takes about this part of the time that a probe row takes. */
+#define FILLING_WORK 0.25
+
+/* The filters get half of the table's spare memory, and this much of it in any case. */
+#define MIN_FILTER_LOAD 0.0625
+
+/* The child's column that a key is, or -1 if it is computed. */
+static int
+key_column(const JoinInput *input, int key)
+{
+	return input->key_positions[key] < input->ncolumns ? input->key_positions[key] : -1;
+}
+
+List *
+send_key_filters(const JoinRules *rules, JoinInput *const *inputs)
+{
+	const JoinInput *probe = inputs[PROBE];
+	List *filters = NIL;
+
+	for (int key = 0; key < probe->nkeys && !rules->sides[PROBE].preserved; key++)
+	{
+		KeyFilter *filter = key_filter_create(&inputs[BUILD]->keys[key], &probe->keys[key]);
+
+		if (filter == NULL || key_column(probe, key) < 0)
+			continue;
+		batch_input_add_filter(probe->child, key_column(probe, key), filter);
+		filters = lappend(filters, filter);
+	}
+	return filters;
+}
+
+static void
+add_partition(JoinPass *pass, int partition)
+{
+	JoinInput *input = pass->joiner->inputs[BUILD];
+	ListCell *cell;
+
+	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
+	while (join_input_next_unhashed(input))
+	{
+		select_all(&input->all, input->rows->nrows);
+		foreach(cell, pass->joiner->filters)
+		{
+			KeyFilter *filter = lfirst(cell);
+			int position = input->key_positions[filter->build_key - input->keys];
+
+			key_filter_add(filter, input->rows->columns[position], &input->all);
+		}
+	}
+}
+
+/* A probe side that was expected to be too small for that may yet prove otherwise. */
+static bool
+filling_pays(const JoinPass *pass)
+{
+	const HotSet *probe = pass->hot[PROBE];
+
+	return Max(probe->options.expected_rows, (double) probe->rows) >=
+		   FILLING_WORK * (double) pass->build_rows;
+}
+
+void
+fill_key_filters(JoinPass *pass)
+{
+	List *filters = pass->joiner->filters;
+	double memory = (double) pass->joiner->table->memory_limit;
+	double load = Max((1 - pass->residents.load) / 2, MIN_FILTER_LOAD);
+	ListCell *cell;
+
+	if (filters == NIL || pass->parent != NULL || pass->has_filled_filters || !filling_pays(pass))
+		return;
+
+	foreach(cell, filters)
+		key_filter_start(lfirst(cell), pass->build_rows,
+						 (Size) (load * memory / list_length(filters)));
+	for (int partition = 0; partition < null_partition(pass); partition++)
+		add_partition(pass, partition);
+	foreach(cell, filters)
+	{
+		KeyFilter *filter = lfirst(cell);
+
+		key_filter_finish(filter);
+		pass->residents.load += (double) (filter->nwords * sizeof(uint64)) / memory;
+	}
+	pass->has_filled_filters = true;
+	meter_note_memory(pass->team->meter);
+}
+
+void
+clear_key_filters(JoinPass *pass)
+{
+	ListCell *cell;
+
+	foreach(cell, pass->has_filled_filters ? pass->joiner->filters : NIL)
+		key_filter_clear(lfirst(cell));
+	pass->has_filled_filters = false;
+}
+
+void
+count_filtered_rows(JoinPass *pass)
+{
+	ListCell *cell;
+
+	foreach(cell, pass->joiner->filters)
+	{
+		KeyFilter *filter = lfirst(cell);
+
+		pass->team->meter->own->key_filtered += filter->rows_removed;
+		filter->rows_removed = 0;
+	}
+}
+
+/* A row of the other side can match only rows with the very same word in that column. */
+static void
+forward_across_key(JoinInput *const *inputs, Side side, int column, KeyFilter *filter)
+{
+	const JoinInput *other = inputs[other_side(side)];
+
+	for (int key = 0; key < other->nkeys && filter->probe_key->kind == KEY_WORD; key++)
+	{
+		if (key_column(inputs[side], key) == column && other->keys[key].kind == KEY_WORD &&
+			key_column(other, key) >= 0)
+			batch_input_add_filter(other->child, key_column(other, key), filter);
+	}
+}
+
+void
+forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, int column, KeyFilter *filter)
+{
+	Side side = column < inputs[BUILD]->first_column ? PROBE : BUILD;
+
+	/* Dropping a row must not change which rows of the other side count as matched. */
+	column -= inputs[side]->first_column;
+	if (column >= inputs[side]->ncolumns || tracks_matches(rules, other_side(side)))
+		return;
+
+	batch_input_add_filter(inputs[side]->child, column, filter);
+	if (!rules->sides[side].preserved)
+		forward_across_key(inputs, side, column, filter);
+}

@@ -1,0 +1,27 @@
+/*
+ * join_filters.h
+ *	  The key filters that a join sends to its probe side, and those that it passes on.
+ */
+#ifndef SKEWSALT_JOIN_JOIN_FILTERS_H
+#define SKEWSALT_JOIN_JOIN_FILTERS_H
+
+#include "join/pass.h"
+
+/* Hands the probe input an empty KeyFilter for each key that can have one, and returns them. */
+extern List *send_key_filters(const JoinRules *rules, JoinInput *const *inputs);
+
+/* To be called before each probe batch.  It fills the filters from the build side, once that pays.
+ */
+extern void fill_key_filters(JoinPass *pass);
+
+/* Frees the filters' memory, so that every row passes.  It touches no shared memory. */
+extern void clear_key_filters(JoinPass *pass);
+
+/* Adds the rows that they have removed to the counters. */
+extern void count_filtered_rows(JoinPass *pass);
+
+/* Passes a parent's filter on a column of the scan tuple to the inputs that may apply it. */
+extern void forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, int column,
+							   KeyFilter *filter);
+
+#endif
