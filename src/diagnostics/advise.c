@@ -18,7 +18,7 @@
 
 #include "diagnostics/display.h"
 #include "diagnostics/hot_lookups.h"
-#include "diagnostics/path_tree.h"
+#include "planner/path_tree.h"
 #include "diagnostics/planning_log.h"
 #include "diagnostics/reasons.h"
 #include "diagnostics/user_query.h"

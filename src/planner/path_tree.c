@@ -10,7 +10,7 @@
 #include "optimizer/planner.h"
 
 #include "compat.h"
-#include "diagnostics/path_tree.h"
+#include "planner/path_tree.h"
 
 Path *
 chosen_path(PlannerInfo *root)

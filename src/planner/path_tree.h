@@ -2,8 +2,8 @@
  * path_tree.h
  *	  Finds the paths that the planner made its plan from.
  */
-#ifndef SKEWSALT_DIAGNOSTICS_PATH_TREE_H
-#define SKEWSALT_DIAGNOSTICS_PATH_TREE_H
+#ifndef SKEWSALT_PLANNER_PATH_TREE_H
+#define SKEWSALT_PLANNER_PATH_TREE_H
 
 #include "nodes/pathnodes.h"
 
