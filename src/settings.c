@@ -23,6 +23,7 @@ int skewsalt_salt_buckets = 0;
 double skewsalt_split_factor = 5.0;
 int skewsalt_split_min_size = 1024;
 int skewsalt_max_shared_memory = 32 * 1024;
+int skewsalt_min_scan_rows = 100000;
 int skewsalt_debug_loop_rows = -1;
 
 bool skewsalt_enable_aggregate = true;
@@ -199,6 +200,10 @@ define_settings(void)
 		"Sets the most shared memory that a statement's salted nodes keep rows in.",
 		"The rest goes to temporary files.", &skewsalt_max_shared_memory, 32 * 1024, 0,
 		MAX_KILOBYTES, PGC_USERSET, GUC_EXPLAIN | GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("skewsalt.min_scan_rows",
+							"Sets the fewest rows that a scan must filter to get a SaltedScan.",
+							NULL, &skewsalt_min_scan_rows, 100000, 0, INT_MAX, PGC_USERSET,
+							GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"skewsalt.debug_loop_rows",
 		"Makes every nested loop that can change to a hash join after so many outer rows.",

@@ -16,6 +16,7 @@ extern int skewsalt_salt_buckets;
 extern double skewsalt_split_factor;
 extern int skewsalt_split_min_size;
 extern int skewsalt_max_shared_memory;
+extern int skewsalt_min_scan_rows;
 extern int skewsalt_debug_loop_rows;
 
 extern bool skewsalt_enable_aggregate;

@@ -15,6 +15,7 @@
 #include "planner/plan_walk.h"
 #include "planner/registry.h"
 #include "planner/repeated_gathers.h"
+#include "planner/salted_scans.h"
 #include "settings.h"
 
 /* An entry that corrects estimates must precede those that price paths by them. */
@@ -58,6 +59,13 @@ const NodeEntry node_registry[] = {
 		.scan_methods = &salted_exchange_scan_methods,
 		.has_team = true,
 		.finish = finish_exchange_nodes,
+	},
+	{
+		/* It comes last, to see the other nodes in their final places. */
+		.scan_methods = &salted_scan_methods,
+		.enabled = &skewsalt_enable_scan,
+		.operation = OPERATION_SCAN,
+		.finish = add_salted_scans,
 	},
 };
 

@@ -1,0 +1,202 @@
+/*
+ * salted_scans.c
+ *	  Puts a SaltedScan above the large filtered scans of a finished plan.
+ *
+ * The node does the same work as the scan, only faster, so it needs no path and changes no choice
+ *of core's.  What decides is how the rows are used, which only the finished plan tells.  A batch
+ *reads ahead, so the search starts at each node that takes all of its input in one forward pass,
+ *and goes down through Gathers and the outer sides of hash joins and loops, which pass that demand
+ *on.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+#include "utils/syscache.h"
+
+#include "batch/scan_source.h"
+#include "planner/plan_walk.h"
+#include "planner/registry.h"
+#include "planner/salted_scans.h"
+#include "planner/statement.h"
+#include "settings.h"
+
+/* No scan of that many rows costs less for each, unless core's cost settings are far from usual. */
+#define MIN_COST_PER_ROW 0.001
+
+typedef struct Search
+{
+	PlannedStmt *statement;
+	int last_node_id; /* 0 until it is needed */
+	bool may_stop_early;
+} Search;
+
+/* The rows that a scan's qual sees, or -1 if the scan cannot be read in batches. */
+static double
+filtered_rows(const Search *search, const Plan *plan)
+{
+	HeapTuple tuple;
+	Form_pg_class table;
+	double rows;
+
+	if (!(IsA(plan, SeqScan) || IsA(plan, BitmapHeapScan) || IsA(plan, IndexScan)) ||
+		!scan_source_supports_expressions(plan))
+		return -1;
+
+	tuple = SearchSysCache1(
+		RELOID,
+		ObjectIdGetDatum(rt_fetch(((Scan *) plan)->scanrelid, search->statement->rtable)->relid));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for a scanned relation");
+	table = (Form_pg_class) GETSTRUCT(tuple);
+
+	if (table->relam != HEAP_TABLE_AM_OID)
+		rows = -1;
+	else if (plan->qual == NIL || IsA(plan, IndexScan))
+		rows = 0;
+	else
+		rows = IsA(plan, SeqScan) ? Max(table->reltuples, 0) : outerPlan(plan)->plan_rows;
+	ReleaseSysCache(tuple);
+	return rows;
+}
+
+static bool
+is_large_filtered_scan(const Search *search, Plan *plan)
+{
+	List *scans = IsA(plan, Append) ? ((Append *) plan)->appendplans : list_make1(plan);
+	double total = 0;
+	ListCell *cell;
+
+	if (plan->total_cost < skewsalt_min_scan_rows * MIN_COST_PER_ROW ||
+		disabled_plan_nodes(plan) > 0)
+		return false;
+
+	foreach(cell, scans)
+	{
+		double rows = filtered_rows(search, lfirst(cell));
+
+		if (rows < 0)
+			return false;
+		total += rows;
+	}
+	return total > 0 && total >= skewsalt_min_scan_rows;
+}
+
+static bool
+collect_outer_columns(Node *node, Bitmapset **columns)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var) && ((Var *) node)->varno == OUTER_VAR)
+		*columns = bms_add_member(*columns, ((Var *) node)->varattno);
+	return expression_tree_walker(node, collect_outer_columns, columns);
+}
+
+/* The columns of its outer input that an Agg, a Hash Join or a Nested Loop reads. */
+static Bitmapset *
+outer_columns_read(Plan *parent)
+{
+	List *exprs = list_make2(parent->targetlist, parent->qual);
+	Bitmapset *columns = NULL;
+	ListCell *cell;
+
+	foreach(cell, IsA(parent, Agg) ? lcons(parent, list_copy(((Agg *) parent)->chain)) : NIL)
+	{
+		Agg *grouping = lfirst_node(Agg, cell);
+
+		for (int i = 0; i < grouping->numCols; i++)
+			columns = bms_add_member(columns, grouping->grpColIdx[i]);
+	}
+	if (!IsA(parent, Agg))
+		exprs = lappend(exprs, ((Join *) parent)->joinqual);
+	if (IsA(parent, HashJoin))
+		exprs = lappend(lappend(exprs, ((HashJoin *) parent)->hashclauses),
+						((HashJoin *) parent)->hashkeys);
+	foreach(cell, IsA(parent, NestLoop) ? ((NestLoop *) parent)->nestParams : NIL)
+		exprs = lappend(exprs, lfirst_node(NestLoopParam, cell)->paramval);
+
+	collect_outer_columns((Node *) exprs, &columns);
+	return columns;
+}
+
+/* Core lets some parents take a scan's whole tuple, as they deform only what they need. */
+static Bitmapset *
+unread_columns(Plan *parent, Plan *scan)
+{
+	if (parent == NULL || IsA(scan, Append) || scan->targetlist == NIL ||
+		!(IsA(parent, Agg) || IsA(parent, HashJoin) || IsA(parent, NestLoop)))
+		return NULL;
+	return bms_del_members(bms_add_range(NULL, 1, list_length(scan->targetlist)),
+						   outer_columns_read(parent));
+}
+
+static Plan *
+note_node_id(Plan *plan, void *last_id)
+{
+	*(int *) last_id = Max(*(int *) last_id, plan->plan_node_id);
+	return plan;
+}
+
+/* All of the plan's rows are wanted, by the parent or, if that is NULL, by the statement's caller.
+ */
+static Plan *
+search_plan(Search *search, Plan *parent, Plan *plan)
+{
+	check_stack_depth();
+	if (is_large_filtered_scan(search, plan))
+	{
+		if (search->last_node_id == 0)
+			walk_statement(search->statement, note_node_id, &search->last_node_id);
+		return make_salted_scan(plan, unread_columns(parent, plan), ++search->last_node_id,
+								search->may_stop_early);
+	}
+
+	if (IsA(plan, Gather) || IsA(plan, HashJoin) || IsA(plan, NestLoop))
+		outerPlan(plan) = search_plan(search, plan, outerPlan(plan));
+	return plan;
+}
+
+static Plan *
+search_below(Plan *plan, void *search)
+{
+	const NodeEntry *entry = entry_of_plan(plan);
+	ListCell *cell;
+
+	if (IsA(plan, Sort) || IsA(plan, Hash) ||
+		(IsA(plan, Agg) &&
+		 (((Agg *) plan)->aggstrategy == AGG_PLAIN || ((Agg *) plan)->aggstrategy == AGG_HASHED)))
+		outerPlan(plan) = search_plan(search, plan, outerPlan(plan));
+
+	/* A salted node reads its own scans in batches, but not those below a join of core's. */
+	foreach(cell, entry && entry->has_team ? ((CustomScan *) plan)->custom_plans : NIL)
+	{
+		if (IsA(lfirst(cell), HashJoin) || IsA(lfirst(cell), NestLoop))
+			search_plan(search, plan, lfirst(cell));
+	}
+	return plan;
+}
+
+void
+add_salted_scans(PlannedStmt *statement)
+{
+	Search search = {.statement = statement};
+	int options = current_statement->cursor_options;
+
+	/* Rows that are locked or changed may be fetched again, one at a time. */
+	if (statement->commandType != CMD_SELECT || statement->hasModifyingCTE ||
+		statement->rowMarks != NIL ||
+		statement->planTree->total_cost < skewsalt_min_scan_rows * MIN_COST_PER_ROW)
+		return;
+
+	walk_statement(statement, search_below, &search);
+
+	/* Core allows workers only where there is no cursor, which might go back or name its row. */
+	search.may_stop_early = true;
+	if ((options & CURSOR_OPT_PARALLEL_OK) &&
+		!(options & (CURSOR_OPT_SCROLL | CURSOR_OPT_FAST_PLAN)))
+		statement->planTree = search_plan(&search, NULL, statement->planTree);
+}
