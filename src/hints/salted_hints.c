@@ -29,13 +29,19 @@ is_all_no_skew(PlannerInfo *root, const RelOptInfo *rel)
 	return !bms_is_empty(relids);
 }
 
-/* The SKEW hints on the keys of the GROUP BY or DISTINCT that reads this rel. */
+/* The keys of the GROUP BY or DISTINCT that reads this rel. */
 static List *
-grouping_skew_hints(PlannerInfo *root, const RelOptInfo *input_rel)
+grouping_keys(PlannerInfo *root, const RelOptInfo *input_rel)
 {
 	bool is_distinct = IS_UPPER_REL(input_rel) || root->parse->groupClause == NIL;
-	List *keys = get_sortgrouplist_exprs(
-		is_distinct ? distinct_clauses(root) : grouping_clauses(root), root->processed_tlist);
+
+	return get_sortgrouplist_exprs(is_distinct ? distinct_clauses(root) : grouping_clauses(root),
+								   root->processed_tlist);
+}
+
+static List *
+skew_hints_on(PlannerInfo *root, List *keys)
+{
 	List *hints = NIL;
 	int relid = -1;
 
@@ -66,7 +72,7 @@ apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_r
 		forbid_by_hint(options);
 	if (inner_rel)
 		apply_forced_method(options);
-	else if (outer_rel && grouping_skew_hints(root, outer_rel) != NIL)
+	else if (outer_rel && skew_hints_on(root, grouping_keys(root, outer_rel)) != NIL)
 		options->required = true;
 
 	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
@@ -81,18 +87,18 @@ apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_r
 }
 
 static void
-note_grouping_verdict(const Verdict *verdict)
+note_keys_verdict(const Verdict *verdict, List *keys, const char *failure)
 {
 	ListCell *cell;
 
-	foreach(cell, grouping_skew_hints(verdict->root, verdict->outer_rel))
+	foreach(cell, skew_hints_on(verdict->root, keys))
 	{
 		BoundHint *bound = lfirst(cell);
 
 		if (verdict->refusal == REFUSAL_NONE)
 			bound->applied = true;
 		else
-			bound->cause = psprintf("SaltedAggregate cannot group \"%s\": %s", bound->relation,
+			bound->cause = psprintf("%s \"%s\": %s", failure, bound->relation,
 									refusal_text(verdict->refusal)->cause);
 	}
 }
@@ -102,6 +108,10 @@ note_hinted_verdict(const Verdict *verdict)
 {
 	if (verdict->operation == OPERATION_JOIN)
 		note_join_refusal(verdict->refusal);
+	else if (verdict->operation == OPERATION_WINDOW ||
+			 (verdict->operation == OPERATION_DISTINCT && verdict->root->parse->hasDistinctOn))
+		note_keys_verdict(verdict, verdict->outer_keys, "SaltedWindow cannot partition");
 	else if (verdict->operation == OPERATION_AGGREGATE || verdict->operation == OPERATION_DISTINCT)
-		note_grouping_verdict(verdict);
+		note_keys_verdict(verdict, grouping_keys(verdict->root, verdict->outer_rel),
+						  "SaltedAggregate cannot group");
 }

@@ -186,8 +186,6 @@ refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List
 
 	if (operation == OPERATION_AGGREGATE && query->groupingSets != NIL)
 		return REFUSAL_GROUPING_SETS;
-	if (operation == OPERATION_DISTINCT && query->hasDistinctOn)
-		return REFUSAL_DISTINCT_ON;
 	if (operation == OPERATION_DISTINCT && query->hasWindowFuncs)
 		return REFUSAL_WINDOW_INPUT;
 	if (query->groupingSets != NIL && has_indistinct_keys(root))
@@ -304,6 +302,9 @@ add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinc
 	GroupingSpec spec = {.rel = distinct_rel,
 						 .target = input_rel->cheapest_total_path->pathtarget,
 						 .plan = {.has_group_by = true}};
+
+	if (root->parse->hasDistinctOn)
+		return;
 
 	/* Where every key is constant, core needs only the first row. */
 	if (root->distinct_pathkeys != NIL || !grouping_is_sortable(root->parse->distinctClause))

@@ -52,9 +52,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_GROUPING_SETS] = {
 		"grouping sets", "the query has grouping sets",
 		"Group by all the columns in a subquery, and roll its result up."},
-	[REFUSAL_DISTINCT_ON] = {
-		"distinct on", "the query has DISTINCT ON",
-		"Use GROUP BY with an aggregate that picks the row."},
+	[REFUSAL_SORTED_INPUT] = {
+		"sorted input", "the rows need no sort",
+		"Nothing: the rows already arrive in the order that is needed."},
 	[REFUSAL_WINDOW_INPUT] = {
 		"window input", "DISTINCT is over window functions",
 		"Move the DISTINCT to an outer query."},

@@ -11,6 +11,7 @@
 #include "planner/aggregate_paths.h"
 #include "planner/estimates.h"
 #include "planner/exchange_paths.h"
+#include "planner/window_paths.h"
 #include "planner/join_paths.h"
 #include "planner/plan_walk.h"
 #include "planner/registry.h"
@@ -43,6 +44,16 @@ const NodeEntry node_registry[] = {
 	{
 		/* An AdaptiveJoin adds its paths. */
 		.scan_methods = &outer_rows_scan_methods,
+	},
+	{
+		.scan_methods = &salted_window_scan_methods,
+		.enabled = &skewsalt_enable_window,
+		.operation = OPERATION_WINDOW,
+		.has_team = true,
+		.reports_when_off = true,
+		.upper_paths[UPPERREL_WINDOW] = add_window_paths,
+		.upper_paths[UPPERREL_DISTINCT] = add_distinct_on_paths,
+		.finish = finish_window_nodes,
 	},
 	{
 		.scan_methods = &salted_aggregate_scan_methods,

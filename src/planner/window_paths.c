@@ -1,0 +1,284 @@
+/*
+ * window_paths.c
+ *	  Offers SaltedWindow paths for window functions and DISTINCT ON.
+ *
+ * Core lets no worker compute a window function, because two workers that each sorted all the rows
+ * might order ties differently.  In a partial path of ours each row is sorted once, by one
+ * participant, so the answer is one that core could give.  A complete path stays out of workers.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "optimizer/tlist.h"
+
+#include "compat.h"
+#include "planner/eligibility.h"
+#include "planner/paths.h"
+#include "planner/window_costs.h"
+#include "planner/window_paths.h"
+#include "stats/groups.h"
+
+typedef struct Offer
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	List *stages;
+	List *pathkeys; /* of the top stage's keys */
+} Offer;
+
+static List *
+stage_pathkeys(PlannerInfo *root, const WindowStage *stage)
+{
+	return make_pathkeys_for_sortclauses(root, stage->clauses, root->processed_tlist);
+}
+
+static Path *
+create_stage_path(const Offer *offer, const WindowStage *stage, Path *input, bool partial,
+				  bool ordered)
+{
+	SaltedWindowPath *salted = palloc(sizeof(SaltedWindowPath));
+	Path *path = &salted->path.path;
+	ListCell *cell;
+
+	init_salted_path(&salted->path, &window_path_methods, offer->rel, stage->target,
+					 list_make1(input), partial ? input->parallel_workers : 0);
+	salted->stage = stage;
+	salted->ordered = ordered;
+	path->pathkeys = ordered ? offer->pathkeys : NIL;
+	path->parallel_safe &= partial || !offer->root->parse->hasWindowFuncs;
+	cost_salted_window(offer->root, path, stage, input, ordered);
+
+	foreach(cell, stage->core_paths)
+	{
+		WindowAggPath *window =
+			memcpy(palloc(sizeof(WindowAggPath)), lfirst(cell), sizeof(WindowAggPath));
+
+		window->subpath = path;
+		window->path = (Path){.type = T_WindowAggPath,
+							  .pathtype = T_WindowAgg,
+							  .parent = offer->rel,
+							  .pathtarget = window->path.pathtarget,
+							  .parallel_safe = path->parallel_safe,
+							  .parallel_workers = path->parallel_workers,
+							  .pathkeys = path->pathkeys};
+		cost_core_window(window, lfirst(cell), stage);
+		path = &window->path;
+	}
+	return path;
+}
+
+static Path *
+stack_stages(const Offer *offer, Path *path, bool partial, bool ordered)
+{
+	ListCell *cell;
+
+	foreach(cell, offer->stages)
+		path = create_stage_path(offer, lfirst(cell), path, partial,
+								 ordered && lnext(offer->stages, cell) == NULL);
+	return path;
+}
+
+static void
+offer_over(const Offer *offer, Path *complete, Path *partial, bool ordered)
+{
+	Path *serial = stack_stages(offer, complete, false, ordered);
+	double rows = serial->rows;
+	double sent = rows_within_limit(llast(offer->stages), complete->rows);
+	Path *gather;
+
+	add_path(offer->rel, serial);
+	if (partial == NULL)
+		return;
+
+	/* The Gather gets its own copy of the partial path, as one that loses is freed. */
+	gather = stack_stages(offer, partial, true, ordered);
+	if (ordered && offer->pathkeys != NIL)
+		gather = (Path *) create_gather_merge_path(
+			offer->root, offer->rel, gather, gather->pathtarget, offer->pathkeys, NULL, &sent);
+	else
+		gather = (Path *) create_gather_path(offer->root, offer->rel, gather, gather->pathtarget,
+											 NULL, &sent);
+	gather->rows = rows;
+	add_path(offer->rel, gather);
+
+	/* Core would put a set-returning function over it, and then find that unsafe. */
+	if (!ordered && !offer->root->parse->hasTargetSRFs)
+		add_partial_path(offer->rel, stack_stages(offer, partial, true, false));
+}
+
+static void
+offer_paths(const Offer *offer, Path *complete, Path *partial)
+{
+	PlannerInfo *root = offer->root;
+
+	/* Core's rows come in the window's order, and many a query takes the first without saying so.
+	 */
+	bool order_is_assumed = root->parse->sortClause == NIL && limit_needed(root->parse);
+
+	if (!order_is_assumed)
+		offer_over(offer, complete, partial, false);
+	if (order_is_assumed ||
+		(root->sort_pathkeys != NIL && pathkeys_contained_in(root->sort_pathkeys, offer->pathkeys)))
+		offer_over(offer, complete, partial, true);
+}
+
+/* Replaces each WindowFunc by a plain call, which is as safe in a worker as its function is. */
+static Node *
+as_plain_calls(Node *node, void *context)
+{
+	node = expression_tree_mutator(node, as_plain_calls, context);
+	if (node && IsA(node, WindowFunc))
+	{
+		WindowFunc *function = (WindowFunc *) node;
+
+		return (Node *) makeFuncExpr(function->winfnoid, function->wintype,
+									 lappend(function->args, function->aggfilter), InvalidOid,
+									 InvalidOid, COERCE_EXPLICIT_CALL);
+	}
+	return node;
+}
+
+/* All that the stages evaluate. */
+static List *
+stage_expressions(List *stages)
+{
+	List *exprs = NIL;
+	ListCell *cell;
+	ListCell *window;
+
+	foreach(cell, stages)
+	{
+		const WindowStage *stage = lfirst(cell);
+
+		exprs = lappend(exprs, list_make3(stage->columns, stage->target->exprs, stage->conditions));
+		foreach(window, stage->core_paths)
+		{
+			const WindowAggPath *path = lfirst(window);
+
+			exprs = lappend(exprs,
+							list_make4(path->path.pathtarget->exprs, run_conditions(path),
+									   path->winclause->startOffset, path->winclause->endOffset));
+		}
+	}
+	return exprs;
+}
+
+static Refusal
+refuse_stages(PlannerInfo *root, List *stages, const Path *input, bool required)
+{
+	const WindowStage *lowest = linitial(stages);
+
+	if (input->param_info != NULL)
+		return REFUSAL_LATERAL;
+
+	/* Core then keeps tied rows in the order of a sorted subquery, which users rely on. */
+	if (lowest->clauses == NIL ||
+		(!required && list_length(stages) == 1 &&
+		 pathkeys_contained_in(stage_pathkeys(root, lowest), input->pathkeys)))
+		return REFUSAL_SORTED_INPUT;
+	return refuse_expressions(root, input->pathtarget->exprs, stage_expressions(stages));
+}
+
+/* Returns a stage whose keys a SKEW hint covers, or NULL. */
+static WindowStage *
+estimate_stages(PlannerInfo *root, List *stages, double rows, List *declared_skew)
+{
+	WindowStage *declared = NULL;
+	ListCell *cell;
+
+	foreach(cell, stages)
+	{
+		WindowStage *stage = lfirst(cell);
+
+		stage->partitions = estimate_groups(root, partition_exprs(stage), rows);
+		stage->skew = estimate_key_skew(root, partition_exprs(stage), declared_skew);
+		if (stage->skew.declared)
+			declared = stage;
+
+		/* The statistics describe the rows before they are grouped. */
+		if (root->parse->groupClause != NIL && !stage->skew.declared)
+			stage->skew.hot_keys = NIL;
+	}
+	return declared;
+}
+
+static void
+offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *stages,
+			 Operation operation)
+{
+	PathOptions options = get_path_options(root, NULL, NULL);
+	Path *input = input_rel->cheapest_total_path;
+	Path *partial = input_rel->partial_pathlist ? linitial(input_rel->partial_pathlist) : NULL;
+	Verdict verdict = {.operation = operation,
+					   .root = root,
+					   .rel = rel,
+					   .outer_rel = input_rel,
+					   .outer_keys = partition_exprs(linitial(stages))};
+	RelOptInfo with_workers = *rel;
+
+	if (options.declared_skew != NIL)
+	{
+		const WindowStage *hinted =
+			estimate_stages(root, stages, input->rows, options.declared_skew);
+
+		options.required |= hinted != NULL;
+		if (hinted)
+			verdict.outer_keys = partition_exprs(hinted);
+	}
+	verdict.refusal = refuse_at_a_glance(root, &options, input->rows);
+	if (verdict.refusal == REFUSAL_NONE)
+		verdict.refusal = refuse_stages(root, stages, input, options.required);
+
+	with_workers.consider_parallel =
+		input_rel->consider_parallel &&
+		is_parallel_safe(root, as_plain_calls((Node *) stage_expressions(stages), NULL));
+	verdict.serial_cause = find_serial_cause(root, &with_workers, &options, partial != NULL);
+
+	if (verdict.refusal == REFUSAL_NONE)
+	{
+		Offer offer = {root, rel, stages, stage_pathkeys(root, llast(stages))};
+
+		if (options.declared_skew == NIL)
+			estimate_stages(root, stages, input->rows, NIL);
+		if (options.required)
+			drop_rival_paths(rel, &window_path_methods);
+		if (verdict.serial_cause == SERIAL_NONE)
+			rel->consider_parallel = true;
+		offer_paths(&offer, input, verdict.serial_cause == SERIAL_NONE ? partial : NULL);
+	}
+	report_verdict(&verdict);
+}
+
+void
+add_window_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *window_rel, void *extra)
+{
+	ListCell *cell;
+
+	foreach(cell, window_rel->pathlist)
+	{
+		if (IsA(lfirst(cell), WindowAggPath))
+		{
+			offer_stages(root, input_rel, window_rel, window_stages(root, lfirst(cell)),
+						 OPERATION_WINDOW);
+			return;
+		}
+	}
+}
+
+void
+add_distinct_on_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel,
+					  void *extra)
+{
+	/* Where every key is constant, core needs only the first row. */
+	if (root->parse->hasDistinctOn && root->distinct_pathkeys != NIL)
+		offer_stages(
+			root, input_rel, distinct_rel,
+			list_make1(distinct_on_stage(root, input_rel->cheapest_total_path->pathtarget)),
+			OPERATION_DISTINCT);
+}

@@ -1,0 +1,237 @@
+/*
+ * edges.c
+ *	  Tells each stored block what lies beyond its two ends.
+ *
+ * This is how a hot partition's salt is undone.  Each block records a tally of the rows at each of
+ * its ends.  A sweep from the first block adds these up for as long as a partition goes on, and
+ * leaves the running tally with each block that it passes.  Another does the same from the last.
+ *
+ * Edges hold values of any size, so they are kept in the store, which can spill.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+#include "runtime/run_writer.h"
+#include "window/edges.h"
+
+typedef struct Edge
+{
+	Column *keys; /* of one row */
+	Tally *tallies;
+} Edge;
+
+struct Edges
+{
+	Store *store;
+	SortKeys *keys;
+	const ColumnType *types;
+	WindowFunction *functions;
+	int nfunctions;
+	MemoryContext scratch; /* for the current block's edges */
+	StringInfoData
+		passed; /* in a sweep, the packed edge of the blocks so far; empty at its start */
+};
+
+Edges *
+edges_create(Store *store, SortKeys *keys, const ColumnType *types, WindowFunction *functions,
+			 int nfunctions)
+{
+	Edges *edges = palloc(sizeof(Edges));
+
+	*edges = (Edges){.store = store,
+					 .keys = keys,
+					 .types = types,
+					 .functions = functions,
+					 .nfunctions = nfunctions,
+					 .scratch = AllocSetContextCreate(CurrentMemoryContext, "skewsalt edges",
+													  ALLOCSET_SMALL_SIZES)};
+	initStringInfo(&edges->passed);
+	return edges;
+}
+
+/* Frees the last block's edges, and returns the caller's memory context. */
+static MemoryContext
+enter_scratch(Edges *edges)
+{
+	MemoryContextReset(edges->scratch);
+	for (int i = 0; i < edges->nfunctions; i++)
+		MemoryContextReset(edges->functions[i].reducer.sums);
+	return MemoryContextSwitchTo(edges->scratch);
+}
+
+static Edge
+allocate_edge(const Edges *edges)
+{
+	return (Edge){.keys = palloc(edges->keys->count * sizeof(Column)),
+				  .tallies = palloc(edges->nfunctions * sizeof(Tally))};
+}
+
+static void
+pack_value(StringInfo bytes, Datum value, bool isnull, ColumnType type)
+{
+	int size = (int) datumEstimateSpace(value, isnull, type.by_value, type.length);
+	char *cursor;
+
+	enlargeStringInfo(bytes, size);
+	cursor = bytes->data + bytes->len;
+	datumSerialize(value, isnull, type.by_value, type.length, &cursor);
+	bytes->len += size;
+}
+
+static void
+pack_edge(const Edges *edges, Edge edge, StringInfo bytes)
+{
+	resetStringInfo(bytes);
+	for (int k = 0; k < edges->keys->count; k++)
+		pack_value(bytes, *edge.keys[k].values, *edge.keys[k].nulls, edges->types[k]);
+	for (int i = 0; i < edges->nfunctions; i++)
+	{
+		Datum value = edge.tallies[i].state.value;
+
+		appendBinaryStringInfo(bytes, (const char *) &edge.tallies[i], sizeof(Tally));
+		pack_value(bytes, value, value == 0, edges->functions[i].reducer.value_type);
+	}
+}
+
+static Edge
+unpack_edge(const Edges *edges, char *cursor)
+{
+	Edge edge = allocate_edge(edges);
+	Datum *values = palloc(edges->keys->count * sizeof(Datum));
+	bool *nulls = palloc(edges->keys->count * sizeof(bool));
+
+	for (int k = 0; k < edges->keys->count; k++)
+	{
+		values[k] = datumRestore(&cursor, &nulls[k]);
+		edge.keys[k] = (Column){&values[k], &nulls[k]};
+	}
+	for (Tally *tally = edge.tallies; tally < edge.tallies + edges->nfunctions; tally++)
+	{
+		bool is_zero;
+
+		memcpy(tally, cursor, sizeof(Tally));
+		cursor += sizeof(Tally);
+		tally->state.value = datumRestore(&cursor, &is_zero);
+		tally->state.owns_value = false;
+	}
+	return edge;
+}
+
+BlockEnd
+edges_describe(Edges *edges, const Block *block, End end)
+{
+	MemoryContext caller = enter_scratch(edges);
+	int row = end == HEAD ? 0 : block->own.end - 1;
+	Edge edge = allocate_edge(edges);
+	StringInfo bytes = makeStringInfo();
+	BlockEnd described = {.equal_keys = NO_NEIGHBOUR};
+
+	for (int k = 0; k < edges->keys->count; k++)
+		edge.keys[k] =
+			(Column){block->rows->columns[k].values + row, block->rows->columns[k].nulls + row};
+	for (int i = 0; i < edges->nfunctions; i++)
+		edge.tallies[i] = function_tally(&edges->functions[i], block, end);
+	pack_edge(edges, edge, bytes);
+	described.edge = store_put(edges->store, bytes->data, bytes->len);
+	MemoryContextSwitchTo(caller);
+	return described;
+}
+
+/* What is left of a neighbour's tally for a block that shares only so many keys with it. */
+static Tally
+tally_beyond(const FunctionPlan *plan, Tally tally, End end, int equal_keys)
+{
+	if (equal_keys < plan->partition_keys)
+		return (Tally){0};
+
+	if (equal_keys >= plan->peer_keys)
+		tally.groups--;
+	else
+	{
+		tally.peers = 0;
+		if (plan->frame[end].kind == BOUND_PEERS)
+			tally.state = (FrameState){0};
+	}
+	return tally;
+}
+
+/* Adds what lies beyond a block's facing end to its other end's tally, where that spans the block.
+ */
+static void
+extend_tally(WindowFunction *function, Tally *tally, Tally beyond, End facing, int64 nrows)
+{
+	bool one_partition = tally->rows == nrows;
+	bool one_group = tally->peers == nrows;
+
+	if (function->plan.frame[facing].kind == BOUND_PEERS ? one_group : one_partition)
+	{
+		FrameState earlier = facing == HEAD ? beyond.state : tally->state;
+		FrameState later = facing == HEAD ? tally->state : beyond.state;
+
+		frame_state_add(&function->reducer, function->plan.kind, &earlier, &later);
+		tally->state = earlier;
+	}
+	tally->peers += one_group ? beyond.peers : 0;
+	tally->rows += one_partition ? beyond.rows : 0;
+	tally->groups += one_partition ? beyond.groups : 0;
+}
+
+void
+edges_begin_sweep(Edges *edges)
+{
+	resetStringInfo(&edges->passed);
+}
+
+void
+edges_sweep(Edges *edges, BlockEnd *ends, End facing, uint64 nrows)
+{
+	MemoryContext caller = enter_scratch(edges);
+	BlockEnd *near = &ends[facing];
+	Edge far = unpack_edge(edges, store_get(edges->store, ends[facing == HEAD ? TAIL : HEAD].edge));
+
+	if (edges->passed.len > 0)
+	{
+		Edge passed = unpack_edge(edges, edges->passed.data);
+		Edge own = unpack_edge(edges, store_get(edges->store, near->edge));
+
+		near->equal_keys = count_equal_keys(edges->keys, passed.keys, 0, own.keys, 0);
+		near->beyond = store_put(edges->store, edges->passed.data, edges->passed.len);
+		for (int i = 0; i < edges->nfunctions; i++)
+		{
+			WindowFunction *function = &edges->functions[i];
+
+			extend_tally(function, &far.tallies[i],
+						 tally_beyond(&function->plan, passed.tallies[i], facing, near->equal_keys),
+						 facing, (int64) nrows);
+		}
+	}
+	pack_edge(edges, far, &edges->passed);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+edges_load(Edges *edges, const BlockEnd *ends)
+{
+	MemoryContext caller = enter_scratch(edges);
+
+	for (End end = HEAD; end < NENDS; end++)
+	{
+		Edge beyond = {0};
+
+		if (ends && ends[end].equal_keys != NO_NEIGHBOUR)
+			beyond = unpack_edge(edges, store_get(edges->store, ends[end].beyond));
+		for (int i = 0; i < edges->nfunctions; i++)
+		{
+			WindowFunction *function = &edges->functions[i];
+
+			function->beyond[end] =
+				beyond.tallies ?
+					tally_beyond(&function->plan, beyond.tallies[i], end, ends[end].equal_keys) :
+					(Tally){0};
+		}
+	}
+	MemoryContextSwitchTo(caller);
+}

@@ -1,0 +1,40 @@
+/*
+ * rank_limit.h
+ *	  Drops rows that cannot be among the first of their partition.
+ *
+ * Neither step need be exact, as the node's filter has the last word.  Both keep every row that is
+ * within the limit, and so every row that precedes one.  That keeps the ranks of those rows right,
+ * and those of the other rows above the limit.
+ */
+#ifndef SKEWSALT_WINDOW_RANK_LIMIT_H
+#define SKEWSALT_WINDOW_RANK_LIMIT_H
+
+#include "batch/group_table.h"
+#include "stats/hot_set.h"
+#include "window/block.h"
+#include "window/window_plan.h"
+
+/* Each partition remembers this many words at most. */
+#define MAX_CUTOFF_RANK 128
+
+typedef struct Cutoffs Cutoffs;
+
+/* Before the rows are stored.  The shape is that of the partition's keys. */
+extern Cutoffs *cutoffs_create(const WindowPlan *plan, SortKeys *keys, GroupShape shape,
+							   Size memory);
+extern void cutoffs_filter(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes,
+						   const HotSet *hot, Selection *selection);
+extern void cutoffs_release(Cutoffs *cutoffs);
+
+/* The last row's place in its partition, counted from the start of one sort.  It starts as zeros.
+ */
+typedef struct RankCounter
+{
+	int64 rows;
+	int64 rank;
+} RankCounter;
+
+/* After they are sorted. */
+extern void trim_block(const WindowPlan *plan, Block *block, RankCounter *counter);
+
+#endif

@@ -1,0 +1,395 @@
+/*
+ * salted_window.c
+ *	  The SaltedWindow node: sorts its input in parallel, and computes window functions over it.
+ *
+ * Phases:
+ *		READ	all store the child's rows in an exchange, by a hash of the partition's keys
+ *		PLAN	one picks the exchange's partitions that are too large for one participant
+ *		SAMPLE	all choose ranges of the sort keys for those
+ *		ROUTE	all move their rows to their ranges
+ *		SORT	all sort the ranges that depend on their neighbours, and store them as blocks
+ *		LINK	one tells each of those blocks what lies beyond its ends
+ * Then each participant leaves the barrier, and computes and emits the blocks that it claims.  So
+ * nobody waits after emitting a row, which is what team.c's argument against deadlock needs.  If no
+ * partition is too large, the phases after PLAN have next to nothing to do.
+ *
+ * Blocks are claimed in order.  So if the exchange has just one partition, every participant emits
+ * its rows in sorted order, and a Gather Merge can take them as they are.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
+#include "batch/expr.h"
+#include "runtime/salted_node.h"
+#include "settings.h"
+#include "stats/planned_skew.h"
+#include "window/explain.h"
+#include "window/rank_limit.h"
+#include "window/units.h"
+
+/* choose_partition_count() allows a partition up to this many rows on average. */
+#define USUAL_PARTITION_ROWS 65536.0
+
+typedef enum Phase
+{
+	PHASE_READ,
+	PHASE_PLAN,
+	PHASE_SAMPLE,
+	PHASE_ROUTE,
+	PHASE_SORT,
+	PHASE_LINK,
+} Phase;
+
+typedef struct SaltedWindow
+{
+	SaltedNode node;
+	WindowPlan plan;
+	KeySkew skew;
+	BatchInput *input;
+	List *columns;	/* BatchExpr, one for each column of a stored row */
+	int *passed_on; /* for each of the child's columns that is needed above, where it is stored */
+	TupleDesc row_type;
+	RowLayout *layout;
+	SortKeys *keys;
+	GroupShape partition; /* its keys, or none of them if they cannot all be hashed */
+	Oid *partition_types;
+	WindowFunction *functions;
+	Batch *output;
+
+	/* One scan. */
+	Sorter *sorter;
+	Exchange *exchange;
+	HotSet *hot;
+	Units *units;
+	const Block *block; /* that is being emitted, or NULL */
+	int next_row;
+} SaltedWindow;
+
+static Plan *
+input_plan(const SaltedWindow *self)
+{
+	return outerPlan(self->node.base.css.ss.ps.plan);
+}
+
+/* Enough that a usual partition can be sorted in memory, with room to spare. */
+static int
+count_partitions(const SaltedWindow *self)
+{
+	const Plan *input = input_plan(self);
+	double fitting =
+		(double) sorter_capacity(self->sorter, self->layout->varies ? input->plan_width : 0);
+	double scale = Max(USUAL_PARTITION_ROWS * 1.5 / (fitting + 1), 1);
+
+	if (self->plan.ordered || self->partition.nkeys == 0)
+		return 1;
+	return choose_partition_count(self->node.team->shared->budget,
+								  input->plan_rows * self->plan.participants * scale, 1);
+}
+
+static HotSet *
+create_hot_set(SaltedWindow *self)
+{
+	bool has_keys = self->partition.nkeys > 0;
+
+	return hot_set_create(
+		self->node.team,
+		(HotSetOptions){.keys = self->partition.keys,
+						.nkeys = self->partition.nkeys,
+						.planned = has_keys ? self->skew.hot_keys : NIL,
+						.threshold = adaptive_threshold(),
+						.expected_rows = input_plan(self)->plan_rows,
+						.report = has_keys ? &self->node.counters->observed[0] : NULL,
+						.types = has_keys && self->skew.visible ? self->partition_types : NULL});
+}
+
+/* Computes the stored columns of the child's next rows, or returns false at the end. */
+static bool
+read_rows(SaltedWindow *self, Column *columns, Selection *rows)
+{
+	ListCell *cell;
+
+	do
+	{
+		const Batch *batch = batch_input_next(self->input);
+
+		if (batch == NULL)
+			return false;
+		select_all(rows, batch->nrows);
+		slicer_begin_computing(self->input->slicer);
+		foreach(cell, self->columns)
+			columns[foreach_current_index(cell)] = batch_expr_eval(lfirst(cell), batch, rows);
+	} while (!slicer_end_computing(self->input->slicer));
+
+	meter_add_work(self->node.team->meter, rows->count);
+	return true;
+}
+
+static void
+read_input(SaltedWindow *self)
+{
+	const WindowPlan *plan = &self->plan;
+	Team *team = self->node.team;
+	Column *columns = palloc(self->layout->ncolumns * sizeof(Column));
+	Cutoffs *cutoffs = NULL;
+	uint32 hashes[BATCH_ROWS];
+	PartitionIndex targets[BATCH_ROWS];
+	Selection rows;
+
+	if (plan->limit.rank > 0 && plan->limit.rank <= MAX_CUTOFF_RANK && plan->hashable &&
+		skewsalt_salt_buckets != 1)
+		cutoffs = cutoffs_create(plan, self->keys, self->partition, team->shared->budget.tables);
+
+	while (read_rows(self, columns, &rows))
+	{
+		keys_hash(self->partition.keys, self->partition.nkeys, columns, &rows, hashes);
+		hot_set_observe(self->hot, columns, &rows, hashes);
+		for (int row = 0; row < rows.count; row++)
+			targets[row] = partition_of(hashes[row], 0, self->exchange->npartitions);
+		if (cutoffs)
+			cutoffs_filter(cutoffs, columns, hashes, self->hot, &rows);
+		exchange_write(self->exchange, columns, &rows, targets);
+	}
+	exchange_seal(self->exchange);
+	hot_set_report(self->hot);
+	if (cutoffs)
+		cutoffs_release(cutoffs);
+}
+
+static void
+plan_ranges(SaltedWindow *self, RangeSplit *split)
+{
+	HotSet *hot = self->hot;
+	int npartitions = self->exchange->npartitions;
+	bool has_hot_key[MAX_PARTITIONS] = {0};
+
+	for (int i = 0; i < hot->planned_count; i++)
+		has_hot_key[partition_of(hot->hashes[i], 0, npartitions)] = true;
+	range_split_plan(split, has_hot_key);
+
+	hot_set_refresh(hot);
+	for (int i = 0; i < hot->count; i++)
+		hot_set_report_salts(
+			hot, i, range_split_count_of(split, partition_of(hot->hashes[i], 0, npartitions)));
+}
+
+static void
+start_scan(SaltedNode *node)
+{
+	SaltedWindow *self = (SaltedWindow *) node;
+	Team *team = node->team;
+	RangeSplit *split;
+
+	self->sorter = sorter_create(self->row_type, self->keys, team->shared->budget.tables / 2);
+	self->exchange = exchange_create(node->store, self->layout, count_partitions(self), 1);
+	self->hot = create_hot_set(self);
+	split = range_split_create(self->exchange, self->keys, self->plan.partition_keys, self->sorter);
+	self->units =
+		units_create(&self->plan, self->exchange, self->keys, split, self->sorter, self->functions);
+	self->block = NULL;
+
+	team_enter(team);
+	if (team->phase == PHASE_READ)
+	{
+		read_input(self);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_PLAN)
+	{
+		if (team_elect(team))
+			plan_ranges(self, split);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_SAMPLE)
+	{
+		range_split_sample(split);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_ROUTE)
+	{
+		range_split_route(split);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_SORT)
+	{
+		units_sort_ranges(self->units);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_LINK)
+	{
+		if (team_elect(team))
+			units_link(self->units);
+		team_finish_phase(team);
+	}
+	team_leave(team);
+}
+
+static inline Column
+column_from(Column column, int row)
+{
+	return (Column){.values = column.values + row, .nulls = column.nulls + row};
+}
+
+static Batch *
+next_batch(SaltedNode *node, int max_rows)
+{
+	SaltedWindow *self = (SaltedWindow *) node;
+	Batch *output = self->output;
+	int ninputs = self->input->ncolumns;
+
+	CHECK_FOR_INTERRUPTS();
+	if (self->block == NULL || self->next_row == self->block->own.end)
+	{
+		if ((self->block = units_next_block(self->units)) == NULL)
+			return NULL;
+		self->next_row = self->block->own.start;
+	}
+
+	output->nrows = Min(self->block->own.end - self->next_row, max_rows);
+	for (int c = 0; c < ninputs; c++)
+		output->columns[c] =
+			column_from(self->block->rows->columns[self->passed_on[c]], self->next_row);
+
+	/* A function with large results computes fewer at a time, and the others keep their surplus. */
+	for (int i = 0; i < self->plan.nfunctions; i++)
+	{
+		WindowFunction *function = &self->functions[i];
+
+		if (function->computed.end == self->next_row)
+			function_compute(function, max_rows);
+		output->nrows = Min(output->nrows, function->computed.end - self->next_row);
+		output->columns[ninputs + i] =
+			column_from(function->results, self->next_row - function->computed.start);
+	}
+	self->next_row += output->nrows;
+	return output;
+}
+
+static void
+stop_scan(SaltedNode *node)
+{
+	sorter_reset(((SaltedWindow *) node)->sorter);
+}
+
+static void
+init_partition_keys(SaltedWindow *self)
+{
+	int nkeys = self->plan.hashable ? self->plan.partition_keys : 0;
+
+	self->partition = (GroupShape){.keys = palloc0(nkeys * sizeof(KeyColumn)),
+								   .nkeys = nkeys,
+								   .types = self->layout->types,
+								   .ncolumns = nkeys};
+	self->partition_types = palloc(nkeys * sizeof(Oid));
+	for (int k = 0; k < nkeys; k++)
+	{
+		SortKeySpec key = self->plan.keys[k];
+
+		key_column_init(&self->partition.keys[k],
+						get_equality_op_for_ordering_op(key.sort_operator, NULL), key.collation,
+						KEY_LEFT);
+		self->partition_types[k] = TupleDescAttr(self->row_type, k)->atttypid;
+	}
+}
+
+/* The keys and arguments, and the child's columns that are needed above. */
+static List *
+list_stored_columns(SaltedWindow *self)
+{
+	const BatchNode *base = &self->node.base;
+	List *exprs = list_copy(castNode(CustomScan, base->css.ss.ps.plan)->custom_exprs);
+	Bitmapset *missing = bms_copy(base->output_columns);
+	ListCell *cell;
+
+	self->passed_on = palloc0(self->input->ncolumns * sizeof(int));
+	foreach(cell, exprs)
+	{
+		const Var *column = as_column(lfirst(cell));
+
+		if (column == NULL)
+			continue;
+		self->passed_on[column->varattno - 1] = foreach_current_index(cell);
+		missing = bms_del_member(missing, column->varattno - 1);
+	}
+	foreach(cell, input_plan(self)->targetlist)
+	{
+		if (!bms_is_member(foreach_current_index(cell), missing))
+			continue;
+		self->passed_on[foreach_current_index(cell)] = list_length(exprs);
+		exprs = lappend(exprs, makeVarFromTargetEntry(INDEX_VAR, lfirst(cell)));
+	}
+	return exprs;
+}
+
+static void
+init_stored_row(SaltedWindow *self, List *exprs)
+{
+	Evaluator *evaluator = evaluator_create(
+		&self->node.base.css.ss.ps, ExecGetResultType(self->input->child), 1, self->input->values);
+	ColumnType *types = palloc(list_length(exprs) * sizeof(ColumnType));
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		types[foreach_current_index(cell)] = column_type(exprType(lfirst(cell)));
+	self->columns = batch_exprs_compile(evaluator, exprs);
+	self->row_type = ExecTypeFromExprList(exprs);
+	self->layout = row_layout_create(types, list_length(exprs));
+}
+
+static void
+begin_window(SaltedNode *node, int eflags)
+{
+	SaltedWindow *self = (SaltedWindow *) node;
+	CustomScanState *css = &node->base.css;
+	WindowPlan *plan = &self->plan;
+	List *stored;
+
+	*plan = unpack_window_plan(castNode(CustomScan, css->ss.ps.plan)->custom_private);
+	self->skew = unpack_skew(plan->skew);
+	self->input = batch_input_create(css, input_plan(self), eflags);
+	node->inputs = list_make1(self->input);
+	stored = list_stored_columns(self);
+	init_stored_row(self, stored);
+
+	for (int k = 0; k < plan->nkeys; k++)
+		plan->keys[k].any_order &= !plan->ordered;
+	self->keys = sort_keys_create(plan->keys, plan->nkeys);
+	init_partition_keys(self);
+
+	self->functions = palloc(plan->nfunctions * sizeof(WindowFunction));
+	for (int i = 0; i < plan->nfunctions; i++)
+	{
+		if (OidIsValid(plan->functions[i].function))
+			check_execute_permission(OBJECT_FUNCTION, plan->functions[i].function);
+		function_init(&self->functions[i], &plan->functions[i], stored);
+	}
+	self->output = batch_create_view(self->input->ncolumns + plan->nfunctions);
+}
+
+static void
+explain_window(CustomScanState *css, List *ancestors, ExplainState *es)
+{
+	SaltedWindow *self = (SaltedWindow *) css;
+
+	explain_window_plan(&self->node, &self->plan, ancestors, es);
+	if (self->partition.nkeys > 0)
+		explain_hot_keys("Hot Keys", &self->skew, self->node.counters, 0, es);
+	counters_explain(self->node.counters, es);
+}
+
+static Node *
+create_window_state(CustomScan *scan)
+{
+	static const CustomExecMethods exec_methods =
+		SALTED_EXEC_METHODS("SaltedWindow", explain_window);
+	static const ScanMethods methods = {
+		.begin = begin_window, .start = start_scan, .next_batch = next_batch, .stop = stop_scan};
+
+	return salted_node_create(sizeof(SaltedWindow), &exec_methods, &methods);
+}
+
+const CustomScanMethods salted_window_scan_methods = {.CustomName = "SaltedWindow",
+													  .CreateCustomScanState = create_window_state};

@@ -1,0 +1,358 @@
+/*
+ * units.c
+ *	  Turns the pieces of a SaltedWindow's input into blocks, and shares them among the team.
+ *
+ * A piece that has whole partitions and fits in memory is a unit as it is.  Its claimant sorts it
+ * into one block, and computes that at once.
+ *
+ * Any other piece depends on its neighbours.  So it is sorted beforehand and stored again as one or
+ * more blocks, each of which is a unit.  Its claimant reads it back with its margins and tallies.
+ */
+#include "postgres.h"
+
+#include "runtime/metered_sort.h"
+#include "runtime/work_queue.h"
+#include "window/edges.h"
+#include "window/rank_limit.h"
+#include "window/units.h"
+
+/* It holds no local pointer, so that the team can share it. */
+typedef struct Unit
+{
+	Run rows;
+	bool is_stored_block; /* else the rows are not sorted yet, and the rest is unset */
+	int head_rows;		  /* that are in its first partition */
+	BlockEnd ends[NENDS];
+} Unit;
+
+typedef struct SharedUnits
+{
+	int count;
+	SharedPointer units;
+} SharedUnits;
+
+struct Units
+{
+	const WindowPlan *plan;
+	Exchange *input;
+	Store *store;
+	RangeSplit *split;
+	Sorter *sorter;
+	WindowFunction *functions;
+	Edges *edges;
+	RunReader *reader;
+	Block *block;
+	uint32 max_block_rows;
+	int margins[NENDS];
+
+	SharedUnits *of_pieces; /* NULL if this participant came too late to sort any */
+	SharedUnits *all;		/* in the order of the pieces */
+	WorkQueue *queue;
+	const Unit *continuation; /* of the partition that was last handed out whole, or NULL */
+};
+
+/* The sorter has one half of the memory for tables, and a block has the other. */
+static uint32
+choose_block_size(const Units *units)
+{
+	Size row_size = units->block->rows->ncolumns * BUFFER_BYTES_PER_VALUE + sizeof(EqualKeys);
+	Size memory = units->store->team->shared->budget.tables / 2;
+
+	for (int i = 0; i < units->plan->nfunctions; i++)
+	{
+		const FunctionPlan *function = &units->plan->functions[i];
+
+		if (frame_slides(function) && function->frame[TAIL].kind != BOUND_OFFSET)
+			row_size += sizeof(FrameState);
+	}
+	return Min(Max(memory / row_size, BATCH_ROWS), MaxAllocSize / sizeof(FrameState));
+}
+
+Units *
+units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, RangeSplit *split,
+			 Sorter *sorter, WindowFunction *functions)
+{
+	Units *units = palloc0(sizeof(Units));
+	const RowLayout *layout = input->layout;
+
+	units->plan = plan;
+	units->input = input;
+	units->store = input->store;
+	units->split = split;
+	units->sorter = sorter;
+	units->functions = functions;
+	units->edges = edges_create(input->store, keys, layout->types, functions, plan->nfunctions);
+	units->reader = run_reader_create(layout);
+	units->block = block_create(layout->types, layout->ncolumns);
+	units->max_block_rows = choose_block_size(units);
+	for (End end = HEAD; end < NENDS; end++)
+	{
+		for (int i = 0; i < plan->nfunctions; i++)
+			units->margins[end] =
+				Max(units->margins[end], function_margin(&plan->functions[i], end));
+	}
+	units->all = team_object(input->store->team, "window units", sizeof(SharedUnits), NULL);
+	units->queue = work_queue_create(input->store->team, "blocks to compute");
+	return units;
+}
+
+static void
+sort_run(Units *units, Run run)
+{
+	const Batch *batch;
+	Selection all;
+
+	sorter_reset(units->sorter);
+	run_reader_start(units->reader, units->store, run);
+	while ((batch = run_reader_next(units->reader)) != NULL)
+	{
+		select_all(&all, batch->nrows);
+		sorter_put(units->sorter, batch->columns, &all);
+	}
+	metered_sort(units->sorter, units->store->team->meter);
+}
+
+/* Fills the block with the next sorted rows that are within the limit, if there are any. */
+static bool
+fill_block(Units *units, uint64 nsorted, RankCounter *counter)
+{
+	while (block_fill(units->block, units->sorter, Min(nsorted, units->max_block_rows)))
+	{
+		if (units->plan->limit.rank > 0)
+			trim_block(units->plan, units->block, counter);
+		if (units->block->own.end > 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+stands_alone(const Units *units, Piece piece)
+{
+	uint64 nrows = piece.contents.rows.nrows;
+
+	return piece.whole_groups && nrows <= units->max_block_rows &&
+		   nrows <=
+			   sorter_capacity(units->sorter, partition_value_size(units->input, piece.contents));
+}
+
+static Unit *
+store_block(Units *units)
+{
+	Block *block = units->block;
+	Unit *unit = palloc(sizeof(Unit));
+
+	*unit =
+		(Unit){.rows = block_write(block, units->store),
+			   .is_stored_block = true,
+			   .head_rows = end_of_equals(block, 0, block->own.end, units->plan->partition_keys)};
+	for (End end = HEAD; end < NENDS; end++)
+		unit->ends[end] = edges_describe(units->edges, block, end);
+	return unit;
+}
+
+static SharedUnits
+store_blocks(Units *units, Run run)
+{
+	Team *team = units->store->team;
+	RankCounter counter = {0};
+	List *stored = NIL;
+	SharedUnits shared;
+
+	meter_begin_unit(team->meter);
+	sort_run(units, run);
+	while (fill_block(units, run.nrows, &counter))
+		stored = lappend(stored, store_block(units));
+	meter_end_unit(team->meter);
+
+	shared.count = list_length(stored);
+	shared.units = team_alloc(team, shared.count * sizeof(Unit));
+	for (int i = 0; i < shared.count; i++)
+		((Unit *) team_address(team, shared.units))[i] = *(Unit *) list_nth(stored, i);
+	list_free_deep(stored);
+	return shared;
+}
+
+/* For each piece, its stored blocks.  One that stands alone has none. */
+static SharedUnits *
+blocks_of_pieces(const Units *units)
+{
+	return team_object(units->store->team, "blocks of pieces",
+					   (range_split_count(units->split) + 1) * sizeof(SharedUnits), NULL);
+}
+
+void
+units_sort_ranges(Units *units)
+{
+	WorkQueue *queue = work_queue_create(units->store->team, "pieces to sort");
+	uint32 index;
+
+	units->of_pieces = blocks_of_pieces(units);
+	while (work_queue_claim(queue, range_split_count(units->split), &index))
+	{
+		Piece piece = range_split_piece(units->split, (int) index);
+
+		if (piece.contents.rows.nrows > 0 && !stands_alone(units, piece))
+			units->of_pieces[index] = store_blocks(units, piece.contents.rows);
+	}
+	sorter_reset(units->sorter);
+	store_flush(units->store);
+}
+
+static void
+sweep(Units *units, Unit *all, End facing)
+{
+	edges_begin_sweep(units->edges);
+	for (int n = 0; n < units->all->count; n++)
+	{
+		Unit *unit = &all[facing == HEAD ? n : units->all->count - 1 - n];
+
+		CHECK_FOR_INTERRUPTS();
+		if (unit->is_stored_block)
+			edges_sweep(units->edges, unit->ends, facing, unit->rows.nrows);
+		else
+			edges_begin_sweep(units->edges);
+	}
+}
+
+void
+units_link(Units *units)
+{
+	Team *team = units->store->team;
+	const SharedUnits *of_pieces = units->of_pieces ? units->of_pieces : blocks_of_pieces(units);
+	int npieces = range_split_count(units->split);
+	Size max_units = 1;
+	int count = 0;
+	Unit *all;
+
+	for (int i = 0; i < npieces; i++)
+		max_units += Max(of_pieces[i].count, 1);
+	units->all->units = team_alloc(team, max_units * sizeof(Unit));
+	all = team_address(team, units->all->units);
+
+	for (int i = 0; i < npieces; i++)
+	{
+		Run rows = range_split_piece(units->split, i).contents.rows;
+
+		if (of_pieces[i].count > 0)
+			memcpy(all + count, team_address(team, of_pieces[i].units),
+				   of_pieces[i].count * sizeof(Unit));
+		else if (rows.nrows > 0)
+			all[count++] = (Unit){.rows = rows};
+		count += of_pieces[i].count;
+	}
+	units->all->count = count;
+
+	sweep(units, all, HEAD);
+	sweep(units, all, TAIL);
+	store_flush(units->store);
+}
+
+static bool
+partition_goes_on(const Units *units, const Unit *unit, End end)
+{
+	return unit->ends[end].equal_keys >= units->plan->partition_keys;
+}
+
+/* Adds some of a stored block's rows to the block in memory. */
+static void
+append_rows(Units *units, const Unit *unit, uint64 skip, uint64 count)
+{
+	uint32 first = units->block->rows->nrows;
+	Run run = unit->rows;
+
+	if (skip > 0)
+		run_cut(units->store, &run, skip, SIZE_MAX);
+	run.nrows = count;
+	block_append(units->block, units->store, run);
+	if (skip == 0)
+		units->block->equal_keys[first] = Max(unit->ends[HEAD].equal_keys, 0);
+}
+
+static void
+load_with_margins(Units *units, const Unit *unit)
+{
+	Block *block = units->block;
+	const Unit *other = unit;
+	uint64 before = 0;
+	uint64 skip;
+
+	block_reset(block, units->margins[HEAD] + unit->rows.nrows + units->margins[TAIL]);
+	while (before < (uint64) units->margins[HEAD] && partition_goes_on(units, other, HEAD))
+		before += (--other)->rows.nrows;
+	skip = before - Min(before, (uint64) units->margins[HEAD]);
+	for (; other <= unit; other++, skip = 0)
+		append_rows(units, other, skip, other->rows.nrows - skip);
+	block->own = (RowSpan){(int) (block->rows->nrows - unit->rows.nrows), (int) block->rows->nrows};
+
+	for (uint64 wanted = units->margins[TAIL]; wanted > 0 && partition_goes_on(units, unit, TAIL);)
+	{
+		unit++;
+		append_rows(units, unit, 0, Min(wanted, unit->rows.nrows));
+		wanted -= Min(wanted, unit->rows.nrows);
+	}
+}
+
+/* Loads some rows of a partition that is handed out whole, and notes whether more will follow. */
+static void
+load_for_core(Units *units, const Unit *unit, uint64 skip, uint64 count)
+{
+	block_reset(units->block, count);
+	append_rows(units, unit, skip, count);
+	units->block->own.end = (int) count;
+	units->continuation =
+		skip + count == unit->rows.nrows && partition_goes_on(units, unit, TAIL) ? unit + 1 : NULL;
+}
+
+/* Returns false if the unit has no rows to emit. */
+static bool
+load_unit(Units *units, const Unit *unit)
+{
+	if (!unit->is_stored_block)
+	{
+		sort_run(units, unit->rows);
+		return fill_block(units, unit->rows.nrows, &(RankCounter){0});
+	}
+
+	if (units->plan->nfunctions > 0)
+		load_with_margins(units, unit);
+	else
+	{
+		/* A partition belongs to the unit in which it begins. */
+		uint64 skip = partition_goes_on(units, unit, HEAD) ? unit->head_rows : 0;
+
+		if (skip == unit->rows.nrows)
+			return false;
+		load_for_core(units, unit, skip, unit->rows.nrows - skip);
+	}
+	return true;
+}
+
+const Block *
+units_next_block(Units *units)
+{
+	Team *team = units->store->team;
+	const Unit *unit = units->continuation;
+	uint32 index;
+
+	if (unit)
+	{
+		load_for_core(units, unit, 0, unit->head_rows);
+		return units->block;
+	}
+
+	do
+	{
+		meter_end_unit(team->meter);
+		if (!work_queue_claim(units->queue, units->all->count, &index))
+			return NULL;
+		meter_begin_unit(team->meter);
+		unit = (const Unit *) team_address(team, units->all->units) + index;
+	} while (!load_unit(units, unit));
+
+	edges_load(units->edges, unit->is_stored_block ? unit->ends : NULL);
+	for (int i = 0; i < units->plan->nfunctions; i++)
+		function_start(&units->functions[i], units->block);
+	meter_note_memory(team->meter);
+	return units->block;
+}

@@ -1,0 +1,24 @@
+/*
+ * units.h
+ *	  Turns the pieces of a SaltedWindow's input into blocks, and shares them among the team.
+ */
+#ifndef SKEWSALT_WINDOW_UNITS_H
+#define SKEWSALT_WINDOW_UNITS_H
+
+#include "runtime/range_split.h"
+#include "window/function.h"
+
+typedef struct Units Units;
+
+/* It calls team_object(). */
+extern Units *units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys,
+						   RangeSplit *split, Sorter *sorter, WindowFunction *functions);
+
+/* Two phases, after the split's.  All take part in the first, and one does the second. */
+extern void units_sort_ranges(Units *units);
+extern void units_link(Units *units);
+
+/* This participant's next block, with the functions started on it; NULL at the end. */
+extern const Block *units_next_block(Units *units);
+
+#endif
