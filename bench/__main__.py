@@ -8,6 +8,7 @@ import re
 import sys
 from pathlib import Path
 
+import jcch
 import workload
 from experiments import EXPERIMENTS, Benchmark
 from postgres import Database
@@ -21,10 +22,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=3, help="runs of each timing (default: %(default)s)")
     parser.add_argument("--workers", type=int, default=1, help="workers beside the leader (default: %(default)s)")
     parser.add_argument("--only", action="append", choices=EXPERIMENTS, help="run this experiment; may be repeated")
+    parser.add_argument("--jcch", type=Path, metavar="DIR", help="a clone of ldbc/dbgen.JCC-H, to run JCC-H too")
     parser.add_argument("--results", type=Path, default=Path("results"), help="where the report goes")
     args = parser.parse_args()
     if args.rows < 10_000 or args.runs < 1 or args.workers < 0:
         parser.error("--rows must be at least 10000, --runs at least 1 and --workers at least 0")
+    if args.jcch and not jcch.is_generator(args.jcch):
+        parser.error(f"{args.jcch} is not a clone of ldbc/dbgen.JCC-H")
+    if "jcch" in (args.only or []) and not args.jcch:
+        parser.error("the jcch experiment needs --jcch")
     args.queries = [query for query in workload.read_queries() if query.name.startswith(tuple(args.names or [""]))]
     if not args.queries:
         parser.error("no query has such a name")
@@ -44,7 +50,8 @@ def main() -> int:
     if any("words" in query.sql for query in args.queries) and not workload.DICTIONARY.exists():
         sys.exit("the real_ queries need a dictionary; run: sudo apt-get install dict-gcide")
     bench = Benchmark(args.queries, args.rows, args.runs,
-                      {"max_parallel_workers_per_gather": str(args.workers), "work_mem": "64MB", "jit": "off"})
+                      {"max_parallel_workers_per_gather": str(args.workers), "work_mem": "64MB", "jit": "off"},
+                      args.jcch)
     bench.write("# Benchmark", "", describe_method(bench))
     args.results.mkdir(exist_ok=True)
     for name in args.only or EXPERIMENTS:

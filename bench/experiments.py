@@ -1,9 +1,12 @@
 """The measurements.  Each adds a section to the report, and prints its rows as they come."""
 import heapq
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from pathlib import Path
 from statistics import geometric_mean, median
 
+import jcch
 import workload
 from chart import speedup_chart
 from postgres import Database, PlanNode, Settings, create_database
@@ -11,9 +14,13 @@ from workload import Query
 
 CORE = {"skewsalt.enabled": "off"}
 SALTED: Settings = {}
-UNSALTED = {"skewsalt.salt_buckets": "1"}
+# No key is hot, but rows are still aggregated early and oversized partitions are still split.
+UNSALTED = {"skewsalt.hot_threshold": "1"}
+JCCH_TIME_LIMIT = 30
 SWEEP_SHARES = (0, 0.1, 0.5, 0.9, 0.99)
 PROJECTED_PARTICIPANTS = (8, 64)
+SUMMARIES: dict[str, Callable[[Sequence[float]], float]] = {
+    "Geometric mean": geometric_mean, "Median": median, "Worst": min}
 
 
 @dataclass
@@ -22,6 +29,7 @@ class Benchmark:
     rows: int
     runs: int
     settings: Settings
+    jcch_clone: Path | None
     report: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     chart: str | None = None
@@ -68,9 +76,9 @@ def speed(bench: Benchmark) -> None:
         from duck import Duck
         print("Copying the tables to DuckDB...", flush=True)
         duck = Duck(database, threads=int(bench.settings["max_parallel_workers_per_gather"]) + 1)
-    series = ["skewsalt", "salt_buckets = 1", *([f"DuckDB {duck.version}"] if duck else [])]
-    bench.start_table("Speed", "Seconds, with the speed-up over core. `salt_buckets = 1` is the same executor "
-                      "without salt, and the last column is its time over skewsalt's.",
+    series = ["skewsalt", "no hot keys", *([f"DuckDB {duck.version}"] if duck else [])]
+    bench.start_table("Speed", "Seconds, with the speed-up over core. \"No hot keys\" is skewsalt with "
+                      "`hot_threshold = 1`, and the last column is its time over skewsalt's.",
                       "Query", "Core", *series, "Gain from salt")
     speedups = {}
     for query in bench.queries:
@@ -86,15 +94,46 @@ def speed(bench: Benchmark) -> None:
                         *(f"{seconds:.2f} ({core / seconds:.1f}x)" for seconds in others),
                         f"{others[1] / others[0]:.2f}x")
     if skewed := [speedups[query.name] for query in bench.skewed_queries()]:
-        means = [geometric_mean(column) for column in zip(*skewed)]
-        bench.write_row("Geometric mean, without the controls", "", *(f"{mean:.1f}x" for mean in means),
-                        f"{means[0] / means[1]:.2f}x")
+        for name, summary in SUMMARIES.items():
+            bench.write_row(f"{name}, without the controls", "",
+                            *(f"{summary(column):.1f}x" for column in zip(*skewed)),
+                            f"{summary([row[0] / row[1] for row in skewed]):.2f}x")
     bench.chart = speedup_chart(f"Speed-up over core, {bench.rows:,} rows", series, speedups)
+
+
+def time_jcch_query(bench: Benchmark, database: Database, query: Query) -> tuple[float | None, float]:
+    """The seconds of core, or None if it is over the limit, and those of skewsalt."""
+    first = database.time_within(query.sql, bench.settings | CORE, JCCH_TIME_LIMIT)
+    if first is None:
+        return None, bench.time(database, query, [SALTED])[0][0]
+    (salted,), _ = bench.time(database, query, [SALTED], first.rows)
+    others = [database.time(query.sql, bench.settings | CORE).seconds for _ in range(bench.runs - 1)]
+    return median([first.seconds, *others]), salted
+
+
+def other_queries(bench: Benchmark) -> None:
+    if bench.jcch_clone is None:
+        return
+    print("Loading JCC-H...", flush=True)
+    database = create_database("skewsalt_bench_jcch")
+    queries = jcch.load(database, bench.jcch_clone)
+    bench.start_table("JCC-H", f"Seconds at scale factor 1. A query that core does not finish in {JCCH_TIME_LIMIT} s "
+                      "counts as that, and its rows are not checked. These figures derive from TPC-H, and are not "
+                      "comparable with published TPC-H results.", "Query", "Core", "skewsalt", "Speed-up")
+    speedups = []
+    for query in queries:
+        core, salted = time_jcch_query(bench, database, query)
+        speedups.append((core or JCCH_TIME_LIMIT) / salted)
+        bench.write_row(query.name, f"{core:.2f}" if core else f"over {JCCH_TIME_LIMIT}", f"{salted:.2f}",
+                        f"{speedups[-1]:.1f}x")
+    for name, summary in SUMMARIES.items():
+        bench.write_row(name, "", "", f"{summary(speedups):.1f}x")
+    Database("postgres").run(f"DROP DATABASE {database.name}")
 
 
 def skew(bench: Benchmark) -> None:
     database = create_database("skewsalt_bench_sweep")
-    bench.start_table("Time against skew", "Seconds for core / skewsalt / `salt_buckets = 1`. The input, the groups "
+    bench.start_table("Time against skew", "Seconds for core / skewsalt / no hot keys. The input, the groups "
                       "and the join's rows are as many at every share. A star marks core's own plan.",
                       "Top key's share", *(f"`{query.name}`" for query in workload.SWEEP_QUERIES))
     for share in SWEEP_SHARES:
@@ -123,7 +162,7 @@ def balance(bench: Benchmark) -> None:
     database = bench.database(bench.rows)
     bench.start_table("Work units", "The largest unit is measured, as a share of its node's work. The last columns are "
                       "a projection from the unit sizes: the busiest participant's work over the mean, if rows "
-                      "that are consumed as they are read spread evenly.",
+                      "that never cross the exchange spread evenly.",
                       "Query", "Node", "Largest unit", "Without salt",
                       *(f"At {participants}" for participants in PROJECTED_PARTICIPANTS))
     for query in bench.skewed_queries():
@@ -153,4 +192,5 @@ def scaling(bench: Benchmark) -> None:
                             f"{whole / tenth:.1f}x", f"{max(used):.0%}" if used else "core's plan")
 
 
-EXPERIMENTS = {experiment.__name__: experiment for experiment in (speed, balance, scaling, skew)}
+EXPERIMENTS = {experiment.__name__: experiment for experiment in (speed, balance, scaling, skew)} | {
+    "jcch": other_queries}

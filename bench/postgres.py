@@ -39,6 +39,15 @@ class Database:
         *rows, timing = self.run(*set_commands(settings), r"\timing on", query)
         return Timing(float(timing.split()[1]) / 1000, sorted(rows))
 
+    def time_within(self, query: str, settings: Settings, seconds: int) -> Timing | None:
+        """As time(), but None for a query that takes longer."""
+        try:
+            return self.time(query, settings | {"statement_timeout": f"{seconds}s"})
+        except SystemExit as failure:
+            if "statement timeout" not in str(failure):
+                raise
+            return None
+
     def salted_nodes(self, query: str, settings: Settings) -> list[PlanNode]:
         """Runs the query, and returns what its salted nodes report."""
         lines = self.run(*set_commands(settings), f"EXPLAIN (ANALYZE, VERBOSE, TIMING OFF, FORMAT JSON) {query}")

@@ -32,6 +32,23 @@ SELECT count(*), sum(p.score - f.min_score) FROM posts p JOIN followers f ON f.t
 -- join_fanout_grouped
 SELECT p.tag, count(*) AS n, sum(p.score) FROM posts p JOIN followers f USING (tag) GROUP BY p.tag ORDER BY n DESC, p.tag LIMIT 10;
 
+-- window_top
+SELECT count(*), sum(id) FROM (SELECT id, row_number() OVER (PARTITION BY user_id ORDER BY latency_ms DESC, id) AS place FROM clicks) ranked WHERE place <= 3;
+-- window_running
+SELECT count(*), sum(balance) FROM (SELECT sum(cents) OVER (PARTITION BY merchant_id ORDER BY id) AS balance FROM transactions) t;
+-- latest_per_key
+SELECT count(*), sum(id), max(page) FROM (SELECT DISTINCT ON (user_id) id, page FROM clicks ORDER BY user_id, id DESC) t;
+-- ordered_list
+SELECT count(*), sum(length(pages)), max(left(pages, 99)) FROM (SELECT string_agg(page, ' ' ORDER BY id) AS pages FROM clicks GROUP BY user_id) t;
+-- rollup_plain
+SELECT country, latency_ms > 100, count(*), sum(revenue) FROM clicks GROUP BY ROLLUP (1, 2);
+-- set_except
+SELECT count(*) FROM (SELECT user_id FROM clicks EXCEPT SELECT user_id FROM sessions) t;
+-- subquery_average
+SELECT count(*) FROM posts p WHERE id % 50 = 0 AND score > (SELECT avg(min_score) FROM followers f WHERE f.tag = p.tag);
+-- range_exists
+SELECT count(*) FROM posts p WHERE EXISTS (SELECT 1 FROM followers f WHERE f.tag = p.tag AND f.id BETWEEN p.id * 5 AND p.id * 5 + 3);
+
 -- real_word_counts
 SELECT word, count(*) AS n, min(entry), max(entry) FROM words GROUP BY word ORDER BY n DESC, word LIMIT 20;
 -- real_word_spread
@@ -45,5 +62,3 @@ SELECT cents, count(*), max(id) FROM transactions GROUP BY cents;
 SELECT count(*), sum(t.cents + m.category) FROM transactions t JOIN merchants m ON m.merchant_id = t.user_id;
 -- selective_join control
 SELECT count(*), sum(t.cents) FROM transactions t JOIN merchants m USING (merchant_id) WHERE t.cents < 10;
--- window_top control
-SELECT count(*), sum(id) FROM (SELECT id, row_number() OVER (PARTITION BY user_id ORDER BY latency_ms DESC, id) AS place FROM clicks) ranked WHERE place <= 3;
