@@ -4,6 +4,8 @@ from queries import MAX_PRINTED_ROWS, QueryMaker, Select
 
 QUERIES_PER_SCHEMA = 12
 MAY_FAIL = True
+MAX_TABLE_ROWS = 1500
+ANALYZED_SHARE = 1
 SETTINGS = {
     "skewsalt.debug_loop_rows": [0, 1, 2, 3, 5, 6, 21, 22, 64, 100, 341, 1000],
     "enable_hashjoin": ["off"],
@@ -18,5 +20,8 @@ FEATURES = {
 
 
 def select(maker: QueryMaker) -> Select:
-    source = maker.source(maker.rng.choice([2, 2, 2, 3]), MAX_PRINTED_ROWS)
+    # A loop that cannot change its method tries every pair, so the tables must be small.
+    limit = max(MAX_TABLE_ROWS, min(table.rows for table in maker.tables))
+    maker.tables = [table for table in maker.tables if table.rows <= limit]
+    source = maker.source(maker.rng.choice([2, 2, 2, 2, 2, 3]), MAX_PRINTED_ROWS)
     return maker.projected(source) if maker.chance(0.7) else maker.grouped(source, maker.aggregate_kinds())
