@@ -187,6 +187,52 @@ BEGIN
     END IF;
 END $$;
 
+-- Checks expressions over each row of a table with an "id": that a batch gives core's value, and, for a
+-- sample of the rows where core raises an error, that error.  Returns one line, and a line for each fault.
+CREATE FUNCTION same_values(source regclass, expressions text[], sample int DEFAULT 8)
+RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    parameters text := (SELECT string_agg(format('%I %s', attname, atttypid::regtype), ', ' ORDER BY attnum)
+                        FROM pg_attribute WHERE attrelid = source AND attnum > 0);
+    arguments text := (SELECT string_agg(format('s.%I', attname), ', ' ORDER BY attnum)
+                       FROM pg_attribute WHERE attrelid = source AND attnum > 0);
+    expression text;
+    query text;
+    failing bigint[];
+    errors text[];
+    old jsonb;
+    some_failed boolean := false;
+BEGIN
+    FOREACH expression IN ARRAY expressions LOOP
+        EXECUTE format('CREATE OR REPLACE FUNCTION error_in_row(%s, OUT text) LANGUAGE plpgsql AS %L', parameters,
+                       format($body$DECLARE value text;
+                                    BEGIN value := %s; EXCEPTION WHEN OTHERS THEN $%s := SQLSTATE || ' ' || SQLERRM; END$body$,
+                              expression, cardinality(string_to_array(arguments, ',')) + 1));
+        EXECUTE format('SELECT array_agg(id ORDER BY md5(id::text)), array_agg(error ORDER BY md5(id::text))
+                        FROM %s s, error_in_row(%s) error WHERE error IS NOT NULL', source, arguments)
+        INTO failing, errors;
+
+        query := format('SELECT DISTINCT id, (%s)::text FROM %s WHERE id', expression, source);
+        RETURN QUERY SELECT expression || ': ' || fault
+                     FROM same_rows(format('%s <> ALL (%L::bigint[])', query, coalesce(failing, '{}')),
+                                    'SaltedAggregate', '^serial$') fault
+                     WHERE fault !~ 'agrees on [1-9]';
+
+        old := swap_settings((SELECT settings FROM test_modes WHERE name = 'serial'));
+        RETURN QUERY SELECT format('%s: no %s in row %s', expression, error, id)
+                     FROM unnest(failing[:sample], errors[:sample]) AS failures (id, error)
+                     WHERE error_of(format('%s = %s', query, id)) <> error;
+        PERFORM swap_settings(old);
+        some_failed := some_failed OR failing IS NOT NULL;
+    END LOOP;
+    DROP FUNCTION error_in_row;
+    RETURN NEXT format('checked %s expressions%s', cardinality(expressions), CASE WHEN some_failed THEN ', and errors' END);
+END $$;
+
+-- Each template with each word in place of its question marks.
+CREATE FUNCTION each_with(templates text[], words text[]) RETURNS text[] LANGUAGE sql
+    RETURN ARRAY(SELECT replace(template, '?', word) FROM unnest(templates) template, unnest(words) word);
+
 -- The helpers must be able to fail.  These checks of them use only core's nodes.
 CREATE TABLE numbers AS SELECT i FROM generate_series(1, 10000) i;
 ANALYZE numbers;

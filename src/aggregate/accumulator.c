@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "aggregate/accumulator.h"
+#include "kernels/decimal.h"
 
 Accumulator *
 accumulator_alloc(Size size, const AccumulatorMethods *methods, AccumulatorInput input)
@@ -14,6 +15,45 @@ accumulator_alloc(Size size, const AccumulatorMethods *methods, AccumulatorInput
 	accumulator->methods = methods;
 	accumulator->input = input;
 	return accumulator;
+}
+
+bool
+accumulator_borrow_state(Accumulator *self, List *accumulators)
+{
+	ListCell *cell;
+
+	foreach(cell, accumulators)
+	{
+		const Accumulator *other = lfirst(cell);
+
+		if (other == self || !self->is_kernel)
+			break;
+		if (other->methods->update == self->methods->update &&
+			other->input.filter == self->input.filter &&
+			other->input.weight == self->input.weight &&
+			equal(other->input.arguments, self->input.arguments))
+		{
+			self->offset = other->offset;
+			self->borrows_state = true;
+			break;
+		}
+	}
+	return self->borrows_state;
+}
+
+void
+accumulators_unpack(List *accumulators, const Column *columns, const Selection *selection)
+{
+	ListCell *cell;
+
+	foreach(cell, accumulators)
+	{
+		const Accumulator *accumulator = lfirst(cell);
+
+		if (accumulator->input.unpacked_values && !accumulator->borrows_state)
+			decimals_to_numerics(accumulator_argument(accumulator, columns), selection,
+								 accumulator->input.unpacked_values);
+	}
 }
 
 void
@@ -28,6 +68,8 @@ accumulators_update(List *accumulators, const GroupTable *table, const Column *c
 		Accumulator *accumulator = lfirst(cell);
 		int filter = accumulator->input.filter;
 
+		if (accumulator->borrows_state)
+			continue;
 		if (filter != NO_COLUMN)
 			select_true(&passed, selection, columns[filter]);
 		accumulator->methods->update(accumulator, states_in(table, accumulator->offset), columns,

@@ -49,6 +49,9 @@ typedef struct AccumulatorInput
 	List *arguments;
 	int filter; /* or NO_COLUMN */
 	int weight; /* or NO_COLUMN */
+
+	/* If the argument holds packed decimals, where they go to become numerics. */
+	Arena *unpacked_values;
 } AccumulatorInput;
 
 struct Accumulator
@@ -57,12 +60,22 @@ struct Accumulator
 	AccumulatorInput input;
 	ColumnType payload_type;
 	bool finish_may_fail;
+	bool is_kernel;
+	bool borrows_state;
 	int output_column;
 	Size offset; /* of its state within a group's entry */
 };
 
 extern Accumulator *accumulator_alloc(Size size, const AccumulatorMethods *methods,
 									  AccumulatorInput input);
+
+/* Takes the offset of an earlier one in the list whose state would be the same, as avg can sum's.
+ */
+extern bool accumulator_borrow_state(Accumulator *self, List *accumulators);
+
+/* Gives rows the form in which they can be stored. */
+extern void accumulators_unpack(List *accumulators, const Column *columns,
+								const Selection *selection);
 
 /* These work on the groups in the table's states[]. */
 extern void accumulators_update(List *accumulators, const GroupTable *table, const Column *columns,

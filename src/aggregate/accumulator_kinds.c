@@ -23,6 +23,12 @@ has_kernel(Oid function)
 	return find_kernel_methods(function) != NULL;
 }
 
+bool
+takes_decimals(Oid function)
+{
+	return find_numeric_kernel(function) != NULL;
+}
+
 Accumulator *
 accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *node,
 				   List **hidden_aggs)
@@ -37,6 +43,7 @@ accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *n
 	if (aggregate)
 		check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
 	accumulator = accumulator_alloc(sizeof(Accumulator), kernel, input);
-	accumulator->payload_type = column_type(NUMERICOID);
+	accumulator->payload_type = column_type(BYTEAOID);
+	accumulator->is_kernel = true;
 	return accumulator;
 }

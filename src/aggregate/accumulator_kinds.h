@@ -14,6 +14,9 @@ extern Accumulator *accumulator_create(const Aggref *aggregate, AccumulatorInput
 /* Only these aggregates honour a weight. */
 extern bool has_kernel(Oid function);
 
+/* Whether its argument may hold packed decimals. */
+extern bool takes_decimals(Oid function);
+
 /* Each returns NULL for a function that is not its own. */
 extern const AccumulatorMethods *find_word_kernel(Oid function);
 extern const AccumulatorMethods *find_numeric_kernel(Oid function);

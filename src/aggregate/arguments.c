@@ -9,30 +9,43 @@
 
 #include "aggregate/arguments.h"
 
-Argument *
-arguments_add(Arguments *arguments, Expr *expr, Argument *filter)
+static Argument *
+find_or_add(Arguments *arguments, Expr *expr, Argument *filter, bool as_decimals)
 {
+	ArgumentGroup *group = filter ? &filter->filtered : &arguments->unfiltered;
 	Argument *argument;
 	ListCell *cell;
 
-	if (expr == NULL)
-		return NULL;
-	foreach(cell, arguments->all)
+	foreach(cell, group->members)
 	{
 		argument = lfirst(cell);
-		if (argument->filter == filter && equal(argument->expr, expr))
+		if (equal(argument->expr, expr))
+		{
+			argument->as_decimals &= as_decimals;
 			return argument;
+		}
 	}
 
 	argument = palloc0(sizeof(Argument));
 	argument->expr = expr;
-	argument->filter = filter;
 	argument->type = column_type(exprType((Node *) expr));
-	argument->compiled = batch_expr_compile(arguments->evaluator, expr);
+	argument->as_decimals = as_decimals;
 	if (filter)
 		argument->values.nulls = palloc(BATCH_ROWS * sizeof(bool));
-	arguments->all = lappend(arguments->all, argument);
+	group->members = lappend(group->members, argument);
 	return argument;
+}
+
+Argument *
+arguments_add(Arguments *arguments, Expr *expr, Argument *filter)
+{
+	return expr ? find_or_add(arguments, expr, filter, false) : NULL;
+}
+
+Argument *
+arguments_add_decimals(Arguments *arguments, Expr *expr, Argument *filter)
+{
+	return find_or_add(arguments, expr, filter, true);
 }
 
 Argument *
@@ -56,32 +69,66 @@ supplied_argument(Oid type)
 }
 
 static void
-evaluate_filtered(Argument *argument, const Batch *batch)
+compile_group(Evaluator *evaluator, ArgumentGroup *group)
 {
-	const Selection *passed = argument->filter->passed;
-	Column result = batch_expr_eval(argument->compiled, batch, passed);
+	Bitmapset *as_decimals = NULL;
+	List *exprs = NIL;
+	ListCell *cell;
 
-	argument->values.values = result.values;
-	memset(argument->values.nulls, true, batch->nrows);
-	for (int i = 0; i < passed->count; i++)
-		argument->values.nulls[passed->rows[i]] = result.nulls[passed->rows[i]];
+	foreach(cell, group->members)
+	{
+		Argument *argument = lfirst(cell);
+
+		exprs = lappend(exprs, argument->expr);
+		if (argument->as_decimals)
+			as_decimals = bms_add_member(as_decimals, foreach_current_index(cell));
+		if (argument->passed)
+			compile_group(evaluator, &argument->filtered);
+	}
+	group->compiled = batch_expr_compile_all(evaluator, exprs, as_decimals);
+	group->results = palloc(list_length(exprs) * sizeof(Column));
+}
+
+void
+arguments_compile(Arguments *arguments)
+{
+	compile_group(arguments->evaluator, &arguments->unfiltered);
+}
+
+static void
+evaluate_filtered(ArgumentGroup *group, const Batch *batch, const Selection *passed)
+{
+	ListCell *cell;
+
+	batch_expr_eval_all(group->compiled, batch, passed, group->results);
+	foreach(cell, group->members)
+	{
+		Column *values = &((Argument *) lfirst(cell))->values;
+		Column result = group->results[foreach_current_index(cell)];
+
+		values->values = result.values;
+		memset(values->nulls, true, batch->nrows);
+		for (int i = 0; i < passed->count; i++)
+			values->nulls[passed->rows[i]] = result.nulls[passed->rows[i]];
+	}
 }
 
 void
 arguments_evaluate(Arguments *arguments, const Batch *batch, const Selection *all_rows)
 {
+	ArgumentGroup *group = &arguments->unfiltered;
 	ListCell *cell;
 
-	foreach(cell, arguments->all)
+	batch_expr_eval_all(group->compiled, batch, all_rows, group->results);
+	foreach(cell, group->members)
 	{
 		Argument *argument = lfirst(cell);
 
-		if (argument->filter)
-			evaluate_filtered(argument, batch);
-		else
-			argument->values = batch_expr_eval(argument->compiled, batch, all_rows);
-		if (argument->passed)
-			select_true(argument->passed, all_rows, argument->values);
+		argument->values = group->results[foreach_current_index(cell)];
+		if (argument->passed == NULL)
+			continue;
+		select_true(argument->passed, all_rows, argument->values);
+		evaluate_filtered(&argument->filtered, batch, argument->passed);
 	}
 }
 

@@ -7,30 +7,46 @@
 
 #include "batch/expr.h"
 
+/* The arguments that have one filter, or none.  They are evaluated together. */
+typedef struct ArgumentGroup
+{
+	List *members; /* Argument */
+	BatchExpr *compiled;
+	Column *results;
+} ArgumentGroup;
+
 typedef struct Argument
 {
 	Expr *expr;
-	struct Argument *filter; /* where this is not true, the value is NULL; may be NULL */
 	ColumnType type;
-	BatchExpr *compiled;
+	bool as_decimals; /* all of its readers take decimals: see kernels/decimal.h */
 
-	Column values;	   /* for the current batch */
-	Selection *passed; /* the rows where it is true, if it is used as a filter */
+	Column values; /* for the current batch */
+
+	/* If it is used as a filter. */
+	Selection *passed; /* the rows where it is true */
+	ArgumentGroup filtered;
 } Argument;
 
 typedef struct Arguments
 {
 	Evaluator *evaluator;
-	List *all; /* Argument, each after its filter */
+	ArgumentGroup unfiltered;
 } Arguments;
 
-/* These return an equal argument if there is one, and NULL for a NULL expression. */
+/*
+ * These return an equal argument if there is one, and NULL for a NULL expression.  Where the filter
+ * is not true, the value is NULL.
+ */
 extern Argument *arguments_add(Arguments *arguments, Expr *expr, Argument *filter);
+extern Argument *arguments_add_decimals(Arguments *arguments, Expr *expr, Argument *filter);
 extern Argument *arguments_add_filter(Arguments *arguments, Expr *condition);
 
 /* An argument that is not evaluated: whoever makes it sets its values. */
 extern Argument *supplied_argument(Oid type);
 
+/* Compile them once all have been added. */
+extern void arguments_compile(Arguments *arguments);
 extern void arguments_evaluate(Arguments *arguments, const Batch *batch, const Selection *all_rows);
 
 /*

@@ -51,9 +51,11 @@ grouping_add_feed(Grouping *grouping, const ColumnType *types, int ncolumns, Lis
 	{
 		Accumulator *accumulator = lfirst(cell);
 
+		if (accumulator_borrow_state(accumulator, accumulators))
+			continue;
 		accumulator->offset = reserve_state(grouping, accumulator->methods->state_size);
+		grouping->accumulators = lappend(grouping->accumulators, accumulator);
 	}
-	grouping->accumulators = list_concat(grouping->accumulators, accumulators);
 	return feed;
 }
 
@@ -140,6 +142,7 @@ feed_write(Feed *feed, const Column *columns, const Selection *selection, const 
 				partition_of(hashes[row], 0, npartitions) :
 				partition_of(unsalted[row], partition_of(hashes[row], 0, salts), npartitions);
 	}
+	accumulators_unpack(feed->accumulators, columns, selection);
 	exchange_write(feed->exchange, columns, selection, partitions);
 	grouping->wrote_rows = true;
 }

@@ -36,11 +36,18 @@ add_to_count(int64 *count, int64 weight)
 		report_bigint_overflow();
 }
 
+/* Whether the first has the second's places, and at least its scale. */
+static inline bool
+format_covers(uint32 format, uint32 other)
+{
+	return format >= other && ((format ^ other) & DECIMAL_MAX_PLACES) == 0;
+}
+
 /* All the weights together must fit in an int64.  The context is for the rest. */
 static inline void
 numeric_sum_add(NumericSum *sum, Datum decimal, int64 weight, MemoryContext context)
 {
-	if (likely(decimal_is_packed(decimal) && decimal_format(decimal) == sum->format))
+	if (likely(decimal_is_packed(decimal) && format_covers(sum->format, decimal_format(decimal))))
 		sum->units += (int128) decimal_units(decimal) * weight;
 	else
 		numeric_sum_add_slow(sum, decimal, weight, context);

@@ -123,6 +123,12 @@ create_plain_accumulator(PartContext *context, List **row, const Aggref *aggrega
 		/* Only the presence of count's argument has to cross the exchange. */
 		if (aggregate->aggfnoid == F_COUNT_ANY)
 			filter = arguments_add(arguments, make_not_null_test(expr), filter);
+		else if (takes_decimals(aggregate->aggfnoid))
+		{
+			input.arguments =
+				list_make1_int(row_position(row, arguments_add_decimals(arguments, expr, filter)));
+			input.unpacked_values = arguments->evaluator->values;
+		}
 		else
 			input.arguments = lappend_int(
 				input.arguments, row_position(row, arguments_add(arguments, expr, filter)));
@@ -330,6 +336,7 @@ pipeline_create(const AggregatePlan *plan, Evaluator *evaluator, const Bitmapset
 		assign_aggregate(pipeline, &assignments, lfirst(cell), lfirst_int(route), column++);
 	}
 	create_parts(pipeline, &assignments);
+	arguments_compile(&context->arguments);
 
 	foreach(cell, pipeline->parts)
 		widest_row = Max(widest_row, list_length(((Part *) lfirst(cell))->row));

@@ -2,20 +2,24 @@
  * core_expr.c
  *	  Has core evaluate an expression for the rows of a batch, one at a time.
  *
- * An expression over a skewed column gets the same argument again and again.  So one that reads a
- * single column is evaluated once for each value that it meets in a batch, as far as a small memo
+ * An expression over a skewed column gets the same argument again and again.  So one with a single
+ * varying input is evaluated once for each value that it meets in a batch, as far as a small memo
  * can tell.
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "utils/datum.h"
 
-#include "batch/keys.h"
 #include "batch/core_expr.h"
+#include "batch/keys.h"
+#include "kernels/decimal.h"
 
 #define MEMO_SIZE 256
 
@@ -23,85 +27,129 @@
 #define WORTHWHILE_REPEATS 4
 #define MEMO_REST_BATCHES 64
 
+typedef struct Input
+{
+	int position; /* in the slot */
+	ColumnType type;
+	bool may_be_packed; /* as a numeric, a domain over it or a type cast from it may */
+} Input;
+
 struct CoreExpr
 {
 	Evaluator *evaluator;
 	ExprState *state;
 	ColumnType type;
-	int *inputs; /* the scan tuple's columns that it reads */
-	int ninputs;
-
-	bool is_inner;
+	TupleTableSlot *slot; /* from which the state reads its inputs */
 	bool runs_subplan;
-	ColumnType input_type; /* if it reads one column */
 	int memo_rest;
+	int ninputs;
+	Input inputs[FLEXIBLE_ARRAY_MEMBER];
 };
 
-CoreExpr *
-core_expr_compile(Evaluator *evaluator, Expr *expr, bool is_inner)
+static CoreExpr *
+create(Evaluator *evaluator, Expr *expr, PlanState *parent, TupleTableSlot *slot,
+	   const Bitmapset *positions)
 {
-	CoreExpr *self = palloc0(sizeof(CoreExpr));
-	TupleDesc row_type = evaluator->econtext->ecxt_scantuple->tts_tupleDescriptor;
-	Bitmapset *columns = referenced_columns((Node *) expr);
-	int column = -1;
+	CoreExpr *self =
+		palloc0(offsetof(CoreExpr, inputs) + bms_num_members(positions) * sizeof(Input));
+	int position = -1;
 
 	self->evaluator = evaluator;
-	self->is_inner = is_inner;
-	self->state = ExecInitExpr(expr, evaluator->node);
+	self->state = ExecInitExpr(expr, parent);
 	self->type = column_type(exprType((Node *) expr));
+	self->slot = slot;
 	self->runs_subplan = contain_subplans((Node *) expr);
-	self->inputs = palloc(bms_num_members(columns) * sizeof(int));
-	while ((column = bms_next_member(columns, column)) >= 0)
-		self->inputs[self->ninputs++] = column;
-	if (self->ninputs == 1)
-		self->input_type = column_type(TupleDescAttr(row_type, self->inputs[0])->atttypid);
+	while ((position = bms_next_member(positions, position)) >= 0)
+	{
+		ColumnType type = column_type(TupleDescAttr(slot->tts_tupleDescriptor, position)->atttypid);
+
+		self->inputs[self->ninputs++] = (Input){position, type, type.length == -1};
+	}
 	return self;
 }
 
-static inline Column
-input_column(const CoreExpr *self, const Batch *batch, int input)
+CoreExpr *
+core_expr_over_columns(Evaluator *evaluator, Expr *expr)
 {
-	return batch->columns[self->inputs[input] + 1 - self->evaluator->first_attno];
+	return create(evaluator, expr, evaluator->node, evaluator->econtext->ecxt_scantuple,
+				  referenced_columns((Node *) expr));
 }
 
-static inline bool
-must_stop(const CoreExpr *self)
+Var *
+core_input(List **inputs, Node *replaced)
 {
-	Arena *values = self->evaluator->values;
+	Var *input = makeVar(OUTER_VAR, (AttrNumber) (list_length(*inputs) + 1), exprType(replaced),
+						 exprTypmod(replaced), exprCollation(replaced), 0);
 
-	return !self->type.by_value &&
-		   (self->is_inner ? arena_is_full(values) : arena_overflows(values));
+	*inputs = lappend(*inputs, input);
+	return input;
+}
+
+/* It has no parent, from whose outer plan core would take the slot's type. */
+CoreExpr *
+core_expr_over_inputs(Evaluator *evaluator, Expr *expr, List *inputs)
+{
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(ExecTypeFromExprList(inputs), &TTSOpsVirtual);
+
+	return create(evaluator, expr, NULL, ExecStoreAllNullTuple(slot),
+				  bms_add_range(NULL, 0, list_length(inputs) - 1));
+}
+
+static Node *
+replace_argument(Node *node, List **inputs)
+{
+	if (IsA(node, List))
+		return expression_tree_mutator(node, replace_argument, inputs);
+	return (Node *) core_input(inputs, node);
+}
+
+CoreExpr *
+core_expr_over_arguments(Evaluator *evaluator, Expr *call)
+{
+	List *inputs = NIL;
+
+	call = (Expr *) expression_tree_mutator((Node *) call, replace_argument, &inputs);
+	return core_expr_over_inputs(evaluator, call, inputs);
 }
 
 static void
-eval_row(CoreExpr *self, const Batch *batch, RowIndex row, Column result)
+eval_row(CoreExpr *self, const Operand *inputs, RowIndex row, Column result)
 {
 	ExprContext *econtext = self->evaluator->econtext;
+	Arena *scratch = self->evaluator->scratch;
 	Datum value;
 
 	CHECK_FOR_INTERRUPTS();
 	for (int i = 0; i < self->ninputs; i++)
 	{
-		Column column = input_column(self, batch, i);
+		bool isnull = operand_is_null(inputs[i], row);
 
-		econtext->ecxt_scantuple->tts_values[self->inputs[i]] = column.values[row];
-		econtext->ecxt_scantuple->tts_isnull[self->inputs[i]] = column.nulls[row];
+		value = operand_value(inputs[i], row);
+		if (self->inputs[i].may_be_packed && !isnull)
+			value = decimal_to_numeric(value, scratch);
+		self->slot->tts_values[self->inputs[i].position] = value;
+		self->slot->tts_isnull[self->inputs[i].position] = isnull;
 	}
 
 	value = ExecEvalExprSwitchContext(self->state, econtext, &result.nulls[row]);
-	result.values[row] =
-		result.nulls[row] ? 0 : arena_copy(self->evaluator->values, value, self->type);
+	result.values[row] = result.nulls[row] ? 0 : arena_copy(scratch, value, self->type);
 	reset_if_used(econtext->ecxt_per_tuple_memory);
 }
 
+static inline bool
+is_word(Datum value, const Input *input)
+{
+	return input->type.by_value || (input->may_be_packed && decimal_is_packed(value));
+}
+
 static inline uint32
-memo_position(Datum value, ColumnType type)
+memo_position(Datum value, const Input *input)
 {
 	uint64 word = value;
 
-	if (!type.by_value)
+	if (!is_word(value, input))
 	{
-		Size size = value_size(value, type.length);
+		Size size = value_size(value, input->type.length);
 		Size tail = Min(size, sizeof(word));
 
 		word = 0;
@@ -111,71 +159,100 @@ memo_position(Datum value, ColumnType type)
 }
 
 static inline bool
-same_bytes(Datum left, Datum right, ColumnType type)
+same_bytes(Datum left, Datum right, const Input *input)
 {
-	if (type.by_value)
+	int length = input->type.length;
+
+	if (is_word(left, input) || is_word(right, input))
 		return left == right;
-	return value_size(left, type.length) == value_size(right, type.length) &&
-		   bytes_equal(DatumGetPointer(left), DatumGetPointer(right),
-					   value_size(left, type.length));
+	return value_size(left, length) == value_size(right, length) &&
+		   bytes_equal(DatumGetPointer(left), DatumGetPointer(right), value_size(left, length));
 }
 
-static bool
-eval_with_memo(CoreExpr *self, const Batch *batch, const Selection *selection, Column result)
+/* The input by which to remember results, or -1. */
+static int
+choose_memo_input(CoreExpr *self, const Operand *inputs, int nrows)
 {
-	Column input = input_column(self, batch, 0);
+	int chosen = -1;
+
+	self->memo_rest -= self->memo_rest > 0;
+	if (self->runs_subplan || self->memo_rest > 0 || nrows < MEMO_SIZE / 2)
+		return -1;
+	for (int i = 0; i < self->ninputs; i++)
+	{
+		if (operand_is_uniform(inputs[i]))
+			continue;
+		if (chosen >= 0)
+			return -1;
+		chosen = i;
+	}
+	return chosen;
+}
+
+bool
+core_expr_eval(CoreExpr *self, const Operand *inputs, const Selection *selection, Column result,
+			   bool may_stop)
+{
+	int key = choose_memo_input(self, inputs, selection->count);
 	int16 memo[MEMO_SIZE]; /* rows that have been evaluated, or -1 */
 	int repeats = 0;
 
+	may_stop &= !self->type.by_value;
 	memset(memo, -1, sizeof(memo));
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		int16 *earlier =
-			input.nulls[row] ? NULL : &memo[memo_position(input.values[row], self->input_type)];
 
-		if (earlier && *earlier >= 0 &&
-			same_bytes(input.values[*earlier], input.values[row], self->input_type))
+		if (key >= 0 && !inputs[key].column.nulls[row])
 		{
-			result.values[row] = result.values[*earlier];
-			result.nulls[row] = result.nulls[*earlier];
-			repeats++;
-			continue;
-		}
-		if (must_stop(self))
-			return false;
-		eval_row(self, batch, row, result);
-		if (earlier)
+			const Datum *values = inputs[key].column.values;
+			int16 *earlier = &memo[memo_position(values[row], &self->inputs[key])];
+
+			if (*earlier >= 0 && same_bytes(values[*earlier], values[row], &self->inputs[key]))
+			{
+				result.values[row] = result.values[*earlier];
+				result.nulls[row] = result.nulls[*earlier];
+				repeats++;
+				continue;
+			}
 			*earlier = (int16) row;
+		}
+		if (may_stop && arena_is_full(self->evaluator->scratch))
+			return false;
+		self->evaluator->econtext->ecxt_outertuple = self->slot;
+		eval_row(self, inputs, row, result);
 	}
-	if (repeats * WORTHWHILE_REPEATS < selection->count)
+	if (key >= 0 && repeats * WORTHWHILE_REPEATS < selection->count)
 		self->memo_rest = MEMO_REST_BATCHES;
 	return true;
 }
 
 bool
-core_expr_eval(CoreExpr *self, const Batch *batch, const Selection *selection, Column result)
+core_expr_refresh(CoreExpr *self, NullableDatum *value)
 {
-	if (selection->count > 0 && self->ninputs == 0 && !self->runs_subplan)
-	{
-		eval_row(self, batch, 0, result);
-		column_fill(result, batch->nrows, result.values[0], result.nulls[0]);
-		return true;
-	}
+	ExprContext *econtext = self->evaluator->econtext;
+	MemoryContext caller = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
+	ColumnType type = self->type;
+	bool isnull;
+	Datum fresh = ExecEvalExpr(self->state, econtext, &isnull);
+	bool changed;
 
-	/* A kernel above reads every row, so the unselected ones must not hold stale pointers. */
-	if (selection->count < batch->nrows || !self->type.by_value)
-		column_fill(result, batch->nrows, 0, true);
+	if (type.by_value)
+		fresh = sign_extend(fresh, type.length);
+	else if (!isnull && type.length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(fresh)) &&
+			 !VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(fresh)))
+		fresh = PointerGetDatum(detoast_external_attr((struct varlena *) DatumGetPointer(fresh)));
 
-	self->memo_rest -= self->memo_rest > 0;
-	if (self->ninputs == 1 && !self->runs_subplan && self->memo_rest == 0 &&
-		selection->count >= MEMO_SIZE / 2)
-		return eval_with_memo(self, batch, selection, result);
-	for (int i = 0; i < selection->count; i++)
+	changed = isnull != value->isnull ||
+			  (!isnull && !datumIsEqual(fresh, value->value, type.by_value, type.length));
+	if (changed)
 	{
-		if (must_stop(self))
-			return false;
-		eval_row(self, batch, selection->rows[i], result);
+		if (!type.by_value && !value->isnull)
+			pfree(DatumGetPointer(value->value));
+		MemoryContextSwitchTo(self->evaluator->memory);
+		*value = (NullableDatum){isnull ? 0 : datumCopy(fresh, type.by_value, type.length), isnull};
 	}
-	return true;
+	MemoryContextSwitchTo(caller);
+	reset_if_used(econtext->ecxt_per_tuple_memory);
+	return changed;
 }

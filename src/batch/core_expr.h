@@ -8,18 +8,30 @@
 #include "utils/memutils.h"
 
 #include "batch/expr.h"
+#include "kernels/kernels.h"
 
 typedef struct CoreExpr CoreExpr;
 
-/* An inner expression is an argument of some step, rather than the top of its tree. */
-extern CoreExpr *core_expr_compile(Evaluator *evaluator, Expr *expr, bool is_inner);
+/* For an expression of the plan, whose inputs are its referenced_columns(). */
+extern CoreExpr *core_expr_over_columns(Evaluator *evaluator, Expr *expr);
 
 /*
- * The rows that are not selected get a valid value too, perhaps NULL.  Returns false if it stopped
- * because the values are too large: see arena_is_full() and, for the top, arena_overflows().
+ * For one whose inputs are computed.  core_input() appends to a list the Var that stands for
+ * another input, of the same type as the given expression.  An input of type numeric may hold
+ * decimals.
  */
-extern bool core_expr_eval(CoreExpr *expr, const Batch *batch, const Selection *selection,
-						   Column result);
+extern Var *core_input(List **inputs, Node *replaced);
+extern CoreExpr *core_expr_over_inputs(Evaluator *evaluator, Expr *expr, List *inputs);
+
+/* For a function or operator, whose inputs are its arguments. */
+extern CoreExpr *core_expr_over_arguments(Evaluator *evaluator, Expr *call);
+
+/* Puts values in the scratch arena.  Returns false if it may stop, and did because that is full. */
+extern bool core_expr_eval(CoreExpr *self, const Operand *inputs, const Selection *selection,
+						   Column result, bool may_stop);
+
+/* For one without inputs.  The value starts as NULL, and is kept.  Returns whether it changed. */
+extern bool core_expr_refresh(CoreExpr *self, NullableDatum *value);
 
 /* Saves most rows a call.  An expanded value is a child context, which isReset does not tell of. */
 static inline void

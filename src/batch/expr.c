@@ -2,77 +2,47 @@
  * expr.c
  *	  Evaluates expressions over a batch.
  *
- * The top of an expression runs in kernels as far as there are any, and core evaluates what lies
- * below them a row at a time.  Core also takes over a batch on which a kernel gives up, so every
- * error is core's own.
+ * Each step runs over exactly the rows for which core would evaluate its expression.  By-reference
+ * values on the way to a result go in a scratch arena.  If they fill it, the rows are evaluated
+ * again, fewer at a time.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
-#include "utils/array.h"
+#include "miscadmin.h"
 
-#include "batch/expr.h"
-#include "batch/kernels.h"
-#include "batch/core_expr.h"
+#include "batch/expr_step.h"
+#include "kernels/decimal.h"
 
-/* A longer IN list is left to core, which hashes it. */
-#define MAX_LISTED_VALUES 8
-#define MAX_STEPS 48
-
-typedef enum StepKind
+/* One evaluation of some of a batch's rows. */
+typedef struct Pass
 {
-	STEP_COLUMN,
-	STEP_CONSTANT,
-	STEP_NULL_TEST,
-	STEP_KERNEL,
-	STEP_NOT,
-	STEP_AND,
-	STEP_OR,
-	STEP_CASE, /* its arguments are each condition and its result, then the default */
-	STEP_COALESCE,
-	STEP_CORE
-} StepKind;
+	BatchExpr *expr;
+	const Batch *batch;
+	uint64 call;	  /* the first scope of this batch */
+	int ntemporaries; /* that are in use */
+	bool may_stop;
+} Pass;
 
-struct BatchExpr
+/*
+ * The rows that reach some part of an expression.  They are among those of the enclosing scope, so
+ * a shared step that ran there need not run again.
+ */
+typedef struct Scope
 {
-	StepKind kind;
-	ColumnType type;
-	Column result;
-	List *arguments; /* BatchExpr */
+	const Selection *rows;
+	int count; /* of the rows, which a CASE brings up to date only after each branch */
+	uint64 id;
+	const struct Scope *enclosing;
+} Scope;
 
-	int column;		/* STEP_COLUMN */
-	bool want_null; /* STEP_NULL_TEST */
-	Kernel kernel;
-	CoreExpr *core; /* STEP_CORE, and the top of the tree */
-};
-
-static bool
-collect_columns(Node *node, Bitmapset **columns)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var) && ((Var *) node)->varattno > 0)
-		*columns = bms_add_member(*columns, ((Var *) node)->varattno - 1);
-	return expression_tree_walker(node, collect_columns, columns);
-}
-
-Bitmapset *
-referenced_columns(Node *expr)
-{
-	Bitmapset *columns = NULL;
-
-	collect_columns(expr, &columns);
-	return columns;
-}
+/* These return false if the scratch arena is full. */
+static bool eval_step(Pass *pass, Step *step, const Scope *scope, Operand *result);
 
 Evaluator *
 evaluator_create(PlanState *node, TupleDesc row_type, int first_attno, Arena *values)
 {
-	Evaluator *evaluator = palloc(sizeof(Evaluator));
+	Evaluator *evaluator = palloc0(sizeof(Evaluator));
 	TupleTableSlot *slot = ExecInitExtraTupleSlot(node->state, row_type, &TTSOpsVirtual);
 
 	evaluator->node = node;
@@ -80,354 +50,529 @@ evaluator_create(PlanState *node, TupleDesc row_type, int first_attno, Arena *va
 	evaluator->econtext->ecxt_scantuple = ExecStoreAllNullTuple(slot);
 	evaluator->first_attno = first_attno;
 	evaluator->values = values;
-	evaluator->constants = arena_create();
+	evaluator->memory = CurrentMemoryContext;
+	evaluator->scratch = arena_create();
 	return evaluator;
 }
 
-static Expr *
-without_relabeling(Expr *expr)
+static Scope
+enter_scope(Pass *pass, const Selection *rows, const Scope *enclosing)
 {
-	while (IsA(expr, RelabelType))
-		expr = ((RelabelType *) expr)->arg;
-	return expr;
+	return (Scope){rows, rows->count, ++pass->expr->last_scope, enclosing};
 }
 
-Var *
-as_column(Node *expr)
+/* It is the caller's until ntemporaries is set back. */
+static Column
+take_temporary(Pass *pass)
 {
-	Expr *bare = without_relabeling((Expr *) expr);
+	Evaluator *evaluator = pass->expr->evaluator;
 
-	return IsA(bare, Var) ? (Var *) bare : NULL;
-}
-
-/* The comparisons that a column's test against a short constant list stands for, or NIL. */
-static List *
-spell_out_list(const ScalarArrayOpExpr *test)
-{
-	Const *list = lsecond(test->args);
-	List *comparisons = NIL;
-	ArrayIterator iterator;
-	ArrayType *array;
-	ColumnType type;
-	NullableDatum value;
-
-	if (as_column(linitial(test->args)) == NULL || !IsA(list, Const) || list->constisnull ||
-		find_kernel(test->opfuncid, test->inputcollid) == NULL)
-		return NIL;
-	array = DatumGetArrayTypeP(list->constvalue);
-	if (ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) > MAX_LISTED_VALUES)
-		return NIL;
-
-	type = column_type(ARR_ELEMTYPE(array));
-	iterator = array_create_iterator(array, 0, NULL);
-	while (array_iterate(iterator, &value.value, &value.isnull))
+	if (pass->ntemporaries == list_length(evaluator->temporaries))
 	{
-		Const *element = makeConst(ARR_ELEMTYPE(array), -1, InvalidOid, type.length, value.value,
-								   value.isnull, type.by_value);
+		MemoryContext caller = MemoryContextSwitchTo(evaluator->memory);
+		Column *column = palloc(sizeof(Column));
 
-		comparisons =
-			lappend(comparisons,
-					makeFuncExpr(test->opfuncid, BOOLOID, list_make2(linitial(test->args), element),
-								 InvalidOid, test->inputcollid, COERCE_EXPLICIT_CALL));
+		*column = column_create();
+		evaluator->temporaries = lappend(evaluator->temporaries, column);
+		MemoryContextSwitchTo(caller);
 	}
-	return comparisons;
-}
-
-static List *
-case_arguments(const CaseExpr *expr)
-{
-	List *arguments = NIL;
-	ListCell *cell;
-
-	foreach(cell, expr->args)
-		arguments = lappend(lappend(arguments, lfirst_node(CaseWhen, cell)->expr),
-							lfirst_node(CaseWhen, cell)->result);
-	return lappend(arguments, expr->defresult);
-}
-
-/* Sets the step's kind, and returns its arguments.  There are none if core must evaluate it. */
-static List *
-choose_step(BatchExpr *step, Expr *expr)
-{
-	static const StepKind boolean_steps[] = {
-		[AND_EXPR] = STEP_AND, [OR_EXPR] = STEP_OR, [NOT_EXPR] = STEP_NOT};
-
-	switch (nodeTag(expr))
-	{
-		case T_OpExpr:
-			step->kind = STEP_KERNEL;
-			step->kernel = find_kernel(((OpExpr *) expr)->opfuncid, ((OpExpr *) expr)->inputcollid);
-			return step->kernel ? ((OpExpr *) expr)->args : NIL;
-		case T_FuncExpr:
-			step->kind = STEP_KERNEL;
-			step->kernel =
-				find_kernel(((FuncExpr *) expr)->funcid, ((FuncExpr *) expr)->inputcollid);
-			return step->kernel ? ((FuncExpr *) expr)->args : NIL;
-		case T_NullTest:
-			step->kind = STEP_NULL_TEST;
-			step->want_null = ((NullTest *) expr)->nulltesttype == IS_NULL;
-			return ((NullTest *) expr)->argisrow ? NIL : list_make1(((NullTest *) expr)->arg);
-		case T_BoolExpr:
-			step->kind = boolean_steps[((BoolExpr *) expr)->boolop];
-			return ((BoolExpr *) expr)->args;
-		case T_ScalarArrayOpExpr:
-			step->kind = ((ScalarArrayOpExpr *) expr)->useOr ? STEP_OR : STEP_AND;
-			return spell_out_list((ScalarArrayOpExpr *) expr);
-		case T_CaseExpr:
-			step->kind = STEP_CASE;
-			return ((CaseExpr *) expr)->arg ? NIL : case_arguments((CaseExpr *) expr);
-		case T_CoalesceExpr:
-			step->kind = STEP_COALESCE;
-			return ((CoalesceExpr *) expr)->args;
-		default:
-			return NIL;
-	}
-}
-
-/* Every step has arrays of its own, so only so many are made, and core takes what is left. */
-static BatchExpr *
-compile_step(Evaluator *evaluator, Expr *expr, int *steps_left)
-{
-	BatchExpr *step = palloc0(sizeof(BatchExpr));
-	List *arguments;
-	ListCell *cell;
-
-	expr = without_relabeling(expr);
-	step->type = column_type(exprType((Node *) expr));
-	if (IsA(expr, Var))
-	{
-		step->kind = STEP_COLUMN;
-		step->column = ((Var *) expr)->varattno - evaluator->first_attno;
-		return step;
-	}
-
-	step->result = column_create();
-	if (IsA(expr, Const))
-	{
-		Const *constant = (Const *) expr;
-
-		step->kind = STEP_CONSTANT;
-		column_fill(step->result, BATCH_ROWS,
-					constant->constisnull ?
-						0 :
-						arena_copy(evaluator->constants, constant->constvalue, step->type),
-					constant->constisnull);
-		return step;
-	}
-
-	/* Core must initialize a SubPlan only once, so such a tree is left to it whole. */
-	arguments = contain_subplans((Node *) expr) ? NIL : choose_step(step, expr);
-	if (arguments == NIL || list_length(arguments) > *steps_left)
-	{
-		step->kind = STEP_CORE;
-		step->core = core_expr_compile(evaluator, expr, *steps_left < MAX_STEPS);
-		return step;
-	}
-
-	*steps_left -= list_length(arguments);
-	foreach(cell, arguments)
-		step->arguments =
-			lappend(step->arguments, compile_step(evaluator, lfirst(cell), steps_left));
-	return step;
-}
-
-BatchExpr *
-batch_expr_compile(Evaluator *evaluator, Expr *expr)
-{
-	int steps_left = MAX_STEPS;
-	BatchExpr *top = compile_step(evaluator, expr, &steps_left);
-
-	/* This also checks the right to execute the functions that kernels stand in for. */
-	if (top->arguments != NIL)
-		top->core = core_expr_compile(evaluator, expr, false);
-	return top;
-}
-
-List *
-batch_exprs_compile(Evaluator *evaluator, List *exprs)
-{
-	List *compiled = NIL;
-	ListCell *cell;
-
-	foreach(cell, exprs)
-		compiled = lappend(compiled, batch_expr_compile(evaluator, lfirst(cell)));
-	return compiled;
+	return *(Column *) list_nth(evaluator->temporaries, pass->ntemporaries++);
 }
 
 static void
-either_null(bool *restrict result, const bool *left, const bool *right, int nrows)
+copy_rows(Column to, Operand from, const Selection *rows)
 {
-	/* As bytes, because compilers do not vectorize arithmetic on bool. */
-	for (int i = 0; i < nrows; i++)
-		((uint8 *) result)[i] = ((const uint8 *) left)[i] | ((const uint8 *) right)[i];
+	for (int i = 0; i < rows->count; i++)
+	{
+		RowIndex row = rows->rows[i];
+
+		to.values[row] = operand_value(from, row);
+		to.nulls[row] = operand_is_null(from, row);
+	}
 }
 
-static bool eval_step(BatchExpr *step, const Batch *batch, const Selection *selection,
-					  Column *result);
+static void
+fill_rows(Column to, NullableDatum value, const Selection *rows)
+{
+	copy_rows(to, uniform_operand(&value), rows);
+}
 
 static bool
-eval_unary_or_binary(BatchExpr *step, const Batch *batch, const Selection *selection)
+eval_arguments(Pass *pass, Step *step, const Scope *scope, Operand *arguments)
 {
-	Column result = step->result;
-	int nrows = batch->nrows;
-	Column left;
-	Column right;
-
-	if (!eval_step(linitial(step->arguments), batch, selection, &left))
-		return false;
-	right = left;
-	if (list_length(step->arguments) == 2 &&
-		!eval_step(lsecond(step->arguments), batch, selection, &right))
-		return false;
-
-	if (step->kind == STEP_NULL_TEST)
+	for (int i = 0; i < list_length(step->arguments); i++)
 	{
-		for (int i = 0; i < nrows; i++)
-			result.values[i] = left.nulls[i] == step->want_null;
-		memset(result.nulls, false, nrows);
+		if (!eval_step(pass, step_argument(step, i), scope, &arguments[i]))
+			return false;
+	}
+	return true;
+}
+
+/* Sets the result's nulls as a strict function has them, and leaves the call the other rows. */
+static void
+skip_nulls(KernelCall *call, int narguments, Selection *remaining)
+{
+	const Selection *rows = call->rows;
+	Operand a = call->arguments[0];
+	Operand b = call->arguments[1];
+	Operand c = call->arguments[2];
+	bool *nulls = call->result.nulls;
+	int count = 0;
+
+	for (int i = 0; i < narguments && call->dense; i++)
+		call->dense = memchr(call->arguments[i].column.nulls, true,
+							 operand_is_uniform(call->arguments[i]) ? 1 : rows->count) == NULL;
+	if (call->dense)
+	{
+		memset(nulls, false, rows->count);
+		return;
+	}
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		RowIndex row = rows->rows[i];
+		bool isnull = operand_is_null(a, row) | operand_is_null(b, row) | operand_is_null(c, row);
+
+		nulls[row] = isnull;
+		remaining->rows[count] = row;
+		count += !isnull;
+	}
+	remaining->count = count;
+	call->rows = remaining;
+}
+
+/* Apart from eval_kernel(), so that its selections are not on the stack of each level. */
+static pg_noinline bool
+run_kernel(Pass *pass, Step *step, const KernelCall *prepared)
+{
+	KernelCall call = *prepared;
+	Evaluator *evaluator = pass->expr->evaluator;
+	Selection remaining;
+	Selection declined;
+
+	skip_nulls(&call, list_length(step->arguments), &remaining);
+	declined.count = 0;
+	call.declined = &declined;
+	if (call.rows->count > 0)
+		step->kernel->run(&call);
+	if (declined.count == 0)
+		return true;
+
+	if (step->core == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(evaluator->memory);
+
+		step->core = core_expr_over_arguments(evaluator, step->call);
+		MemoryContextSwitchTo(caller);
+	}
+	return core_expr_eval(step->core, call.arguments, &declined, call.result, pass->may_stop);
+}
+
+static bool
+eval_kernel(Pass *pass, Step *step, const Scope *scope, Column result)
+{
+	KernelCall call = {.rows = scope->rows,
+					   .dense = scope->count == pass->batch->nrows,
+					   .result = result,
+					   .result_length = step->type.length,
+					   .variant = step->kernel->variant,
+					   .arena = pass->expr->evaluator->scratch,
+					   .cache = &step->kernel_cache,
+					   .cache_memory = pass->expr->evaluator->memory};
+
+	if (!eval_arguments(pass, step, scope, call.arguments))
+		return false;
+	for (int i = list_length(step->arguments); i < MAX_KERNEL_ARGUMENTS; i++)
+		call.arguments[i] = call.arguments[0];
+	return run_kernel(pass, step, &call);
+}
+
+static bool
+eval_core(Pass *pass, Step *step, const Scope *scope, Column result)
+{
+	Operand *inputs = arena_alloc(pass->expr->evaluator->scratch,
+								  list_length(step->arguments) * sizeof(Operand), MAXIMUM_ALIGNOF);
+
+	return eval_arguments(pass, step, scope, inputs) &&
+		   core_expr_eval(step->core, inputs, scope->rows, result, pass->may_stop);
+}
+
+static bool
+eval_in_list(Pass *pass, Step *step, const Scope *scope, Column result)
+{
+	Operand arguments[2] = {0};
+	Column values;
+
+	if (!eval_arguments(pass, step, scope, arguments))
+		return false;
+	values = arguments[0].column;
+	if (step_argument(step, 0)->may_be_packed)
+	{
+		values = take_temporary(pass);
+		copy_rows(values, arguments[0], scope->rows);
+		decimals_to_numerics(values, scope->rows, pass->expr->evaluator->scratch);
+	}
+	in_list_load(step->list, step_argument(step, 1)->value, step_argument(step, 1)->version);
+	in_list_test(step->list, values, scope->rows, result);
+	return true;
+}
+
+static bool
+eval_unary(Pass *pass, Step *step, const Scope *scope, Column result)
+{
+	const Selection *rows = scope->rows;
+	Operand argument;
+
+	if (!eval_step(pass, step_argument(step, 0), scope, &argument))
+		return false;
+	if (step->kind == STEP_PACK)
+	{
+		decimals_pack(result, argument.column, rows);
 		return true;
 	}
-	either_null(result.nulls, left.nulls, right.nulls, nrows);
-	if (step->kind == STEP_KERNEL)
-		return step->kernel(result, left.values, right.values, nrows, step->type.length);
-	for (int i = 0; i < nrows; i++)
-		result.values[i] = left.values[i] == 0;
+	for (int i = 0; i < rows->count; i++)
+	{
+		RowIndex row = rows->rows[i];
+		bool isnull = operand_is_null(argument, row);
+
+		result.values[row] = step->kind == STEP_NOT ? operand_value(argument, row) == 0 : isnull;
+		result.nulls[row] = step->kind == STEP_NOT && isnull;
+	}
 	return true;
+}
+
+static void
+copy_selection(Selection *to, const Selection *from)
+{
+	to->count = from->count;
+	memcpy(to->rows, from->rows, from->count * sizeof(RowIndex));
 }
 
 /* As in core, a row meets no argument after the one that decides it. */
-static bool
-eval_connective(BatchExpr *step, const Batch *batch, const Selection *selection)
+static pg_noinline bool
+eval_connective(Pass *pass, Step *step, const Scope *enclosing, Column result)
 {
 	bool deciding = step->kind == STEP_OR;
-	Column result = step->result;
-	Selection open = *selection;
-	ListCell *cell;
+	int ntemporaries = pass->ntemporaries;
+	Selection open;
+	Scope scope;
 
-	column_fill(result, batch->nrows, !deciding, false);
-	foreach(cell, step->arguments)
+	copy_selection(&open, enclosing->rows);
+	scope = enter_scope(pass, &open, enclosing);
+	for (int position = 0; position < list_length(step->arguments) && open.count > 0; position++)
 	{
-		int total = open.count;
-		Column argument;
+		Operand argument;
+		int count = 0;
 
-		if (!eval_step(lfirst(cell), batch, &open, &argument))
+		if (!eval_step(pass, step_argument(step, position), &scope, &argument))
 			return false;
-		open.count = 0;
-		for (int i = 0; i < total; i++)
+		for (int i = 0; i < scope.count; i++)
 		{
 			RowIndex row = open.rows[i];
-			bool decides = ((argument.values[row] != 0) == deciding) & !argument.nulls[row];
+			bool isnull = operand_is_null(argument, row);
+			bool decides = ((operand_value(argument, row) != 0) == deciding) & !isnull;
 
 			result.values[row] = decides == deciding;
-			result.nulls[row] = (result.nulls[row] | argument.nulls[row]) & !decides;
-			open.rows[open.count] = row;
-			open.count += !decides;
+			result.nulls[row] = ((result.nulls[row] & (position > 0)) | isnull) & !decides;
+			open.rows[count] = row;
+			count += !decides;
 		}
+		scope.count = open.count = count;
+		pass->ntemporaries = ntemporaries;
 	}
 	return true;
 }
 
 static bool
-copy_branch(BatchExpr *branch, const Batch *batch, const Selection *taken, Column result)
+eval_branch(Pass *pass, Step *branch, const Scope *scope, Column result)
 {
-	Column values;
+	int ntemporaries = pass->ntemporaries;
+	Operand values;
 
-	if (!eval_step(branch, batch, taken, &values))
+	if (scope->count == 0)
+		return true;
+	if (!eval_step(pass, branch, scope, &values))
 		return false;
-	for (int i = 0; i < taken->count; i++)
-	{
-		result.values[taken->rows[i]] = values.values[taken->rows[i]];
-		result.nulls[taken->rows[i]] = values.nulls[taken->rows[i]];
-	}
+	copy_rows(result, values, scope->rows);
+	pass->ntemporaries = ntemporaries;
 	return true;
 }
 
-static bool
-eval_case(BatchExpr *step, const Batch *batch, const Selection *selection)
+static pg_noinline bool
+eval_case(Pass *pass, Step *step, const Scope *enclosing, Column result)
 {
-	Selection open = *selection;
+	int ntemporaries = pass->ntemporaries;
+	Selection open;
 	Selection taken;
+	Scope scope;
 
-	column_fill(step->result, batch->nrows, 0, true);
-	for (int when = 0; when + 1 < list_length(step->arguments); when += 2)
+	copy_selection(&open, enclosing->rows);
+	scope = enter_scope(pass, &open, enclosing);
+	for (int when = 0; when + 1 < list_length(step->arguments) && open.count > 0; when += 2)
 	{
-		int total = open.count;
-		Column condition;
+		Operand condition;
+		Scope branch;
+		int ntaken = 0;
 
-		if (!eval_step(list_nth(step->arguments, when), batch, &open, &condition))
+		if (!eval_step(pass, step_argument(step, when), &scope, &condition))
 			return false;
-		taken.count = open.count = 0;
-		for (int i = 0; i < total; i++)
+		for (int i = 0; i < scope.count; i++)
 		{
 			RowIndex row = open.rows[i];
-			bool holds = (condition.values[row] != 0) & !condition.nulls[row];
 
-			taken.rows[taken.count] = open.rows[open.count] = row;
-			taken.count += holds;
-			open.count += !holds;
+			taken.rows[ntaken] = open.rows[i - ntaken] = row;
+			ntaken += (operand_value(condition, row) != 0) & !operand_is_null(condition, row);
 		}
-		if (!copy_branch(list_nth(step->arguments, when + 1), batch, &taken, step->result))
+		pass->ntemporaries = ntemporaries;
+
+		taken.count = ntaken;
+		branch = enter_scope(pass, &taken, &scope);
+		if (!eval_branch(pass, step_argument(step, when + 1), &branch, result))
 			return false;
+		scope.count = open.count = scope.count - ntaken;
 	}
-	return copy_branch(llast(step->arguments), batch, &open, step->result);
+	return eval_branch(pass, llast(step->arguments), &scope, result);
 }
 
-static bool
-eval_coalesce(BatchExpr *step, const Batch *batch, const Selection *selection)
+static pg_noinline bool
+eval_coalesce(Pass *pass, Step *step, const Scope *enclosing, Column result)
 {
-	Selection open = *selection;
-	ListCell *cell;
+	Selection open;
+	Scope scope;
 
-	column_fill(step->result, batch->nrows, 0, true);
-	foreach(cell, step->arguments)
+	copy_selection(&open, enclosing->rows);
+	scope = enter_scope(pass, &open, enclosing);
+	for (int position = 0; position < list_length(step->arguments); position++)
 	{
-		int total = open.count;
+		int count = 0;
 
-		if (!copy_branch(lfirst(cell), batch, &open, step->result))
+		if (!eval_branch(pass, step_argument(step, position), &scope, result))
 			return false;
-		open.count = 0;
-		for (int i = 0; i < total; i++)
+		for (int i = 0; i < scope.count; i++)
 		{
-			open.rows[open.count] = open.rows[i];
-			open.count += step->result.nulls[open.rows[i]];
+			open.rows[count] = open.rows[i];
+			count += result.nulls[open.rows[i]];
 		}
+		scope.count = open.count = count;
 	}
 	return true;
 }
 
-/* Returns false if a kernel gave up. */
-static bool
-eval_step(BatchExpr *step, const Batch *batch, const Selection *selection, Column *result)
+/* For a step that has the same value in every row.  Returns NULL for any other. */
+static NullableDatum *
+uniform_value(Pass *pass, Step *step)
 {
-	*result = step->kind == STEP_COLUMN ? batch->columns[step->column] : step->result;
+	NullableDatum *argument;
+
 	switch (step->kind)
 	{
-		case STEP_NULL_TEST:
+		case STEP_CONSTANT:
+			return &step->value;
+		case STEP_INVARIANT:
+			if (!step->has_value || (step->reads_parameter && step->known_for != pass->call))
+				step->version += core_expr_refresh(step->core, &step->value);
+			step->has_value = true;
+			step->known_for = pass->call;
+			return &step->value;
+		case STEP_PACK:
+			argument = uniform_value(pass, step_argument(step, 0));
+			if (argument == NULL)
+				return NULL;
+			step->value = *argument;
+			if (!argument->isnull)
+				step->value.value = decimal_pack(argument->value);
+			return &step->value;
+		default:
+			return NULL;
+	}
+}
+
+static bool
+eval_into(Pass *pass, Step *step, const Scope *scope, Column result)
+{
+	switch (step->kind)
+	{
 		case STEP_KERNEL:
-		case STEP_NOT:
-			return eval_unary_or_binary(step, batch, selection);
+			return eval_kernel(pass, step, scope, result);
+		case STEP_CORE:
+			return eval_core(pass, step, scope, result);
+		case STEP_IN_LIST:
+			return eval_in_list(pass, step, scope, result);
 		case STEP_AND:
 		case STEP_OR:
-			return eval_connective(step, batch, selection);
+			return eval_connective(pass, step, scope, result);
 		case STEP_CASE:
-			return eval_case(step, batch, selection);
+			return eval_case(pass, step, scope, result);
 		case STEP_COALESCE:
-			return eval_coalesce(step, batch, selection);
-		case STEP_CORE:
-			return core_expr_eval(step->core, batch, selection, step->result);
+			return eval_coalesce(pass, step, scope, result);
 		default:
+			return eval_unary(pass, step, scope, result);
+	}
+}
+
+/* The scope must have some row. */
+static bool
+eval_step(Pass *pass, Step *step, const Scope *scope, Operand *result)
+{
+	NullableDatum *uniform = uniform_value(pass, step);
+	const Scope *widest = scope;
+	int ntemporaries;
+
+	if (uniform || step->kind == STEP_COLUMN)
+	{
+		*result =
+			uniform ? uniform_operand(uniform) : column_operand(pass->batch->columns[step->column]);
+		return true;
+	}
+
+	*result = column_operand(step->result.values ? step->result : take_temporary(pass));
+	for (const Scope *outer = scope; outer && step->result.values; outer = outer->enclosing)
+	{
+		if (outer->id == step->known_for)
 			return true;
+		if (outer->count == scope->count)
+			widest = outer;
+	}
+
+	ntemporaries = pass->ntemporaries;
+	if (!eval_into(pass, step, scope, result->column))
+		return false;
+	pass->ntemporaries = ntemporaries;
+	step->known_for = widest->id;
+	return true;
+}
+
+/* Moves an output's values out of the scratch arena, and to where its owner keeps them. */
+static void
+keep_output(const Output *output, Operand from, const Selection *rows, Arena *values)
+{
+	ColumnType type = output->step->type;
+	bool may_be_packed = output->step->may_be_packed;
+	Column to = output->copy;
+
+	if (operand_is_uniform(from))
+	{
+		NullableDatum value = {operand_value(from, 0), operand_is_null(from, 0)};
+
+		if (!value.isnull && output->step->kind != STEP_CONSTANT &&
+			!(may_be_packed && decimal_is_packed(value.value)))
+			value.value = arena_copy(values, value.value, type);
+		fill_rows(to, value, rows);
+		return;
+	}
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		RowIndex row = rows->rows[i];
+		Datum value = from.column.values[row];
+
+		to.nulls[row] = from.column.nulls[row];
+		if (from.column.nulls[row])
+			to.values[row] = 0;
+		else if (may_be_packed && decimal_is_packed(value))
+			to.values[row] = output->as_decimals ? value : decimal_to_numeric(value, values);
+		else if (unlikely(arena_overflows(values)))
+			to.nulls[row] = true;
+		else
+			to.values[row] = arena_copy(values, value, type);
+	}
+}
+
+static bool
+eval_chunk(BatchExpr *expr, const Batch *batch, const Selection *rows, uint64 call)
+{
+	Pass pass = {expr, batch, call, .may_stop = rows->count > 1};
+	Scope scope = enter_scope(&pass, rows, NULL);
+
+	if (expr->evaluator->scratch->used > 0)
+		arena_reset(expr->evaluator->scratch);
+	for (int i = 0; i < expr->noutputs; i++)
+	{
+		Output *output = &expr->outputs[i];
+		Operand result;
+
+		pass.ntemporaries = 0;
+		if (!eval_step(&pass, output->step, &scope, &result))
+			return false;
+		if (output->copy.values)
+			keep_output(output, result, rows, expr->evaluator->values);
+	}
+	return true;
+}
+
+/* The owner will discard the batch, so its remaining rows need only be valid. */
+static bool
+abandon_rows(BatchExpr *expr, const Selection *rows)
+{
+	bool has_references = false;
+
+	for (int i = 0; i < expr->noutputs; i++)
+		has_references |= expr->outputs[i].copy.values && !expr->outputs[i].step->type.by_value;
+	if (!has_references || !arena_overflows(expr->evaluator->values))
+		return false;
+
+	for (int i = 0; i < expr->noutputs; i++)
+	{
+		Output *output = &expr->outputs[i];
+
+		if (output->step->kind != STEP_COLUMN)
+			fill_rows(output->copy.values ? output->copy : output->step->result,
+					  (NullableDatum){.isnull = true}, rows);
+	}
+	return true;
+}
+
+static void
+eval_in_chunks(BatchExpr *expr, const Batch *batch, const Selection *selection, uint64 call)
+{
+	Selection chunk;
+
+	for (int done = 0; done < selection->count;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		chunk.count = Min(expr->chunk_rows, selection->count - done);
+		memcpy(chunk.rows, selection->rows + done, chunk.count * sizeof(RowIndex));
+		if (!abandon_rows(expr, &chunk) && !eval_chunk(expr, batch, &chunk, call))
+		{
+			expr->chunk_rows = Max(chunk.count / 4, 1);
+			continue;
+		}
+		done += chunk.count;
+		if (expr->evaluator->scratch->used < BATCH_VALUE_BYTES / 2)
+			expr->chunk_rows = Min(expr->chunk_rows * 2, BATCH_ROWS);
+	}
+}
+
+void
+batch_expr_eval_all(BatchExpr *exprs, const Batch *batch, const Selection *selection,
+					Column *results)
+{
+	eval_in_chunks(exprs, batch, selection, ++exprs->last_scope);
+	for (int i = 0; i < exprs->noutputs; i++)
+	{
+		const Output *output = &exprs->outputs[i];
+
+		if (output->step->kind == STEP_COLUMN)
+			results[i] = batch->columns[output->step->column];
+		else
+			results[i] = output->copy.values ? output->copy : output->step->result;
 	}
 }
 
 Column
 batch_expr_eval(BatchExpr *expr, const Batch *batch, const Selection *selection)
 {
-	Column result;
+	Column result = {0};
 
-	if (!eval_step(expr, batch, selection, &result) && expr->kind != STEP_CORE)
-		core_expr_eval(expr->core, batch, selection, result);
+	Assert(expr->noutputs == 1);
+	batch_expr_eval_all(expr, batch, selection, &result);
 	return result;
+}
+
+void
+batch_expr_select(BatchExpr *condition, const Batch *batch, Selection *selection)
+{
+	select_true(selection, selection, batch_expr_eval(condition, batch, selection));
 }
 
 void
@@ -436,8 +581,33 @@ batch_filter(List *conditions, const Batch *batch, Selection *selection)
 	ListCell *cell;
 
 	foreach(cell, conditions)
+		batch_expr_select(lfirst(cell), batch, selection);
+}
+
+bool
+batch_expr_is_harmless(const BatchExpr *expr)
+{
+	ListCell *cell;
+
+	foreach(cell, expr->invariants)
 	{
-		if (selection->count > 0)
-			select_true(selection, selection, batch_expr_eval(lfirst(cell), batch, selection));
+		if (!((Step *) lfirst(cell))->has_value)
+			return false;
 	}
+	return expr->is_harmless;
+}
+
+void
+batch_expr_rescan(BatchExpr *expr)
+{
+	ListCell *cell;
+
+	foreach(cell, expr->invariants)
+		((Step *) lfirst(cell))->has_value &= !((Step *) lfirst(cell))->reads_parameter;
+}
+
+int
+batch_expr_cost(const BatchExpr *expr)
+{
+	return expr->cost;
 }

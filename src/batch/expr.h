@@ -16,26 +16,54 @@ typedef struct Evaluator
 	ExprContext *econtext; /* its scan tuple stands for the batch's row */
 	int first_attno;	   /* of the Var that means the batch's first column */
 	Arena *values;		   /* for results; its owner resets it between batches */
-	Arena *constants;
+
+	/* For what an expression computes on the way to its result. */
+	MemoryContext memory;
+	Arena *scratch;
+	List *temporaries; /* Column */
 } Evaluator;
 
+/* One expression, or several that are evaluated together. */
 typedef struct BatchExpr BatchExpr;
 
 extern Evaluator *evaluator_create(PlanState *node, TupleDesc row_type, int first_attno,
 								   Arena *values);
 
-/* The expression must not be volatile, since it may be evaluated out of order or twice. */
+/*
+ * The expression must not be volatile, since it may be evaluated out of order or twice.  Only a
+ * SubPlan in a condition may be: that runs once for each row that reaches it.
+ */
 extern BatchExpr *batch_expr_compile(Evaluator *evaluator, Expr *expr);
 extern List *batch_exprs_compile(Evaluator *evaluator, List *exprs);
 
 /*
- * Only the selected rows can raise an error, and only they are defined in the result, which lasts
- * until the next call.
+ * Compiles expressions so that what they have in common is evaluated once.  The results at the
+ * positions in as_decimals are left as decimals: see kernels/decimal.h.
+ */
+extern BatchExpr *batch_expr_compile_all(Evaluator *evaluator, List *exprs,
+										 const Bitmapset *as_decimals);
+
+/*
+ * These read only the selected rows.  Only those are defined in a result, which lasts until the
+ * next call.
  */
 extern Column batch_expr_eval(BatchExpr *expr, const Batch *batch, const Selection *selection);
+extern void batch_expr_eval_all(BatchExpr *exprs, const Batch *batch, const Selection *selection,
+								Column *results);
 
-/* Narrows the selection by each condition in turn, as ExecQual() would for one row. */
+/* These narrow the selection, the second by each condition in turn, as ExecQual() would. */
+extern void batch_expr_select(BatchExpr *condition, const Batch *batch, Selection *selection);
 extern void batch_filter(List *conditions, const Batch *batch, Selection *selection);
+
+/*
+ * Whether it can neither fail on any row nor reveal one.  A part that reads no column might fail,
+ * so it counts only once it has been evaluated, and again after each batch_expr_rescan().
+ */
+extern bool batch_expr_is_harmless(const BatchExpr *expr);
+extern void batch_expr_rescan(BatchExpr *expr);
+
+/* Nanoseconds for each row, very roughly. */
+extern int batch_expr_cost(const BatchExpr *expr);
 
 /* The column that an expression is, apart from a relabeling of its type, or NULL. */
 extern Var *as_column(Node *expr);

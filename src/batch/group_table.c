@@ -298,16 +298,8 @@ check_keys(GroupTable *table, const Column *columns, const Selection *matched, c
 		   bool insert)
 {
 	for (int c = 0; c < table->shape.nkeys; c++)
-	{
-		KeyKind kind = table->shape.keys[c].kind;
-
-		if (kind == KEY_WORD)
-			check_column(table, c, KEY_WORD, columns, matched, hashes, insert);
-		else if (kind == KEY_BYTES)
-			check_column(table, c, KEY_BYTES, columns, matched, hashes, insert);
-		else
-			check_column(table, c, kind, columns, matched, hashes, insert);
-	}
+		FOR_KEY_KIND(kind, table->shape.keys[c].kind,
+					 check_column(table, c, kind, columns, matched, hashes, insert));
 }
 
 void

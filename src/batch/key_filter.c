@@ -10,7 +10,6 @@
 #include "postgres.h"
 
 #include "port/pg_bitutils.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -30,8 +29,7 @@ key_filter_create(KeyColumn *build_key, KeyColumn *probe_key)
 {
 	KeyFilter *filter;
 
-	if (probe_key->kind == KEY_GENERAL && probe_key->hash.fn_oid != F_HASH_NUMERIC &&
-		!(probe_key->hash.fn_oid == F_HASHBPCHAR && OidIsValid(probe_key->collation)))
+	if (probe_key->kind == KEY_GENERAL)
 		return NULL;
 
 	filter = palloc0(sizeof(KeyFilter));

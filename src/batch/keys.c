@@ -17,9 +17,9 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/uuid.h"
 
 #include "batch/keys.h"
+#include "kernels/decimal.h"
 
 /* Arbitrary odd constants with about half of their bits set. */
 #define MIX_A UINT64CONST(0x9E3779B97F4A7C15)
@@ -40,7 +40,9 @@ check_execute_permission(ObjectType type, Oid function)
 KeyKind
 key_kind(Oid equality_operator, Oid collation)
 {
-	switch (get_opcode(equality_operator))
+	Oid function = get_opcode(equality_operator);
+
+	switch (function)
 	{
 		case F_BOOLEQ:
 		case F_CHAREQ:
@@ -64,11 +66,14 @@ key_kind(Oid equality_operator, Oid collation)
 			return KEY_FLOAT8;
 		case F_BYTEAEQ:
 			return KEY_BYTES;
+		case F_BPCHAREQ:
 		case F_TEXTEQ:
 			/* Without a collation, the general path raises core's error. */
-			if (OidIsValid(collation) && get_collation_isdeterministic(collation))
-				return KEY_BYTES;
-			return KEY_GENERAL;
+			if (!OidIsValid(collation) || !get_collation_isdeterministic(collation))
+				return KEY_GENERAL;
+			return function == F_TEXTEQ ? KEY_BYTES : KEY_PADDED;
+		case F_NUMERIC_EQ:
+			return KEY_NUMERIC;
 		case F_UUID_EQ:
 			return KEY_UUID;
 		default:
@@ -102,15 +107,6 @@ multiply_and_fold(uint64 a, uint64 b)
 	return (uint64) product ^ (uint64) (product >> 64);
 }
 
-static inline uint64
-load(const char *bytes, Size size)
-{
-	uint64 word = 0;
-
-	memcpy(&word, bytes, size);
-	return word;
-}
-
 /* Reduces bytes to a word.  Overlapping loads cover a short string without a loop. */
 static inline uint64
 digest_bytes(const char *bytes, Size size)
@@ -120,14 +116,40 @@ digest_bytes(const char *bytes, Size size)
 	if (size >= 8)
 	{
 		for (Size offset = 0; offset + 8 < size; offset += 8)
-			digest = multiply_and_fold(digest ^ load(bytes + offset, 8), MIX_B) + MIX_A;
-		return digest ^ load(bytes + size - 8, 8);
+			digest = multiply_and_fold(digest ^ load_word(bytes + offset, 8), MIX_B) + MIX_A;
+		return digest ^ load_word(bytes + size - 8, 8);
 	}
 	if (size >= 4)
-		return digest ^ (load(bytes, 4) << 32 | load(bytes + size - 4, 4));
+		return digest ^ (load_word(bytes, 4) << 32 | load_word(bytes + size - 4, 4));
 	if (size > 0)
 		digest ^= (uint8) bytes[0] << 16 | (uint8) bytes[size / 2] << 8 | (uint8) bytes[size - 1];
 	return digest;
+}
+
+/* Equal numerics have the same limbs, since none has a zero at either end. */
+static inline uint64
+digest_numeric(Datum value)
+{
+	Limbs number;
+
+	if (!read_short_numeric(value, &number) && !read_numeric(value, &number))
+		return 0;
+	return digest_bytes(number.limbs, number.count * sizeof(int16)) +
+		   (number.weight * 2 + number.negative) * MIX_B;
+}
+
+/* For a varlena that is not toasted. */
+static pg_attribute_always_inline uint64
+digest_varlena(KeyKind kind, Datum value)
+{
+	Bytes contents;
+
+	if (kind == KEY_NUMERIC)
+		return digest_numeric(value);
+	read_bytes(value, &contents);
+	if (kind == KEY_PADDED)
+		contents = without_padding(contents);
+	return digest_bytes(contents.start, contents.length);
 }
 
 static uint64
@@ -136,14 +158,10 @@ digest_slow(KeyColumn *key, Datum value)
 	MemoryContext caller = MemoryContextSwitchTo(key->scratch);
 	uint64 digest;
 
-	if (key->kind == KEY_BYTES)
-	{
-		struct varlena *plain = PG_DETOAST_DATUM_PACKED(value);
-
-		digest = digest_bytes(VARDATA_ANY(plain), VARSIZE_ANY_EXHDR(plain));
-	}
-	else
+	if (key->kind == KEY_GENERAL)
 		digest = DatumGetUInt32(FunctionCall1Coll(&key->hash, key->collation, value));
+	else
+		digest = digest_varlena(key->kind, PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)));
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(key->scratch);
@@ -153,16 +171,14 @@ digest_slow(KeyColumn *key, Datum value)
 static pg_attribute_always_inline uint64
 digest_value(KeyColumn *key, KeyKind kind, Datum value)
 {
-	const char *bytes = DatumGetPointer(value);
-
 	if (kind == KEY_WORD)
 		return value;
 	if (kind == KEY_FLOAT8)
 		return DatumGetFloat8(value) == 0 || isnan(DatumGetFloat8(value)) ? 0 : value;
 	if (kind == KEY_UUID)
-		return digest_bytes(bytes, UUID_LEN);
-	if (kind == KEY_BYTES && likely(varlena_is_plain(bytes)))
-		return digest_bytes(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
+		return digest_bytes(DatumGetPointer(value), UUID_LEN);
+	if (kind != KEY_GENERAL && likely(varlena_is_plain(DatumGetPointer(value))))
+		return digest_varlena(kind, value);
 	return digest_slow(key, value);
 }
 
@@ -185,16 +201,8 @@ keys_hash_more(KeyColumn *keys, int nkeys, const Column *columns, const Selectio
 			   uint32 *hashes)
 {
 	for (int i = 0; i < nkeys; i++)
-	{
-		KeyColumn *key = &keys[i];
-
-		if (key->kind == KEY_WORD)
-			hash_column(key, KEY_WORD, columns[i], selection, hashes);
-		else if (key->kind == KEY_BYTES)
-			hash_column(key, KEY_BYTES, columns[i], selection, hashes);
-		else
-			hash_column(key, key->kind, columns[i], selection, hashes);
-	}
+		FOR_KEY_KIND(kind, keys[i].kind,
+					 hash_column(&keys[i], kind, columns[i], selection, hashes));
 }
 
 void
@@ -210,14 +218,15 @@ key_values_equal_slow(KeyColumn *key, Datum left, Datum right)
 {
 	LOCAL_FCINFO(call, 2);
 	MemoryContext caller;
+	Limbs a;
+	Limbs b;
 	bool equal;
 
-	if (key->kind == KEY_WORD)
-		return left == right;
 	if (key->kind == KEY_FLOAT8)
 		return float8_eq(DatumGetFloat8(left), DatumGetFloat8(right));
-	if (key->kind == KEY_UUID)
-		return memcmp(DatumGetPointer(left), DatumGetPointer(right), UUID_LEN) == 0;
+	if (key->kind == KEY_NUMERIC && read_short_numeric(left, &a) && read_short_numeric(right, &b))
+		return a.negative == b.negative && a.weight == b.weight && a.count == b.count &&
+			   bytes_equal(a.limbs, b.limbs, a.count * sizeof(int16));
 
 	InitFunctionCallInfoData(*call, &key->equal, 2, key->collation, NULL, NULL);
 	call->args[0] = (NullableDatum){.value = left};

@@ -7,14 +7,18 @@
 
 #include "fmgr.h"
 #include "nodes/parsenodes.h"
+#include "utils/uuid.h"
 
 #include "batch/batch.h"
+#include "batch/bytes.h"
 
 typedef enum KeyKind
 {
 	KEY_WORD,	 /* equal if the Datums are */
 	KEY_FLOAT8,	 /* but for signed zeros and NaNs */
 	KEY_BYTES,	 /* a varlena, equal if its bytes are */
+	KEY_PADDED,	 /* the same, but for trailing spaces */
+	KEY_NUMERIC, /* equal whatever their scales */
 	KEY_UUID,	 /* sixteen bytes */
 	KEY_GENERAL, /* the operator's own functions decide */
 } KeyKind;
@@ -52,40 +56,54 @@ extern void keys_hash_more(KeyColumn *keys, int nkeys, const Column *columns,
 
 extern bool key_values_equal_slow(KeyColumn *key, Datum left, Datum right);
 
-/* memcmp, without the call for short values. */
+/* Whether equal values are always identical, as 1.0 and 1.00 are not. */
 static inline bool
-bytes_equal(const char *left, const char *right, Size size)
+key_kind_is_exact(KeyKind kind)
 {
-	if (size > 16)
-		return memcmp(left, right, size) == 0;
-	if (size >= 8)
-		return (memcmp(left, right, 8) == 0) & (memcmp(left + size - 8, right + size - 8, 8) == 0);
-	if (size >= 4)
-		return (memcmp(left, right, 4) == 0) & (memcmp(left + size - 4, right + size - 4, 4) == 0);
-	return size == 0 || ((left[0] == right[0]) & (left[size / 2] == right[size / 2]) &
-						 (left[size - 1] == right[size - 1]));
+	return kind == KEY_WORD || kind == KEY_BYTES || kind == KEY_UUID;
 }
 
-static inline bool
-varlena_is_plain(const char *value)
-{
-	return VARATT_IS_1B(value) ? !VARATT_IS_1B_E(value) : VARATT_IS_4B_U(value);
-}
+/* Runs a statement with the kind as a constant, so that an inlined loop is compiled for each. */
+#define FOR_KEY_KIND(name, kind, statement)                                                        \
+	switch (kind)                                                                                  \
+	{                                                                                              \
+		KEY_KIND_CASE(name, KEY_WORD, statement)                                                   \
+		KEY_KIND_CASE(name, KEY_BYTES, statement)                                                  \
+		KEY_KIND_CASE(name, KEY_PADDED, statement)                                                 \
+		KEY_KIND_CASE(name, KEY_UUID, statement)                                                   \
+		KEY_KIND_CASE(name, KEY_NUMERIC, statement)                                                \
+		KEY_KIND_CASE(name, KEY_FLOAT8, statement)                                                 \
+		KEY_KIND_CASE(name, KEY_GENERAL, statement)                                                \
+	}
+#define KEY_KIND_CASE(name, kind, statement)                                                       \
+	case kind:                                                                                     \
+	{                                                                                              \
+		const KeyKind name = kind;                                                                 \
+                                                                                                   \
+		statement;                                                                                 \
+		break;                                                                                     \
+	}
 
-/* Compares two non-null values.  Pass a constant kind to get a loop without the switch. */
+/* Compares two non-null values.  Pass a constant kind to get a loop without the tests of it. */
 static pg_attribute_always_inline bool
 key_values_equal(KeyColumn *key, KeyKind kind, Datum left, Datum right)
 {
+	Bytes a;
+	Bytes b;
+
 	if (kind == KEY_WORD)
 		return left == right;
-	if (kind == KEY_BYTES)
+	if (kind == KEY_UUID)
+		return bytes_equal(DatumGetPointer(left), DatumGetPointer(right), UUID_LEN);
+	if (kind != KEY_FLOAT8 && kind != KEY_GENERAL &&
+		likely(read_bytes(left, &a) && read_bytes(right, &b)))
 	{
-		const char *a = DatumGetPointer(left);
-		const char *b = DatumGetPointer(right);
-
-		if (likely(varlena_is_plain(a) && varlena_is_plain(b)))
-			return VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
-				   bytes_equal(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a));
+		if (kind == KEY_PADDED)
+			return padded_equal(a, b);
+		if (contents_equal(a, b))
+			return true;
+		if (kind == KEY_BYTES)
+			return false;
 	}
 	return key_values_equal_slow(key, left, right);
 }

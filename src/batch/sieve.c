@@ -37,7 +37,6 @@ typedef struct Test
 	KeyFilter *filter;
 	Bitmapset *columns;
 	double cost;
-	bool may_go_early;
 	bool runs_subplan; /* which may be volatile, so no later test takes rows from it */
 
 	Bitmapset *welcome_columns; /* of later tests and of the output, to be filled on the way */
@@ -85,11 +84,8 @@ sieve_add_condition(Sieve *sieve, Evaluator *evaluator, Expr *condition)
 	Test *test = add_test(sieve, referenced_columns((Node *) condition));
 
 	test->condition = batch_expr_compile(evaluator, condition);
-	test->cost = 3;
+	test->cost = batch_expr_cost(test->condition);
 	test->runs_subplan = contain_subplans((Node *) condition);
-	test->may_go_early = !test->runs_subplan && !contain_leaked_vars((Node *) condition) &&
-						 !contain_mutable_functions((Node *) condition) &&
-						 pull_paramids(condition) == NULL;
 }
 
 void
@@ -108,7 +104,12 @@ sieve_add_key_filter(Sieve *sieve, int column, KeyFilter *filter)
 	test = add_test(sieve, bms_make_singleton(column));
 	test->filter = filter;
 	test->cost = filter->probe_key->kind == KEY_WORD ? INTEGER_FILTER_COST : HASHED_FILTER_COST;
-	test->may_go_early = filter->is_leakproof;
+}
+
+static bool
+may_go_early(const Test *test)
+{
+	return test->condition ? batch_expr_is_harmless(test->condition) : test->filter->is_leakproof;
 }
 
 bool
@@ -118,7 +119,7 @@ sieve_can_fail(const Sieve *sieve)
 
 	foreach(cell, sieve->tests)
 	{
-		if (!((Test *) lfirst(cell))->may_go_early)
+		if (!may_go_early(lfirst(cell)))
 			return true;
 	}
 	return false;
@@ -135,6 +136,8 @@ sieve_rescan(Sieve *sieve)
 
 		lfirst(list_nth_cell(sieve->order, foreach_current_index(cell))) = test;
 		test->rest = test->last_rest = 0;
+		if (test->condition)
+			batch_expr_rescan(test->condition);
 	}
 	sieve->rows_since_review = 0;
 	sieve->review_rows = FIRST_REVIEW_ROWS;
@@ -177,7 +180,7 @@ best_next_test(const Sieve *sieve, List *waiting, int columns_reached)
 			cost += deformer_cost(sieve->deformer, columns_reached, columns_to_reach(test));
 		yield = (1 - passing_share(test)) / (cost + 1);
 
-		if (best == NULL || (test->may_go_early && yield > best_yield))
+		if (best == NULL || (may_go_early(test) && yield > best_yield))
 		{
 			best = test;
 			best_yield = yield;
@@ -265,22 +268,6 @@ review(Sieve *sieve)
 	MemoryContextSwitchTo(caller);
 }
 
-/* Kernels read the unselected rows too, unless they are NULL. */
-static void
-nullify_unselected(const Batch *batch, const Bitmapset *columns, const Selection *selection)
-{
-	bool unselected[BATCH_ROWS];
-
-	memset(unselected, true, batch->nrows);
-	for (int i = 0; i < selection->count; i++)
-		unselected[selection->rows[i]] = false;
-	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
-	{
-		for (int row = 0; row < batch->nrows; row++)
-			batch->columns[c].nulls[row] |= unselected[row];
-	}
-}
-
 /* Returns the number of rows that it removed. */
 static int
 apply_test(Sieve *sieve, Test *test, const Batch *batch, Selection *passed)
@@ -289,10 +276,8 @@ apply_test(Sieve *sieve, Test *test, const Batch *batch, Selection *passed)
 
 	if (sieve->deformer)
 		deformer_fill(sieve->deformer, passed, test->columns, test->welcome_columns);
-	if (sieve->deformer && test->condition && count < batch->nrows)
-		nullify_unselected(batch, test->columns, passed);
 	if (test->condition)
-		select_true(passed, passed, batch_expr_eval(test->condition, batch, passed));
+		batch_expr_select(test->condition, batch, passed);
 	else
 		key_filter_select(test->filter, batch->columns[bms_next_member(test->columns, -1)], passed);
 

@@ -69,3 +69,30 @@ numeric_from_units(int128 units, int places, int scale, Arena *arena)
 	copy_bytes(VARDATA(result), (char *) first, (end - first) * sizeof(uint16));
 	return PointerGetDatum(result);
 }
+
+void
+decimals_pack(Column to, Column from, const Selection *selection)
+{
+	int count = selection->count;
+
+	for (int i = 0; i < count; i++)
+	{
+		RowIndex row = selection->rows[i];
+
+		to.nulls[row] = from.nulls[row];
+		if (!from.nulls[row])
+			to.values[row] = decimal_pack(from.values[row]);
+	}
+}
+
+void
+decimals_to_numerics(Column column, const Selection *selection, Arena *arena)
+{
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+
+		if (!column.nulls[row])
+			column.values[row] = decimal_to_numeric(column.values[row], arena);
+	}
+}

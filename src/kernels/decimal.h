@@ -13,7 +13,7 @@
 #define SKEWSALT_KERNELS_DECIMAL_H
 
 #include "batch/arena.h"
-#include "batch/keys.h"
+#include "batch/bytes.h"
 
 /* A limb is a digit in base 10,000. */
 #define LIMB_BASE 10000
@@ -48,6 +48,10 @@ extern const int64 powers_of_ten[MAX_POWER_OF_TEN + 1];
 
 /* The same three fields as a Decimal's, of any size that a numeric's short header can describe. */
 extern Datum numeric_from_units(int128 units, int places, int scale, Arena *arena);
+
+/* These convert the selected rows, the second in place. */
+extern void decimals_pack(Column to, Column from, const Selection *selection);
+extern void decimals_to_numerics(Column column, const Selection *selection, Arena *arena);
 
 static inline bool
 decimal_is_packed(Datum value)
@@ -99,6 +103,16 @@ static inline Datum
 decimal_word(Decimal number)
 {
 	return decimal_with_format(number.units, 1 << 10 | number.scale << 4 | number.places);
+}
+
+static inline Datum
+decimal_from_units(int128 units, int places, int scale, Arena *arena)
+{
+	Decimal number = {(int64) units, places, scale};
+
+	if (likely(number.units == units && decimal_fits(number)))
+		return decimal_word(number);
+	return numeric_from_units(units, places, scale, arena);
 }
 
 static inline Datum

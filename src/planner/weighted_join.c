@@ -78,7 +78,7 @@ find_identity_operators(List *columns)
 		KeyKind kind =
 			OidIsValid(equality) ? key_kind(equality, exprCollation(lfirst(cell))) : KEY_GENERAL;
 
-		if (kind == KEY_GENERAL || kind == KEY_FLOAT8)
+		if (!key_kind_is_exact(kind))
 			return NIL;
 		operators = lappend_oid(operators, equality);
 	}

@@ -1,0 +1,95 @@
+/*
+ * kernels.h
+ *	  Builtin functions that run over many rows at a time.
+ *
+ * A kernel stands in for a strict function.  It gives core's result for the rows that it takes, and
+ * declines the others, for which the function itself is then called.  So a kernel handles only the
+ * common values and never raises an error, and every error is core's own.
+ *
+ * Arguments and results of type numeric are decimals: see decimal.h.
+ */
+#ifndef SKEWSALT_KERNELS_KERNELS_H
+#define SKEWSALT_KERNELS_KERNELS_H
+
+#include "batch/arena.h"
+
+#define MAX_KERNEL_ARGUMENTS 3
+
+/* A column, or one value that every row has. */
+typedef struct Operand
+{
+	Column column;
+	uint32 row_mask; /* zero for one value */
+} Operand;
+
+typedef struct KernelCall
+{
+	Operand arguments[MAX_KERNEL_ARGUMENTS]; /* any that the function lacks repeat the first */
+	const Selection *rows;					 /* in which no argument is NULL */
+	bool dense;								 /* whether those are the batch's every row */
+	Column result;							 /* whose nulls are already false */
+	int result_length;
+	int variant;
+	Arena *arena;		 /* for results */
+	Selection *declined; /* starts empty */
+
+	const void *setup; /* for the kernel to pass something to its rows */
+	void **cache;	   /* starts as NULL, and lasts from call to call, as does cache_memory */
+	MemoryContext cache_memory;
+} KernelCall;
+
+typedef enum KernelFlags
+{
+	KERNEL_NEVER_FAILS = 1 << 0,   /* nor does the function, whatever its arguments */
+	KERNEL_TAKES_PATTERN = 1 << 1, /* the function fails only if its pattern ends in an escape */
+	KERNEL_READS_TEXT = 1 << 2,	   /* the function is a type's input, but the kernel takes text */
+
+	/* What the collation must do. */
+	KERNEL_EQUAL_BYTES = 1 << 3,
+	KERNEL_BYTE_ORDER = 1 << 4,
+	KERNEL_ASCII_CASE = 1 << 5,
+} KernelFlags;
+
+typedef struct Kernel
+{
+	Oid function;
+	void (*run)(KernelCall *call);
+	int variant; /* tells apart the functions that share a run() */
+	int flags;
+} Kernel;
+
+/* These return NULL if there is no kernel.  The second is for a cast from text through I/O. */
+extern const Kernel *find_kernel(Oid function, Oid collation);
+extern const Kernel *find_input_kernel(Oid type);
+
+static inline Operand
+column_operand(Column column)
+{
+	return (Operand){column, PG_UINT32_MAX};
+}
+
+static inline Operand
+uniform_operand(NullableDatum *value)
+{
+	return (Operand){{&value->value, &value->isnull}, 0};
+}
+
+static inline bool
+operand_is_uniform(Operand operand)
+{
+	return operand.row_mask == 0;
+}
+
+static inline Datum
+operand_value(Operand operand, uint32 row)
+{
+	return operand.column.values[row & operand.row_mask];
+}
+
+static inline bool
+operand_is_null(Operand operand, uint32 row)
+{
+	return operand.column.nulls[row & operand.row_mask];
+}
+
+#endif

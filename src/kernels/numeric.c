@@ -1,0 +1,477 @@
+/*
+ * numeric.c
+ *	  Kernels for numeric, with core's result to the digit and core's scale.
+ *
+ * Each operation is written for numbers of up to 128 bits.  The commonest also have a shortcut for
+ * two packed decimals.
+ */
+#include "postgres.h"
+
+#include "common/int.h"
+#include "port/pg_bitutils.h"
+#include "utils/numeric.h"
+
+#include "kernels/decimal.h"
+#include "kernels/family.h"
+
+/* Units of this many bits can be added, or doubled, without overflow. */
+#define WIDE_BITS 125
+#define WIDE_LIMBS 9
+#define WIDE_DIGITS (WIDE_LIMBS * LIMB_DIGITS)
+
+/* As Decimal. */
+typedef struct Wide
+{
+	int128 units;
+	int places;
+	int scale;
+} Wide;
+
+static inline uint128
+magnitude(int128 units)
+{
+	return units < 0 ? -(uint128) units : (uint128) units;
+}
+
+static inline int
+bit_length(int128 units)
+{
+	uint128 bits = magnitude(units) | 1;
+
+	return bits >> 64 ? 65 + pg_leftmost_one_pos64(bits >> 64) : 1 + pg_leftmost_one_pos64(bits);
+}
+
+/* Up to WIDE_DIGITS. */
+static inline int128
+power_of_ten(int exponent)
+{
+	return (int128) powers_of_ten[exponent / 2] * powers_of_ten[exponent - exponent / 2];
+}
+
+static inline bool
+multiply_units(int128 *units, int128 factor)
+{
+	if (bit_length(*units) + bit_length(factor) > WIDE_BITS)
+		return false;
+	*units *= factor;
+	return true;
+}
+
+static inline bool
+shift_left(int128 *units, int digits)
+{
+	return digits <= WIDE_DIGITS && multiply_units(units, power_of_ten(digits));
+}
+
+/* Truncates.  The library's 128-bit division is worth avoiding. */
+static inline int128
+divide_units(int128 dividend, int128 divisor)
+{
+	if ((magnitude(dividend) | magnitude(divisor)) >> 63 == 0)
+		return (int64) dividend / (int64) divisor;
+	return dividend / divisor;
+}
+
+static bool
+read_unpacked(Datum value, Wide *number)
+{
+	Limbs limbs;
+
+	if (!read_short_numeric(value, &limbs) || limbs.count > WIDE_LIMBS)
+		return false;
+	*number = (Wide){0, (limbs.count - 1 - limbs.weight) * LIMB_DIGITS, limbs.scale};
+	for (int i = 0; i < limbs.count; i++)
+		number->units = number->units * LIMB_BASE + limb_at(&limbs, i);
+	if (limbs.negative)
+		number->units = -number->units;
+
+	if (number->places > number->scale)
+		number->units = divide_units(number->units, powers_of_ten[number->places - number->scale]);
+	else if (number->places < 0 && !shift_left(&number->units, -number->places))
+		return false;
+	number->places = Max(Min(number->places, number->scale), 0);
+	return true;
+}
+
+static inline bool
+read_wide(Datum value, Wide *number)
+{
+	Decimal packed = decimal_fields(value);
+
+	*number = (Wide){packed.units, packed.places, packed.scale};
+	return likely(decimal_is_packed(value)) || read_unpacked(value, number);
+}
+
+/* Gives both the same places. */
+static inline bool
+read_aligned(Datum a, Datum b, Wide *left, Wide *right)
+{
+	Wide *coarser;
+	int places;
+
+	if (!read_wide(a, left) || !read_wide(b, right))
+		return false;
+	coarser = left->places < right->places ? left : right;
+	places = Max(left->places, right->places);
+	if (!shift_left(&coarser->units, places - coarser->places))
+		return false;
+	coarser->places = places;
+	return true;
+}
+
+static inline bool
+return_wide(Arena *arena, Wide number, Datum *result)
+{
+	if (number.scale > DECIMAL_MAX_SCALE)
+		return false;
+	*result = decimal_from_units(number.units, number.places, number.scale, arena);
+	return true;
+}
+
+/* The shortcut of read_aligned(). */
+static inline bool
+read_aligned_words(Datum a, Datum b, Decimal *left, Decimal *right)
+{
+	int places;
+
+	if (unlikely(!decimal_is_packed(a & b)))
+		return false;
+	*left = decimal_fields(a);
+	*right = decimal_fields(b);
+	places = Max(left->places, right->places);
+	if (unlikely(
+			pg_mul_s64_overflow(left->units, powers_of_ten[places - left->places], &left->units) ||
+			pg_mul_s64_overflow(right->units, powers_of_ten[places - right->places],
+								&right->units)))
+		return false;
+	left->places = right->places = places;
+	return true;
+}
+
+static pg_noinline bool
+compare_wide(Datum a, Datum b, int *order)
+{
+	Wide left;
+	Wide right;
+
+	if (!read_aligned(a, b, &left, &right))
+		return false;
+	*order = ORDER_OF(left.units, right.units);
+	return true;
+}
+
+ROW_KERNEL(decimal_compare)
+{
+	Decimal left;
+	Decimal right;
+	int order;
+
+	if (read_aligned_words(a, b, &left, &right))
+		return return_comparison(call, ORDER_OF(left.units, right.units), result);
+	return compare_wide(a, b, &order) && return_comparison(call, order, result);
+}
+
+static pg_noinline bool
+add_wide(Arena *arena, Datum a, Datum b, int sign, Datum *result)
+{
+	Wide left;
+	Wide right;
+
+	return read_aligned(a, b, &left, &right) &&
+		   return_wide(
+			   arena,
+			   (Wide){left.units + sign * right.units, left.places, Max(left.scale, right.scale)},
+			   result);
+}
+
+/* The variant is the sign that the second argument gets. */
+ROW_KERNEL(decimal_add)
+{
+	Decimal left;
+	Decimal right;
+	int64 sum;
+
+	if (likely(read_aligned_words(a, b, &left, &right) &&
+			   !(call->variant > 0 ? pg_add_s64_overflow(left.units, right.units, &sum) :
+									 pg_sub_s64_overflow(left.units, right.units, &sum)) &&
+			   decimal_units_fit(sum)))
+	{
+		*result = decimal_word((Decimal){sum, left.places, Max(left.scale, right.scale)});
+		return true;
+	}
+	return add_wide(call->arena, a, b, call->variant, result);
+}
+
+static pg_noinline bool
+multiply_wide(Arena *arena, Datum a, Datum b, Datum *result)
+{
+	Wide left;
+	Wide right;
+
+	return read_wide(a, &left) && read_wide(b, &right) &&
+		   multiply_units(&left.units, right.units) &&
+		   return_wide(arena,
+					   (Wide){left.units, left.places + right.places, left.scale + right.scale},
+					   result);
+}
+
+ROW_KERNEL(decimal_multiply)
+{
+	Decimal left = decimal_fields(a);
+	Decimal right = decimal_fields(b);
+	Decimal product = {0, left.places + right.places, left.scale + right.scale};
+
+	if (likely(decimal_is_packed(a & b) &&
+			   !pg_mul_s64_overflow(left.units, right.units, &product.units) &&
+			   decimal_fits(product)))
+	{
+		*result = decimal_word(product);
+		return true;
+	}
+	return multiply_wide(call->arena, a, b, result);
+}
+
+/* The first limb of a number as core would store it, and that limb's weight. */
+static inline int
+first_limb(Wide number, int *weight)
+{
+	int128 units = (int128) magnitude(number.units);
+	int digits = Min(bit_length(units) * 1233 >> 12, WIDE_DIGITS); /* times log10(2) */
+	int dropped;
+
+	*weight = 0;
+	if (units == 0)
+		return 0;
+	digits += units >= power_of_ten(digits);
+	*weight = (digits - 1 - number.places) >> 2;
+	dropped = *weight * LIMB_DIGITS + number.places;
+	return (int) (dropped <= 0 ? units * powers_of_ten[-dropped] :
+								 divide_units(units, power_of_ten(dropped)));
+}
+
+/* Core shows a quotient to at least 16 significant digits, as estimated from the first limbs. */
+static inline int
+quotient_scale(Wide dividend, Wide divisor)
+{
+	int dividend_weight;
+	int divisor_weight;
+	bool below_one = first_limb(dividend, &dividend_weight) <= first_limb(divisor, &divisor_weight);
+	int scale =
+		NUMERIC_MIN_SIG_DIGITS - (dividend_weight - divisor_weight - below_one) * LIMB_DIGITS;
+
+	return Max(scale, Max(dividend.scale, divisor.scale));
+}
+
+/* A quotient by this divisor ends within so many places, if it ends at all. */
+static inline int
+terminating_places(uint64 divisor)
+{
+	int twos = pg_rightmost_one_pos64(divisor);
+	int fives = 0;
+
+	for (; divisor % 5 == 0; divisor /= 5)
+		fives++;
+	return Max(twos, fives);
+}
+
+/* The truncated quotient with that many places, and the remainder. */
+static inline bool
+divide_to_places(Wide dividend, Wide divisor, int places, int128 *quotient, int128 *remainder)
+{
+	if (!shift_left(&dividend.units, places - dividend.places + divisor.places))
+		return false;
+	*quotient = divide_units(dividend.units, divisor.units);
+	*remainder = dividend.units - *quotient * divisor.units;
+	return true;
+}
+
+ROW_KERNEL(decimal_divide)
+{
+	Wide dividend;
+	Wide divisor;
+	Wide quotient;
+	int128 remainder;
+
+	if (!read_wide(a, &dividend) || !read_wide(b, &divisor) || divisor.units == 0 ||
+		Max(magnitude(dividend.units), magnitude(divisor.units)) >=
+			(uint128) power_of_ten(WIDE_DIGITS))
+		return false;
+	quotient.scale = quotient_scale(dividend, divisor);
+
+	/* Without its trailing zeros, an exact quotient stays packed. */
+	if (decimal_is_packed(b))
+	{
+		quotient.places = dividend.places - divisor.places +
+						  terminating_places((uint64) magnitude(divisor.units));
+		quotient.places = Max(quotient.places, 0);
+		if (quotient.places <= quotient.scale &&
+			divide_to_places(dividend, divisor, quotient.places, &quotient.units, &remainder) &&
+			remainder == 0)
+			return return_wide(call->arena, quotient, result);
+	}
+
+	quotient.places = quotient.scale;
+	if (!divide_to_places(dividend, divisor, quotient.places, &quotient.units, &remainder))
+		return false;
+	if (magnitude(remainder) * 2 >= magnitude(divisor.units))
+		quotient.units += (dividend.units < 0) == (divisor.units < 0) ? 1 : -1;
+	return return_wide(call->arena, quotient, result);
+}
+
+ROW_KERNEL(decimal_modulo)
+{
+	Wide left;
+	Wide right;
+
+	if (!read_aligned(a, b, &left, &right) || right.units == 0)
+		return false;
+	left.units -= divide_units(left.units, right.units) * right.units;
+	left.scale = Max(left.scale, right.scale);
+	return return_wide(call->arena, left, result);
+}
+
+typedef enum Rounding
+{
+	TO_NEAREST, /* and half away from zero */
+	TOWARD_ZERO,
+	DOWNWARD,
+	UPWARD
+} Rounding;
+
+static inline bool
+read_rounded(Datum value, int scale, Rounding rounding, Wide *number)
+{
+	int128 unit;
+	int128 whole;
+	int128 remainder;
+
+	if (scale < 0 || !read_wide(value, number) || number->places - scale > WIDE_DIGITS)
+		return false;
+	number->scale = scale;
+	if (number->places <= scale)
+		return true;
+
+	unit = power_of_ten(number->places - scale);
+	whole = divide_units(number->units, unit);
+	remainder = number->units - whole * unit;
+	if (rounding == TO_NEAREST)
+		whole += (remainder * 2 >= unit) - (remainder * 2 <= -unit);
+	else
+		whole += (rounding == UPWARD && remainder > 0) - (rounding == DOWNWARD && remainder < 0);
+	*number = (Wide){whole, scale, scale};
+	return true;
+}
+
+ROW_KERNEL(decimal_round)
+{
+	Wide number;
+
+	return read_rounded(a, DatumGetInt32(b), call->variant, &number) &&
+		   return_wide(call->arena, number, result);
+}
+
+ROW_KERNEL(decimal_round_whole)
+{
+	return decimal_round_row(call, a, Int32GetDatum(0), c, result);
+}
+
+/* The cast to numeric(precision, scale).  A negative scale is read as too large, and so declined.
+ */
+ROW_KERNEL(decimal_apply_typmod)
+{
+	int32 typmod = DatumGetInt32(b) - VARHDRSZ;
+	int scale = typmod & 0xFFFF;
+	int digits;
+	Wide number;
+
+	if (typmod < 0 || !read_rounded(a, scale, TO_NEAREST, &number))
+		return false;
+	digits = (typmod >> 16) - scale + number.places;
+	return digits >= 0 &&
+		   magnitude(number.units) < (uint128) power_of_ten(Min(digits, WIDE_DIGITS)) &&
+		   return_wide(call->arena, number, result);
+}
+
+/* The variant is the sign that a positive argument gets.  A negative one always turns positive. */
+ROW_KERNEL(decimal_change_sign)
+{
+	Wide number;
+
+	if (!read_wide(a, &number))
+		return false;
+	number.units *= number.units < 0 ? -1 : call->variant;
+	return return_wide(call->arena, number, result);
+}
+
+ROW_KERNEL(decimal_from_integer)
+{
+	*result = decimal_from_units((int64) a, 0, 0, call->arena);
+	return true;
+}
+
+ROW_KERNEL(decimal_to_integer)
+{
+	Wide number;
+
+	if (!read_rounded(a, 0, TO_NEAREST, &number))
+		return false;
+	*result = Int64GetDatum((int64) number.units);
+	return (int64) sign_extend(*result, call->result_length) == number.units;
+}
+
+/* Both operands are exact, so their quotient is the nearest double, as core's strtod() finds. */
+ROW_KERNEL(decimal_to_double)
+{
+	Decimal number = decimal_fields(a);
+
+	*result = Float8GetDatum((float8) number.units / (float8) powers_of_ten[number.places]);
+	return decimal_is_packed(a);
+}
+
+/* Takes only digits and a point, after at most a minus sign. */
+ROW_KERNEL(decimal_from_text)
+{
+	int64 units = 0;
+	int point = -1;
+	Bytes text;
+	bool negative;
+
+	if (!read_bytes(a, &text) || text.length == 0 || text.length > MAX_POWER_OF_TEN ||
+		text.start[text.length - 1] < '0')
+		return false;
+	negative = text.start[0] == '-';
+	for (int i = negative; i < text.length; i++)
+	{
+		if (text.start[i] == '.' && point < 0)
+			point = i;
+		else if (text.start[i] >= '0' && text.start[i] <= '9')
+			units = units * 10 + (text.start[i] - '0');
+		else
+			return false;
+	}
+	point = point < 0 ? 0 : text.length - 1 - point;
+	*result = decimal_from_units(negative ? -units : units, point, point, call->arena);
+	return true;
+}
+
+/* clang-format off */
+#define CASTS(type) \
+	{F_NUMERIC_##type, decimal_from_integer, 0, KERNEL_NEVER_FAILS}, \
+	{F_##type##_NUMERIC, decimal_to_integer}
+
+const Kernel numeric_kernels[] = {
+	COMPARISONS(F_NUMERIC_, , decimal_compare),
+	{F_NUMERIC_ADD, decimal_add, 1}, {F_NUMERIC_SUB, decimal_add, -1},
+	{F_NUMERIC_MUL, decimal_multiply}, {F_NUMERIC_DIV, decimal_divide},
+	{F_NUMERIC_MOD, decimal_modulo}, {F_MOD_NUMERIC_NUMERIC, decimal_modulo},
+	{F_ABS_NUMERIC, decimal_change_sign, 1}, {F_NUMERIC_UMINUS, decimal_change_sign, -1},
+	{F_ROUND_NUMERIC_INT4, decimal_round, TO_NEAREST},
+	{F_TRUNC_NUMERIC_INT4, decimal_round, TOWARD_ZERO},
+	{F_FLOOR_NUMERIC, decimal_round_whole, DOWNWARD},
+	{F_CEIL_NUMERIC, decimal_round_whole, UPWARD}, {F_CEILING_NUMERIC, decimal_round_whole, UPWARD},
+	{F_NUMERIC_NUMERIC_INT4, decimal_apply_typmod},
+	CASTS(INT2), CASTS(INT4), CASTS(INT8),
+	{F_FLOAT8_NUMERIC, decimal_to_double},
+	{F_NUMERIC_IN, decimal_from_text, 0, KERNEL_READS_TEXT},
+	{0}};
+/* clang-format on */
