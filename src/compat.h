@@ -99,6 +99,30 @@
 #define alloc_guc_extra(size) malloc(size)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define next_sorted_datum(sort, value, isnull)                                                     \
+	tuplesort_getdatum(sort, true, false, value, isnull, NULL)
+#define all_query_relids(root) ((root)->all_query_rels)
+#else
+#define next_sorted_datum(sort, value, isnull) tuplesort_getdatum(sort, true, value, isnull, NULL)
+#define all_query_relids(root) ((root)->all_baserels)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define plan_subquery(glob, query, parent) subquery_planner(glob, query, parent, false, 0, NULL)
+#define remember_subplan_path(glob, path) ((glob)->subpaths = lappend((glob)->subpaths, path))
+#else
+#define plan_subquery(glob, query, parent) subquery_planner(glob, query, parent, false, 0)
+#define remember_subplan_path(glob, path) ((void) 0)
+#endif
+
+/* What the operator, or its negator, stands for in the ordered operator families. */
+#if PG_VERSION_NUM >= 180000
+#define btree_meanings(opno) get_op_index_interpretation(opno)
+#else
+#define btree_meanings(opno) get_op_btree_interpretation(opno)
+#endif
+
 #define CORE_HIDES_CONSTANT_JOINS (PG_VERSION_NUM < 170000)
 
 /* The table or view that a rewritten range table entry stands for, or InvalidOid. */

@@ -50,7 +50,7 @@ refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
 }
 
 /* Planning has moved parts of the block's Query into init plans, appended members and subroots. */
-static bool
+bool
 block_is_volatile(PlannerInfo *root)
 {
 	check_stack_depth();

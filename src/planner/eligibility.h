@@ -13,6 +13,7 @@ extern Refusal refuse_at_a_glance(PlannerInfo *root, const PathOptions *options,
 
 /* Use this for core's contain_volatile_functions(), which does not look inside SubPlans. */
 extern bool contains_volatile(PlannerInfo *root, void *exprs);
+extern bool block_is_volatile(PlannerInfo *root);
 
 /* columns are those of the node's inputs, and exprs all that it evaluates. */
 extern Refusal refuse_expressions(PlannerInfo *root, List *columns, List *exprs);

@@ -4,20 +4,26 @@
  */
 #include "postgres.h"
 
+#include "adaptive/adaptive_join.h"
 #include "adaptive/adaptive_plan.h"
 #include "adaptive/outer_rows.h"
-#include "adaptive/adaptive_join.h"
 #include "planner/adaptive_paths.h"
 #include "planner/aggregate_paths.h"
+#include "planner/decorrelation.h"
 #include "planner/estimates.h"
 #include "planner/exchange_paths.h"
-#include "planner/window_paths.h"
 #include "planner/join_paths.h"
+#include "planner/membership_plans.h"
 #include "planner/plan_walk.h"
 #include "planner/registry.h"
 #include "planner/repeated_gathers.h"
 #include "planner/salted_scans.h"
+#include "planner/subquery_plans.h"
+#include "planner/window_paths.h"
 #include "settings.h"
+#include "subquery/salted_lookup.h"
+#include "subquery/salted_membership.h"
+#include "subquery/subquery_plan.h"
 
 /* An entry that corrects estimates must precede those that price paths by them. */
 const NodeEntry node_registry[] = {
@@ -64,6 +70,27 @@ const NodeEntry node_registry[] = {
 		.upper_paths[UPPERREL_GROUP_AGG] = add_aggregate_paths,
 		.upper_paths[UPPERREL_DISTINCT] = add_distinct_paths,
 		.finish = materialize_repeated_gathers,
+	},
+	{
+		.scan_methods = &salted_subquery_scan_methods,
+		.enabled = &skewsalt_enable_subquery,
+		.operation = OPERATION_SUBQUERY,
+		.rewrite = attach_subquery_copies,
+		.base_paths = mark_lateral_paths,
+		.upper_paths[UPPERREL_FINAL] = survey_subqueries,
+		.finish = add_subquery_nodes,
+		.count_method_changes = subquery_method_changes,
+	},
+	{
+		/* It comes with a SaltedSubquery. */
+		.scan_methods = &salted_lookup_scan_methods,
+		.count_method_changes = lookup_method_changes,
+	},
+	{
+		.scan_methods = &salted_membership_scan_methods,
+		.enabled = &skewsalt_enable_subquery,
+		.finish = add_membership_nodes,
+		.count_method_changes = membership_method_changes,
 	},
 	{
 		/* Only a hint adds its paths. */

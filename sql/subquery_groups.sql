@@ -1,0 +1,107 @@
+-- Scalar aggregate subqueries, answered key by key and then from all their groups.
+LOAD 'skewsalt';
+CREATE TABLE sales AS
+SELECT i AS id, CASE WHEN i % 10 < 4 THEN 7 WHEN i % 10 = 4 THEN NULL ELSE i % 40 END AS shop,
+       nullif(i % 100, 15) AS cents, (i % 3)::numeric(4, 1) AS rate, 'r' || i % 5 AS region
+FROM generate_series(1, 2000) i;
+CREATE TABLE shops AS
+SELECT i AS id, nullif(i % 50, 49)::int8 AS shop, 'r' || i % 7 AS region FROM generate_series(1, 100) i;
+ANALYZE sales, shops;
+
+-- As same_rows(), and it must have been the groups that answered.
+CREATE FUNCTION by_groups(query text) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT verdict || ', by ' || (analyzed_node(query, 'SaltedSubquery', 'serial') ->> 'Method')
+    FROM same_rows(query, 'SaltedSubquery', '^serial$|^4 workers, 64kB') verdict
+$$;
+
+SET skewsalt.force = on;
+SELECT regexp_replace(trim(line), 'Memory: \d+', 'Memory: N') AS line
+FROM explained('ANALYZE',
+               'SELECT (SELECT count(*) FROM sales t WHERE t.shop = s.shop) FROM shops s') line
+WHERE line ~ 'Cache|Fallback|Method|Keys|Groups';
+RESET ALL;
+
+-- A key without rows, or a NULL key, counts 0 and sums to NULL, inside the expression and in HAVING.
+SELECT by_groups('SELECT id, (SELECT count(*) FROM sales t WHERE t.shop = s.shop) FROM shops s');
+SELECT by_groups('SELECT id, (SELECT count(cents) + coalesce(sum(cents), -1) + s.id
+                              FROM sales t WHERE s.shop = t.shop) FROM shops s');
+SELECT by_groups('SELECT id, (SELECT 1 FROM sales t WHERE t.shop = s.shop HAVING count(*) = 0) FROM shops s');
+SELECT by_groups('SELECT id, (SELECT avg(rate * cents) FILTER (WHERE cents > 9) FROM sales t
+                              WHERE t.shop = s.shop + 1 AND t.region = s.region HAVING max(id) > 1990) FROM shops s');
+
+-- In WHERE, in HAVING, and as LATERAL
+SELECT by_groups('SELECT id FROM sales s WHERE id < 200 AND cents > (SELECT avg(cents) FROM sales WHERE shop = s.shop)');
+SELECT by_groups('SELECT shop FROM shops s GROUP BY shop
+                  HAVING count(*) < (SELECT count(DISTINCT region) + 2 FROM sales WHERE shop = s.shop)');
+SELECT by_groups('SELECT s.id, n, top FROM shops s
+                  LEFT JOIN LATERAL (SELECT count(*) AS n, max(cents) AS top, 1 / count(*) AS unread
+                                     FROM sales WHERE shop = s.shop) l ON true');
+SELECT by_groups('SELECT s.id, n FROM shops s, LATERAL (SELECT count(*) AS n FROM sales WHERE shop = s.shop) l
+                  WHERE n > 49');
+
+-- Joins, CTEs that are inlined or not, and a parameter of a query further out
+SELECT by_groups('SELECT id, (SELECT sum(cents) FROM sales t JOIN shops u ON u.id = t.id AND u.region = s.region)
+                  FROM shops s');
+SELECT by_groups('WITH c AS (SELECT shop, cents FROM sales WHERE id > 1900)
+                  SELECT id, (SELECT max(cents) FROM c WHERE c.shop = s.shop) FROM shops s');
+SELECT by_groups('WITH c AS (SELECT shop, region, sum(cents) AS total FROM sales GROUP BY 1, 2)
+                  SELECT * FROM c WHERE total >= (SELECT avg(total) FROM c d WHERE d.region = c.region)');
+SELECT same_rows('SELECT n, (SELECT sum((SELECT count(*) FROM sales t WHERE t.shop = s.shop AND cents > n)) FROM shops s)
+                  FROM (VALUES (10), (50), (10), (90)) v (n)', 'SaltedSubquery', '^serial$|^4 workers$');
+
+-- Groups that exceed memory
+CREATE TABLE wide AS SELECT i AS id, md5(i::text) AS code FROM generate_series(1, 20000) i;
+CREATE INDEX ON wide (id);
+ANALYZE wide;
+\set spilled 'SELECT id, (SELECT max(code) FROM wide w WHERE w.id = t.id * 11) FROM sales t'
+SELECT by_groups(:'spilled');
+SELECT (node ->> 'Disk Usage')::int > 0 AS spilled, node -> 'Groups' AS groups
+FROM analyzed_node(:'spilled', 'SaltedSubquery', 'serial, 64kB') node;
+
+-- No error appears for a key that nobody asks about, and none is lost for a key that somebody does.
+SELECT by_groups('SELECT (SELECT 100 / (count(*) - 800) FROM sales WHERE shop = s.shop AND id % 10 < 4)
+                  FROM shops s WHERE shop <> 7');
+SELECT by_groups('SELECT (SELECT sum(100 / (shop - 7)) FROM sales WHERE shop = s.shop) FROM shops s WHERE shop <> 7');
+SELECT same_error('SELECT (SELECT 100 / (count(*) - 800) FROM sales WHERE shop = s.shop AND id % 10 < 4) FROM shops s',
+                  'SaltedSubquery');
+
+-- Privileges and row security
+CREATE ROLE regress_clerk;
+GRANT SELECT ON shops TO regress_clerk;
+\set total 'SELECT id, (SELECT sum(cents) FROM sales t WHERE t.shop = s.shop) FROM shops s'
+SET ROLE regress_clerk;
+SET skewsalt.force = on;
+SELECT error_of(:'total');
+RESET ALL;
+RESET ROLE;
+GRANT SELECT ON sales TO regress_clerk;
+ALTER TABLE sales ENABLE ROW LEVEL SECURITY;
+CREATE POLICY cheap ON sales USING (cents < 50);
+SET ROLE regress_clerk;
+SELECT by_groups(:'total');
+RESET ROLE;
+
+-- A cached plan follows its view, and an UPDATE does not see its own changes.
+CREATE VIEW dear AS SELECT * FROM sales WHERE cents > 90;
+SET skewsalt.force = on;
+SET plan_cache_mode = force_generic_plan;
+PREPARE dear_sales(int) AS
+SELECT sum((SELECT count(*) FROM dear d WHERE d.shop = s.shop AND d.id > $1)) FROM shops s;
+EXECUTE dear_sales(0);
+EXECUTE dear_sales(1000);
+CREATE OR REPLACE VIEW dear AS SELECT * FROM sales WHERE cents > 98;
+EXECUTE dear_sales(0);
+UPDATE shops s SET shop = (SELECT count(*) FROM shops t WHERE t.shop = s.shop);
+SELECT shop, count(*) FROM shops GROUP BY 1 ORDER BY 1;
+RESET ALL;
+
+-- Unforced: a scan for each of many keys changes method, and a point query keeps core's plan.
+SELECT analyzed_node('SELECT (SELECT count(*) FROM wide w WHERE w.code = t.region || t.id) FROM sales t',
+                     'SaltedSubquery') ->> 'Method' AS method;
+SELECT salted_nodes('SELECT (SELECT count(*) FROM wide v WHERE v.id = w.id) FROM wide w WHERE id = 5');
+SELECT salted_nodes('SELECT /*+ NO_SKEW */ (SELECT count(*) FROM wide w WHERE w.id = t.id) FROM sales t');
+
+DROP VIEW dear;
+DROP TABLE sales, shops, wide;
+DROP ROLE regress_clerk;
+DROP FUNCTION by_groups;

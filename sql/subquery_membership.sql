@@ -1,0 +1,43 @@
+-- IN, NOT IN and <> ALL over a subquery that core does not hash.
+LOAD 'skewsalt';
+CREATE TABLE visits AS
+SELECT i AS id, CASE WHEN i % 2 = 0 THEN 0 ELSE i END AS who, nullif(i % 7, 3) AS day FROM generate_series(1, 9000) i;
+CREATE TABLE people (id int8, day int) PARTITION BY LIST (day);
+CREATE TABLE people_1 PARTITION OF people FOR VALUES IN (1, 2);
+CREATE TABLE people_2 PARTITION OF people DEFAULT;
+INSERT INTO people SELECT nullif(i, 20), nullif(i % 7, 5) FROM generate_series(0, 40) i;
+ANALYZE visits, people;
+SET work_mem = '64kB';
+SET hash_mem_multiplier = 1;
+CREATE FUNCTION tested(test text) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT same_rows(format('SELECT id, %s FROM people', test), 'SaltedMembership', '^serial$|^idle leader$')
+$$;
+
+-- True, false and NULL, for a NULL on either side and for an empty subquery
+SELECT tested('id NOT IN (SELECT who FROM visits)');
+SELECT tested('id NOT IN (SELECT nullif(who, 8001) FROM visits)');
+SELECT tested('id IN (SELECT nullif(who, 0) FROM visits)');
+SELECT tested('id <> ALL (SELECT who FROM visits WHERE id < 30)');
+SELECT tested('id <> ALL (SELECT who FROM visits WHERE id % 2 > 1)');
+SELECT tested('1 / (id - id) <> ALL (SELECT who FROM visits WHERE id % 2 > 1)');
+SELECT tested('id::text || 1 NOT IN (SELECT who::text FROM visits)');
+SELECT tested('id * 1.0 NOT IN (SELECT who FROM visits)');
+
+-- With several columns, a NULL matters only if the others are equal.
+SELECT tested('(id, day) NOT IN (SELECT who, day FROM visits)');
+SELECT tested('(id, day) <> ALL (SELECT nullif(who, 8), day FROM visits WHERE who > 0 AND day > 1)');
+
+-- Under OR, and with a parameter of a query further out
+SELECT same_rows('SELECT id FROM people WHERE day = 1 OR id IN (SELECT who FROM visits)', 'SaltedMembership',
+                 '^serial$|^idle leader$');
+SELECT same_rows('SELECT n, ARRAY(SELECT id FROM people WHERE id <> ALL (SELECT who FROM visits WHERE id < n) ORDER BY 1)
+                  FROM (VALUES (30), (0), (9), (9000)) v (n)', 'SaltedMembership', '^serial$');
+
+-- Unforced, the subquery is soon read no more, and what exceeds memory goes to disk.
+SELECT (node ->> 'Scans')::int < 5 AS few_scans, (node ->> 'Disk Usage')::int > 0 AS spilled
+FROM analyzed_node('SELECT id NOT IN (SELECT who FROM visits) FROM people', 'SaltedMembership') node;
+SELECT salted_nodes('SELECT id NOT IN (SELECT who FROM visits WHERE id < 9) FROM people');
+SELECT salted_nodes('SELECT (id * random())::int NOT IN (SELECT who FROM visits) FROM people');
+
+DROP TABLE visits, people;
+DROP FUNCTION tested;

@@ -1,0 +1,172 @@
+/*
+ * all_groups.c
+ *	  Answers a scalar aggregate subquery from its groups, which are all computed at once.
+ *
+ * Only the aggregates are computed for every group.  The expressions around them and HAVING are
+ * evaluated when a key is asked for, so they raise no error for any other key.  A key without a
+ * group gets the aggregates of no rows, and then the same treatment.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "utils/memutils.h"
+
+#include "subquery/all_groups.h"
+#include "subquery/key_hash.h"
+#include "subquery/key_index.h"
+#include "subquery/proxy.h"
+#include "subquery/spool.h"
+
+struct AllGroups
+{
+	const GroupsPlan *plan;
+	PlanState *input;
+	Size memory_limit;
+	ExprContext *exprs;
+	List *row_hashes;
+	List *key_hashes;
+	ExprState *matches;
+	ExprState *having;
+	ProjectionInfo *outputs;
+	TupleTableSlot *slot;
+	MinimalTuple empty_row;
+
+	MemoryContext context;
+	Spool *rows; /* NULL until they are computed */
+	KeyIndex *index;
+};
+
+static MinimalTuple
+form_constant_row(TupleTableSlot *slot, List *constants)
+{
+	ListCell *cell;
+
+	ExecClearTuple(slot);
+	foreach(cell, constants)
+	{
+		slot->tts_values[foreach_current_index(cell)] = lfirst_node(Const, cell)->constvalue;
+		slot->tts_isnull[foreach_current_index(cell)] = lfirst_node(Const, cell)->constisnull;
+	}
+	return ExecCopySlotMinimalTuple(ExecStoreVirtualTuple(slot));
+}
+
+AllGroups *
+all_groups_create(PlanState *node, const GroupsPlan *plan, Size memory_limit)
+{
+	AllGroups *groups = palloc0(sizeof(AllGroups));
+
+	groups->plan = plan;
+	groups->input = innerPlanState(node);
+	groups->memory_limit = memory_limit;
+	groups->exprs = node->ps_ExprContext;
+	groups->row_hashes = compile_unbound(plan->row_hashes);
+	groups->key_hashes = compile_unbound(plan->key_hashes);
+	groups->matches = ExecInitQual(plan->matches, NULL);
+	groups->having = ExecInitQual(plan->having, NULL);
+	groups->outputs =
+		ExecBuildProjectionInfo(plan->outputs, groups->exprs, node->ps_ResultTupleSlot, NULL, NULL);
+	groups->slot = proxy_slot_for(groups->input);
+	groups->empty_row = form_constant_row(groups->slot, plan->empty_row);
+	groups->context =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt groups", ALLOCSET_DEFAULT_SIZES);
+	return groups;
+}
+
+uint64
+all_groups_compute(AllGroups *groups)
+{
+	MemoryContext caller = MemoryContextSwitchTo(groups->context);
+	TupleTableSlot *slot;
+
+	groups->rows = spool_create(groups->memory_limit / 3);
+	groups->index = key_index_create(groups->memory_limit / 3 * 2);
+	MemoryContextSwitchTo(caller);
+
+	for (slot = proxy_first_row(groups->input); !TupIsNull(slot);
+		 slot = ExecProcNode(groups->input))
+	{
+		uint32 hash;
+
+		ResetExprContext(groups->exprs);
+		groups->exprs->ecxt_scantuple = slot;
+		if (hash_key(groups->row_hashes, groups->exprs, &hash))
+			key_index_add(groups->index, hash,
+						  spool_append_row(groups->rows, slot) / MAXIMUM_ALIGNOF);
+	}
+	key_index_seal(groups->index);
+	return key_index_count(groups->index);
+}
+
+uint64
+all_groups_file_size(const AllGroups *groups)
+{
+	return spool_file_size(groups->rows) + key_index_file_size(groups->index);
+}
+
+bool
+all_groups_are_computed(const AllGroups *groups)
+{
+	return groups->rows != NULL;
+}
+
+void
+all_groups_forget(AllGroups *groups)
+{
+	if (groups->rows == NULL)
+		return;
+	spool_close(groups->rows);
+	key_index_close(groups->index);
+	groups->rows = NULL;
+	MemoryContextReset(groups->context);
+}
+
+/* Leaves the key's group in the slot, if it has one. */
+static bool
+find_group(AllGroups *groups)
+{
+	uint32 hash;
+	uint64 place;
+
+	/* With no row to compare it with, core might not evaluate the key, which could fail. */
+	if (key_index_count(groups->index) == 0 || !hash_key(groups->key_hashes, groups->exprs, &hash))
+		return false;
+
+	key_index_seek(groups->index, hash);
+	while (key_index_next(groups->index, &place))
+	{
+		ExecStoreMinimalTuple(spool_read_row(groups->rows, place * MAXIMUM_ALIGNOF), groups->slot,
+							  false);
+		if (ExecQual(groups->matches, groups->exprs))
+			return true;
+	}
+	return false;
+}
+
+TupleTableSlot *
+all_groups_answer(AllGroups *groups)
+{
+	ResetExprContext(groups->exprs);
+	groups->exprs->ecxt_scantuple = groups->slot;
+	if (!find_group(groups))
+		ExecStoreMinimalTuple(groups->empty_row, groups->slot, false);
+	return ExecQual(groups->having, groups->exprs) ? ExecProject(groups->outputs) : NULL;
+}
+
+double
+hot_miss_seconds(AllGroups *groups)
+{
+	const GroupsPlan *plan = groups->plan;
+	ListCell *hot_hash;
+	ListCell *time;
+	uint32 hash;
+
+	ResetExprContext(groups->exprs);
+	if (plan->hot_hashes == NIL || !hash_key(groups->key_hashes, groups->exprs, &hash))
+		return 0;
+	forboth(hot_hash, plan->hot_hashes, time, plan->hot_times)
+	{
+		if ((uint32) lfirst_int(hot_hash) == hash)
+			return lfirst_int(time) / 1e6;
+	}
+	return 0;
+}

@@ -1,0 +1,260 @@
+/*
+ * salted_lookup.c
+ *	  Stands in for a Seq Scan that a correlated subquery repeats for want of an index.
+ *
+ * 1. The scan runs as core planned it, until it has taken as long as indexing the table would.
+ * 2. The table is read once more, and the place of each visible row is indexed by its key's hash.
+ * 3. From then on a scan fetches only the rows with the parameters' hash, in the table's order, and
+ *	  puts them through the Seq Scan's own filter and projection.
+ *
+ * So the rest of the subquery sees the same rows as before, whatever it does with them.  A key that
+ * has much of the table still goes to the Seq Scan, which is faster for it.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/tableam.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+
+#include "compat.h"
+#include "subquery/key_hash.h"
+#include "subquery/key_index.h"
+#include "subquery/proxy.h"
+#include "subquery/salted_lookup.h"
+
+#define INDEXING_SECONDS_PER_PAGE 12e-6
+
+/* Fetching a row takes about this many times as long as scanning past it. */
+#define FETCH_RATIO 4
+
+/* A row's place is its block number, followed by these bits of its offset. */
+#define OFFSET_BITS 11
+#define MAX_BLOCKS (1U << (KEY_INDEX_PLACE_BITS - OFFSET_BITS))
+
+typedef enum ScanMode
+{
+	SCAN_NEW,
+	SCAN_SEQUENTIAL,
+	SCAN_INDEXED,
+	SCAN_EMPTY,
+} ScanMode;
+
+typedef struct SaltedLookup
+{
+	CustomScanState css;
+	LookupPlan plan;
+	ScanState *scan;
+	List *row_hashes;
+	List *key_hashes;
+
+	ScanMode mode;
+	KeyIndex *index; /* NULL until it is built */
+	double scan_seconds;
+	double indexing_seconds; /* expected */
+
+	uint64 scans;
+	uint64 lookups;
+} SaltedLookup;
+
+void
+store_lookup_plan(const LookupPlan *plan, CustomScan *scan)
+{
+	scan->custom_private = list_make4(plan->columns, plan->row_hashes, plan->key_hashes,
+									  makeInteger(plan->forced_scans));
+}
+
+static void
+begin_lookup(CustomScanState *state, EState *estate, int eflags)
+{
+	SaltedLookup *node = (SaltedLookup *) state;
+	List *plan = ((CustomScan *) state->ss.ps.plan)->custom_private;
+
+	proxy_begin(state, eflags);
+	node->plan = (LookupPlan){linitial(plan), lsecond(plan), lthird(plan), intVal(lfourth(plan))};
+	node->scan = &castNode(SeqScanState, outerPlanState(node))->ss;
+	node->row_hashes = compile_unbound(node->plan.row_hashes);
+	node->key_hashes = compile_unbound(node->plan.key_hashes);
+}
+
+static bool
+should_build_index(SaltedLookup *node)
+{
+	Relation table = node->scan->ss_currentRelation;
+
+	if (node->scans == 0)
+		return false;
+	if (node->scans == 1)
+	{
+		BlockNumber blocks = RelationGetNumberOfBlocks(table);
+		bool has_places = table->rd_tableam == GetHeapamTableAmRoutine() && blocks < MAX_BLOCKS;
+
+		node->indexing_seconds = has_places ? blocks * INDEXING_SECONDS_PER_PAGE : INFINITY;
+	}
+	if (node->plan.forced_scans > 0 && !isinf(node->indexing_seconds))
+		return node->scans >= (uint64) node->plan.forced_scans;
+	return node->scan_seconds >= node->indexing_seconds;
+}
+
+static void
+build_index(SaltedLookup *node)
+{
+	EState *estate = node->css.ss.ps.state;
+	ExprContext *context = node->css.ss.ps.ps_ExprContext;
+	TupleTableSlot *row = node->scan->ss_ScanTupleSlot;
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	TableScanDesc scan = table_beginscan_strat(node->scan->ss_currentRelation, estate->es_snapshot,
+											   0, NULL, true, false);
+
+	node->index = key_index_create(get_hash_memory_limit());
+	context->ecxt_scantuple = row;
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		uint32 hash;
+
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(context);
+		if (hash_key(node->row_hashes, context, &hash))
+			key_index_add(node->index, hash,
+						  (uint64) ItemPointerGetBlockNumber(&row->tts_tid) << OFFSET_BITS |
+							  ItemPointerGetOffsetNumber(&row->tts_tid));
+	}
+	table_endscan(scan);
+	key_index_seal(node->index);
+	MemoryContextSwitchTo(caller);
+}
+
+static ScanMode
+choose_mode(SaltedLookup *node)
+{
+	ExprContext *context = node->css.ss.ps.ps_ExprContext;
+	uint32 hash;
+
+	if (node->index == NULL && should_build_index(node))
+		build_index(node);
+	if (node->index == NULL)
+		return SCAN_SEQUENTIAL;
+
+	ResetExprContext(context);
+	if (key_index_count(node->index) == 0 || !hash_key(node->key_hashes, context, &hash))
+		return SCAN_EMPTY;
+	key_index_seek(node->index, hash);
+	return key_index_has_more_than(node->index, key_index_count(node->index) / FETCH_RATIO) ?
+			   SCAN_SEQUENTIAL :
+			   SCAN_INDEXED;
+}
+
+static TupleTableSlot *
+scan_next_row(SaltedLookup *node, bool is_first)
+{
+	PlanState *scan = &node->scan->ps;
+	double started = node->index ? 0 : clock_seconds();
+	TupleTableSlot *slot = is_first ? proxy_first_row(scan) : ExecProcNode(scan);
+
+	if (node->index == NULL)
+		node->scan_seconds += clock_seconds() - started;
+	return slot;
+}
+
+static TupleTableSlot *
+fetch_next_row(SaltedLookup *node)
+{
+	PlanState *scan = &node->scan->ps;
+	TupleTableSlot *row = node->scan->ss_ScanTupleSlot;
+	uint64 place;
+
+	scan->ps_ExprContext->ecxt_scantuple = row;
+	while (key_index_next(node->index, &place))
+	{
+		ItemPointerData tid;
+
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(scan->ps_ExprContext);
+		ItemPointerSet(&tid, (BlockNumber) (place >> OFFSET_BITS),
+					   (OffsetNumber) (place & ((1 << OFFSET_BITS) - 1)));
+		if (table_tuple_fetch_row_version(node->scan->ss_currentRelation, &tid,
+										  scan->state->es_snapshot, row) &&
+			ExecQual(scan->qual, scan->ps_ExprContext))
+			return scan->ps_ProjInfo ? ExecProject(scan->ps_ProjInfo) : row;
+	}
+	return NULL;
+}
+
+static TupleTableSlot *
+next_row(CustomScanState *state)
+{
+	SaltedLookup *node = (SaltedLookup *) state;
+	PlanState *scan = &node->scan->ps;
+
+	if (node->mode == SCAN_NEW)
+	{
+		node->mode = choose_mode(node);
+		if (node->mode == SCAN_SEQUENTIAL)
+		{
+			node->scans++;
+			return scan_next_row(node, true);
+		}
+		node->lookups++;
+
+		/* The filter's own subqueries learn of changed parameters only by a rescan. */
+		if (scan->subPlan != NIL || scan->initPlan != NIL)
+			ExecReScan(scan);
+	}
+	if (node->mode == SCAN_SEQUENTIAL)
+		return scan_next_row(node, false);
+	return node->mode == SCAN_INDEXED ? fetch_next_row(node) : NULL;
+}
+
+/* The index depends on no parameter, so it lasts. */
+static void
+rescan_lookup(CustomScanState *state)
+{
+	((SaltedLookup *) state)->mode = SCAN_NEW;
+}
+
+static void
+end_lookup(CustomScanState *state)
+{
+	SaltedLookup *node = (SaltedLookup *) state;
+
+	if (node->index)
+		key_index_close(node->index);
+	ExecEndNode(outerPlanState(node));
+}
+
+static void
+explain_lookup(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	SaltedLookup *node = (SaltedLookup *) state;
+
+	proxy_explain_list(&state->ss.ps, "Lookup Key", node->plan.columns, ancestors, es);
+	if (!es->analyze)
+		return;
+	ExplainPropertyUInteger("Scans", NULL, node->scans, es);
+	ExplainPropertyUInteger("Lookups", NULL, node->lookups, es);
+	proxy_explain_disk(node->index ? key_index_file_size(node->index) : 0, es);
+}
+
+uint64
+lookup_method_changes(const PlanState *state)
+{
+	return ((const SaltedLookup *) state)->index != NULL;
+}
+
+static const CustomExecMethods exec_methods = {.CustomName = "SaltedLookup",
+											   .BeginCustomScan = begin_lookup,
+											   .ExecCustomScan = next_row,
+											   .ReScanCustomScan = rescan_lookup,
+											   .EndCustomScan = end_lookup,
+											   .ExplainCustomScan = explain_lookup};
+
+static Node *
+create_state(CustomScan *scan)
+{
+	return proxy_create_state(sizeof(SaltedLookup), &exec_methods);
+}
+
+const CustomScanMethods salted_lookup_scan_methods = {.CustomName = "SaltedLookup",
+													  .CreateCustomScanState = create_state};

@@ -1,0 +1,26 @@
+/*
+ * salted_lookup.h
+ *	  The plan of a SaltedLookup.
+ */
+#ifndef SKEWSALT_SUBQUERY_SALTED_LOOKUP_H
+#define SKEWSALT_SUBQUERY_SALTED_LOOKUP_H
+
+#include "nodes/extensible.h"
+
+/* The outer plan is a Seq Scan, whose filter has equalities between its columns and parameters. */
+typedef struct LookupPlan
+{
+	List *columns;	  /* for EXPLAIN */
+	List *row_hashes; /* hash calls over the table's row */
+	List *key_hashes; /* hash calls over the parameters */
+	int forced_scans; /* if not zero, the number of scans decides and not their time */
+} LookupPlan;
+
+extern const CustomScanMethods salted_lookup_scan_methods;
+
+extern void store_lookup_plan(const LookupPlan *plan, CustomScan *scan);
+
+/* For the registry. */
+extern uint64 lookup_method_changes(const PlanState *state);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * salted_membership.h
+ *	  The plan of a SaltedMembership.
+ */
+#ifndef SKEWSALT_SUBQUERY_SALTED_MEMBERSHIP_H
+#define SKEWSALT_SUBQUERY_SALTED_MEMBERSHIP_H
+
+#include "nodes/extensible.h"
+
+/* The outer plan is the subquery of an IN, NOT IN or <> ALL. */
+typedef struct MembershipPlan
+{
+	List *row_hashes; /* hash calls over the subquery's row */
+	List *key_hashes; /* hash calls over the parameters in which the caller passes its values */
+	List *key_ids;	  /* of those parameters */
+
+	/*
+	 * A parameter that the node sets once it has a row.  Until then the caller passes NULLs, since
+	 * core does not evaluate the values for an empty subquery, and they could fail.
+	 */
+	int has_rows_id;
+
+	bool forced; /* search from the second call on, however little the first one read */
+} MembershipPlan;
+
+extern const CustomScanMethods salted_membership_scan_methods;
+
+extern void store_membership_plan(const MembershipPlan *plan, CustomScan *scan);
+
+/* For the registry. */
+extern uint64 membership_method_changes(const PlanState *state);
+
+#endif

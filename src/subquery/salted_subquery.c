@@ -1,0 +1,274 @@
+/*
+ * salted_subquery.c
+ *	  Stands in for a correlated subquery, so that each key is answered once.
+ *
+ * Core runs a correlated subquery again for every outer row.  Under skew the key that is asked for
+ * most often is also the dearest to answer, so the time is quadratic.  This node sits at the top of
+ * the subquery's plan, where each rescan is one call.  A call goes through these steps:
+ *
+ * 1. Look in the cache.  A hit replays the stored rows, and that is all.
+ * 2. Choose the method.  A scalar aggregate has a second plan, which computes all its groups.  That
+ *	  runs once the misses, with the one at hand, would have taken as long as it should.  Whichever
+ *	  method would have been better, about half the time at most is wasted.
+ * 3. Get the rows from core's plan or from the groups, and record them as they pass.
+ *
+ * The caller still applies the sublink's own rules, such as the error for a second row.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+
+#include "compat.h"
+#include "subquery/all_groups.h"
+#include "subquery/answer_cache.h"
+#include "subquery/proxy.h"
+
+typedef enum CallState
+{
+	CALL_NEW,
+	CALL_REPLAYING,
+	CALL_READING, /* from core's plan */
+	CALL_DONE,
+} CallState;
+
+typedef struct SubqueryCounters
+{
+	uint64 hits;
+	uint64 misses;
+	uint64 runs; /* the misses that core's plan answered */
+	uint64 computations;
+	uint64 groups;
+	uint64 file_size;
+} SubqueryCounters;
+
+typedef struct SaltedSubquery
+{
+	CustomScanState css;
+	SubqueryPlan plan;
+	Bitmapset *key_ids;
+	AnswerCache *cache;
+	AllGroups *groups; /* NULL if there is no plan for them */
+
+	CallState call;
+	const Answer *answer;
+	Size replayed_bytes;
+	TupleTableSlot *replay_slot;
+
+	/* Of core's plan, since the groups were last forgotten. */
+	uint64 runs;
+	double run_seconds;
+	double latest_seconds;
+
+	SubqueryCounters counters;
+} SaltedSubquery;
+
+static void
+begin_subquery(CustomScanState *state, EState *estate, int eflags)
+{
+	SaltedSubquery *node = (SaltedSubquery *) state;
+	Plan *groups_plan = innerPlan(state->ss.ps.plan);
+	Size cache_memory = get_hash_memory_limit() / (groups_plan ? 4 : 1);
+
+	proxy_begin(state, eflags);
+	node->plan = load_subquery_plan((CustomScan *) state->ss.ps.plan);
+	node->key_ids = exec_param_ids(node->plan.keys);
+	node->cache = answer_cache_create(node->plan.keys, cache_memory);
+	node->replay_slot = proxy_slot_for(outerPlanState(node));
+	if (groups_plan)
+	{
+		innerPlanState(node) = ExecInitNode(groups_plan, estate, eflags & ~EXEC_FLAG_REWIND);
+		node->groups = all_groups_create(&state->ss.ps, &node->plan.groups,
+										 get_hash_memory_limit() - cache_memory);
+	}
+}
+
+static bool
+should_compute_groups(SaltedSubquery *node)
+{
+	const GroupsPlan *plan = &node->plan.groups;
+	double next_seconds;
+
+	if (plan->forced_misses > 0)
+		return node->runs >= (uint64) plan->forced_misses;
+
+	next_seconds = node->runs > 0 ? node->latest_seconds : plan->first_miss_time / 1e6;
+	next_seconds = Max(next_seconds, hot_miss_seconds(node->groups));
+	return node->run_seconds + next_seconds >= plan->all_groups_time / 1e6;
+}
+
+static bool
+answers_from_groups(SaltedSubquery *node)
+{
+	if (node->groups == NULL)
+		return false;
+	if (!all_groups_are_computed(node->groups) && should_compute_groups(node))
+	{
+		node->counters.computations++;
+		node->counters.groups += all_groups_compute(node->groups);
+		node->counters.file_size =
+			Max(node->counters.file_size, all_groups_file_size(node->groups));
+	}
+	return all_groups_are_computed(node->groups);
+}
+
+static TupleTableSlot *
+record_row(SaltedSubquery *node, TupleTableSlot *slot, bool is_last)
+{
+	if (!TupIsNull(slot))
+		answer_cache_add_row(node->cache, slot);
+	node->call = TupIsNull(slot) || is_last ? CALL_DONE : CALL_READING;
+	if (node->call == CALL_DONE)
+		answer_cache_end(node->cache, true);
+	return slot;
+}
+
+/* Returns the first row. */
+static TupleTableSlot *
+answer_miss(SaltedSubquery *node)
+{
+	bool from_groups = answers_from_groups(node);
+	double started = clock_seconds();
+	TupleTableSlot *slot =
+		from_groups ? all_groups_answer(node->groups) : proxy_first_row(outerPlanState(node));
+	double seconds = clock_seconds() - started;
+
+	node->counters.misses++;
+	if (!from_groups)
+	{
+		node->counters.runs++;
+		node->runs++;
+		node->run_seconds += seconds;
+		node->latest_seconds = seconds;
+	}
+	answer_cache_begin(node->cache, seconds);
+	return record_row(node, slot, from_groups || node->plan.use == USE_FIRST_ROW);
+}
+
+/* A reader that outlasts an incomplete answer gets all the rows afresh. */
+static TupleTableSlot *
+replay_row(SaltedSubquery *node)
+{
+	MinimalTuple row = (MinimalTuple) (node->answer->rows + node->replayed_bytes);
+
+	if (node->replayed_bytes < node->answer->rows_size)
+	{
+		node->replayed_bytes += MAXALIGN(row->t_len);
+		return ExecStoreMinimalTuple(row, node->replay_slot, false);
+	}
+	if (node->answer->complete)
+		return NULL;
+	node->counters.hits--;
+	return answer_miss(node);
+}
+
+static TupleTableSlot *
+next_row(CustomScanState *state)
+{
+	SaltedSubquery *node = (SaltedSubquery *) state;
+
+	CHECK_FOR_INTERRUPTS();
+	switch (node->call)
+	{
+		case CALL_NEW:
+			node->answer = answer_cache_find(node->cache, state->ss.ps.state->es_param_exec_vals);
+			if (node->answer == NULL)
+				return answer_miss(node);
+			node->counters.hits++;
+			node->call = CALL_REPLAYING;
+			node->replayed_bytes = 0;
+			return replay_row(node);
+		case CALL_REPLAYING:
+			return replay_row(node);
+		case CALL_READING:
+			return record_row(node, ExecProcNode(outerPlanState(node)), false);
+		case CALL_DONE:
+			break;
+	}
+	return NULL;
+}
+
+/* Core has passed the changed parameters on to both plans, which rescan when they are next read. */
+static void
+rescan_subquery(CustomScanState *state)
+{
+	SaltedSubquery *node = (SaltedSubquery *) state;
+
+	if (node->call == CALL_READING && node->plan.use == USE_ANY_ROW)
+		answer_cache_end(node->cache, false);
+	node->call = CALL_NEW;
+
+	if (other_params_changed(&state->ss.ps, node->key_ids))
+		answer_cache_clear(node->cache);
+	if (node->groups && bms_overlap(state->ss.ps.chgParam, innerPlan(state->ss.ps.plan)->allParam))
+	{
+		all_groups_forget(node->groups);
+		node->runs = 0;
+		node->run_seconds = 0;
+	}
+}
+
+static void
+end_subquery(CustomScanState *state)
+{
+	SaltedSubquery *node = (SaltedSubquery *) state;
+
+	if (node->groups)
+		all_groups_forget(node->groups);
+	ExecEndNode(outerPlanState(node));
+	ExecEndNode(innerPlanState(node));
+}
+
+static void
+explain_subquery(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	SaltedSubquery *node = (SaltedSubquery *) state;
+	const SubqueryCounters *counters = &node->counters;
+	const CacheCounters *cache = answer_cache_counters(node->cache);
+	bool is_text = es->format == EXPLAIN_FORMAT_TEXT;
+
+	proxy_explain_list(&state->ss.ps, "Cache Key", node->plan.keys, ancestors, es);
+	if (node->groups)
+		ExplainPropertyText("Fallback", "All Groups", es);
+	if (!es->analyze || (is_text && counters->misses == 0))
+		return;
+
+	ExplainPropertyUInteger("Cache Hits", NULL, counters->hits, es);
+	ExplainPropertyUInteger("Cache Misses", NULL, counters->misses, es);
+	if (!is_text || cache->evictions > 0 || cache->drops > 0)
+	{
+		ExplainPropertyUInteger("Cache Evictions", NULL, cache->evictions, es);
+		ExplainPropertyUInteger("Cache Drops", NULL, cache->drops, es);
+	}
+	ExplainPropertyUInteger("Cache Memory", "kB", (cache->peak_memory + 1023) / 1024, es);
+	ExplainPropertyText("Method", counters->computations > 0 ? "All Groups" : "Each Key", es);
+	if (!is_text || counters->computations > 0)
+	{
+		ExplainPropertyUInteger("Keys Answered Singly", NULL, counters->runs, es);
+		ExplainPropertyUInteger("Groups", NULL, counters->groups, es);
+		proxy_explain_disk(counters->file_size, es);
+	}
+}
+
+uint64
+subquery_method_changes(const PlanState *state)
+{
+	return ((const SaltedSubquery *) state)->counters.computations;
+}
+
+static const CustomExecMethods exec_methods = {.CustomName = "SaltedSubquery",
+											   .BeginCustomScan = begin_subquery,
+											   .ExecCustomScan = next_row,
+											   .ReScanCustomScan = rescan_subquery,
+											   .EndCustomScan = end_subquery,
+											   .ExplainCustomScan = explain_subquery};
+
+static Node *
+create_state(CustomScan *scan)
+{
+	return proxy_create_state(sizeof(SaltedSubquery), &exec_methods);
+}
+
+const CustomScanMethods salted_subquery_scan_methods = {.CustomName = "SaltedSubquery",
+														.CreateCustomScanState = create_state};

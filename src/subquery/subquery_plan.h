@@ -1,0 +1,56 @@
+/*
+ * subquery_plan.h
+ *	  The plan of a SaltedSubquery.
+ */
+#ifndef SKEWSALT_SUBQUERY_SUBQUERY_PLAN_H
+#define SKEWSALT_SUBQUERY_SUBQUERY_PLAN_H
+
+#include "nodes/extensible.h"
+
+/* What the reader of a subquery does with its rows. */
+typedef enum RowUse
+{
+	USE_EACH_ROW,  /* every row counts, once */
+	USE_FIRST_ROW, /* there is no second row, or it is never asked for */
+	USE_ANY_ROW,   /* ANY or ALL, which may stop early and do not mind a row coming twice */
+} RowUse;
+
+/*
+ * How a scalar aggregate subquery is answered from its groups.  A group's row has its keys and then
+ * its aggregates, and Vars refer to those.
+ */
+typedef struct GroupsPlan
+{
+	List *row_hashes; /* hash calls over a group's keys */
+	List *key_hashes; /* hash calls over the parameters */
+	List *matches;	  /* the equalities between the two */
+	List *empty_row;  /* Consts: the row for a key that has no group */
+	List *having;
+	List *outputs; /* TargetEntry */
+
+	/* Expected times, in microseconds. */
+	int all_groups_time;
+	int first_miss_time;
+	List *hot_hashes; /* of the keys whose misses take longest */
+	List *hot_times;
+
+	int forced_misses; /* if not zero, the number of misses decides and not their time */
+} GroupsPlan;
+
+/* The outer plan is core's for the subquery.  The inner plan, if any, computes all its groups. */
+typedef struct SubqueryPlan
+{
+	List *keys; /* Param */
+	RowUse use;
+	GroupsPlan groups;
+} SubqueryPlan;
+
+extern const CustomScanMethods salted_subquery_scan_methods;
+
+extern void store_subquery_plan(const SubqueryPlan *plan, CustomScan *scan);
+extern SubqueryPlan load_subquery_plan(const CustomScan *scan);
+
+/* For the registry. */
+extern uint64 subquery_method_changes(const PlanState *state);
+
+#endif
