@@ -65,7 +65,7 @@ SELECT why('SELECT * FROM orders o JOIN LATERAL generate_series(1, o.cents) n ON
 SELECT why('SELECT o.id FROM orders o FULL JOIN customers c ON c.id = o.customer WHERE now() IS NOT NULL');
 SELECT why('SELECT /*+ NO_SKEW */ count(*) FROM orders GROUP BY customer');
 SELECT why('SELECT /*+ MERGE(c) */ o.id FROM orders o JOIN customers c ON c.id = o.customer');
-SELECT why('SELECT count(*) FROM orders GROUP BY ROLLUP (country, customer)');
+SELECT why('SELECT 7, count(*) FROM orders GROUP BY ROLLUP (country, customer, 1)');
 SELECT why('SELECT DISTINCT ON (customer) * FROM orders');
 SELECT why('SELECT DISTINCT rank() OVER (ORDER BY cents) FROM orders');
 SELECT why('SELECT unmarked_sum(cents) FROM orders GROUP BY customer');
@@ -92,7 +92,6 @@ SET max_parallel_workers_per_gather = 2;
 -- It could run, but is not worth it.
 RESET skewsalt.force;
 SELECT why('SELECT count(*) FROM tiny GROUP BY id');
-SELECT why('SELECT (SELECT count(DISTINCT customer) FROM orders WHERE cents > c.id) FROM customers c');
 SELECT why('SELECT ARRAY(SELECT n + c.id FROM (SELECT count(DISTINCT cents) n FROM orders GROUP BY customer) o) FROM customers c');
 -- No semijoin is possible until both tables are joined, so core makes the subquery unique.
 SELECT DISTINCT reason, advice

@@ -56,7 +56,7 @@ RESET ALL;
 -- A Gather on the inner side of a nested loop resets the shared state for each outer row.
 SET enable_material = off;
 CREATE VIEW repeated (node, query) AS
-SELECT node, format('SELECT n, count(q), sum(%s) FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN (%s) q ON true GROUP BY ROLLUP (n)',
+SELECT node, format('SELECT n, count(q), sum(%s) FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN (%s) q ON true GROUP BY ROLLUP (n), now()',
                     checksum, query)
 FROM (VALUES ('SaltedAggregate', 'hashtext(q::text)',
               'SELECT song, count(*), count(DISTINCT id), percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM plays GROUP BY 1'),

@@ -92,7 +92,7 @@ FROM unnest(ARRAY[
     '* FROM orders o JOIN (SELECT id, ROW(id, day) r FROM orders OFFSET 0) s USING (id)',
     'sum(random()) FROM orders o GROUP BY id',
     '1 FROM orders o GROUP BY id, id::bit(8)',
-    '1 FROM orders o GROUP BY ROLLUP (id)',
+    '1 FROM orders o GROUP BY ROLLUP (id, 1)',
     'DISTINCT ON (id) * FROM orders o',
     'DISTINCT id, rank() OVER () FROM orders o',
     'unsafe_sum(id) FROM orders o GROUP BY day',

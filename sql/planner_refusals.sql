@@ -13,8 +13,7 @@ SELECT label, salted_nodes(query), error_of(query), (SELECT count(*) FROM run_qu
 FROM (VALUES
     ('grouping', 'SELECT key, count(*) FROM facts GROUP BY key'),
     ('join', 'SELECT * FROM facts JOIN lookups USING (key)'),
-    ('rollup', 'SELECT key, count(*) FROM facts GROUP BY ROLLUP (key)'),
-    ('grouping()', 'SELECT key, grouping(key) FROM facts GROUP BY key'),
+    ('constant in a rollup', 'SELECT key, 7, count(*) FROM facts GROUP BY ROLLUP (1, 2)'),
     ('distinct on', 'SELECT DISTINCT ON (key) key, id FROM facts'),
     ('distinct over a window', 'SELECT DISTINCT count(*) OVER (PARTITION BY key) FROM facts'),
     ('distinct constant', 'SELECT DISTINCT 1 FROM facts'),

@@ -16,6 +16,8 @@ aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child)
 	List *columns = copyObject(child->targetlist);
 	ListCell *cell;
 
+	foreach(cell, plan->grouping_calls)
+		columns = append_column(columns, copyObject(lfirst_node(GroupingFunc, cell)));
 	foreach(cell, plan->aggregates)
 		columns = append_column(columns, copyObject(lfirst_node(Aggref, cell)));
 	return columns;
@@ -39,7 +41,7 @@ store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 	scan->custom_scan_tlist = aggregate_scan_tlist(plan, linitial(scan->custom_plans));
 	scan->custom_exprs = list_make3(plan->keys, plan->weight, arguments);
 	scan->custom_private =
-		list_make5(list_make2(plan->key_operators, plan->routes),
+		list_make5(list_make4(plan->key_operators, plan->routes, plan->sets, plan->grouping_values),
 				   list_make3_int(plan->has_group_by, plan->participants, plan->groups),
 				   list_make3_int(plan->top.rows, plan->top.column, plan->top.nulls_first),
 				   list_make1_oid(plan->top.sort_operator), plan->skew);
@@ -48,13 +50,16 @@ store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 AggregatePlan
 load_aggregate_plan(const CustomScan *scan)
 {
+	List *lists = linitial(scan->custom_private);
 	List *numbers = lsecond(scan->custom_private);
 	List *top = lthird(scan->custom_private);
 	List *arguments = lthird(scan->custom_exprs);
 	int first_column = list_length(scan->custom_scan_tlist) - list_length(arguments);
 	AggregatePlan plan = {.keys = linitial(scan->custom_exprs),
-						  .key_operators = linitial(linitial(scan->custom_private)),
-						  .routes = lsecond(linitial(scan->custom_private)),
+						  .key_operators = linitial(lists),
+						  .routes = lsecond(lists),
+						  .sets = lthird(lists),
+						  .grouping_values = lfourth(lists),
 						  .weight = lsecond(scan->custom_exprs),
 						  .has_group_by = linitial_int(numbers),
 						  .participants = lsecond_int(numbers),

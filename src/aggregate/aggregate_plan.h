@@ -2,7 +2,8 @@
  * aggregate_plan.h
  *	  What the planner tells a SaltedAggregate node.
  *
- * The node's scan tuple is its child's columns, then one column for each aggregate.
+ * The node's scan tuple is its child's columns, then one for each GROUPING() call, then one for
+ * each aggregate.
  */
 #ifndef SKEWSALT_AGGREGATE_AGGREGATE_PLAN_H
 #define SKEWSALT_AGGREGATE_AGGREGATE_PLAN_H
@@ -35,6 +36,12 @@ typedef struct AggregatePlan
 	List *aggregates; /* Aggref */
 	List *routes;	  /* the Route of each */
 	Expr *weight;	  /* the number of rows that an input row stands for; NULL for one */
+
+	/* With grouping sets: the positions in keys of each set's, and each call's value in each set.
+	 */
+	List *sets;
+	List *grouping_calls; /* GroupingFunc; only the planner has them */
+	List *grouping_values;
 
 	bool has_group_by; /* there may be no keys even so, if all are constant */
 	int participants;

@@ -9,12 +9,6 @@
 #include "aggregate/combined_aggregates.h"
 #include "aggregate/first_stage.h"
 
-typedef struct CombinedAggregates
-{
-	Part part;
-	Feed *feed;
-} CombinedAggregates;
-
 static void
 start(Part *part, Size sort_memory)
 {
@@ -23,13 +17,13 @@ start(Part *part, Size sort_memory)
 static void
 add(Part *part, const Column *columns, const Selection *selection, const uint32 *hashes)
 {
-	first_stage_add(((CombinedAggregates *) part)->feed, columns, selection, hashes);
+	first_stage_add(part->feed, columns, selection, hashes);
 }
 
 static int
 finish(Part *part, int count, Batch *output, Arena *arena)
 {
-	const Feed *feed = ((CombinedAggregates *) part)->feed;
+	const Feed *feed = part->feed;
 	MemoryContext caller = MemoryContextSwitchTo(arena->context);
 	ListCell *cell;
 
@@ -50,9 +44,9 @@ combined_aggregates_create(PartContext *context, const ColumnType *types, int nc
 						   List *accumulators)
 {
 	static const PartMethods methods = {start, add, part_does_nothing, finish, part_does_nothing};
-	CombinedAggregates *self = palloc0(sizeof(CombinedAggregates));
+	Part *part = palloc0(sizeof(Part));
 
-	self->part.methods = &methods;
-	self->feed = grouping_add_feed(context->groups, types, ncolumns, accumulators);
-	return &self->part;
+	part->methods = &methods;
+	part->feed = grouping_add_feed(context->groups, types, ncolumns, accumulators);
+	return part;
 }

@@ -24,9 +24,8 @@ typedef struct DistinctSet
 {
 	Part part; /* its row has the shape of pairs, then the weight */
 	DistinctSetSpec spec;
-	Grouping *groups; /* the node's */
-	Grouping *pairs;  /* by the group's keys and the values */
-	Feed *input;
+	Grouping *groups;	  /* the node's */
+	Grouping *pairs;	  /* by the group's keys and the values */
 	Accumulator *counter; /* or NULL */
 } DistinctSet;
 
@@ -61,18 +60,17 @@ start(Part *part, Size sort_memory)
 }
 
 static void
-add(Part *part, const Column *columns, const Selection *all_rows, const uint32 *group_hashes)
+add(Part *part, const Column *columns, const Selection *selection, const uint32 *group_hashes)
 {
 	DistinctSet *set = (DistinctSet *) part;
-	const Selection *selection = set->spec.filter ? set->spec.filter->passed : all_rows;
 	int first_value = set->groups->shape.nkeys;
 	uint32 hashes[BATCH_ROWS];
 
-	memcpy(hashes, group_hashes, all_rows->count * sizeof(uint32));
+	memcpy(hashes, group_hashes, sizeof(hashes));
 	keys_hash_more(set->pairs->shape.keys + first_value, list_length(set->spec.values),
 				   columns + first_value, selection, hashes);
 	hot_set_observe(set->pairs->options.hot, columns, selection, hashes);
-	first_stage_add(set->input, columns, selection, hashes);
+	first_stage_add(set->part.feed, columns, selection, hashes);
 }
 
 static void
@@ -124,6 +122,7 @@ distinct_set_create(PartContext *context, DistinctSetSpec spec)
 	List **row = &set->part.row;
 
 	set->part.methods = &methods;
+	set->part.filter = spec.filter;
 	set->spec = spec;
 	set->groups = context->groups;
 	set->pairs = grouping_create(shape_pairs(set, context->group_row));
@@ -131,8 +130,9 @@ distinct_set_create(PartContext *context, DistinctSetSpec spec)
 		set->counter = accumulator_create(
 			NULL, (AccumulatorInput){NIL, NO_COLUMN, row_position(row, context->weight)}, NULL,
 			NULL);
-	set->input = grouping_add_feed(set->pairs, row_types(*row, 0), list_length(*row),
-								   spec.counts ? list_make1(set->counter) : NIL);
+	set->part.feed = grouping_add_feed(set->pairs, row_types(*row, 0), list_length(*row),
+									   spec.counts ? list_make1(set->counter) : NIL);
+	context->ntables++;
 	context->nexchanges += list_length(set->pairs->feeds);
 	return &set->part;
 }

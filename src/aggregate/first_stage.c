@@ -37,7 +37,7 @@ hot_rows_seen(const Grouping *grouping)
 {
 	const HotSet *hot = grouping->options.hot;
 
-	if (grouping->options.leaves_hot_whole || hot->rows == 0)
+	if (hot == NULL || hot->rows == 0 || grouping->options.leaves_hot_whole)
 		return 0;
 	return (double) grouping->first.rows_seen *
 		   Min((double) hot->hot_rows / (double) hot->rows, 1.0);
@@ -148,9 +148,13 @@ first_stage_add(Feed *feed, const Column *columns, const Selection *selection, c
 			grouping->first.rows_found += found.count;
 			selection = &missing;
 		}
-		hot_set_separate(grouping->options.hot, selection, hashes, &hot, &cold);
-		aggregate_rows(feed, columns, &hot, hashes);
-		feed_write(feed, columns, &cold, hashes);
+		if (grouping->options.hot)
+		{
+			hot_set_separate(grouping->options.hot, selection, hashes, &hot, &cold);
+			aggregate_rows(feed, columns, &hot, hashes);
+			selection = &cold;
+		}
+		feed_write(feed, columns, selection, hashes);
 	}
 	review_mode(grouping);
 }

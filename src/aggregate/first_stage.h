@@ -7,7 +7,7 @@
 
 #include "aggregate/grouping.h"
 
-/* For a feed with accumulators.  Each row updates the table, or goes to its group's owner. */
+/* Not for a feed that collects.  Each row updates the table, or goes to its group's owner. */
 extern void first_stage_add(Feed *feed, const Column *columns, const Selection *selection,
 							const uint32 *hashes);
 

@@ -118,6 +118,41 @@ grouping_start(Grouping *grouping, GroupingOptions options)
 	}
 }
 
+static Feed *
+add_upstream_feed(Grouping *upstream, Feed *downstream)
+{
+	Feed *feed = palloc(sizeof(Feed));
+
+	*feed = *downstream;
+	feed->grouping = upstream;
+	feed->downstream = downstream;
+	feed->exchange = NULL;
+	upstream->feeds = lappend(upstream->feeds, feed);
+	return feed;
+}
+
+Feed *
+grouping_start_upstream(Feed *feed, Outlet outlet, void *argument)
+{
+	const Grouping *downstream = feed->grouping;
+	Grouping *grouping = palloc(sizeof(Grouping));
+
+	*grouping = (Grouping){.shape = downstream->shape,
+						   .accumulators = downstream->accumulators,
+						   .state_size = downstream->state_size,
+						   .options = downstream->options,
+						   .outlet = outlet,
+						   .outlet_argument = argument};
+
+	/* Hot groups get their salt downstream. */
+	grouping->options.hot = NULL;
+	grouping->options.leaves_hot_whole = false;
+	grouping->table =
+		group_table_create(grouping->shape, grouping->state_size, grouping->options.table_limit);
+	add_upstream_feed(grouping, linitial(downstream->feeds));
+	return add_upstream_feed(grouping, feed);
+}
+
 void
 feed_write(Feed *feed, const Column *columns, const Selection *selection, const uint32 *hashes)
 {
@@ -129,6 +164,11 @@ feed_write(Feed *feed, const Column *columns, const Selection *selection, const 
 
 	if (selection->count == 0)
 		return;
+	if (feed->downstream)
+	{
+		grouping->outlet(grouping->outlet_argument, feed->downstream, columns, selection);
+		return;
+	}
 	if (salts > 0)
 		keys_hash(grouping->shape.keys, grouping->options.unsalted_keys, columns, selection,
 				  unsalted);

@@ -16,9 +16,14 @@
 #include "stats/hot_set.h"
 
 typedef struct Grouping Grouping;
+typedef struct Feed Feed;
 
 /* Takes rows in their group's owner.  The table's states[] has the group of each. */
 typedef void (*Collector)(void *argument, const Column *columns, const Selection *selection);
+
+/* Takes the rows that leave an upstream grouping, with the feed that they are meant for. */
+typedef void (*Outlet)(void *argument, Feed *feed, const Column *columns,
+					   const Selection *selection);
 
 typedef enum FeedKind
 {
@@ -28,7 +33,7 @@ typedef enum FeedKind
 } FeedKind;
 
 /* One kind of row that a grouping takes.  Its leading columns are those of the GroupShape. */
-typedef struct Feed
+struct Feed
 {
 	Grouping *grouping;
 	FeedKind kind;
@@ -40,10 +45,11 @@ typedef struct Feed
 	Size offset; /* of the collector's state within a group's entry */
 
 	/* The rest lasts for one scan. */
+	Feed *downstream; /* if its grouping is upstream; then it has no exchange */
 	Exchange *exchange;
 	RunReader *reader;	/* NULL until there is a row to read */
 	uint64 split_above; /* partitions of more bytes were turned into partial states */
-} Feed;
+};
 
 typedef struct GroupingOptions
 {
@@ -53,8 +59,8 @@ typedef struct GroupingOptions
 	Size table_limit;
 	double expected_groups; /* or zero */
 	double expected_rows;	/* for this participant */
-	HotSet *hot;
-	bool leaves_hot_whole; /* hot rows all go to their group's owner */
+	HotSet *hot;			/* or NULL */
+	bool leaves_hot_whole;	/* hot rows all go to their group's owner */
 
 	/* If salts is not zero, rows that agree in the first few keys go to that many partitions. */
 	int salts;
@@ -97,6 +103,8 @@ struct Grouping
 	/* The rest lasts for one scan. */
 	GroupingOptions options;
 	GroupTable *table;
+	Outlet outlet; /* if it is upstream */
+	void *outlet_argument;
 	bool wrote_rows;
 	bool table_is_final; /* a lone participant's table took every row */
 	FirstStage first;
@@ -110,6 +118,12 @@ extern Feed *grouping_add_collector(Grouping *grouping, const ColumnType *types,
 									Size state_size, Collector collect, void *argument);
 
 extern void grouping_start(Grouping *grouping, GroupingOptions options);
+
+/*
+ * Makes, for this scan, a private copy of a started grouping that has only a first stage.  What
+ * would go to an exchange goes to the outlet.  Returns the copy of the feed.
+ */
+extern Feed *grouping_start_upstream(Feed *feed, Outlet outlet, void *argument);
 
 /* Send rows, or the table's groups, to their owners.  The latter empties the table. */
 extern void feed_write(Feed *feed, const Column *columns, const Selection *selection,

@@ -38,7 +38,11 @@ typedef struct PartMethods
 struct Part
 {
 	const PartMethods *methods;
-	List *row; /* Argument: its columns, if it takes the node's input */
+	Feed *feed; /* if add() does no more than give its rows to this feed's first stage */
+
+	/* If it takes the node's input. */
+	List *row;		  /* Argument: its columns */
+	Argument *filter; /* selects its rows; may be NULL */
 };
 
 /* What the parts of one node share. */
@@ -52,6 +56,7 @@ typedef struct PartContext
 	/* Each part adds its needs as it is made. */
 	List *hidden_aggs;
 	int nexchanges; /* beside the feeds of groups */
+	int ntables;	/* that are filled at once, beside that of groups */
 	int nsorts;
 	bool reads_groups_in_step; /* no group of a table may be left out */
 } PartContext;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -42,46 +43,81 @@ typedef struct Assignments
 	List *sets;			/* SetUsers */
 } Assignments;
 
+/* With grouping sets, a group's keys are not the input's, and the set's number follows them. */
+static GroupShape
+shape_keys(Pipeline *pipeline, const AggregatePlan *plan)
+{
+	PartContext *context = &pipeline->context;
+	GroupShape shape = {.keys = palloc((list_length(plan->keys) + 1) * sizeof(KeyColumn))};
+	ListCell *cell;
+	ListCell *equality;
+
+	pipeline->key_types = palloc(list_length(plan->keys) * sizeof(Oid));
+	forboth(cell, plan->keys, equality, plan->key_operators)
+	{
+		Node *key = lfirst(cell);
+		Argument *argument = arguments_add(&context->arguments, (Expr *) key, NULL);
+
+		pipeline->key_types[shape.nkeys] = exprType(key);
+		key_column_init(&shape.keys[shape.nkeys++], lfirst_oid(equality), exprCollation(key),
+						KEY_LEFT);
+		pipeline->key_row = lappend(pipeline->key_row, argument);
+		context->group_row = lappend(
+			context->group_row, plan->sets != NIL ? supplied_argument(exprType(key)) : argument);
+	}
+	if (plan->sets != NIL)
+	{
+		key_column_init(&shape.keys[shape.nkeys++], Int4EqualOperator, InvalidOid, KEY_LEFT);
+		context->group_row = lappend(context->group_row, supplied_argument(INT4OID));
+	}
+	return shape;
+}
+
 /*
- * A column that the output shows but that is no key depends on the keys, so any row's value will
- * do.
+ * Finds a column of the input among the group's.  One that is no key depends on the keys, so it is
+ * appended, and any row's value will do.
  */
+static int
+position_in_group(PartContext *context, const AggregatePlan *plan, TargetEntry *column)
+{
+	Expr *var = (Expr *) makeVarFromTargetEntry(INDEX_VAR, column);
+	ListCell *cell;
+
+	foreach(cell, plan->keys)
+	{
+		if (IsA(lfirst(cell), Var) && lfirst_node(Var, cell)->varattno == column->resno)
+			return foreach_current_index(cell);
+	}
+	return row_position(&context->group_row, arguments_add(&context->arguments, var, NULL));
+}
+
 static void
 shape_groups(Pipeline *pipeline, const AggregatePlan *plan, const Bitmapset *output_columns)
 {
 	PartContext *context = &pipeline->context;
 	List *scan_tlist = castNode(CustomScan, context_node(context)->plan)->custom_scan_tlist;
-	int ninputs = list_length(scan_tlist) - list_length(plan->aggregates);
-	GroupShape shape = {.nkeys = list_length(plan->keys)};
+	int ncomputed = list_length(plan->grouping_values) + list_length(plan->aggregates);
+	int ninputs = list_length(scan_tlist) - ncomputed;
+	GroupShape shape = shape_keys(pipeline, plan);
+	Batch *output = pipeline->output = batch_create_view(list_length(scan_tlist));
 	int column = -1;
 
-	shape.keys = palloc(shape.nkeys * sizeof(KeyColumn));
-	pipeline->key_types = palloc(shape.nkeys * sizeof(Oid));
-	for (int i = 0; i < shape.nkeys; i++)
-	{
-		Node *key = list_nth(plan->keys, i);
-
-		key_column_init(&shape.keys[i], list_nth_oid(plan->key_operators, i), exprCollation(key),
-						KEY_LEFT);
-		pipeline->key_types[i] = exprType(key);
-		context->group_row =
-			lappend(context->group_row, arguments_add(&context->arguments, (Expr *) key, NULL));
-	}
-
-	pipeline->output = batch_create_view(list_length(scan_tlist));
 	pipeline->output_of_group = palloc((shape.nkeys + ninputs) * sizeof(Column));
 	for (int i = 0; i < shape.nkeys; i++)
 		pipeline->output_of_group[i] = column_create();
 	while ((column = bms_next_member(output_columns, column)) >= 0 && column < ninputs)
 	{
-		Var *var = makeVarFromTargetEntry(INDEX_VAR, list_nth(scan_tlist, column));
-		int position = row_position(&context->group_row,
-									arguments_add(&context->arguments, (Expr *) var, NULL));
+		int position = position_in_group(context, plan, list_nth(scan_tlist, column));
 
 		if (position >= shape.nkeys)
 			pipeline->output_of_group[position] = column_create();
-		pipeline->output->columns[column] = pipeline->output_of_group[position];
+		output->columns[column] = pipeline->output_of_group[position];
 	}
+
+	/* Without grouping sets, GROUPING() is the zero that its column starts with. */
+	pipeline->output_of_calls = output->columns + ninputs;
+	for (column = ninputs; column < output->ncolumns; column++)
+		output->columns[column] = column_create();
 
 	shape.types = row_types(context->group_row, 0);
 	shape.ncolumns = list_length(context->group_row);
@@ -319,7 +355,7 @@ pipeline_create(const AggregatePlan *plan, Evaluator *evaluator, const Bitmapset
 	Pipeline *pipeline = palloc0(sizeof(Pipeline));
 	PartContext *context = &pipeline->context;
 	Assignments assignments = {0};
-	int widest_row = 0;
+	int widest_row = list_length(plan->keys);
 	int column;
 	ListCell *cell;
 	ListCell *route;
@@ -331,11 +367,14 @@ pipeline_create(const AggregatePlan *plan, Evaluator *evaluator, const Bitmapset
 	assignments.combined_row = list_copy(context->group_row);
 	column = pipeline->output->ncolumns - list_length(plan->aggregates);
 	forboth(cell, plan->aggregates, route, plan->routes)
-	{
-		pipeline->output->columns[column] = column_create();
 		assign_aggregate(pipeline, &assignments, lfirst(cell), lfirst_int(route), column++);
-	}
 	create_parts(pipeline, &assignments);
+	if (plan->sets != NIL)
+	{
+		pipeline->sets = grouping_sets_create(context, plan);
+		foreach(cell, pipeline->parts)
+			lfirst(cell) = in_every_set(pipeline->sets, lfirst(cell), pipeline->key_row);
+	}
 	arguments_compile(&context->arguments);
 
 	foreach(cell, pipeline->parts)

@@ -10,20 +10,22 @@
 #ifndef SKEWSALT_AGGREGATE_PIPELINE_H
 #define SKEWSALT_AGGREGATE_PIPELINE_H
 
-#include "aggregate/aggregate_plan.h"
-#include "aggregate/part.h"
+#include "aggregate/grouping_sets.h"
 
 typedef struct Pipeline
 {
 	PartContext context;
+	List *key_row; /* Argument: the input's keys */
 	Oid *key_types;
+	GroupingSets *sets; /* or NULL */
 
 	List *parts;		 /* those that take the input */
-	List *distinct_sets; /* some of those */
+	List *distinct_sets; /* some of those, or their inner parts */
 	List *accumulators;	 /* of all the parts */
 	Column *columns;	 /* room for any part's row */
 
 	Batch *output;			 /* the scan tuple */
+	Column *output_of_calls; /* its columns for GROUPING() */
 	Column *output_of_group; /* where the columns of group_row go */
 } Pipeline;
 

@@ -52,7 +52,7 @@ typedef struct SaltedAggregate
 	TopFilter *top; /* or NULL */
 
 	/* The rest lasts for one scan. */
-	HotSet *hot;
+	HotSet *hot; /* by the input's keys */
 	Arena *results;
 	int batch_size;
 	uint32 groups_left; /* of the table, to be finished */
@@ -67,7 +67,8 @@ input_of(const SaltedAggregate *self)
 static int
 count_partitions(const SaltedAggregate *self, Budget budget)
 {
-	double rows = input_of(self)->child->plan->plan_rows * self->plan.participants;
+	double rows = input_of(self)->child->plan->plan_rows * self->plan.participants *
+				  Max(list_length(self->plan.sets), 1);
 
 	return choose_partition_count(budget, rows, pipeline_count_exchanges(self->pipeline));
 }
@@ -85,12 +86,13 @@ static void
 start_hot_set(SaltedAggregate *self, double expected_rows)
 {
 	const GroupShape *shape = &self->groups->shape;
-	bool reports = self->node.base.css.ss.ps.instrument != NULL && shape->nkeys > 0;
+	int nkeys = list_length(self->plan.keys);
+	bool reports = self->node.base.css.ss.ps.instrument != NULL && nkeys > 0;
 
 	self->hot = hot_set_create(
 		self->node.team,
 		(HotSetOptions){.keys = shape->keys,
-						.nkeys = shape->nkeys,
+						.nkeys = nkeys,
 						.planned = self->skew.hot_keys,
 						.threshold = adaptive_threshold(),
 						.expected_rows = expected_rows,
@@ -104,18 +106,21 @@ start_parts(SaltedAggregate *self)
 	Pipeline *pipeline = self->pipeline;
 	Budget budget = self->node.team->shared->budget;
 	double expected_rows = input_of(self)->child->plan->plan_rows;
+	HotSet *hot_groups;
 
 	start_hot_set(self, expected_rows);
-	grouping_start(
-		self->groups,
-		(GroupingOptions){.store = self->node.store,
-						  .npartitions = count_partitions(self, budget),
-						  .nexchanges = pipeline_count_exchanges(pipeline),
-						  .table_limit = budget.tables / (1 + list_length(pipeline->distinct_sets)),
-						  .expected_groups = self->plan.groups,
-						  .expected_rows = expected_rows,
-						  .hot = self->hot,
-						  .leaves_hot_whole = skewsalt_salt_buckets == 1});
+	hot_groups = pipeline->sets ?
+					 grouping_sets_hot_set(pipeline->sets, self->node.team, expected_rows) :
+					 self->hot;
+	grouping_start(self->groups,
+				   (GroupingOptions){.store = self->node.store,
+									 .npartitions = count_partitions(self, budget),
+									 .nexchanges = pipeline_count_exchanges(pipeline),
+									 .table_limit = budget.tables / (1 + pipeline->context.ntables),
+									 .expected_groups = self->plan.groups,
+									 .expected_rows = expected_rows,
+									 .hot = hot_groups,
+									 .leaves_hot_whole = skewsalt_salt_buckets == 1});
 
 	/* The sorts, if there are any, share half of the memory for tables. */
 	parts_start(pipeline->parts, budget.tables / 2 / Max(pipeline->context.nsorts, 1));
@@ -139,15 +144,15 @@ add_input_batch(SaltedAggregate *self, const Batch *batch)
 	if (!slicer_end_computing(input_of(self)->slicer))
 		return;
 
-	row_columns(pipeline->context.group_row, columns);
-	keys_hash(shape->keys, shape->nkeys, columns, &all, hashes);
+	row_columns(pipeline->key_row, columns);
+	keys_hash(shape->keys, list_length(pipeline->key_row), columns, &all, hashes);
 	hot_set_observe(self->hot, columns, &all, hashes);
 	foreach(cell, pipeline->parts)
 	{
 		Part *part = lfirst(cell);
 
 		row_columns(part->row, columns);
-		part->methods->add(part, columns, &all, hashes);
+		part->methods->add(part, columns, part->filter ? part->filter->passed : &all, hashes);
 	}
 	meter_add_work(self->node.team->meter, batch->nrows);
 }
@@ -158,6 +163,8 @@ read_input(SaltedAggregate *self)
 	int salts = stored_salts(self, self->groups->options.npartitions);
 	Batch *batch;
 
+	if (self->pipeline->sets)
+		grouping_sets_add_totals(self->pipeline->sets);
 	while ((batch = batch_input_next(input_of(self))) != NULL)
 		add_input_batch(self, batch);
 	parts_seal(self->pipeline->parts);
@@ -173,7 +180,7 @@ deduplicate(SaltedAggregate *self)
 	ListCell *cell;
 
 	/* Nobody adds a hot key after the first phase, so all now route by the same ones. */
-	hot_set_refresh(self->hot);
+	hot_set_refresh(self->groups->options.hot);
 	foreach(cell, self->pipeline->distinct_sets)
 		distinct_set_hand_on(lfirst(cell));
 	first_stage_finish(self->groups);
@@ -222,6 +229,9 @@ finish_groups(SaltedAggregate *self, int max_rows)
 	int finished = parts_finish(pipeline->parts, kept, pipeline->output, self->results);
 
 	group_table_read(table, finished, pipeline->output_of_group);
+	if (pipeline->sets)
+		grouping_sets_finish(pipeline->sets, pipeline->output_of_group, finished,
+							 pipeline->output_of_calls);
 	self->groups_left -= listed - kept + finished;
 	return finished;
 }
@@ -287,6 +297,26 @@ begin(SaltedNode *node, int eflags)
 }
 
 static void
+explain_grouping_sets(SaltedAggregate *self, List *ancestors, ExplainState *es)
+{
+	List *texts = NIL;
+	ListCell *set;
+
+	foreach(set, self->plan.sets)
+	{
+		List *keys = NIL;
+		ListCell *cell;
+
+		foreach(cell, (List *) lfirst(set))
+			keys = lappend(keys, list_nth(self->plan.keys, lfirst_int(cell)));
+		texts = lappend(texts, psprintf("(%s)", salted_node_deparse(&self->node, (Node *) keys,
+																	ancestors, es)));
+	}
+	if (texts != NIL)
+		ExplainPropertyList("Grouping Sets", texts, es);
+}
+
+static void
 explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	SaltedAggregate *self = (SaltedAggregate *) state;
@@ -297,6 +327,7 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 		((HotKey *) lfirst(cell))->salts = salts > 0 ? salts : self->plan.participants;
 
 	salted_node_explain_list(&self->node, "Group Key", self->plan.keys, ancestors, es);
+	explain_grouping_sets(self, ancestors, es);
 	if (self->plan.weight)
 		salted_node_explain_list(&self->node, "Row Weight", list_make1(self->plan.weight),
 								 ancestors, es);

@@ -18,14 +18,15 @@
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
 
 #include "batch/hashable.h"
 #include "compat.h"
 #include "planner/aggregate_paths.h"
 #include "planner/aggregate_routes.h"
 #include "planner/costs.h"
+#include "planner/doubt.h"
 #include "planner/eligibility.h"
+#include "planner/grouping_set_plans.h"
 #include "planner/paths.h"
 #include "planner/weighted_join.h"
 #include "stats/planned_skew.h"
@@ -47,7 +48,7 @@ find_top_column(PlannerInfo *root, List *scan_tlist)
 		(Expr *) get_sortgroupclause_expr(linitial(root->parse->sortClause), root->processed_tlist);
 	TargetEntry *entry = tlist_member(key, scan_tlist);
 
-	return entry ? entry->resno - 1 : -1;
+	return entry && !IsA(key, GroupingFunc) ? entry->resno - 1 : -1;
 }
 
 static Plan *
@@ -71,6 +72,8 @@ create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List
 	if (plan.top.column < 0)
 		plan.top = (TopBound){0};
 	store_aggregate_plan(&plan, scan);
+	if (plan.sets != NIL)
+		match_output_keys(root, scan);
 	return &scan->scan.plan;
 }
 
@@ -130,9 +133,9 @@ set_keys(PlannerInfo *root, GroupingSpec *spec, List *clauses)
 			lappend_oid(spec->plan.key_operators, lfirst_node(SortGroupClause, cell)->eqop);
 }
 
-/* Lists the aggregates in the spec, once each, unless one is refused. */
+/* Lists the aggregates and GROUPING() calls in the spec, once each, unless one is refused. */
 static Refusal
-collect_aggregates(GroupingSpec *spec)
+collect_aggregates(const Query *query, GroupingSpec *spec)
 {
 	List *parts = pull_var_clause((Node *) list_make2(spec->target->exprs, spec->having),
 								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
@@ -143,38 +146,20 @@ collect_aggregates(GroupingSpec *spec)
 		Aggref *aggregate = lfirst(cell);
 
 		if (IsA(aggregate, GroupingFunc))
-			return REFUSAL_GROUPING_SETS;
+			spec->plan.grouping_calls = list_append_unique(spec->plan.grouping_calls, aggregate);
 		if (!IsA(aggregate, Aggref))
 			continue;
 		if (func_parallel(aggregate->aggfnoid) == PROPARALLEL_UNSAFE)
 			return REFUSAL_UNSAFE_AGGREGATE;
 		if (contain_subplans((Node *) aggregate->aggdirectargs))
 			return REFUSAL_DIRECT_SUBQUERY;
+
+		/* A direct argument would have to see its key as each set does. */
+		if (query->groupingSets != NIL && contain_var_clause((Node *) aggregate->aggdirectargs))
+			return REFUSAL_GROUPING_SETS;
 		spec->plan.aggregates = list_append_unique(spec->plan.aggregates, aggregate);
 	}
 	return REFUSAL_NONE;
-}
-
-/*
- * Grouping sets make a key NULL in some rows, whatever its expression.  Core's nodes then tell the
- * keys apart by number, but setrefs.c finds a CustomScan's columns by their expressions.  It would
- * take two equal keys for one, and would not look for a constant at all.
- */
-static bool
-has_indistinct_keys(PlannerInfo *root)
-{
-	List *seen = NIL;
-	ListCell *cell;
-
-	foreach(cell, get_sortgrouplist_exprs(root->parse->groupClause, root->processed_tlist))
-	{
-		Node *key = before_grouping(root, lfirst(cell));
-
-		if (pull_var_clause(key, PVC_RECURSE_PLACEHOLDERS) == NIL || list_member(seen, key))
-			return true;
-		seen = lappend(seen, key);
-	}
-	return false;
 }
 
 static Refusal
@@ -184,8 +169,6 @@ refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List
 	const Query *query = root->parse;
 	Refusal refusal;
 
-	if (operation == OPERATION_AGGREGATE && query->groupingSets != NIL)
-		return REFUSAL_GROUPING_SETS;
 	if (operation == OPERATION_DISTINCT && query->hasWindowFuncs)
 		return REFUSAL_WINDOW_INPUT;
 	if (query->groupingSets != NIL && has_indistinct_keys(root))
@@ -196,7 +179,7 @@ refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List
 	refusal = refuse_expressions(root, input->pathtarget->exprs,
 								 list_make3(spec->plan.keys, spec->target->exprs, spec->having));
 	if (refusal == REFUSAL_NONE && operation == OPERATION_AGGREGATE)
-		refusal = collect_aggregates(spec);
+		refusal = collect_aggregates(query, spec);
 	return refusal;
 }
 
@@ -247,7 +230,8 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 					   .root = root,
 					   .rel = spec->rel,
 					   .outer_rel = input_rel,
-					   .refusal = refuse_at_a_glance(root, &options, input->rows),
+					   .refusal = refuse_at_a_glance(
+						   root, &options, Max(input->rows, worst_case_rows(root, input_rel))),
 					   .serial_cause = find_serial_cause(root, spec->rel, &options, true)};
 
 	/* The node keeps its result from one run to the next, but only if it has no workers. */
@@ -263,6 +247,8 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		verdict.serial_cause = SERIAL_SERIAL_INPUT;
 
 	set_keys(root, spec, clauses);
+	if (operation == OPERATION_AGGREGATE && root->parse->groupingSets != NIL)
+		spec->plan.keys = (List *) before_grouping(root, (Node *) spec->plan.keys);
 	verdict.outer_keys = spec->plan.keys;
 	if (verdict.refusal == REFUSAL_NONE && input->param_info != NULL)
 		verdict.refusal = REFUSAL_LATERAL;
@@ -271,8 +257,10 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 
 	if (verdict.refusal == REFUSAL_NONE)
 	{
+		if (operation == OPERATION_AGGREGATE)
+			plan_grouping_sets(root, &spec->plan);
 		spec->skew = estimate_key_skew(root, spec->plan.keys, options.declared_skew);
-		spec->groups = estimate_num_groups(root, spec->plan.keys, input->rows, NULL, NULL);
+		spec->groups = estimate_plan_groups(root, &spec->plan, input->rows);
 		spec->input_rows = input->rows;
 		if (options.required)
 			drop_rival_paths(spec->rel, &aggregate_path_methods);
@@ -290,7 +278,8 @@ add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *groupe
 	GroupingSpec spec = {.rel = grouped_rel,
 						 .target = grouped_rel->reltarget,
 						 .having = (List *) extra->havingQual,
-						 .plan = {.has_group_by = root->parse->groupClause != NIL,
+						 .plan = {.has_group_by = root->parse->groupClause != NIL ||
+												  root->parse->groupingSets != NIL,
 								  .top = find_top_bound(root->parse, (List *) extra->havingQual)}};
 
 	offer_grouping(root, &spec, OPERATION_AGGREGATE, grouping_clauses(root), input_rel);

@@ -90,7 +90,7 @@ estimate_stored_pairs(PlannerInfo *root, const GroupingSpec *spec, List *sets)
 static bool
 too_many_sets(PlannerInfo *root, const GroupingSpec *spec, List *sets)
 {
-	double largest_share = 1 / spec->groups;
+	double largest_share = spec->plan.sets != NIL ? 1 : 1 / spec->groups;
 
 	if (list_length(sets) <= FEW_SETS)
 		return false;

@@ -129,7 +129,7 @@ transition_cost(PlannerInfo *root, Aggref *aggregate, Cost *startup)
 static Cost
 sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int width, int paid_sorts)
 {
-	double largest = 1 / spec->groups;
+	double largest = spec->plan.sets != NIL ? 1.0 / list_length(spec->plan.sets) : 1 / spec->groups;
 	Cost per_row;
 
 	if (spec->skew.hot_keys != NIL)
@@ -177,8 +177,12 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	if (spec->groups > CACHED_GROUPS)
 		exchanged = Max(exchanged, cold_rows * (1 - CACHED_GROUPS / spec->groups));
 	work = input->rows * per_row + exchange_cost(exchanged, width);
+
+	/* Each grouping set takes what leaves the finest table, and all the rows that are sorted. */
+	work += list_length(plan->sets) * Min(Max(spec->groups, exchanged), input->rows) * per_row;
 	if (sorts)
-		work += sorted_route_cost(spec, input->rows, sharers, width, paid_sorts);
+		work += sorted_route_cost(spec, input->rows * Max(list_length(plan->sets), 1), sharers,
+								  width, paid_sorts);
 
 	path->rows =
 		clamp_row_est(groups * clauselist_selectivity(root, spec->having, 0, JOIN_INNER, NULL));

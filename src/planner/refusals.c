@@ -50,8 +50,8 @@ static const RefusalText texts[NREFUSALS] = {
 		"constant condition", "the join has a condition on no column",
 		"Move the condition that uses no column to an outer query."},
 	[REFUSAL_GROUPING_SETS] = {
-		"grouping sets", "the query has grouping sets",
-		"Group by all the columns in a subquery, and roll its result up."},
+		"grouping sets", "a key of the grouping sets is constant, repeated or a direct argument",
+		"Give each key of the grouping sets its own column of a subquery."},
 	[REFUSAL_SORTED_INPUT] = {
 		"sorted input", "the rows need no sort",
 		"Nothing: the rows already arrive in the order that is needed."},

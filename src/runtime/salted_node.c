@@ -313,8 +313,8 @@ salted_node_shutdown(CustomScanState *state)
 	node->segment = NULL;
 }
 
-static char *
-deparse(SaltedNode *node, Node *expr, List *ancestors, ExplainState *es)
+char *
+salted_node_deparse(SaltedNode *node, Node *expr, List *ancestors, ExplainState *es)
 {
 	List *context = set_deparse_context_plan(es->deparse_cxt, node->base.css.ss.ps.plan, ancestors);
 
@@ -329,7 +329,7 @@ salted_node_explain_list(SaltedNode *node, const char *label, List *exprs, List 
 	ListCell *cell;
 
 	foreach(cell, exprs)
-		texts = lappend(texts, deparse(node, lfirst(cell), ancestors, es));
+		texts = lappend(texts, salted_node_deparse(node, lfirst(cell), ancestors, es));
 	if (texts != NIL)
 		ExplainPropertyList(label, texts, es);
 }
@@ -340,5 +340,6 @@ salted_node_explain_condition(SaltedNode *node, const char *label, List *conditi
 {
 	if (conditions != NIL)
 		ExplainPropertyText(
-			label, deparse(node, (Node *) make_ands_explicit(conditions), ancestors, es), es);
+			label,
+			salted_node_deparse(node, (Node *) make_ands_explicit(conditions), ancestors, es), es);
 }

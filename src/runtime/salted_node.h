@@ -80,6 +80,8 @@ extern void salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext
 extern void salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space);
 extern void salted_node_shutdown(CustomScanState *state);
 
+extern char *salted_node_deparse(SaltedNode *node, Node *expr, List *ancestors, ExplainState *es);
+
 /* Prints expressions of the node's plan as one EXPLAIN property; nothing if there are none. */
 extern void salted_node_explain_list(SaltedNode *node, const char *label, List *exprs,
 									 List *ancestors, ExplainState *es);

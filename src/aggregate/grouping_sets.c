@@ -1,0 +1,261 @@
+/*
+ * grouping_sets.c
+ *	  Gives a node's parts their rows once for each grouping set.
+ *
+ * All the sets share one grouping, and so one budget.  Its keys are those of the query, NULL where
+ * a set lacks them, and then the set's number.  That tells a real NULL from a missing key, and a
+ * set from its duplicate.  A total is simply a hot group, which is salted like any other.
+ *
+ * Repeating every row would multiply the work.  So a part that keeps states first gets its rows in
+ * a private table by all the keys, the finest table.  Only what leaves that table is repeated: its
+ * partial states, and the rows for which the first stage found it useless.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+
+#include "aggregate/first_stage.h"
+#include "aggregate/grouping_sets.h"
+
+struct GroupingSets
+{
+	PartContext *context;
+	const AggregatePlan *plan;
+	int nkeys;			 /* of the query; the set's number follows them */
+	Column missing;		 /* all NULL */
+	Column numbers;		 /* of the set that is being given its rows */
+	Argument *no_number; /* zeros, for rows that are not yet in any set */
+};
+
+typedef struct EverySet
+{
+	Part part;
+	GroupingSets *sets;
+	Part *inner;
+
+	/* For one scan, and only if the inner part has a feed. */
+	Grouping *finest;
+	Feed *finest_feed;
+} EverySet;
+
+GroupingSets *
+grouping_sets_create(PartContext *context, const AggregatePlan *plan)
+{
+	GroupingSets *sets = palloc(sizeof(GroupingSets));
+
+	sets->context = context;
+	sets->plan = plan;
+	sets->nkeys = list_length(plan->keys);
+	sets->missing = column_create();
+	column_fill(sets->missing, BATCH_ROWS, 0, true);
+	sets->numbers = column_create();
+	sets->no_number = supplied_argument(INT4OID);
+	sets->no_number->values = column_create();
+	return sets;
+}
+
+/* Sets the leading columns of in_set to the keys that the selected rows have in one set. */
+static void
+take_keys(GroupingSets *sets, int set, const Column *columns, const Selection *selection,
+		  Column *in_set)
+{
+	ListCell *cell;
+
+	for (int key = 0; key < sets->nkeys; key++)
+		in_set[key] = sets->missing;
+	foreach(cell, (List *) list_nth(sets->plan->sets, set))
+		in_set[lfirst_int(cell)] = columns[lfirst_int(cell)];
+	for (int i = 0; i < selection->count; i++)
+		sets->numbers.values[selection->rows[i]] = Int32GetDatum(set);
+	in_set[sets->nkeys] = sets->numbers;
+}
+
+/* A distinct set's grouping has its values as further keys. */
+static void
+hash_further_keys(const GroupingSets *sets, const GroupShape *shape, const Column *columns,
+				  const Selection *selection, uint32 *hashes)
+{
+	int first = sets->nkeys + 1;
+
+	keys_hash_more(shape->keys + first, shape->nkeys - first, columns + first, selection, hashes);
+}
+
+/* Gives the rows, in each set, to the feed's first stage.  Without one, to the inner part. */
+static void
+repeat_rows(EverySet *self, Feed *feed, const Column *columns, const Selection *selection)
+{
+	GroupingSets *sets = self->sets;
+	Grouping *groups = sets->context->groups;
+	int ncolumns = feed ? feed->layout->ncolumns : list_length(self->part.row);
+	Column *in_set = memcpy(palloc(ncolumns * sizeof(Column)), columns, ncolumns * sizeof(Column));
+	uint32 hashes[BATCH_ROWS];
+
+	for (int set = 0; set < list_length(sets->plan->sets); set++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		take_keys(sets, set, columns, selection, in_set);
+		keys_hash(groups->shape.keys, groups->shape.nkeys, in_set, selection, hashes);
+		hot_set_observe(groups->options.hot, in_set, selection, hashes);
+		if (feed == NULL)
+		{
+			self->inner->methods->add(self->inner, in_set, selection, hashes);
+			continue;
+		}
+		if (feed->grouping != groups)
+		{
+			hash_further_keys(sets, &feed->grouping->shape, in_set, selection, hashes);
+			hot_set_observe(feed->grouping->options.hot, in_set, selection, hashes);
+		}
+		first_stage_add(feed, in_set, selection, hashes);
+	}
+	pfree(in_set);
+}
+
+static void
+leave_finest_table(void *self, Feed *feed, const Column *columns, const Selection *selection)
+{
+	repeat_rows(self, feed, columns, selection);
+}
+
+static void
+start(Part *part, Size sort_memory)
+{
+	EverySet *self = (EverySet *) part;
+	Feed *feed = self->inner->feed;
+
+	self->inner->methods->start(self->inner, sort_memory);
+	if (feed == NULL)
+		return;
+	self->finest_feed = grouping_start_upstream(feed, leave_finest_table, self);
+	self->finest = self->finest_feed->grouping;
+}
+
+static void
+add(Part *part, const Column *columns, const Selection *selection, const uint32 *key_hashes)
+{
+	EverySet *self = (EverySet *) part;
+	uint32 hashes[BATCH_ROWS];
+
+	if (self->finest == NULL)
+	{
+		repeat_rows(self, NULL, columns, selection);
+		return;
+	}
+	memcpy(hashes, key_hashes, sizeof(hashes));
+	hash_further_keys(self->sets, &self->finest->shape, columns, selection, hashes);
+	first_stage_add(self->finest_feed, columns, selection, hashes);
+}
+
+static void
+seal(Part *part)
+{
+	EverySet *self = (EverySet *) part;
+
+	if (self->finest)
+		grouping_flush(self->finest);
+	self->inner->methods->seal(self->inner);
+}
+
+static int
+finish(Part *part, int count, Batch *output, Arena *arena)
+{
+	Part *inner = ((EverySet *) part)->inner;
+
+	return inner->methods->finish(inner, count, output, arena);
+}
+
+static void
+reset(Part *part)
+{
+	Part *inner = ((EverySet *) part)->inner;
+
+	inner->methods->reset(inner);
+}
+
+Part *
+in_every_set(GroupingSets *sets, Part *part, List *key_row)
+{
+	static const PartMethods methods = {start, add, seal, finish, reset};
+	EverySet *self = palloc0(sizeof(EverySet));
+
+	self->part.methods = &methods;
+	self->part.row = list_concat(lappend(list_copy(key_row), sets->no_number),
+								 list_copy_tail(part->row, sets->nkeys + 1));
+	self->part.filter = part->filter;
+	self->sets = sets;
+	self->inner = part;
+	sets->context->ntables += part->feed != NULL;
+	return &self->part;
+}
+
+static HotKey *
+total_as_hot_key(const GroupingSets *sets, int set)
+{
+	HotKey *total = palloc0(sizeof(HotKey));
+	ListCell *cell;
+
+	foreach(cell, sets->plan->keys)
+		total->values =
+			lappend(total->values, makeNullConst(exprType(lfirst(cell)), -1, InvalidOid));
+	total->values = lappend(total->values, makeConst(INT4OID, -1, InvalidOid, sizeof(int32),
+													 Int32GetDatum(set), false, true));
+	return total;
+}
+
+HotSet *
+grouping_sets_hot_set(const GroupingSets *sets, Team *team, double expected_rows)
+{
+	const GroupShape *shape = &sets->context->groups->shape;
+	List *totals = NIL;
+	ListCell *cell;
+
+	foreach(cell, sets->plan->sets)
+	{
+		if (lfirst(cell) == NIL)
+			totals = lappend(totals, total_as_hot_key(sets, foreach_current_index(cell)));
+	}
+	return hot_set_create(team, (HotSetOptions){.keys = shape->keys,
+												.nkeys = shape->nkeys,
+												.planned = totals,
+												.threshold = adaptive_threshold(),
+												.expected_rows = expected_rows});
+}
+
+void
+grouping_sets_add_totals(GroupingSets *sets)
+{
+	Grouping *groups = sets->context->groups;
+	Column *columns = palloc(groups->shape.ncolumns * sizeof(Column));
+	Selection one = {.count = 1};
+	uint32 hashes[BATCH_ROWS];
+	ListCell *cell;
+
+	for (int c = 0; c < groups->shape.ncolumns; c++)
+		columns[c] = sets->missing;
+	foreach(cell, sets->plan->sets)
+	{
+		if (lfirst(cell) != NIL)
+			continue;
+		take_keys(sets, foreach_current_index(cell), columns, &one, columns);
+		keys_hash(groups->shape.keys, groups->shape.nkeys, columns, &one, hashes);
+		group_table_insert(groups->table, columns, &one, hashes);
+	}
+}
+
+void
+grouping_sets_finish(const GroupingSets *sets, const Column *group_columns, int count,
+					 const Column *results)
+{
+	const Datum *numbers = group_columns[sets->nkeys].values;
+	ListCell *cell;
+
+	foreach(cell, sets->plan->grouping_values)
+	{
+		Datum *values = results[foreach_current_index(cell)].values;
+
+		for (int row = 0; row < count; row++)
+			values[row] = Int32GetDatum(list_nth_int(lfirst(cell), DatumGetInt32(numbers[row])));
+	}
+}
