@@ -36,6 +36,7 @@ static int nclients = 0;
 
 static planner_hook_type next_planner;
 static get_relation_info_hook_type previous_relation_info_hook;
+static get_relation_stats_hook_type previous_relation_stats_hook;
 static set_rel_pathlist_hook_type previous_rel_pathlist_hook;
 static join_search_hook_type previous_join_search_hook;
 static set_join_pathlist_hook_type previous_join_pathlist_hook;
@@ -76,6 +77,22 @@ drive_relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *re
 	if (previous_relation_info_hook)
 		previous_relation_info_hook(root, relid, inherited, rel);
 	NOTIFY_CLIENTS(open_table, root);
+}
+
+static bool
+drive_column_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,
+						VariableStatData *variable)
+{
+	if (previous_relation_stats_hook && previous_relation_stats_hook(root, rte, column, variable))
+		return true;
+
+	/* This may be called within another node's callback, so it does not enter a node of its own. */
+	foreach_node_entry(entry)
+	{
+		if (entry->column_statistics && entry->column_statistics(root, rte, column, variable))
+			return true;
+	}
+	return false;
 }
 
 static void
@@ -313,6 +330,8 @@ install_planner_driver(void)
 	planner_hook = drive_planner;
 	previous_relation_info_hook = get_relation_info_hook;
 	get_relation_info_hook = drive_relation_info;
+	previous_relation_stats_hook = get_relation_stats_hook;
+	get_relation_stats_hook = drive_column_statistics;
 	previous_rel_pathlist_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = drive_base_paths;
 	previous_join_search_hook = join_search_hook;

@@ -18,6 +18,9 @@
 #include "planner/registry.h"
 #include "planner/repeated_gathers.h"
 #include "planner/salted_scans.h"
+#include "planner/set_estimates.h"
+#include "planner/set_operations.h"
+#include "planner/shared_ctes.h"
 #include "planner/subquery_plans.h"
 #include "planner/window_paths.h"
 #include "settings.h"
@@ -91,6 +94,16 @@ const NodeEntry node_registry[] = {
 		.enabled = &skewsalt_enable_subquery,
 		.finish = add_membership_nodes,
 		.count_method_changes = membership_method_changes,
+	},
+	{
+		.enabled = &skewsalt_enable_aggregate,
+		.other_form = group_set_operations,
+		.column_statistics = describe_set_column,
+		.upper_paths[UPPERREL_FINAL] = correct_set_copies,
+	},
+	{
+		.enabled = &skewsalt_enable_subquery,
+		.other_form = inline_shared_ctes,
 	},
 	{
 		/* Only a hint adds its paths. */

@@ -6,6 +6,7 @@
 #define SKEWSALT_PLANNER_REGISTRY_H
 
 #include "nodes/extensible.h"
+#include "utils/selfuncs.h"
 
 #include "planner/verdict.h"
 
@@ -39,6 +40,10 @@ typedef struct NodeEntry
 	 * planned and the cheaper is kept, or the copy under skewsalt.force.
 	 */
 	Query *(*other_form)(const Query *query);
+
+	/* Stage 2: supplies a column's statistics and returns true, as get_relation_stats_hook does. */
+	bool (*column_statistics)(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,
+							  VariableStatData *variable);
 
 	/* Stage 2: core has just added its own paths to the rel. */
 	void (*base_paths)(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);

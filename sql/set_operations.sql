@@ -1,0 +1,87 @@
+-- UNION, INTERSECT and EXCEPT as groupings, and CTEs that are read twice.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+CREATE TABLE sold AS
+SELECT CASE WHEN i % 2 = 0 THEN 1 WHEN i % 7 > 0 THEN i % 300 END AS item, ('shop' || i % 3)::varchar(9) AS shop,
+       (i % 5)::numeric(5, 1) AS price
+FROM generate_series(1, 3000) i;
+CREATE TABLE returned AS
+SELECT CASE WHEN i % 3 = 0 THEN 1 WHEN i % 11 > 0 THEN i % 200 * 2 END::bigint AS item,
+       nullif('shop' || i % 4, 'shop3') COLLATE "C" AS shop, (i % 3)::numeric(5, 2) AS price
+FROM generate_series(1, 2000) i;
+ANALYZE sold, returned;
+CREATE FUNCTION check_rows(query text) RETURNS SETOF text LANGUAGE sql AS
+$$ SELECT same_rows(query, 'SaltedAggregate', '^serial$|^4 workers, 64kB|^idle leader$') $$;
+
+-- Each operation, over NULLs and over columns whose types and collations differ.
+SELECT operation, check_rows(format('SELECT item, shop FROM sold %s SELECT item, shop FROM returned', operation))
+FROM unnest('{UNION, INTERSECT, INTERSECT ALL, EXCEPT, EXCEPT ALL}'::text[]) AS operation;
+SELECT operation, check_rows(format('SELECT item FROM sold WHERE item < 0 %s SELECT item FROM returned', operation))
+FROM unnest('{UNION, INTERSECT ALL, EXCEPT}'::text[]) AS operation;
+
+-- Nested and mixed.  A chain of UNIONs is one grouping.
+SELECT check_rows('(SELECT item FROM sold EXCEPT ALL SELECT item FROM returned)
+                   UNION ALL (SELECT 1 UNION SELECT NULL UNION ALL SELECT item FROM sold)
+                   INTERSECT ALL SELECT item + 0.0 FROM returned WHERE false');
+SELECT check_rows('SELECT item FROM sold EXCEPT (SELECT item FROM returned INTERSECT SELECT item % 9 FROM sold)
+                   ORDER BY 1 DESC NULLS LAST LIMIT 20 OFFSET 3');
+CALL use_mode('serial');
+SELECT salted_nodes('SELECT item FROM returned UNION SELECT 5::bigint UNION ALL SELECT item FROM sold UNION SELECT 7::bigint');
+RESET ALL;
+
+-- References to outer blocks and to CTEs survive the move into deeper blocks.
+SELECT check_rows('WITH low AS MATERIALIZED (SELECT generate_series(1, 9) AS n)
+                   SELECT n, (SELECT count(*) FROM (WITH own AS MATERIALIZED (SELECT item FROM sold WHERE item < o.n * 9)
+                                                    TABLE own EXCEPT ALL (TABLE low UNION SELECT item FROM own WHERE item > o.n)) s)
+                   FROM low o');
+SELECT check_rows('WITH RECURSIVE r (n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 9)
+                   SELECT item FROM sold INTERSECT TABLE r');
+
+-- A condition from outside does not meet the rows that the operation removes.
+SELECT check_rows('SELECT * FROM (SELECT item FROM sold EXCEPT SELECT item FROM returned) s WHERE 1000 / (item - 1) > 9');
+
+-- EXCEPT ALL stays with core if it could show the right side's 1.00 for the left side's 1.0.
+CALL use_mode('serial');
+SELECT salted_nodes('SELECT price FROM sold EXCEPT ALL SELECT price FROM ' || other)
+FROM unnest('{sold, returned}'::text[]) AS other;
+RESET ALL;
+SELECT check_rows('SELECT price + 0 FROM sold EXCEPT SELECT price FROM returned');
+
+-- A view's privileges are still checked.
+CREATE VIEW kept AS SELECT item FROM sold EXCEPT SELECT item FROM returned;
+CREATE ROLE regress_set_reader;
+SET ROLE regress_set_reader;
+CALL use_mode('serial');
+SELECT count(*) FROM kept;
+RESET ROLE;
+GRANT SELECT ON kept TO regress_set_reader;
+SET ROLE regress_set_reader;
+SELECT check_rows('TABLE kept');
+RESET ROLE;
+RESET ALL;
+
+-- Unforced: a large operation is grouped and estimated near its true size, and a small one is left alone.
+CREATE TABLE views AS SELECT i % 20000 AS visitor, i AS id FROM generate_series(1, 200000) i;
+ANALYZE views;
+SELECT operation, salted_nodes(query) <> 'none' AS grouped,
+       (SELECT (node ->> 'Plan Rows')::float8 / (node ->> 'Actual Rows')::float8 BETWEEN 0.2 AND 5
+        FROM plan_nodes(query, 'ANALYZE') LIMIT 1) AS well_estimated
+FROM unnest('{UNION}'::text[]) AS operation,
+     format('SELECT visitor FROM views %s SELECT visitor FROM views WHERE visitor < 10000', operation) AS query;
+SELECT salted_nodes('SELECT item FROM sold UNION SELECT item FROM returned');
+
+-- A cheap CTE is computed by each reader, behind its own conditions, unless it was asked to be stored.
+SELECT same_rows('WITH c AS (SELECT * FROM sold WHERE item::text <> ''1'')
+                  SELECT (SELECT count(*) FROM c WHERE 9 / (item - 1) > 0), (SELECT sum(price) FROM c)', 'SaltedAggregate');
+CALL use_mode('serial');
+SELECT definition, (SELECT count(*) FROM plan_nodes(format('WITH c AS %s SELECT FROM c, c AS d', definition))
+                    WHERE name = 'CTE Scan')
+FROM unnest(ARRAY['(TABLE sold)', 'MATERIALIZED (TABLE sold)', '(TABLE sold LIMIT 5)',
+                  '(SELECT FROM sold WHERE random() < 0.5)']) AS definition;
+RESET ALL;
+
+DROP VIEW kept;
+DROP TABLE sold, returned, views;
+DROP FUNCTION check_rows;
+DROP ROLE regress_set_reader;

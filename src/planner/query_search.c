@@ -1,0 +1,70 @@
+/*
+ * query_search.c
+ *	  Applies a rewrite to those of a statement's query blocks that it suits.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "planner/query_search.h"
+
+typedef struct BlockSearch
+{
+	bool (*suits)(Query *block);
+	void (*rewrite)(Query *block); /* NULL to stop at the first block that suits */
+} BlockSearch;
+
+static bool visit_block(Query *block, BlockSearch *search);
+
+static bool
+visit_node(Node *node, void *search)
+{
+	if (node == NULL || (IsA(node, CommonTableExpr) && ((CommonTableExpr *) node)->cterecursive))
+		return false;
+	return IsA(node, Query) ? visit_block((Query *) node, search) :
+							  expression_tree_walker(node, visit_node, search);
+}
+
+/* Every statement comes here, so expressions are walked only if they hold subqueries. */
+static bool
+visit_inner_blocks(Query *block, BlockSearch *search)
+{
+	ListCell *cell;
+
+	if (block->hasSubLinks)
+		return query_tree_walker(block, visit_node, search, 0);
+	foreach(cell, block->rtable)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_SUBQUERY && visit_block(entry->subquery, search))
+			return true;
+	}
+	return visit_node((Node *) block->cteList, search);
+}
+
+static bool
+visit_block(Query *block, BlockSearch *search)
+{
+	check_stack_depth();
+	if (visit_inner_blocks(block, search))
+		return true;
+	if (!search->suits(block))
+		return false;
+	if (search->rewrite)
+		search->rewrite(block);
+	return search->rewrite == NULL;
+}
+
+Query *
+rewrite_blocks(const Query *query, bool (*suits)(Query *block), void (*rewrite)(Query *block))
+{
+	Query *copy;
+
+	if (!visit_block(unconstify(Query *, query), &(BlockSearch){.suits = suits}))
+		return NULL;
+	copy = copyObjectImpl(query);
+	visit_block(copy, &(BlockSearch){.suits = suits, .rewrite = rewrite});
+	return copy;
+}

@@ -1,0 +1,17 @@
+/*
+ * query_search.h
+ *	  Applies a rewrite to those of a statement's query blocks that it suits.
+ */
+#ifndef SKEWSALT_PLANNER_QUERY_SEARCH_H
+#define SKEWSALT_PLANNER_QUERY_SEARCH_H
+
+#include "nodes/parsenodes.h"
+
+/*
+ * Returns NULL if no block suits.  Otherwise returns a copy in which those that do are rewritten in
+ * place, inner ones first.  Recursive CTEs are left alone, since core requires their exact form.
+ */
+extern Query *rewrite_blocks(const Query *query, bool (*suits)(Query *block),
+							 void (*rewrite)(Query *block));
+
+#endif

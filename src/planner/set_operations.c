@@ -1,0 +1,368 @@
+/*
+ * set_operations.c
+ *	  Rewrites UNION, INTERSECT and EXCEPT as a grouping over UNION ALL.
+ *
+ * Core runs these in one process.  As a grouping they get SaltedAggregate, which treats NULLs as
+ * equal, as set operations do.  Each row is marked with its side, 1 for left and -1 for right:
+ *
+ *		SELECT columns FROM (SELECT columns, 1 AS side FROM (left)
+ *							 UNION ALL
+ *							 SELECT columns, -1 FROM (right))
+ *		GROUP BY columns
+ *
+ *						keeps a group if		and repeats it
+ *		EXCEPT			0 < min(side)
+ *		EXCEPT ALL		0 < sum(side)			sum(side) times
+ *		INTERSECT		min(side) < max(side)
+ *		INTERSECT ALL	min(side) < max(side)	(count(*) - abs(sum(side))) / 2 times
+ */
+#include "postgres.h"
+
+#include "access/nbtree.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "parser/parse_coerce.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "batch/hashable.h"
+#include "planner/query_builder.h"
+#include "planner/query_search.h"
+#include "planner/set_operations.h"
+
+#define INPUT_ALIAS "*SET OPERATION*"
+
+static Query *build_tree(const Query *block, Node *tree, int depth, bool keep_duplicates);
+
+bool
+is_set_operation_input(const RangeTblEntry *entry)
+{
+	return entry->rtekind == RTE_SUBQUERY && strcmp(entry->eref->aliasname, INPUT_ALIAS) == 0;
+}
+
+static bool
+is_union_all(const SetOperationStmt *operation)
+{
+	return operation->op == SETOP_UNION && operation->all;
+}
+
+static Const *
+make_integer(Oid type, int value)
+{
+	return makeConst(type, -1, InvalidOid, type == INT4OID ? sizeof(int32) : sizeof(int64),
+					 Int64GetDatum(value), false, true);
+}
+
+/* A column of the operation's result, as the first entry of a range table gives it. */
+static Var *
+result_column(const SetOperationStmt *operation, int index)
+{
+	return makeVar(1, (AttrNumber) (index + 1), list_nth_oid(operation->colTypes, index),
+				   list_nth_int(operation->colTypmods, index),
+				   list_nth_oid(operation->colCollations, index), 0);
+}
+
+static char *
+column_name(const Query *block, int index)
+{
+	return list_nth_node(TargetEntry, block->targetList, index)->resname;
+}
+
+/* Core converts each input to the operation's types and collations only when it plans it. */
+static Node *
+convert_column(Var *input, const Var *wanted)
+{
+	Node *column =
+		coerce_to_common_type(NULL, (Node *) input, wanted->vartype, "UNION/INTERSECT/EXCEPT");
+
+	if (exprCollation(column) == wanted->varcollid)
+		return column;
+	return applyRelabelType(column, wanted->vartype, exprTypmod(column), wanted->varcollid,
+							COERCE_IMPLICIT_CAST, -1, false);
+}
+
+/* A UNION below a UNION need not remove duplicates, if the upper one finds the same rows equal. */
+static bool
+is_absorbed(const SetOperationStmt *operation, const Node *input, bool grouped_above)
+{
+	const SetOperationStmt *inner = (const SetOperationStmt *) input;
+
+	return operation->op == SETOP_UNION && grouped_above && IsA(input, SetOperationStmt) &&
+		   inner->op == SETOP_UNION && equal(inner->colTypes, operation->colTypes) &&
+		   equal(inner->colCollations, operation->colCollations);
+}
+
+/* Adds an input to the UNION ALL, which lies depth levels below the block. */
+static Node *
+add_branch(const Query *block, const SetOperationStmt *operation, Node *input, int side,
+		   Query *all_rows, int depth, bool grouped_above)
+{
+	Query *branch = make_select_from(
+		build_tree(block, input, depth + 2, is_absorbed(operation, input, grouped_above)),
+		"*SELECT*");
+	RangeTblRef *reference = makeNode(RangeTblRef);
+
+	for (int i = 0; i < list_length(operation->colTypes); i++)
+		add_output(branch,
+				   convert_column(first_entry_column(branch, i + 1), result_column(operation, i)),
+				   column_name(block, i));
+	if (operation->op != SETOP_UNION)
+		add_output(branch, make_integer(INT4OID, side), "side");
+
+	all_rows->rtable = lappend(all_rows->rtable, make_subquery_entry(branch, "*SELECT*"));
+	reference->rtindex = list_length(all_rows->rtable);
+	return (Node *) reference;
+}
+
+static Query *
+build_union_all(const Query *block, const SetOperationStmt *operation, int depth,
+				bool grouped_above)
+{
+	Query *query = makeNode(Query);
+	SetOperationStmt *append = makeNode(SetOperationStmt);
+	ListCell *cell;
+
+	query->commandType = CMD_SELECT;
+	query->canSetTag = true;
+	query->jointree = makeFromExpr(NIL, NULL);
+	query->setOperations = (Node *) append;
+	for (int i = 0; i < list_length(operation->colTypes); i++)
+		add_output(query, result_column(operation, i), column_name(block, i));
+	if (operation->op != SETOP_UNION)
+		add_output(query,
+				   makeVar(1, (AttrNumber) (list_length(query->targetList) + 1), INT4OID, -1,
+						   InvalidOid, 0),
+				   "side");
+
+	append->op = SETOP_UNION;
+	append->all = true;
+	append->larg = add_branch(block, operation, operation->larg, 1, query, depth, grouped_above);
+	append->rarg = add_branch(block, operation, operation->rarg, -1, query, depth, grouped_above);
+	foreach(cell, query->targetList)
+	{
+		const Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		append->colTypes = lappend_oid(append->colTypes, column->vartype);
+		append->colTypmods = lappend_int(append->colTypmods, column->vartypmod);
+		append->colCollations = lappend_oid(append->colCollations, column->varcollid);
+	}
+	return query;
+}
+
+/* argument is NULL for count(*). */
+static Expr *
+make_aggregate(Oid function, Oid type, const Var *argument)
+{
+	Aggref *call = makeNode(Aggref);
+
+	call->aggfnoid = function;
+	call->aggtype = type;
+	call->aggstar = argument == NULL;
+	call->aggkind = AGGKIND_NORMAL;
+	call->aggsplit = AGGSPLIT_SIMPLE;
+	call->aggno = call->aggtransno = call->location = -1;
+	if (argument)
+	{
+		call->aggargtypes = list_make1_oid(argument->vartype);
+		call->args = list_make1(makeTargetEntry(copyObjectImpl(argument), 1, NULL, false));
+	}
+	return (Expr *) call;
+}
+
+static FuncExpr *
+call_bigint_function(Oid function, List *args)
+{
+	return makeFuncExpr(function, INT8OID, args, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+static Node *
+make_less_than(void *left, void *right)
+{
+	return (Node *) make_opclause(exprType(left) == INT4OID ? Int4LessOperator : Int8LessOperator,
+								  BOOLOID, false, left, right, InvalidOid, InvalidOid);
+}
+
+static Node *
+group_survives(const SetOperationStmt *operation, const Var *side)
+{
+	Expr *lowest = make_aggregate(F_MIN_INT4, INT4OID, side);
+
+	if (operation->op == SETOP_INTERSECT)
+		return make_less_than(lowest, make_aggregate(F_MAX_INT4, INT4OID, side));
+	if (operation->all)
+		return make_less_than(make_integer(INT8OID, 0), make_aggregate(F_SUM_INT4, INT8OID, side));
+	return make_less_than(make_integer(INT4OID, 0), lowest);
+}
+
+/* A set-returning function in the target list repeats the rest of its row. */
+static FuncExpr *
+repeat_group(const SetOperationStmt *operation, const Var *side)
+{
+	void *copies = make_aggregate(F_SUM_INT4, INT8OID, side);
+	FuncExpr *series;
+
+	if (operation->op == SETOP_INTERSECT)
+	{
+		FuncExpr *paired = call_bigint_function(
+			F_INT8MI, list_make2(make_aggregate(F_COUNT_, INT8OID, NULL),
+								 call_bigint_function(F_INT8ABS, list_make1(copies))));
+
+		copies = call_bigint_function(F_INT8DIV, list_make2(paired, make_integer(INT8OID, 2)));
+	}
+	series = call_bigint_function(F_GENERATE_SERIES_INT8_INT8,
+								  list_make2(make_integer(INT8OID, 1), copies));
+	series->funcretset = true;
+	return series;
+}
+
+static Query *
+build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
+{
+	Query *query =
+		make_select_from(build_union_all(block, operation, depth + 1, true), INPUT_ALIAS);
+	Var *side;
+	ListCell *cell;
+
+	query->groupClause = copyObject(operation->groupClauses);
+	foreach(cell, query->groupClause)
+	{
+		int i = foreach_current_index(cell);
+
+		add_output(query, result_column(operation, i), column_name(block, i))->ressortgroupref =
+			i + 1;
+		lfirst_node(SortGroupClause, cell)->tleSortGroupRef = i + 1;
+	}
+	if (operation->op == SETOP_UNION)
+		return query;
+
+	side = first_entry_column(query, list_length(operation->colTypes) + 1);
+	query->hasAggs = true;
+	query->havingQual = group_survives(operation, side);
+	query->hasTargetSRFs = operation->all;
+	if (operation->all)
+		add_output(query, repeat_group(operation, side), "copy");
+
+	/* A condition from outside must not meet, and perhaps fail on, a row that is removed here. */
+	fence_query(query);
+	return query;
+}
+
+/* Returns a query for a part of the block's tree, which will lie depth levels below the block. */
+static Query *
+build_tree(const Query *block, Node *tree, int depth, bool keep_duplicates)
+{
+	const SetOperationStmt *operation = (SetOperationStmt *) tree;
+	Query *leaf;
+
+	check_stack_depth();
+	if (IsA(tree, SetOperationStmt))
+		return keep_duplicates || is_union_all(operation) ?
+				   build_union_all(block, operation, depth, keep_duplicates) :
+				   build_grouping(block, operation, depth);
+
+	leaf = rt_fetch(castNode(RangeTblRef, tree)->rtindex, block->rtable)->subquery;
+	IncrementVarSublevelsUp((Node *) leaf, depth - 1, 1);
+	return leaf;
+}
+
+static bool
+equal_values_are_identical(const Var *column)
+{
+	TypeCacheEntry *type = lookup_type_cache(column->vartype, TYPECACHE_BTREE_OPFAMILY);
+	Oid support;
+
+	/* A declared scale or length leaves each value one form. */
+	if (column->vartype == NUMERICOID && column->vartypmod >= 0)
+		return true;
+	if (column->vartype == BPCHAROID && column->vartypmod < 0)
+		return false;
+	support = get_opfamily_proc(type->btree_opf, type->btree_opintype, type->btree_opintype,
+								BTEQUALIMAGE_PROC);
+	return OidIsValid(support) &&
+		   DatumGetBool(OidFunctionCall1Coll(support, column->varcollid,
+											 ObjectIdGetDatum(type->btree_opintype)));
+}
+
+/*
+ * A group shows the values of any of its rows.  After EXCEPT ALL those must be the left side's, so
+ * it matters if equal values can differ, as 1.0 and 1.00 do.
+ */
+static bool
+can_group(const SetOperationStmt *operation)
+{
+	ListCell *cell;
+
+	foreach(cell, operation->groupClauses)
+	{
+		const SortGroupClause *key = lfirst(cell);
+		Var *column = result_column(operation, foreach_current_index(cell));
+
+		if (!key->hashable || !hash_agrees_with_equality((Node *) column) ||
+			(operation->op == SETOP_EXCEPT && operation->all &&
+			 !equal_values_are_identical(column)))
+			return false;
+	}
+	return operation->colTypes != NIL;
+}
+
+/* The number of groupings that the tree needs, or -1 if one of them is impossible. */
+static int
+count_groupings(const Node *tree)
+{
+	const SetOperationStmt *operation = (const SetOperationStmt *) tree;
+	int left;
+	int right;
+
+	check_stack_depth();
+	if (tree == NULL || !IsA(tree, SetOperationStmt))
+		return 0;
+	left = count_groupings(operation->larg);
+	right = count_groupings(operation->rarg);
+	return left < 0 || right < 0 || !can_group(operation) ? -1 :
+															left + right + !is_union_all(operation);
+}
+
+/* Core may leave out the right side when the left is empty, which a volatile function would show.
+ */
+static bool
+can_rewrite(Query *block)
+{
+	return count_groupings(block->setOperations) > 0 && !contain_volatile_functions((Node *) block);
+}
+
+/* The block keeps its CTEs, ORDER BY and LIMIT, and selects from the rewritten tree. */
+static void
+rewrite_block(Query *block)
+{
+	Query *wrapper =
+		make_select_from(build_tree(block, block->setOperations, 1, false), "*SELECT*");
+	ListCell *cell;
+
+	/* On 15, a view's range table also has the entries for which its privileges are checked. */
+	foreach(cell, block->rtable)
+	{
+		if (lfirst_node(RangeTblEntry, cell)->rtekind != RTE_SUBQUERY)
+			wrapper->rtable = lappend(wrapper->rtable, lfirst(cell));
+	}
+	foreach(cell, block->targetList)
+		lfirst_node(TargetEntry, cell)->expr = (Expr *) result_column(
+			(SetOperationStmt *) block->setOperations, foreach_current_index(cell));
+	block->rtable = wrapper->rtable;
+	block->jointree = wrapper->jointree;
+	block->setOperations = NULL;
+}
+
+Query *
+group_set_operations(const Query *query)
+{
+	return rewrite_blocks(query, can_rewrite, rewrite_block);
+}

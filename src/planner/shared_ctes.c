@@ -1,0 +1,90 @@
+/*
+ * shared_ctes.c
+ *	  Lets each reader of a cheap CTE compute it for itself.
+ *
+ * Core stores a CTE that is read twice, and only the leader can read it back, a row at a time.  If
+ * the CTE merely filters and joins tables, reading those twice in parallel batches is often faster.
+ * The driver plans both forms and keeps the cheaper.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+
+#include "planner/query_builder.h"
+#include "planner/query_search.h"
+#include "planner/shared_ctes.h"
+
+/* A row limit, a tie or a sum of floats could come out differently for each reader. */
+static bool
+gives_same_rows_twice(const Query *query)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (query->commandType != CMD_SELECT || query->hasAggs || query->hasWindowFuncs ||
+		query->hasSubLinks || query->hasTargetSRFs || query->groupClause || query->distinctClause ||
+		query->sortClause || query->limitCount || query->limitOffset || query->setOperations ||
+		query->cteList || query->rowMarks)
+		return false;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+		bool is_table = entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_FOREIGN_TABLE &&
+						!entry->tablesample;
+
+		if (!is_table && entry->rtekind != RTE_JOIN &&
+			!(entry->rtekind == RTE_SUBQUERY && gives_same_rows_twice(entry->subquery)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+can_inline(const CommonTableExpr *cte)
+{
+	return cte->cterefcount > 1 && cte->ctematerialized == CTEMaterializeDefault &&
+		   !cte->cterecursive && gives_same_rows_twice((Query *) cte->ctequery) &&
+		   !contain_volatile_functions(cte->ctequery);
+}
+
+/* Under row locks or in a statement that writes, a stored CTE is not rechecked, but a table is. */
+static bool
+has_cte_to_inline(Query *block)
+{
+	ListCell *cell;
+
+	foreach(cell, block->cteList)
+	{
+		if (can_inline(lfirst(cell)))
+			return block->commandType == CMD_SELECT && block->rowMarks == NIL;
+	}
+	return false;
+}
+
+static void
+inline_ctes(Query *block)
+{
+	ListCell *cell;
+
+	foreach(cell, block->cteList)
+	{
+		CommonTableExpr *cte = lfirst(cell);
+
+		if (!can_inline(cte))
+			continue;
+		cte->ctematerialized = CTEMaterializeNever;
+
+		/* The readers' conditions must go on seeing only the rows that the CTE's own let through.
+		 */
+		fence_query((Query *) cte->ctequery);
+	}
+}
+
+Query *
+inline_shared_ctes(const Query *query)
+{
+	return rewrite_blocks(query, has_cte_to_inline, inline_ctes);
+}
