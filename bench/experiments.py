@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean, median
 
+import calibration
 import jcch
 import workload
 from chart import speedup_chart
@@ -192,5 +193,37 @@ def scaling(bench: Benchmark) -> None:
                             f"{whole / tenth:.1f}x", f"{max(used):.0%}" if used else "core's plan")
 
 
-EXPERIMENTS = {experiment.__name__: experiment for experiment in (speed, balance, scaling, skew)} | {
+def costs(bench: Benchmark) -> None:
+    rows = bench.rows // 5
+    database = create_database("skewsalt_bench_costs")
+    calibration.load(database, rows)
+    workload.settle(database)
+    operator_cost = float(database.run("SHOW cpu_operator_cost")[0])
+
+    def nanoseconds(step: calibration.Step) -> float:
+        query, baseline = (min(database.time(sql, bench.settings | step.settings).seconds for _ in range(bench.runs))
+                           for sql in (step.query, step.baseline))
+        return (query - baseline) * 1e9 / step.count
+
+    bench.start_table("Core's costs", f"Core's steps on {rows:,} rows, without workers. Costs are multiples of "
+                      "`cpu_operator_cost`, and each time is that of the fastest run.",
+                      "Step", "Nanoseconds", "Cost", "Nanoseconds for a cost of 1")
+    units = []
+    for step in calibration.core_steps(rows):
+        query, baseline = (database.cost(sql, bench.settings | step.settings) for sql in (step.query, step.baseline))
+        time, cost = nanoseconds(step), (query - baseline) / step.count / operator_cost
+        units.append(time / cost)
+        bench.write_row(step.name, f"{time:.1f}", f"{cost:.1f}", f"{units[-1]:.1f}")
+    unit = median(units)
+    bench.write_row("Median", "", "", f"{unit:.1f}")
+
+    bench.start_table("skewsalt's costs", "The constants of `src/planner/costs.h`, at that median.",
+                      "Constant", "Nanoseconds", "Cost")
+    for step in calibration.salted_steps(rows):
+        time = nanoseconds(step)
+        bench.write_row(f"`{step.name}`", f"{time:.1f}", f"{time / unit:.2f}")
+    Database("postgres").run(f"DROP DATABASE {database.name}")
+
+
+EXPERIMENTS = {experiment.__name__: experiment for experiment in (speed, balance, scaling, skew, costs)} | {
     "jcch": other_queries}

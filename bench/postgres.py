@@ -48,6 +48,10 @@ class Database:
                 raise
             return None
 
+    def cost(self, query: str, settings: Settings) -> float:
+        lines = self.run(*set_commands(settings), f"EXPLAIN (FORMAT JSON) {query}")
+        return float(json.loads("".join(lines))[0]["Plan"]["Total Cost"])
+
     def salted_nodes(self, query: str, settings: Settings) -> list[PlanNode]:
         """Runs the query, and returns what its salted nodes report."""
         lines = self.run(*set_commands(settings), f"EXPLAIN (ANALYZE, VERBOSE, TIMING OFF, FORMAT JSON) {query}")
