@@ -16,6 +16,8 @@
 #include "aggregate/accumulator_kinds.h"
 #include "runtime/budget.h"
 #include "planner/costs.h"
+#include "planner/doubt.h"
+#include "settings.h"
 
 /* What a Seq Scan saves for each row that we take from its pages, and the most it can offset. */
 #define SCAN_SAVING (0.5 * cpu_tuple_cost)
@@ -30,6 +32,13 @@
 /* Without good statistics a hot key may lurk, and only our memory is bounded whatever it holds. */
 #define RISKY_ROWS 100000
 #define RISK_DISCOUNT 0.5
+
+/*
+ * Above an input that a hot key may make far larger than its estimate, core's sort or hash table
+ * would be as slow as a bad join.  So our grouping gets its start for nothing there, and wins a
+ * tie. Core calls two costs a tie if they are within a hundredth, and gives it to the sorted path.
+ */
+#define TIE_BREAK 0.98
 
 /* As core's get_parallel_divisor(), which is private. */
 double
@@ -82,6 +91,8 @@ count_rows_from(NodeTag source, const Path *input)
 
 	if (IsA(input, ProjectionPath))
 		return count_rows_from(source, ((const ProjectionPath *) input)->subpath);
+	if (IsA(input, SubqueryScanPath))
+		return count_rows_from(source, ((const SubqueryScanPath *) input)->subpath);
 	if (!IsA(input, AppendPath))
 		return input->pathtype == source ? input->rows : 0;
 	foreach(cell, ((const AppendPath *) input)->subpaths)
@@ -148,7 +159,8 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	double cold_rows = input->rows * (1 - hot_share(&spec->skew));
 	double exchanged = Min(spec->groups, cold_rows) * (sharers > 1);
 	int width = input->pathtarget->width;
-	Cost startup = NODE_STARTUP + spec->target->cost.startup;
+	bool is_doubtful = skewsalt_enable_estimates && rows_are_doubtful(root, input->parent);
+	Cost startup = (is_doubtful ? 0 : NODE_STARTUP) + spec->target->cost.startup;
 	Cost per_row = KERNEL_STEP / 2;
 	Cost per_group = FINISHED_GROUP + expression_cost(root, spec->having, &startup);
 	Cost work = 0;
@@ -188,6 +200,9 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 		clamp_row_est(groups * clauselist_selectivity(root, spec->having, 0, JOIN_INNER, NULL));
 	path->startup_cost =
 		startup + cost_with_input(input, work * risk_factor(&spec->skew, input->rows));
+	if ((is_doubtful && (plan->keys != NIL || !only_combines || IS_JOIN_REL(input->parent))) ||
+		count_rows_from(T_CustomScan, input) > 0)
+		path->startup_cost *= TIE_BREAK;
 	path->total_cost =
 		path->startup_cost + groups * per_group + path->rows * spec->target->cost.per_tuple;
 }

@@ -163,6 +163,14 @@ rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel)
 	return worst >= MIN_SKEWED_ROWS && worst > DOUBTFUL_RATIO * rel->rows;
 }
 
+bool
+block_is_doubtful(PlannerInfo *root)
+{
+	RelOptInfo *top = find_top_rel(root);
+
+	return top && rows_are_doubtful(root, top);
+}
+
 double
 hottest_key_rows(PlannerInfo *root, Node *column)
 {

@@ -15,6 +15,9 @@ extern double worst_case_rows(PlannerInfo *root, RelOptInfo *rel);
 /* Whether that is well above the estimate. */
 extern bool rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel);
 
+/* The same for the join of all the block's tables, once it is planned. */
+extern bool block_is_doubtful(PlannerInfo *root);
+
 /* The rows of a column's hottest key apart from NULL, after its rel's filters.  0 if none is hot.
  */
 extern double hottest_key_rows(PlannerInfo *root, Node *column);

@@ -15,6 +15,7 @@
 #include "planner/estimates.h"
 #include "planner/statement.h"
 #include "stats/join_rows.h"
+#include "stats/row_lookup.h"
 
 /* A smaller change than this leaves core's estimate, and so its plan, as it is. */
 #define MIN_CORRECTION 1.25
@@ -155,6 +156,52 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	store_profile(block, profile);
 	MemoryContextSwitchTo(caller);
 	set_join_rows(joinrel, profile.rows);
+}
+
+static List *
+profiled_hot_keys(const KeyProfile *profile, const JoinClass *class, const Var *column)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, class->values)
+	{
+		const TracedValue *value = lfirst(cell);
+		HotKey *key = palloc0(sizeof(HotKey));
+
+		key->share = profile->value_rows[value->id] / profile->rows;
+		key->values = list_make1(column_value(column, value->datum));
+		if (share_is_hot(key->share))
+			keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+List *
+hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column)
+{
+	BlockEstimates *block = IS_JOIN_REL(rel) ? traced_block(root) : NULL;
+	const JoinClass *class = block ? class_of_column(block->trace.classes, column) : NULL;
+	const KeyProfile *profile = class && class->values ? find_profile(block, rel) : NULL;
+	RelOptInfo *table = find_base_rel(root, column->varno);
+	const RowFilters *filters = prepare_row_filters(root, table);
+	Const **row = make_unknown_row(table);
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, profile ? profiled_hot_keys(profile, class, column) :
+							estimate_key_skew(root, list_make1(column), NIL).hot_keys)
+	{
+		HotKey *key = lfirst(cell);
+
+		if (key->values == NIL)
+			continue;
+		root->glob->dependsOnRole = true;
+		row[column->varattno] = linitial(key->values);
+		if (profile || chance_of_passing(filters, row) > 0)
+			keys = lappend(keys, key);
+	}
+	return keys;
 }
 
 /* A semi or anti join reads a hot key of its inner side only up to the first match. */

@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_PLANNER_ESTIMATES_H
 #define SKEWSALT_PLANNER_ESTIMATES_H
 
-#include "nodes/pathnodes.h"
+#include "stats/hot_keys.h"
 
 /* The result of find_join_classes(), which is called once for each query block. */
 extern List *block_join_classes(PlannerInfo *root);
@@ -15,5 +15,8 @@ extern void correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, Ran
 
 extern void correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 							  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+/* A HotKey for each visible value of a user column that is hot among a table's or a join's rows. */
+extern List *hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column);
 
 #endif

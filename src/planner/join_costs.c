@@ -121,8 +121,10 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 
 	path->rows = clamp_row_est(spec->rows / sharers);
 	path->startup_cost = startup + side_cost[BUILD];
-	path->total_cost = path->startup_cost + side_cost[PROBE] +
-					   count_tried_pairs(spec) / sharers * per_pair * risk + path->rows * per_row;
+	path->total_cost =
+		path->startup_cost + side_cost[PROBE] +
+		(count_tried_pairs(spec) / sharers * per_pair * risk + path->rows * per_row) *
+			spec->charged_share;
 	path->startup_cost +=
 		broadcasts ? ((Path *) linitial(join->path.custom_paths))->startup_cost : side_cost[PROBE];
 }

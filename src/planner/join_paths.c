@@ -279,10 +279,22 @@ estimate_pairs(PlannerInfo *root, List *key_infos, RelOptInfo *const *rels)
 void
 estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew)
 {
+	double core_rows;
+
 	foreach_side(side)
 		spec->skew[side] = cached_key_skew(root, join_keys(spec->key_clauses, side), declared_skew);
 	spec->bounds = choose_bounds(root, spec);
 	spec->pairs = estimate_pairs(root, spec->key_infos, spec->rels);
+
+	/*
+	 * Core's joins pay for the pairs that core expects, even where the rel's rows have been
+	 * corrected for hot keys.  Ours must pay for no more, or the larger the join, the surer it
+	 * would be to lose.
+	 */
+	core_rows = Max(spec->pairs, spec->input_rows[PROBE] + spec->input_rows[BUILD]);
+	spec->charged_share = Min(core_rows / Max(spec->rows, 1), 1);
+	if (spec->rows > core_rows)
+		spec->pairs = spec->rows;
 }
 
 void

@@ -26,7 +26,8 @@ typedef struct JoinSpec
 
 	KeySkew skew[NSIDES];
 	double input_rows[NSIDES];
-	double pairs; /* whose keys are equal */
+	double pairs;		  /* whose keys are equal */
+	double charged_share; /* of the pairs and rows; see estimate_join() */
 	double rows;
 } JoinSpec;
 

@@ -10,6 +10,7 @@
 #include "planner/adaptive_paths.h"
 #include "planner/aggregate_paths.h"
 #include "planner/decorrelation.h"
+#include "planner/early_stop.h"
 #include "planner/estimates.h"
 #include "planner/exchange_paths.h"
 #include "planner/join_paths.h"
@@ -34,6 +35,10 @@ const NodeEntry node_registry[] = {
 		.enabled = &skewsalt_enable_estimates,
 		.base_paths = correct_lookups,
 		.join_paths = correct_join_rows,
+		.upper_paths[UPPERREL_GROUP_AGG] = charge_for_early_hot_groups,
+	},
+	{
+		.upper_paths[UPPERREL_FINAL] = keep_early_stop,
 	},
 	{
 		.scan_methods = &salted_join_scan_methods,

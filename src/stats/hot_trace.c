@@ -10,7 +10,6 @@
 
 #include "catalog/pg_statistic.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
@@ -121,10 +120,8 @@ count_common_rows(Tracer *tracer, const JoinColumn *column, Datum value, double 
 	const RowFilters *filters = filters_of(tracer, rel);
 	Const **row = make_unknown_row(rel);
 	double chance_of_any = chance_of_passing(filters, row);
-	const Var *var = column->var;
 
-	row[var->varattno] = makeConst(var->vartype, var->vartypmod, var->varcollid,
-								   get_typlen(var->vartype), value, false, column->class->by_value);
+	row[column->var->varattno] = column_value(column->var, value);
 	return rel->rows * Min(share * chance_of_passing(filters, row) / Max(chance_of_any, 1e-10), 1);
 }
 

@@ -96,7 +96,7 @@ as_base_column(PlannerInfo *root, Node *expr)
 			   NULL;
 }
 
-static JoinClass *
+JoinClass *
 class_of_column(List *classes, const Var *var)
 {
 	ListCell *class_cell;

@@ -44,6 +44,8 @@ extern void examine_join_column(PlannerInfo *root, JoinColumn *column);
 /* The first column of the class that belongs to one of the rels, or NULL. */
 extern JoinColumn *class_column_in(const JoinClass *class, Relids relids);
 
+extern JoinClass *class_of_column(List *classes, const Var *var);
+
 /* The class whose columns the clause equates, or NULL. */
 extern JoinClass *class_of_clause(List *classes, const RestrictInfo *clause);
 

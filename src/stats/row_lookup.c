@@ -59,6 +59,13 @@ make_unknown_row(const RelOptInfo *rel)
 	return palloc0((rel->max_attr + 1) * sizeof(Const *));
 }
 
+Const *
+column_value(const Var *column, Datum value)
+{
+	return makeConst(column->vartype, column->vartypmod, column->varcollid,
+					 get_typlen(column->vartype), value, false, get_typbyval(column->vartype));
+}
+
 static bool
 cannot_fail(Oid function)
 {

@@ -11,6 +11,8 @@
  */
 extern Const **make_unknown_row(const RelOptInfo *rel);
 
+extern Const *column_value(const Var *column, Datum value);
+
 /* A rel's filters, ready to be tried. */
 typedef struct RowFilters RowFilters;
 
