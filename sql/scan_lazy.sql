@@ -60,6 +60,14 @@ SELECT same_rows($$SELECT n % 3, count(DISTINCT s + 1) FROM (SELECT i % 70 AS k,
                    GROUP BY 1 OFFSET 0) g WHERE k > 3 GROUP BY 1$$, 'Subquery Scan', '^serial$|1 worker');
 DROP VIEW guarded;
 
+-- Scans of a CTE: the first runs it, the others read its rows from memory or from a file, and one is rescanned.
+SELECT same_rows($$WITH c AS MATERIALIZED (SELECT i, c2, c4, c8, c10, late FROM mixed)
+                   SELECT a.c2, count(*), sum(b.c10), count(b.c8) FROM c a JOIN c b ON a.i = b.c4
+                   WHERE a.late = 7 AND b.c10 > (SELECT avg(DISTINCT c10) FROM c) GROUP BY 1$$, 'SaltedJoin', '^serial');
+SELECT same_rows($$WITH c AS MATERIALIZED (SELECT i, c4 FROM mixed)
+                   SELECT n, (SELECT count(DISTINCT c4) FROM c WHERE i % 5 = n) FROM generate_series(1, 4) n$$,
+                 'SaltedAggregate', '^serial');
+
 -- Through indexes: dense pages, scattered ones, and lossy ones whose rows are checked again.
 SET enable_seqscan = off;
 SET enable_indexscan = off;

@@ -26,10 +26,14 @@
 bool
 heap_reader_supports(PlanState *node)
 {
+	if (node->state->es_epq_active)
+		return false;
+	if (IsA(node, CteScanState))
+		return true;
 	return (IsA(node, SeqScanState) || IsA(node, BitmapHeapScanState) ||
 			IsA(node, IndexScanState)) &&
 		   ((ScanState *) node)->ss_currentRelation->rd_tableam == GetHeapamTableAmRoutine() &&
-		   IsMVCCSnapshot(node->state->es_snapshot) && node->state->es_epq_active == NULL;
+		   IsMVCCSnapshot(node->state->es_snapshot);
 }
 
 HeapReader *
@@ -94,9 +98,10 @@ take_listed_tuples(HeapReader *reader, HeapScanDesc scan, int first, int max_row
 }
 
 static void
-read_sequentially(HeapReader *reader, ScanState *node, int max_pins, int max_rows)
+read_sequentially(HeapReader *reader, ScanState *node, int max_rows)
 {
 	Relation table = node->ss_currentRelation;
+	int max_pins = pins_allowed(table);
 	HeapScanDesc scan;
 
 	/* A parallel scan got its descriptor along with the shared memory. */
@@ -177,10 +182,18 @@ take_rest_of_bitmap_page(HeapReader *reader, BitmapHeapScanState *node, int max_
 		tuples_fetched_count(table) += more;
 }
 
-static void
-read_through_index(HeapReader *reader, ScanState *node, int max_pins, int max_rows)
+static inline bool
+has_room(const HeapReader *reader, int max_rows)
 {
-	while (reader->ntuples < max_rows && reader->copies->used < BATCH_VALUE_BYTES / 2 &&
+	return reader->ntuples < max_rows && reader->copies->used < BATCH_VALUE_BYTES / 2;
+}
+
+static void
+read_through_index(HeapReader *reader, ScanState *node, int max_rows)
+{
+	int max_pins = pins_allowed(node->ss_currentRelation);
+
+	while (has_room(reader, max_rows) &&
 		   (reader->npins < max_pins || reader->ntuples < MIN_BATCH_ROWS))
 	{
 		TupleTableSlot *slot = next_scan_tuple(&node->ps);
@@ -193,18 +206,51 @@ read_through_index(HeapReader *reader, ScanState *node, int max_pins, int max_ro
 	}
 }
 
+/* A minimal tuple is a heap tuple without its first bytes. */
+static void
+take_minimal_tuple(HeapReader *reader, TupleTableSlot *slot)
+{
+	MinimalTuple tuple = ExecFetchSlotMinimalTuple(slot, NULL);
+	char *copy = arena_alloc(reader->copies, MINIMAL_TUPLE_OFFSET + tuple->t_len, MAXIMUM_ALIGNOF);
+
+	Assert(TTS_IS_MINIMALTUPLE(slot));
+	memcpy(copy + MINIMAL_TUPLE_OFFSET, tuple, tuple->t_len);
+	reader->tuples[reader->ntuples++] = (HeapTupleHeader) copy;
+}
+
+/* Rows that the CTE has stored already are taken without the copy that the node would make. */
+static void
+read_cte(HeapReader *reader, CteScanState *node, int max_rows)
+{
+	Tuplestorestate *store = node->leader->cte_table;
+
+	while (has_room(reader, max_rows))
+	{
+		TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+
+		tuplestore_select_read_pointer(store, node->readptr);
+		if (tuplestore_ateof(store) || !tuplestore_gettupleslot(store, true, false, slot))
+			slot = next_scan_tuple(&node->ss.ps);
+
+		reader->exhausted = TupIsNull(slot);
+		if (reader->exhausted)
+			return;
+		take_minimal_tuple(reader, slot);
+	}
+}
+
 int
 heap_reader_advance(HeapReader *reader, ScanState *node, int max_rows)
 {
-	int max_pins = pins_allowed(node->ss_currentRelation);
-
 	forget_tuples(reader);
 	if (reader->exhausted)
 		return 0;
 
 	if (IsA(node, SeqScanState))
-		read_sequentially(reader, node, max_pins, max_rows);
+		read_sequentially(reader, node, max_rows);
+	else if (IsA(node, CteScanState))
+		read_cte(reader, (CteScanState *) node, max_rows);
 	else
-		read_through_index(reader, node, max_pins, max_rows);
+		read_through_index(reader, node, max_rows);
 	return reader->ntuples;
 }

@@ -18,11 +18,11 @@ typedef struct HeapReader
 
 	int npins;
 	Buffer pins[MAX_PINS];
-	Arena *copies;	/* of the tuples for whose pages no pin was left */
+	Arena *copies;	/* of the tuples that lie in no pinned page */
 	bool exhausted; /* asking core again would restart the scan */
 } HeapReader;
 
-/* Whether the node is a Seq Scan, a Bitmap Heap Scan or an Index Scan of a heap. */
+/* Whether the node is a Seq Scan, a Bitmap Heap Scan or an Index Scan of a heap, or a CTE Scan. */
 extern bool heap_reader_supports(PlanState *node);
 extern HeapReader *heap_reader_create(void);
 

@@ -11,7 +11,6 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/rel.h"
 
 #include "batch/batch_node.h"
 #include "batch/heap_reader.h"
@@ -22,7 +21,8 @@ struct ScanSource
 {
 	List *signature; /* of the nodes that it serves */
 
-	/* A heap scan has the first two, a Subquery Scan has the third, and a BatchNode has none. */
+	/* A scan of tuples has the first two, a Subquery Scan has the third, and a BatchNode has none.
+	 */
 	HeapReader *heap;
 	Deformer *deformer;
 	ScanSource *subquery;
@@ -33,8 +33,7 @@ struct ScanSource
 	Batch *scanned;
 	Bitmapset *output_columns; /* of the scanned ones */
 	Slicer *passed;			   /* the scanned rows that passed the sieve */
-	List *outputs;
-	bool computes_outputs; /* not all of them are plain columns */
+	BatchExpr *outputs;
 	Batch *projected;
 };
 
@@ -110,10 +109,8 @@ compile_expressions(ScanSource *source, PlanState *node, PlanState *parent)
 
 	foreach(cell, node->plan->qual)
 		sieve_add_condition(source->sieve, evaluator, lfirst(cell));
-	source->outputs = batch_exprs_compile(evaluator, get_tlist_exprs(node->plan->targetlist, true));
-	foreach(cell, node->plan->targetlist)
-		source->computes_outputs |=
-			as_column((Node *) lfirst_node(TargetEntry, cell)->expr) == NULL;
+	source->outputs =
+		batch_expr_compile_all(evaluator, get_tlist_exprs(node->plan->targetlist, true), NULL);
 
 	/* The node lists the same subplans, so it explains them and tells them of new parameters. */
 	parent->subPlan = list_truncate(parent->subPlan, nsubplans);
@@ -169,23 +166,21 @@ scan_source_add_filter(ScanSource *source, PlanState *node, int column, KeyFilte
 bool
 scan_source_can_fail(const ScanSource *source)
 {
-	return source->heap == NULL || source->computes_outputs || sieve_can_fail(source->sieve);
+	return source->heap == NULL || !batch_expr_is_harmless(source->outputs) ||
+		   sieve_can_fail(source->sieve);
 }
 
 /* Returns the node's next scan tuples, of which a heap's are not yet deformed, or NULL. */
 static Batch *
 read_tuples(ScanSource *source, PlanState *node, int max_rows)
 {
-	ScanState *scan = (ScanState *) node;
-
 	if (source->subquery)
 		return scan_source_next(source->subquery, subquery_of(node), max_rows);
 	if (source->heap == NULL)
 		return ((BatchNode *) node)->next_batch((BatchNode *) node, max_rows);
 
-	source->scanned->nrows = heap_reader_advance(source->heap, scan, max_rows);
-	deformer_start(source->deformer, RelationGetDescr(scan->ss_currentRelation),
-				   source->heap->tuples);
+	source->scanned->nrows = heap_reader_advance(source->heap, (ScanState *) node, max_rows);
+	deformer_start(source->deformer, scan_type_of(node), source->heap->tuples);
 	return source->scanned->nrows > 0 ? source->scanned : NULL;
 }
 
@@ -210,7 +205,6 @@ static bool
 project_slice(ScanSource *source)
 {
 	Batch *slice;
-	ListCell *cell;
 
 	do
 	{
@@ -221,9 +215,7 @@ project_slice(ScanSource *source)
 
 		select_all(&source->selection, slice->nrows);
 		slicer_begin_computing(source->passed);
-		foreach(cell, source->outputs)
-			source->projected->columns[foreach_current_index(cell)] =
-				batch_expr_eval(lfirst(cell), slice, &source->selection);
+		batch_expr_eval_all(source->outputs, slice, &source->selection, source->projected->columns);
 	} while (!slicer_end_computing(source->passed));
 	return true;
 }

@@ -19,9 +19,11 @@
 #define FIRST_REVIEW_ROWS 2048
 #define MAX_REVIEW_ROWS 65536
 
-/* A key filter that passes more than this share rests, each time for twice as many reviews. */
+/*
+ * A key filter that passes more than this share rests.  It still sees a sample after each review,
+ * because rows that it would remove may come later in the table.
+ */
 #define USELESS_SHARE 0.85
-#define MAX_REST_REVIEWS 16
 
 /* Where fewer rows survive, a second walk over theirs is cheaper than storing everybody's columns.
  */
@@ -42,8 +44,7 @@ typedef struct Test
 	Bitmapset *welcome_columns; /* of later tests and of the output, to be filled on the way */
 	double rows_seen;
 	double rows_passed;
-	int rest; /* reviews for which a key filter is left out */
-	int last_rest;
+	bool resting;
 } Test;
 
 struct Sieve
@@ -135,7 +136,7 @@ sieve_rescan(Sieve *sieve)
 		Test *test = lfirst(cell);
 
 		lfirst(list_nth_cell(sieve->order, foreach_current_index(cell))) = test;
-		test->rest = test->last_rest = 0;
+		test->resting = false;
 		if (test->condition)
 			batch_expr_rescan(test->condition);
 	}
@@ -146,14 +147,20 @@ sieve_rescan(Sieve *sieve)
 static bool
 is_active(const Test *test)
 {
-	return test->condition || (test->filter->ready && test->rest == 0);
+	return test->condition || (test->filter->ready && !test->resting);
 }
 
 /* Starts from a half, and never reaches 0 or 1. */
 static double
+measured_share(const Test *test)
+{
+	return (test->rows_passed + 1) / (test->rows_seen + 2);
+}
+
+static double
 passing_share(const Test *test)
 {
-	return is_active(test) ? (test->rows_passed + 1) / (test->rows_seen + 2) : 1;
+	return is_active(test) ? measured_share(test) : 1;
 }
 
 static int
@@ -229,21 +236,6 @@ choose_welcome_columns(Sieve *sieve, int position)
 	test->welcome_columns = columns;
 }
 
-/* A filter wakes again, because rows that it would remove may come later in the table. */
-static void
-review_key_filter(Test *test)
-{
-	if (test->rest > 0)
-		test->rest--;
-	else if (test->filter->ready && passing_share(test) > USELESS_SHARE)
-	{
-		test->rest = test->last_rest = Min(test->last_rest * 2 + 1, MAX_REST_REVIEWS);
-		test->rows_seen = test->rows_passed = 0;
-	}
-	else
-		test->last_rest /= 2;
-}
-
 static void
 review(Sieve *sieve)
 {
@@ -254,10 +246,9 @@ review(Sieve *sieve)
 	{
 		Test *test = lfirst(cell);
 
-		if (test->filter)
-			review_key_filter(test);
-		test->rows_seen /= 2;
-		test->rows_passed /= 2;
+		test->resting = test->filter && measured_share(test) > USELESS_SHARE;
+		test->rows_seen *= test->resting ? 0 : 0.5;
+		test->rows_passed *= test->resting ? 0 : 0.5;
 	}
 	reorder_tests(sieve);
 	for (int i = 0; i < list_length(sieve->order); i++)
@@ -294,17 +285,22 @@ sieve_apply(Sieve *sieve, const Batch *batch, Selection *passed)
 
 	if (sieve->rows_since_review >= sieve->review_rows)
 		review(sieve);
-	sieve->rows_since_review += batch->nrows;
 
 	select_all(passed, batch->nrows);
 	foreach(cell, sieve->order)
 	{
 		Test *test = lfirst(cell);
-		int removed =
-			passed->count > 0 && is_active(test) ? apply_test(sieve, test, batch, passed) : 0;
+		bool sampled = test->resting && test->filter->ready && test->rows_seen < BATCH_ROWS / 2;
 
-		removed_by_conditions += test->condition ? removed : 0;
+		if (passed->count > 0 && (is_active(test) || sampled))
+		{
+			int removed = apply_test(sieve, test, batch, passed);
+
+			removed_by_conditions += test->condition ? removed : 0;
+		}
 	}
+	sieve->rows_since_review += batch->nrows;
+
 	if (sieve->deformer && passed->count > 0)
 		deformer_fill(sieve->deformer, passed, sieve->output_columns, NULL);
 	return removed_by_conditions;
