@@ -32,6 +32,16 @@ FROM unnest(ARRAY['SELECT DISTINCT ON (sensor) * FROM readings ORDER BY sensor, 
 SELECT same_rows('SELECT array_agg(id) FROM (SELECT DISTINCT ON (sensor) id FROM readings ORDER BY sensor DESC, level, id) r',
                  'SaltedWindow');
 SELECT same_rows('SELECT id, rank() OVER (PARTITION BY sensor ORDER BY id DESC) FROM readings LIMIT 5', 'SaltedWindow');
+SELECT same_rows('SELECT array_agg(id) FROM (SELECT id, rank() OVER (PARTITION BY sensor ORDER BY id DESC) AS place
+                                             FROM readings) r WHERE place <= 3', 'SaltedWindow', '4 workers');
+
+-- They are left unsorted only where their order cannot show.
+SELECT outer_query, (analyzed_node(format(outer_query, ranked), 'SaltedWindow', '1 worker') -> 'Sorted Output') AS ranked,
+       (analyzed_node(format(outer_query, latest), 'SaltedWindow', '1 worker') -> 'Sorted Output') AS latest
+FROM (VALUES ('SELECT id, rank() OVER (PARTITION BY sensor ORDER BY id) AS n FROM readings',
+              'SELECT DISTINCT ON (id / 2) id, level AS n FROM readings ORDER BY id / 2, id')) inner_queries (ranked, latest),
+     unnest(ARRAY['%s', 'SELECT * FROM (%s) r WHERE n > 9', 'SELECT array_agg(n) FROM (%s) r', 'SELECT count(ARRAY(SELECT n FROM (%s) r))',
+                  'SELECT sum(n) FROM (%s LIMIT 7000) r', 'SELECT sum(n) FROM (%s) r']) outer_query;
 
 -- Nearly all rows are dropped before they are stored, so the work is little more than reading them.
 SELECT (analyzed_node('SELECT DISTINCT ON (note) * FROM readings ORDER BY note, id DESC', 'SaltedWindow', 'serial')

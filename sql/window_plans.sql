@@ -42,7 +42,7 @@ FROM (VALUES ('sum(seconds) OVER (PARTITION BY visitor ORDER BY id)', '4 workers
              ('rank() OVER (PARTITION BY visitor + 0 ORDER BY id)', 'not adaptive'),
              ('rank() OVER (PARTITION BY visitor ORDER BY id)', 'no salt'),
              ('stddev(seconds) OVER (PARTITION BY visitor)', '4 workers')) cases (call, mode),
-     analyzed_node(format('SELECT %s FROM visits', call), 'SaltedWindow', mode) node;
+     analyzed_node(format('SELECT max(x) FROM (SELECT %s AS x FROM visits) v', call), 'SaltedWindow', mode) node;
 
 -- Windows over a grouping, and a grouping or DISTINCT over windows
 SELECT same_rows(query, 'SaltedWindow', '^serial$|^4 workers$|^idle leader, 64kB$') FROM unnest(ARRAY[

@@ -82,8 +82,9 @@ search_salted_path(const Search *search, CustomPath *path, Demand demand)
 	foreach(cell, path->custom_paths)
 	{
 		bool streams = entry->operation == OPERATION_JOIN && foreach_current_index(cell) == 0;
-		bool any_order =
-			entry->operation == OPERATION_JOIN || entry->operation == OPERATION_AGGREGATE;
+		bool any_order = entry->operation == OPERATION_JOIN ||
+						 entry->operation == OPERATION_AGGREGATE ||
+						 entry->operation == OPERATION_WINDOW;
 
 		lfirst(cell) = search_path(
 			search, lfirst(cell),

@@ -49,6 +49,17 @@ const NodeEntry node_registry[] = {
 		.join_paths = add_join_paths,
 	},
 	{
+		.scan_methods = &salted_window_scan_methods,
+		.enabled = &skewsalt_enable_window,
+		.operation = OPERATION_WINDOW,
+		.has_team = true,
+		.reports_when_off = true,
+		.upper_paths[UPPERREL_WINDOW] = add_window_paths,
+		.upper_paths[UPPERREL_DISTINCT] = add_distinct_on_paths,
+		.upper_paths[UPPERREL_FINAL] = add_unsorted_distinct_on,
+		.finish = finish_window_nodes,
+	},
+	{
 		.scan_methods = &adaptive_join_scan_methods,
 		.enabled = &skewsalt_enable_join,
 		.join_paths = note_nested_loops,
@@ -58,16 +69,6 @@ const NodeEntry node_registry[] = {
 	{
 		/* An AdaptiveJoin adds its paths. */
 		.scan_methods = &outer_rows_scan_methods,
-	},
-	{
-		.scan_methods = &salted_window_scan_methods,
-		.enabled = &skewsalt_enable_window,
-		.operation = OPERATION_WINDOW,
-		.has_team = true,
-		.reports_when_off = true,
-		.upper_paths[UPPERREL_WINDOW] = add_window_paths,
-		.upper_paths[UPPERREL_DISTINCT] = add_distinct_on_paths,
-		.finish = finish_window_nodes,
 	},
 	{
 		.scan_methods = &salted_aggregate_scan_methods,

@@ -41,9 +41,9 @@ largest_share(const WindowStage *stage)
 
 /* For each row.  Keys that are not normalized cost the comparisons that core would make. */
 static Cost
-sort_cost(const WindowStage *stage, double rows, bool ordered, double split_share)
+sort_cost(const WindowStage *stage, double rows, bool ordered, double routed_share)
 {
-	double comparisons = log2(Max(rows / USUAL_PIECES, 2)) + split_share * log2(USUAL_PIECES);
+	double comparisons = log2(Max(rows / USUAL_PIECES, 2)) + routed_share * log2(USUAL_PIECES);
 	Cost cost = 0;
 
 	for (int k = 0; k < stage->plan.nkeys; k++)
@@ -69,6 +69,7 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 	double stored = input->rows;
 	double split_share =
 		Max(hot_share(&stage->skew), Min(USUAL_PIECES / 4.0 / stage->partitions, 1));
+	double routed_share;
 	Cost startup = NODE_STARTUP + stage->target->cost.startup;
 	Cost per_input = KERNEL_KEY * plan->nkeys;
 	Cost work;
@@ -80,13 +81,12 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 		stored *= stage->partitions < TRACKED_PARTITIONS ? 0.25 : 1 - hot_share(&stage->skew);
 		stored = Max(stored, emitted);
 	}
-	if (ordered || !plan->hashable)
-		split_share = 1;
+	routed_share = ordered || !plan->hashable ? 1 : split_share;
 
-	/* Rows that are split by range are stored twice more. */
+	/* Rows are stored again in their ranges, and a third time if those split a partition. */
 	work = input->rows * per_input +
-		   exchange_cost(stored * (1 + 2 * split_share), input->pathtarget->width) +
-		   stored * sort_cost(stage, stored * sharers, ordered, split_share);
+		   exchange_cost(stored * (1 + routed_share + split_share), input->pathtarget->width) +
+		   stored * sort_cost(stage, stored * sharers, ordered, routed_share);
 
 	/* Core's estimate ignores a run condition, which the outer query may still apply again. */
 	path->rows = stage->is_distinct_on ? clamp_row_est(emitted) : input->rows;

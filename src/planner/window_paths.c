@@ -14,12 +14,12 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
-#include "optimizer/planner.h"
 #include "optimizer/tlist.h"
 
 #include "compat.h"
 #include "planner/eligibility.h"
 #include "planner/paths.h"
+#include "planner/row_order.h"
 #include "planner/window_costs.h"
 #include "planner/window_paths.h"
 #include "stats/groups.h"
@@ -112,19 +112,45 @@ offer_over(const Offer *offer, Path *complete, Path *partial, bool ordered)
 		add_partial_path(offer->rel, stack_stages(offer, partial, true, false));
 }
 
+/* Whether sorted output costs about as little as any. */
+static bool
+order_comes_cheap(const WindowStage *stage)
+{
+	for (int k = 0; k < stage->plan.partition_keys; k++)
+	{
+		SortKeySpec key = stage->plan.keys[k];
+
+		key.any_order = false;
+		if (!sort_key_is_normalized(key))
+			return false;
+	}
+	return true;
+}
+
 static void
 offer_paths(const Offer *offer, Path *complete, Path *partial)
 {
 	PlannerInfo *root = offer->root;
+	const WindowStage *top = llast(offer->stages);
+	bool is_last_step = top->is_distinct_on || root->parse->distinctClause == NIL;
+	bool sorted;
+	bool unsorted;
 
-	/* Core's rows come in the window's order, and many a query takes the first without saying so.
-	 */
-	bool order_is_assumed = root->parse->sortClause == NIL && limit_needed(root->parse);
+	if (root->parse->sortClause == NIL)
+	{
+		sorted = is_last_step && row_order_may_show(root);
+		unsorted = !sorted;
+	}
+	else
+	{
+		/* A Sort above us would look cheap whenever the partitions are underestimated. */
+		sorted = is_last_step && pathkeys_contained_in(root->sort_pathkeys, offer->pathkeys);
+		unsorted = !sorted || !order_comes_cheap(top) || !row_order_may_show(root);
+	}
 
-	if (!order_is_assumed)
+	if (unsorted)
 		offer_over(offer, complete, partial, false);
-	if (order_is_assumed ||
-		(root->sort_pathkeys != NIL && pathkeys_contained_in(root->sort_pathkeys, offer->pathkeys)))
+	if (sorted)
 		offer_over(offer, complete, partial, true);
 }
 
@@ -281,4 +307,26 @@ add_distinct_on_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *dist
 			root, input_rel, distinct_rel,
 			list_make1(distinct_on_stage(root, input_rel->cheapest_total_path->pathtarget)),
 			OPERATION_DISTINCT);
+}
+
+/*
+ * DISTINCT ON needs its ORDER BY to choose the rows, but an outer aggregate seldom needs them in
+ * that order.  It can then go on in parallel with our partial path, which core's sort has left
+ * behind.
+ */
+void
+add_unsorted_distinct_on(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
+						 void *extra)
+{
+	List *partial_paths;
+
+	if (!root->parse->hasDistinctOn || root->parse->sortClause == NIL ||
+		!final_rel->consider_parallel || row_order_may_show(root))
+		return;
+
+	partial_paths = fetch_upper_rel(root, UPPERREL_DISTINCT, NULL)->partial_pathlist;
+	if (partial_paths != NIL && is_path_of(linitial(partial_paths), &window_path_methods))
+		add_partial_path(final_rel,
+						 (Path *) create_projection_path(root, final_rel, linitial(partial_paths),
+														 root->upper_targets[UPPERREL_FINAL]));
 }

@@ -11,5 +11,7 @@ extern void add_window_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInf
 							 void *extra);
 extern void add_distinct_on_paths(PlannerInfo *root, RelOptInfo *input_rel,
 								  RelOptInfo *distinct_rel, void *extra);
+extern void add_unsorted_distinct_on(PlannerInfo *root, RelOptInfo *input_rel,
+									 RelOptInfo *final_rel, void *extra);
 
 #endif
