@@ -123,6 +123,15 @@
 #define btree_meanings(opno) get_op_btree_interpretation(opno)
 #endif
 
+/* False if the abbreviation stands for a zone that does not exist. */
+#if PG_VERSION_NUM >= 160000
+#define decode_zone_abbreviation(name, type, offset, rules)                                        \
+	(DecodeTimezoneAbbrev(0, name, type, offset, rules, &(DateTimeErrorExtra){0}) == 0)
+#else
+#define decode_zone_abbreviation(name, type, offset, rules)                                        \
+	(*(type) = DecodeTimezoneAbbrev(0, name, offset, rules), true)
+#endif
+
 #define CORE_HIDES_CONSTANT_JOINS (PG_VERSION_NUM < 170000)
 
 /* The table or view that a rewritten range table entry stands for, or InvalidOid. */

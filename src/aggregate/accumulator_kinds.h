@@ -11,8 +11,8 @@
 extern Accumulator *accumulator_create(const Aggref *aggregate, AccumulatorInput input,
 									   PlanState *node, List **hidden_aggs);
 
-/* Only these aggregates honour a weight. */
 extern bool has_kernel(Oid function);
+extern bool honours_weight(Oid function);
 
 /* Whether its argument may hold packed decimals. */
 extern bool takes_decimals(Oid function);
@@ -20,6 +20,8 @@ extern bool takes_decimals(Oid function);
 /* Each returns NULL for a function that is not its own. */
 extern const AccumulatorMethods *find_word_kernel(Oid function);
 extern const AccumulatorMethods *find_numeric_kernel(Oid function);
+extern const AccumulatorMethods *find_float_kernel(Oid function);
+extern const AccumulatorMethods *find_variance_kernel(Oid function, int32 typmod);
 
 extern Accumulator *core_accumulator_create(const Aggref *aggregate, AccumulatorInput input,
 											PlanState *node, List **hidden_aggs);

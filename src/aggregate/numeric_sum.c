@@ -2,8 +2,8 @@
  * numeric_sum.c
  *	  Exact counts and sums, for accumulators whose rows may have weights.
  *
- * The inline path cannot overflow: it adds at most 2^115 in all, and every other path leaves the
- * units below UNITS_LIMIT.
+ * The units cannot overflow.  Inline paths add at most 2^126 in all, and these functions leave them
+ * below UNITS_LIMIT.
  */
 #include "postgres.h"
 
@@ -41,8 +41,8 @@ rescale(NumericSum *sum, int128 units, int places, int new_places, MemoryContext
 	return 0;
 }
 
-static inline void
-add_units(NumericSum *sum, int128 units, uint32 format, MemoryContext context)
+void
+numeric_sum_add_units(NumericSum *sum, int128 units, uint32 format, MemoryContext context)
 {
 	Decimal old = format_fields(sum->format);
 	Decimal added = format_fields(format);
@@ -57,7 +57,8 @@ void
 numeric_sum_add_slow(NumericSum *sum, Datum decimal, int64 weight, MemoryContext context)
 {
 	if (decimal_is_packed(decimal))
-		add_units(sum, (int128) decimal_units(decimal) * weight, decimal_format(decimal), context);
+		numeric_sum_add_units(sum, (int128) decimal_units(decimal) * weight,
+							  decimal_format(decimal), context);
 	else
 		limb_sum_add(&sum->rest, decimal, weight, context);
 }
@@ -65,7 +66,7 @@ numeric_sum_add_slow(NumericSum *sum, Datum decimal, int64 weight, MemoryContext
 void
 numeric_sum_merge(NumericSum *sum, const NumericSum *other, MemoryContext context)
 {
-	add_units(sum, other->units, other->format, context);
+	numeric_sum_add_units(sum, other->units, other->format, context);
 }
 
 Datum

@@ -22,6 +22,9 @@ extern void report_bigint_overflow(void) pg_attribute_cold;
 extern void numeric_sum_add_slow(NumericSum *sum, Datum decimal, int64 weight,
 								 MemoryContext context);
 
+extern void numeric_sum_add_units(NumericSum *sum, int128 units, uint32 format,
+								  MemoryContext context);
+
 /* Adds the other's units.  Its rest is a pointer that may have come from another process. */
 extern void numeric_sum_merge(NumericSum *sum, const NumericSum *other, MemoryContext context);
 
@@ -36,11 +39,17 @@ add_to_count(int64 *count, int64 weight)
 		report_bigint_overflow();
 }
 
+static inline int
+format_places(uint32 format)
+{
+	return (int) (format & DECIMAL_MAX_PLACES);
+}
+
 /* Whether the first has the second's places, and at least its scale. */
 static inline bool
 format_covers(uint32 format, uint32 other)
 {
-	return format >= other && ((format ^ other) & DECIMAL_MAX_PLACES) == 0;
+	return format >= other && format_places(format ^ other) == 0;
 }
 
 /* All the weights together must fit in an int64.  The context is for the rest. */

@@ -111,5 +111,5 @@ aggregate_takes_weight(const Aggref *aggregate, Route route)
 {
 	if (route != ROUTE_COMBINE)
 		return route != ROUTE_SORTED;
-	return has_kernel(aggregate->aggfnoid) || look_up_traits(aggregate).is_extreme;
+	return honours_weight(aggregate->aggfnoid) || look_up_traits(aggregate).is_extreme;
 }

@@ -11,14 +11,6 @@
 
 #define UNIX_EPOCH_SECONDS ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
 
-#if PG_VERSION_NUM >= 160000
-#define decode_zone_abbreviation(name, type, offset, rules)                                        \
-	(DecodeTimezoneAbbrev(0, name, type, offset, rules, &(DateTimeErrorExtra){0}) == 0)
-#else
-#define decode_zone_abbreviation(name, type, offset, rules)                                        \
-	(*(type) = DecodeTimezoneAbbrev(0, name, offset, rules), true)
-#endif
-
 static Zone *
 cached_zone(KernelCall *call, pg_tz *rules, int fixed_offset)
 {

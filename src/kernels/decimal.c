@@ -16,6 +16,48 @@ const int64 powers_of_ten[MAX_POWER_OF_TEN + 1] = {
 	10000000000000000, 100000000000000000, 1000000000000000000};
 /* clang-format on */
 
+NumericShape numeric_shapes[REMEMBERED_SHAPES];
+
+/*
+ * The last limb may end in zeros that are beyond the places.  Dividing by 10^n to drop them is
+ * exact, so it can be a multiplication by the inverse of 5^n modulo 2^64, and a shift by n.
+ */
+void
+learn_numeric_shape(NumericShape *shape, uint32 key, Datum example)
+{
+	static const uint64 inverses_of_five[LIMB_DIGITS] = {1, UINT64CONST(0xCCCCCCCCCCCCCCCD),
+														 UINT64CONST(0x8F5C28F5C28F5C29),
+														 UINT64CONST(0x1CAC083126E978D5)};
+	Limbs number;
+	int stored_places;
+	int places;
+	uint64 factor;
+
+	*shape = (NumericShape){.key = key};
+	memset(shape->positions, -1, sizeof(shape->positions)); /* the header, which is always there */
+	if (!read_short_numeric(example, &number))
+		return;
+
+	/* A column's values share their places, unless that would fill the word with zeros. */
+	stored_places = (number.count - 1 - number.weight) * LIMB_DIGITS;
+	places = number.scale;
+	if (places > 2 * LIMB_DIGITS)
+		places = Min(places, Max(stored_places, 0));
+	if (number.count > MAX_PACKED_LIMBS || places > DECIMAL_MAX_PLACES ||
+		(number.weight + 1) * LIMB_DIGITS + places > MAX_POWER_OF_TEN)
+		return;
+
+	shape->format = decimal_format(decimal_word((Decimal){0, places, number.scale}));
+	shape->shift = Max(stored_places - places, 0);
+	factor = shape->shift > 0 ? inverses_of_five[shape->shift] :
+								(uint64) powers_of_ten[places - stored_places];
+	for (int i = number.count - 1; i >= 0; i--, factor *= LIMB_BASE)
+	{
+		shape->positions[i] = (int8) i;
+		shape->factors[i] = number.negative ? -factor : factor;
+	}
+}
+
 bool
 read_numeric(Datum value, Limbs *number)
 {

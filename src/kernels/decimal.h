@@ -134,24 +134,34 @@ limb_at(const Limbs *number, int position)
 	return limb;
 }
 
-/* False for NaN, the infinities, a long header and a toasted value. */
+/* Sets only the limbs and their count, as if the header were short.  False for a toasted value. */
 static inline bool
-read_short_numeric(Datum value, Limbs *number)
+find_limbs(Datum value, Limbs *number)
 {
 	const char *bytes = DatumGetPointer(value);
-	uint16 header;
 
 	if (likely(VARATT_IS_1B(bytes) && !VARATT_IS_1B_E(bytes)))
 	{
-		number->limbs = bytes + VARHDRSZ_SHORT + sizeof(header);
+		number->limbs = bytes + VARHDRSZ_SHORT + sizeof(uint16);
 		number->count = (int) ((VARSIZE_1B(bytes) - VARHDRSZ_SHORT) / sizeof(int16)) - 1;
 	}
 	else if (VARATT_IS_4B_U(bytes))
 	{
-		number->limbs = bytes + VARHDRSZ + sizeof(header);
+		number->limbs = bytes + VARHDRSZ + sizeof(uint16);
 		number->count = (int) ((VARSIZE_4B(bytes) - VARHDRSZ) / sizeof(int16)) - 1;
 	}
 	else
+		return false;
+	return true;
+}
+
+/* False for NaN, the infinities, a long header and a toasted value. */
+static inline bool
+read_short_numeric(Datum value, Limbs *number)
+{
+	uint16 header;
+
+	if (!find_limbs(value, number))
 		return false;
 	header = limb_at(number, -1);
 	number->weight = (header & 0x3F) - (header & 0x40);
@@ -163,52 +173,48 @@ read_short_numeric(Datum value, Limbs *number)
 /* For any numeric that is not toasted.  False for NaN and the infinities. */
 extern bool read_numeric(Datum value, Limbs *number);
 
-/* The last limb but so many, or zero.  Reading the header in place of a missing limb saves a
- * branch. */
-static inline uint64
-limb_from_end(const Limbs *number, int distance)
-{
-	int position = Max(number->count - 1 - distance, -1);
+#define MAX_PACKED_LIMBS 4
 
-	return (uint16) limb_at(number, position) & ~(position >> 31);
-}
+/*
+ * How to pack the numerics that have one header and one number of limbs.  A column has few such
+ * shapes, so each is worked out once and remembered.
+ */
+typedef struct NumericShape
+{
+	uint32 key;
+	uint16 format; /* or zero if they do not fit */
+	uint8 shift;
+	int8 positions[MAX_PACKED_LIMBS];
+	uint64 factors[MAX_PACKED_LIMBS];
+} NumericShape;
+
+#define REMEMBERED_SHAPES 512
+extern NumericShape numeric_shapes[REMEMBERED_SHAPES];
+extern void learn_numeric_shape(NumericShape *shape, uint32 key, Datum example);
 
 /* Packs a decimal if it fits, and otherwise returns it as it is. */
 static pg_attribute_always_inline Datum
 decimal_pack(Datum value)
 {
-	/* A multiple of 5^n is divided by it through its inverse modulo 2^64. */
-	static const uint64 inverses_of_five[LIMB_DIGITS] = {1, UINT64CONST(0xCCCCCCCCCCCCCCCD),
-														 UINT64CONST(0x8F5C28F5C28F5C29),
-														 UINT64CONST(0x1CAC083126E978D5)};
+	NumericShape *shape;
 	Limbs number;
-	int stored_places;
-	int places;
-	int padding;
-	uint64 units;
+	uint64 total = 0;
+	uint32 key;
+	int64 units;
 
-	if (decimal_is_packed(value) || unlikely(!read_short_numeric(value, &number)))
+	if (decimal_is_packed(value) || unlikely(!find_limbs(value, &number)))
 		return value;
+	key = (uint16) limb_at(&number, -1) | (uint32) number.count << 16;
+	shape = &numeric_shapes[(key + (key >> 5) + (key >> 11)) % REMEMBERED_SHAPES];
+	if (unlikely(shape->key != key))
+		learn_numeric_shape(shape, key, value);
 
-	/* A column's values share their places, unless that would fill the word with zeros. */
-	stored_places = (number.count - 1 - number.weight) * LIMB_DIGITS;
-	places = number.scale;
-	if (unlikely(places > 2 * LIMB_DIGITS))
-		places = Min(places, Max(stored_places, 0));
-	if (unlikely(number.count > 4 || places > DECIMAL_MAX_PLACES ||
-				 (number.weight + 1) * LIMB_DIGITS + places > MAX_POWER_OF_TEN))
+	for (int i = 0; i < MAX_PACKED_LIMBS; i++)
+		total += (uint16) limb_at(&number, shape->positions[i]) * shape->factors[i];
+	units = (int64) total >> shape->shift;
+	if (unlikely(shape->format == 0 || !decimal_units_fit(units)))
 		return value;
-
-	units = limb_from_end(&number, 0) + limb_from_end(&number, 1) * LIMB_BASE +
-			(limb_from_end(&number, 2) + limb_from_end(&number, 3) * LIMB_BASE) *
-				(LIMB_BASE * LIMB_BASE);
-	padding = Max(stored_places - places, 0);
-	units = (units >> padding) * inverses_of_five[padding % LIMB_DIGITS] *
-			powers_of_ten[places - stored_places + padding];
-	if (unlikely(units >> (DECIMAL_UNIT_BITS - 1) != 0))
-		return value;
-	return decimal_word(
-		(Decimal){number.negative ? -(int64) units : (int64) units, places, number.scale});
+	return decimal_with_format(units, shape->format);
 }
 
 #endif
