@@ -71,6 +71,28 @@ with_limit(
 			qr/could not resize shared memory segment/, $in_private_memory);
 	});
 
+# The segments are measured when the statement has its result, and all its Gathers still hold theirs.
+$node->safe_psql(
+	'postgres', q{
+	CREATE FUNCTION segment_bytes(after bigint) RETURNS numeric STABLE PARALLEL RESTRICTED
+	SET skewsalt.enabled = off SET max_parallel_workers_per_gather = 0
+	RETURN (SELECT sum(size) FROM pg_ls_dir('pg_dynshmem') name, pg_stat_file('pg_dynshmem/' || name))});
+
+sub shared_megabytes
+{
+	my ($limit) = @_;
+	my $settings = "SET work_mem = '256MB'; SET skewsalt.max_shared_memory = '$limit'";
+	my $stores = 'SELECT count(DISTINCT a.pad || b.pad) FROM events a JOIN events b USING (pad)';
+	my $query = "SELECT n, segment_bytes(n) FROM (SELECT ($stores) + ($stores) AS n OFFSET 0) s";
+	shows_node('parallel', $settings, $query, $_) for 'SaltedAggregate', 'SaltedJoin';
+	my ($before, $rows, $after) = split /[|\n]/,
+	  $node->safe_psql('postgres', "$MODES{parallel}; $settings; SELECT segment_bytes(0); $query");
+	is($rows, 60000, "max_shared_memory = $limit: every row is counted");
+	return ($after - $before) / 2**20;
+}
+cmp_ok(shared_megabytes('1GB'), '>', 32, 'the statement can use much shared memory');
+cmp_ok(shared_megabytes('12MB'), '<=', 12, 'max_shared_memory holds for the whole statement');
+
 # Each subquery's Gather keeps its segment until the statement ends, and the server has too few.
 my $segment_hogs = join ' + ', ('(SELECT i FROM warm_up WHERE i = 1)') x 300;
 my $all          = join ', ', map { "($_->[1])" } @queries;
