@@ -4,9 +4,6 @@ CREATE TABLE facts AS
 SELECT i AS id, h % 100 AS few, (h % 100)::numeric AS few_numeric, h % (:rows / 8) AS many, h AS most,
        i % 1000 AS a, i % 777 AS b, i % 91 AS c, i % 13 AS d
 FROM generate_series(1, :rows) i, LATERAL (SELECT hashint4(i) & 2147483647) AS scattered (h);
-CREATE TABLE keys AS SELECT i AS id, i % 7 AS weight FROM generate_series(0, :rows / 8 - 1) i;
-CREATE TABLE few_keys AS SELECT * FROM keys WHERE id < 100;
-CREATE TABLE repeated_keys AS SELECT id % 100 AS id, id AS weight FROM keys WHERE id < 1100;
-CREATE TABLE indexed_keys AS TABLE keys;
-ALTER TABLE indexed_keys ADD PRIMARY KEY (id);
-VACUUM (FREEZE, ANALYZE) facts, keys, few_keys, repeated_keys, indexed_keys;
+CREATE TABLE few_keys AS SELECT i AS id, i % 7 AS weight FROM generate_series(0, 99) i;
+CREATE TABLE repeated_keys AS SELECT i % 100 AS id, i AS weight FROM generate_series(0, 1099) i;
+VACUUM (FREEZE, ANALYZE) facts, few_keys, repeated_keys;

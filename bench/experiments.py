@@ -208,20 +208,19 @@ def costs(bench: Benchmark) -> None:
     bench.start_table("Core's costs", f"Core's steps on {rows:,} rows, without workers. Costs are multiples of "
                       "`cpu_operator_cost`, and each time is that of the fastest run.",
                       "Step", "Nanoseconds", "Cost", "Nanoseconds for a cost of 1")
-    units = []
+    rates = {}
     for step in calibration.core_steps(rows):
         query, baseline = (database.cost(sql, bench.settings | step.settings) for sql in (step.query, step.baseline))
         time, cost = nanoseconds(step), (query - baseline) / step.count / operator_cost
-        units.append(time / cost)
-        bench.write_row(step.name, f"{time:.1f}", f"{cost:.1f}", f"{units[-1]:.1f}")
-    unit = median(units)
-    bench.write_row("Median", "", "", f"{unit:.1f}")
+        rates[step.name] = time / cost
+        bench.write_row(step.name, f"{time:.1f}", f"{cost:.1f}", f"{rates[step.name]:.1f}")
 
-    bench.start_table("skewsalt's costs", "The constants of `src/planner/costs.h`, at that median.",
-                      "Constant", "Nanoseconds", "Cost")
+    bench.start_table("skewsalt's costs", "The constants of `src/planner/costs.h`, each at its rival's rate.",
+                      "Constant", "Nanoseconds", "Rival", "Cost")
+    times: dict[str, float] = {}
     for step in calibration.salted_steps(rows):
-        time = nanoseconds(step)
-        bench.write_row(f"`{step.name}`", f"{time:.1f}", f"{time / unit:.2f}")
+        time = times[step.name] = nanoseconds(step) - sum(times[name] * n for name, n in step.includes.items())
+        bench.write_row(f"`{step.name}`", f"{time:.1f}", step.rival, f"{time / rates[step.rival]:.2f}")
     Database("postgres").run(f"DROP DATABASE {database.name}")
 
 
