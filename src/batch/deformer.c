@@ -20,6 +20,11 @@
 
 #define MASK_BITS 64
 
+/* How many rows ahead tuples are prefetched, and how much of each at most. */
+#define PREFETCH_DISTANCE 32
+#define MAX_PREFETCH_BYTES 512
+#define CACHE_LINE_BYTES 64
+
 struct Deformer
 {
 	Batch *batch;
@@ -29,6 +34,7 @@ struct Deformer
 	bool *filled;		/* for each column */
 	bool *wanted;		/* by the current call */
 	int next_attribute; /* where the cursors are */
+	int first_reach;	/* the bytes of a tuple that the first walk over it is expected to read */
 	const char *cursors[BATCH_ROWS];
 };
 
@@ -104,17 +110,29 @@ find_present_attributes(const Deformer *deformer, Block *block, int first)
 	block->always_present = always;
 }
 
+static inline void
+prefetch_tuple(HeapTupleHeader tuple, int bytes)
+{
+	prefetch(&tuple->t_infomask);
+	for (int offset = bytes - 1; offset > CACHE_LINE_BYTES / 2; offset -= CACHE_LINE_BYTES)
+		prefetch((char *) tuple + offset);
+}
+
 /* Returns whether any tuple may lack an attribute up to the last. */
 static bool
 load_cursors(const Deformer *deformer, Block *block, int first, int last)
 {
 	int count = block->count;
+	int prefetch_end = deformer->next_attribute == 0 ? deformer->batch->nrows : 0;
 	bool may_lack = false;
 
 	for (int i = 0; i < count; i++)
 	{
 		HeapTupleHeader tuple = deformer->tuples[block->rows[i]];
 
+		if (block->rows[i] + PREFETCH_DISTANCE < prefetch_end)
+			prefetch_tuple(deformer->tuples[block->rows[i] + PREFETCH_DISTANCE],
+						   deformer->first_reach);
 		block->cursors[i] =
 			first == 0 ? (char *) tuple + tuple->t_hoff : deformer->cursors[block->rows[i]];
 		may_lack |=
@@ -304,6 +322,13 @@ deformer_fill(Deformer *deformer, const Selection *selection, const Bitmapset *n
 		block.rows = selection->rows + done;
 		block.count = Min(selection->count - done, BLOCK_ROWS);
 		deform_block(deformer, &block, first, last);
+	}
+	if (deformer->next_attribute == 0 && selection->count > 0)
+	{
+		RowIndex row = selection->rows[0];
+
+		deformer->first_reach =
+			(int) Min(deformer->cursors[row] - (char *) deformer->tuples[row], MAX_PREFETCH_BYTES);
 	}
 	deformer->next_attribute = last + 1;
 }
