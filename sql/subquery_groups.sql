@@ -30,7 +30,7 @@ SELECT by_groups('SELECT id, (SELECT avg(rate * cents) FILTER (WHERE cents > 9) 
                               WHERE t.shop = s.shop + 1 AND t.region = s.region HAVING max(id) > 1990) FROM shops s');
 
 -- In WHERE, in HAVING, and as LATERAL
-SELECT by_groups('SELECT id FROM sales s WHERE id < 200 AND cents > (SELECT avg(cents) FROM sales WHERE shop = s.shop)');
+SELECT by_groups('SELECT id FROM sales s WHERE id < 200 AND cents * 2 > (SELECT avg(cents) FROM sales WHERE shop = s.shop)');
 SELECT by_groups('SELECT shop FROM shops s GROUP BY shop
                   HAVING count(*) < (SELECT count(DISTINCT region) + 2 FROM sales WHERE shop = s.shop)');
 SELECT by_groups('SELECT s.id, n, top FROM shops s
@@ -48,6 +48,23 @@ SELECT by_groups('WITH c AS (SELECT shop, region, sum(cents) AS total FROM sales
                   SELECT * FROM c WHERE total >= (SELECT avg(total) FROM c d WHERE d.region = c.region)');
 SELECT same_rows('SELECT n, (SELECT sum((SELECT count(*) FROM sales t WHERE t.shop = s.shop AND cents > n)) FROM shops s)
                   FROM (VALUES (10), (50), (10), (90)) v (n)', 'SaltedSubquery', '^serial$|^4 workers$');
+
+-- In WHERE, and with no index, the subquery becomes a join with its groups.  The rules for no rows hold there too.
+CREATE FUNCTION as_join(condition text) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT same_rows('SELECT s.id FROM shops s LEFT JOIN shops u ON u.id = s.id * 2 WHERE ' || condition,
+                     'SaltedJoin', '^serial$|^4 workers$')
+    UNION ALL
+    SELECT 'with a SubPlan' FROM plan_nodes('SELECT FROM shops s LEFT JOIN shops u ON u.id = s.id * 2 WHERE ' || condition)
+    WHERE node ->> 'Parent Relationship' = 'SubPlan'
+$$;
+SET skewsalt.force = on;
+SELECT as_join('s.id > (SELECT 0.9 * avg(cents) FROM sales WHERE shop = s.shop)');
+SELECT as_join('0 = (SELECT count(*) FROM sales WHERE shop = u.shop AND region = s.region)');
+SELECT as_join('(SELECT max(cents) FROM sales WHERE shop = s.shop) IS NULL OR s.id = 7');
+SELECT as_join('(SELECT s.id FROM sales WHERE shop = s.shop HAVING count(cents) < 50) > 9
+                AND 1 < (SELECT count(*) FROM sales WHERE region = u.region)');
+SELECT as_join('s.shop <> 7 AND 0 = (SELECT 100 / (800 - count(*)) FROM sales WHERE shop = s.shop AND id % 10 < 4)');
+RESET ALL;
 
 -- Groups that exceed memory
 CREATE TABLE wide AS SELECT i AS id, md5(i::text) AS code FROM generate_series(1, 20000) i;
@@ -104,4 +121,4 @@ SELECT salted_nodes('SELECT /*+ NO_SKEW */ (SELECT count(*) FROM wide w WHERE w.
 DROP VIEW dear;
 DROP TABLE sales, shops, wide;
 DROP ROLE regress_clerk;
-DROP FUNCTION by_groups;
+DROP FUNCTION by_groups, as_join;

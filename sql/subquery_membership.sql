@@ -30,8 +30,20 @@ SELECT tested('(id, day) <> ALL (SELECT nullif(who, 8), day FROM visits WHERE wh
 -- Under OR, and with a parameter of a query further out
 SELECT same_rows('SELECT id FROM people WHERE day = 1 OR id IN (SELECT who FROM visits)', 'SaltedMembership',
                  '^serial$|^idle leader$');
-SELECT same_rows('SELECT n, ARRAY(SELECT id FROM people WHERE id <> ALL (SELECT who FROM visits WHERE id < n) ORDER BY 1)
+SELECT same_rows('SELECT n, ARRAY(SELECT id FROM people WHERE day = 0 OR id <> ALL (SELECT who FROM visits WHERE id < n)
+                                  ORDER BY 1)
                   FROM (VALUES (30), (0), (9), (9000)) v (n)', 'SaltedMembership', '^serial$');
+
+-- As a condition of WHERE, NOT IN becomes an anti join.
+CREATE FUNCTION filtered(condition text) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT same_rows('SELECT id FROM people WHERE ' || condition, 'SaltedJoin', '^serial$|^idle leader$')
+$$;
+SELECT filtered('id NOT IN (SELECT who FROM visits)');
+SELECT filtered('id NOT IN (SELECT nullif(who, 8001) FROM visits)');
+SELECT filtered('id <> ALL (SELECT who FROM visits WHERE id % 2 > 1)');
+SELECT filtered('id NOT IN (SELECT who FROM visits) AND day <> ALL (SELECT count(*) FROM visits WHERE id < 9 GROUP BY who)');
+SELECT node ->> 'Join Type' ~ 'Anti' AS is_anti
+FROM plan_nodes('SELECT FROM people WHERE id NOT IN (SELECT who FROM visits)') WHERE node ? 'Join Type' LIMIT 1;
 
 -- Unforced, the subquery is soon read no more, and what exceeds memory goes to disk.
 SELECT (node ->> 'Scans')::int < 5 AS few_scans, (node ->> 'Disk Usage')::int > 0 AS spilled
@@ -40,4 +52,4 @@ SELECT salted_nodes('SELECT id NOT IN (SELECT who FROM visits WHERE id < 9) FROM
 SELECT salted_nodes('SELECT (id * random())::int NOT IN (SELECT who FROM visits) FROM people');
 
 DROP TABLE visits, people;
-DROP FUNCTION tested;
+DROP FUNCTION tested, filtered;

@@ -14,6 +14,7 @@
 
 #include "aggregate/routes.h"
 #include "planner/aggregate_routes.h"
+#include "planner/query_search.h"
 #include "runtime/budget.h"
 
 /* So many distinct sets are always worth having, and they may store the input that many times. */
@@ -22,28 +23,6 @@
 /* What a distinct set takes before it has a row, and what a value takes in one of core's sorts. */
 #define SET_OVERHEAD ((Size) 128 * 1024)
 #define SORTED_VALUE_BYTES 24
-
-/*
- * Users feed an aggregate from a sorted subquery, a list or a function, and expect it to see the
- * rows in that order.
- */
-static bool
-reads_ordered_source(const Query *query)
-{
-	ListCell *cell;
-
-	foreach(cell, query->rtable)
-	{
-		const RangeTblEntry *entry = lfirst(cell);
-
-		if (entry->rtekind == RTE_CTE || entry->rtekind == RTE_FUNCTION ||
-			entry->rtekind == RTE_VALUES || entry->rtekind == RTE_TABLEFUNC ||
-			(entry->rtekind == RTE_SUBQUERY && entry->subquery &&
-			 (entry->subquery->sortClause != NIL || reads_ordered_source(entry->subquery))))
-			return true;
-	}
-	return false;
-}
 
 static bool
 uses_distinct_set(Route route)

@@ -12,16 +12,19 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_clause.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "planner/decorrelation.h"
 #include "planner/infallible.h"
+#include "planner/query_builder.h"
 #include "subquery/key_hash.h"
 
 #define COPY_ALIAS "*ALL GROUPS*"
@@ -141,7 +144,6 @@ static Node *
 take_correlations(Node *condition, List **correlations)
 {
 	Correlation *correlation;
-	NullTest *test;
 	ListCell *cell;
 
 	if (is_andclause(condition))
@@ -155,11 +157,9 @@ take_correlations(Node *condition, List **correlations)
 	if (correlation == NULL)
 		return condition;
 	*correlations = lappend(*correlations, correlation);
-	test = makeNode(NullTest);
-	test->arg = copyObjectImpl(list_nth(correlation->equality->args, correlation->inner_side));
-	test->nulltesttype = IS_NOT_NULL;
-	test->location = -1;
-	return (Node *) test;
+	return (Node *) make_null_test(
+		copyObjectImpl(list_nth(correlation->equality->args, correlation->inner_side)),
+		IS_NOT_NULL);
 }
 
 /* The condition of an inner join could as well be in WHERE, unless an outer join is above it. */
@@ -186,16 +186,6 @@ take_from_join_tree(Node *node, List **correlations)
 	}
 }
 
-static TargetEntry *
-add_column(Query *query, void *expr)
-{
-	TargetEntry *entry = makeTargetEntry(
-		copyObjectImpl(expr), (AttrNumber) (list_length(query->targetList) + 1), NULL, false);
-
-	query->targetList = lappend(query->targetList, entry);
-	return entry;
-}
-
 /* Groups by the correlation's own equality and collation, so that a key matches one group. */
 static bool
 add_group_key(Query *query, const Correlation *correlation)
@@ -211,7 +201,8 @@ add_group_key(Query *query, const Correlation *correlation)
 		key = (Node *) makeRelabelType((Expr *) key, exprType(key), exprTypmod(key),
 									   equality->inputcollid, COERCE_IMPLICIT_CAST);
 
-	clause->tleSortGroupRef = assignSortGroupRef(add_column(query, key), query->targetList);
+	clause->tleSortGroupRef =
+		assignSortGroupRef(add_output(query, copyObjectImpl(key), NULL), query->targetList);
 	clause->eqop = operators[correlation->inner_side];
 	clause->hashable = true;
 	if (op_mergejoinable(clause->eqop, exprType(key)))
@@ -257,10 +248,34 @@ decorrelate(Query *copy)
 	}
 	collect_aggregates(results, &result->aggregates);
 	foreach(cell, result->aggregates)
-		add_column(copy, lfirst(cell));
+		add_output(copy, copyObjectImpl(lfirst(cell)), NULL);
 
 	if (result->correlations == NIL || contain_vars_of_level((Node *) copy, 1) ||
 		may_fail((Node *) copy))
 		return NULL;
 	return result;
+}
+
+int
+aggregate_position(const Decorrelation *parts, const Aggref *aggregate)
+{
+	ListCell *cell;
+
+	foreach(cell, parts->aggregates)
+	{
+		if (equal(lfirst(cell), aggregate))
+			return list_length(parts->correlations) + foreach_current_index(cell);
+	}
+	elog(ERROR, "aggregate not found among the groups' columns");
+}
+
+/* Of the aggregates that cannot fail, count() is the only one that is not NULL for no rows. */
+Const *
+value_for_no_rows(Node *column)
+{
+	Oid function = IsA(column, Aggref) ? ((Aggref *) column)->aggfnoid : InvalidOid;
+
+	if (function == F_COUNT_ || function == F_COUNT_ANY)
+		return makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, true);
+	return makeNullConst(exprType(column), exprTypmod(column), exprCollation(column));
 }

@@ -36,4 +36,10 @@ extern Query *detach_subquery_copy(Query *block);
 /* Uses the copy up.  Returns NULL if its groups would not answer as the subquery does. */
 extern Decorrelation *decorrelate(Query *copy);
 
+/* The aggregate's column among the groups', from 0. */
+extern int aggregate_position(const Decorrelation *parts, const Aggref *aggregate);
+
+/* What a column of the groups would be for a key that has no rows. */
+extern Const *value_for_no_rows(Node *column);
+
 #endif

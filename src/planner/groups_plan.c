@@ -9,7 +9,6 @@
 
 #include <limits.h>
 
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -20,7 +19,6 @@
 #include "optimizer/planner.h"
 #include "optimizer/subselect.h"
 #include "optimizer/tlist.h"
-#include "utils/fmgroids.h"
 
 #include "compat.h"
 #include "planner/decorrelation.h"
@@ -79,17 +77,9 @@ group_column(const Query *groups, int position)
 static Node *
 replace_aggregates(Node *node, Decorrelation *parts)
 {
-	ListCell *cell;
-
-	if (node == NULL || !IsA(node, Aggref))
-		return expression_tree_mutator(node, replace_aggregates, parts);
-	foreach(cell, parts->aggregates)
-	{
-		if (equal(lfirst(cell), node))
-			break;
-	}
-	return (Node *) group_column(parts->groups, list_length(parts->correlations) +
-													list_cell_number(parts->aggregates, cell));
+	if (node && IsA(node, Aggref))
+		return (Node *) group_column(parts->groups, aggregate_position(parts, (Aggref *) node));
+	return expression_tree_mutator(node, replace_aggregates, parts);
 }
 
 /* Does what the planner does to any expression of the subquery. */
@@ -122,17 +112,6 @@ plan_search(GroupsPlan *plan, PlannerInfo *root, Decorrelation *parts)
 		plan->row_hashes = lappend(plan->row_hashes, make_hash_call(match, side, (Expr *) column));
 		plan->key_hashes = lappend(plan->key_hashes, make_hash_call(match, 1 - side, key));
 	}
-}
-
-/* Of the aggregates that cannot fail, count() is the only one that is not NULL for no rows. */
-static Const *
-value_for_no_rows(Node *column)
-{
-	Oid function = IsA(column, Aggref) ? ((Aggref *) column)->aggfnoid : InvalidOid;
-
-	if (function == F_COUNT_ || function == F_COUNT_ANY)
-		return makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, true);
-	return makeNullConst(exprType(column), exprTypmod(column), exprCollation(column));
 }
 
 static void

@@ -21,6 +21,7 @@
 #include "planner/eligibility.h"
 #include "planner/membership_plans.h"
 #include "planner/plan_walk.h"
+#include "planner/query_builder.h"
 #include "planner/statement.h"
 #include "settings.h"
 #include "subquery/key_hash.h"
@@ -149,23 +150,6 @@ add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
 	lfirst(place) = scan;
 }
 
-/* CASE WHEN has_rows THEN value END */
-static Expr *
-guard_value(Param *has_rows, Node *value)
-{
-	CaseExpr *guarded = makeNode(CaseExpr);
-	CaseWhen *when = makeNode(CaseWhen);
-
-	when->expr = (Expr *) has_rows;
-	when->result = (Expr *) value;
-	guarded->casetype = exprType(value);
-	guarded->casecollid = exprCollation(value);
-	guarded->args = list_make1(when);
-	guarded->defresult = (Expr *) makeNullConst(guarded->casetype, -1, guarded->casecollid);
-	when->location = guarded->location = -1;
-	return (Expr *) guarded;
-}
-
 /* The node runs the subquery once, which changes nothing only if core would have done so too. */
 static bool
 may_stand_in(const MembershipSearch *search, const SubPlan *subplan)
@@ -199,8 +183,8 @@ convert_subplan(MembershipSearch *search, SubPlan *subplan)
 	subplan->parParam = membership->key_ids;
 	foreach(cell, equalities)
 		subplan->args =
-			lappend(subplan->args,
-					guard_value(membership->has_rows, linitial(lfirst_node(OpExpr, cell)->args)));
+			lappend(subplan->args, make_case_when((Expr *) membership->has_rows,
+												  linitial(lfirst_node(OpExpr, cell)->args)));
 }
 
 static bool

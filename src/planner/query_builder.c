@@ -6,6 +6,7 @@
 
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 
 #include "planner/query_builder.h"
@@ -72,4 +73,31 @@ fence_query(Query *query)
 												Int64GetDatum(0), false, true);
 		query->limitOption = LIMIT_OPTION_COUNT;
 	}
+}
+
+Expr *
+make_null_test(Node *value, NullTestType type)
+{
+	NullTest *test = makeNode(NullTest);
+
+	test->arg = (Expr *) value;
+	test->nulltesttype = type;
+	test->location = -1;
+	return (Expr *) test;
+}
+
+Expr *
+make_case_when(Expr *condition, Expr *value)
+{
+	CaseExpr *result = makeNode(CaseExpr);
+	CaseWhen *when = makeNode(CaseWhen);
+
+	when->expr = condition;
+	when->result = value;
+	result->casetype = exprType((Node *) value);
+	result->casecollid = exprCollation((Node *) value);
+	result->args = list_make1(when);
+	result->defresult = (Expr *) makeNullConst(result->casetype, -1, result->casecollid);
+	when->location = result->location = -1;
+	return (Expr *) result;
 }

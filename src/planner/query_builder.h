@@ -21,4 +21,10 @@ extern TargetEntry *add_output(Query *query, void *expr, char *name);
 /* Adds OFFSET 0, after which core neither merges the block with its parent nor filters in it. */
 extern void fence_query(Query *query);
 
+/* Tests the value itself, and not the fields of a row. */
+extern Expr *make_null_test(Node *value, NullTestType type);
+
+/* CASE WHEN condition THEN value END */
+extern Expr *make_case_when(Expr *condition, Expr *value);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 
 #include "planner/query_search.h"
 
@@ -67,4 +68,33 @@ rewrite_blocks(const Query *query, bool (*suits)(Query *block), void (*rewrite)(
 	copy = copyObjectImpl(query);
 	visit_block(copy, &(BlockSearch){.suits = suits, .rewrite = rewrite});
 	return copy;
+}
+
+/*
+ * Users feed an aggregate from a sorted subquery, a list or a function, and expect it to see the
+ * rows in that order.
+ */
+bool
+reads_ordered_source(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_CTE || entry->rtekind == RTE_FUNCTION ||
+			entry->rtekind == RTE_VALUES || entry->rtekind == RTE_TABLEFUNC ||
+			(entry->rtekind == RTE_SUBQUERY && entry->subquery &&
+			 (entry->subquery->sortClause != NIL || reads_ordered_source(entry->subquery))))
+			return true;
+	}
+	return false;
+}
+
+bool
+may_add_join(Query *block)
+{
+	return block->commandType == CMD_SELECT && block->rowMarks == NIL &&
+		   !reads_ordered_source(block) && !contain_volatile_functions((Node *) block);
 }

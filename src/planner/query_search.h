@@ -14,4 +14,9 @@
 extern Query *rewrite_blocks(const Query *query, bool (*suits)(Query *block),
 							 void (*rewrite)(Query *block));
 
+extern bool reads_ordered_source(const Query *query);
+
+/* A join may change the order of the block's rows, and how often its conditions are evaluated. */
+extern bool may_add_join(Query *block);
+
 #endif

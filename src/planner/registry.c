@@ -8,7 +8,9 @@
 #include "adaptive/adaptive_plan.h"
 #include "adaptive/outer_rows.h"
 #include "planner/adaptive_paths.h"
+#include "planner/aggregate_joins.h"
 #include "planner/aggregate_paths.h"
+#include "planner/anti_joins.h"
 #include "planner/decorrelation.h"
 #include "planner/early_stop.h"
 #include "planner/estimates.h"
@@ -85,6 +87,7 @@ const NodeEntry node_registry[] = {
 		.enabled = &skewsalt_enable_subquery,
 		.operation = OPERATION_SUBQUERY,
 		.rewrite = attach_subquery_copies,
+		.other_form = join_scalar_aggregates,
 		.base_paths = mark_lateral_paths,
 		.upper_paths[UPPERREL_FINAL] = survey_subqueries,
 		.finish = add_subquery_nodes,
@@ -98,6 +101,7 @@ const NodeEntry node_registry[] = {
 	{
 		.scan_methods = &salted_membership_scan_methods,
 		.enabled = &skewsalt_enable_subquery,
+		.other_form = join_not_in,
 		.finish = add_membership_nodes,
 		.count_method_changes = membership_method_changes,
 	},

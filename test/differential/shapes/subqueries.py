@@ -13,6 +13,7 @@ FEATURES = {
     "SaltedSubquery": Feature(r"\(SaltedSubquery\)", 0.3),
     "SaltedLookup": Feature(r"\(SaltedLookup\)", 0.15),
     "SaltedMembership": Feature(r"\(SaltedMembership\)", 0.04),
+    "join with the groups": Feature(r"\bgroups\.|Subquery Scan on groups", 0.015),
     "all groups": Feature(r"Fallback: All Groups", 0.05),
 }
 
@@ -73,9 +74,15 @@ def select(maker: QueryMaker) -> Select:
     outputs = maker.some_values(outer.columns, [1, 2])
     body = f"FROM {outer.sql}"
     number = ex.any_integer(maker.rng, inner.columns)
-    match maker.rng.choices(["scalar", "lateral", "rows", "value", "filter"], [5, 2, 2, 3, 3])[0]:
+    match maker.rng.choices(["scalar", "compared", "lateral", "rows", "value", "filter"], [5, 3, 2, 2, 3, 4])[0]:
         case "scalar":
             outputs.append(scalar_aggregate(maker, outer, inner))
+        case "compared":
+            aggregate = maker.rng.choice(["count(*)", f"avg({number}) * 0.5", f"count({number}) + sum({number})::numeric"])
+            having = " HAVING count(*) < 3" * maker.chance(0.2)
+            comparison = maker.rng.choice(["<", ">=", "=", "IS DISTINCT FROM"])
+            body += (f" WHERE {ex.any_integer(maker.rng, outer.columns)} % 5 {comparison} "
+                     f"(SELECT {aggregate} {correlation(maker, outer, inner)}{having})")
         case "lateral":
             rows = maker.subquery(Select([Value("count(*)", dt.INT8), Value(f"max({number})::int8", dt.INT8)],
                                          correlation(maker, outer, inner), 1))

@@ -1,0 +1,13 @@
+/*
+ * anti_joins.h
+ *	  Proposes an anti join in place of NOT IN.
+ */
+#ifndef SKEWSALT_PLANNER_ANTI_JOINS_H
+#define SKEWSALT_PLANNER_ANTI_JOINS_H
+
+#include "nodes/parsenodes.h"
+
+/* A callback of the registry. */
+extern Query *join_not_in(const Query *query);
+
+#endif
