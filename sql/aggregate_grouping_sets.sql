@@ -64,6 +64,13 @@ FROM analyzed_node('SELECT count(DISTINCT id), percentile_disc(0.5) WITHIN GROUP
                     GROUP BY ROLLUP (buyer)', 'SaltedAggregate', 'not adaptive') node,
      jsonb_array_elements_text(node -> 'Unit Sizes') size;
 
+-- Distinct values are partitioned by value, so one that is in many groups has its partition split.
+SET skewsalt.split_min_size = '1kB';
+\set common 'SELECT id / 2, buyer % 2, count(DISTINCT region), mode() WITHIN GROUP (ORDER BY region) FROM sales GROUP BY CUBE (1, 2)'
+SELECT same_rows(:'common', 'SaltedAggregate', 'serial|4 workers');
+SELECT (analyzed_node(:'common', 'SaltedAggregate', 'serial') -> 'Splits')::int > 0;
+RESET skewsalt.split_min_size;
+
 -- Keys that are equal, or constant, are NULL in different rows.  Only core can tell them apart.
 CALL use_mode('serial');
 SELECT salted_nodes(query) FROM (VALUES

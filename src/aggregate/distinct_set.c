@@ -201,6 +201,12 @@ take_sample(PairReader *reader, ValueSample *sample)
 }
 
 void
+distinct_set_split(Part *part, bool take_part)
+{
+	split_oversized_partitions(((DistinctSet *) part)->pairs, FEED_UNREPEATED, take_part);
+}
+
+void
 distinct_set_hand_on(Part *part)
 {
 	DistinctSet *set = (DistinctSet *) part;

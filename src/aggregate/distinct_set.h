@@ -22,6 +22,9 @@ typedef struct DistinctSetSpec
 
 extern Part *distinct_set_create(PartContext *context, DistinctSetSpec spec);
 
+/* See split_oversized_partitions().  This does something only under grouping sets. */
+extern void distinct_set_split(Part *part, bool take_part);
+
 /* Once all participants have sealed it: deduplicates the units that we claim, for its consumers. */
 extern void distinct_set_hand_on(Part *part);
 

@@ -16,6 +16,7 @@ add_feed(Grouping *grouping, FeedKind kind, const ColumnType *types, int ncolumn
 	Feed *feed = palloc0(sizeof(Feed));
 
 	feed->grouping = grouping;
+	feed->number = list_length(grouping->feeds);
 	feed->kind = kind;
 	feed->layout = row_layout_create(types, ncolumns);
 	grouping->feeds = lappend(grouping->feeds, feed);
@@ -66,8 +67,19 @@ grouping_add_collector(Grouping *grouping, const ColumnType *types, int ncolumns
 	Feed *feed = add_feed(grouping, FEED_COLLECTED, types, ncolumns);
 
 	feed->collect = collect;
-	feed->collector_argument = argument;
+	feed->argument = argument;
 	feed->offset = reserve_state(grouping, state_size);
+	return feed;
+}
+
+Feed *
+grouping_add_unrepeated(Feed *repeats_into, Repeater repeat, void *argument)
+{
+	Feed *feed = add_feed(repeats_into->grouping, FEED_UNREPEATED, NULL, 0);
+
+	feed->repeats_into = repeats_into;
+	feed->repeat = repeat;
+	feed->argument = argument;
 	return feed;
 }
 
@@ -111,10 +123,12 @@ grouping_start(Grouping *grouping, GroupingOptions options)
 	{
 		Feed *feed = lfirst(cell);
 
+		if (feed->repeats_into)
+			feed->layout = feed->repeats_into->layout;
 		feed->exchange =
 			exchange_create(options.store, feed->layout, options.npartitions, options.nexchanges);
 		feed->reader = NULL;
-		feed->split_above = PG_UINT64_MAX;
+		feed->was_split = NULL;
 	}
 }
 
@@ -271,7 +285,9 @@ feed_apply(Feed *feed, const Column *columns, const Selection *selection)
 			accumulators_update(feed->accumulators, grouping->table, columns, selection);
 			break;
 		case FEED_COLLECTED:
-			feed->collect(feed->collector_argument, columns, selection);
+			feed->collect(feed->argument, columns, selection);
 			break;
+		case FEED_UNREPEATED:
+			elog(ERROR, "rows are in no grouping set");
 	}
 }

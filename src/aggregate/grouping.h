@@ -25,30 +25,43 @@ typedef void (*Collector)(void *argument, const Column *columns, const Selection
 typedef void (*Outlet)(void *argument, Feed *feed, const Column *columns,
 					   const Selection *selection);
 
+/* Takes rows of a feed, and the hashes of all their keys. */
+typedef void (*RowSink)(Feed *feed, const Column *columns, const Selection *selection,
+						const uint32 *hashes);
+
+/* Gives rows to the sink once for each grouping set.  In an owner, states[] is then set for them.
+ */
+typedef void (*Repeater)(void *argument, Feed *feed, const Column *columns,
+						 const Selection *selection, RowSink sink, bool in_owner);
+
 typedef enum FeedKind
 {
 	FEED_PARTIAL_STATES, /* its rows are merged into states, in any table */
 	FEED_ACCUMULATED,	 /* its rows update states, in any table */
 	FEED_COLLECTED,		 /* only a group's owner can use its rows */
+	FEED_UNREPEATED,	 /* its owner repeats them for each grouping set, as another feed's rows */
 } FeedKind;
 
 /* One kind of row that a grouping takes.  Its leading columns are those of the GroupShape. */
 struct Feed
 {
 	Grouping *grouping;
+	int number; /* its position among the grouping's */
 	FeedKind kind;
 	RowLayout *layout;
 	List *accumulators;
 
 	Collector collect;
-	void *collector_argument;
+	Repeater repeat;
+	void *argument; /* of those */
+	Feed *repeats_into;
 	Size offset; /* of the collector's state within a group's entry */
 
 	/* The rest lasts for one scan. */
 	Feed *downstream; /* if its grouping is upstream; then it has no exchange */
 	Exchange *exchange;
-	RunReader *reader;	/* NULL until there is a row to read */
-	uint64 split_above; /* partitions of more bytes were turned into partial states */
+	RunReader *reader; /* NULL until there is a row to read */
+	bool *was_split;   /* by partition, if its rows went through the first stage again; or NULL */
 };
 
 typedef struct GroupingOptions
@@ -89,6 +102,8 @@ typedef struct SecondStage
 	WorkQueue *queue;
 	PartitionIndex *units; /* largest first */
 	uint32 nunits;
+	uint64 pass_rows; /* that the table is being filled from */
+	bool overflowing; /* it is full, and the rows of other groups go to the overflow */
 	struct Overflow *overflow;
 } SecondStage;
 
@@ -116,6 +131,9 @@ extern Feed *grouping_add_feed(Grouping *grouping, const ColumnType *types, int 
 							   List *accumulators);
 extern Feed *grouping_add_collector(Grouping *grouping, const ColumnType *types, int ncolumns,
 									Size state_size, Collector collect, void *argument);
+
+/* Rows that could meet in some set must be written with the same hash, whatever their keys. */
+extern Feed *grouping_add_unrepeated(Feed *repeats_into, Repeater repeat, void *argument);
 
 extern void grouping_start(Grouping *grouping, GroupingOptions options);
 

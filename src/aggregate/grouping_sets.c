@@ -9,6 +9,10 @@
  * Repeating every row would multiply the work.  So a part that keeps states first gets its rows in
  * a private table by all the keys, the finest table.  Only what leaves that table is repeated: its
  * partial states, and the rows for which the first stage found it useless.
+ *
+ * Distinct values often are too many for that table.  But two rows can be duplicates, in whichever
+ * set, only if their values are equal.  So they cross the exchange once, partitioned by value, and
+ * are repeated by the partition's owner.
  */
 #include "postgres.h"
 
@@ -19,11 +23,23 @@
 #include "aggregate/first_stage.h"
 #include "aggregate/grouping_sets.h"
 
+/* Of the rows that leave a finest table, one in this many is looked at to find hot groups. */
+#define OBSERVED_SHARE 16
+
+/* Sets are given their rows from the last, which has the most keys, to the first. */
+typedef enum Superset
+{
+	SUPERSET_NONE,
+	SUPERSET_LAST,
+	SUPERSET_NEXT, /* the set that was given the rows just before */
+} Superset;
+
 struct GroupingSets
 {
 	PartContext *context;
 	const AggregatePlan *plan;
 	int nkeys;			 /* of the query; the set's number follows them */
+	Superset *supersets; /* by set: another that has all of its keys */
 	Column missing;		 /* all NULL */
 	Column numbers;		 /* of the set that is being given its rows */
 	Argument *no_number; /* zeros, for rows that are not yet in any set */
@@ -34,11 +50,28 @@ typedef struct EverySet
 	Part part;
 	GroupingSets *sets;
 	Part *inner;
+	Feed *unrepeated_rows; /* if the inner part is a distinct set */
+	Feed *unrepeated_states;
 
 	/* For one scan, and only if the inner part has a feed. */
 	Grouping *finest;
 	Feed *finest_feed;
 } EverySet;
+
+static Superset *
+find_supersets(List *sets)
+{
+	Superset *supersets = palloc0(list_length(sets) * sizeof(Superset));
+
+	for (int set = 0; set < list_length(sets) - 1; set++)
+	{
+		if (list_difference_int(list_nth(sets, set), list_nth(sets, set + 1)) == NIL)
+			supersets[set] = SUPERSET_NEXT;
+		else if (list_difference_int(list_nth(sets, set), llast(sets)) == NIL)
+			supersets[set] = SUPERSET_LAST;
+	}
+	return supersets;
+}
 
 GroupingSets *
 grouping_sets_create(PartContext *context, const AggregatePlan *plan)
@@ -48,6 +81,7 @@ grouping_sets_create(PartContext *context, const AggregatePlan *plan)
 	sets->context = context;
 	sets->plan = plan;
 	sets->nkeys = list_length(plan->keys);
+	sets->supersets = find_supersets(plan->sets);
 	sets->missing = column_create();
 	column_fill(sets->missing, BATCH_ROWS, 0, true);
 	sets->numbers = column_create();
@@ -82,41 +116,102 @@ hash_further_keys(const GroupingSets *sets, const GroupShape *shape, const Colum
 	keys_hash_more(shape->keys + first, shape->nkeys - first, columns + first, selection, hashes);
 }
 
-/* Gives the rows, in each set, to the feed's first stage.  Without one, to the inner part. */
-static void
-repeat_rows(EverySet *self, Feed *feed, const Column *columns, const Selection *selection)
+static Column *
+copy_columns(const Column *columns, int count)
 {
-	GroupingSets *sets = self->sets;
-	Grouping *groups = sets->context->groups;
-	int ncolumns = feed ? feed->layout->ncolumns : list_length(self->part.row);
-	Column *in_set = memcpy(palloc(ncolumns * sizeof(Column)), columns, ncolumns * sizeof(Column));
-	uint32 hashes[BATCH_ROWS];
+	return memcpy(palloc(count * sizeof(Column)), columns, count * sizeof(Column));
+}
 
-	for (int set = 0; set < list_length(sets->plan->sets); set++)
+/* Selects the rows just looked up whose group is not among the table's first.  Absent ones count.
+ */
+static void
+select_new_groups(const GroupTable *table, uint32 old_groups, const Selection *rows,
+				  Selection *result)
+{
+	const char *last_old = group_entry(table, old_groups);
+	int total = rows->count;
+	int count = 0;
+
+	for (int i = 0; i < total; i++)
 	{
+		RowIndex row = rows->rows[i];
+
+		result->rows[count] = row;
+		count += (table->states[row] > last_old) | (table->states[row] == table->entries);
+	}
+	result->count = count;
+}
+
+/* A Repeater.  A duplicate in one set is one in its subsets too, and matters only if it is counted.
+ */
+static void
+repeat_rows(void *argument, Feed *feed, const Column *columns, const Selection *selection,
+			RowSink sink, bool in_owner)
+{
+	GroupingSets *sets = argument;
+	const Grouping *grouping = feed->grouping;
+	bool skips_duplicates = in_owner && grouping->accumulators == NIL;
+	int last = list_length(sets->plan->sets) - 1;
+	Column *in_set = copy_columns(columns, feed->layout->ncolumns);
+	uint32 hashes[BATCH_ROWS];
+	Selection new_in_last;
+	Selection new_in_next;
+
+	for (int set = last; set >= 0; set--)
+	{
+		uint32 old_groups = grouping->table->count;
+		const Selection *rows = selection;
+
 		CHECK_FOR_INTERRUPTS();
-		take_keys(sets, set, columns, selection, in_set);
-		keys_hash(groups->shape.keys, groups->shape.nkeys, in_set, selection, hashes);
-		hot_set_observe(groups->options.hot, in_set, selection, hashes);
-		if (feed == NULL)
-		{
-			self->inner->methods->add(self->inner, in_set, selection, hashes);
-			continue;
-		}
-		if (feed->grouping != groups)
-		{
-			hash_further_keys(sets, &feed->grouping->shape, in_set, selection, hashes);
-			hot_set_observe(feed->grouping->options.hot, in_set, selection, hashes);
-		}
-		first_stage_add(feed, in_set, selection, hashes);
+		if (skips_duplicates && sets->supersets[set] != SUPERSET_NONE)
+			rows = sets->supersets[set] == SUPERSET_LAST || set + 1 == last ? &new_in_last :
+																			  &new_in_next;
+		take_keys(sets, set, columns, rows, in_set);
+		keys_hash(grouping->shape.keys, grouping->shape.nkeys, in_set, rows, hashes);
+		sink(feed, in_set, rows, hashes);
+		if (skips_duplicates)
+			select_new_groups(grouping->table, old_groups, rows,
+							  set == last ? &new_in_last : &new_in_next);
 	}
 	pfree(in_set);
 }
 
+/* Looks for hot groups of the node among rows that are not yet repeated. */
 static void
-leave_finest_table(void *self, Feed *feed, const Column *columns, const Selection *selection)
+observe_groups(GroupingSets *sets, const Column *columns, const Selection *selection)
 {
-	repeat_rows(self, feed, columns, selection);
+	const Grouping *groups = sets->context->groups;
+	Column *in_set = palloc(groups->shape.nkeys * sizeof(Column));
+	uint32 hashes[BATCH_ROWS];
+	Selection sample = {.count = 0};
+
+	for (int i = 0; i < selection->count; i += OBSERVED_SHARE)
+		sample.rows[sample.count++] = selection->rows[i];
+	for (int set = 0; set < list_length(sets->plan->sets); set++)
+	{
+		take_keys(sets, set, columns, &sample, in_set);
+		keys_hash(groups->shape.keys, groups->shape.nkeys, in_set, &sample, hashes);
+		hot_set_observe(groups->options.hot, in_set, &sample, hashes);
+	}
+	pfree(in_set);
+}
+
+/* With a limit on salts, a group's values must stay in few partitions, and so are repeated here. */
+static void
+leave_finest_table(void *argument, Feed *feed, const Column *columns, const Selection *selection)
+{
+	EverySet *self = argument;
+	uint32 hashes[BATCH_ROWS] = {0};
+
+	observe_groups(self->sets, columns, selection);
+	if (self->unrepeated_rows == NULL || feed->grouping->options.salts > 0)
+	{
+		repeat_rows(self->sets, feed, columns, selection, first_stage_add, false);
+		return;
+	}
+	hash_further_keys(self->sets, &feed->grouping->shape, columns, selection, hashes);
+	feed_write(feed == self->inner->feed ? self->unrepeated_rows : self->unrepeated_states, columns,
+			   selection, hashes);
 }
 
 static void
@@ -130,6 +225,28 @@ start(Part *part, Size sort_memory)
 		return;
 	self->finest_feed = grouping_start_upstream(feed, leave_finest_table, self);
 	self->finest = self->finest_feed->grouping;
+
+	/* A hot pair that left the table would swell its value's partition. */
+	if (self->unrepeated_rows)
+		self->finest->options.hot = feed->grouping->options.hot;
+}
+
+static void
+add_to_inner_part(EverySet *self, const Column *columns, const Selection *selection)
+{
+	GroupingSets *sets = self->sets;
+	const GroupShape *shape = &sets->context->groups->shape;
+	Column *in_set = copy_columns(columns, list_length(self->part.row));
+	uint32 hashes[BATCH_ROWS];
+
+	for (int set = 0; set < list_length(sets->plan->sets); set++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		take_keys(sets, set, columns, selection, in_set);
+		keys_hash(shape->keys, shape->nkeys, in_set, selection, hashes);
+		self->inner->methods->add(self->inner, in_set, selection, hashes);
+	}
+	pfree(in_set);
 }
 
 static void
@@ -140,11 +257,13 @@ add(Part *part, const Column *columns, const Selection *selection, const uint32 
 
 	if (self->finest == NULL)
 	{
-		repeat_rows(self, NULL, columns, selection);
+		add_to_inner_part(self, columns, selection);
 		return;
 	}
 	memcpy(hashes, key_hashes, sizeof(hashes));
 	hash_further_keys(self->sets, &self->finest->shape, columns, selection, hashes);
+	if (self->finest->options.hot)
+		hot_set_observe(self->finest->options.hot, columns, selection, hashes);
 	first_stage_add(self->finest_feed, columns, selection, hashes);
 }
 
@@ -187,6 +306,13 @@ in_every_set(GroupingSets *sets, Part *part, List *key_row)
 	self->sets = sets;
 	self->inner = part;
 	sets->context->ntables += part->feed != NULL;
+	if (part->feed && part->feed->grouping != sets->context->groups)
+	{
+		self->unrepeated_rows = grouping_add_unrepeated(part->feed, repeat_rows, sets);
+		self->unrepeated_states =
+			grouping_add_unrepeated(linitial(part->feed->grouping->feeds), repeat_rows, sets);
+		sets->context->nexchanges += 2;
+	}
 	return &self->part;
 }
 
@@ -220,7 +346,7 @@ grouping_sets_hot_set(const GroupingSets *sets, Team *team, double expected_rows
 												.nkeys = shape->nkeys,
 												.planned = totals,
 												.threshold = adaptive_threshold(),
-												.expected_rows = expected_rows});
+												.expected_rows = expected_rows / OBSERVED_SHARE});
 }
 
 void

@@ -8,6 +8,9 @@
  *	PHASE_READ		Each reads a share of the input, evaluates the keys and arguments, and gives the
  *					rows to the parts.  Those aggregate what they can in private tables, hot groups
  *					always, and write the other rows to exchanges.
+ *	PHASE_SPLIT_VALUES
+ *					Under grouping sets, a distinct set is partitioned by its values alone.  Each
+ *					claims slices of its oversized partitions, and spreads them by all the keys.
  *	PHASE_DISTINCT	Each claims partitions of the distinct sets, and gives their deduplicated values
  *					to the aggregates that wait for them.  Then it writes out its own table's
  *					partial states.
@@ -37,6 +40,7 @@
 enum
 {
 	PHASE_READ,
+	PHASE_SPLIT_VALUES,
 	PHASE_DISTINCT,
 	PHASE_SPLIT,
 	PHASE_FINISH
@@ -192,6 +196,7 @@ start(SaltedNode *node)
 	SaltedAggregate *self = (SaltedAggregate *) node;
 	Team *team = node->team;
 	Size tables = team->shared->budget.tables;
+	ListCell *cell;
 
 	start_parts(self);
 	team_enter(team);
@@ -200,12 +205,16 @@ start(SaltedNode *node)
 		read_input(self);
 		team_finish_phase(team);
 	}
+	foreach(cell, self->pipeline->distinct_sets)
+		distinct_set_split(lfirst(cell), team->phase == PHASE_SPLIT_VALUES);
+	if (team->phase == PHASE_SPLIT_VALUES)
+		team_finish_phase(team);
 	if (team->phase == PHASE_DISTINCT)
 	{
 		deduplicate(self);
 		team_finish_phase(team);
 	}
-	split_oversized_partitions(self->groups, team->phase == PHASE_SPLIT);
+	split_oversized_partitions(self->groups, FEED_ACCUMULATED, team->phase == PHASE_SPLIT);
 	if (team->phase == PHASE_SPLIT)
 		team_finish_phase(team);
 	team_leave(team);

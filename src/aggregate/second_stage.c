@@ -28,76 +28,67 @@ typedef struct Overflow
 	int next_partition;
 } Overflow;
 
+/* Gives the sink a feed's run of rows. */
 static void
-start_reading(Feed *feed, Store *store, Run run)
-{
-	if (feed->reader == NULL && run.nrows > 0)
-		feed->reader = run_reader_create(feed->layout);
-	if (feed->reader)
-		run_reader_start(feed->reader, store, run);
-}
-
-static const Column *
-read_rows(Feed *feed, Selection *all, uint32 *hashes)
+read_run(Feed *feed, Store *store, Run run, RowSink sink, bool in_owner)
 {
 	const GroupShape *shape = &feed->grouping->shape;
-	Batch *batch = feed->reader ? run_reader_next(feed->reader) : NULL;
-
-	if (batch == NULL)
-		return NULL;
-	select_all(all, batch->nrows);
-	keys_hash(shape->keys, shape->nkeys, batch->columns, all, hashes);
-	return batch->columns;
-}
-
-static void
-preaggregate_slice(Feed *feed, Run slice)
-{
-	Grouping *grouping = feed->grouping;
-	const Column *columns;
 	uint32 hashes[BATCH_ROWS];
 	Selection all;
+	Batch *batch;
 
-	start_reading(feed, grouping->options.store, slice);
-	while ((columns = read_rows(feed, &all, hashes)) != NULL)
+	if (run.nrows == 0)
+		return;
+	if (feed->reader == NULL)
+		feed->reader = run_reader_create(feed->layout);
+	run_reader_start(feed->reader, store, run);
+	while ((batch = run_reader_next(feed->reader)) != NULL)
 	{
-		if (!group_table_has_room(grouping->table, all.count))
-			grouping_flush(grouping);
-		group_table_insert(grouping->table, columns, &all, hashes);
-		feed_apply(feed, columns, &all);
+		select_all(&all, batch->nrows);
+		if (feed->kind == FEED_UNREPEATED)
+			feed->repeat(feed->argument, feed->repeats_into, batch->columns, &all, sink, in_owner);
+		else
+		{
+			keys_hash(shape->keys, shape->nkeys, batch->columns, &all, hashes);
+			sink(feed, batch->columns, &all, hashes);
+		}
 	}
+}
+
+/* Whatever leaves the table is partial states, so this adds nothing to the feed that is split. */
+static void
+preaggregate_rows(Feed *feed, const Column *columns, const Selection *selection,
+				  const uint32 *hashes)
+{
+	Grouping *grouping = feed->grouping;
+
+	if (!group_table_has_room(grouping->table, selection->count))
+		grouping_flush(grouping);
+	group_table_insert(grouping->table, columns, selection, hashes);
+	feed_apply(feed, columns, selection);
 }
 
 /* Walks the slices of a feed's oversized partitions, and works on those that we claim. */
 static void
-split_feed(Feed *feed, bool take_part)
+split_feed(Feed *feed, const uint64 *bytes, uint64 total_bytes)
 {
 	Store *store = feed->grouping->options.store;
 	Meter *meter = store->team->meter;
-	int npartitions = feed->exchange->npartitions;
-	uint64 bytes[MAX_PARTITIONS] = {0};
-	uint64 total = 0;
-	WorkQueue *slices;
+	WorkQueue *slices = work_queue_create(
+		store->team, feed->kind == FEED_UNREPEATED ? "value slices" : "group slices");
 	uint32 slice_number = 0;
 	uint32 claimed;
 
-	for (int i = 0; i < npartitions; i++)
-		total += bytes[i] = exchange_partition(feed->exchange, i).bytes;
-	feed->split_above = oversize_limit(bytes, npartitions);
-	if (!take_part)
-		return;
-
 	/* Only the walk tells how many slices there are, so a claim may lie past the last. */
-	slices = work_queue_create(store->team, "oversized slices");
 	work_queue_claim(slices, PG_UINT32_MAX, &claimed);
-	for (int i = 0; i < npartitions; i++)
+	for (int i = 0; i < feed->exchange->npartitions; i++)
 	{
 		Run rest = exchange_partition(feed->exchange, i).rows;
 		uint64 slice_rows;
 
-		if (bytes[i] <= feed->split_above)
+		if (!feed->was_split[i])
 			continue;
-		slice_rows = rest.nrows / salt_count((double) bytes[i] / (double) total) + 1;
+		slice_rows = rest.nrows / salt_count((double) bytes[i] / (double) total_bytes) + 1;
 		for (bool first = true; rest.nrows > 0; first = false)
 		{
 			Run slice = run_cut(store, &rest, slice_rows, SIZE_MAX);
@@ -106,29 +97,50 @@ split_feed(Feed *feed, bool take_part)
 				continue;
 			meter->own->splits += first;
 			meter_begin_unit(meter);
-			preaggregate_slice(feed, slice);
+			read_run(feed, store, slice, preaggregate_rows, false);
 			meter_end_unit(meter);
 			work_queue_claim(slices, PG_UINT32_MAX, &claimed);
 		}
 	}
 }
 
-/*
- * An oversized partition holds a hot key that was noticed late.  Its slices go through the first
- * stage again.  That writes only partial states, so everyone agrees on which partitions these are,
- * including a participant that came too late to take part.
- */
 void
-split_oversized_partitions(Grouping *grouping, bool take_part)
+split_oversized_partitions(Grouping *grouping, FeedKind kind, bool take_part)
 {
+	int npartitions = grouping->options.npartitions;
+	uint64 bytes[MAX_PARTITIONS] = {0};
+	uint64 total = 0;
+	uint64 limit;
+	bool *was_split;
+	List *feeds = NIL;
 	ListCell *cell;
 
-	if (grouping->table_is_final)
-		return;
-	foreach(cell, grouping->feeds)
+	/* The feeds are split alike, since unrepeated rows that could meet must stay together. */
+	foreach(cell, grouping->table_is_final ? NIL : grouping->feeds)
 	{
-		if (((Feed *) lfirst(cell))->kind == FEED_ACCUMULATED)
-			split_feed(lfirst(cell), take_part);
+		Feed *feed = lfirst(cell);
+
+		if (feed->kind != kind)
+			continue;
+		feeds = lappend(feeds, feed);
+		for (int i = 0; i < npartitions; i++)
+		{
+			bytes[i] += exchange_partition(feed->exchange, i).bytes;
+			total += exchange_partition(feed->exchange, i).bytes;
+		}
+	}
+	if (total == 0)
+		return;
+
+	limit = oversize_limit(bytes, npartitions);
+	was_split = palloc(npartitions * sizeof(bool));
+	for (int i = 0; i < npartitions; i++)
+		was_split[i] = bytes[i] > limit;
+	foreach(cell, feeds)
+	{
+		((Feed *) lfirst(cell))->was_split = was_split;
+		if (take_part)
+			split_feed(lfirst(cell), bytes, total);
 	}
 	if (take_part)
 		first_stage_finish(grouping);
@@ -137,9 +149,8 @@ split_oversized_partitions(Grouping *grouping, bool take_part)
 static Partition
 unsplit_partition(const Feed *feed, int index)
 {
-	Partition partition = exchange_partition(feed->exchange, index);
-
-	return partition.bytes > feed->split_above ? (Partition){0} : partition;
+	return feed->was_split && feed->was_split[index] ? (Partition){0} :
+													   exchange_partition(feed->exchange, index);
 }
 
 /* A unit is a partition.  The largest go first, as they may hold a hot group with no salt. */
@@ -161,8 +172,8 @@ second_stage_start(Grouping *grouping, Size table_limit)
 	stage->nunits = order_by_size(rows, npartitions, stage->units);
 }
 
-static Overflow *
-overflow_create(Grouping *grouping, uint64 nrows)
+static void
+overflow_push(Grouping *grouping)
 {
 	const GroupingOptions *options = &grouping->options;
 	Team *team = options->store->team;
@@ -171,7 +182,7 @@ overflow_create(Grouping *grouping, uint64 nrows)
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt overflow", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Overflow *overflow = palloc0(sizeof(Overflow));
-	uint64 wanted = nrows / grouping->table->count + 2;
+	uint64 wanted = grouping->second.pass_rows / grouping->table->count + 2;
 	ListCell *cell;
 
 	budget.store = 0;
@@ -186,7 +197,7 @@ overflow_create(Grouping *grouping, uint64 nrows)
 			exchange_create(overflow->store, ((Feed *) lfirst(cell))->layout, overflow->npartitions,
 							options->nexchanges);
 	MemoryContextSwitchTo(caller);
-	return grouping->second.overflow = overflow;
+	grouping->second.overflow = overflow;
 }
 
 static void
@@ -225,44 +236,43 @@ source_run(Grouping *grouping, const Overflow *source, int feed, int partition)
 }
 
 static void
+aggregate_or_overflow(Feed *feed, const Column *columns, const Selection *selection,
+					  const uint32 *hashes)
+{
+	Grouping *grouping = feed->grouping;
+	SecondStage *stage = &grouping->second;
+	Selection found;
+	Selection missing;
+
+	if (!stage->overflowing && group_table_has_room(grouping->table, selection->count))
+	{
+		group_table_insert(grouping->table, columns, selection, hashes);
+		feed_apply(feed, columns, selection);
+		return;
+	}
+	if (!stage->overflowing)
+		overflow_push(grouping);
+	stage->overflowing = true;
+	group_table_find(grouping->table, columns, selection, hashes, &found, &missing);
+	feed_apply(feed, columns, &found);
+	overflow_write(stage->overflow, feed->number, columns, &missing, hashes);
+}
+
+static void
 aggregate_partition(Grouping *grouping, Overflow *source, int partition)
 {
-	GroupTable *table = grouping->table;
+	SecondStage *stage = &grouping->second;
 	int nfeeds = list_length(grouping->feeds);
-	Overflow *overflow = NULL;
-	uint64 nrows = 0;
 
+	stage->overflowing = false;
+	stage->pass_rows = 0;
 	for (int i = 0; i < nfeeds; i++)
-		nrows += source_run(grouping, source, i, partition).nrows;
-
+		stage->pass_rows += source_run(grouping, source, i, partition).nrows;
 	for (int i = 0; i < nfeeds; i++)
-	{
-		Feed *feed = list_nth(grouping->feeds, i);
-		const Column *columns;
-		uint32 hashes[BATCH_ROWS];
-		Selection all;
-		Selection found;
-		Selection missing;
-
-		start_reading(feed, source ? source->store : grouping->options.store,
-					  source_run(grouping, source, i, partition));
-		while ((columns = read_rows(feed, &all, hashes)) != NULL)
-		{
-			if (overflow == NULL && group_table_has_room(table, all.count))
-			{
-				group_table_insert(table, columns, &all, hashes);
-				feed_apply(feed, columns, &all);
-				continue;
-			}
-			if (overflow == NULL)
-				overflow = overflow_create(grouping, nrows);
-			group_table_find(table, columns, &all, hashes, &found, &missing);
-			feed_apply(feed, columns, &found);
-			overflow_write(overflow, i, columns, &missing, hashes);
-		}
-		if (overflow)
-			exchange_seal(overflow->exchanges[i]);
-	}
+		read_run(list_nth(grouping->feeds, i), source ? source->store : grouping->options.store,
+				 source_run(grouping, source, i, partition), aggregate_or_overflow, true);
+	for (int i = 0; i < nfeeds && stage->overflowing; i++)
+		exchange_seal(stage->overflow->exchanges[i]);
 }
 
 static void

@@ -7,8 +7,12 @@
 
 #include "aggregate/grouping.h"
 
-/* Every participant must call this between the stages, even if it is too late to take part. */
-extern void split_oversized_partitions(Grouping *grouping, bool take_part);
+/*
+ * An oversized partition of these feeds holds a hot key that was noticed late.  Its slices are
+ * reduced to partial states in parallel.  Every participant must call this between the stages, even
+ * if it is too late to take part, to learn which partitions those are.
+ */
+extern void split_oversized_partitions(Grouping *grouping, FeedKind kind, bool take_part);
 
 /* Follows the end of every participant's first stage. */
 extern void second_stage_start(Grouping *grouping, Size table_limit);
