@@ -6,6 +6,9 @@
 
 #include "runtime/run_reader.h"
 
+/* One chunk may hold only a few rows, so a batch is made from as many as fit in this. */
+#define MAX_BATCH_BYTES ((Size) 32 * 1024)
+
 RunReader *
 run_reader_create(const RowLayout *layout)
 {
@@ -23,20 +26,22 @@ run_reader_start(RunReader *reader, Store *store, Run run)
 {
 	reader->store = store;
 	reader->rest = run;
+	reader->batch_bytes = Min(store->team->shared->budget.total / 32, MAX_BATCH_BYTES);
 	reader->chunk_rows_left = 0;
 }
 
+/* The buffer may move only while it holds none of the current rows. */
 static char *
 buffer_for(RunReader *reader, ChunkRef chunk)
 {
-	if (chunk.file == IN_MEMORY)
-		return NULL;
-	if (chunk.size > reader->buffer_size)
+	Size needed = Max(chunk.file == IN_MEMORY ? 0 : chunk.size, reader->batch_bytes);
+
+	if (reader->opened_bytes == 0 && needed > reader->buffer_size)
 	{
-		reader->buffer = repalloc(reader->buffer, chunk.size);
-		reader->buffer_size = chunk.size;
+		reader->buffer = repalloc(reader->buffer, needed);
+		reader->buffer_size = needed;
 	}
-	return reader->buffer;
+	return reader->buffer + reader->opened_bytes;
 }
 
 static void
@@ -52,6 +57,7 @@ open_chunk(RunReader *reader)
 		 offset += 64)
 		prefetch(bytes + offset);
 
+	reader->opened_bytes += rest->chunk.size;
 	reader->next_row = bytes + sizeof(ChunkHeader);
 	for (uint64 i = 0; i < rest->skip; i++)
 		reader->next_row += stored_row_size(reader->layout, reader->next_row);
@@ -59,26 +65,40 @@ open_chunk(RunReader *reader)
 	*rest = (Run){.chunk = header->next, .nrows = rest->nrows - reader->chunk_rows_left};
 }
 
+/* Returns false at the end, and if the next chunk is too large to join the current rows. */
+static bool
+has_rows(RunReader *reader)
+{
+	if (reader->chunk_rows_left == 0 && reader->rest.nrows > 0 &&
+		(reader->opened_bytes == 0 ||
+		 reader->opened_bytes + reader->rest.chunk.size <= reader->batch_bytes))
+		open_chunk(reader);
+	return reader->chunk_rows_left > 0;
+}
+
 int
 run_reader_next_rows(RunReader *reader)
 {
 	RowLayout layout = *reader->layout;
-	char *row;
-	int count;
+	int count = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	if (reader->chunk_rows_left == 0 && reader->rest.nrows > 0)
-		open_chunk(reader);
+	if (reader->chunk_rows_left == 0)
+		reader->opened_bytes = 0;
 
-	count = (int) Min(reader->chunk_rows_left, BATCH_ROWS);
-	row = reader->next_row;
-	for (int i = 0; i < count; i++)
+	while (count < BATCH_ROWS && has_rows(reader))
 	{
-		reader->stored[i] = row;
-		row += stored_row_size(&layout, row);
+		int end = count + (int) Min(reader->chunk_rows_left, (uint64) (BATCH_ROWS - count));
+		char *row = reader->next_row;
+
+		reader->chunk_rows_left -= end - count;
+		for (; count < end; count++)
+		{
+			reader->stored[count] = row;
+			row += stored_row_size(&layout, row);
+		}
+		reader->next_row = row;
 	}
-	reader->next_row = row;
-	reader->chunk_rows_left -= count;
 	meter_add_work(reader->store->team->meter, count);
 	return count;
 }

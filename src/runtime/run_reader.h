@@ -17,6 +17,8 @@ typedef struct RunReader
 
 	char *buffer;
 	Size buffer_size;
+	Size batch_bytes;
+	Size opened_bytes; /* of the chunks that the current rows are in */
 
 	char *stored[BATCH_ROWS]; /* the rows last read */
 	Batch *batch;
