@@ -10,6 +10,8 @@
 
 #include "nodes/primnodes.h"
 
+#define MAX_BOUNDS 2
+
 /* A key with fewer build rows than this is not worth sorting, so all its pairs are tried. */
 #define MIN_SEARCHED_ROWS 24
 

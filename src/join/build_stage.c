@@ -24,6 +24,7 @@ write_rows(JoinPass *pass)
 	bool keeps_nulls = pass->joiner->rules.sides[BUILD].preserved;
 	PartitionIndex partitions[BATCH_ROWS];
 
+	join_input_hash(input);
 	for (int row = 0; row < input->all.count && keeps_nulls; row++)
 		partitions[row] = null_partition(pass);
 	for (int i = 0; i < keyed->count; i++)
@@ -40,6 +41,7 @@ read_source(JoinPass *pass)
 	pass_open_source(pass, BUILD);
 	while (join_input_next(input))
 	{
+		join_input_hash(input);
 		hot_set_observe(pass->hot[BUILD], input->key_columns, &input->all, input->hashes);
 		write_rows(pass);
 	}

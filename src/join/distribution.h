@@ -8,6 +8,9 @@
 #ifndef SKEWSALT_JOIN_DISTRIBUTION_H
 #define SKEWSALT_JOIN_DISTRIBUTION_H
 
+/* Storing a probe row and reading it back takes about as long as loading this many build rows. */
+#define STORING_WORK 2
+
 typedef enum JoinDistribution
 {
 	DISTRIBUTION_AUTO,		/* chosen at run time from the build side's size */
@@ -26,7 +29,7 @@ typedef struct JoinSizes
 
 /*
  * Under a broadcast, every participant loads the whole build side and stores no probe row.  That
- * pays unless loading is more work than probing, or only one participant would get probe rows.
+ * pays unless loading is more work than storing, or only one participant would get probe rows.
  */
 static inline bool
 should_broadcast(JoinDistribution asked, JoinSizes sizes)
@@ -35,7 +38,8 @@ should_broadcast(JoinDistribution asked, JoinSizes sizes)
 		return asked == DISTRIBUTION_BROADCAST;
 	if (sizes.build_load > 1)
 		return false;
-	return !sizes.is_shared || (!sizes.has_one_prober && sizes.build_rows <= sizes.probe_rows);
+	return !sizes.is_shared ||
+		   (!sizes.has_one_prober && sizes.build_rows <= STORING_WORK * sizes.probe_rows);
 }
 
 #endif

@@ -48,15 +48,14 @@ add_partition(JoinPass *pass, int partition)
 	ListCell *cell;
 
 	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
-	while (join_input_next_unhashed(input))
+	while (join_input_next(input))
 	{
-		select_all(&input->all, input->rows->nrows);
 		foreach(cell, pass->joiner->filters)
 		{
 			KeyFilter *filter = lfirst(cell);
-			int position = input->key_positions[filter->build_key - input->keys];
 
-			key_filter_add(filter, input->rows->columns[position], &input->all);
+			key_filter_add(filter, input->key_columns[filter->build_key - input->keys],
+						   &input->all);
 		}
 	}
 }
@@ -65,9 +64,7 @@ add_partition(JoinPass *pass, int partition)
 static bool
 filling_pays(const JoinPass *pass)
 {
-	const HotSet *probe = pass->hot[PROBE];
-
-	return Max(probe->options.expected_rows, (double) probe->rows) >=
+	return Max(pass->hot[PROBE]->options.expected_rows, (double) pass->probe_rows) >=
 		   FILLING_WORK * (double) pass->build_rows;
 }
 

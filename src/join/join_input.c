@@ -63,13 +63,6 @@ join_input_open_run(JoinInput *input, Store *store, Run run)
 	run_reader_start(input->reader, store, run);
 }
 
-bool
-join_input_next_unhashed(JoinInput *input)
-{
-	input->rows = run_reader_next(input->reader);
-	return input->rows != NULL;
-}
-
 /* Finds the keys' columns, computing them for the child's rows, and the rows with no NULL key. */
 static void
 find_keys(JoinInput *input)
@@ -115,10 +108,20 @@ read_child(JoinInput *input)
 bool
 join_input_next(JoinInput *input)
 {
-	if (!(input->child_meter ? read_child(input) : join_input_next_unhashed(input)))
-		return false;
-	if (input->child_meter == NULL)
+	input->is_hashed = false;
+	if (input->child_meter)
+		return read_child(input);
+
+	input->rows = run_reader_next(input->reader);
+	if (input->rows != NULL)
 		find_keys(input);
-	keys_hash(input->keys, input->nkeys, input->key_columns, &input->all, input->hashes);
-	return true;
+	return input->rows != NULL;
+}
+
+void
+join_input_hash(JoinInput *input)
+{
+	if (!input->is_hashed)
+		keys_hash(input->keys, input->nkeys, input->key_columns, &input->all, input->hashes);
+	input->is_hashed = true;
 }

@@ -33,6 +33,7 @@ typedef struct JoinInput
 	Column *key_columns;
 	Selection all;
 	Selection keyed; /* those with no NULL in their key */
+	bool is_hashed;
 	uint32 hashes[BATCH_ROWS];
 } JoinInput;
 
@@ -42,8 +43,10 @@ extern JoinInput *join_input_create(PlanState *node, BatchInput *child, int firs
 extern void join_input_open_child(JoinInput *input, Meter *meter);
 extern void join_input_open_run(JoinInput *input, Store *store, Run run);
 
-/* Both return false at the end.  The second sets only rows, and is for a run. */
+/* Returns false at the end. */
 extern bool join_input_next(JoinInput *input);
-extern bool join_input_next_unhashed(JoinInput *input);
+
+/* Sets the hashes of the rows last read, unless that has been done. */
+extern void join_input_hash(JoinInput *input);
 
 #endif

@@ -36,9 +36,10 @@ join_output_create(PlanState *node, const JoinPlan *plan, JoinInput *const *inpu
 		output->output_columns = bms_del_member(output->output_columns, computed);
 
 	output->batch = batch_create_view(scan_type->natts);
+	output->own = batch_create_view(scan_type->natts);
 	filled = bms_union(output->condition_columns, output->output_columns);
 	while ((column = bms_next_member(filled, column)) >= 0)
-		output->batch->columns[column] = column_create();
+		output->own->columns[column] = column_create();
 	return output;
 }
 
@@ -55,21 +56,29 @@ join_output_build_columns(const JoinOutput *output)
 	return columns;
 }
 
+/* If each probe row is in one pair, as is usual after a key filter, its columns are not copied. */
 static void
 gather_pairs(JoinOutput *output, const Bitmapset *columns, const JoinTable *table,
 			 const Pairs *pairs)
 {
+	const JoinInput *probe = output->inputs[PROBE];
 	int first_build = output->inputs[BUILD]->first_column;
+	bool borrows = pairs->count == probe->all.count &&
+				   memcmp(pairs->probe, probe->all.rows, pairs->count * sizeof(RowIndex)) == 0;
 	int c = -1;
 
 	while ((c = bms_next_member(columns, c)) >= 0)
 	{
-		if (c < first_build)
-			column_gather(output->batch->columns[c], output->inputs[PROBE]->rows->columns[c],
-						  pairs->probe, pairs->count);
-		else
+		Column column = output->own->columns[c];
+
+		if (c >= first_build)
 			join_table_gather(table, c - first_build, pairs->build, pairs->count,
-							  output->batch->columns[c]);
+							  pairs->has_null_row, column);
+		else if (borrows)
+			column = probe->rows->columns[c];
+		else
+			column_gather(column, probe->rows->columns[c], pairs->probe, pairs->count);
+		output->batch->columns[c] = column;
 	}
 	output->batch->nrows = pairs->count;
 }
@@ -109,7 +118,10 @@ filter_and_compute(JoinOutput *output)
 	select_all(&passed, batch->nrows);
 	batch_filter(output->filters, batch, &passed);
 	while (passed.count < batch->nrows && (c = bms_next_member(output->output_columns, c)) >= 0)
-		column_gather(batch->columns[c], batch->columns[c], passed.rows, passed.count);
+	{
+		column_gather(output->own->columns[c], batch->columns[c], passed.rows, passed.count);
+		batch->columns[c] = output->own->columns[c];
+	}
 	batch->nrows = passed.count;
 
 	select_all(&passed, batch->nrows);
@@ -135,6 +147,7 @@ join_output_alone(JoinOutput *output, Side side, const RowIndex *rows, int count
 	{
 		int column = c - input->first_column;
 
+		output->batch->columns[c] = output->own->columns[c];
 		if (column >= 0 && column < input->ncolumns)
 			column_gather(output->batch->columns[c], input->rows->columns[column], rows, count);
 		else

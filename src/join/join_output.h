@@ -10,6 +10,7 @@
 typedef struct Pairs
 {
 	int count;
+	bool has_null_row;			/* some may be with the table's row of NULLs */
 	RowIndex probe[BATCH_ROWS]; /* in the probe side's current rows */
 	BuildRow build[BATCH_ROWS];
 } Pairs;
@@ -17,7 +18,8 @@ typedef struct Pairs
 typedef struct JoinOutput
 {
 	JoinInput *const *inputs;
-	Batch *batch;
+	Batch *batch; /* a view of own's columns, and of those that it can borrow */
+	Batch *own;
 	Arena *values; /* of its expressions */
 
 	List *conditions; /* BatchExpr */

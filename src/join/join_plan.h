@@ -50,6 +50,7 @@ typedef struct JoinPlan
 
 	JoinDistribution distribution;
 	int participants;
+	bool build_is_unique;	 /* used only to size the table */
 	bool is_partial[NSIDES]; /* if not, only one participant reads that child */
 	List *skew[NSIDES];		 /* from pack_skew() */
 } JoinPlan;

@@ -1,116 +1,108 @@
 /*
  * join_table.c
- *	  A private hash table of build rows, in which a key's rows lie together.
+ *	  A private table of build rows, in which a key's rows are listed together.
  *
- * Only distinct keys are hashed.  So a probe compares its key once, however many rows share it, and
- * a probe for another key never meets them.
+ * Rows are first added, as columns, and then indexed all at once.  Only distinct keys are in the
+ * index.  So a probe compares its key once, however many rows share it, and a probe for another key
+ * never meets them.
  */
 #include "postgres.h"
 
-#include "utils/lsyscache.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "join/join_table.h"
 
-/* Keeps key_offsets[] within its type, whatever work_mem is. */
+/* Keeps a row's number within its type, whatever work_mem is. */
 #define MAX_TABLE_BYTES ((Size) 8 * 1024 * 1024 * 1024)
 
-/*
- * What sorting adds to a row.  It needs more than this, but a key with that many rows leaves nearly
- * all of their share of the key table unused.
- */
-#define SORTED_BYTES_PER_BOUND 16
+/* What range_search.c keeps for a row, and needs to sort it. */
+#define SORTED_ROW_BYTES 24
+#define SORTED_BOUND_BYTES 24
 
-static GroupTable *
-create_key_table(JoinTable *table, const JoinPlan *plan)
+/* The index may take this part of the memory that the rows leave. */
+#define INDEX_SHARE_OF_SPARE 0.4
+
+Size
+join_table_row_bytes(int ncolumns, int nbounds, bool is_unique)
 {
-	const JoinInput *input = table->input;
-	GroupShape shape = {.keys = palloc(input->nkeys * sizeof(KeyColumn)),
-						.nkeys = input->nkeys,
-						.types = palloc(input->nkeys * sizeof(ColumnType)),
-						.ncolumns = input->nkeys};
-	bool copies_values = false;
+	Size bytes = ncolumns * (sizeof(Datum) + sizeof(bool)) + INDEX_BYTES_PER_ROW;
 
-	for (int i = 0; i < input->nkeys; i++)
+	if (!is_unique)
+		bytes += sizeof(KeyRows) + sizeof(BuildRow);
+	if (nbounds > 0)
+		bytes += SORTED_ROW_BYTES + nbounds * SORTED_BOUND_BYTES;
+	return bytes;
+}
+
+static void
+resize(JoinTable *table, Size capacity)
+{
+	Size with_null_row = capacity + 1;
+	int c = -1;
+
+	while ((c = bms_next_member(table->kept, c)) >= 0)
 	{
-		OpExpr *clause = list_nth(plan->key_clauses, i);
-		Oid same_type_operator;
+		Column *column = &table->columns[c];
 
-		if (!get_compatible_hash_operators(clause->opno, &same_type_operator, NULL))
-			elog(ERROR, "could not find compatible hash operator for operator %u", clause->opno);
-		key_column_init(&shape.keys[i], same_type_operator, clause->inputcollid, KEY_LEFT);
-		shape.types[i] = input->layout->types[input->key_positions[i]];
-		copies_values |= !shape.types[i].by_value;
+		column->values = repalloc_huge(column->values, with_null_row * sizeof(Datum));
+		column->nulls = repalloc_huge(column->nulls, with_null_row * sizeof(bool));
 	}
-	table->build_equality = shape.keys;
-	table->value_copies += copies_values;
-	return group_table_create(
-		shape, plan->bounds != NIL ? sizeof(KeyRows) : offsetof(KeyRows, sorted), SIZE_MAX);
+	if (table->sorted)
+		table->sorted = repalloc_huge(table->sorted, capacity * sizeof(struct SortedKey *));
+	table->capacity = capacity;
 }
 
 JoinTable *
 join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan,
-				  const Bitmapset *kept, Size memory_limit)
+				  const Bitmapset *read_columns, Size memory_limit)
 {
 	JoinTable *table = palloc0(sizeof(JoinTable));
-	int column = -1;
+	int c = -1;
 
 	table->input = input;
-	table->kept = kept;
-	table->columns = palloc0(input->ncolumns * sizeof(Column));
-	table->has_nulls = palloc0(input->ncolumns * sizeof(bool));
-	while ((column = bms_next_member(kept, column)) >= 0)
+	table->ignores_duplicates =
+		join_rules(plan->type).sides[PROBE].matches_once && plan->conditions == NIL;
+
+	table->kept = bms_copy(read_columns);
+	for (int i = 0; i < input->nkeys; i++)
+		table->kept = bms_add_member(table->kept, input->key_positions[i]);
+	table->columns = palloc0(input->layout->ncolumns * sizeof(Column));
+	table->has_nulls = palloc0(input->layout->ncolumns * sizeof(bool));
+	while ((c = bms_next_member(table->kept, c)) >= 0)
 	{
-		table->columns[column] = (Column){palloc(0), palloc(0)};
-		table->value_copies |= !input->layout->types[column].by_value;
+		table->columns[c] = (Column){palloc(0), palloc(0)};
+		table->has_values |= !input->layout->types[c].by_value;
 	}
 	table->values = arena_create();
-	table->key_offsets = palloc(0);
+
+	head_index_init(&table->index, input, probe, plan->key_clauses);
+	table->key_rows = palloc(0);
 	table->by_key = palloc(0);
+	table->sorted = plan->bounds != NIL ? palloc(0) : NULL;
 	table->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key sort", ALLOCSET_DEFAULT_SIZES);
 
-	table->keys = create_key_table(table, plan);
-	table->probe_equality = probe->keys;
-	table->row_bytes = bms_num_members(kept) * (sizeof(Datum) + sizeof(bool)) + sizeof(uint32) +
-					   sizeof(BuildRow) + group_table_bytes_per_group(table->keys);
-	table->row_bytes += list_length(plan->bounds) * SORTED_BYTES_PER_BOUND;
+	table->row_bytes = join_table_row_bytes(bms_num_members(table->kept), list_length(plan->bounds),
+											plan->build_is_unique || table->ignores_duplicates);
 	table->memory_limit = Min(memory_limit, MAX_TABLE_BYTES);
+	resize(table, 0);
 	return table;
 }
 
 double
 join_table_load(const JoinTable *table, uint64 nrows, uint64 bytes)
 {
-	return (double) (nrows * table->row_bytes + bytes * table->value_copies) /
-		   (double) table->memory_limit;
-}
+	uint64 value_bytes = table->has_values ? bytes - nrows * table->input->layout->fixed_size : 0;
 
-static void
-resize(JoinTable *table, Size capacity)
-{
-	int c = -1;
-
-	while ((c = bms_next_member(table->kept, c)) >= 0)
-	{
-		table->columns[c].values =
-			repalloc_huge(table->columns[c].values, capacity * sizeof(Datum));
-		table->columns[c].nulls = repalloc_huge(table->columns[c].nulls, capacity * sizeof(bool));
-	}
-	table->key_offsets = repalloc_huge(table->key_offsets, capacity * sizeof(uint32));
-	table->by_key = repalloc_huge(table->by_key, capacity * sizeof(BuildRow));
-	table->capacity = capacity;
+	return (double) (nrows * table->row_bytes + value_bytes) / (double) table->memory_limit;
 }
 
 void
 join_table_reset(JoinTable *table, uint64 nrows)
 {
-	/* Slots left from a far larger table would spread this one beyond the cache. */
-	if (table->keys->nslots / 16 > nrows)
-		group_table_release(table->keys);
-	group_table_reset(table->keys);
 	arena_reset(table->values);
-	memset(table->has_nulls, false, table->input->ncolumns);
+	memset(table->has_nulls, false, table->input->layout->ncolumns);
 	table->nrows = 0;
 	if (nrows > table->capacity)
 		resize(table, nrows);
@@ -121,6 +113,9 @@ join_table_release(JoinTable *table)
 {
 	join_table_reset(table, 0);
 	resize(table, 0);
+	head_index_release(&table->index);
+	table->key_rows = repalloc(table->key_rows, 0);
+	table->by_key = repalloc(table->by_key, 0);
 }
 
 static void
@@ -142,75 +137,129 @@ add_column(JoinTable *table, int c, const Selection *selection)
 void
 join_table_add(JoinTable *table, const Selection *selection)
 {
-	GroupTable *keys = table->keys;
-	BuildRow first = table->nrows;
-	int count = selection->count;
-	int column = -1;
+	Size total = (Size) table->nrows + selection->count;
+	int c = -1;
 
-	if (first + count > table->capacity)
-		resize(table, (first + (Size) count) * 2);
-	while ((column = bms_next_member(table->kept, column)) >= 0)
-		add_column(table, column, selection);
-
-	keys->shape.keys = table->build_equality;
-	group_table_insert(keys, table->input->key_columns, selection, table->input->hashes);
-	for (int i = 0; i < count; i++)
-	{
-		KeyRows *rows = key_rows(table, selection->rows[i]);
-
-		rows->count++;
-		rows->first = first + i;
-		table->key_offsets[first + i] = ((char *) rows - keys->entries) / MAXIMUM_ALIGNOF;
-	}
-	table->nrows += count;
+	if (total > table->capacity)
+		resize(table, total + total / 4);
+	while ((c = bms_next_member(table->kept, c)) >= 0)
+		add_column(table, c, selection);
+	for (Size row = table->nrows; row < total && table->sorted; row++)
+		table->sorted[row] = NULL;
+	table->nrows = total;
 }
 
-/* A counting sort of the rows by their key. */
-void
-join_table_finish(JoinTable *table)
+static void
+start_counting_rows(JoinTable *table)
 {
-	GroupTable *keys = table->keys;
+	table->is_unique = false;
+	table->key_rows = repalloc_huge(table->key_rows, table->capacity * sizeof(KeyRows));
+	table->by_key = repalloc_huge(table->by_key, table->capacity * sizeof(BuildRow));
+	for (BuildRow row = 0; row < table->nrows; row++)
+		table->key_rows[row] = (KeyRows){.count = 1, .first = row};
+}
+
+/* A row that is not a head gets a count of zero, and names its head in the other field. */
+static void
+count_duplicates(JoinTable *table, BuildRow first, int count, const BuildRow *heads)
+{
+	for (int i = 0; i < count; i++)
+	{
+		if (heads[i] == first + i)
+			continue;
+		if (unlikely(table->is_unique))
+			start_counting_rows(table);
+		table->key_rows[first + i] = (KeyRows){.count = 0, .first = heads[i]};
+		table->key_rows[heads[i]].count++;
+	}
+}
+
+/* A counting sort: each key's list is filled from its end, which leaves "first" at its start. */
+static void
+list_rows_by_key(JoinTable *table)
+{
+	KeyRows *keys = table->key_rows;
 	uint32 end = 0;
 
-	keys->shape.keys = table->probe_equality;
-	if (keys->count == table->nrows)
-		return;
-
-	for (GroupId key = 1; key <= keys->count; key++)
+	for (BuildRow row = 0; row < table->nrows; row++)
 	{
-		KeyRows *rows = (KeyRows *) group_entry(keys, key);
-
-		rows->first = end += rows->count;
+		if (keys[row].count > 1)
+			keys[row].first = end += keys[row].count;
 	}
 	for (BuildRow row = table->nrows; row-- > 0;)
 	{
-		KeyRows *rows =
-			(KeyRows *) (keys->entries + (Size) table->key_offsets[row] * MAXIMUM_ALIGNOF);
-		uint32 position = rows->first - 1;
+		KeyRows *key = &keys[keys[row].count == 0 ? keys[row].first : row];
 
 		CHECK_FOR_INTERRUPTS();
-		table->by_key[position] = row;
-		rows->first = rows->count == 1 ? row : position;
+		if (key->count > 1)
+			table->by_key[--key->first] = row;
 	}
 }
 
 void
-join_table_find(JoinTable *table, const JoinInput *probe, const Selection *selection,
-				Selection *found)
+join_table_finish(JoinTable *table)
 {
-	Selection missing;
+	Size used = table->nrows * table->row_bytes + table->values->used;
+	Size spare = table->memory_limit - Min(used, table->memory_limit);
+	int c = -1;
 
-	group_table_find(table->keys, probe->key_columns, selection, probe->hashes, found, &missing);
+	while ((c = bms_next_member(table->kept, c)) >= 0)
+	{
+		table->columns[c].values[table->nrows] = 0;
+		table->columns[c].nulls[table->nrows] = true;
+	}
+
+	for (int i = 0; i < table->index.nkeys; i++)
+		table->index.columns[i] = table->columns[table->input->key_positions[i]];
+	head_index_start(&table->index, table->nrows, (Size) ((double) spare * INDEX_SHARE_OF_SPARE));
+
+	table->is_unique = true;
+	for (BuildRow first = 0; first < table->nrows; first += BATCH_ROWS)
+	{
+		int count = (int) Min(table->nrows - first, BATCH_ROWS);
+		BuildRow heads[BATCH_ROWS];
+
+		head_index_add(&table->index, first, count, heads);
+		if (!table->ignores_duplicates)
+			count_duplicates(table, first, count, heads);
+	}
+	if (!table->is_unique)
+		list_rows_by_key(table);
 }
 
 void
-join_table_gather(const JoinTable *table, int column, const BuildRow *rows, uint32 count, Column to)
+join_table_find(JoinTable *table, JoinInput *probe, const Selection *selection, Selection *found)
+{
+	BuildRow none = table->nrows;
+	int total = selection->count;
+	int count = 0;
+
+	head_index_find(&table->index, probe, selection, table->heads);
+	for (int i = 0; i < total; i++)
+	{
+		RowIndex row = selection->rows[i];
+
+		found->rows[count] = row;
+		count += table->heads[row] != none;
+	}
+	found->count = count;
+	for (int i = 0; i < count && !table->is_unique; i++)
+		prefetch(key_rows(table, found->rows[i]));
+}
+
+void
+join_table_gather(const JoinTable *table, int column, const BuildRow *rows, uint32 count,
+				  bool has_null_row, Column to)
 {
 	Column from = table->columns[column];
 
 	for (uint32 i = 0; i < count; i++)
 		to.values[i] = from.values[rows[i]];
-	memset(to.nulls, false, count);
-	for (uint32 i = 0; i < count && table->has_nulls[column]; i++)
+	if (!has_null_row && !table->has_nulls[column])
+	{
+		memset(to.nulls, false, count);
+		return;
+	}
+	for (uint32 i = 0; i < count; i++)
 		to.nulls[i] = from.nulls[rows[i]];
 }

@@ -1,50 +1,49 @@
 /*
  * join_table.h
- *	  A private hash table of build rows, in which a key's rows lie together.
+ *	  A private table of build rows, in which a key's rows are listed together.
  */
 #ifndef SKEWSALT_JOIN_JOIN_TABLE_H
 #define SKEWSALT_JOIN_JOIN_TABLE_H
 
-#include "batch/group_table.h"
-#include "join/join_input.h"
-
-/* Rows are numbered from zero, in the order in which they were added. */
-typedef uint32 BuildRow;
+#include "join/head_index.h"
 
 /* The rows of one key. */
 typedef struct KeyRows
 {
 	uint32 count;
 	uint32 first; /* a BuildRow if count is one, else a position in by_key[] */
-
-	/* This is allocated only in a table that is searched by range. */
-	struct SortedKey *sorted;
 } KeyRows;
 
 typedef struct JoinTable
 {
 	JoinInput *input;
-	GroupTable *keys; /* its states are KeyRows */
-	KeyColumn *build_equality;
-	KeyColumn *probe_equality; /* compares a build key with a probe key */
+	bool ignores_duplicates; /* any one row of a key will do */
 
+	/* A row of NULLs follows the last, for the probe rows that find no key. */
 	uint32 nrows;
 	uint32 capacity;
-	const Bitmapset *kept; /* the input's columns that the join reads */
-	Column *columns;	   /* of capacity rows, if kept */
+	Bitmapset *kept; /* the input's keys, and its columns that the join reads */
+	Column *columns; /* if kept */
 	bool *has_nulls;
 	Arena *values;
-	uint32 *key_offsets; /* of each row's entry, in units of MAXIMUM_ALIGNOF */
-	BuildRow *by_key;
-	MemoryContext scratch; /* for sorting one key */
 
-	Size row_bytes;	  /* without by-reference values */
-	int value_copies; /* how many times a stored row's size those may take */
+	/* A key is known by its first row, its head.  These arrays go by that, but for by_key[]. */
+	HeadIndex index;
+	bool is_unique; /* then key_rows and by_key are not used */
+	KeyRows *key_rows;
+	BuildRow *by_key;
+	struct SortedKey **sorted; /* NULL unless the join has bounds */
+	MemoryContext scratch;	   /* for sorting one key */
+
+	BuildRow heads[BATCH_ROWS]; /* of the probe rows last looked up */
+
+	Size row_bytes;	 /* without by-reference values */
+	bool has_values; /* a kept column is by reference */
 	Size memory_limit;
 } JoinTable;
 
 extern JoinTable *join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan,
-									const Bitmapset *kept, Size memory_limit);
+									const Bitmapset *read_columns, Size memory_limit);
 
 /* Empties the table, and makes room for that many rows. */
 extern void join_table_reset(JoinTable *table, uint64 nrows);
@@ -56,13 +55,16 @@ extern void join_table_release(JoinTable *table);
 extern void join_table_add(JoinTable *table, const Selection *selection);
 extern void join_table_finish(JoinTable *table);
 
-/* Lists the selected probe rows whose key is in the table.  Then key_rows() has their matches. */
-extern void join_table_find(JoinTable *table, const JoinInput *probe, const Selection *selection,
+/* Sets the heads of the selected probe rows, and lists those whose key is in the table. */
+extern void join_table_find(JoinTable *table, JoinInput *probe, const Selection *selection,
 							Selection *found);
 
-/* Copies one kept column of these rows. */
+/* Copies one kept column of these rows, which may include the row of NULLs if so declared. */
 extern void join_table_gather(const JoinTable *table, int column, const BuildRow *rows,
-							  uint32 count, Column to);
+							  uint32 count, bool has_null_row, Column to);
+
+/* What a row takes in a table, without its by-reference values. */
+extern Size join_table_row_bytes(int ncolumns, int nbounds, bool is_unique);
 
 /* How many times over these stored rows would fill the table. */
 extern double join_table_load(const JoinTable *table, uint64 nrows, uint64 bytes);
@@ -70,7 +72,13 @@ extern double join_table_load(const JoinTable *table, uint64 nrows, uint64 bytes
 static inline KeyRows *
 key_rows(const JoinTable *table, RowIndex probe_row)
 {
-	return (KeyRows *) table->keys->states[probe_row];
+	return &table->key_rows[table->heads[probe_row]];
+}
+
+static inline struct SortedKey *
+sorted_rows(const JoinTable *table, RowIndex probe_row)
+{
+	return table->sorted ? table->sorted[table->heads[probe_row]] : NULL;
 }
 
 #endif

@@ -37,11 +37,51 @@ start_round(Matcher *matcher, uint32 window_start, uint32 window_end)
 	matcher->window_end = window_end;
 }
 
+/* Whether this is a left join in which a probe row matches its key's only row, or none. */
+static bool
+gives_one_row_each(const Matcher *matcher)
+{
+	const JoinRules *rules = &matcher->rules;
+
+	return rules->sides[PROBE].preserved && rules->emits_matches && !tracks_matches(rules, BUILD) &&
+		   matcher->table->is_unique && matcher->output->conditions == NIL;
+}
+
+/* Such a join needs no marks.  A row with no match is paired with the table's row of NULLs. */
+static void
+look_up_or_extend(Matcher *matcher, const Selection *rows, const Selection *stored)
+{
+	JoinTable *table = matcher->table;
+	JoinInput *input = matcher->inputs[PROBE];
+	int nrows = input->all.count;
+	bool is_stored[BATCH_ROWS] = {0};
+	int count = 0;
+
+	for (int i = 0; stored && i < stored->count; i++)
+		is_stored[stored->rows[i]] = true;
+	for (int row = 0; row < nrows; row++)
+	{
+		table->heads[row] = table->nrows;
+		matcher->active.rows[count] = row;
+		count += !is_stored[row];
+	}
+	matcher->active.count = count;
+	head_index_find(&table->index, input, rows, table->heads);
+	start_round(matcher, 0, PG_UINT32_MAX);
+}
+
 void
 matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, Marks probe_marks,
 			  Marks build_marks)
 {
 	SideRules rules = matcher->rules.sides[PROBE];
+
+	matcher->pairs.has_null_row = probe_marks.words == NULL && gives_one_row_each(matcher);
+	if (matcher->pairs.has_null_row)
+	{
+		look_up_or_extend(matcher, rows, stored);
+		return;
+	}
 
 	if (probe_marks.words == NULL && tracks_matches(&matcher->rules, PROBE))
 	{
@@ -55,7 +95,7 @@ matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, 
 	matcher->marks[BUILD] = build_marks;
 
 	join_table_find(matcher->table, matcher->inputs[PROBE], rows, &matcher->active);
-	if (matcher->search)
+	if (matcher->search && !matcher->table->is_unique)
 		range_search_start(matcher->search, matcher->table, &matcher->active);
 	start_round(matcher, 0, rules.matches_once ? 1 : PG_UINT32_MAX);
 }
@@ -76,18 +116,12 @@ matcher_emit_unmatched(Matcher *matcher, Side side, Marks marks)
 	matcher->next_unmatched = 0;
 }
 
-static inline bool
-is_searched(const Matcher *matcher, const KeyRows *key)
-{
-	return matcher->search != NULL && key->sorted != NULL;
-}
-
 static bool
 has_rows_left(const Matcher *matcher, RowIndex row, uint32 tried)
 {
-	const KeyRows *key = key_rows(matcher->table, row);
-
-	return is_searched(matcher, key) ? matcher->search->untried[row] > 0 : key->count > tried;
+	if (sorted_rows(matcher->table, row))
+		return matcher->search->untried[row] > 0;
+	return key_rows(matcher->table, row)->count > tried;
 }
 
 /* Keeps the probe rows that have no match yet, and rows left to try. */
@@ -96,9 +130,10 @@ start_next_round(Matcher *matcher)
 {
 	Selection *active = &matcher->active;
 	uint32 tried = matcher->window_end;
+	bool may_have_more = !matcher->table->is_unique && tried < matcher->table->nrows;
 	int count = 0;
 
-	for (int i = 0; i < active->count && tried < matcher->table->nrows; i++)
+	for (int i = 0; i < active->count && may_have_more; i++)
 	{
 		RowIndex row = active->rows[i];
 
@@ -134,7 +169,7 @@ pair_unique_keys(Matcher *matcher, int max_rows)
 
 	memcpy(pairs->probe, rows, count * sizeof(RowIndex));
 	for (int i = 0; i < count; i++)
-		pairs->build[i] = key_rows(matcher->table, rows[i])->first;
+		pairs->build[i] = matcher->table->heads[rows[i]];
 	pairs->count = count;
 	matcher->next_active += count;
 }
@@ -148,7 +183,7 @@ list_build_rows(Matcher *matcher, RowIndex row, uint32 offset, BuildRow *listed,
 	int count = (int) Min(matcher->window_end - offset, (uint32) max_rows);
 	const BuildRow *rows;
 
-	if (is_searched(matcher, key))
+	if (sorted_rows(matcher->table, row))
 		return range_search_next(matcher->search, matcher->table, row,
 								 forgets ? matcher->marks[BUILD] : (Marks){0}, listed, count);
 
@@ -222,14 +257,15 @@ match_next_pairs(Matcher *matcher, int max_rows)
 {
 	JoinTable *table = matcher->table;
 
-	if (table->keys->count == table->nrows)
+	if (table->is_unique)
 		pair_unique_keys(matcher, max_rows);
 	else
 		pair_repeated_keys(matcher, max_rows);
 	meter_add_work(matcher->meter, matcher->pairs.count);
 
 	join_output_check(matcher->output, table, &matcher->pairs);
-	mark_pairs(matcher, PROBE);
+	if (!matcher->pairs.has_null_row)
+		mark_pairs(matcher, PROBE);
 	mark_pairs(matcher, BUILD);
 	if (matcher->next_active == matcher->active.count)
 		start_next_round(matcher);

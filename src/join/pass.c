@@ -28,8 +28,8 @@ create_probe_side(JoinPass *pass, Store *store, HotSetOptions hot)
 	create_side(pass, PROBE, store, hot);
 	pass->team = store->team;
 	pass->handover = handover_create(pass->team);
-	pass->hot_pairs =
-		team_object(pass->team, "hot pairs", pass->npartitions * sizeof(pg_atomic_uint64), clear_atomics);
+	pass->hot_pairs = team_object(pass->team, "hot pairs",
+								  pass->npartitions * sizeof(pg_atomic_uint64), clear_atomics);
 }
 
 static JoinPass *
@@ -94,20 +94,20 @@ create_private_pass(JoinPass *parent, const Run *source)
 }
 
 static bool
-probes_alone(const JoinPass *pass)
+has_renewed_probe_side(const JoinPass *pass)
 {
 	return pass->exchanges[PROBE]->store != pass->exchanges[BUILD]->store;
 }
 
 void
-pass_probe_alone(JoinPass *pass)
+pass_renew_probe_side(JoinPass *pass)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	Store *build_store = pass->exchanges[BUILD]->store;
 	Size memory_left = build_store->team->shared->budget.store - build_store->memory_used;
 	HotSetOptions hot = pass->hot[PROBE]->options;
 
-	if (probes_alone(pass))
+	if (has_renewed_probe_side(pass))
 		free_private_store(pass->exchanges[PROBE]->store);
 	create_probe_side(pass, enter_private_store(build_store->team, memory_left), hot);
 	MemoryContextSwitchTo(caller);
@@ -118,7 +118,7 @@ end_pass(JoinPass *pass)
 {
 	JoinPass *parent = pass->parent;
 
-	if (parent != NULL || probes_alone(pass))
+	if (parent != NULL || has_renewed_probe_side(pass))
 		free_private_store(pass->exchanges[PROBE]->store);
 	return parent;
 }

@@ -67,10 +67,11 @@ typedef struct JoinPass
 	HotSet *hot[NSIDES];
 	Exchange *exchanges[NSIDES];
 	uint64 build_rows; /* that have a key, once the build stage is over */
+	uint64 probe_rows; /* that this participant has read */
 	Residents residents;
 	bool has_filled_filters;
 
-	/* Those who share the probe rows and their tiles: the builders, but see pass_probe_alone(). */
+	/* The probe side.  After pass_renew_probe_side(), it has a team and a store of its own. */
 	Team *team;
 	Handover *handover;
 	pg_atomic_uint64 *hot_pairs; /* by partition: the pairs that its stored hot probe keys make */
@@ -83,8 +84,8 @@ extern JoinPass *create_private_pass(JoinPass *parent, const Run *source);
 /* Frees the pass's own files and memory, and returns its parent.  It touches no shared memory. */
 extern JoinPass *end_pass(JoinPass *pass);
 
-/* Keeps the build side, and starts a probe side that is this participant's alone. */
-extern void pass_probe_alone(JoinPass *pass);
+/* For a rescan without workers: keeps the stored build side, and empties the probe side. */
+extern void pass_renew_probe_side(JoinPass *pass);
 
 /* These make a side's JoinInput read what the pass divides, or rows that the pass has stored. */
 extern void pass_open_source(JoinPass *pass, Side side);
@@ -104,6 +105,13 @@ static inline bool
 has_one_prober(const JoinPass *pass)
 {
 	return pass_is_shared(pass) && !pass->joiner->plan->is_partial[PROBE];
+}
+
+/* If not, the pass ends with its probe stage, and its table stays as it was loaded. */
+static inline bool
+may_have_tiles(const JoinPass *pass)
+{
+	return !pass->residents.has_all || pass->joiner->rules.sides[BUILD].preserved;
 }
 
 static inline int

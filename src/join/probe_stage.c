@@ -60,8 +60,15 @@ take_probe_rows(JoinPass *pass)
 	Selection streamed;
 	Selection stored;
 
-	hot_set_observe(pass->hot[PROBE], input->key_columns, &input->all, input->hashes);
-	place_hot_probe_keys(pass);
+	pass->probe_rows += input->all.count;
+
+	/* If all build rows are resident, hot probe keys matter only to EXPLAIN. */
+	if (!pass->residents.has_all || pass->hot[PROBE]->options.report)
+	{
+		join_input_hash(input);
+		hot_set_observe(pass->hot[PROBE], input->key_columns, &input->all, input->hashes);
+		place_hot_probe_keys(pass);
+	}
 
 	if (pass->residents.has_all)
 	{
@@ -91,9 +98,16 @@ report_hot_pairs(JoinPass *pass)
 static void
 end_probe_stage(JoinPass *pass)
 {
+	hot_set_report(pass->hot[PROBE]);
+	if (!may_have_tiles(pass))
+	{
+		if (pass_is_shared(pass))
+			(void) handover_end_probing(pass->handover);
+		return;
+	}
+
 	clear_key_filters(pass);
 	exchange_seal(pass->exchanges[PROBE]);
-	hot_set_report(pass->hot[PROBE]);
 	report_hot_pairs(pass);
 	if (handover_end_probing(pass->handover))
 		handover_publish(pass->handover, cut_tiles(pass));

@@ -128,7 +128,7 @@ append_rows(RangeSearch *search, JoinTable *table, const BuildRow *rows, int cou
 	CHECK_FOR_INTERRUPTS();
 	arena_reset(search->values[BUILD]);
 	while ((c = bms_next_member(search->build_columns, c)) >= 0)
-		join_table_gather(table, c, rows, count, search->build_rows->columns[c]);
+		join_table_gather(table, c, rows, count, false, search->build_rows->columns[c]);
 	search->build_rows->nrows = count;
 
 	select_all(&kept, count);
@@ -332,8 +332,8 @@ range_search_start(RangeSearch *search, JoinTable *table, Selection *found)
 			found->rows[count++] = row;
 			continue;
 		}
-		if (rows->sorted == NULL)
-			rows->sorted = sort_key_rows(search, table, rows);
+		if (sorted_rows(table, row) == NULL)
+			table->sorted[table->heads[row]] = sort_key_rows(search, table, rows);
 		searched.rows[searched.count++] = row;
 	}
 
@@ -344,7 +344,7 @@ range_search_start(RangeSearch *search, JoinTable *table, Selection *found)
 	for (int i = 0; i < searched.count; i++)
 	{
 		RowIndex row = searched.rows[i];
-		const SortedKey *key = key_rows(table, row)->sorted;
+		const SortedKey *key = sorted_rows(table, row);
 		uint32 untried = key->count;
 
 		if (search->bounds[0].op.kind == BOUND_CEILING)
@@ -385,7 +385,7 @@ int
 range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_row, Marks skipped,
 				  BuildRow *rows, int max_rows)
 {
-	SortedKey *key = key_rows(table, probe_row)->sorted;
+	SortedKey *key = sorted_rows(table, probe_row);
 	uint32 untried = search->untried[probe_row];
 	int count = 0;
 

@@ -10,8 +10,6 @@
 #include "join/marks.h"
 #include "order/sort_keys.h"
 
-#define MAX_BOUNDS 2
-
 typedef struct Bound
 {
 	BoundOperator op;

@@ -68,9 +68,9 @@ choose_resident_partitions(JoinPass *pass)
 	}
 
 	if (tracks_matches(&pass->joiner->rules, BUILD))
-		residents->marks =
-			(Marks){team_object(pass->team, "resident marks", marks_size(residents->nrows), clear_atomics),
-					.shared = pass_is_shared(pass)};
+		residents->marks = (Marks){
+			team_object(pass->team, "resident marks", marks_size(residents->nrows), clear_atomics),
+			.shared = pass_is_shared(pass)};
 }
 
 void
@@ -94,6 +94,7 @@ next_rows_with_hash(JoinInput *input, uint32 hash, Selection *found)
 {
 	if (!join_input_next(input))
 		return false;
+	join_input_hash(input);
 	found->count = 0;
 	for (int row = 0; row < input->all.count; row++)
 	{
@@ -137,7 +138,6 @@ load_key(JoinPass *pass, uint32 hash)
 	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, key_partition(pass, hash)).rows);
 	while (next_rows_with_hash(joiner->inputs[BUILD], hash, &found))
 		join_table_add(joiner->table, &found);
-	join_table_finish(joiner->table);
 }
 
 /*
@@ -183,6 +183,8 @@ void
 place_hot_probe_keys(JoinPass *pass)
 {
 	Residents *residents = &pass->residents;
+	JoinTable *table = pass->joiner->table;
+	uint32 nrows = table->nrows;
 
 	while (residents->keys_placed < pass->hot[PROBE]->count)
 	{
@@ -190,4 +192,6 @@ place_hot_probe_keys(JoinPass *pass)
 
 		residents->has_key[key + 1] = place_key(pass, key);
 	}
+	if (table->nrows > nrows)
+		join_table_finish(table);
 }

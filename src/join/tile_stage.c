@@ -39,8 +39,7 @@ typedef struct TileRunner
 bool
 start_tile_stage(JoinPass *pass)
 {
-	bool may_have_tiles = !pass->residents.has_all || pass->joiner->rules.sides[BUILD].preserved;
-	SharedPointer tiles = may_have_tiles ? handover_await(pass->handover, pass->team) : 0;
+	SharedPointer tiles = may_have_tiles(pass) ? handover_await(pass->handover, pass->team) : 0;
 
 	if (tiles == 0)
 		return false;
@@ -219,7 +218,7 @@ advance_tile_stage(JoinPass *pass, JoinPass **inner)
 
 	if (runner->step == STEP_MATCH && !is_settled(pass, BUILD) && join_input_next(input))
 		matcher_probe(matcher, &input->all, NULL, marks, runner->marks[BUILD]);
-	else if (runner->step == STEP_UNMATCHED && join_input_next_unhashed(input))
+	else if (runner->step == STEP_UNMATCHED && join_input_next(input))
 		matcher_emit_unmatched(matcher, runner->side, marks);
 	else
 	{

@@ -232,8 +232,7 @@ cut_partition(Cutter *cutter, int index)
 										  can_partition_again(pass, index, partition)};
 
 	/* The limit in bytes guards against a stretch of rows much wider than the rest. */
-	Size max_bytes =
-		load > 1 && table->value_copies > 0 ? table->memory_limit / table->value_copies : SIZE_MAX;
+	Size max_bytes = load > 1 && table->has_values ? table->memory_limit : SIZE_MAX;
 
 	if (tiled.needs_pass)
 	{

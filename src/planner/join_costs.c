@@ -6,13 +6,13 @@
 
 #include <math.h>
 
+#include "nodes/nodeFuncs.h"
+
 #include "join/bounds.h"
+#include "join/join_table.h"
 #include "planner/costs.h"
 #include "planner/join_costs.h"
 #include "runtime/exchange.h"
-
-/* What a build row takes in the hash table, beyond its columns. */
-#define TABLE_ROW_BYTES 80
 
 /* Computing a row's bounds, and sorting or searching by them. */
 #define SEARCH_STEP (2 * cpu_operator_cost)
@@ -50,15 +50,33 @@ search_cost(const JoinSpec *spec)
 	return spec->bounds == NIL ? 0 : SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot);
 }
 
+/* As join_table_load(). */
+static double
+estimate_load(const JoinSpec *spec, const PathTarget *columns)
+{
+	Size bytes = join_table_row_bytes(list_length(columns->exprs), list_length(spec->bounds),
+									  spec->build_is_unique);
+	int value_bytes = columns->width;
+	ListCell *cell;
+
+	foreach(cell, columns->exprs)
+	{
+		ColumnType type = column_type(exprType(lfirst(cell)));
+
+		value_bytes -= type.by_value ? type.length : 0;
+	}
+	return spec->input_rows[BUILD] * (double) (bytes + Max(value_bytes, 0)) /
+		   (double) memory_budget().tables;
+}
+
 static JoinSizes
 estimate_sizes(const SaltedJoinPath *path, double sharers)
 {
 	const JoinSpec *spec = &path->spec;
 	const Path *build = lsecond(path->path.custom_paths);
-	double bytes = spec->input_rows[BUILD] * (build->pathtarget->width + TABLE_ROW_BYTES);
 
 	return (JoinSizes){.build_rows = spec->input_rows[BUILD],
-					   .build_load = bytes / (double) memory_budget().tables,
+					   .build_load = estimate_load(spec, build->pathtarget),
 					   .probe_rows = spec->input_rows[PROBE] / sharers,
 					   .is_shared = sharers > 1,
 					   .has_one_prober = !path->is_partial[PROBE]};

@@ -20,6 +20,7 @@
 #include "planner/join_costs.h"
 #include "planner/join_paths.h"
 #include "planner/paths.h"
+#include "planner/pruned_loops.h"
 #include "planner/skew_cache.h"
 #include "settings.h"
 
@@ -256,9 +257,12 @@ offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options)
 			serial->required_partial =
 				memcpy(palloc(sizeof(SaltedJoinPath)), partial, sizeof(SaltedJoinPath));
 	}
-	add_path(spec->rel, &serial->path.path);
-	if (partial)
-		add_partial_path(spec->rel, &partial->path.path);
+	if (options->required || !pruned_loop_beats(spec, serial->path.path.total_cost))
+	{
+		add_path(spec->rel, &serial->path.path);
+		if (partial)
+			add_partial_path(spec->rel, &partial->path.path);
+	}
 	return find_serial_cause(root, spec->rel, options, partial != NULL);
 }
 
@@ -316,6 +320,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 		return;
 
 	spec.distribution = options.distribution;
+	spec.build_is_unique = extra->inner_unique && spec.conditions == NIL;
 	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);
 	verdict.inner_keys = join_keys(spec.key_clauses, BUILD);
 	if (verdict.refusal == REFUSAL_NONE)
@@ -324,8 +329,12 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	if (verdict.refusal == REFUSAL_NONE &&
 		(options.required || may_beat_core(joinrel, spec.rels, options.max_workers)))
 	{
+		SerialCause cause;
+
 		estimate_join(root, &spec, options.declared_skew);
-		verdict.serial_cause = offer_join(root, &spec, &options);
+		cause = offer_join(root, &spec, &options);
+		if (verdict.serial_cause == SERIAL_NONE)
+			verdict.serial_cause = cause;
 	}
 	else if (options.required && !options.forbidden)
 		keep_only_salted_paths(joinrel);

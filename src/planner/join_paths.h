@@ -28,6 +28,7 @@ typedef struct JoinSpec
 	double input_rows[NSIDES];
 	double pairs;		  /* whose keys are equal */
 	double charged_share; /* of the pairs and rows; see estimate_join() */
+	bool build_is_unique;
 	double rows;
 } JoinSpec;
 

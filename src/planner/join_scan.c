@@ -129,6 +129,7 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 					 .bounds = (List *) over_columns((Node *) spec.bounds, columns),
 					 .filters = conditions_over_columns(root, spec.filters, columns),
 					 .distribution = spec.distribution,
+					 .build_is_unique = spec.build_is_unique,
 					 .participants = custom->path.parallel_workers + 1};
 	ListCell *cell;
 
