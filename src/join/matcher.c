@@ -29,6 +29,14 @@ matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, Rang
 	return matcher;
 }
 
+void
+matcher_stop(Matcher *matcher)
+{
+	matcher->active.count = matcher->unmatched.count = matcher->next_unmatched = 0;
+	matcher->decides_alone = false;
+	matcher->batch_size = 0;
+}
+
 static void
 start_round(Matcher *matcher, uint32 window_start, uint32 window_end)
 {

@@ -38,6 +38,9 @@ typedef struct Matcher
 extern Matcher *matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table,
 							   RangeSearch *search, JoinOutput *output, Meter *meter);
 
+/* Forgets what was last started. */
+extern void matcher_stop(Matcher *matcher);
+
 /*
  * Starts to join the selected rows of the probe side's current batch.
  *

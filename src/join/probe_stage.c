@@ -24,6 +24,20 @@ start_probe_stage(JoinPass *pass)
 	return admitted;
 }
 
+void
+restart_probe_stage(JoinPass *pass)
+{
+	/* Where the table has only been read, a rescan costs as little as core's does. */
+	if (!may_have_tiles(pass) && !tracks_matches(&pass->joiner->rules, BUILD))
+	{
+		pass_open_source(pass, PROBE);
+		return;
+	}
+	clear_key_filters(pass);
+	pass_renew_probe_side(pass);
+	(void) start_probe_stage(pass);
+}
+
 static void
 separate_rows(const JoinPass *pass, Selection *streamed, Selection *stored,
 			  PartitionIndex *partitions)

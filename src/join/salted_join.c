@@ -18,6 +18,8 @@
  * In both PROBE and TILES, a step hands one batch of probe rows to the matcher, which makes the
  * node's output from it.  docs/architecture.md follows an example through the stages.
  *
+ * Without workers, a rescan starts again at PROBE, unless the build side may have changed.
+ *
  * Why it cannot deadlock.  Nothing is emitted before the barrier (see team.c).  After it nobody has
  * to wait: the handover's wait may be given up (see handover.c), and a tile is claimed from a
  * counter and needs nothing from another.
@@ -43,6 +45,8 @@ typedef struct SaltedJoin
 	List *filters; /* KeyFilter */
 	RangeSearch *search;
 	JoinOutput *output;
+	Bitmapset *build_params; /* that the keys and the bounds read */
+	bool keys_run_subplans;	 /* which may read any parameter */
 
 	/* These last for one scan. */
 	Joiner joiner;
@@ -151,6 +155,34 @@ stop(SaltedNode *node)
 		self->pass = end_pass(self->pass);
 }
 
+/* A parent's key filter may have changed too, so a build side that had one is never kept. */
+static bool
+build_may_change(const SaltedJoin *self)
+{
+	const BatchInput *build = self->inputs[BUILD]->child;
+	const Bitmapset *changed = self->node.base.css.ss.ps.chgParam;
+
+	return build->filtered || build->child->chgParam != NULL ||
+		   bms_overlap(changed, build->child->plan->allParam) ||
+		   bms_overlap(changed, self->build_params) || (changed != NULL && self->keys_run_subplans);
+}
+
+static bool
+rewind_scan(SaltedNode *node)
+{
+	SaltedJoin *self = (SaltedJoin *) node;
+
+	if (build_may_change(self))
+		return false;
+
+	matcher_stop(self->joiner.matcher);
+	while (self->pass != self->first_pass)
+		self->pass = end_pass(self->pass);
+	restart_probe_stage(self->pass);
+	self->pass->stage = STAGE_PROBE;
+	return true;
+}
+
 static void
 accept_filter(BatchNode *node, int column, KeyFilter *filter)
 {
@@ -176,6 +208,9 @@ begin(SaltedNode *node, int eflags)
 		first_column += self->inputs[side]->ncolumns;
 	}
 	self->filters = send_key_filters(&self->rules, self->inputs);
+	self->build_params = pull_paramids(
+		(Expr *) list_make2(join_keys(self->plan.key_clauses, BUILD), self->plan.bounds));
+	self->keys_run_subplans = contain_subplans((Node *) self->plan.key_clauses);
 	node->base.accept_filter = accept_filter;
 	self->search = range_search_create(&state->ss.ps, self->plan.bounds, self->inputs);
 	self->output = join_output_create(&state->ss.ps, &self->plan, self->inputs,
@@ -227,7 +262,8 @@ create_state(CustomScan *scan)
 										.start = start,
 										.next_batch = next_batch,
 										.stop = stop,
-										.pause = pause_scan};
+										.pause = pause_scan,
+										.rewind = rewind_scan};
 
 	return salted_node_create(sizeof(SaltedJoin), &exec_methods, &methods);
 }

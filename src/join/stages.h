@@ -13,6 +13,9 @@ extern void run_build_stage(JoinPass *pass);
 /* probe_stage.c.  Starting returns false if no probe rows are left for this participant. */
 extern bool start_probe_stage(JoinPass *pass);
 
+/* For a rescan without workers, of a first pass whose build stage is over. */
+extern void restart_probe_stage(JoinPass *pass);
+
 /* Gives the matcher the next probe rows.  After the last, it ends the stage and returns false. */
 extern bool advance_probe_stage(JoinPass *pass);
 

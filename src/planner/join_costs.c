@@ -69,6 +69,14 @@ estimate_load(const JoinSpec *spec, const PathTarget *columns)
 		   (double) memory_budget().tables;
 }
 
+/* A build side that is not resident is loaded again in each run. */
+bool
+reruns_cheaply(const JoinSpec *spec)
+{
+	return spec->input_rows[BUILD] <= spec->input_rows[PROBE] &&
+		   estimate_load(spec, spec->rels[BUILD]->reltarget) <= 1;
+}
+
 static JoinSizes
 estimate_sizes(const SaltedJoinPath *path, double sharers)
 {

@@ -323,6 +323,13 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	spec.build_is_unique = extra->inner_unique && spec.conditions == NIL;
 	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);
 	verdict.inner_keys = join_keys(spec.key_clauses, BUILD);
+	if (verdict.refusal == REFUSAL_RERUN && reruns_cheaply(&spec))
+	{
+		/* Workers would build the table again in each run. */
+		verdict.refusal = REFUSAL_NONE;
+		verdict.serial_cause = SERIAL_RERUN;
+		options.max_workers = 0;
+	}
 	if (verdict.refusal == REFUSAL_NONE)
 		verdict.refusal = refuse_join(root, &spec);
 

@@ -85,7 +85,8 @@ compute_batch(SaltedNode *node, int max_rows)
 	if (batch == NULL)
 	{
 		meter_note_memory(node->team->meter);
-		stop_scan(node);
+		if (!node->expects_rewind)
+			stop_scan(node);
 		node->finished = true;
 	}
 	return batch;
@@ -201,6 +202,21 @@ salted_node_end(CustomScanState *state)
 		batch_input_end(lfirst(cell));
 }
 
+static bool
+rewind_scan(SaltedNode *node)
+{
+	MemoryContext caller = MemoryContextSwitchTo(node->scan_context);
+	bool rewound = node->methods->rewind(node);
+
+	MemoryContextSwitchTo(caller);
+	if (!rewound)
+		return false;
+	batch_node_forget_batch(&node->base);
+	node->finished = false;
+	batch_input_rescan(linitial(node->inputs), node->base.css.ss.ps.chgParam);
+	return true;
+}
+
 /*
  * Rows are kept from the first scan if the parent said that it would rewind us, and otherwise from
  * the first that repeats the one before it.
@@ -220,6 +236,10 @@ salted_node_rescan(CustomScanState *state)
 		kept_rows_rewind(node->kept);
 		return;
 	}
+
+	node->expects_rewind = node->methods->rewind && !state->ss.ps.plan->parallel_aware;
+	if (node->expects_rewind && node->team != NULL && rewind_scan(node))
+		return;
 
 	/* A parent may rescan us before it has asked for any row. */
 	if (node->team != NULL || node->finished)

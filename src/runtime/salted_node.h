@@ -32,6 +32,12 @@ typedef struct ScanMethods
 	/* Optional: the parent may ask for no more rows, though the scan must be able to go on. */
 	void (*pause)(SaltedNode *node);
 
+	/*
+	 * Optional, and only without workers: starts the scan again with what it made of all its inputs
+	 * but the first, which alone is rescanned.  It returns false if those may have changed.
+	 */
+	bool (*rewind)(SaltedNode *node);
+
 	/* Optional: releases what begin() made. */
 	void (*end)(SaltedNode *node);
 
@@ -59,6 +65,7 @@ struct SaltedNode
 	Team *team;					/* NULL between scans */
 	Store *store;
 	bool finished;
+	bool expects_rewind; /* so a finished scan is not stopped */
 
 	Bitmapset *own_params; /* that custom_exprs read */
 	bool has_subplans;	   /* in custom_exprs, which may read any parameter */
