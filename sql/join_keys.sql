@@ -51,6 +51,12 @@ SELECT same_rows('SELECT f.id, l.id FROM facts f FULL JOIN lookups l ON f.n |=| 
 
 DROP OPERATOR FAMILY magnitude_ops USING hash;
 DROP OPERATOR |=| (int, int);
+
+-- A key is not computed for a row whose earlier key is NULL, though a preserved row is still hashed and stored.
+SELECT same_rows($$SELECT f.id, l.id FROM facts f FULL JOIN facts l
+                   ON nullif(f.id % 500, 1) = nullif(l.id % 500, 1) AND coalesce(f.span, '1h') = coalesce(l.span, '2h')$$,
+                 'SaltedJoin', '^serial|^4 workers$');
+
 DROP FUNCTION same_magnitude, hash_magnitude;
 DROP TABLE facts, lookups;
 DROP TYPE parity;

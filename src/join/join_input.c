@@ -30,6 +30,7 @@ join_input_create(PlanState *node, BatchInput *child, int first_column, List *ke
 	input->key_types = palloc(nkeys * sizeof(Oid));
 	input->key_positions = palloc(nkeys * sizeof(int));
 	input->key_columns = palloc(nkeys * sizeof(Column));
+	input->padded_keys = palloc0(nkeys * sizeof(Column));
 	input->key_exprs = batch_exprs_compile(
 		evaluator_create(node, scan_type, first_column + 1, child->values), keys);
 	for (int i = 0; i < nkeys; i++)
@@ -41,6 +42,8 @@ join_input_create(PlanState *node, BatchInput *child, int first_column, List *ke
 						side == BUILD ? KEY_LEFT : KEY_RIGHT);
 		input->key_types[i] = exprType(list_nth(keys, i));
 		input->key_positions[i] = column ? column->varattno - 1 - first_column : nstored++;
+		if (i > 0 && column == NULL)
+			input->padded_keys[i] = column_create();
 		types[input->key_positions[i]] = column_type(input->key_types[i]);
 	}
 
@@ -63,6 +66,25 @@ join_input_open_run(JoinInput *input, Store *store, Run run)
 	run_reader_start(input->reader, store, run);
 }
 
+/* The rows that are left out get a NULL, because they are still hashed and may be stored. */
+static Column
+compute_key(JoinInput *input, int key)
+{
+	const Selection *keyed = &input->keyed;
+	Column computed = batch_expr_eval(list_nth(input->key_exprs, key), input->rows, keyed);
+	Column padded = input->padded_keys[key];
+
+	if (keyed->count == input->rows->nrows)
+		return computed;
+	column_fill(padded, input->rows->nrows, 0, true);
+	for (int i = 0; i < keyed->count; i++)
+	{
+		padded.values[keyed->rows[i]] = computed.values[keyed->rows[i]];
+		padded.nulls[keyed->rows[i]] = computed.nulls[keyed->rows[i]];
+	}
+	return padded;
+}
+
 /* Finds the keys' columns, computing them for the child's rows, and the rows with no NULL key. */
 static void
 find_keys(JoinInput *input)
@@ -74,9 +96,8 @@ find_keys(JoinInput *input)
 		int position = input->key_positions[i];
 
 		/* As in core's hash join, a NULL spares the later keys from being computed. */
-		if (input->child_meter)
-			input->child_rows->columns[position] =
-				batch_expr_eval(list_nth(input->key_exprs, i), input->rows, &input->keyed);
+		if (input->child_meter && position >= input->ncolumns)
+			input->child_rows->columns[position] = compute_key(input, i);
 		input->key_columns[i] = input->rows->columns[position];
 		if (memchr(input->key_columns[i].nulls, true, input->rows->nrows))
 			select_not_null(&input->keyed, &input->keyed, input->key_columns[i]);

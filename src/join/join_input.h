@@ -22,7 +22,8 @@ typedef struct JoinInput
 	KeyColumn *keys;
 	Oid *key_types;
 	int *key_positions;
-	List *key_exprs; /* BatchExpr */
+	List *key_exprs;	 /* BatchExpr */
+	Column *padded_keys; /* for a computed key that follows another */
 
 	RunReader *reader;
 	Meter *child_meter; /* set while the child is being read */
