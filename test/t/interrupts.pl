@@ -41,6 +41,13 @@ my $node = start_server(
 	CREATE OPERATOR CLASS tripwire_ops DEFAULT FOR TYPE tripwire USING hash AS
 		OPERATOR 1 =, FUNCTION 1 hash(tripwire);
 
+	CREATE FUNCTION trip_compare(a int, b int) RETURNS int IMMUTABLE STRICT PARALLEL SAFE
+		RETURN CASE WHEN a = 0 AND b = 0 THEN trip(a) ELSE btint4cmp(a, b) END;
+	CREATE FUNCTION trip_less(a int, b int) RETURNS bool IMMUTABLE STRICT PARALLEL SAFE RETURN a < b;
+	CREATE OPERATOR <<< (function = trip_less, leftarg = int, rightarg = int);
+	CREATE OPERATOR CLASS trip_ops FOR TYPE int USING btree AS
+		OPERATOR 1 <<<, OPERATOR 3 =, FUNCTION 1 trip_compare(int, int);
+
 	CREATE TABLE events AS
 	SELECT i AS id, i - 39000 AS late, CASE WHEN i % 2 = 0 THEN 7 ELSE i END AS hot,
 	       (CASE WHEN i IN (15000, 39000) THEN 0 ELSE i END)::tripwire AS twice,
@@ -52,6 +59,7 @@ my $node = start_server(
 	'work_mem = 128kB', 'test.trap = none', 'skewsalt.split_min_size = 0');
 
 my $join = 'SELECT /*+ %s(u) */ count(*), sum(%s) FROM events e FULL JOIN users u ON %s';
+my $ranks = 'SELECT sum(r) FROM (SELECT rank() OVER (%s USING <<<) r FROM events WHERE id %% 40 = 0) s';
 my @phases = (
 	[
 		'reading groups', 'SaltedAggregate',
@@ -81,6 +89,13 @@ my @phases = (
 	[
 		'exchanging', 'SaltedExchange',
 		'SELECT sum(t) FROM (SELECT /*+ REPARTITION(4) */ trip(late) t FROM events) s'
+	],
+	[ 'sampling ranges', 'SaltedWindow', sprintf $ranks, 'ORDER BY burst::int' ],
+	[ 'sorting ranges',  'SaltedWindow', sprintf $ranks, 'PARTITION BY hot ORDER BY twice::int' ],
+	[
+		'sorting whole partitions', 'SaltedWindow',
+		sprintf($ranks, 'PARTITION BY hot ORDER BY twice::int'),
+		'SET skewsalt.salt_buckets = 1; SET work_mem = 4096'
 	],
 	[
 		'returning rows', 'SaltedJoin',

@@ -31,8 +31,14 @@ my %groupings = (
 	'a percentile of the NULL group' =>
 	  'SELECT md5(percentile_disc(0.5) WITHIN GROUP (ORDER BY pad)) FROM nulls GROUP BY k HAVING count(*) > 1'
 );
+my %windows = (
+	'a window over a new hot partition' => 'SELECT sum(hashtext(concat(p, n))) FROM (SELECT lead(pad, 3) OVER w p, '
+	  . 'count(*) OVER w n FROM late WINDOW w AS (PARTITION BY k ORDER BY pad)) s',
+	'the NULL partition, all of whose rows tie for first' =>
+	  'SELECT sum(hashtext(pad)) FROM (SELECT pad, rank() OVER (PARTITION BY k) r FROM nulls) s WHERE r <= 1');
 
 my @cases = map { [ $_, 'SaltedAggregate', $groupings{$_}, core_rows($groupings{$_}) ] } sort keys %groupings;
+push @cases, map { [ $_, 'SaltedWindow', $windows{$_}, core_rows($windows{$_}) ] } sort keys %windows;
 for my $name (sort keys %joins)
 {
 	my $rows = core_rows(sprintf $joins{$name}, '');
@@ -103,6 +109,7 @@ my %hungry = (
 	  q{SELECT k, count(*) FROM sudden WHERE repeat(md5(i::text), n) <> md5(k::text) GROUP BY k},
 	'large join keys' =>
 	  q{SELECT /*+ BROADCAST(b) */ FROM sudden a LEFT JOIN late b ON repeat(md5(a.i::text), a.n) = b.pad AND b.k > 0},
+	'long sums of short numerics' => 'SELECT sum(CASE WHEN i = 1 THEN 1e100000 ELSE 1 END) OVER (ORDER BY i) FROM sudden',
 	'expanded arrays' => 'SELECT count(*) FROM (SELECT FROM generate_series(1, 30), sudden GROUP BY tags || k) g',
 	'200 columns of 128 partitions' => 'SELECT ' . join(', ', map { "sum($_)" } @columns) . ' FROM wide GROUP BY k % 5');
 

@@ -27,6 +27,10 @@ my @queries = (
 		'SELECT sum(hashtext(concat(a.pad, b.pad))) FROM events a FULL JOIN events b ON a.id = b.k'
 	],
 	[
+		'SaltedWindow',
+		'SELECT sum(hashtext(p)) FROM (SELECT lag(pad) OVER (PARTITION BY k ORDER BY id) p FROM events) s'
+	],
+	[
 		'SaltedExchange',
 		'SELECT sum(hashtext(pad)) FROM (SELECT /*+ REBALANCE(4, k) */ k, pad FROM events) s'
 	]);
