@@ -93,8 +93,7 @@ FROM unnest(ARRAY[
     'sum(random()) FROM orders o GROUP BY id',
     '1 FROM orders o GROUP BY id, id::bit(8)',
     '1 FROM orders o GROUP BY ROLLUP (id, 1)',
-    'DISTINCT ON (id) * FROM orders o',
-    'DISTINCT id, rank() OVER () FROM orders o',
+    'DISTINCT ON (id) id, random() FROM orders o ORDER BY 1, 2',
     'unsafe_sum(id) FROM orders o GROUP BY day',
     'percentile_disc((SELECT o.id / 1e4)) WITHIN GROUP (ORDER BY day) FROM orders o GROUP BY id',
     'DISTINCT id + 1 FROM orders o']) AS query

@@ -29,6 +29,7 @@ RESET skewsalt.enable_window;
 -- An index that gives the first rows at once is better.
 CREATE INDEX ON visits (seconds);
 SELECT salted_nodes('SELECT rank() OVER (ORDER BY seconds) FROM visits ORDER BY seconds LIMIT 10');
+SELECT salted_nodes('SELECT * FROM (SELECT id, rank() OVER (ORDER BY seconds, id) FROM visits) v WHERE rank <= 10');
 DROP INDEX visits_seconds_idx;
 
 -- The hot partition is split, even where all its rows are peers, and unless core computes the function.
@@ -52,5 +53,8 @@ SELECT same_rows(query, 'SaltedWindow', '^serial$|^4 workers$|^idle leader, 64kB
     'SELECT DISTINCT dense_rank() OVER (PARTITION BY visitor ORDER BY seconds) FROM visits',
     'SELECT DISTINCT ON (visitor) visitor, count(*) OVER (PARTITION BY seconds) FROM visits ORDER BY visitor, id',
     'SELECT generate_series(1, (rank() OVER (ORDER BY id) % 3)::int) FROM visits WHERE id < 500']) query;
+SELECT salted_nodes(query), (SELECT count(*) > 0 FROM explained('VERBOSE', query)) AS is_printable FROM unnest(ARRAY[
+    'SELECT DISTINCT visitor, sum(seconds) OVER (PARTITION BY visitor) + 1 FROM visits',
+    'SELECT DISTINCT seconds, count(*) OVER () FROM visits']) query;
 
 DROP TABLE visits;

@@ -29,6 +29,7 @@
 #include "planner/grouping_set_plans.h"
 #include "planner/paths.h"
 #include "planner/weighted_join.h"
+#include "settings.h"
 #include "stats/planned_skew.h"
 
 /* Past this LIMIT, filtering groups before the Sort saves little. */
@@ -169,7 +170,8 @@ refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List
 	const Query *query = root->parse;
 	Refusal refusal;
 
-	if (operation == OPERATION_DISTINCT && query->hasWindowFuncs)
+	/* EXPLAIN needs finish_window_nodes() to replace the window functions among our columns. */
+	if (operation == OPERATION_DISTINCT && query->hasWindowFuncs && !skewsalt_enable_window)
 		return REFUSAL_WINDOW_INPUT;
 	if (query->groupingSets != NIL && has_indistinct_keys(root))
 		return REFUSAL_GROUPING_SETS;

@@ -56,8 +56,8 @@ static const RefusalText texts[NREFUSALS] = {
 		"sorted input", "the rows need no sort",
 		"Nothing: the rows already arrive in the order that is needed."},
 	[REFUSAL_WINDOW_INPUT] = {
-		"window input", "DISTINCT is over window functions",
-		"Move the DISTINCT to an outer query."},
+		"window input", "DISTINCT is over window functions, and skewsalt.enable_window is off",
+		"Set skewsalt.enable_window to on, or move the DISTINCT to an outer query."},
 	[REFUSAL_UNSAFE_AGGREGATE] = {
 		"unsafe aggregate", "an aggregate is PARALLEL UNSAFE",
 		"Use a parallel-safe aggregate.", SUSPECT_NOT_PARALLEL_SAFE},

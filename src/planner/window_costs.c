@@ -9,6 +9,7 @@
 #include "compat.h"
 #include "planner/costs.h"
 #include "planner/window_costs.h"
+#include "runtime/budget.h"
 
 /* For each row: a radix sort by one key, and one function. */
 #define NORMALIZED_SORT (2 * cpu_operator_cost)
@@ -16,6 +17,7 @@
 
 /* What core's cost_sort() charges. */
 #define CORE_COMPARISON (2 * cpu_operator_cost)
+#define CORE_SPILLED_PAGE (1.5 * seq_page_cost + 0.5 * random_page_cost)
 
 /* The rows are sorted in about this many pieces. */
 #define USUAL_PIECES 128
@@ -58,6 +60,15 @@ sort_cost(const WindowStage *stage, double rows, bool ordered, double routed_sha
 	return cost;
 }
 
+/* Wide rows cost us as much to write and read as they cost core's sort, and we do it more often. */
+static Cost
+storing_cost(double rows, int width)
+{
+	double spilled = Max(rows * width - (double) memory_budget().store, 0);
+
+	return rows * EXCHANGE_TRIP + spilled / BLCKSZ * CORE_SPILLED_PAGE;
+}
+
 void
 cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, const Path *input,
 				   bool ordered)
@@ -85,7 +96,7 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 
 	/* Rows are stored again in their ranges, and a third time if those split a partition. */
 	work = input->rows * per_input +
-		   exchange_cost(stored * (1 + routed_share + split_share), input->pathtarget->width) +
+		   storing_cost(stored * (1 + routed_share + split_share), input->pathtarget->width) +
 		   stored * sort_cost(stage, stored * sharers, ordered, routed_share);
 
 	/* Core's estimate ignores a run condition, which the outer query may still apply again. */

@@ -12,10 +12,10 @@
 #include "catalog/pg_aggregate.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
+#include "planner/infallible.h"
 #include "planner/window_functions.h"
 
 /* Each block holds this many of its neighbours' rows in memory, at most. */
@@ -173,7 +173,7 @@ filtered_argument(const WindowFunc *function)
 
 /*
  * We evaluate the arguments for every row, but core only for the rows that it needs.  Unless that
- * is every row too, they must be unable to raise an error, which leakproof functions are.
+ * is every row too, they must be unable to raise an error.
  */
 static bool
 may_evaluate_early(const WindowFunc *function, const FunctionPlan *plan,
@@ -186,7 +186,7 @@ may_evaluate_early(const WindowFunc *function, const FunctionPlan *plan,
 		return true;
 	foreach(cell, lappend(list_copy(function->args), function->aggfilter))
 	{
-		if (!list_member(inputs->available, lfirst(cell)) && contain_leaked_vars(lfirst(cell)))
+		if (!list_member(inputs->available, lfirst(cell)) && may_fail(lfirst(cell)))
 			return false;
 	}
 	return true;

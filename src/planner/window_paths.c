@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -154,22 +152,6 @@ offer_paths(const Offer *offer, Path *complete, Path *partial)
 		offer_over(offer, complete, partial, true);
 }
 
-/* Replaces each WindowFunc by a plain call, which is as safe in a worker as its function is. */
-static Node *
-as_plain_calls(Node *node, void *context)
-{
-	node = expression_tree_mutator(node, as_plain_calls, context);
-	if (node && IsA(node, WindowFunc))
-	{
-		WindowFunc *function = (WindowFunc *) node;
-
-		return (Node *) makeFuncExpr(function->winfnoid, function->wintype,
-									 lappend(function->args, function->aggfilter), InvalidOid,
-									 InvalidOid, COERCE_EXPLICIT_CALL);
-	}
-	return node;
-}
-
 /* All that the stages evaluate. */
 static List *
 stage_expressions(List *stages)
@@ -195,18 +177,38 @@ stage_expressions(List *stages)
 	return exprs;
 }
 
+/* Whether core needs no full sort, and so does better than its cost suggests. */
+static bool
+suits_core(PlannerInfo *root, const WindowStage *stage, const RelOptInfo *input_rel)
+{
+	List *pathkeys = stage_pathkeys(root, stage);
+	ListCell *cell;
+
+	/* It then keeps tied rows in the order of a sorted subquery, which users rely on. */
+	if (pathkeys_contained_in(pathkeys, input_rel->cheapest_total_path->pathkeys))
+		return true;
+
+	/* With one partition, a run condition ends its scan as a LIMIT would, but lowers no cost. */
+	foreach(cell, stage->stops_early ? input_rel->pathlist : NIL)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->pathkeys != NIL && linitial(path->pathkeys) == linitial(pathkeys))
+			return true;
+	}
+	return false;
+}
+
 static Refusal
-refuse_stages(PlannerInfo *root, List *stages, const Path *input, bool required)
+refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, bool required)
 {
 	const WindowStage *lowest = linitial(stages);
+	const Path *input = input_rel->cheapest_total_path;
 
 	if (input->param_info != NULL)
 		return REFUSAL_LATERAL;
-
-	/* Core then keeps tied rows in the order of a sorted subquery, which users rely on. */
 	if (lowest->clauses == NIL ||
-		(!required && list_length(stages) == 1 &&
-		 pathkeys_contained_in(stage_pathkeys(root, lowest), input->pathkeys)))
+		(!required && list_length(stages) == 1 && suits_core(root, lowest, input_rel)))
 		return REFUSAL_SORTED_INPUT;
 	return refuse_expressions(root, input->pathtarget->exprs, stage_expressions(stages));
 }
@@ -248,6 +250,7 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 					   .outer_keys = partition_exprs(linitial(stages))};
 	RelOptInfo with_workers = *rel;
 
+	note_windows();
 	if (options.declared_skew != NIL)
 	{
 		const WindowStage *hinted =
@@ -259,7 +262,7 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 	}
 	verdict.refusal = refuse_at_a_glance(root, &options, input->rows);
 	if (verdict.refusal == REFUSAL_NONE)
-		verdict.refusal = refuse_stages(root, stages, input, options.required);
+		verdict.refusal = refuse_stages(root, stages, input_rel, options.required);
 
 	with_workers.consider_parallel =
 		input_rel->consider_parallel &&

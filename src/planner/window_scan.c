@@ -7,18 +7,25 @@
 #include "catalog/pg_aggregate.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/fmgroids.h"
 
 #include "batch/batch_node.h"
+#include "planner/plan_walk.h"
+#include "planner/registry.h"
 #include "planner/statement.h"
 #include "planner/window_scan.h"
 #include "stats/planned_skew.h"
 
-/* The nodes that were made for the form that is being planned. */
-static List **
-window_nodes(void)
+/* Whether the form that is being planned has a window or a DISTINCT ON. */
+static bool *
+has_windows(void)
 {
-	return form_state(&salted_window_scan_methods, sizeof(List *));
+	return form_state(&salted_window_scan_methods, sizeof(bool));
+}
+
+void
+note_windows(void)
+{
+	*has_windows() = true;
 }
 
 static Plan *
@@ -46,61 +53,73 @@ create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 			append_column(scan->custom_scan_tlist, lfirst_node(TargetEntry, cell)->expr);
 	foreach(cell, stage->functions)
 		scan->custom_scan_tlist = append_column(scan->custom_scan_tlist, lfirst(cell));
-
-	*window_nodes() = lappend(*window_nodes(), scan);
 	return &scan->scan.plan;
 }
 
 const CustomPathMethods window_path_methods = {.CustomName = "SaltedWindow",
 											   .PlanCustomPath = create_window_plan};
 
-/* EXPLAIN can print a WindowFunc only in a WindowAgg, so it gets a plain call to print instead. */
-static Expr *
-printable_call(const WindowFunc *function, const FunctionPlan *plan, List *columns)
+Node *
+as_plain_calls(Node *node, void *context)
 {
-	List *args = list_copy(function->args);
+	const WindowFunc *function;
 
-	if (function->winstar && plan->argument == NO_ARGUMENT)
+	node = expression_tree_mutator(node, as_plain_calls, context);
+	if (node == NULL || !IsA(node, WindowFunc))
+		return node;
+
+	function = (const WindowFunc *) node;
+	if (function->winagg)
 	{
-		Aggref *count = makeNode(Aggref);
+		Aggref *call = makeNode(Aggref);
+		ListCell *cell;
 
-		count->aggfnoid = function->winfnoid;
-		count->aggtype = function->wintype;
-		count->aggkind = AGGKIND_NORMAL;
-		count->aggstar = true;
-		return (Expr *) count;
+		call->aggfnoid = function->winfnoid;
+		call->aggtype = function->wintype;
+		call->aggcollid = function->wincollid;
+		call->aggkind = AGGKIND_NORMAL;
+		call->aggstar = function->winstar;
+		call->aggfilter = function->aggfilter;
+		foreach(cell, function->args)
+		{
+			call->args = append_column(call->args, lfirst(cell));
+			call->aggargtypes = lappend_oid(call->aggargtypes, exprType(lfirst(cell)));
+		}
+		return (Node *) call;
 	}
-	if (plan->argument != NO_ARGUMENT)
-		args = lcons(list_nth(columns, plan->argument), list_copy_tail(args, 1));
-	if (plan->fallback != NO_ARGUMENT)
-		llast(args) = list_nth(columns, plan->fallback);
-	return (Expr *) makeFuncExpr(function->winstar ? F_COUNT_ANY : function->winfnoid,
-								 function->wintype, args, function->wincollid,
-								 function->inputcollid, COERCE_EXPLICIT_CALL);
+	return (Node *) makeFuncExpr(function->winfnoid, function->wintype, function->args,
+								 function->wincollid, function->inputcollid, COERCE_EXPLICIT_CALL);
 }
 
-/* Once references are resolved, the scan's columns matter only for their types and for EXPLAIN. */
+/*
+ * Once references are resolved, a scan's columns matter only for their types and for EXPLAIN, which
+ * can print a WindowFunc only within a WindowAgg.
+ */
+static Plan *
+make_printable(Plan *plan, void *context)
+{
+	CustomScan *scan = (CustomScan *) plan;
+
+	if (entry_of_plan(plan) == NULL)
+		return plan;
+
+	/* As in a Sort, the child's columns are printed where they are computed. */
+	if (scan->methods == &salted_window_scan_methods)
+	{
+		for (int i = 0; i < list_length(outerPlan(scan)->targetlist); i++)
+		{
+			TargetEntry *entry = list_nth(scan->custom_scan_tlist, i);
+
+			entry->expr = (Expr *) makeVarFromTargetEntry(OUTER_VAR, entry);
+		}
+	}
+	scan->custom_scan_tlist = (List *) as_plain_calls((Node *) scan->custom_scan_tlist, NULL);
+	return plan;
+}
+
 void
 finish_window_nodes(PlannedStmt *statement)
 {
-	ListCell *node;
-	ListCell *cell;
-
-	foreach(node, *window_nodes())
-	{
-		CustomScan *scan = lfirst(node);
-		WindowPlan plan = unpack_window_plan(scan->custom_private);
-		int ninputs = list_length(scan->custom_scan_tlist) - plan.nfunctions;
-
-		foreach(cell, scan->custom_scan_tlist)
-		{
-			TargetEntry *entry = lfirst(cell);
-			int function = foreach_current_index(cell) - ninputs;
-
-			entry->expr = function < 0 ?
-							  (Expr *) makeVarFromTargetEntry(OUTER_VAR, entry) :
-							  printable_call(castNode(WindowFunc, entry->expr),
-											 &plan.functions[function], scan->custom_exprs);
-		}
-	}
+	if (*has_windows())
+		walk_statement(statement, make_printable, NULL);
 }

@@ -16,6 +16,11 @@ typedef struct SaltedWindowPath
 
 extern const CustomPathMethods window_path_methods;
 
+/* A mutator that makes each WindowFunc a plain call of its function, or of its aggregate. */
+extern Node *as_plain_calls(Node *node, void *context);
+
+/* The first must be called for each query block whose plan the second should visit. */
+extern void note_windows(void);
 extern void finish_window_nodes(PlannedStmt *statement);
 
 #endif

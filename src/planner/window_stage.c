@@ -205,6 +205,7 @@ window_stages(PlannerInfo *root, const WindowAggPath *top)
 		use_keys(stage, list_length(path->winclause->partitionClause), list_length(clauses));
 		stage->core_paths = lappend(stage->core_paths, path);
 		conditions = list_concat(conditions, run_conditions(path));
+		stage->stops_early = run_conditions(path) != NIL && path->winclause->partitionClause == NIL;
 	}
 	foreach(cell, stages)
 		take_functions(root, lfirst(cell), conditions);

@@ -20,7 +20,8 @@ typedef struct WindowStage
 	List *conditions; /* the node's filter */
 	List *core_paths; /* WindowAggPath, lowest first, where core computes the functions */
 	bool is_distinct_on;
-	KeySkew skew; /* of the partition's keys */
+	bool stops_early; /* core would read no more rows once a run condition fails */
+	KeySkew skew;	  /* of the partition's keys */
 	double partitions;
 } WindowStage;
 

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 #include "utils/fmgrprotos.h"
@@ -102,9 +101,10 @@ add_numeric_sums(Reducer *reducer, FrameState *state, const FrameState *later)
 		add_to_value(reducer, state, units_as_numeric(reducer, later), false);
 }
 
-static Datum
-numeric_result(Reducer *reducer, FrameState *state, bool average, Arena *arena)
+Datum
+numeric_result(Reducer *reducer, FrameState *state, Arena *arena)
 {
+	bool average = reducer->kind == FUNCTION_AVG_INTEGER || reducer->kind == FUNCTION_AVG_NUMERIC;
 	MemoryContext caller;
 	Datum result;
 
@@ -125,28 +125,4 @@ numeric_result(Reducer *reducer, FrameState *state, bool average, Arena *arena)
 	if (state->owns_value)
 		pfree(DatumGetPointer(state->value));
 	return result;
-}
-
-NullableDatum
-frame_state_result(Reducer *reducer, FrameState *state, Arena *arena)
-{
-	if (reducer->kind == FUNCTION_COUNT)
-		return (NullableDatum){.value = Int64GetDatum(state->count)};
-	if (state->count == 0)
-		return (NullableDatum){.isnull = true};
-
-	switch (reducer->kind)
-	{
-		case FUNCTION_SUM_INTEGER:
-			if (reducer->result_type == INT8OID)
-				return (NullableDatum){.value = Int64GetDatum((int64) state->units)};
-			return (NullableDatum){.value = numeric_result(reducer, state, false, arena)};
-		case FUNCTION_SUM_NUMERIC:
-			return (NullableDatum){.value = numeric_result(reducer, state, false, arena)};
-		case FUNCTION_AVG_INTEGER:
-		case FUNCTION_AVG_NUMERIC:
-			return (NullableDatum){.value = numeric_result(reducer, state, true, arena)};
-		default:
-			return (NullableDatum){.value = state->value, .isnull = state->isnull};
-	}
 }

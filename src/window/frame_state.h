@@ -8,6 +8,7 @@
 #ifndef SKEWSALT_WINDOW_FRAME_STATE_H
 #define SKEWSALT_WINDOW_FRAME_STATE_H
 
+#include "catalog/pg_type.h"
 #include "nodes/primnodes.h"
 
 #include "kernels/decimal.h"
@@ -40,8 +41,8 @@ extern void reducer_init(Reducer *reducer, const FunctionPlan *plan, const Expr 
 
 extern void add_numeric_sums(Reducer *reducer, FrameState *state, const FrameState *later);
 
-/* Consumes the state.  A by-reference result lasts as long as the arena and the state's rows. */
-extern NullableDatum frame_state_result(Reducer *reducer, FrameState *state, Arena *arena);
+/* Consumes the state, and returns its sum or its average. */
+extern Datum numeric_result(Reducer *reducer, FrameState *state, Arena *arena);
 
 /* A state to add to without harming the original. */
 static inline FrameState
@@ -149,6 +150,21 @@ frame_state_add(Reducer *reducer, FunctionKind kind, FrameState *state, const Fr
 	state->value = replace ? later->value : state->value;
 	state->isnull = replace ? later->isnull : state->isnull;
 	state->count += later->count;
+}
+
+/* Consumes the state.  A by-reference result lasts as long as the arena and the state's rows. */
+static pg_attribute_always_inline NullableDatum
+frame_state_result(Reducer *reducer, FunctionKind kind, FrameState *state, Arena *arena)
+{
+	if (kind == FUNCTION_COUNT)
+		return (NullableDatum){.value = Int64GetDatum(state->count)};
+	if (state->count == 0)
+		return (NullableDatum){.isnull = true};
+	if (kind >= FUNCTION_EXTREME)
+		return (NullableDatum){.value = state->value, .isnull = state->isnull};
+	if (reducer->result_type == INT8OID)
+		return (NullableDatum){.value = Int64GetDatum((int64) state->units)};
+	return (NullableDatum){.value = numeric_result(reducer, state, arena)};
 }
 
 #endif

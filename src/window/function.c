@@ -267,7 +267,7 @@ frame_result(WindowFunction *function, FunctionKind kind)
 	frame_state_add(reducer, kind, &state, &function->back);
 	if (frame_leaves_block(function, TAIL))
 		frame_state_add(reducer, kind, &state, &function->beyond[TAIL].state);
-	return frame_state_result(reducer, &state, function->values);
+	return frame_state_result(reducer, kind, &state, function->values);
 }
 
 /* Returns the end of the rows that it computed, as it stops early if their results are large. */
@@ -318,6 +318,8 @@ function_compute(WindowFunction *function, int max_rows)
 		rows.end = compute_frames(function, FUNCTION_COUNT, rows);
 	else if (kind == FUNCTION_SUM_INTEGER || kind == FUNCTION_AVG_INTEGER)
 		rows.end = compute_frames(function, FUNCTION_SUM_INTEGER, rows);
+	else if (kind == FUNCTION_SUM_NUMERIC || kind == FUNCTION_AVG_NUMERIC)
+		rows.end = compute_frames(function, FUNCTION_SUM_NUMERIC, rows);
 	else if (kind == FUNCTION_EXTREME)
 		rows.end = compute_frames(function, FUNCTION_EXTREME, rows);
 	else
