@@ -66,5 +66,21 @@ FROM (VALUES ('band', 'SELECT count(*) FROM ticks a JOIN ticks b ON a.key = b.ke
 WHERE (name, mode) <> ('other', 'serial, 64kB')
 ORDER BY 1, 2;
 
+-- Unforced, it replaces a hash anti join, whose cost leaves out the hot key's product.
+SELECT salted_nodes('SELECT id FROM ticks a WHERE NOT EXISTS (SELECT FROM ticks b WHERE a.key = b.key
+                                                              AND b.at BETWEEN a.at + 1 AND a.at + 2)');
+
 DROP FUNCTION joined, range_cond, work;
 DROP TABLE visits, sales, pages, ticks;
+
+-- An index loop whose partitions are pruned for each outer row is left to core, though its cost counts them all.
+CREATE TABLE logs (who int, at int) PARTITION BY RANGE (at);
+SELECT format('CREATE TABLE logs_%s PARTITION OF logs FOR VALUES FROM (%s) TO (%s)', i, i * 5000, i * 5000 + 5000)
+FROM generate_series(0, 11) i \gexec
+INSERT INTO logs SELECT i % 50, i FROM generate_series(0, 59999) i;
+CREATE INDEX ON logs (who, at);
+CREATE TABLE alerts AS SELECT i % 50 AS who, i * 461 AS at FROM generate_series(1, 125) i;
+VACUUM ANALYZE logs, alerts;
+SELECT bool_or(name = 'Nested Loop') AS loops
+FROM plan_nodes('SELECT at FROM alerts a WHERE EXISTS (SELECT FROM logs l WHERE l.who = a.who AND l.at BETWEEN a.at - 9 AND a.at)');
+DROP TABLE logs, alerts;

@@ -17,6 +17,8 @@
 /* Computing a row's bounds, and sorting or searching by them. */
 #define SEARCH_STEP (2 * cpu_operator_cost)
 
+#define HOT_PRODUCT_DISCOUNT 0.25
+
 /* The system call that reads one spilled chunk. */
 #define CHUNK_READ (0.1 * seq_page_cost)
 
@@ -32,7 +34,8 @@ count_tried_pairs(const JoinSpec *spec)
 	foreach_side(side)
 	{
 		if (rules.sides[side].matches_once)
-			return Min(spec->pairs, spec->input_rows[side] * (spec->conditions == NIL ? 1 : 4));
+			return Min(spec->pairs, spec->input_rows[side] *
+										(spec->conditions == NIL || spec->bounds != NIL ? 1 : 4));
 	}
 	if (spec->bounds == NIL)
 		return spec->pairs;
@@ -48,6 +51,28 @@ search_cost(const JoinSpec *spec)
 	double hot = Min(hot_share(&spec->skew[PROBE]), hot_share(&spec->skew[BUILD]));
 
 	return spec->bounds == NIL ? 0 : SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot);
+}
+
+/*
+ * Core prices a semi or anti join as if few pairs were tried, though a range condition may fail on
+ * all those of a hot key.  We cannot raise its cost, so we lower that of our own work.
+ */
+static double
+hot_product_factor(const JoinSpec *spec)
+{
+	JoinRules rules = join_rules(spec->type);
+	double rows = spec->input_rows[PROBE] + spec->input_rows[BUILD];
+	double hot_pairs = 1;
+
+	if (spec->bounds == NIL || !stops_at_first_match(&rules))
+		return 1;
+	foreach_side(side)
+	{
+		const List *keys = spec->skew[side].hot_keys;
+
+		hot_pairs *= keys ? ((const HotKey *) linitial(keys))->share * spec->input_rows[side] : 0;
+	}
+	return hot_pairs > MIN_SEARCHED_ROWS * rows ? HOT_PRODUCT_DISCOUNT : 1;
 }
 
 /* As join_table_load(). */
@@ -115,7 +140,8 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 	double sharers = count_sharers(path);
 	JoinSizes sizes = estimate_sizes(join, sharers);
 	bool broadcasts = should_broadcast(spec->distribution, sizes) && sizes.build_load <= 1;
-	double risk = risk_factor(&spec->skew[BUILD], spec->input_rows[BUILD]);
+	double risk =
+		risk_factor(&spec->skew[BUILD], spec->input_rows[BUILD]) * hot_product_factor(spec);
 	Cost startup = NODE_STARTUP + path->pathtarget->cost.startup;
 	Cost per_key = 0;
 	Cost per_pair = KERNEL_STEP + expression_cost(root, spec->conditions, &startup);
