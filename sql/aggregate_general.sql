@@ -16,6 +16,15 @@ SELECT same_rows($$SELECT topic, rank(100) WITHIN GROUP (ORDER BY score), percen
                           cume_dist(NULL) WITHIN GROUP (ORDER BY score NULLS FIRST)
                    FROM notes GROUP BY topic$$, 'SaltedAggregate');
 
+-- If only its first element is read, an ordered array is never built, and its hot group is salted.
+\set firsts '(array_agg(body ORDER BY score DESC, id))[1], (array_agg(score ORDER BY score NULLS FIRST) FILTER (WHERE id > 900))[1]'
+SELECT same_rows(format(query, :'firsts'), 'SaltedAggregate', 'serial|4 workers') FROM (VALUES
+    ('SELECT topic, %s FROM notes GROUP BY ROLLUP (topic)'),
+    ('SELECT id / 2, %s, (array_agg(body ORDER BY score DESC, id))[2] FROM notes GROUP BY 1'),
+    ('SELECT %s FROM notes WHERE id < 0')) AS queries (query);
+SELECT (analyzed_node(format('SELECT topic, %s FROM notes GROUP BY 1', :'firsts'), 'SaltedAggregate', 'serial')
+        -> 'Busiest Rows')::int AS rows_read_once;
+
 -- Without ORDER BY only the members are defined.
 SELECT same_rows($$SELECT topic, cardinality(array_agg(score)), length(string_agg(body, '')),
                           json_array_length(json_agg(body)), array_dims(array_agg(ARRAY[id, score]))

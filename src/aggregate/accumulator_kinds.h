@@ -25,6 +25,8 @@ extern const AccumulatorMethods *find_variance_kernel(Oid function, int32 typmod
 
 extern Accumulator *core_accumulator_create(const Aggref *aggregate, AccumulatorInput input,
 											PlanState *node, List **hidden_aggs);
+extern Accumulator *first_element_accumulator_create(const Aggref *aggregate,
+													 AccumulatorInput input);
 extern Accumulator *mode_accumulator_create(const Aggref *aggregate, AccumulatorInput input);
 
 extern Datum numeric_average(Datum sum, int64 count);

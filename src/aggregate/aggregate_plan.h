@@ -23,6 +23,7 @@ typedef struct TopBound
 typedef enum Route
 {
 	ROUTE_COMBINE,	  /* partial states, combined by the group's owner */
+	ROUTE_FIRST,	  /* the same, for an ordered array of which only the first element is read */
 	ROUTE_DISTINCT,	  /* the same, over deduplicated arguments */
 	ROUTE_MODE,		  /* the same, over deduplicated arguments and their counts */
 	ROUTE_PERCENTILE, /* deduplicated and counted, then selected by rank */

@@ -145,7 +145,7 @@ add_output(Outputs *outputs, Aggref *aggregate, int column)
 
 /* Appends to the row whatever the accumulator reads. */
 static Accumulator *
-create_plain_accumulator(PartContext *context, List **row, const Aggref *aggregate)
+create_plain_accumulator(PartContext *context, List **row, const Aggref *aggregate, Route route)
 {
 	Arguments *arguments = &context->arguments;
 	Argument *filter = arguments_add_filter(arguments, aggregate->aggfilter);
@@ -170,6 +170,8 @@ create_plain_accumulator(PartContext *context, List **row, const Aggref *aggrega
 				input.arguments, row_position(row, arguments_add(arguments, expr, filter)));
 	}
 	input.filter = row_position(row, filter);
+	if (route == ROUTE_FIRST)
+		return first_element_accumulator_create(aggregate, input);
 	return accumulator_create(aggregate, input, context_node(context), &context->hidden_aggs);
 }
 
@@ -264,7 +266,9 @@ assign_aggregate(Pipeline *pipeline, Assignments *assignments, Aggref *aggregate
 	switch (route)
 	{
 		case ROUTE_COMBINE:
-			accumulator = create_plain_accumulator(context, &assignments->combined_row, aggregate);
+		case ROUTE_FIRST:
+			accumulator =
+				create_plain_accumulator(context, &assignments->combined_row, aggregate, route);
 			assignments->combined = lappend(assignments->combined, accumulator);
 			break;
 		case ROUTE_DISTINCT:

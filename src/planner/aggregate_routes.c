@@ -8,8 +8,10 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
+#include "utils/fmgroids.h"
 #include "utils/selfuncs.h"
 
 #include "aggregate/routes.h"
@@ -25,9 +27,41 @@
 #define SORTED_VALUE_BYTES 24
 
 static bool
+is_first_element_of(const Node *node, const Aggref *aggregate)
+{
+	const SubscriptingRef *element = (const SubscriptingRef *) node;
+	const Const *index;
+
+	if (!IsA(node, SubscriptingRef) || !equal(element->refexpr, aggregate) ||
+		list_length(element->refupperindexpr) != 1 || element->reflowerindexpr != NIL ||
+		element->refassgnexpr)
+		return false;
+	index = linitial(element->refupperindexpr);
+	return IsA(index, Const) && !index->constisnull && DatumGetInt32(index->constvalue) == 1;
+}
+
+static bool
+reads_past_first_element(Node *node, void *aggregate)
+{
+	if (node == NULL || is_first_element_of(node, aggregate))
+		return false;
+	return equal(node, aggregate) ||
+		   expression_tree_walker(node, reads_past_first_element, aggregate);
+}
+
+/* (array_agg(x ORDER BY y))[1] is how users ask for x where y is least. */
+static bool
+needs_only_first_element(const GroupingSpec *spec, Aggref *aggregate)
+{
+	return aggregate->aggfnoid == F_ARRAY_AGG_ANYNONARRAY && aggregate->aggorder != NIL &&
+		   !reads_past_first_element((Node *) list_make2(spec->target->exprs, spec->having),
+									 aggregate);
+}
+
+static bool
 uses_distinct_set(Route route)
 {
-	return route != ROUTE_COMBINE && route != ROUTE_SORTED;
+	return route == ROUTE_DISTINCT || route == ROUTE_MODE || route == ROUTE_PERCENTILE;
 }
 
 /* Each set is described by a list of its values and its filter. */
@@ -93,7 +127,9 @@ choose_routes(PlannerInfo *root, const GroupingSpec *spec, bool partial)
 	if (reads_ordered_source(root->parse))
 		order = partial ? ORDER_PER_PARTICIPANT : ORDER_WHOLE;
 	foreach(cell, spec->plan.aggregates)
-		routes = lappend_int(routes, aggregate_route(lfirst(cell), order));
+		routes = lappend_int(routes, needs_only_first_element(spec, lfirst(cell)) ?
+										 ROUTE_FIRST :
+										 aggregate_route(lfirst(cell), order));
 
 	if (too_many_sets(root, spec, list_distinct_sets(spec->plan.aggregates, routes)))
 	{

@@ -166,6 +166,7 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	Cost work = 0;
 	bool only_combines = true;
 	bool sorts = false;
+	bool restores_order = false; /* by a sort, where core may need none */
 	int paid_sorts = 0;
 	ListCell *key;
 	ListCell *cell;
@@ -180,6 +181,8 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 		only_combines &= route == ROUTE_COMBINE;
 		sorts |= route == ROUTE_SORTED;
 		paid_sorts += route == ROUTE_SORTED && is_presorted(lfirst_node(Aggref, cell));
+		restores_order |= route == ROUTE_SORTED && lfirst_node(Aggref, cell)->aggorder == NIL &&
+						  lfirst_node(Aggref, cell)->aggdistinct == NIL;
 	}
 
 	/* With no table or sort of core's to beat, copying rows from slots costs all that we save. */
@@ -194,7 +197,7 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	work += list_length(plan->sets) * Min(Max(spec->groups, exchanged), input->rows) * per_row;
 	if (sorts)
 		work += sorted_route_cost(spec, input->rows * Max(list_length(plan->sets), 1), sharers,
-								  width, paid_sorts);
+								  width, paid_sorts + restores_order);
 
 	path->rows =
 		clamp_row_est(groups * clauselist_selectivity(root, spec->having, 0, JOIN_INNER, NULL));
