@@ -2,6 +2,8 @@
 LOAD 'skewsalt';
 SET max_parallel_workers_per_gather = 2;
 SET min_parallel_table_scan_size = '64kB';
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
 CREATE TABLE orders WITH (autovacuum_enabled = off) AS
 SELECT i AS id, CASE WHEN i % 2 = 0 THEN 7 ELSE i END AS customer, i % 1000 AS cents,
        CASE WHEN i % 5 > 0 THEN 'US' ELSE 'C' || i END AS country, (i % 7)::bit(3) AS flags
@@ -72,9 +74,11 @@ SELECT why('SELECT unmarked_sum(cents) FROM orders GROUP BY customer');
 SELECT why('SELECT percentile_disc((SELECT 0.5 WHERE customer > 0)) WITHIN GROUP (ORDER BY cents)
             FROM orders GROUP BY customer');
 SELECT why('SELECT customer FROM orders UNION SELECT id FROM customers');
+SELECT why('SELECT flags FROM orders a UNION SELECT flags FROM orders b EXCEPT SELECT flags FROM orders c');
 SELECT why('(TABLE tiny EXCEPT SELECT id FROM orders LIMIT 9) UNION SELECT id FROM customers');
 SET skewsalt.enabled = off;
 SELECT why(:'both');
+SELECT why('SELECT id FROM orders INTERSECT SELECT id FROM customers');
 RESET skewsalt.enabled;
 
 -- It runs, but alone.
@@ -90,6 +94,8 @@ SELECT why(:'both');
 SET max_parallel_workers_per_gather = 2;
 
 -- It could run, but is not worth it.
+RESET parallel_setup_cost;
+RESET parallel_tuple_cost;
 RESET skewsalt.force;
 SELECT why('SELECT count(*) FROM tiny GROUP BY id');
 SELECT why('SELECT ARRAY(SELECT n + c.id FROM (SELECT count(DISTINCT cents) n FROM orders GROUP BY customer) o) FROM customers c');

@@ -86,6 +86,7 @@ server_supports() {
         *_icu) grep -q '^#define USE_ICU' "$("$PG_CONFIG" --includedir-server)/pg_config.h" ;;
         *_jit) [[ -f $("$PG_CONFIG" --pkglibdir)/llvmjit.so ]] ;;
         *_hll | *_tdigest | *_citus | *_timescaledb) [[ -f $("$PG_CONFIG" --sharedir)/extension/${1##*_}.control ]] ;;
+        *_hintplan) [[ -f $("$PG_CONFIG" --pkglibdir)/pg_hint_plan.so ]] ;;
     esac
 }
 

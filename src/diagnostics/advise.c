@@ -4,145 +4,46 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "parser/parsetree.h"
-#include "utils/array.h"
-#include "utils/builtins.h"
 
+#include "adaptive/adaptive_plan.h"
+#include "diagnostics/citus.h"
 #include "diagnostics/display.h"
+#include "diagnostics/findings.h"
 #include "diagnostics/hot_lookups.h"
-#include "planner/path_tree.h"
 #include "diagnostics/planning_log.h"
 #include "diagnostics/reasons.h"
 #include "diagnostics/user_query.h"
+#include "planner/path_tree.h"
+#include "planner/plan_walk.h"
 #include "planner/registry.h"
+#include "planner/set_operations.h"
 
 typedef struct Advisor
 {
-	ReturnSetInfo *result;
 	PlanningLog *log;
+	List *findings;
 	List *outer_values; /* OuterValue, of the subqueries met so far */
 	List *reported_groupings;
 	Bitmapset *visited_subplans;
 } Advisor;
 
-/* One row of the result. */
-typedef struct Finding
+/* What a path's ancestors make of it. */
+typedef struct Place
 {
-	const char *operation;
-	List *relations; /* String */
-	const char *node;
-	bool salted;
-	List *hot_keys; /* expressions */
-	HotKey *hottest;
-	Reason reason;
-} Finding;
+	bool stops_at_match; /* they take only its first row */
+	bool in_workers;
+	bool is_cached; /* a SaltedSubquery stands in front of its query block */
+} Place;
 
 PG_FUNCTION_INFO_V1(skewsalt_advise);
 
-static void visit_block(Advisor *advisor, PlannerInfo *root, Path *path, bool stops_at_match);
-
-static Datum
-text_array(List *strings)
-{
-	ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
-	ListCell *cell;
-
-	foreach(cell, strings)
-		accumArrayResult(array, CStringGetTextDatum(strVal(lfirst(cell))), false, TEXTOID,
-						 CurrentMemoryContext);
-	return makeArrayResult(array, CurrentMemoryContext);
-}
-
-static List *
-relation_names(PlannerInfo *root, Relids relids)
-{
-	List *names = NIL;
-
-	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
-	{
-		RangeTblEntry *relation = planner_rt_fetch(relid, root);
-
-		if (relation->rtekind != RTE_JOIN)
-			names = lappend(names, makeString(relation->eref->aliasname));
-	}
-	return names;
-}
-
-/* The branches of a set operation have no names of their own, so these are of what they read. */
-static List *
-branch_relation_names(Path *path)
-{
-	PlannerInfo *branch = path->parent->subroot;
-	List *names = NIL;
-	ListCell *cell;
-
-	check_stack_depth();
-	if (branch && !branch->parse->setOperations)
-		return relation_names(branch, branch->all_baserels);
-	foreach(cell, input_paths(path))
-		names = list_concat_unique(names, branch_relation_names(lfirst(cell)));
-	return names;
-}
-
-static Datum
-column_names(PlannerInfo *root, List *keys)
-{
-	List *columns = key_columns(keys);
-	List *names = NIL;
-	ListCell *cell;
-
-	foreach(cell, columns)
-	{
-		Var *column = lfirst(cell);
-		RangeTblEntry *relation = planner_rt_fetch(column->varno, root);
-
-		names = list_append_unique(names, makeString(quote_qualified_identifier(
-											  relation->eref->aliasname,
-											  get_rte_attribute_name(relation, column->varattno))));
-	}
-	return text_array(names);
-}
-
-static void
-report(Advisor *advisor, PlannerInfo *root, const Finding *finding)
-{
-	/* pg_stats hides a frequency along with its value. */
-	HotKey *shown = finding->hottest && finding->hottest->values ? finding->hottest : NULL;
-	NullableDatum row[] = {
-		text_field(finding->operation),
-		{text_array(finding->relations)},
-		text_field(finding->node),
-		{BoolGetDatum(finding->salted)},
-		{column_names(root, finding->hot_keys)},
-		text_field(shown ? key_text(shown->values) : NULL),
-		{Float4GetDatum(shown ? (float4) shown->share : 0), .isnull = !shown},
-		text_field(finding->reason.name),
-		text_field(finding->reason.advice),
-	};
-
-	return_row(advisor->result, row, lengthof(row));
-}
-
-static void
-note_skew(Finding *finding, PlannerInfo *root, List *keys)
-{
-	List *hot_keys = keys ? estimate_key_skew(root, keys, NIL).hot_keys : NIL;
-	HotKey *hottest = hot_keys ? linitial(hot_keys) : NULL;
-
-	if (!hottest)
-		return;
-	finding->hot_keys = list_concat(finding->hot_keys, keys);
-	if (!finding->hottest || hottest->share > finding->hottest->share)
-		finding->hottest = hottest;
-}
+static void visit_block(Advisor *advisor, PlannerInfo *root, Path *path, Place place);
 
 static const char *
 path_name(Path *path)
@@ -155,6 +56,8 @@ path_name(Path *path)
 			return agg_node_name(castNode(AggPath, path)->aggstrategy);
 		case T_GroupingSetsPath:
 			return agg_node_name(castNode(GroupingSetsPath, path)->aggstrategy);
+		case T_SetOpPath:
+			return "SetOp";
 		case T_MinMaxAggPath:
 			return "Result";
 		default:
@@ -172,7 +75,27 @@ salted_operation(const Path *path)
 }
 
 static void
-report_operation(Advisor *advisor, const Verdict *verdict, Path *path, Relids relations)
+report(Advisor *advisor, const Finding *finding)
+{
+	advisor->findings = add_finding(advisor->findings, finding);
+}
+
+static void
+note_skew(Finding *finding, const Verdict *verdict, List *keys)
+{
+	List *hot_keys = skew_of_keys(verdict, keys).hot_keys;
+	HotKey *hottest = hot_keys ? linitial(hot_keys) : NULL;
+
+	if (!hottest)
+		return;
+	finding->hot_keys = list_concat(finding->hot_keys, keys);
+	if (!finding->hottest || hottest->share > finding->hottest->share)
+		finding->hottest = hottest;
+}
+
+static Finding
+describe_operation(Advisor *advisor, const LoggedVerdict *logged, Path *path, Relids relations,
+				   Place place)
 {
 	static const char *const operations[] = {
 		[OPERATION_AGGREGATE] = "aggregate", [OPERATION_DISTINCT] = "distinct",
@@ -180,13 +103,17 @@ report_operation(Advisor *advisor, const Verdict *verdict, Path *path, Relids re
 		[OPERATION_SET] = "set operation",	 [OPERATION_SUBQUERY] = "subquery",
 		[OPERATION_SCAN] = "scan",
 	};
-	Finding finding = {operations[verdict->operation], relation_names(verdict->root, relations),
-					   path_name(path), .salted = entry_of_path(path) != NULL};
+	const Verdict *verdict = &logged->verdict;
+	Finding finding = {verdict->root, operations[verdict->operation],
+					   relation_names(verdict->root, relations), path_name(path),
+					   .salted = entry_of_path(path) != NULL};
 
-	note_skew(&finding, verdict->root, verdict->outer_keys);
-	note_skew(&finding, verdict->root, verdict->inner_keys);
-	finding.reason = reason_for_verdict(verdict, finding.salted, advisor->log->query);
-	report(advisor, verdict->root, &finding);
+	note_skew(&finding, verdict, verdict->outer_keys);
+	note_skew(&finding, verdict, verdict->inner_keys);
+	finding.reason = finding.salted ?
+						 reason_held_back(verdict, path, place.in_workers, advisor->log->query) :
+						 reason_not_chosen(logged, advisor->log->query);
+	return finding;
 }
 
 /* A grouping can count a join input's duplicates, with a node that belongs to no input's rel. */
@@ -198,75 +125,117 @@ join_input_relids(Path *input)
 	return input->parent->relids;
 }
 
-static void
-report_join(Advisor *advisor, PlannerInfo *root, Path *path)
+/* Its inputs are the outer side, and the two methods that it chooses between. */
+static bool
+is_adaptive_join(const Path *path)
 {
-	List *inputs = input_paths(path);
-	const Verdict *verdict =
+	const NodeEntry *entry = entry_of_path(path);
+
+	return entry && entry->scan_methods == &adaptive_join_scan_methods;
+}
+
+static void
+report_join(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
+{
+	bool is_adaptive = is_adaptive_join(path);
+	List *inputs = input_paths(is_adaptive ? lsecond(input_paths(path)) : path);
+	const LoggedVerdict *logged =
 		find_join_verdict(advisor->log, root, join_input_relids(linitial(inputs)),
 						  join_input_relids(lsecond(inputs)));
 
 	/* Where a constant condition gates a join, older servers do not ask extensions about it. */
-	Verdict unasked = {OPERATION_JOIN, root, .refusal = REFUSAL_CONSTANT_QUAL};
+	LoggedVerdict unasked = {{OPERATION_JOIN, root, .refusal = REFUSAL_CONSTANT_QUAL}};
+	Finding finding =
+		describe_operation(advisor, logged ? logged : &unasked, path, path->parent->relids, place);
 
-	report_operation(advisor, verdict ? verdict : &unasked, path, path->parent->relids);
+	if (is_adaptive)
+		finding.reason = adaptive_reason();
+	report(advisor, &finding);
 }
 
-/* A grouping can take several nodes: partial and final, one for each partition, or one below a
- * join. */
+/* A grouping can take several nodes: partial and final, one per partition, or one below a join. */
 static void
-report_grouping(Advisor *advisor, PlannerInfo *root, Path *path)
+report_grouping(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 {
 	RelOptInfo *rel = path->parent;
-	const Verdict *verdict;
+	const LoggedVerdict *logged;
+	Finding finding;
 
 	if (root->parse->setOperations)
 	{
-		report(advisor, root,
-			   &(Finding){"distinct", branch_relation_names(path), path_name(path),
-						  .reason = set_operation_reason});
+		report(advisor, &(Finding){root, IsA(path, SetOpPath) ? "set operation" : "distinct",
+								   relation_names(root, rel->relids), path_name(path),
+								   .reason = set_operation_reason(advisor->log)});
 		return;
 	}
 
 	if (rel->reloptkind == RELOPT_OTHER_UPPER_REL)
 		rel = fetch_upper_rel(root, UPPERREL_GROUP_AGG, NULL);
-	verdict = find_grouping_verdict(advisor->log, root, rel);
-	if (!verdict || list_member_ptr(advisor->reported_groupings, rel))
+	logged = find_grouping_verdict(advisor->log, root, rel);
+	if (!logged || list_member_ptr(advisor->reported_groupings, rel))
 		return;
 	advisor->reported_groupings = lappend(advisor->reported_groupings, rel);
-	report_operation(advisor, verdict, path, root->all_baserels);
+	finding = describe_operation(advisor, logged, path, root->all_baserels, place);
+	if (root->parse->rtable != NIL && is_set_operation_input(linitial(root->parse->rtable)))
+		finding.operation = "set operation";
+	report(advisor, &finding);
 }
 
-static void
-report_window(Advisor *advisor, PlannerInfo *root, WindowAggPath *path)
+static bool
+is_over_salted_window(Path *path)
 {
-	Finding finding = {"window", relation_names(root, root->all_baserels), path_name(&path->path),
-					   .reason = hot_window_reason};
+	RelOptInfo *rel = path->parent;
 
-	/* The statistics describe the rows before grouping. */
-	if (root->parse->groupClause || root->parse->hasAggs)
+	while (path->parent == rel && salted_operation(path) != OPERATION_WINDOW)
+		path = linitial(input_paths(path));
+	return path->parent == rel;
+}
+
+/* A block has one verdict for all its windows, though each has its own keys. */
+static void
+report_core_window(Advisor *advisor, PlannerInfo *root, WindowAggPath *path, Place place)
+{
+	const LoggedVerdict *logged = find_grouping_verdict(advisor->log, root, path->path.parent);
+	LoggedVerdict own;
+	Finding finding;
+
+	if (!logged)
 		return;
-	note_skew(&finding, root,
-			  get_sortgrouplist_exprs(path->winclause->partitionClause, root->processed_tlist));
-	if (finding.hottest)
-		report(advisor, root, &finding);
+	own = *logged;
+	own.verdict.outer_keys =
+		get_sortgrouplist_exprs(path->winclause->partitionClause, root->processed_tlist);
+	finding = describe_operation(advisor, &own, &path->path, root->all_baserels, place);
+	if (is_over_salted_window(&path->path))
+	{
+		if (!finding.hottest)
+			return;
+		finding.reason = hot_window_reason;
+	}
+	report(advisor, &finding);
 }
 
 static void
-report_hot_lookups(Advisor *advisor, PlannerInfo *root, Path *scan, bool stops_at_match)
+report_hot_lookups(Advisor *advisor, PlannerInfo *root, Path *scan, Place place)
 {
-	List *lookups = find_hot_lookups(root, scan, advisor->outer_values, stops_at_match);
+	List *lookups = find_hot_lookups(root, scan, advisor->outer_values, place.stops_at_match);
 	ListCell *cell;
 
 	foreach(cell, lookups)
 	{
 		HotLookup *lookup = lfirst(cell);
+		Finding finding = {root,
+						   "lookup",
+						   relation_names(root, scan->parent->relids),
+						   path_name(scan),
+						   .hot_keys = list_make1(lookup->key),
+						   .hottest = lookup->hot_key};
 
-		report(advisor, root,
-			   &(Finding){"lookup", relation_names(root, scan->parent->relids), path_name(scan),
-						  .hot_keys = list_make1(lookup->key), .hottest = lookup->hot_key,
-						  .reason =
-							  lookup->correlated ? hot_subquery_reason : hot_nested_loop_reason});
+		finding.salted = lookup->correlated && place.is_cached;
+		if (finding.salted)
+			finding.node = "SaltedSubquery";
+		else
+			finding.reason = lookup->correlated ? hot_subquery_reason : hot_nested_loop_reason;
+		report(advisor, &finding);
 	}
 }
 
@@ -283,15 +252,16 @@ static bool
 is_join(Path *path)
 {
 	return IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath) ||
-		   salted_operation(path) == OPERATION_JOIN;
+		   salted_operation(path) == OPERATION_JOIN || is_adaptive_join(path);
 }
 
 static bool
 is_grouping(Path *path)
 {
 	return IsA(path, AggPath) || IsA(path, GroupPath) || IsA(path, GroupingSetsPath) ||
-		   IsA(path, UpperUniquePath) || IsA(path, MinMaxAggPath) ||
-		   salted_operation(path) == OPERATION_AGGREGATE;
+		   IsA(path, UpperUniquePath) || IsA(path, SetOpPath) || IsA(path, MinMaxAggPath) ||
+		   salted_operation(path) == OPERATION_AGGREGATE ||
+		   salted_operation(path) == OPERATION_WINDOW;
 }
 
 /* Whether a path takes only the first row of this input, given whether its caller does of it. */
@@ -308,11 +278,38 @@ input_stops_at_match(Path *path, Path *input, bool stops_at_match)
 	if (IsA(path, LimitPath))
 		return castNode(LimitPath, path)->limitCount != NULL;
 	return stops_at_match &&
-		   (IsA(path, ProjectionPath) || IsA(path, AppendPath) || IsA(path, MemoizePath));
+		   (salted_operation(path) == OPERATION_SUBQUERY || IsA(path, ProjectionPath) ||
+			IsA(path, AppendPath) || IsA(path, MemoizePath));
+}
+
+static bool
+is_subquery_cache(const Plan *plan)
+{
+	const NodeEntry *entry = entry_of_plan(plan);
+
+	return entry && entry->operation == OPERATION_SUBQUERY;
+}
+
+static Plan *
+note_subquery_cache(Plan *plan, void *found)
+{
+	*(bool *) found |= is_subquery_cache(plan);
+	return plan;
+}
+
+/* A LATERAL subquery's path only marks the place, and a cheap statement gets no node there. */
+static bool
+is_cached_lateral(const Advisor *advisor, const Path *path)
+{
+	bool found = false;
+
+	if (salted_operation(path) == OPERATION_SUBQUERY)
+		walk_statement(advisor->log->plan, note_subquery_cache, &found);
+	return found;
 }
 
 static void
-visit_path(Advisor *advisor, PlannerInfo *root, Path *path, bool stops_at_match)
+visit_path(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 {
 	List *inputs = input_paths(path);
 	ListCell *cell;
@@ -326,22 +323,28 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path, bool stops_at_match)
 
 			note_outer_value(advisor, root, lateral->paramId, lateral->item);
 		}
-		visit_block(advisor, path->parent->subroot, linitial(inputs), false);
+		visit_block(advisor, path->parent->subroot, linitial(inputs),
+					(Place){.in_workers = place.in_workers,
+							.is_cached = is_cached_lateral(advisor, linitial(inputs))});
 		return;
 	}
 
 	if (is_join(path))
-		report_join(advisor, root, path);
-	else if (is_grouping(path) || salted_operation(path) == OPERATION_WINDOW)
-		report_grouping(advisor, root, path);
+		report_join(advisor, root, path, place);
+	else if (is_grouping(path))
+		report_grouping(advisor, root, path, place);
 	else if (IsA(path, WindowAggPath))
-		report_window(advisor, root, castNode(WindowAggPath, path));
+		report_core_window(advisor, root, castNode(WindowAggPath, path), place);
 	else if (!inputs && IS_SIMPLE_REL(path->parent))
-		report_hot_lookups(advisor, root, path, stops_at_match);
+		report_hot_lookups(advisor, root, path, place);
 
+	if (is_adaptive_join(path))
+		inputs = list_make1(linitial(inputs));
+	place.in_workers |= IsA(path, GatherPath) || IsA(path, GatherMergePath);
 	foreach(cell, inputs)
 		visit_path(advisor, root, lfirst(cell),
-				   input_stops_at_match(path, lfirst(cell), stops_at_match));
+				   (Place){input_stops_at_match(path, lfirst(cell), place.stops_at_match),
+						   place.in_workers, place.is_cached});
 }
 
 static bool
@@ -359,30 +362,53 @@ visit_subplan(Advisor *advisor, PlannerInfo *root, SubPlan *subplan)
 {
 	PlannerInfo *subroot = list_nth(root->glob->subroots, subplan->plan_id - 1);
 	Path *path = chosen_path(subroot);
+	Plan *plan = list_nth(advisor->log->plan->subplans, subplan->plan_id - 1);
 	ListCell *param_id;
 	ListCell *argument;
 
 	/* The plan drops the loser of two alternatives, and min() by an index has no final path. */
-	if (!list_nth(advisor->log->plan->subplans, subplan->plan_id - 1) || !path ||
-		bms_is_member(subplan->plan_id, advisor->visited_subplans))
+	if (!plan || !path || bms_is_member(subplan->plan_id, advisor->visited_subplans))
 		return;
 	advisor->visited_subplans = bms_add_member(advisor->visited_subplans, subplan->plan_id);
 
 	forboth(param_id, subplan->parParam, argument, subplan->args)
 		note_outer_value(advisor, root, lfirst_int(param_id), lfirst(argument));
-	visit_block(advisor, subroot, path, subplan->subLinkType == EXISTS_SUBLINK);
+	visit_block(
+		advisor, subroot, path,
+		(Place){subplan->subLinkType == EXISTS_SUBLINK, .is_cached = is_subquery_cache(plan)});
 }
 
 static void
-visit_block(Advisor *advisor, PlannerInfo *root, Path *path, bool stops_at_match)
+visit_block(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 {
 	List *subplans = list_copy(root->init_plans);
 	ListCell *cell;
 
-	visit_path(advisor, root, path, stops_at_match);
+	visit_path(advisor, root, path, place);
 	query_tree_walker(root->parse, collect_subplans, &subplans, QTW_IGNORE_RC_SUBQUERIES);
 	foreach(cell, subplans)
 		visit_subplan(advisor, root, lfirst(cell));
+}
+
+static List *
+advise_on(const UserQuery *statement, Query *query)
+{
+	Advisor advisor = {plan_with_log(statement, query)};
+	PlannerInfo *root = advisor.log->root;
+	const char *citus_node = find_citus_node(advisor.log->plan);
+
+	check_user_privileges(statement, advisor.log->plan);
+
+	/* The paths that we saw are for empty stand-ins of the tables. */
+	if (citus_node)
+		return add_finding(
+			NIL,
+			&(Finding){.operation = "query", .node = citus_node, .reason = distributed_reason});
+	if (!root)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("another extension planned this query in place of the standard planner"));
+	visit_block(&advisor, root, chosen_path(root), (Place){0});
+	return advisor.findings;
 }
 
 Datum
@@ -393,13 +419,6 @@ skewsalt_advise(PG_FUNCTION_ARGS)
 
 	InitMaterializedSRF(fcinfo, 0);
 	foreach(cell, statement->queries)
-	{
-		Advisor advisor = {(ReturnSetInfo *) fcinfo->resultinfo,
-						   plan_with_log(statement, lfirst(cell))};
-		PlannerInfo *root = advisor.log->root;
-
-		check_user_privileges(statement, advisor.log->plan);
-		visit_block(&advisor, root, chosen_path(root), false);
-	}
+		return_findings((ReturnSetInfo *) fcinfo->resultinfo, advise_on(statement, lfirst(cell)));
 	return (Datum) 0;
 }

@@ -16,9 +16,12 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
+#include "diagnostics/citus.h"
 #include "diagnostics/display.h"
 #include "diagnostics/table_arguments.h"
 #include "stats/hot_keys.h"
+
+#define ASK_THE_SHARDS "Call skewsalt.hot_keys() on the shards, through run_command_on_shards()."
 
 PG_FUNCTION_INFO_V1(skewsalt_hot_keys);
 PG_FUNCTION_INFO_V1(skewsalt_hot_columns);
@@ -126,6 +129,11 @@ skewsalt_hot_keys(PG_FUNCTION_ARGS)
 	if (check_enable_rls(RelationGetRelid(table), InvalidOid, true) == RLS_ENABLED)
 		ereport(NOTICE, errmsg("row-level security hides the statistics of table \"%s\"",
 							   RelationGetRelationName(table)));
+	else if (list_member_oid(distributed_tables(), RelationGetRelid(table)))
+		ereport(NOTICE,
+				errmsg("table \"%s\" is distributed, so its statistics are in its shards",
+					   RelationGetRelationName(table)),
+				errhint(ASK_THE_SHARDS));
 	else
 		return_table_hot_keys((ReturnSetInfo *) fcinfo->resultinfo, table, columns);
 	relation_close(table, AccessShareLock);
@@ -193,6 +201,9 @@ skewsalt_hot_columns(PG_FUNCTION_ARGS)
 	MemoryContext caller_context;
 	ListCell *cell;
 
+	if (distributed_tables() != NIL)
+		ereport(NOTICE, errmsg("the statistics of distributed tables are in their shards"),
+				errhint(ASK_THE_SHARDS));
 	InitMaterializedSRF(fcinfo, 0);
 	caller_context = MemoryContextSwitchTo(table_context);
 	foreach(cell, relids)

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/string.h"
 #include <math.h>
 
 #include "optimizer/optimizer.h"
@@ -11,6 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "diagnostics/display.h"
+#include "planner/registry.h"
 
 #define BAR_WIDTH 30
 #define MAX_FIELDS 16
@@ -145,4 +147,15 @@ agg_node_name(AggStrategy strategy)
 	};
 
 	return names[strategy];
+}
+
+bool
+is_scan(const Plan *plan)
+{
+	const NodeEntry *entry = entry_of_plan(plan);
+	const char *name = core_node_name(nodeTag(plan));
+
+	if (entry)
+		return entry->operation == OPERATION_SCAN && ((const Scan *) plan)->scanrelid > 0;
+	return name && pg_str_endswith(name, " Scan");
 }

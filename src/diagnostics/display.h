@@ -29,4 +29,7 @@ extern Datum rounded_numeric(double number, int decimals);
 extern const char *core_node_name(NodeTag plan_type);
 extern const char *agg_node_name(AggStrategy strategy);
 
+/* Whether it is one of core's scans, or ours of a table. */
+extern bool is_scan(const Plan *plan);
+
 #endif

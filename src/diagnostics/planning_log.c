@@ -7,6 +7,8 @@
 #include "common/hashfn.h"
 
 #include "diagnostics/planning_log.h"
+#include "planner/doubt.h"
+#include "planner/eligibility.h"
 
 /* GEQO frees and rebuilds join rels, so a join is known by its inputs' relids. */
 typedef struct JoinKey
@@ -19,7 +21,7 @@ typedef struct JoinKey
 typedef struct JoinEntry
 {
 	JoinKey key;
-	Verdict *verdict;
+	LoggedVerdict *logged;
 } JoinEntry;
 
 /* For the statement that plan_with_log() is about to hand to the planner. */
@@ -61,17 +63,30 @@ obstacle_rank(const Verdict *verdict)
 	return verdict->refusal == REFUSAL_JOIN_TYPE ? 3 : 2;
 }
 
-static Verdict *
+static bool
+hides_hot_key(const Verdict *verdict, RelOptInfo *rel)
+{
+	return verdict->refusal == REFUSAL_SMALL_INPUT &&
+		   refuse_at_a_glance(verdict->root, &(PathOptions){0},
+							  worst_case_rows(verdict->root, rel)) != REFUSAL_SMALL_INPUT;
+}
+
+static LoggedVerdict *
 copy_verdict(const Verdict *verdict)
 {
-	Verdict *copy = palloc(sizeof(Verdict));
+	LoggedVerdict *logged = palloc(sizeof(LoggedVerdict));
+	Verdict *copy = &logged->verdict;
+	RelOptInfo *rel = verdict->operation == OPERATION_JOIN ? verdict->rel : verdict->outer_rel;
 
-	*copy = *verdict;
+	*logged = (LoggedVerdict){
+		*verdict,
+		rel->cheapest_total_path && IS_UPPER_REL(rel) ? rel->cheapest_total_path->rows : rel->rows,
+		hides_hot_key(verdict, rel)};
 	copy->outer_keys = copyObject(verdict->outer_keys);
 	copy->inner_keys = copyObject(verdict->inner_keys);
 	if (verdict->operation == OPERATION_JOIN)
 		copy->rel = copy->outer_rel = copy->inner_rel = NULL;
-	return copy;
+	return logged;
 }
 
 static void
@@ -84,8 +99,8 @@ log_join(PlanningLog *log, const Verdict *verdict)
 
 	if (!found)
 		entry->key = (JoinKey){key.root, bms_copy(key.lesser), bms_copy(key.greater)};
-	if (!found || obstacle_rank(verdict) < obstacle_rank(entry->verdict))
-		entry->verdict = copy_verdict(verdict);
+	if (!found || obstacle_rank(verdict) < obstacle_rank(&entry->logged->verdict))
+		entry->logged = copy_verdict(verdict);
 }
 
 static void
@@ -122,6 +137,8 @@ begin_log(Statement *statement, Query *query)
 	PlanningLog *log = pending_log;
 
 	pending_log = NULL;
+	if (log)
+		log->refusal = statement->refusal;
 	return log;
 }
 
@@ -164,33 +181,29 @@ plan_with_log(const UserQuery *statement, Query *query)
 		pending_log = NULL;
 	}
 	PG_END_TRY();
-
-	if (!log->root)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("another extension planned this query in place of the standard planner"));
 	return log;
 }
 
-const Verdict *
+const LoggedVerdict *
 find_join_verdict(PlanningLog *log, PlannerInfo *root, Relids a, Relids b)
 {
 	JoinKey key = make_join_key(root, a, b);
 	JoinEntry *entry = hash_search(log->joins, &key, HASH_FIND, NULL);
 
-	return entry ? entry->verdict : NULL;
+	return entry ? entry->logged : NULL;
 }
 
-const Verdict *
+const LoggedVerdict *
 find_grouping_verdict(PlanningLog *log, PlannerInfo *root, RelOptInfo *rel)
 {
 	ListCell *cell;
 
 	foreach(cell, log->groupings)
 	{
-		Verdict *verdict = lfirst(cell);
+		LoggedVerdict *logged = lfirst(cell);
 
-		if (verdict->root == root && verdict->rel == rel)
-			return verdict;
+		if (logged->verdict.root == root && logged->verdict.rel == rel)
+			return logged;
 	}
 	return NULL;
 }

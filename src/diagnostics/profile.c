@@ -9,9 +9,9 @@
 
 #include <math.h>
 
-#include "common/string.h"
 #include "executor/executor.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -19,6 +19,7 @@
 #include "utils/float.h"
 
 #include "diagnostics/display.h"
+#include "diagnostics/node_groups.h"
 #include "diagnostics/user_query.h"
 #include "planner/registry.h"
 #include "runtime/salted_node.h"
@@ -52,26 +53,25 @@ children_of(PlanState *node)
 	return children;
 }
 
-/* Lists the nodes from the top down.  Two nodes can share a subplan. */
-static bool
-list_nodes(PlanState *node, void *nodes)
+/* Lists the nodes from the top down, without a method that its parent never changed to. */
+static List *
+list_nodes(List *nodes, PlanState *node, bool is_optional)
 {
-	if (list_member_ptr(*(List **) nodes, node))
-		return false;
+	const NodeEntry *entry = entry_of_plan(node->plan);
+	List *children = children_of(node);
+	ListCell *cell;
+
+	check_stack_depth();
 	InstrEndLoop(node->instrument);
-	*(List **) nodes = lappend(*(List **) nodes, node);
-	return planstate_tree_walker(node, list_nodes, nodes);
-}
 
-static bool
-is_scan(Plan *plan)
-{
-	const NodeEntry *entry = entry_of_plan(plan);
-	const char *name = core_node_name(nodeTag(plan));
-
-	if (entry)
-		return entry->operation == OPERATION_SCAN && ((Scan *) plan)->scanrelid > 0;
-	return name && pg_str_endswith(name, " Scan");
+	/* Two nodes can share a subplan. */
+	if (list_member_ptr(nodes, node) || (is_optional && node->instrument->nloops == 0))
+		return nodes;
+	nodes = lappend(nodes, node);
+	foreach(cell, children)
+		nodes = list_nodes(nodes, lfirst(cell),
+						   entry && entry->count_method_changes && !entry->has_team);
+	return nodes;
 }
 
 /* NULL for a node that the profile leaves out. */
@@ -191,6 +191,23 @@ own_work(PlanState *node, int participant)
 	return work;
 }
 
+static Work
+group_work(const NodeGroup *group, int participant)
+{
+	Work total = {0};
+	ListCell *cell;
+
+	foreach(cell, group->nodes)
+	{
+		Work work = own_work(lfirst(cell), participant);
+
+		total.rows_in += work.rows_in;
+		total.rows_out += work.rows_out;
+		total.seconds += work.seconds;
+	}
+	return total;
+}
+
 /* A serial plan is shown beside the workers that it could have had. */
 static int
 count_workers(List *nodes)
@@ -228,13 +245,14 @@ max_to_median(const Work *work, int count)
 }
 
 static void
-return_node(ReturnSetInfo *result, int node_id, PlanState *node, int workers, double longest)
+return_group(ReturnSetInfo *result, int node_id, const NodeGroup *group, int workers,
+			 double longest)
 {
 	Work *work = palloc((workers + 1) * sizeof(Work));
 	double imbalance;
 
 	for (int participant = LEADER; participant < workers; participant++)
-		work[participant - LEADER] = own_work(node, participant);
+		work[participant - LEADER] = group_work(group, participant);
 	imbalance = max_to_median(work, workers + 1);
 
 	for (int participant = LEADER; participant < workers; participant++)
@@ -242,7 +260,7 @@ return_node(ReturnSetInfo *result, int node_id, PlanState *node, int workers, do
 		Work own = work[participant - LEADER];
 		NullableDatum row[] = {
 			{Int32GetDatum(node_id)},
-			text_field(node_label(node)),
+			text_field(group->label),
 			text_field(participant == LEADER ? "leader" : psprintf("worker %d", participant)),
 			{Int64GetDatum((int64) own.rows_in)},
 			{Int64GetDatum((int64) own.rows_out)},
@@ -258,25 +276,26 @@ return_node(ReturnSetInfo *result, int node_id, PlanState *node, int workers, do
 static void
 return_profile(ReturnSetInfo *result, PlanState *top)
 {
-	List *nodes = NIL;
-	int workers;
+	List *nodes = list_nodes(NIL, top, false);
+	int workers = count_workers(nodes);
+	List *groups = NIL;
 	double longest = 0;
 	ListCell *cell;
 
-	list_nodes(top, &nodes);
-	workers = count_workers(nodes);
 	foreach(cell, nodes)
 	{
-		if (!node_label(lfirst(cell)))
-			nodes = foreach_delete_current(nodes, cell);
+		const char *label = node_label(lfirst(cell));
+
+		if (label)
+			groups = add_to_node_group(groups, lfirst(cell), label);
 	}
-	foreach(cell, nodes)
+	foreach(cell, groups)
 	{
 		for (int participant = LEADER; participant < workers; participant++)
-			longest = Max(longest, own_work(lfirst(cell), participant).seconds);
+			longest = Max(longest, group_work(lfirst(cell), participant).seconds);
 	}
-	foreach(cell, nodes)
-		return_node(result, foreach_current_index(cell) + 1, lfirst(cell), workers, longest);
+	foreach(cell, groups)
+		return_group(result, foreach_current_index(cell) + 1, lfirst(cell), workers, longest);
 }
 
 static void

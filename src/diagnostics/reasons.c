@@ -10,6 +10,7 @@
 #include "commands/vacuum.h"
 #include "lib/stringinfo.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -19,21 +20,25 @@
 #include "diagnostics/activation.h"
 #include "diagnostics/display.h"
 #include "diagnostics/reasons.h"
+#include "settings.h"
 #include "stats/hot_keys.h"
 
 const Reason hot_window_reason = {
 	"hot window partition",
-	"One process sorts and scans the whole partition, which skewsalt does not cure. "
-	"Filter the hot key out, or use an aggregate instead."};
+	"The partition is sorted in parallel, but one process computes this function over all of it. "
+	"Filter the hot key out, or use a function and a frame that SaltedWindow splits."};
 const Reason hot_nested_loop_reason = {
-	"hot nested loop", "Each lookup is costed for an average key, which skewsalt does not cure. "
-					   "Filter the hot key out, or ask for a hash join with a SHUFFLE_HASH hint."};
+	"hot nested loop",
+	"A lookup of the hot key reads all its rows, and this loop cannot change its method. "
+	"Filter the hot key out, or ask for a hash join with a SHUFFLE_HASH hint."};
 const Reason hot_subquery_reason = {
 	"hot correlated subquery",
-	"Each run is costed for an average key, which skewsalt does not cure. "
+	"Each run for the hot key reads all its rows. The subquery is not cached if it is volatile, locks rows or "
+	"returns a record, if the statement looks cheap, or if skewsalt.enable_subquery is off. "
 	"Filter the hot key out, or rewrite the subquery as a join."};
-const Reason set_operation_reason = {"set operation",
-									 "Write UNION as SELECT DISTINCT over a UNION ALL."};
+const Reason distributed_reason = {
+	"distributed",
+	"Citus plans each task on a worker. Take a task's text from EXPLAIN (VERBOSE), and ask there."};
 
 /* Collects the user-defined functions of a query that have a property. */
 typedef struct FunctionSearch
@@ -188,6 +193,32 @@ how_to_try_ours(List *keys)
 	return "set skewsalt.force for this query";
 }
 
+KeySkew
+skew_of_keys(const Verdict *verdict, List *keys)
+{
+	const Query *block = verdict->root->parse;
+
+	/* The statistics describe the rows before they are grouped. */
+	if (keys == NIL ||
+		(verdict->operation == OPERATION_WINDOW && (block->groupClause || block->hasAggs)))
+		return (KeySkew){.has_statistics = true};
+	return estimate_key_skew(verdict->root, keys, NIL);
+}
+
+/* CREATE STATISTICS cannot describe what a subquery or a function returns. */
+static bool
+all_from_tables(PlannerInfo *root, List *columns)
+{
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		if (planner_rt_fetch(lfirst_node(Var, cell)->varno, root)->rtekind != RTE_RELATION)
+			return false;
+	}
+	return true;
+}
+
 /* The planner was offered a salted path, and found another cheaper. */
 static Reason
 cost_reason(const Verdict *verdict, Query *query)
@@ -198,19 +229,17 @@ cost_reason(const Verdict *verdict, Query *query)
 	bool unknown = false;
 	ListCell *cell;
 
-	/* Without GROUP BY, a DISTINCT or ordered aggregate has the whole input as one hot group. */
-	bool hot = verdict->operation == OPERATION_AGGREGATE && !verdict->outer_keys &&
-			   verdict->root->numOrderedAggs > 0;
+	/* Without keys, a window or a DISTINCT or ordered aggregate has its input as one hot group. */
+	bool hot = !verdict->outer_keys &&
+			   (verdict->operation == OPERATION_WINDOW ||
+				(verdict->operation == OPERATION_AGGREGATE && verdict->root->numOrderedAggs > 0));
 
 	for (int side = 0; side < lengthof(sides); side++)
 	{
-		if (sides[side])
-		{
-			KeySkew skew = estimate_key_skew(verdict->root, sides[side], NIL);
+		KeySkew skew = skew_of_keys(verdict, sides[side]);
 
-			hot |= skew.hot_keys != NIL;
-			unknown |= !skew.has_statistics;
-		}
+		hot |= skew.hot_keys != NIL;
+		unknown |= !skew.has_statistics;
 	}
 
 	if (hot && verdict->serial_cause != SERIAL_NONE)
@@ -223,9 +252,15 @@ cost_reason(const Verdict *verdict, Query *query)
 			return reason;
 	}
 	if (hot)
-		return (Reason){"cost",
-						psprintf("The planner expects its own plan to be faster. To try ours, %s.",
-								 how_to_try_ours(keys))};
+		return (Reason){
+			"cost",
+			psprintf("The planner expects its own plan to %s. To try ours, %s.",
+					 verdict->root->parse->limitCount ? "reach the LIMIT sooner" : "be faster",
+					 how_to_try_ours(keys))};
+	if (unknown && !all_from_tables(verdict->root, columns))
+		return (Reason){"unknown skew",
+						"The key comes from a subquery or a function, and so has no statistics. "
+						"To try our plan, set skewsalt.force for this query."};
 	if (unknown)
 		return (Reason){
 			"unknown skew",
@@ -236,15 +271,71 @@ cost_reason(const Verdict *verdict, Query *query)
 }
 
 Reason
-reason_for_verdict(const Verdict *verdict, bool chosen, Query *query)
+reason_not_chosen(const LoggedVerdict *logged, Query *query)
 {
-	if (!chosen)
-		return verdict->refusal != REFUSAL_NONE ? refusal_reason(verdict->refusal, query) :
-												  cost_reason(verdict, query);
+	const Verdict *verdict = &logged->verdict;
 
-	/* Calling advise() loaded the library, so this plan may not be the one that the user saw. */
-	if (!is_activated())
-		return (Reason){"not activated", "Run SELECT skewsalt.activate(): new connections do not "
-										 "load skewsalt, and so do not get this plan."};
-	return serial_reason(verdict->serial_cause, query);
+	if (logged->hides_hot_key)
+		return (Reason){
+			"average key",
+			"The planner expects few rows, as for an average key, but a hot key would bring "
+			"many more. Filter on the key's own value, or add a SKEW hint."};
+	if (verdict->refusal == REFUSAL_SMALL_INPUT)
+		return (Reason){
+			refusal_text(verdict->refusal)->name,
+			psprintf(
+				"Nothing, if the planner's estimate of rows=%.0f is about right. Otherwise run ANALYZE, or add a SKEW hint.",
+				logged->rows)};
+	if (verdict->refusal != REFUSAL_NONE)
+		return refusal_reason(verdict->refusal, query);
+	return cost_reason(verdict, query);
+}
+
+Reason
+set_operation_reason(const PlanningLog *log)
+{
+	if (log->refusal != REFUSAL_NONE)
+		return refusal_reason(log->refusal, log->query);
+	if (!skewsalt_enable_aggregate)
+		return refusal_reason(REFUSAL_NODE_DISABLED, log->query);
+	return (Reason){"set operation",
+					"Core's form seemed about as cheap, or the operation cannot be run as a "
+					"grouping. If it can, skewsalt.force picks ours."};
+}
+
+/* Calling advise() loaded the library, so this plan may not be the one that the user saw. */
+static Reason
+unless_inactive(Reason reason)
+{
+	if (is_activated())
+		return reason;
+	return (Reason){"not activated", "Run SELECT skewsalt.activate(): new connections do not "
+									 "load skewsalt, and so do not get this plan."};
+}
+
+Reason
+adaptive_reason(void)
+{
+	return unless_inactive((Reason){
+		"adaptive",
+		"Nothing: it starts as a nested loop, and changes to a salted hash join if that becomes cheaper."});
+}
+
+Reason
+reason_held_back(const Verdict *verdict, const Path *path, bool in_workers, Query *query)
+{
+	if (in_workers)
+		return unless_inactive((Reason){0});
+	if (verdict->serial_cause != SERIAL_NONE)
+		return unless_inactive(serial_reason(verdict->serial_cause, query));
+	if (path->rows * parallel_tuple_cost < parallel_setup_cost)
+		return unless_inactive((Reason){
+			"serial by cost",
+			"Nothing, or lower parallel_setup_cost: the work seems too small to start workers for."});
+	return unless_inactive((Reason){
+		"many rows to gather",
+		psprintf(
+			"The planner expects %.0f rows, and workers would have to send each to the leader. If far fewer come, "
+			"use CREATE STATISTICS on the keys and run ANALYZE. Otherwise lower parallel_tuple_cost.",
+			path->rows)});
 }

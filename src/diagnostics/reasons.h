@@ -5,7 +5,8 @@
 #ifndef SKEWSALT_DIAGNOSTICS_REASONS_H
 #define SKEWSALT_DIAGNOSTICS_REASONS_H
 
-#include "planner/verdict.h"
+#include "diagnostics/planning_log.h"
+#include "stats/hot_keys.h"
 
 /* docs/troubleshooting.md lists each name.  Both are NULL if nothing is amiss. */
 typedef struct Reason
@@ -17,9 +18,21 @@ typedef struct Reason
 extern const Reason hot_window_reason;
 extern const Reason hot_nested_loop_reason;
 extern const Reason hot_subquery_reason;
-extern const Reason set_operation_reason;
+extern const Reason distributed_reason;
 
-/* What kept a salted node out of the query's plan or, if it was chosen, what holds it back. */
-extern Reason reason_for_verdict(const Verdict *verdict, bool chosen, Query *query);
+extern Reason adaptive_reason(void);
+
+/* Why a set operation is still in core's form. */
+extern Reason set_operation_reason(const PlanningLog *log);
+
+/* What kept a salted node out of the query's plan. */
+extern Reason reason_not_chosen(const LoggedVerdict *logged, Query *query);
+
+/* What holds back the salted path that was chosen. */
+extern Reason reason_held_back(const Verdict *verdict, const Path *path, bool in_workers,
+							   Query *query);
+
+/* The skew that the verdict's operation meets in these keys, which may be NIL. */
+extern KeySkew skew_of_keys(const Verdict *verdict, List *keys);
 
 #endif

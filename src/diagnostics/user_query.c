@@ -103,10 +103,11 @@ unwrap_utilities(UserQuery *statement)
 	}
 }
 
+/* Core never makes an empty list, and other extensions rely on that. */
 static ParamListInfo
 null_parameters(const UserQuery *statement)
 {
-	ParamListInfo params = makeParamList(statement->nparams);
+	ParamListInfo params = statement->nparams > 0 ? makeParamList(statement->nparams) : NULL;
 
 	for (int i = 0; i < statement->nparams; i++)
 		params->params[i] = (ParamExternData){
