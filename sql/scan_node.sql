@@ -35,6 +35,8 @@ SELECT same_rows(query, 'SaltedScan', '^serial$|^4 workers$|idle leader$') FROM 
     ('SELECT count(*) FROM facts WHERE n > 2'),
     ('SELECT word, sum(amount) FILTER (WHERE id > 9) FROM facts WHERE n > 2 GROUP BY word HAVING max(k) > 3'),
     ('SELECT count(*) FROM facts WHERE n > 2 GROUP BY GROUPING SETS (word, k)'),
+    ('SELECT * FROM facts WHERE n > 2 ORDER BY amount DESC LIMIT 5'),
+    ('SELECT * FROM parts WHERE n > 2 ORDER BY amount DESC LIMIT 5'),
     ('SELECT id, amount * 2 FROM facts WHERE word LIKE ''%1%'' ORDER BY amount DESC LIMIT 5'),
     ('SELECT kind, max(word) FROM facts LEFT JOIN kinds USING (k) WHERE n > 2 AND (kind IS NULL OR id > kind) GROUP BY 1'),
     ('SELECT max(a.word || b.word) FROM facts a JOIN facts b ON a.id = b.id + 1 WHERE a.n > 2 AND b.n > 2'),
@@ -52,6 +54,9 @@ DROP INDEX facts_id_idx;
 -- At the top of a plan, the rows come in the table's order.
 SELECT salted_nodes('SELECT id, word FROM facts WHERE n = 2 AND k = 1');
 SELECT id, word FROM facts WHERE n = 2 AND k = 1;
+
+CREATE TABLE copied AS SELECT * FROM facts WHERE n = 2;
+SELECT salted_nodes('CREATE TABLE again AS SELECT * FROM facts WHERE n = 2'), count(*), sum(amount) FROM copied;
 
 -- A caller that stops at the first row meets no error of a later one.
 SELECT salted_nodes('SELECT id FROM facts WHERE digits::int > 1');
@@ -88,4 +93,4 @@ RESET skewsalt.enable_aggregate;
 SET skewsalt.force = on;
 SELECT salted_nodes('SELECT word, sum(amount) FROM facts WHERE n > 2 GROUP BY 1');
 
-DROP TABLE facts, kinds, parts;
+DROP TABLE copied, facts, kinds, parts;

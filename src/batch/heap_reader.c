@@ -85,12 +85,14 @@ take_listed_tuples(HeapReader *reader, HeapScanDesc scan, int first, int max_row
 	Page page = BufferGetPage(scan->rs_cbuf);
 	int count = Min((int) scan->rs_ntuples - first, max_rows - reader->ntuples);
 	HeapTupleHeader *tuples = reader->tuples + reader->ntuples;
+	uint32 *lengths = reader->lengths + reader->ntuples;
 
 	for (int i = 0; i < count; i++)
 	{
 		ItemId item = PageGetItemId(page, scan->rs_vistuples[first + i]);
 
 		tuples[i] = (HeapTupleHeader) PageGetItem(page, item);
+		lengths[i] = ItemIdGetLength(item);
 		prefetch(&tuples[i]->t_infomask);
 	}
 	reader->ntuples += count;
@@ -158,6 +160,7 @@ take_tuple(HeapReader *reader, TupleTableSlot *slot, int max_pins)
 		pin_page(reader, buffer);
 		pinned = true;
 	}
+	reader->lengths[reader->ntuples] = tuple->t_len;
 	reader->tuples[reader->ntuples++] =
 		pinned ? tuple->t_data :
 				 memcpy(arena_alloc(reader->copies, tuple->t_len, MAXIMUM_ALIGNOF), tuple->t_data,
@@ -215,6 +218,7 @@ take_minimal_tuple(HeapReader *reader, TupleTableSlot *slot)
 
 	Assert(TTS_IS_MINIMALTUPLE(slot));
 	memcpy(copy + MINIMAL_TUPLE_OFFSET, tuple, tuple->t_len);
+	reader->lengths[reader->ntuples] = MINIMAL_TUPLE_OFFSET + tuple->t_len;
 	reader->tuples[reader->ntuples++] = (HeapTupleHeader) copy;
 }
 

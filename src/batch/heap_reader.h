@@ -15,6 +15,7 @@ typedef struct HeapReader
 {
 	int ntuples;
 	HeapTupleHeader tuples[BATCH_ROWS];
+	uint32 lengths[BATCH_ROWS];
 
 	int npins;
 	Buffer pins[MAX_PINS];

@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "batch/heap_reader.h"
 #include "batch/input.h"
 
 static ScanSource *
@@ -34,19 +35,12 @@ find_source(List *sources, PlanState *member)
 static void
 create_sources(BatchInput *input, PlanState *parent)
 {
-	AppendState *append = IsA(input->child, AppendState) ? (AppendState *) input->child : NULL;
 	MemoryContext context = CurrentMemoryContext;
 	MemoryContext scratch =
 		AllocSetContextCreate(context, "skewsalt comparison", ALLOCSET_SMALL_SIZES);
 	Size limit = MemoryContextMemAllocated(context, false) +
 				 Max(get_hash_memory_limit() / 8, BATCH_VALUE_BYTES);
 	List *sources = NIL;
-
-	if (append && append->as_nplans > 0 && append->as_nasyncplans == 0)
-		input->append = append;
-	input->nmembers = input->append ? append->as_nplans : 1;
-	input->members = input->append ? append->appendplans : &input->child;
-	input->sources = palloc0(input->nmembers * sizeof(ScanSource *));
 
 	for (int i = 0; i < input->nmembers; i++)
 	{
@@ -60,7 +54,7 @@ create_sources(BatchInput *input, PlanState *parent)
 
 		if (input->sources[i] == NULL && MemoryContextMemAllocated(context, false) < limit)
 		{
-			input->sources[i] = scan_source_create(input->members[i], parent);
+			input->sources[i] = scan_source_create(input->members[i], parent, false);
 			sources = lappend(sources, input->sources[i]);
 		}
 	}
@@ -84,8 +78,21 @@ unbounded_columns(TupleDesc row_type)
 	return columns;
 }
 
-BatchInput *
-batch_input_create(CustomScanState *parent, Plan *child, int eflags)
+static void
+list_members(BatchInput *input)
+{
+	AppendState *append = IsA(input->child, AppendState) ? (AppendState *) input->child : NULL;
+
+	if (append && append->as_nplans > 0 && append->as_nasyncplans == 0)
+		input->append = append;
+	input->nmembers = input->append ? append->as_nplans : 1;
+	input->members = input->append ? append->appendplans : &input->child;
+	input->sources = palloc0(input->nmembers * sizeof(ScanSource *));
+}
+
+/* Makes all but the sources. */
+static BatchInput *
+open_child(CustomScanState *parent, Plan *child, int eflags)
 {
 	BatchInput *input = palloc0(sizeof(BatchInput));
 	EState *estate = parent->ss.ps.state;
@@ -107,7 +114,58 @@ batch_input_create(CustomScanState *parent, Plan *child, int eflags)
 	input->copied_values = arena_create();
 	input->copied_sieve = sieve_create(NULL, NULL);
 
+	list_members(input);
+	return input;
+}
+
+BatchInput *
+batch_input_create(CustomScanState *parent, Plan *child, int eflags)
+{
+	BatchInput *input = open_child(parent, child, eflags);
+
 	create_sources(input, &parent->ss.ps);
+	return input;
+}
+
+static bool
+returns_stored_tuples(PlanState *node)
+{
+	return heap_reader_supports(node) && node->ps_ProjInfo == NULL && scan_source_supports(node);
+}
+
+/* Succeeds if no member projects and all are alike. */
+static bool
+share_source_of_tuples(BatchInput *input, PlanState *parent)
+{
+	ScanSource *source;
+
+	for (int i = 0; i < input->nmembers; i++)
+	{
+		if (!returns_stored_tuples(input->members[i]))
+			return false;
+	}
+
+	source = scan_source_create(input->members[0], parent, true);
+	for (int i = 0; i < input->nmembers; i++)
+	{
+		if (!scan_source_serves(source, input->members[i]))
+			return false;
+	}
+
+	for (int i = 0; i < input->nmembers; i++)
+		input->sources[i] = source;
+	input->slicer->sized_columns = NULL;
+	return true;
+}
+
+BatchInput *
+batch_input_create_for_slots(CustomScanState *parent, Plan *child, int eflags)
+{
+	BatchInput *input = open_child(parent, child, eflags);
+
+	input->gives_tuples = input->ncolumns > 0 && share_source_of_tuples(input, &parent->ss.ps);
+	if (!input->gives_tuples)
+		create_sources(input, &parent->ss.ps);
 	return input;
 }
 

@@ -17,7 +17,8 @@ typedef struct BatchInput
 	Arena *values;	/* the slicer's, for what the caller computes from a batch */
 	int batch_size;
 	bool exhausted;
-	bool filtered; /* its rows depend on a key filter, so they must not be kept over a rescan */
+	bool gives_tuples; /* its batches have one column, of HeapTuples, in place of the child's */
+	bool filtered;	   /* its rows depend on a key filter, so they must not be kept over a rescan */
 
 	/* The nodes that we read: the child, or its members if it is an Append that we drive. */
 	AppendState *append;
@@ -33,6 +34,10 @@ typedef struct BatchInput
 
 /* Initializes the child plan and lists it in the parent's custom_ps. */
 extern BatchInput *batch_input_create(CustomScanState *parent, Plan *child, int eflags);
+
+/* The same for a parent that puts the rows in slots, and can take whole tuples: see gives_tuples.
+ */
+extern BatchInput *batch_input_create_for_slots(CustomScanState *parent, Plan *child, int eflags);
 
 /*
  * Allows the input to drop the rows whose value in a zero-based column fails the filter, as far

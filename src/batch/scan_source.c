@@ -35,6 +35,7 @@ struct ScanSource
 	Slicer *passed;			   /* the scanned rows that passed the sieve */
 	BatchExpr *outputs;
 	Batch *projected;
+	HeapTupleData *tuples; /* if these are given in place of the outputs */
 };
 
 /* Whether an expression reads the tuple itself rather than its columns. */
@@ -101,7 +102,7 @@ scan_source_serves(const ScanSource *source, PlanState *node)
 }
 
 static void
-compile_expressions(ScanSource *source, PlanState *node, PlanState *parent)
+compile_expressions(ScanSource *source, PlanState *node, List *outputs, PlanState *parent)
 {
 	Evaluator *evaluator = evaluator_create(parent, scan_type_of(node), 1, source->passed->values);
 	int nsubplans = list_length(parent->subPlan);
@@ -109,19 +110,18 @@ compile_expressions(ScanSource *source, PlanState *node, PlanState *parent)
 
 	foreach(cell, node->plan->qual)
 		sieve_add_condition(source->sieve, evaluator, lfirst(cell));
-	source->outputs =
-		batch_expr_compile_all(evaluator, get_tlist_exprs(node->plan->targetlist, true), NULL);
+	source->outputs = batch_expr_compile_all(evaluator, outputs, NULL);
 
 	/* The node lists the same subplans, so it explains them and tells them of new parameters. */
 	parent->subPlan = list_truncate(parent->subPlan, nsubplans);
 }
 
 ScanSource *
-scan_source_create(PlanState *node, PlanState *parent)
+scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
 {
 	ScanSource *source = palloc0(sizeof(ScanSource));
-	Bitmapset *columns =
-		referenced_columns((Node *) list_make2(node->plan->targetlist, node->plan->qual));
+	List *outputs = gives_tuples ? NIL : get_tlist_exprs(node->plan->targetlist, true);
+	Bitmapset *columns = referenced_columns((Node *) list_make2(outputs, node->plan->qual));
 	int natts = scan_type_of(node)->natts;
 
 	source->signature = signature_of(node);
@@ -129,18 +129,19 @@ scan_source_create(PlanState *node, PlanState *parent)
 	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
 		source->scanned->columns[c] = column_create();
 	if (subquery_of(node))
-		source->subquery = scan_source_create(subquery_of(node), parent);
+		source->subquery = scan_source_create(subquery_of(node), parent, false);
 	else if (!is_batch_node(node))
 	{
 		source->heap = heap_reader_create();
 		source->deformer = deformer_create(source->scanned);
 	}
 
-	source->output_columns = referenced_columns((Node *) node->plan->targetlist);
+	source->output_columns = referenced_columns((Node *) outputs);
 	source->sieve = sieve_create(source->deformer, source->output_columns);
 	source->passed = slicer_create(natts, NULL);
-	source->projected = batch_create_view(list_length(node->plan->targetlist));
-	compile_expressions(source, node, parent);
+	source->projected = gives_tuples ? batch_create(1) : batch_create_view(list_length(outputs));
+	source->tuples = gives_tuples ? palloc0(BATCH_ROWS * sizeof(HeapTupleData)) : NULL;
+	compile_expressions(source, node, outputs, parent);
 	return source;
 }
 
@@ -221,6 +222,20 @@ project_slice(ScanSource *source)
 }
 
 static void
+list_passing_tuples(ScanSource *source)
+{
+	const Selection *passed = &source->selection;
+
+	for (int i = 0; i < passed->count; i++)
+	{
+		source->tuples[i].t_data = source->heap->tuples[passed->rows[i]];
+		source->tuples[i].t_len = source->heap->lengths[passed->rows[i]];
+		source->projected->columns[0].values[i] = PointerGetDatum(&source->tuples[i]);
+	}
+	source->projected->nrows = passed->count;
+}
+
+static void
 drop_batch(ScanSource *source)
 {
 	slicer_start(source->passed, NULL);
@@ -243,8 +258,15 @@ scan_source_next(ScanSource *source, PlanState *node, int max_rows)
 		Batch *batch = read_tuples(source, node, max_rows);
 
 		ended = batch == NULL;
-		slicer_start(source->passed, ended ? NULL : keep_passing_rows(source, node, batch));
-		project_slice(source);
+		if (!ended)
+			batch = keep_passing_rows(source, node, batch);
+		if (!ended && source->tuples)
+			list_passing_tuples(source);
+		else
+		{
+			slicer_start(source->passed, batch);
+			project_slice(source);
+		}
 	}
 	if (ended)
 		drop_batch(source);

@@ -14,8 +14,11 @@ typedef struct ScanSource ScanSource;
 extern bool scan_source_supports(PlanState *node);
 extern bool scan_source_supports_expressions(const Plan *plan);
 
-/* A source is made from one node, and serves all that are alike, such as a table's partitions. */
-extern ScanSource *scan_source_create(PlanState *node, PlanState *parent);
+/*
+ * A source is made from one node, and serves all that are alike, such as a table's partitions. With
+ * gives_tuples, the node must be a heap scan, and the only output is a HeapTuple for each row.
+ */
+extern ScanSource *scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples);
 extern bool scan_source_serves(const ScanSource *source, PlanState *node);
 
 /*

@@ -14,7 +14,6 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/syscache.h"
 
@@ -86,54 +85,6 @@ is_large_filtered_scan(const Search *search, Plan *plan)
 	return total > 0 && total >= skewsalt_min_scan_rows;
 }
 
-static bool
-collect_outer_columns(Node *node, Bitmapset **columns)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var) && ((Var *) node)->varno == OUTER_VAR)
-		*columns = bms_add_member(*columns, ((Var *) node)->varattno);
-	return expression_tree_walker(node, collect_outer_columns, columns);
-}
-
-/* The columns of its outer input that an Agg, a Hash Join or a Nested Loop reads. */
-static Bitmapset *
-outer_columns_read(Plan *parent)
-{
-	List *exprs = list_make2(parent->targetlist, parent->qual);
-	Bitmapset *columns = NULL;
-	ListCell *cell;
-
-	foreach(cell, IsA(parent, Agg) ? lcons(parent, list_copy(((Agg *) parent)->chain)) : NIL)
-	{
-		Agg *grouping = lfirst_node(Agg, cell);
-
-		for (int i = 0; i < grouping->numCols; i++)
-			columns = bms_add_member(columns, grouping->grpColIdx[i]);
-	}
-	if (!IsA(parent, Agg))
-		exprs = lappend(exprs, ((Join *) parent)->joinqual);
-	if (IsA(parent, HashJoin))
-		exprs = lappend(lappend(exprs, ((HashJoin *) parent)->hashclauses),
-						((HashJoin *) parent)->hashkeys);
-	foreach(cell, IsA(parent, NestLoop) ? ((NestLoop *) parent)->nestParams : NIL)
-		exprs = lappend(exprs, lfirst_node(NestLoopParam, cell)->paramval);
-
-	collect_outer_columns((Node *) exprs, &columns);
-	return columns;
-}
-
-/* Core lets some parents take a scan's whole tuple, as they deform only what they need. */
-static Bitmapset *
-unread_columns(Plan *parent, Plan *scan)
-{
-	if (parent == NULL || IsA(scan, Append) || scan->targetlist == NIL ||
-		!(IsA(parent, Agg) || IsA(parent, HashJoin) || IsA(parent, NestLoop)))
-		return NULL;
-	return bms_del_members(bms_add_range(NULL, 1, list_length(scan->targetlist)),
-						   outer_columns_read(parent));
-}
-
 static Plan *
 note_node_id(Plan *plan, void *last_id)
 {
@@ -141,22 +92,20 @@ note_node_id(Plan *plan, void *last_id)
 	return plan;
 }
 
-/* All of the plan's rows are wanted, by the parent or, if that is NULL, by the statement's caller.
- */
+/* All of the plan's rows are wanted.  Returns the plan, or a SaltedScan above it. */
 static Plan *
-search_plan(Search *search, Plan *parent, Plan *plan)
+search_plan(Search *search, Plan *plan)
 {
 	check_stack_depth();
 	if (is_large_filtered_scan(search, plan))
 	{
 		if (search->last_node_id == 0)
 			walk_statement(search->statement, note_node_id, &search->last_node_id);
-		return make_salted_scan(plan, unread_columns(parent, plan), ++search->last_node_id,
-								search->may_stop_early);
+		return make_salted_scan(plan, ++search->last_node_id, search->may_stop_early);
 	}
 
 	if (IsA(plan, Gather) || IsA(plan, HashJoin) || IsA(plan, NestLoop))
-		outerPlan(plan) = search_plan(search, plan, outerPlan(plan));
+		outerPlan(plan) = search_plan(search, outerPlan(plan));
 	return plan;
 }
 
@@ -169,13 +118,13 @@ search_below(Plan *plan, void *search)
 	if (IsA(plan, Sort) || IsA(plan, Hash) ||
 		(IsA(plan, Agg) &&
 		 (((Agg *) plan)->aggstrategy == AGG_PLAIN || ((Agg *) plan)->aggstrategy == AGG_HASHED)))
-		outerPlan(plan) = search_plan(search, plan, outerPlan(plan));
+		outerPlan(plan) = search_plan(search, outerPlan(plan));
 
 	/* A salted node reads its own scans in batches, but not those below a join of core's. */
 	foreach(cell, entry && entry->has_team ? ((CustomScan *) plan)->custom_plans : NIL)
 	{
 		if (IsA(lfirst(cell), HashJoin) || IsA(lfirst(cell), NestLoop))
-			search_plan(search, plan, lfirst(cell));
+			search_plan(search, lfirst(cell));
 	}
 	return plan;
 }
@@ -198,5 +147,5 @@ add_salted_scans(PlannedStmt *statement)
 	search.may_stop_early = true;
 	if ((options & CURSOR_OPT_PARALLEL_OK) &&
 		!(options & (CURSOR_OPT_SCROLL | CURSOR_OPT_FAST_PLAN)))
-		statement->planTree = search_plan(&search, NULL, statement->planTree);
+		statement->planTree = search_plan(&search, statement->planTree);
 }

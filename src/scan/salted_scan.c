@@ -5,15 +5,17 @@
  * Its child is core's own scan, or an Append of scans, so sharing pages among workers, pruning and
  * EXPLAIN all stay as they are.  The node only reads that child through a BatchInput.  It returns
  *the same rows in the same order, and evaluates nothing of its own.
+ *
+ * A scan that does not project gives its parent the stored tuple, which a sort copies whole and an
+ * aggregate deforms only in part.  So does this node, since forming a tuple again would cost more
+ * than the batches save.
  */
 #include "postgres.h"
 
 #include "access/parallel.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 
-#include "batch/batch_node.h"
 #include "batch/input.h"
 #include "scan/salted_scan.h"
 
@@ -21,7 +23,6 @@ typedef struct SaltedScan
 {
 	CustomScanState css;
 	BatchInput *input;
-	int *positions; /* of the input's columns in our target list */
 	bool may_stop_early;
 
 	Batch *batch;
@@ -35,20 +36,14 @@ begin(CustomScanState *state, EState *estate, int eflags)
 {
 	SaltedScan *self = (SaltedScan *) state;
 	CustomScan *plan = castNode(CustomScan, state->ss.ps.plan);
-	ListCell *cell;
 
-	self->input = batch_input_create(state, outerPlan(plan), eflags);
+	self->input = batch_input_create_for_slots(state, outerPlan(plan), eflags);
 	self->may_stop_early = boolVal(linitial(plan->custom_private));
+	if (self->input->gives_tuples)
+		ExecInitResultSlot(&state->ss.ps, &TTSOpsHeapTuple);
 
-	ExecStoreAllNullTuple(state->ss.ps.ps_ResultTupleSlot);
-	self->positions = palloc(self->input->ncolumns * sizeof(int));
-	foreach(cell, plan->scan.plan.targetlist)
-	{
-		Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
-
-		if (IsA(column, Var))
-			self->positions[column->varattno - 1] = foreach_current_index(cell);
-	}
+	/* If it does not read ahead, it returns its child's slots. */
+	state->ss.ps.resultopsfixed = !self->may_stop_early;
 }
 
 /*
@@ -63,18 +58,13 @@ may_read_ahead(const SaltedScan *self)
 }
 
 static TupleTableSlot *
-next_row_of_child(SaltedScan *self)
+store_columns(TupleTableSlot *slot, const Batch *batch, int row)
 {
-	TupleTableSlot *slot = self->css.ss.ps.ps_ResultTupleSlot;
-	TupleTableSlot *row = ExecProcNode(self->input->child);
-
-	if (TupIsNull(row))
-		return NULL;
-	slot_getallattrs(row);
-	for (int c = 0; c < self->input->ncolumns; c++)
+	ExecClearTuple(slot);
+	for (int c = 0; c < batch->ncolumns; c++)
 	{
-		slot->tts_values[self->positions[c]] = row->tts_values[c];
-		slot->tts_isnull[self->positions[c]] = row->tts_isnull[c];
+		slot->tts_values[c] = batch->columns[c].values[row];
+		slot->tts_isnull[c] = batch->columns[c].nulls[row];
 	}
 	return ExecStoreVirtualTuple(slot);
 }
@@ -83,31 +73,29 @@ static TupleTableSlot *
 next_row(CustomScanState *state)
 {
 	SaltedScan *self = (SaltedScan *) state;
-	TupleTableSlot *slot = ExecClearTuple(state->ss.ps.ps_ResultTupleSlot);
-	const Batch *batch = self->batch;
-	int row = self->next_row;
+	TupleTableSlot *slot = state->ss.ps.ps_ResultTupleSlot;
+	int row;
 
-	if (unlikely(batch == NULL || row == batch->nrows))
+	if (unlikely(self->batch == NULL || self->next_row == self->batch->nrows))
 	{
 		if (!self->decided)
 			self->reads_ahead = may_read_ahead(self);
 		self->decided = true;
 		if (!self->reads_ahead)
-			return next_row_of_child(self);
+			return ExecProcNode(self->input->child);
 
-		batch = self->batch = batch_input_next(self->input);
-		row = 0;
-		if (batch == NULL)
+		ExecClearTuple(slot);
+		self->batch = batch_input_next(self->input);
+		self->next_row = 0;
+		if (self->batch == NULL)
 			return NULL;
 	}
 
-	for (int c = 0; c < batch->ncolumns; c++)
-	{
-		slot->tts_values[self->positions[c]] = batch->columns[c].values[row];
-		slot->tts_isnull[self->positions[c]] = batch->columns[c].nulls[row];
-	}
-	self->next_row = row + 1;
-	return ExecStoreVirtualTuple(slot);
+	row = self->next_row++;
+	if (self->input->gives_tuples)
+		return ExecStoreHeapTuple((HeapTuple) DatumGetPointer(self->batch->columns[0].values[row]),
+								  slot, false);
+	return store_columns(slot, self->batch, row);
 }
 
 static void
@@ -141,40 +129,24 @@ create_state(CustomScan *scan)
 
 const CustomScanMethods salted_scan_methods = {"SaltedScan", create_state};
 
-/* Sets the node's two target lists, and shortens that of its input. */
-static void
-connect_columns(CustomScan *scan, const Bitmapset *unread)
+static List *
+columns_by_position(List *tlist, int varno)
 {
-	Plan *plan = &scan->scan.plan;
-	Plan *input = outerPlan(plan);
-	List *columns = input->targetlist;
+	List *columns = NIL;
 	ListCell *cell;
 
-	plan->targetlist = input->targetlist = NIL;
-	foreach(cell, columns)
+	foreach(cell, tlist)
 	{
-		TargetEntry *output = flatCopyTargetEntry(lfirst(cell));
-		TargetEntry *read = flatCopyTargetEntry(output);
-		Node *expr = (Node *) output->expr;
+		TargetEntry *entry = flatCopyTargetEntry(lfirst(cell));
 
-		plan->targetlist = lappend(plan->targetlist, output);
-		if (IsA(expr, Var) && bms_is_member(output->resno, unread))
-		{
-			output->expr =
-				(Expr *) makeNullConst(exprType(expr), exprTypmod(expr), exprCollation(expr));
-			continue;
-		}
-
-		read->resno = (AttrNumber) (list_length(input->targetlist) + 1);
-		input->targetlist = lappend(input->targetlist, read);
-		scan->custom_scan_tlist =
-			append_column(scan->custom_scan_tlist, makeVarFromTargetEntry(OUTER_VAR, read));
-		output->expr = (Expr *) makeVarFromTargetEntry(INDEX_VAR, read);
+		entry->expr = (Expr *) makeVarFromTargetEntry(varno, entry);
+		columns = lappend(columns, entry);
 	}
+	return columns;
 }
 
 Plan *
-make_salted_scan(Plan *input, const Bitmapset *unread, int plan_node_id, bool may_stop_early)
+make_salted_scan(Plan *input, int plan_node_id, bool may_stop_early)
 {
 	CustomScan *scan = makeNode(CustomScan);
 	Plan *plan = &scan->scan.plan;
@@ -188,7 +160,8 @@ make_salted_scan(Plan *input, const Bitmapset *unread, int plan_node_id, bool ma
 	outerPlan(plan) = input;
 	innerPlan(plan) = NULL;
 
-	connect_columns(scan, unread);
+	plan->targetlist = columns_by_position(input->targetlist, INDEX_VAR);
+	scan->custom_scan_tlist = columns_by_position(input->targetlist, OUTER_VAR);
 	scan->custom_private = list_make1(makeBoolean(may_stop_early));
 	scan->methods = &salted_scan_methods;
 	return plan;

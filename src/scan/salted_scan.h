@@ -10,11 +10,9 @@
 extern const CustomScanMethods salted_scan_methods;
 
 /*
- * A node that returns the rows of a finished plan.  The unread columns, counted from 1, are taken
- * out of that plan and returned as NULL.  may_stop_early says that the statement's caller decides
- * how many rows are read.
+ * A node that returns the rows of a finished plan.  may_stop_early says that the statement's caller
+ * decides how many of them are read.
  */
-extern Plan *make_salted_scan(Plan *input, const Bitmapset *unread, int plan_node_id,
-							  bool may_stop_early);
+extern Plan *make_salted_scan(Plan *input, int plan_node_id, bool may_stop_early);
 
 #endif
