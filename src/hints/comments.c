@@ -25,7 +25,8 @@ statement_bounds(const Query *query, const char *source, int *length)
 	else
 		*length = (int) strlen(source + start);
 
-	/* The bounds may leave out the comments before a statement.  The first one's are known. */
+	/* Its bounds may leave out leading comments.  If no statement precedes it, those are its own.
+	 */
 	if (memchr(source, ';', start) != NULL)
 		return start;
 	*length += start;
@@ -38,7 +39,9 @@ may_have_hints(const Query *query, const char *source)
 	int length;
 	int start = statement_bounds(query, source, &length);
 
-	return memmem(source + start, length, HINT_OPENER, HINT_OPENER_LENGTH) != NULL;
+	/* Every statement comes here, and memchr() is much the faster. */
+	return memchr(source + start, '+', length) != NULL &&
+		   memmem(source + start, length, HINT_OPENER, HINT_OPENER_LENGTH) != NULL;
 }
 
 static bool

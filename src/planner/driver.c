@@ -16,6 +16,7 @@
 #include "optimizer/plancat.h"
 #include "optimizer/planmain.h"
 #include "optimizer/planner.h"
+#include "utils/memutils.h"
 
 #include "compat.h"
 #include "planner/control.h"
@@ -33,6 +34,32 @@
 
 static const PlannerClient *clients[MAX_PLANNER_CLIENTS];
 static int nclients = 0;
+
+/* For each callback, the entries that have it and then NULL, so that a point query skips the rest.
+ */
+typedef const NodeEntry **Entries;
+
+static struct
+{
+	Entries rewrite, other_form, column_statistics, base_paths, join_paths, finish;
+	Entries upper_paths[UPPERREL_FINAL + 1];
+} entries_with;
+
+#define foreach_entry_with(entry, callback)                                                        \
+	for (const NodeEntry **next_ = entries_with.callback, *entry; ((entry) = *next_) != NULL;      \
+		 next_++)
+
+#define LIST_ENTRIES_WITH(callback)                                                                \
+	do                                                                                             \
+	{                                                                                              \
+		Entries next = entries_with.callback = MemoryContextAllocZero(                             \
+			TopMemoryContext, (node_registry_length + 1) * sizeof(NodeEntry *));                   \
+		foreach_node_entry(entry)                                                                  \
+		{                                                                                          \
+			if (entry->callback)                                                                   \
+				*next++ = entry;                                                                   \
+		}                                                                                          \
+	} while (0)
 
 static planner_hook_type next_planner;
 static get_relation_info_hook_type previous_relation_info_hook;
@@ -87,9 +114,9 @@ drive_column_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column
 		return true;
 
 	/* This may be called within another node's callback, so it does not enter a node of its own. */
-	foreach_node_entry(entry)
+	foreach_entry_with(entry, column_statistics)
 	{
-		if (entry->column_statistics && entry->column_statistics(root, rte, column, variable))
+		if (entry->column_statistics(root, rte, column, variable))
 			return true;
 	}
 	return false;
@@ -100,9 +127,9 @@ drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 {
 	if (previous_rel_pathlist_hook)
 		previous_rel_pathlist_hook(root, rel, relid, rte);
-	foreach_node_entry(entry)
+	foreach_entry_with(entry, base_paths)
 	{
-		if (entry->base_paths && enter_node_for_paths(entry))
+		if (enter_node_for_paths(entry))
 			entry->base_paths(root, rel, relid, rte);
 	}
 }
@@ -138,9 +165,9 @@ drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 
 	if (previous_join_pathlist_hook)
 		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
-	foreach_node_entry(entry)
+	foreach_entry_with(entry, join_paths)
 	{
-		if (entry->join_paths && enter_node_for_paths(entry))
+		if (enter_node_for_paths(entry))
 			entry->join_paths(root, joinrel, outer_rel, inner_rel, jointype, extra);
 	}
 }
@@ -156,9 +183,9 @@ drive_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_
 	if (IS_OTHER_REL(output_rel) || current_statement == NULL)
 		return;
 
-	foreach_node_entry(entry)
+	foreach_entry_with(entry, upper_paths[stage])
 	{
-		if (entry->upper_paths[stage] && enter_node_for_paths(entry))
+		if (enter_node_for_paths(entry))
 			entry->upper_paths[stage](root, input_rel, output_rel, extra);
 	}
 	NOTIFY_CLIENTS(upper_paths, root, stage, input_rel, output_rel, extra);
@@ -181,20 +208,35 @@ begin_clients(Statement *statement, Query *query)
 	}
 }
 
+static bool
+has_inner_blocks(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
+			return true;
+	}
+	return query->hasSubLinks || query->cteList != NIL;
+}
+
 /* Returns the other form, or NULL.  Each proposal builds on the last, so there is only one. */
 static Query *
 rewrite_statement(const Statement *statement, Query *query)
 {
 	Query *other = NULL;
 
-	foreach_node_entry(entry)
+	if (!has_inner_blocks(query))
+		return NULL;
+	foreach_entry_with(entry, rewrite)
 	{
-		if (entry->rewrite && enter_node(entry))
+		if (enter_node(entry))
 			entry->rewrite(query);
 	}
-	foreach_node_entry(entry)
+	foreach_entry_with(entry, other_form)
 	{
-		if (entry->other_form && !statement->as_written && enter_node(entry))
+		if (!statement->as_written && enter_node(entry))
 		{
 			Query *proposal = entry->other_form(other ? other : query);
 
@@ -250,9 +292,9 @@ plan_forms(Statement *statement, Form *forms, Query *query, Query *other)
 static void
 finish_statement(const Form *kept)
 {
-	foreach_node_entry(entry)
+	foreach_entry_with(entry, finish)
 	{
-		if (entry->finish && enter_node(entry))
+		if (enter_node(entry))
 			entry->finish(kept->plan);
 	}
 	NOTIFY_CLIENTS(finish, kept);
@@ -325,6 +367,15 @@ install_planner_driver(void)
 		if (entry->scan_methods)
 			RegisterCustomScanMethods(entry->scan_methods);
 	}
+
+	LIST_ENTRIES_WITH(rewrite);
+	LIST_ENTRIES_WITH(other_form);
+	LIST_ENTRIES_WITH(column_statistics);
+	LIST_ENTRIES_WITH(base_paths);
+	LIST_ENTRIES_WITH(join_paths);
+	LIST_ENTRIES_WITH(finish);
+	for (int stage = 0; stage <= UPPERREL_FINAL; stage++)
+		LIST_ENTRIES_WITH(upper_paths[stage]);
 
 	next_planner = planner_hook ? planner_hook : standard_planner;
 	planner_hook = drive_planner;

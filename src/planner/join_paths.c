@@ -22,6 +22,7 @@
 #include "planner/paths.h"
 #include "planner/pruned_loops.h"
 #include "planner/skew_cache.h"
+#include "planner/statement.h"
 #include "settings.h"
 
 /* So many pairs earn a worker, and as with core's scans, three times as many earn the next. */
@@ -306,7 +307,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 			   JoinType jointype, JoinPathExtraData *extra)
 {
 	PathOptions options = get_path_options(root, outer_rel, inner_rel);
-	JoinSpec spec = describe_join(joinrel, outer_rel, inner_rel, jointype, extra->restrictlist);
+	JoinSpec spec;
 	Verdict verdict = {.operation = OPERATION_JOIN,
 					   .root = root,
 					   .rel = joinrel,
@@ -319,6 +320,14 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	if (skewsalt_debug_loop_rows >= 0)
 		return;
 
+	/* Unless a hint or advise() wants the verdict, a join that must lose is not even described. */
+	if (current_statement->nclients == 0 && !options.required &&
+		(verdict.refusal == REFUSAL_SMALL_INPUT ||
+		 !may_beat_core(joinrel, (RelOptInfo *[NSIDES]){outer_rel, inner_rel},
+						options.max_workers)))
+		return;
+
+	spec = describe_join(joinrel, outer_rel, inner_rel, jointype, extra->restrictlist);
 	spec.distribution = options.distribution;
 	spec.build_is_unique = extra->inner_unique && spec.conditions == NIL;
 	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);

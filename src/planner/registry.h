@@ -32,7 +32,7 @@ typedef struct NodeEntry
 	 */
 	bool reports_when_off;
 
-	/* Stage 1: changes the statement in place, for a rewrite that never loses. */
+	/* Stage 1, which a statement of one block skips: changes it in place, and must never lose. */
 	void (*rewrite)(Query *query);
 
 	/*

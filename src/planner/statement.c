@@ -12,7 +12,8 @@
 typedef struct FormState
 {
 	const void *key;
-	void *memory;
+	struct FormState *next;
+	/* The memory follows. */
 } FormState;
 
 Statement *current_statement = NULL;
@@ -32,23 +33,18 @@ void *
 form_state(const void *key, Size size)
 {
 	Form *form = current_statement->form;
-	MemoryContext caller;
-	FormState *state;
-	ListCell *cell;
+	FormState *state = form->states;
 
-	foreach(cell, form->states)
+	while (state != NULL && state->key != key)
+		state = state->next;
+	if (state == NULL)
 	{
-		state = lfirst(cell);
-		if (state->key == key)
-			return state->memory;
+		state =
+			MemoryContextAllocZero(current_statement->context, MAXALIGN(sizeof(FormState)) + size);
+		*state = (FormState){key, form->states};
+		form->states = state;
 	}
-
-	caller = MemoryContextSwitchTo(current_statement->context);
-	state = palloc(sizeof(FormState));
-	*state = (FormState){.key = key, .memory = palloc0(size)};
-	form->states = lappend(form->states, state);
-	MemoryContextSwitchTo(caller);
-	return state->memory;
+	return (char *) state + MAXALIGN(sizeof(FormState));
 }
 
 PathOptions

@@ -18,7 +18,7 @@ typedef struct Form
 {
 	PlannerInfo *root; /* of the outermost query block, once its paths are complete */
 	PlannedStmt *plan;
-	List *states; /* see form_state() */
+	struct FormState *states; /* see form_state() */
 } Form;
 
 typedef struct Statement
