@@ -19,6 +19,7 @@ SELECT same_values('operands', each_with('{a ? b}', '{=, <>, <, <=, >, >=}'));
 
 -- The binary form shows a stray zero limb, which the text would hide.
 SELECT same_values('operands', each_with('{numeric_send(a ? b)}', '{+, -, *, /, %}'));
+SELECT same_values('operands', each_with('{a / ?}', '{100, 10000.0, -8, 0.25, 0.01, 9765625, 7}'));
 SELECT same_values('operands', ARRAY['a * (1 - b) * (1 + a)', 'a / b * 100 + a', 'a / b > 0.5', 'round(a / b, 2)',
                                      'a / 7 / b', 'a * id', '2.50 - a', 'a + b + a IN (0, 1, 2.0, 3, 4, 5)']);
 SELECT same_values('operands', each_with('{numeric_send(?(a))}', '{-, abs, round, trunc, floor, ceil}') ||

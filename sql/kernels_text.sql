@@ -21,6 +21,7 @@ SELECT same_values('strings', ARRAY['a || b', 'a25 || b', 'length(a)', 'lower(a)
                                     'substr(a, n)', 'substring(a FROM n FOR 2)', 'substring(a FROM id::int % 5 - 1 FOR n)',
                                     $$a25 IN ('a', 'aB ')$$, $$padded NOT IN ('', 'a', 'b ', 'ab', 'ba', 'bb')$$,
                                     $$a::varchar IN ('a', 'é', '', 'b', 'ab', repeat('ab', 5000))$$, 'a LIKE b',
+                                    $$a IN ('a', 'é', 'aab', 'a' || repeat(' ', 20), 'b' || repeat(' ', 20), 'b' || repeat('ba', 99) || 'b')$$,
                                     $$a LIKE ANY ('{a%, %b, NULL}')$$, $$nullif(a, 'a')$$,
                                     $$CASE a25 WHEN 'a' THEN b WHEN padded THEN a END$$]);
 SELECT same_values('strings', each_with('{a LIKE ?, a ILIKE ?}', ARRAY(

@@ -24,6 +24,14 @@ load_word(const char *bytes, Size size)
 	return word;
 }
 
+/* For a size from one width to two.  Zero if the bytes are equal. */
+static inline uint64
+difference_at_ends(const char *left, const char *right, Size size, Size width)
+{
+	return (load_word(left, width) ^ load_word(right, width)) |
+		   (load_word(left + size - width, width) ^ load_word(right + size - width, width));
+}
+
 /* memcmp, without the call for short values. */
 static inline bool
 bytes_equal(const char *left, const char *right, Size size)
@@ -31,11 +39,25 @@ bytes_equal(const char *left, const char *right, Size size)
 	if (size > 16)
 		return memcmp(left, right, size) == 0;
 	if (size >= 8)
-		return (memcmp(left, right, 8) == 0) & (memcmp(left + size - 8, right + size - 8, 8) == 0);
+		return difference_at_ends(left, right, size, 8) == 0;
 	if (size >= 4)
-		return (memcmp(left, right, 4) == 0) & (memcmp(left + size - 4, right + size - 4, 4) == 0);
+		return difference_at_ends(left, right, size, 4) == 0;
 	return size == 0 || ((left[0] == right[0]) & (left[size / 2] == right[size / 2]) &
 						 (left[size - 1] == right[size - 1]));
+}
+
+/* A word that tells apart the strings of one size, if that is at most eight.  Else, the last eight.
+ */
+static inline uint64
+last_bytes(const char *bytes, Size size)
+{
+	if (size >= 8)
+		return load_word(bytes + size - 8, 8);
+	if (size >= 4)
+		return load_word(bytes, 4) << 32 | load_word(bytes + size - 4, 4);
+	if (size > 0)
+		return (uint8) bytes[0] << 16 | (uint8) bytes[size / 2] << 8 | (uint8) bytes[size - 1];
+	return 0;
 }
 
 static inline bool

@@ -2,7 +2,7 @@
  * in_list.c
  *	  IN and NOT IN, or = ANY and <> ALL, where every row has the same list.
  *
- * A short list is searched, and a long one is hashed.
+ * A short list of integers or strings is searched, and any other is hashed.
  */
 #include "postgres.h"
 
@@ -16,8 +16,14 @@
 #include "batch/group_table.h"
 #include "batch/in_list.h"
 
-#define MAX_SEARCHED_WORDS 8
-#define MAX_SEARCHED_VALUES 4
+#define MAX_SEARCHED 8
+
+/* Strings differ if their summaries do.  Those of up to eight bytes differ only then. */
+typedef struct Summary
+{
+	uint64 bytes;
+	int length;
+} Summary;
 
 struct InList
 {
@@ -31,7 +37,8 @@ struct InList
 	bool has_null; /* or is NULL */
 	Datum *elements;
 	int nelements;
-	GroupTable *table; /* or NULL */
+	Summary summaries[MAX_SEARCHED]; /* of strings that are searched */
+	GroupTable *table;				 /* or NULL */
 };
 
 InList *
@@ -74,6 +81,30 @@ hash_elements(InList *list)
 	}
 }
 
+/* False for a toasted value. */
+static inline bool
+summarize(KeyKind kind, Datum value, Summary *summary)
+{
+	Bytes text;
+
+	if (!read_bytes(value, &text))
+		return false;
+	if (kind == KEY_PADDED)
+		text = without_padding(text);
+	*summary = (Summary){last_bytes(text.start, text.length), text.length};
+	return true;
+}
+
+static bool
+summarize_strings(InList *list)
+{
+	bool possible = list->key.kind == KEY_BYTES || list->key.kind == KEY_PADDED;
+
+	for (int i = 0; i < list->nelements && possible; i++)
+		possible = summarize(list->key.kind, list->elements[i], &list->summaries[i]);
+	return possible;
+}
+
 static void
 read_elements(InList *list, ArrayType *array)
 {
@@ -89,7 +120,7 @@ read_elements(InList *list, ArrayType *array)
 		if (!element.isnull)
 			list->elements[list->nelements++] = element.value;
 	}
-	if (list->nelements > (list->key.kind == KEY_WORD ? MAX_SEARCHED_WORDS : MAX_SEARCHED_VALUES))
+	if (list->nelements > MAX_SEARCHED || (list->key.kind != KEY_WORD && !summarize_strings(list)))
 		hash_elements(list);
 }
 
@@ -113,21 +144,42 @@ in_list_load(InList *list, NullableDatum array, uint64 version)
 	MemoryContextSwitchTo(caller);
 }
 
-/* These two set found[] for the selected rows, whose values are not NULL. */
-static pg_attribute_always_inline void
-search(InList *list, KeyKind kind, const Datum *values, const Selection *selection, Datum *found)
+static pg_attribute_always_inline bool
+is_listed(InList *list, KeyKind kind, Datum value)
 {
-	const Datum *elements = list->elements;
-	int nelements = list->nelements;
+	bool listed = false;
+
+	for (int i = 0; i < list->nelements; i++)
+		listed |= key_values_equal(&list->key, kind, value, list->elements[i]);
+	return listed;
+}
+
+static inline bool
+is_listed_string(InList *list, Datum value)
+{
+	Summary summary;
+	bool alike = false;
+
+	if (unlikely(!summarize(list->key.kind, value, &summary)))
+		return is_listed(list, list->key.kind, value);
+	for (int i = 0; i < list->nelements; i++)
+		alike |= (summary.bytes == list->summaries[i].bytes) &
+				 (summary.length == list->summaries[i].length);
+	return summary.length > 8 && alike ? is_listed(list, list->key.kind, value) : alike;
+}
+
+/* These two set found[] for the selected rows, whose values are not NULL. */
+static void
+search(InList *list, const Datum *values, const Selection *selection, Datum *found)
+{
+	bool has_words = list->key.kind == KEY_WORD || list->nelements == 0;
 
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];
-		bool any = false;
 
-		for (int element = 0; element < nelements; element++)
-			any |= key_values_equal(&list->key, kind, values[row], elements[element]);
-		found[row] = any;
+		found[row] = has_words ? is_listed(list, KEY_WORD, values[row]) :
+								 is_listed_string(list, values[row]);
 	}
 }
 
@@ -158,8 +210,7 @@ in_list_test(InList *list, Column values, const Selection *selection, Column res
 	if (list->table)
 		look_up(list, values, &known, result.values);
 	else
-		FOR_KEY_KIND(kind, list->key.kind,
-					 search(list, kind, values.values, &known, result.values));
+		search(list, values.values, &known, result.values);
 
 	for (int i = 0; i < selection->count; i++)
 	{

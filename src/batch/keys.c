@@ -107,23 +107,15 @@ multiply_and_fold(uint64 a, uint64 b)
 	return (uint64) product ^ (uint64) (product >> 64);
 }
 
-/* Reduces bytes to a word.  Overlapping loads cover a short string without a loop. */
+/* Reduces bytes to a word. */
 static inline uint64
 digest_bytes(const char *bytes, Size size)
 {
 	uint64 digest = size * MIX_C;
 
-	if (size >= 8)
-	{
-		for (Size offset = 0; offset + 8 < size; offset += 8)
-			digest = multiply_and_fold(digest ^ load_word(bytes + offset, 8), MIX_B) + MIX_A;
-		return digest ^ load_word(bytes + size - 8, 8);
-	}
-	if (size >= 4)
-		return digest ^ (load_word(bytes, 4) << 32 | load_word(bytes + size - 4, 4));
-	if (size > 0)
-		digest ^= (uint8) bytes[0] << 16 | (uint8) bytes[size / 2] << 8 | (uint8) bytes[size - 1];
-	return digest;
+	for (Size offset = 0; offset + 8 < size; offset += 8)
+		digest = multiply_and_fold(digest ^ load_word(bytes + offset, 8), MIX_B) + MIX_A;
+	return digest ^ last_bytes(bytes, size);
 }
 
 /* Equal numerics have the same limbs, since none has a zero at either end. */

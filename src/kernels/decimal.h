@@ -130,7 +130,7 @@ limb_at(const Limbs *number, int position)
 {
 	int16 limb;
 
-	memcpy(&limb, number->limbs + position * (int) sizeof(int16), sizeof(limb));
+	memcpy(&limb, number->limbs + position * (ptrdiff_t) sizeof(int16), sizeof(limb));
 	return limb;
 }
 
@@ -192,13 +192,19 @@ typedef struct NumericShape
 extern NumericShape numeric_shapes[REMEMBERED_SHAPES];
 extern void learn_numeric_shape(NumericShape *shape, uint32 key, Datum example);
 
+static inline uint64
+shape_term(const NumericShape *shape, const Limbs *number, int term)
+{
+	return (uint16) limb_at(number, shape->positions[term]) * shape->factors[term];
+}
+
 /* Packs a decimal if it fits, and otherwise returns it as it is. */
 static pg_attribute_always_inline Datum
 decimal_pack(Datum value)
 {
 	NumericShape *shape;
 	Limbs number;
-	uint64 total = 0;
+	uint64 total;
 	uint32 key;
 	int64 units;
 
@@ -209,8 +215,8 @@ decimal_pack(Datum value)
 	if (unlikely(shape->key != key))
 		learn_numeric_shape(shape, key, value);
 
-	for (int i = 0; i < MAX_PACKED_LIMBS; i++)
-		total += (uint16) limb_at(&number, shape->positions[i]) * shape->factors[i];
+	total = shape_term(shape, &number, 0) + shape_term(shape, &number, 1) +
+			shape_term(shape, &number, 2) + shape_term(shape, &number, 3);
 	units = (int64) total >> shape->shift;
 	if (unlikely(shape->format == 0 || !decimal_units_fit(units)))
 		return value;

@@ -17,6 +17,7 @@
 extern const Kernel integer_kernels[];
 extern const Kernel float_kernels[];
 extern const Kernel numeric_kernels[];
+extern const Kernel division_kernels[];
 extern const Kernel text_kernels[];
 extern const Kernel like_kernels[];
 extern const Kernel datetime_kernels[];

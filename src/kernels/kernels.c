@@ -11,9 +11,9 @@
 
 #include "kernels/family.h"
 
-static const Kernel *const families[] = {integer_kernels,	 float_kernels, numeric_kernels,
-										 text_kernels,		 like_kernels,	datetime_kernels,
-										 date_field_kernels, jsonb_kernels};
+static const Kernel *const families[] = {integer_kernels,  float_kernels,	   numeric_kernels,
+										 division_kernels, text_kernels,	   like_kernels,
+										 datetime_kernels, date_field_kernels, jsonb_kernels};
 
 static const Kernel *
 look_up(Oid function, bool reads_text)

@@ -8,125 +8,9 @@
 #include "postgres.h"
 
 #include "common/int.h"
-#include "port/pg_bitutils.h"
-#include "utils/numeric.h"
 
-#include "kernels/decimal.h"
 #include "kernels/family.h"
-
-/* Units of this many bits can be added, or doubled, without overflow. */
-#define WIDE_BITS 125
-#define WIDE_LIMBS 9
-#define WIDE_DIGITS (WIDE_LIMBS * LIMB_DIGITS)
-
-/* As Decimal. */
-typedef struct Wide
-{
-	int128 units;
-	int places;
-	int scale;
-} Wide;
-
-static inline uint128
-magnitude(int128 units)
-{
-	return units < 0 ? -(uint128) units : (uint128) units;
-}
-
-static inline int
-bit_length(int128 units)
-{
-	uint128 bits = magnitude(units) | 1;
-
-	return bits >> 64 ? 65 + pg_leftmost_one_pos64(bits >> 64) : 1 + pg_leftmost_one_pos64(bits);
-}
-
-/* Up to WIDE_DIGITS. */
-static inline int128
-power_of_ten(int exponent)
-{
-	return (int128) powers_of_ten[exponent / 2] * powers_of_ten[exponent - exponent / 2];
-}
-
-static inline bool
-multiply_units(int128 *units, int128 factor)
-{
-	if (bit_length(*units) + bit_length(factor) > WIDE_BITS)
-		return false;
-	*units *= factor;
-	return true;
-}
-
-static inline bool
-shift_left(int128 *units, int digits)
-{
-	return digits <= WIDE_DIGITS && multiply_units(units, power_of_ten(digits));
-}
-
-/* Truncates.  The library's 128-bit division is worth avoiding. */
-static inline int128
-divide_units(int128 dividend, int128 divisor)
-{
-	if ((magnitude(dividend) | magnitude(divisor)) >> 63 == 0)
-		return (int64) dividend / (int64) divisor;
-	return dividend / divisor;
-}
-
-static bool
-read_unpacked(Datum value, Wide *number)
-{
-	Limbs limbs;
-
-	if (!read_short_numeric(value, &limbs) || limbs.count > WIDE_LIMBS)
-		return false;
-	*number = (Wide){0, (limbs.count - 1 - limbs.weight) * LIMB_DIGITS, limbs.scale};
-	for (int i = 0; i < limbs.count; i++)
-		number->units = number->units * LIMB_BASE + limb_at(&limbs, i);
-	if (limbs.negative)
-		number->units = -number->units;
-
-	if (number->places > number->scale)
-		number->units = divide_units(number->units, powers_of_ten[number->places - number->scale]);
-	else if (number->places < 0 && !shift_left(&number->units, -number->places))
-		return false;
-	number->places = Max(Min(number->places, number->scale), 0);
-	return true;
-}
-
-static inline bool
-read_wide(Datum value, Wide *number)
-{
-	Decimal packed = decimal_fields(value);
-
-	*number = (Wide){packed.units, packed.places, packed.scale};
-	return likely(decimal_is_packed(value)) || read_unpacked(value, number);
-}
-
-/* Gives both the same places. */
-static inline bool
-read_aligned(Datum a, Datum b, Wide *left, Wide *right)
-{
-	Wide *coarser;
-	int places;
-
-	if (!read_wide(a, left) || !read_wide(b, right))
-		return false;
-	coarser = left->places < right->places ? left : right;
-	places = Max(left->places, right->places);
-	if (!shift_left(&coarser->units, places - coarser->places))
-		return false;
-	coarser->places = places;
-	return true;
-}
-
-static inline bool
-return_wide(Arena *arena, Wide number, Datum *result)
-{
-	if (number.scale > DECIMAL_MAX_SCALE)
-		return false;
-	*result = decimal_from_units(number.units, number.places, number.scale, arena);
-	return true;
-}
+#include "kernels/wide_decimal.h"
 
 /* The shortcut of read_aligned(). */
 static inline bool
@@ -229,105 +113,6 @@ ROW_KERNEL(decimal_multiply)
 		return true;
 	}
 	return multiply_wide(call->arena, a, b, result);
-}
-
-/* The first limb of a number as core would store it, and that limb's weight. */
-static inline int
-first_limb(Wide number, int *weight)
-{
-	int128 units = (int128) magnitude(number.units);
-	int digits = Min(bit_length(units) * 1233 >> 12, WIDE_DIGITS); /* times log10(2) */
-	int dropped;
-
-	*weight = 0;
-	if (units == 0)
-		return 0;
-	digits += units >= power_of_ten(digits);
-	*weight = (digits - 1 - number.places) >> 2;
-	dropped = *weight * LIMB_DIGITS + number.places;
-	return (int) (dropped <= 0 ? units * powers_of_ten[-dropped] :
-								 divide_units(units, power_of_ten(dropped)));
-}
-
-/* Core shows a quotient to at least 16 significant digits, as estimated from the first limbs. */
-static inline int
-quotient_scale(Wide dividend, Wide divisor)
-{
-	int dividend_weight;
-	int divisor_weight;
-	bool below_one = first_limb(dividend, &dividend_weight) <= first_limb(divisor, &divisor_weight);
-	int scale =
-		NUMERIC_MIN_SIG_DIGITS - (dividend_weight - divisor_weight - below_one) * LIMB_DIGITS;
-
-	return Max(scale, Max(dividend.scale, divisor.scale));
-}
-
-/* A quotient by this divisor ends within so many places, if it ends at all. */
-static inline int
-terminating_places(uint64 divisor)
-{
-	int twos = pg_rightmost_one_pos64(divisor);
-	int fives = 0;
-
-	for (; divisor % 5 == 0; divisor /= 5)
-		fives++;
-	return Max(twos, fives);
-}
-
-/* The truncated quotient with that many places, and the remainder. */
-static inline bool
-divide_to_places(Wide dividend, Wide divisor, int places, int128 *quotient, int128 *remainder)
-{
-	if (!shift_left(&dividend.units, places - dividend.places + divisor.places))
-		return false;
-	*quotient = divide_units(dividend.units, divisor.units);
-	*remainder = dividend.units - *quotient * divisor.units;
-	return true;
-}
-
-ROW_KERNEL(decimal_divide)
-{
-	Wide dividend;
-	Wide divisor;
-	Wide quotient;
-	int128 remainder;
-
-	if (!read_wide(a, &dividend) || !read_wide(b, &divisor) || divisor.units == 0 ||
-		Max(magnitude(dividend.units), magnitude(divisor.units)) >=
-			(uint128) power_of_ten(WIDE_DIGITS))
-		return false;
-	quotient.scale = quotient_scale(dividend, divisor);
-
-	/* Without its trailing zeros, an exact quotient stays packed. */
-	if (decimal_is_packed(b))
-	{
-		quotient.places = dividend.places - divisor.places +
-						  terminating_places((uint64) magnitude(divisor.units));
-		quotient.places = Max(quotient.places, 0);
-		if (quotient.places <= quotient.scale &&
-			divide_to_places(dividend, divisor, quotient.places, &quotient.units, &remainder) &&
-			remainder == 0)
-			return return_wide(call->arena, quotient, result);
-	}
-
-	quotient.places = quotient.scale;
-	if (!divide_to_places(dividend, divisor, quotient.places, &quotient.units, &remainder))
-		return false;
-	if (magnitude(remainder) * 2 >= magnitude(divisor.units))
-		quotient.units += (dividend.units < 0) == (divisor.units < 0) ? 1 : -1;
-	return return_wide(call->arena, quotient, result);
-}
-
-ROW_KERNEL(decimal_modulo)
-{
-	Wide left;
-	Wide right;
-
-	if (!read_aligned(a, b, &left, &right) || right.units == 0)
-		return false;
-	left.units -= divide_units(left.units, right.units) * right.units;
-	left.scale = Max(left.scale, right.scale);
-	return return_wide(call->arena, left, result);
 }
 
 typedef enum Rounding
@@ -462,8 +247,7 @@ ROW_KERNEL(decimal_from_text)
 const Kernel numeric_kernels[] = {
 	COMPARISONS(F_NUMERIC_, , decimal_compare),
 	{F_NUMERIC_ADD, decimal_add, 1}, {F_NUMERIC_SUB, decimal_add, -1},
-	{F_NUMERIC_MUL, decimal_multiply}, {F_NUMERIC_DIV, decimal_divide},
-	{F_NUMERIC_MOD, decimal_modulo}, {F_MOD_NUMERIC_NUMERIC, decimal_modulo},
+	{F_NUMERIC_MUL, decimal_multiply},
 	{F_ABS_NUMERIC, decimal_change_sign, 1}, {F_NUMERIC_UMINUS, decimal_change_sign, -1},
 	{F_ROUND_NUMERIC_INT4, decimal_round, TO_NEAREST},
 	{F_TRUNC_NUMERIC_INT4, decimal_round, TOWARD_ZERO},
