@@ -78,7 +78,8 @@ def select(maker: QueryMaker) -> Select:
         case "scalar":
             outputs.append(scalar_aggregate(maker, outer, inner))
         case "compared":
-            aggregate = maker.rng.choice(["count(*)", f"avg({number}) * 0.5", f"count({number}) + sum({number})::numeric"])
+            aggregate = maker.rng.choice(["count(*)", f"avg({number}) * 0.5",
+                                          f"count({number}) + sum({number})::numeric"])
             having = " HAVING count(*) < 3" * maker.chance(0.2)
             comparison = maker.rng.choice(["<", ">=", "=", "IS DISTINCT FROM"])
             body += (f" WHERE {ex.any_integer(maker.rng, outer.columns)} % 5 {comparison} "
