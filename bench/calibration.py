@@ -71,7 +71,7 @@ def salted_steps(rows: int) -> list[Step]:
         Step("SORT_COMPARISON", grouped("many", "json_agg(a)"), grouped("many"), rows * log2(rows / 128), FORCED,
              "sort"),
         Step("JOINED_ROW", joined("repeated_keys", "few"), joined("few_keys", "few"), 10 * rows, FORCED,
-             "join, few keys", {"KERNEL_STEP": 2}),
+             "join, few keys", {"KERNEL_STEP": 1}),
         Step("TABLE_INSERT", SELF_JOIN, TWO_SCANS, rows, FORCED, "join, many keys", {"KERNEL_KEY": 2, "JOINED_ROW": 1}),
     ]
 

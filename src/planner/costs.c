@@ -19,9 +19,11 @@
 #include "planner/doubt.h"
 #include "settings.h"
 
-/* What a Seq Scan saves for each row that we take from its pages, and the most it can offset. */
-#define SCAN_SAVING (0.5 * cpu_tuple_cost)
-#define MAX_OFFSET 0.75
+/* What core charges for each row of an Append, which we drive a batch at a time. */
+#define APPENDED_ROW (0.5 * cpu_tuple_cost)
+
+/* A parent of core's takes a salted node's rows one slot at a time, and is not charged for it. */
+#define SLOT_ROW (0.3 * cpu_operator_cost)
 
 /* Spilled rows are written once and read once, in long stretches. */
 #define SPILLED_PAGE (0.25 * seq_page_cost)
@@ -34,9 +36,9 @@
 #define RISK_DISCOUNT 0.5
 
 /*
- * Above an input that a hot key may make far larger than its estimate, core's sort or hash table
- * would be as slow as a bad join.  So our grouping gets its start for nothing there, and wins a
- * tie. Core calls two costs a tie if they are within a hundredth, and gives it to the sorted path.
+ * Core calls two costs a tie if they are within a hundredth, and gives it to the sorted path.  Our
+ * grouping takes those ties above a salted node, whose batches it keeps, and above an input that a
+ * hot key may make far larger than its estimate.  There it also gets its start for nothing.
  */
 #define TIE_BREAK 0.98
 
@@ -62,7 +64,7 @@ expression_cost(PlannerInfo *root, void *expr, Cost *startup)
 Cost
 key_cost(Oid operator, Oid collation)
 {
-	return key_kind(operator, collation) == KEY_GENERAL ? cpu_operator_cost : KERNEL_KEY;
+	return key_kind(operator, collation) == KEY_GENERAL ? GENERAL_KEY : KERNEL_KEY;
 }
 
 double
@@ -82,7 +84,7 @@ risk_factor(const KeySkew *skew, double rows)
 	return skew->stale && rows >= RISKY_ROWS ? RISK_DISCOUNT : 1;
 }
 
-/* The input's rows that come from such nodes through nothing but projections and Appends. */
+/* The input's rows that come from such nodes through projections, subqueries and Appends. */
 static double
 count_rows_from(NodeTag source, const Path *input)
 {
@@ -106,13 +108,23 @@ gives_batches(const Path *input)
 	return count_rows_from(T_SeqScan, input) > 0 || count_rows_from(T_CustomScan, input) > 0;
 }
 
-/* The input's cost, and that of our work on its rows. */
+/*
+ * The input's cost, less what reading it in batches saves, and that of our work on its rows.
+ *
+ * Core divides only a scan's CPU cost among its participants.  Taking the saving out of that part
+ * would make workers look useless, so every path gets that of a scan that two participants share.
+ */
 Cost
 cost_with_input(const Path *input, Cost work)
 {
-	Cost saving = count_rows_from(T_SeqScan, input) * SCAN_SAVING;
+	const Path *source =
+		IsA(input, ProjectionPath) ? ((const ProjectionPath *) input)->subpath : input;
+	bool appends = IsA(source, AppendPath) && list_length(((AppendPath *) source)->subpaths) > 1;
+	double scanned = count_rows_from(T_SeqScan, input) * count_sharers(input) / 2;
+	Cost saving = scanned * (Max(cpu_tuple_cost - SCANNED_ROW, 0) + (appends ? APPENDED_ROW : 0)) +
+				  count_rows_from(T_CustomScan, input) * SLOT_ROW;
 
-	return input->total_cost + work - Min(saving, work * MAX_OFFSET);
+	return input->total_cost + work - Min(saving, input->total_cost / 2);
 }
 
 /* For one participant's rows. */
@@ -135,7 +147,7 @@ transition_cost(PlannerInfo *root, Aggref *aggregate, Cost *startup)
 
 /*
  * The general path sorts each partition, and a group's owner does all of it.  Where core would sort
- * for an aggregate in a node of its own, and pay for that, we pay for our sort too.
+ * for an aggregate in a node of its own, and pay for that, we pay as much, if that is more.
  */
 static Cost
 sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int width, int paid_sorts)
@@ -145,8 +157,9 @@ sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int wid
 
 	if (spec->skew.hot_keys != NIL)
 		largest = Max(largest, ((HotKey *) linitial(spec->skew.hot_keys))->share);
-	per_row = cpu_tuple_cost + SORT_COMPARISON * log2(Max(rows / 128, 2)) +
-			  paid_sorts * 2 * cpu_operator_cost * log2(Max(rows * sharers * largest, 2));
+	per_row = cpu_tuple_cost +
+			  fmax(SORT_COMPARISON * log2(Max(rows / 128, 2)),
+				   paid_sorts * 2 * cpu_operator_cost * log2(Max(rows * sharers * largest, 2)));
 	return exchange_cost(rows, width) + Max(rows, rows * sharers * largest) * per_row;
 }
 

@@ -10,16 +10,19 @@
 
 #include "planner/aggregate_paths.h"
 
-#define NODE_STARTUP (2500 * cpu_tuple_cost)
+/* These come from the benchmark's "costs" experiment; see bench/calibration.py. */
+#define NODE_STARTUP (3000 * cpu_operator_cost)
 
-/* For each row. */
-#define KERNEL_STEP (0.15 * cpu_operator_cost)
-#define KERNEL_KEY (0.25 * cpu_operator_cost)
-#define EXCHANGE_TRIP (0.4 * cpu_operator_cost)
-#define TABLE_INSERT (1.2 * cpu_operator_cost)
-#define JOINED_ROW (0.1 * cpu_tuple_cost)
-#define FINISHED_GROUP (0.6 * cpu_tuple_cost)
-#define SORT_COMPARISON (0.5 * cpu_operator_cost)
+/* For each row.  The experiment's SCANNED_ROW includes its pages, which core prices for us. */
+#define SCANNED_ROW (0.4 * cpu_operator_cost)
+#define KERNEL_STEP (0.4 * cpu_operator_cost)
+#define KERNEL_KEY (0.15 * cpu_operator_cost)
+#define GENERAL_KEY (0.25 * cpu_operator_cost)
+#define EXCHANGE_TRIP (0.6 * cpu_operator_cost)
+#define TABLE_INSERT (1.1 * cpu_operator_cost)
+#define JOINED_ROW (0.3 * cpu_operator_cost)
+#define FINISHED_GROUP (0.45 * cpu_operator_cost)
+#define SORT_COMPARISON (1.8 * cpu_operator_cost)
 
 /* The parts from which each node's cost is made. */
 extern double count_sharers(const Path *path);

@@ -33,6 +33,10 @@
 #define MARGIN 2
 #define DOUBTFUL_MARGIN 8
 
+/* A hot group's rows come together, so none costs more, however dear the lookups of other groups.
+ */
+#define MAX_HOT_ROW_COST (10 * cpu_tuple_cost)
+
 /* A grouping that costs less is fast even if it reads every group. */
 #define MIN_COST_TO_CHARGE 1000
 
@@ -98,7 +102,8 @@ charge_for_early_hot_groups(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo
 		Path *path = lfirst(cell);
 
 		if (path->pathkeys != NIL)
-			path->startup_cost += share * (path->total_cost - path->startup_cost);
+			path->startup_cost += share * Min(path->total_cost - path->startup_cost,
+											  input_rel->rows * MAX_HOT_ROW_COST);
 	}
 }
 
