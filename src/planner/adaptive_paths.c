@@ -266,14 +266,14 @@ create_hash_path(const Candidate *candidate, JoinSpec spec, Side outer_side, dou
 
 /*
  * The loop's index may find the rows that meet a further condition, where the hash join tries all
- * that have the key.  It must not be taken for cheaper than it would be for the hottest key.
+ * that have the key, unless it is a range.  So it is priced as for the hottest key.
  */
 static Cost
 hot_key_surcharge(const JoinSpec *spec, Side inner_side)
 {
 	const List *hot_keys = spec->skew[inner_side].hot_keys;
 
-	if (spec->conditions == NIL || hot_keys == NIL)
+	if (list_length(spec->conditions) <= list_length(spec->bounds) || hot_keys == NIL)
 		return 0;
 	return ((const HotKey *) linitial(hot_keys))->share * spec->input_rows[inner_side] *
 		   cpu_operator_cost;
