@@ -254,7 +254,9 @@ narrow_by_comparator(Ranges *ranges, int k, NullableDatum value, Span span)
 	return span;
 }
 
-/* Narrows the candidates to those that have this word.  If none does, it tells where they would be.
+/*
+ * Narrows the candidates to those that have this word.  If none does, it tells where they would
+ * be.
  */
 static inline Span
 narrow_by_word(const BoundColumn *column, uint64 word, Span span)

@@ -22,7 +22,8 @@
 /* The rows are sorted in about this many pieces. */
 #define USUAL_PIECES 128
 
-/* A rank limit drops rows before they are stored if there are at most about this many partitions.
+/*
+ * A rank limit drops rows before they are stored if there are at most about this many partitions.
  */
 #define TRACKED_PARTITIONS 30000
 

@@ -121,7 +121,8 @@ read_bound(const WindowClause *window, End end, FrameBound *bound)
 	return true;
 }
 
-/* A tally of the rows beyond a block is all or nothing, so no frame may end in the middle of one.
+/*
+ * A tally of the rows beyond a block is all or nothing, so no frame may end in the middle of one.
  */
 static bool
 frame_fits_tallies(const FunctionPlan *plan)

@@ -158,7 +158,8 @@ tally_beyond(const FunctionPlan *plan, Tally tally, End end, int equal_keys)
 	return tally;
 }
 
-/* Adds what lies beyond a block's facing end to its other end's tally, where that spans the block.
+/*
+ * Adds what lies beyond a block's facing end to its other end's tally, where that spans the block.
  */
 static void
 extend_tally(WindowFunction *function, Tally *tally, Tally beyond, End facing, int64 nrows)

@@ -34,7 +34,8 @@ extern BlockEnd edges_describe(Edges *edges, const Block *block, End end);
 extern void edges_begin_sweep(Edges *edges);
 extern void edges_sweep(Edges *edges, BlockEnd *ends, End facing, uint64 nrows);
 
-/* Step 3, for each block as it is computed: sets the functions' tallies.  NULL sets them to none.
+/*
+ * Step 3, for each block as it is computed: sets the functions' tallies.  NULL sets them to none.
  */
 extern void edges_load(Edges *edges, const BlockEnd *ends);
 

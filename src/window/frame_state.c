@@ -37,13 +37,15 @@ reducer_init(Reducer *reducer, const FunctionPlan *plan, const Expr *argument)
 
 		reducer->order = sort_keys_create(&order, 1)->keys;
 
-		/* Of equal values that differ, such as 1.0 and 1.00, core keeps the last but for char(n).
+		/*
+		 * Of equal values that differ, such as 1.0 and 1.00, core keeps the last but for char(n).
 		 */
 		reducer->first_tie_wins = reducer->result_type == BPCHAROID;
 	}
 }
 
-/* Adds a numeric to the part of the sum that core adds.  It must outlive the state if it is first.
+/*
+ * Adds a numeric to the part of the sum that core adds.  It must outlive the state if it is first.
  */
 static void
 add_to_value(Reducer *reducer, FrameState *state, Datum addend, bool addend_lasts)

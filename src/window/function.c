@@ -185,7 +185,8 @@ frame_of_row(const WindowFunction *function, int row)
 	return frame;
 }
 
-/* Whether the current frame goes on among the rows that are tallied beyond that end of the block.
+/*
+ * Whether the current frame goes on among the rows that are tallied beyond that end of the block.
  */
 static inline bool
 frame_leaves_block(const WindowFunction *function, End end)

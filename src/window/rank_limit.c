@@ -171,7 +171,8 @@ trim_block(const WindowPlan *plan, Block *block, RankCounter *counter)
 		if (counter->rows == 1 || limit.kind == FUNCTION_ROW_NUMBER || equal_keys < limit.peer_keys)
 			counter->rank = limit.kind == FUNCTION_DENSE_RANK ? counter->rank + 1 : counter->rows;
 
-		/* The row is moved even if it is dropped, which saves a branch.  The last column is unset.
+		/*
+		 * The row is moved even if it is dropped, which saves a branch.  The last column is unset.
 		 */
 		for (int c = 0; c < rows->ncolumns - 1; c++)
 		{

@@ -26,7 +26,8 @@ extern void cutoffs_filter(Cutoffs *cutoffs, const Column *columns, const uint32
 						   const HotSet *hot, Selection *selection);
 extern void cutoffs_release(Cutoffs *cutoffs);
 
-/* The last row's place in its partition, counted from the start of one sort.  It starts as zeros.
+/*
+ * The last row's place in its partition, counted from the start of one sort.  It starts as zeros.
  */
 typedef struct RankCounter
 {
