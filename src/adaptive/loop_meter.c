@@ -16,7 +16,7 @@
 
 /* Measured against a Seq Scan of cached pages, which is most of what the hash join costs. */
 #define RESCAN_COST (10 * cpu_tuple_cost)
-#define BUFFER_HIT_COST (10 * cpu_tuple_cost)
+#define BUFFER_HIT_COST (22 * cpu_tuple_cost)
 #define BUFFER_READ_COST seq_page_cost
 #define FETCHED_ROW_COST (2 * cpu_tuple_cost)
 
