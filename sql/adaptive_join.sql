@@ -81,6 +81,15 @@ FROM plan_nodes('SELECT p.title FROM visits v LEFT JOIN pages p ON p.id = v.page
 WHERE node ->> 'Relation Name' = 'visits' OR node ->> 'Custom Plan Provider' = 'AdaptiveJoin';
 RESET enable_indexscan;
 
+-- Where core makes a semi join's inner side distinct, no duplicates come back with the hash join.
+CREATE TABLE tags AS SELECT id % 5 AS page, id % 3 AS visit FROM generate_series(1, 900) id;
+ANALYZE tags;
+SET skewsalt.debug_loop_rows = 1;
+SELECT same_rows('SELECT v.id FROM visits v, pages p
+                  WHERE v.id * 0 = 0 AND v.page * 0 = 0 AND p.id + 0 = 2 AND (v.page, p.id) IN (SELECT page, visit FROM tags)',
+                 'Nested Loop', '^serial$');
+DROP TABLE tags;
+
 -- A loop stays whole if its order is needed, its rows may be rechecked, or its inner side is volatile.
 CREATE FUNCTION is_adaptive(query text) RETURNS boolean LANGUAGE sql
 RETURN EXISTS (SELECT FROM plan_nodes(query) WHERE name = 'AdaptiveJoin');

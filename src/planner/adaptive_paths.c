@@ -318,6 +318,10 @@ adapt_loop(PlannerInfo *root, NestPath *loop, bool may_stop_early)
 		!has_only_columns(unchanged->pathtarget))
 		return unchanged;
 
+	/* A semi join may run as an inner join with distinct rows, which the rel's own paths lack. */
+	if (IsA(loop->jpath.innerjoinpath, UniquePath))
+		return unchanged;
+
 	/* The method can change only between two outer rows. */
 	outer_rows = worst_outer_rows(root, &loop->jpath);
 	if (outer_rows < 2 && !forced)
