@@ -49,6 +49,20 @@ ORDER BY 1, 2;
 -- A condition that may prevent an error is not overtaken.
 SELECT range_cond(query), same_rows(query, 'SaltedJoin', '^serial$')
 FROM joined('LEFT', 's.at <> 1 AND v.at < 1000 / (s.at - 1)') query;
+SELECT range_cond(query), same_rows(query, 'SaltedJoin', '^serial$')
+FROM joined('LEFT', 's.at < 8 AND v.at < s.at + 9223372036854775800') query;
+
+-- The local times of an hour that clocks skip are later instants than those just after it.
+CREATE TABLE clocks AS
+SELECT 0 AS key, timestamp '2024-03-10 01:00' + i * interval '3 min' AS local,
+       timestamptz '2024-03-10 06:00+00' + i * interval '3 min' AS instant
+FROM generate_series(1, 80) i;
+SET timezone = 'America/New_York';
+SELECT same_rows(format('SELECT /*+ SHUFFLE_HASH(b) */ p.local, b.local FROM clocks p JOIN clocks b ON b.key = p.key AND %s',
+                        condition), 'SaltedJoin', '^serial$')
+FROM unnest(ARRAY['b.local > p.instant', 'b.local <= p.instant', 'b.instant > p.local']) condition;
+RESET timezone;
+DROP TABLE clocks;
 
 -- Work follows the rows and not their product, whether or not the key fits in memory.
 CREATE TABLE ticks AS SELECT id, 0 AS key, id * 7919 % 16001 AS at, 1 AS venue FROM generate_series(1, 16000) id;

@@ -6,6 +6,7 @@
 
 #include "access/nbtree.h"
 #include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -31,6 +32,11 @@ describe_bound(const OpExpr *clause)
 	bound.comparator = get_opfamily_proc(family, left, right, BTORDER_PROC);
 	if (is_negated != (strategy == BTEqualStrategyNumber) || !OidIsValid(bound.sort_operator) ||
 		!OidIsValid(bound.comparator))
+		return bound;
+
+	/* Local times are not in the order of their instants: if clocks skip 02:30, it follows 03:00.
+	 */
+	if (left == TIMESTAMPOID && right == TIMESTAMPTZOID)
 		return bound;
 
 	if (is_negated)

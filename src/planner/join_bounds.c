@@ -4,7 +4,7 @@
  *
  * As with core's index conditions, a bound's operands are computed before the other conditions are
  * checked.  But a condition that comes earlier may be there to prevent an error, so an operand that
- * follows one must be plain arithmetic.
+ * follows one must be plain arithmetic, on columns that no such condition tests.
  */
 #include "postgres.h"
 
@@ -62,6 +62,27 @@ may_fail(Node *node, void *context)
 	return expression_tree_walker(node, may_fail, context);
 }
 
+static bool
+share_columns(Node *first, Node *second)
+{
+	return list_intersection(pull_var_clause(first, PVC_INCLUDE_PLACEHOLDERS),
+							 pull_var_clause(second, PVC_INCLUDE_PLACEHOLDERS)) != NIL;
+}
+
+/* A test such as "isfinite(p.until)" may be what keeps a sum of its column from overflowing. */
+static bool
+computes_on_tested_column(const OpExpr *clause, List *tests)
+{
+	ListCell *cell;
+
+	foreach(cell, clause->args)
+	{
+		if (as_column(lfirst(cell)) == NULL && share_columns(lfirst(cell), (Node *) tests))
+			return true;
+	}
+	return false;
+}
+
 /* The search keeps every row's operand, so a computed one must be small. */
 static bool
 can_keep(Node *operand)
@@ -97,6 +118,7 @@ list_candidates(PlannerInfo *root, const JoinSpec *spec)
 	JoinRules rules = join_rules(spec->type);
 	List *conditions = order_conditions(root, spec->conditions);
 	List *candidates = NIL;
+	List *tests = NIL; /* the conditions so far that do not compare the two sides */
 	ListCell *cell;
 
 	foreach(cell, conditions)
@@ -104,6 +126,9 @@ list_candidates(PlannerInfo *root, const JoinSpec *spec)
 		OpExpr *clause = with_build_on_left(lfirst(cell), spec->rels);
 		BoundKind kind = clause ? describe_bound(clause).kind : BOUND_NONE;
 		Candidate *candidate;
+
+		if (clause == NULL)
+			tests = lappend(tests, lfirst_node(RestrictInfo, cell)->clause);
 
 		/* An exclusion passes nearly every pair, so it helps only to find a first match. */
 		if (kind == BOUND_NONE || (kind == BOUND_EXCLUSION && !stops_at_first_match(&rules)) ||
@@ -113,7 +138,8 @@ list_candidates(PlannerInfo *root, const JoinSpec *spec)
 		*candidate = (Candidate){.clause = clause,
 								 .kind = kind,
 								 .position = foreach_current_index(cell),
-								 .may_fail = may_fail((Node *) clause->args, NULL)};
+								 .may_fail = may_fail((Node *) clause->args, NULL) ||
+											 computes_on_tested_column(clause, tests)};
 		candidates = lappend(candidates, candidate);
 	}
 	return candidates;
@@ -128,12 +154,10 @@ is_unguarded(const Candidate *bound, const Candidate *other)
 }
 
 static bool
-share_columns(const Candidate *first, const Candidate *second, int argument)
+operands_share_columns(const Candidate *first, const Candidate *second, int argument)
 {
-	return list_intersection(
-			   pull_var_clause(list_nth(first->clause->args, argument), PVC_INCLUDE_PLACEHOLDERS),
-			   pull_var_clause(list_nth(second->clause->args, argument),
-							   PVC_INCLUDE_PLACEHOLDERS)) != NIL;
+	return share_columns(list_nth(first->clause->args, argument),
+						 list_nth(second->clause->args, argument));
 }
 
 /* A candidate may be paired with itself, to stand alone.  Zero means that the two will not do. */
@@ -150,7 +174,9 @@ rate_pair(const Candidate *first, const Candidate *second)
 		return 3;
 
 	/* Two bounds on the same thing are likely to be the ends of a short range. */
-	return share_columns(first, second, 0) || share_columns(first, second, 1) ? 5 : 4;
+	return operands_share_columns(first, second, 0) || operands_share_columns(first, second, 1) ?
+			   5 :
+			   4;
 }
 
 List *
