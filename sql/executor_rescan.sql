@@ -45,6 +45,13 @@ SELECT same_rows(query, 'SaltedAggregate', '^serial') FROM replayed;
 CALL use_mode('serial');
 SELECT (SELECT node -> 'Actual Loops' FROM plan_nodes(query, 'ANALYZE') WHERE name = 'Seq Scan') FROM replayed;
 
+-- Without GROUP BY, or where core cannot hash, a volatile input is read again for each outer row.
+SELECT salted_nodes(query), (SELECT count(DISTINCT draw) FROM run_query(query) draw)
+FROM unnest(ARRAY['SELECT sum(r) + 0 * n FROM (SELECT random() AS r FROM plays) p',
+                  'SELECT sum(hashint4(id)) + 0 * n FROM plays WHERE random() < 0.5',
+                  'SELECT sum(DISTINCT hashint4(id)) + 0 * n FROM plays WHERE random() < 0.5 GROUP BY id > 0']) sample,
+     format('SELECT (%s)::text FROM generate_series(1, 5) n', sample) query;
+
 -- A nested loop that expects one outer row gets no Materialize from core.  Its inner side still runs once.
 \set looped 'SELECT s.seconds, q.n FROM songs s LEFT JOIN (SELECT song, count(*) AS n FROM plays GROUP BY 1) q ON q.song < s.song AND q.song > s.song - 3 WHERE seconds % 90 = 0 AND seconds % 45 = 0 AND seconds % 30 = 0'
 SELECT same_rows(:'looped', 'SaltedAggregate', '^serial|idle');

@@ -40,11 +40,11 @@ store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 	scan->methods = &salted_aggregate_scan_methods;
 	scan->custom_scan_tlist = aggregate_scan_tlist(plan, linitial(scan->custom_plans));
 	scan->custom_exprs = list_make3(plan->keys, plan->weight, arguments);
-	scan->custom_private =
-		list_make5(list_make4(plan->key_operators, plan->routes, plan->sets, plan->grouping_values),
-				   list_make3_int(plan->has_group_by, plan->participants, plan->groups),
-				   list_make3_int(plan->top.rows, plan->top.column, plan->top.nulls_first),
-				   list_make1_oid(plan->top.sort_operator), plan->skew);
+	scan->custom_private = list_make5(
+		list_make4(plan->key_operators, plan->routes, plan->sets, plan->grouping_values),
+		list_make4_int(plan->has_group_by, plan->participants, plan->groups, plan->keeps_result),
+		list_make3_int(plan->top.rows, plan->top.column, plan->top.nulls_first),
+		list_make1_oid(plan->top.sort_operator), plan->skew);
 }
 
 AggregatePlan
@@ -64,6 +64,7 @@ load_aggregate_plan(const CustomScan *scan)
 						  .has_group_by = linitial_int(numbers),
 						  .participants = lsecond_int(numbers),
 						  .groups = lthird_int(numbers),
+						  .keeps_result = lfourth_int(numbers),
 						  .top = {.rows = linitial_int(top),
 								  .column = lsecond_int(top),
 								  .nulls_first = lthird_int(top),

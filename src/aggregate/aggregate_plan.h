@@ -45,6 +45,7 @@ typedef struct AggregatePlan
 	List *grouping_values;
 
 	bool has_group_by; /* there may be no keys even so, if all are constant */
+	bool keeps_result; /* from one scan to the next */
 	int participants;
 	int groups; /* estimated */
 	TopBound top;

@@ -297,6 +297,7 @@ begin(SaltedNode *node, int eflags)
 	Evaluator *evaluator;
 
 	self->plan = load_aggregate_plan(castNode(CustomScan, state->ss.ps.plan));
+	node->keeps_result = self->plan.keeps_result;
 	self->skew = unpack_skew(self->plan.skew);
 	evaluator = evaluator_create(&state->ss.ps, state->ss.ss_ScanTupleSlot->tts_tupleDescriptor, 1,
 								 input_of(self)->values);
@@ -348,12 +349,8 @@ static Node *
 create_state(CustomScan *scan)
 {
 	static const CustomExecMethods exec_methods = SALTED_EXEC_METHODS("SaltedAggregate", explain);
-	static const ScanMethods methods = {.begin = begin,
-										.start = start,
-										.next_batch = next_batch,
-										.stop = stop,
-										.end = end,
-										.keeps_result = true};
+	static const ScanMethods methods = {
+		.begin = begin, .start = start, .next_batch = next_batch, .stop = stop, .end = end};
 
 	return salted_node_create(sizeof(SaltedAggregate), &exec_methods, &methods);
 }

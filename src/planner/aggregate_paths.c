@@ -52,6 +52,16 @@ find_top_column(PlannerInfo *root, List *scan_tlist)
 	return entry && !IsA(key, GroupingFunc) ? entry->resno - 1 : -1;
 }
 
+/*
+ * Where core can hash, it keeps its groups for a rescan whatever made them.  Elsewhere it reads its
+ * input again, and users count on that to draw a new random sample for each outer row.
+ */
+static bool
+may_keep_result(PlannerInfo *root, const AggregatePlan *plan)
+{
+	return (plan->keys != NIL && root->numOrderedAggs == 0) || !block_is_volatile(root);
+}
+
 static Plan *
 create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 					  List *clauses, List *children)
@@ -65,6 +75,7 @@ create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List
 	scan->scan.plan.targetlist = tlist;
 	scan->scan.plan.qual = order_conditions(root, spec->having);
 
+	plan.keeps_result = may_keep_result(root, &plan);
 	plan.participants = path->path.parallel_workers + 1;
 	plan.groups = (int) Min(spec->groups, INT_MAX);
 	plan.skew = pack_skew(root, &spec->skew);

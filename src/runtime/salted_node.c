@@ -118,7 +118,7 @@ next_batch(BatchNode *base, int max_rows)
 static bool
 can_keep_result(const SaltedNode *node)
 {
-	return node->methods->keeps_result && !node->base.css.ss.ps.plan->parallel_aware;
+	return node->keeps_result && !node->base.css.ss.ps.plan->parallel_aware;
 }
 
 static void

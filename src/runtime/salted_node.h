@@ -40,12 +40,6 @@ typedef struct ScanMethods
 
 	/* Optional: releases what begin() made. */
 	void (*end)(SaltedNode *node);
-
-	/*
-	 * Without workers, a rescan replays the node's rows, unless a parameter has changed that its
-	 * inputs or its custom_exprs read.  For a node that gives far fewer rows than it works on.
-	 */
-	bool keeps_result;
 } ScanMethods;
 
 struct SaltedNode
@@ -67,6 +61,12 @@ struct SaltedNode
 	bool finished;
 	bool expects_rewind; /* so a finished scan is not stopped */
 
+	/*
+	 * Set by the begin() of a node that gives far fewer rows than it works on.  Without workers, a
+	 * rescan then replays them, unless a parameter has changed that its inputs or custom_exprs
+	 * read.
+	 */
+	bool keeps_result;
 	Bitmapset *own_params; /* that custom_exprs read */
 	bool has_subplans;	   /* in custom_exprs, which may read any parameter */
 	bool expects_replay;   /* so the next scan is to keep its rows */
