@@ -45,6 +45,9 @@ SELECT check_rows('SELECT * FROM (SELECT item FROM sold EXCEPT SELECT item FROM 
 CALL use_mode('serial');
 SELECT salted_nodes('SELECT price FROM sold EXCEPT ALL SELECT price FROM ' || other)
 FROM unnest('{sold, returned}'::text[]) AS other;
+CREATE DOMAIN padded AS bpchar;
+SELECT salted_nodes($$SELECT item::text::padded FROM sold EXCEPT ALL SELECT '1  '::padded$$);
+DROP DOMAIN padded;
 RESET ALL;
 SELECT check_rows('SELECT price + 0 FROM sold EXCEPT SELECT price FROM returned');
 

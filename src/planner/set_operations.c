@@ -277,13 +277,15 @@ build_tree(const Query *block, Node *tree, int depth, bool keep_duplicates)
 static bool
 equal_values_are_identical(const Var *column)
 {
-	TypeCacheEntry *type = lookup_type_cache(column->vartype, TYPECACHE_BTREE_OPFAMILY);
+	int32 typmod = column->vartypmod;
+	Oid base = getBaseTypeAndTypmod(column->vartype, &typmod);
+	TypeCacheEntry *type = lookup_type_cache(base, TYPECACHE_BTREE_OPFAMILY);
 	Oid support;
 
 	/* A declared scale or length leaves each value one form. */
-	if (column->vartype == NUMERICOID && column->vartypmod >= 0)
+	if (base == NUMERICOID && typmod >= 0)
 		return true;
-	if (column->vartype == BPCHAROID && column->vartypmod < 0)
+	if (base == BPCHAROID && typmod < 0)
 		return false;
 	support = get_opfamily_proc(type->btree_opf, type->btree_opintype, type->btree_opintype,
 								BTEQUALIMAGE_PROC);
