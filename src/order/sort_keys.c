@@ -18,6 +18,7 @@
 #include "utils/memutils.h"
 #include "utils/pg_locale.h"
 
+#include "batch/core_expr.h"
 #include "batch/keys.h"
 #include "order/sort_keys.h"
 
@@ -172,8 +173,7 @@ static inline void
 leave_scratch(SortKey *key, MemoryContext caller)
 {
 	MemoryContextSwitchTo(caller);
-	if (!key->scratch->isReset)
-		MemoryContextReset(key->scratch);
+	reset_if_used(key->scratch);
 }
 
 static inline uint64
