@@ -46,6 +46,14 @@ SELECT same_rows('SELECT ARRAY[id::int8 << 32 | id], count(*), count(DISTINCT n)
 SELECT same_rows($$SELECT md5(repeat(tag, 5000)), md5(max(repeat(tag, 6000))) FROM events WHERE id % 40009 < 8
                    GROUP BY repeat(tag, 5000)$$, 'SaltedAggregate', '^serial, 64kB|^idle leader, 64kB');
 
+-- Percentiles that are suddenly large, after many small ones, come a few to a batch.
+SET work_mem = '2MB';
+\set sudden 'SELECT id, length(percentile_disc(0.5) WITHIN GROUP (ORDER BY repeat(tag, CASE WHEN id > 1400 THEN 2000 ELSE 1 END))) FROM events WHERE id <= 1700 GROUP BY id'
+SELECT same_rows(:'sudden', 'SaltedAggregate', '^serial$');
+SELECT (node -> 'Peak Memory Usage')::int <= (node -> 'Memory Budget')::int
+FROM analyzed_node(:'sudden', 'SaltedAggregate', 'serial') node;
+RESET ALL;
+
 -- Stopping in the middle of an overflowed partition.
 SELECT same_rows('SELECT count(*) FROM (SELECT id, max(tag) FROM events GROUP BY id LIMIT 2500) g',
                  'SaltedAggregate', '^serial, 64kB|^idle leader, 64kB');

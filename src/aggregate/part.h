@@ -59,6 +59,9 @@ typedef struct PartContext
 	int ntables;	/* that are filled at once, beside that of groups */
 	int nsorts;
 	bool reads_groups_in_step; /* no group of a table may be left out */
+
+	/* About the most that the percentiles of one of the table's groups can take. */
+	Size ranked_bytes;
 } PartContext;
 
 /* These call a method of each part in a list. */

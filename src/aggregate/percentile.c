@@ -83,6 +83,13 @@ percentile_load(Percentile *percentile, ExprContext *econtext)
 		checked_fraction(percentile, 0);
 }
 
+/* Weights can make a count too large for a double, which may then round it up. */
+static int64
+clamp_rank(double rank, int64 last)
+{
+	return rank < (double) last ? (int64) rank : last;
+}
+
 void
 percentile_ranks(const Percentile *percentile, int64 nvalues, int64 *ranks)
 {
@@ -92,11 +99,12 @@ percentile_ranks(const Percentile *percentile, int64 nvalues, int64 *ranks)
 
 		if (percentile->continuous)
 		{
-			ranks[0] = (int64) floor(fraction * (double) (nvalues - 1));
-			ranks[1] = (int64) ceil(fraction * (double) (nvalues - 1));
+			ranks[0] = clamp_rank(floor(fraction * (double) (nvalues - 1)), nvalues - 1);
+			ranks[1] = clamp_rank(ceil(fraction * (double) (nvalues - 1)), nvalues - 1);
 		}
 		else
-			ranks[0] = ranks[1] = Max((int64) ceil(fraction * (double) nvalues), 1) - 1;
+			ranks[0] = ranks[1] =
+				Max(clamp_rank(ceil(fraction * (double) nvalues), nvalues), 1) - 1;
 	}
 }
 

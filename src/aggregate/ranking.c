@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 
 #include "aggregate/group_rows.h"
+#include "aggregate/numeric_sum.h"
 #include "aggregate/percentile.h"
 #include "aggregate/ranking.h"
 #include "aggregate/value_order.h"
@@ -46,7 +47,7 @@ typedef struct RankState
 typedef struct Ranking
 {
 	Part part;
-	Evaluator *evaluator;
+	PartContext *context;
 	ValueSample *sample;
 	SortKeys *order; /* of the columns that follow the group's */
 	ColumnType value_type;
@@ -65,6 +66,7 @@ typedef struct Ranking
 	Batch *tally_rows;
 	Column *columns;
 	RunReader *reader;
+	Size largest_value;
 	bool prepared; /* for the groups that are in the table */
 
 	/* What all the percentiles need of one group; nranks is -1 until they are loaded. */
@@ -92,7 +94,26 @@ add_to_range(const Ranking *ranking, GroupTable *table, RankState *state, int ra
 	if (state->ranges == NULL)
 		state->ranges = MemoryContextAllocZero(table->state_memory->ecxt_per_tuple_memory,
 											   ranking->max_ranges * sizeof(RangeTally));
-	state->ranges[range].nvalues += nvalues;
+	add_to_count(&state->ranges[range].nvalues, nvalues);
+}
+
+/* The values are not in the table, so its limit does not bound a batch of results. */
+static void
+note_largest_value(Ranking *ranking, Column values, const Selection *selection)
+{
+	Size largest = ranking->largest_value;
+
+	if (ranking->value_type.length > 0)
+		return;
+	for (int i = 0; i < selection->count; i++)
+	{
+		Size size = value_size(values.values[selection->rows[i]], ranking->value_type.length);
+
+		largest = Max(largest, size);
+	}
+	ranking->context->ranked_bytes +=
+		(largest - ranking->largest_value) * Max(ranking->nranks, RANKS_PER_FRACTION);
+	ranking->largest_value = largest;
 }
 
 static void
@@ -115,8 +136,9 @@ collect_rows(void *argument, const Column *columns, const Selection *selection)
 			values.rows[values.count++] = row;
 		else
 			continue;
-		state->nvalues += count;
+		add_to_count(&state->nvalues, count);
 	}
+	note_largest_value(ranking, extra[VALUE], &values);
 	group_rows_put(ranking->sorted, table, extra, &values);
 }
 
@@ -285,7 +307,7 @@ load_percentiles(Ranking *ranking)
 	{
 		Percentile *percentile = lfirst(cell);
 
-		percentile_load(percentile, ranking->evaluator->econtext);
+		percentile_load(percentile, ranking->context->arguments.evaluator->econtext);
 		ranking->nranks += percentile->nfractions * RANKS_PER_FRACTION;
 	}
 	ranking->ranks = palloc(ranking->nranks * sizeof(int64));
@@ -459,6 +481,7 @@ reset(Part *part)
 	Ranking *ranking = (Ranking *) part;
 
 	group_rows_reset(ranking->sorted);
+	ranking->largest_value = 0;
 	ranking->prepared = false;
 }
 
@@ -476,7 +499,7 @@ ranking_create(PartContext *context, List *aggregates, List *output_columns, Val
 	ListCell *column;
 
 	ranking->part.methods = &methods;
-	ranking->evaluator = context->arguments.evaluator;
+	ranking->context = context;
 	ranking->sample = sample;
 	ranking->order = sort_keys_create(&order, 1);
 	ranking->value_type = column_type(exprType((Node *) value));

@@ -249,6 +249,7 @@ static Batch *
 next_batch(SaltedNode *node, int max_rows)
 {
 	SaltedAggregate *self = (SaltedAggregate *) node;
+	PartContext *context = &self->pipeline->context;
 	Batch *output = self->pipeline->output;
 
 	do
@@ -256,12 +257,15 @@ next_batch(SaltedNode *node, int max_rows)
 		while (self->groups_left == 0)
 		{
 			parts_reset(self->pipeline->parts);
+			context->ranked_bytes = 0;
 			if (!second_stage_fill_table(self->groups))
 				return NULL;
 			self->groups_left = self->groups->table->count;
 		}
 		self->batch_size = next_batch_size(
 			self->batch_size, MemoryContextMemAllocated(self->results->context, false));
+		if (context->ranked_bytes * self->batch_size > BATCH_VALUE_BYTES)
+			self->batch_size = (int) Max(BATCH_VALUE_BYTES / context->ranked_bytes, 1);
 		arena_reset(self->results);
 		output->nrows = finish_groups(self, Min(max_rows, self->batch_size));
 	} while (output->nrows == 0);
