@@ -13,9 +13,9 @@ SELECT $$SELECT queue, count(DISTINCT size % $1), sum(id * weight), percentile_d
          GROUP BY queue ORDER BY 3 DESC, 1 LIMIT $3$$ AS query \gset
 SET plan_cache_mode = force_generic_plan;
 
--- Each statement keeps the plan of its first use.
-SET skewsalt.enabled = off;
-PREPARE core (int, float8, int) AS :query;
+-- Each statement keeps the plan of its first use.  Changing skewsalt.enabled would replan both.
+SELECT regexp_replace(:'query', 'SELECT', 'SELECT /*+ NO_SKEW */') AS core_query \gset
+PREPARE core (int, float8, int) AS :core_query;
 SELECT salted_nodes('EXECUTE core (1, 0, 1)');
 CALL use_mode('4 workers');
 PREPARE salted (int, float8, int) AS :query;
@@ -38,8 +38,8 @@ FROM unnest(ARRAY['100, 0.5, 10', '4000, 0.99, 4', '7, NULL, NULL', '9000, 1, 1'
 -- Settings that the executor reads may differ from the planner's.
 SELECT setting, compare('100, 0.5, 10')
 FROM unnest(ARRAY['{"max_parallel_workers": 0}', '{"parallel_leader_participation": "off"}', '{"max_parallel_workers": 1}',
-                  '{"work_mem": "64kB"}', '{"skewsalt.salt_buckets": 1}', '{"skewsalt.adaptive": "off"}',
-                  '{"skewsalt.enabled": "off"}']::jsonb[]) setting, swap_settings(setting);
+                  '{"work_mem": "64kB"}', '{"skewsalt.salt_buckets": 1}', '{"skewsalt.adaptive": "off"}']::jsonb[])
+     setting, swap_settings(setting);
 
 -- The plan's hot key goes, and another comes.
 UPDATE jobs SET queue = 4 WHERE queue = 1;

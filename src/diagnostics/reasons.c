@@ -328,7 +328,7 @@ reason_held_back(const Verdict *verdict, const Path *path, bool in_workers, Quer
 		return unless_inactive((Reason){0});
 	if (verdict->serial_cause != SERIAL_NONE)
 		return unless_inactive(serial_reason(verdict->serial_cause, query));
-	if (path->rows * parallel_tuple_cost < parallel_setup_cost)
+	if (path->rows * parallel_tuple_cost <= parallel_setup_cost)
 		return unless_inactive((Reason){
 			"serial by cost",
 			"Nothing, or lower parallel_setup_cost: the work seems too small to start workers for."});
