@@ -14,6 +14,7 @@
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "parser/scansup.h"
+#include "utils/guc.h"
 
 #include "hints/lexer.h"
 #include "hints/parser.h"
@@ -360,6 +361,15 @@ read_hint(Parser *parser, Hint *hint)
 	return fault;
 }
 
+/* pg_hint_plan reads the same comments, and reports those that are neither its own nor ours. */
+static bool
+pg_hint_plan_is_on(void)
+{
+	const char *value = GetConfigOption("pg_hint_plan.enable_hint", true, false);
+
+	return value && strcmp(value, "on") == 0;
+}
+
 List *
 parse_hints(const char *comment)
 {
@@ -385,6 +395,8 @@ parse_hints(const char *comment)
 			continue;
 		hint = palloc0(sizeof(Hint));
 		fault = read_hint(&parser, hint);
+		if (fault && read_up_to == 0 && pg_hint_plan_is_on())
+			return NIL;
 		if (fault && parser.lexer->error && parser.depth > 0)
 			break;
 		if (fault)

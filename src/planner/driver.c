@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "optimizer/cost.h"
 #include "optimizer/geqo.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
@@ -312,6 +313,7 @@ plan_statement(Query *query, const char *source, int cursor_options, ParamListIn
 						   .params = params,
 						   .context = CurrentMemoryContext,
 						   .refusal = refusal,
+						   .began_with_hash_joins = enable_hashjoin,
 						   .form = &forms[0]};
 
 	current_statement = &statement;

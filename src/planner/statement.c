@@ -56,6 +56,11 @@ get_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel
 						   .max_workers = max_parallel_workers_per_gather};
 
 	NOTIFY_CLIENTS(adjust_options, root, outer_rel, inner_rel, &options);
+
+	/* This is how pg_hint_plan rules out a join's method, or its place in the join order. */
+	if (inner_rel && current_statement->began_with_hash_joins && !enable_hashjoin &&
+		!options.required && !options.forbidden)
+		options.forbidden = REFUSAL_HINT;
 	return options;
 }
 

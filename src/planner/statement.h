@@ -28,8 +28,9 @@ typedef struct Statement
 	ParamListInfo params;
 	MemoryContext context; /* lasts as long as planning does, unlike that of a GEQO trial */
 
-	Refusal refusal; /* why the whole statement is left to core, if it is */
-	bool as_written; /* a client forbids planning it in another form */
+	Refusal refusal;			/* why the whole statement is left to core, if it is */
+	bool began_with_hash_joins; /* the value of enable_hashjoin */
+	bool as_written;			/* a client forbids planning it in another form */
 
 	Form *form;			  /* the one being planned, and in the end the one that is kept */
 	Refusal node_refusal; /* why the node whose callback is running is off, if it is */

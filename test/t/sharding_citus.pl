@@ -18,7 +18,6 @@ for my $node ($coordinator, @workers)
 citus.shard_count = 4
 citus.local_hostname = '${\ $node->host}'
 citus.node_conninfo = 'sslmode=disable'
-ssl_ciphers = 'HIGH'
 max_connections = 40
 log_statement = none
 min_parallel_table_scan_size = 0
