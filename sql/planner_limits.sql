@@ -38,5 +38,13 @@ FROM generate_series(500, 9500, 1000) n, format('SELECT id, sum(kind) FROM scatt
      top_cost(query, 'skewsalt.enabled', 'off') core, top_cost(query, 'skewsalt.force', 'on') ours
 ORDER BY 1;
 
+-- Beside a hot key, the number of groups is in doubt, so core's plan is kept for longer.
+INSERT INTO scattered SELECT 30000, 0 FROM generate_series(1, 5000);
+ANALYZE scattered;
+SELECT DISTINCT salted_nodes(query)
+FROM generate_series(500, 9500, 1000) n, format('SELECT id, sum(kind) FROM scattered GROUP BY id LIMIT %s', n) query,
+     top_cost(query, 'skewsalt.enabled', 'off') core, top_cost(query, 'skewsalt.force', 'on') ours
+WHERE core BETWEEN 2 * ours AND 7 * ours;
+
 DROP FUNCTION top_cost;
 DROP TABLE members, articles, replies, scattered;

@@ -25,9 +25,11 @@
 #include "planner/path_tree.h"
 #include "planner/registry.h"
 #include "planner/statement.h"
+#include "stats/join_columns.h"
 
 /* A path stops early if the LIMIT saves it more than this share of its cost. */
 #define EARLY_STOP_SAVING 0.5
+#define DOUBTFUL_SAVING 0.25
 
 /* Our plan must be this many times cheaper; by more if a hot key may make matches common. */
 #define MARGIN 2
@@ -56,6 +58,20 @@ position_of(PlannerInfo *root, Expr *key, const SortGroupClause *order, const Co
 		   Max(clauselist_selectivity(root, filters, 0, JOIN_INNER, NULL), 1e-10);
 }
 
+/* A hot key takes up ANALYZE's sample, which then finds far too few of the other keys. */
+static bool
+may_have_more_groups(PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, get_sortgrouplist_exprs(root->parse->groupClause, root->processed_tlist))
+	{
+		if (hottest_key_rows(root, lfirst(cell)) >= MIN_SKEWED_ROWS)
+			return true;
+	}
+	return false;
+}
+
 /* The share of the input that belongs to hot groups among the first fraction of the groups. */
 static double
 early_hot_share(PlannerInfo *root, RelOptInfo *input_rel, double fraction)
@@ -68,6 +84,8 @@ early_hot_share(PlannerInfo *root, RelOptInfo *input_rel, double fraction)
 
 	if (as_column(key) == NULL || as_column(key)->varattno <= 0 || !OidIsValid(order->sortop))
 		return 0;
+	if (may_have_more_groups(root))
+		fraction /= DOUBTFUL_MARGIN;
 	foreach(cell, hot_keys_of_rel(root, input_rel, as_column(key)))
 	{
 		const HotKey *hot = lfirst(cell);
@@ -130,6 +148,8 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 	const FinalPathExtraData *limit = extra;
 	const Query *query = root->parse;
 	Path *best = NULL;
+	bool is_doubtful;
+	double saving;
 	Cost cost_to_beat;
 	ListCell *cell;
 
@@ -139,8 +159,10 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 		get_path_options(root, NULL, NULL).required)
 		return;
 
+	is_doubtful = block_is_doubtful(root) || may_have_more_groups(root);
 	cost_to_beat = ((Path *) linitial(final_rel->pathlist))->total_cost *
-				   (block_is_doubtful(root) ? DOUBTFUL_MARGIN : MARGIN);
+				   (is_doubtful ? DOUBTFUL_MARGIN : MARGIN);
+	saving = is_doubtful ? DOUBTFUL_SAVING : EARLY_STOP_SAVING;
 	foreach(cell, input_rel->pathlist)
 	{
 		Path *input = lfirst(cell);
@@ -148,7 +170,7 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 												   query->limitCount, query->limitOption,
 												   limit->offset_est, limit->count_est);
 
-		if (limited->total_cost < Min(cost_to_beat, (1 - EARLY_STOP_SAVING) * input->total_cost) &&
+		if (limited->total_cost < Min(cost_to_beat, (1 - saving) * input->total_cost) &&
 			input->param_info == NULL && !is_disabled_path(input) && !uses_salted_node(input))
 		{
 			best = limited;
