@@ -2,6 +2,7 @@
 LOAD 'skewsalt';
 \pset format unaligned
 \pset tuples_only on
+SET jit = off;
 
 -- 140 columns of every width and alignment.  Some are never NULL, some often, and some only in a few pages.
 \set ECHO none
@@ -51,6 +52,7 @@ SELECT salted_nodes(:'query');
 :query;
 SELECT currval('calls');
 RESET ALL;
+SET jit = off;
 
 -- A Subquery Scan passes batches on, from a salted node or from behind a security barrier.
 CREATE VIEW guarded WITH (security_barrier) AS SELECT i, c2, c10 FROM mixed WHERE i % 1000 <> 0;
@@ -81,11 +83,13 @@ SELECT (analyzed_node('SELECT i % 5, sum(i) FROM narrow WHERE g < 3 GROUP BY 1',
         ->> 'Lossy Heap Blocks')::int > 0;
 SELECT same_rows('SELECT i % 5, sum(i) FROM narrow WHERE g < 3 GROUP BY 1', 'SaltedAggregate', '^serial$|^4 workers$');
 RESET ALL;
+SET jit = off;
 SET enable_seqscan = off;
 SET enable_bitmapscan = off;
 SELECT check_scan('i < 1500 AND c10 % 3 = 0', 'Index Scan');
 SELECT same_rows('SELECT i % 5, sum(i) FROM narrow WHERE g < 3 GROUP BY 1', 'SaltedAggregate', '^serial$|^4 workers$');
 RESET ALL;
+SET jit = off;
 
 -- The table's statistics count every row that was read.
 BEGIN;

@@ -42,6 +42,7 @@ SELECT same_rows(query, 'SaltedScan', '^serial$|^4 workers$|idle leader$') FROM 
     ('SELECT max(a.word || b.word) FROM facts a JOIN facts b ON a.id = b.id + 1 WHERE a.n > 2 AND b.n > 2'),
     ('SELECT sum(c) FROM facts f, LATERAL (SELECT count(*) AS c FROM kinds WHERE k > f.k) s WHERE n = 2 AND id < 200'),
     ('SELECT word, count(*) FROM parts WHERE n > 2 AND k > (SELECT 25) GROUP BY 1'),
+    ('SELECT k, (SELECT sum(id) FROM parts WHERE n = 1 OR id % 50 IN (SELECT kind + o.k FROM kinds)) FROM kinds o WHERE k < 4'),
     ('SELECT k, (SELECT sum(amount) FROM facts WHERE n = kinds.k % 7 AND id > 100) FROM kinds WHERE k < 9')) q (query);
 CREATE INDEX ON facts (id);
 SET enable_seqscan = off;

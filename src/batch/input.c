@@ -57,6 +57,8 @@ create_sources(BatchInput *input, PlanState *parent)
 			input->sources[i] = scan_source_create(input->members[i], parent, false);
 			sources = lappend(sources, input->sources[i]);
 		}
+		if (input->sources[i])
+			scan_source_attach(input->sources[i], input->members[i]);
 	}
 	MemoryContextDelete(scratch);
 }
@@ -153,7 +155,10 @@ share_source_of_tuples(BatchInput *input, PlanState *parent)
 	}
 
 	for (int i = 0; i < input->nmembers; i++)
+	{
 		input->sources[i] = source;
+		scan_source_attach(source, input->members[i]);
+	}
 	input->slicer->sized_columns = NULL;
 	return true;
 }

@@ -28,6 +28,7 @@ struct ScanSource
 	ScanSource *subquery;
 
 	Sieve *sieve;
+	List *subplans; /* SubPlanStates of its conditions */
 	Selection selection;
 
 	Batch *scanned;
@@ -112,7 +113,8 @@ compile_expressions(ScanSource *source, PlanState *node, List *outputs, PlanStat
 		sieve_add_condition(source->sieve, evaluator, lfirst(cell));
 	source->outputs = batch_expr_compile_all(evaluator, outputs, NULL);
 
-	/* The node lists the same subplans, so it explains them and tells them of new parameters. */
+	/* They belong to the nodes: see scan_source_attach(). */
+	source->subplans = list_copy_tail(parent->subPlan, nsubplans);
 	parent->subPlan = list_truncate(parent->subPlan, nsubplans);
 }
 
@@ -143,6 +145,16 @@ scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
 	source->tuples = gives_tuples ? palloc0(BATCH_ROWS * sizeof(HeapTupleData)) : NULL;
 	compile_expressions(source, node, outputs, parent);
 	return source;
+}
+
+/* Rescanning a node is what tells the SubPlanStates in its list that their hash tables are stale.
+ */
+void
+scan_source_attach(ScanSource *source, PlanState *node)
+{
+	node->subPlan = list_concat(node->subPlan, source->subplans);
+	if (source->subquery)
+		scan_source_attach(source->subquery, subquery_of(node));
 }
 
 void

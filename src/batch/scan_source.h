@@ -21,6 +21,9 @@ extern bool scan_source_supports_expressions(const Plan *plan);
 extern ScanSource *scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples);
 extern bool scan_source_serves(const ScanSource *source, PlanState *node);
 
+/* To be called once for each node that it will read, the one that it was made from included. */
+extern void scan_source_attach(ScanSource *source, PlanState *node);
+
 /*
  * Does for a batch what ExecProcNode() does for a row.  NULL at the end; the batch may be empty.
  * Another node may be passed only after the end or a reset.

@@ -290,7 +290,7 @@ sieve_apply(Sieve *sieve, const Batch *batch, Selection *passed)
 	foreach(cell, sieve->order)
 	{
 		Test *test = lfirst(cell);
-		bool sampled = test->resting && test->filter->ready && test->rows_seen < BATCH_ROWS / 2;
+		bool sampled = test->resting && test->filter->ready && test->rows_seen < BATCH_ROWS / 2.0;
 
 		if (passed->count > 0 && (is_active(test) || sampled))
 		{
