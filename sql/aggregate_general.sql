@@ -25,6 +25,32 @@ SELECT same_rows(format(query, :'firsts'), 'SaltedAggregate', 'serial|4 workers'
 SELECT (analyzed_node(format('SELECT topic, %s FROM notes GROUP BY 1', :'firsts'), 'SaltedAggregate', 'serial')
         -> 'Busiest Rows')::int AS rows_read_once;
 
+-- One sort serves the orders that agree, and the other aggregates sort for themselves.
+SELECT same_rows(format(query, aggregates), 'SaltedAggregate', '^serial$|^4 workers$|idle leader, 64kB')
+FROM (VALUES ('SELECT topic, %s FROM notes GROUP BY ROLLUP (topic)'), ('SELECT %s FROM notes')) AS queries (query),
+     (VALUES ($$array_agg(score ORDER BY score DESC), string_agg(body, ',' ORDER BY score DESC, id),
+                array_agg(score ORDER BY score DESC NULLS LAST), array_agg(id ORDER BY score DESC, id DESC),
+                array_agg(DISTINCT body)$$),
+             ('json_agg(id ORDER BY body, id) FILTER (WHERE score > 99), array_agg(1 ORDER BY 1)'),
+-- A row is dropped early only if it is a duplicate for every aggregate.
+             ($$string_agg(DISTINCT body, ',' ORDER BY body DESC), array_agg(DISTINCT score % 7), count(*),
+                jsonb_object_agg(DISTINCT id % 5, id % 3), array_agg(DISTINCT 1)$$),
+             ('array_agg(DISTINCT nullif(id % 2, 0)) FILTER (WHERE id > 2900)')) AS lists (aggregates);
+SELECT (analyzed_node($$SELECT topic, array_agg(DISTINCT id % 2) FROM notes GROUP BY 1$$, 'SaltedAggregate', 'serial')
+        -> 'Busiest Rows')::int < 3400 AS duplicates_not_stored;
+
+-- A group that outgrows the sort's memory is merged from runs.
+CREATE TABLE visits AS
+SELECT id, greatest(id % 50, 45) AS site, nullif(id * 7919 % 1009, 5) AS rank, 'a long prefix ' || id % 977 AS page
+FROM generate_series(1, 100000) id;
+ANALYZE visits;
+SET work_mem = '4MB';
+SELECT same_rows(format('SELECT site, md5(%s::text) FROM visits GROUP BY 1', aggregate), 'SaltedAggregate',
+                 '^serial$|^4 workers$')
+FROM (VALUES ('array_agg(id ORDER BY rank DESC, id)'), ('array_agg(rank ORDER BY page, id DESC)')) AS lists (aggregate);
+RESET work_mem;
+DROP TABLE visits;
+
 -- Without ORDER BY only the members are defined.
 SELECT same_rows($$SELECT topic, cardinality(array_agg(score)), length(string_agg(body, '')),
                           json_array_length(json_agg(body)), array_dims(array_agg(ARRAY[id, score]))

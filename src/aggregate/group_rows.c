@@ -12,7 +12,7 @@
 #include "nodes/makefuncs.h"
 
 #include "aggregate/group_rows.h"
-#include "runtime/metered_sort.h"
+#include "aggregate/merge_sorter.h"
 
 struct GroupRows
 {
@@ -23,8 +23,7 @@ struct GroupRows
 	Batch *output;
 
 	/* One scan. */
-	Meter *meter;
-	Sorter *sorter;
+	MergeSorter *sorter;
 	bool sorted;
 	int next_row;
 };
@@ -51,8 +50,7 @@ group_rows_create(List *columns, const SortKeySpec *keys, int nkeys)
 void
 group_rows_start(GroupRows *rows, Size memory, Meter *meter)
 {
-	rows->meter = meter;
-	rows->sorter = sorter_create(rows->row_type, rows->keys, memory);
+	rows->sorter = merge_sorter_create(rows->row_type, rows->keys, memory, meter);
 }
 
 void
@@ -64,20 +62,17 @@ group_rows_put(GroupRows *rows, const GroupTable *table, const Column *columns,
 	memcpy(rows->input, columns, rows->group_column * sizeof(Column));
 	for (int i = 0; i < selection->count; i++)
 		groups[selection->rows[i]] = Int32GetDatum((int32) group_of_row(table, selection->rows[i]));
-	sorter_put(rows->sorter, rows->input, selection);
+	merge_sorter_put(rows->sorter, rows->input, selection);
 }
 
 static bool
 read_more(GroupRows *rows)
 {
-	EqualKeys equal_keys[BATCH_ROWS];
-
 	if (!rows->sorted)
-		metered_sort(rows->sorter, rows->meter);
+		merge_sorter_sort(rows->sorter);
 	rows->sorted = true;
 	rows->next_row = 0;
-	rows->output->nrows =
-		(int) sorter_read(rows->sorter, rows->output->columns, equal_keys, BATCH_ROWS);
+	rows->output->nrows = merge_sorter_read(rows->sorter, rows->output->columns);
 	return rows->output->nrows > 0;
 }
 
@@ -106,7 +101,7 @@ void
 group_rows_reset(GroupRows *rows)
 {
 	if (rows->sorter)
-		sorter_reset(rows->sorter);
+		merge_sorter_reset(rows->sorter);
 	rows->sorted = false;
 	rows->next_row = rows->output->nrows = 0;
 }

@@ -6,12 +6,16 @@
  * keep the order of rows, so they are numbered, and an aggregate with no ORDER BY sees those that
  * one participant read in the order of its reading.
  *
+ * If all have an order of their own, that one sort also follows the first ORDER BY, and the Agg
+ * sorts only for those that differ.  If all are DISTINCT, most duplicates are never stored.
+ *
  * The aggregates' expressions are usually evaluated as the input is read, which is shared among
  * the participants however hot a group is.  But a pivot has hundreds of them over a few columns.
  * Then those columns are stored instead, and the hidden Agg evaluates the expressions.
  */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
@@ -22,6 +26,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 
+#include "aggregate/duplicate_filter.h"
 #include "aggregate/group_rows.h"
 #include "aggregate/hidden_agg.h"
 #include "aggregate/sorted_aggregates.h"
@@ -31,7 +36,7 @@
 /* A row's number is its reader's, then that many bits that count the reader's rows. */
 #define ROW_COUNT_BITS 48
 
-/* The feed's row is the group's columns, then the row's number, then the inputs. */
+/* The feed's row is the group's columns, then the inputs. */
 typedef struct SortedAggregates
 {
 	Part part;
@@ -39,10 +44,12 @@ typedef struct SortedAggregates
 	List *inputs; /* Argument */
 	List *output_columns;
 	ColumnType *result_types;
-	Argument *number;
+	Argument *number;			 /* the last input, or NULL */
+	DuplicateFilter *duplicates; /* or NULL */
 	Feed *feed;
 	GroupRows *rows;
 	AggState *agg;
+	int inner_sorts; /* that the Agg does for each group */
 
 	int64 next_number;
 	GroupId group; /* that the Agg is reading */
@@ -64,7 +71,7 @@ static bool
 next_group_row(void *argument, TupleTableSlot *slot)
 {
 	SortedAggregates *sorted = argument;
-	const Column *inputs = group_rows_columns(sorted->rows) + 1;
+	const Column *inputs = group_rows_columns(sorted->rows);
 	int row = group_rows_next(sorted->rows, sorted->group);
 
 	if (row < 0)
@@ -90,9 +97,12 @@ start(Part *part, Size memory)
 {
 	SortedAggregates *sorted = (SortedAggregates *) part;
 	Team *team = sorted->feed->grouping->options.store->team;
-	Size each_kb = memory / 2 / 1024 / sorted->agg->numaggs;
+	Size inner_memory = sorted->inner_sorts > 0 ? memory / 2 : 0;
+	Size each_kb = memory / 2 / 1024 / Max(sorted->inner_sorts, 1);
 
-	group_rows_start(sorted->rows, memory / 2, team->meter);
+	group_rows_start(sorted->rows, memory - inner_memory, team->meter);
+	if (sorted->duplicates)
+		duplicate_filter_start(sorted->duplicates, sorted->feed->grouping->options.table_limit);
 	sorted->work_mem = (int) Max(Min(each_kb, (Size) work_mem), MIN_WORK_MEM);
 	sorted->next_number = (int64) team->member << ROW_COUNT_BITS;
 }
@@ -102,9 +112,22 @@ add(Part *part, const Column *columns, const Selection *selection, const uint32 
 {
 	SortedAggregates *sorted = (SortedAggregates *) part;
 
-	for (int i = 0; i < selection->count; i++)
+	if (sorted->duplicates)
+		selection = duplicate_filter_apply(sorted->duplicates, columns, selection);
+	for (int i = 0; i < selection->count && sorted->number; i++)
 		sorted->number->values.values[selection->rows[i]] = Int64GetDatum(sorted->next_number++);
 	feed_write(sorted->feed, columns, selection, hashes);
+}
+
+static void
+seal(Part *part)
+{
+	SortedAggregates *sorted = (SortedAggregates *) part;
+
+	if (sorted->duplicates == NULL)
+		return;
+	meter_note_memory(sorted->feed->grouping->options.store->team->meter);
+	duplicate_filter_release(sorted->duplicates);
 }
 
 static void
@@ -242,31 +265,126 @@ values_outnumber_columns(List *aggregates)
 									 MaxHeapAttributeNumber);
 }
 
-/* With workers, the order of the input is worth restoring only if an aggregate has none of its own.
- */
 static bool
-needs_input_order(const PlanState *node, List *aggregates)
+has_own_order(const Aggref *aggregate)
 {
+	return aggregate->aggorder != NIL || aggregate->aggdistinct != NIL;
+}
+
+static int
+count_own_orders(List *aggregates)
+{
+	int count = 0;
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+		count += has_own_order(lfirst(cell));
+	return count;
+}
+
+/* The SortKeySpecs of an ORDER BY, or NIL if sorting the stored rows cannot replace it. */
+static List *
+stored_order(const Aggref *aggregate)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	if (aggregate->aggkind != AGGKIND_NORMAL || aggregate->aggdistinct != NIL)
+		return NIL;
+	foreach(cell, aggregate->aggorder)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node *value = get_sortgroupclause_expr(clause, aggregate->args);
+		SortKeySpec *key;
+
+		if (!IsA(value, Var))
+			return NIL;
+		key = palloc(sizeof(SortKeySpec));
+		*key = (SortKeySpec){.column = castNode(Var, value)->varattno - 1,
+							 .sort_operator = clause->sortop,
+							 .collation = exprCollation(value),
+							 .nulls_first = clause->nulls_first};
+		keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+/* Whether the shorter order is the start of the longer. */
+static bool
+orders_agree(List *left, List *right)
+{
+	ListCell *left_cell;
+	ListCell *right_cell;
+
+	forboth(left_cell, left, right_cell, right)
+	{
+		const SortKeySpec *a = lfirst(left_cell);
+		const SortKeySpec *b = lfirst(right_cell);
+
+		if (a->column != b->column || a->sort_operator != b->sort_operator ||
+			a->collation != b->collation || a->nulls_first != b->nulls_first)
+			return false;
+	}
+	return true;
+}
+
+/* Chooses an order for each group's rows, and removes the ORDER BY of the aggregates it serves. */
+static List *
+take_shared_order(List *aggregates)
+{
+	List *shared = NIL;
 	ListCell *cell;
 
 	foreach(cell, aggregates)
 	{
 		Aggref *aggregate = lfirst(cell);
+		List *order = stored_order(aggregate);
 
-		if (aggregate->aggorder == NIL && aggregate->aggdistinct == NIL)
-			return true;
+		if (order == NIL || !orders_agree(order, shared))
+			continue;
+		if (list_length(order) > list_length(shared))
+			shared = order;
+		aggregate->aggorder = NIL;
+		aggregate->args =
+			list_truncate(aggregate->args, count_nonjunk_tlist_entries(aggregate->args));
 	}
-	return !node->plan->parallel_aware;
+	return shared;
+}
+
+/* Numbers the rows if their order can matter.  Returns the keys to sort each group by. */
+static SortKeySpec *
+choose_order(SortedAggregates *sorted, List *aggregates, int *nkeys)
+{
+	bool needs_input_order = count_own_orders(aggregates) < list_length(aggregates);
+	List *shared = needs_input_order ? NIL : take_shared_order(aggregates);
+	SortKeySpec *keys = palloc((list_length(shared) + 1) * sizeof(SortKeySpec));
+	ListCell *cell;
+
+	*nkeys = 0;
+	foreach(cell, shared)
+		keys[(*nkeys)++] = *(SortKeySpec *) lfirst(cell);
+
+	/* Without workers, ties keep the input's order too.  And a stored row must have a column. */
+	if (needs_input_order || !context_node(sorted->context)->plan->parallel_aware ||
+		sorted->inputs == NIL)
+	{
+		sorted->number = supplied_argument(INT8OID);
+		sorted->number->values = column_create();
+		keys[(*nkeys)++] = (SortKeySpec){.column = row_position(&sorted->inputs, sorted->number),
+										 .sort_operator = Int8LessOperator};
+	}
+	return keys;
 }
 
 Part *
 sorted_aggregates_create(PartContext *context, List *aggregates, List *output_columns)
 {
-	static const PartMethods methods = {start, add, part_does_nothing, finish, reset};
+	static const PartMethods methods = {start, add, seal, finish, reset};
 	SortedAggregates *sorted = palloc0(sizeof(SortedAggregates));
 	PlanState *node = context_node(context);
 	bool stores_columns = values_outnumber_columns(aggregates);
-	SortKeySpec by_number = {.column = 0, .sort_operator = Int8LessOperator};
+	SortKeySpec *keys;
+	int nkeys;
 	List *rewritten = NIL;
 	List *columns = NIL;
 	ListCell *cell;
@@ -281,10 +399,10 @@ sorted_aggregates_create(PartContext *context, List *aggregates, List *output_co
 		sorted->result_types[foreach_current_index(cell)] = column_type(exprType(lfirst(cell)));
 	}
 
-	sorted->number = supplied_argument(INT8OID);
-	sorted->number->values = column_create();
-	sorted->part.row =
-		list_concat(lappend(list_copy(context->group_row), sorted->number), sorted->inputs);
+	keys = choose_order(sorted, rewritten, &nkeys);
+	sorted->inner_sorts = count_own_orders(rewritten);
+	sorted->duplicates = duplicate_filter_create(context->groups->shape, rewritten);
+	sorted->part.row = list_concat_copy(context->group_row, sorted->inputs);
 	sorted->feed = grouping_add_collector(context->groups, row_types(sorted->part.row, 0),
 										  list_length(sorted->part.row), 0, collect_rows, sorted);
 
@@ -292,8 +410,8 @@ sorted_aggregates_create(PartContext *context, List *aggregates, List *output_co
 		columns = lappend(columns, ((Argument *) lfirst(cell))->expr);
 	sorted->agg = hidden_agg_create(node, rewritten, AGGSPLIT_SIMPLE, columns, next_group_row,
 									sorted, &context->hidden_aggs);
-	sorted->rows = group_rows_create(lcons(sorted->number->expr, columns), &by_number,
-									 needs_input_order(node, aggregates) ? 1 : 0);
+	sorted->rows = group_rows_create(columns, keys, nkeys);
+	context->ntables += sorted->duplicates != NULL;
 	context->nsorts++;
 	context->reads_groups_in_step = true;
 	return &sorted->part;

@@ -75,6 +75,15 @@ would_fit(const Sorter *sorter, uint64 nrows, uint64 value_bytes)
 		   nrows * bytes_per_row(sorter) + value_bytes <= sorter->buffer_memory;
 }
 
+bool
+sorter_is_full(const Sorter *sorter, int count)
+{
+	const RowBuffer *buffer = sorter->buffer;
+
+	return buffer->nrows > 0 &&
+		   !would_fit(sorter, (uint64) buffer->nrows + count, buffer->values->used);
+}
+
 static void
 forget_order(Sorter *sorter)
 {

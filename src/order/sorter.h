@@ -20,6 +20,9 @@ extern Sorter *sorter_create(TupleDesc row_type, SortKeys *keys, Size memory);
 /* How many rows it sorts in memory, if each has that many bytes of by-reference values. */
 extern uint64 sorter_capacity(const Sorter *sorter, Size value_size);
 
+/* Whether it has rows in memory, which that many more would send to the slower tuplesort. */
+extern bool sorter_is_full(const Sorter *sorter, int count);
+
 extern void sorter_put(Sorter *sorter, const Column *columns, const Selection *selection);
 
 /* Returns the number of bytes that went to a temporary file. */
