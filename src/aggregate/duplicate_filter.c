@@ -41,6 +41,22 @@ struct DuplicateFilter
 	SeenValues seen[MAX_AGGREGATES];
 };
 
+bool
+duplicate_filter_serves(List *aggregates)
+{
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+	{
+		const Aggref *aggregate = lfirst(cell);
+
+		if (aggregate->aggdistinct == NIL ||
+			!clauses_hash_exactly(aggregate->aggdistinct, aggregate->args))
+			return false;
+	}
+	return list_length(aggregates) <= MAX_AGGREGATES;
+}
+
 /* Returns false for a value that is not stored in the row. */
 static bool
 add_key(SeenValues *seen, GroupShape group, Node *value, Oid equality)
@@ -63,10 +79,6 @@ shape_values(SeenValues *seen, GroupShape group, Aggref *aggregate)
 {
 	int most = group.nkeys + 1 + list_length(aggregate->args);
 	ListCell *cell;
-
-	if (aggregate->aggdistinct == NIL ||
-		!clauses_hash_exactly(aggregate->aggdistinct, aggregate->args))
-		return false;
 
 	seen->shape = (GroupShape){.keys = palloc(most * sizeof(KeyColumn)),
 							   .nkeys = group.nkeys,
@@ -97,7 +109,7 @@ duplicate_filter_create(GroupShape group, List *aggregates)
 	DuplicateFilter *filter;
 	ListCell *cell;
 
-	if (list_length(aggregates) > MAX_AGGREGATES)
+	if (!duplicate_filter_serves(aggregates))
 		return NULL;
 	filter = palloc0(sizeof(DuplicateFilter));
 	foreach(cell, aggregates)

@@ -9,9 +9,12 @@
 
 typedef struct DuplicateFilter DuplicateFilter;
 
+/* Whether the aggregates are few, and all DISTINCT over values that can be hashed. */
+extern bool duplicate_filter_serves(List *aggregates);
+
 /*
- * A row is the group's columns, then those that the aggregates' Vars refer to.  Returns NULL unless
- * every aggregate is DISTINCT over such columns, and they can be hashed.
+ * A row is the group's columns, then those that the aggregates' Vars refer to.  Returns NULL if the
+ * filter does not serve the aggregates, or if one computes its values from those columns.
  */
 extern DuplicateFilter *duplicate_filter_create(GroupShape group, List *aggregates);
 extern void duplicate_filter_start(DuplicateFilter *filter, Size memory);

@@ -12,11 +12,15 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+#include "utils/selfuncs.h"
 
 #include "aggregate/accumulator_kinds.h"
-#include "runtime/budget.h"
+#include "aggregate/duplicate_filter.h"
 #include "planner/costs.h"
 #include "planner/doubt.h"
+#include "runtime/budget.h"
 #include "settings.h"
 
 /* What core charges for each row of an Append, which we drive a batch at a time. */
@@ -163,6 +167,32 @@ sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int wid
 	return exchange_cost(rows, width) + Max(rows, rows * sharers * largest) * per_row;
 }
 
+/*
+ * The rows that pass one participant's duplicate filter.  Core takes a group's keys and values to
+ * be independent, but a row that a join repeats mostly stays in one group.
+ */
+static double
+count_distinct_rows(PlannerInfo *root, const GroupingSpec *spec, List *aggregates)
+{
+	double total = 0;
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+	{
+		List *values = get_tlist_exprs(lfirst_node(Aggref, cell)->args, false);
+		Relids tables = bms_intersect(pull_varnos(root, (Node *) values), root->all_baserels);
+		double unrepeated = spec->input_rows;
+		int table;
+
+		if (bms_get_singleton_member(tables, &table))
+			unrepeated = Max(find_base_rel(root, table)->rows, spec->groups);
+		total +=
+			Min(unrepeated, estimate_num_groups(root, list_concat_copy(spec->plan.keys, values),
+												spec->input_rows, NULL, NULL));
+	}
+	return total;
+}
+
 void
 cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, const Path *input)
 {
@@ -178,7 +208,7 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	Cost per_group = FINISHED_GROUP + expression_cost(root, spec->having, &startup);
 	Cost work = 0;
 	bool only_combines = true;
-	bool sorts = false;
+	List *sorted = NIL;
 	bool restores_order = false; /* by a sort, where core may need none */
 	int paid_sorts = 0;
 	ListCell *key;
@@ -192,7 +222,8 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 
 		per_row += transition_cost(root, lfirst(cell), &startup);
 		only_combines &= route == ROUTE_COMBINE;
-		sorts |= route == ROUTE_SORTED;
+		if (route == ROUTE_SORTED)
+			sorted = lappend(sorted, lfirst(cell));
 		paid_sorts += route == ROUTE_SORTED && is_presorted(lfirst_node(Aggref, cell));
 		restores_order |= route == ROUTE_SORTED && lfirst_node(Aggref, cell)->aggorder == NIL &&
 						  lfirst_node(Aggref, cell)->aggdistinct == NIL;
@@ -208,9 +239,17 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 
 	/* Each grouping set takes what leaves the finest table, and all the rows that are sorted. */
 	work += list_length(plan->sets) * Min(Max(spec->groups, exchanged), input->rows) * per_row;
-	if (sorts)
-		work += sorted_route_cost(spec, input->rows * Max(list_length(plan->sets), 1), sharers,
-								  width, paid_sorts + restores_order);
+	if (sorted != NIL)
+	{
+		double rows = input->rows * Max(list_length(plan->sets), 1);
+
+		if (plan->sets == NIL && duplicate_filter_serves(sorted))
+		{
+			work += rows * list_length(sorted) * KERNEL_KEY;
+			rows = Min(rows, count_distinct_rows(root, spec, sorted));
+		}
+		work += sorted_route_cost(spec, rows, sharers, width, paid_sorts + restores_order);
+	}
 
 	path->rows =
 		clamp_row_est(groups * clauselist_selectivity(root, spec->having, 0, JOIN_INNER, NULL));
