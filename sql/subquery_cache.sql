@@ -62,5 +62,18 @@ SELECT same_rows(:'evicting', 'SaltedSubquery', '^serial, 64kB');
 SELECT (node ->> 'Cache Evictions')::int > 0 AS evicted, (node ->> 'Cache Hits')::int > 2900 AS kept_the_hot_key
 FROM analyzed_node(:'evicting', 'SaltedSubquery', 'serial, 64kB') node;
 
-DROP TABLE sales, shops, big;
+-- A key that overflows for hidden rows must not tell of them.
+CREATE TABLE wages AS SELECT i AS id, (i / 50 * 5)::numeric AS wage FROM generate_series(1, 99) i;
+CREATE ROLE regress_prier;
+GRANT SELECT ON wages, shops TO regress_prier;
+ALTER TABLE wages ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON wages USING (id < 50);
+SET ROLE regress_prier;
+SELECT same_rows('SELECT ARRAY(SELECT id FROM wages WHERE wage * 9e131071 = s.id) FROM shops s',
+                 'SaltedSubquery', '^serial$');
+SELECT same_rows('SELECT ARRAY(SELECT wage FROM wages WHERE id = s.id) FROM shops s', 'SaltedLookup', '^serial$');
+RESET ROLE;
+
+DROP TABLE sales, shops, big, wages;
+DROP ROLE regress_prier;
 DROP FUNCTION cached;

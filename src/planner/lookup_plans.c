@@ -7,6 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/rls.h"
 
 #include "planner/infallible.h"
 #include "planner/lookup_plans.h"
@@ -28,6 +29,32 @@ typedef struct LookupSearch
 	Bitmapset *key_ids;
 } LookupSearch;
 
+/* A finished plan does not show which conditions are policies, or whose a partition has. */
+static bool
+has_row_security(const PlannerGlobal *glob)
+{
+	ListCell *cell;
+
+	foreach(cell, glob->finalrtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+
+		if (rte->rtekind == RTE_RELATION &&
+			check_enable_rls(rte->relid, InvalidOid, true) != RLS_NONE)
+			return true;
+	}
+	return false;
+}
+
+/* The key is evaluated for hidden rows too, so even a rare error would tell of their values. */
+static bool
+may_leak(const LookupSearch *search, Node *column)
+{
+	while (IsA(column, RelabelType))
+		column = (Node *) ((RelabelType *) column)->arg;
+	return !IsA(column, Var) && has_row_security(search->glob);
+}
+
 /*
  * The column is evaluated for every row, and the value for every scan.  The Seq Scan does as much
  * only in its first condition, so any other must not be able to fail.
@@ -37,7 +64,8 @@ is_lookup(const LookupSearch *search, Node *column, Node *value, bool is_first)
 {
 	return contain_var_clause(column) && exec_param_ids(column) == NULL &&
 		   !contain_var_clause(value) && bms_overlap(exec_param_ids(value), search->key_ids) &&
-		   !may_fail(column) && (is_first ? !contain_subplans(value) : !may_fail(value));
+		   !may_fail(column) &&
+		   (is_first ? !contain_subplans(value) : !may_fail(value) && !may_leak(search, column));
 }
 
 static void
