@@ -112,6 +112,28 @@ UPDATE shops s SET shop = (SELECT count(*) FROM shops t WHERE t.shop = s.shop);
 SELECT shop, count(*) FROM shops GROUP BY 1 ORDER BY 1;
 RESET ALL;
 
+-- A key may be an aggregate of the outer query.
+SELECT same_rows('SELECT region, (SELECT count(*) FROM sales t WHERE t.id = max(s.id)) FROM shops s GROUP BY 1',
+                 'SaltedSubquery', '^serial$');
+
+-- A virtual generated column can fail for a key that nobody asks about.  Before 18, a view stands in.
+DO $$
+BEGIN
+    IF current_setting('server_version_num')::int >= 180000 THEN
+        EXECUTE 'CREATE TABLE shares (id int, share int GENERATED ALWAYS AS (1000 / (id - 200)) VIRTUAL)';
+        INSERT INTO shares SELECT generate_series(1, 200);
+    ELSE
+        CREATE VIEW shares AS SELECT id, 1000 / (id - 200) AS share FROM sales;
+    END IF;
+END $$;
+SELECT same_rows('SELECT id FROM shops s WHERE -7 > (SELECT sum(share) FROM shares t WHERE t.id = s.id)',
+                 'SaltedSubquery', '^serial$');
+DO $$
+BEGIN
+    EXECUTE format('DROP %s shares', CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END)
+    FROM pg_class WHERE oid = 'shares'::regclass;
+END $$;
+
 -- Unforced: a scan for each of many keys changes method, and a point query keeps core's plan.
 SELECT analyzed_node('SELECT (SELECT count(*) FROM wide w WHERE w.code = t.region || t.id) FROM sales t',
                      'SaltedSubquery') ->> 'Method' AS method;

@@ -45,6 +45,15 @@ SELECT filtered('id NOT IN (SELECT who FROM visits) AND day <> ALL (SELECT count
 SELECT node ->> 'Join Type' ~ 'Anti' AS is_anti
 FROM plan_nodes('SELECT FROM people WHERE id NOT IN (SELECT who FROM visits)') WHERE node ? 'Join Type' LIMIT 1;
 
+-- A CTE that can fail is not read for an anti join that has no outer rows.
+SET skewsalt.force = on;
+WITH parts AS (SELECT 10 / (id - 150) + id AS part FROM visits)
+SELECT count(*) FROM people WHERE id % 2 > 1 AND id NOT IN (SELECT part FROM parts);
+SELECT count(*) AS joins
+FROM plan_nodes('WITH parts AS (SELECT 10 / id AS part FROM visits)
+                 SELECT FROM people WHERE id NOT IN (SELECT part FROM parts)') WHERE node ? 'Join Type';
+RESET skewsalt.force;
+
 -- Unforced, the subquery is soon read no more, and what exceeds memory goes to disk.
 SELECT (node ->> 'Scans')::int < 5 AS few_scans, (node ->> 'Disk Usage')::int > 0 AS spilled
 FROM analyzed_node('SELECT id NOT IN (SELECT who FROM visits) FROM people', 'SaltedMembership') node;

@@ -9,7 +9,7 @@
  *		(x IS NOT NULL AND NOT EXISTS (SELECT FROM S WHERE y IS NULL)) OR NOT EXISTS (SELECT FROM S)
  *
  * The first becomes an anti join, which can use indexes, workers and a SaltedJoin.  The subqueries
- *in the second run once each.  Any other NOT IN is left to a SaltedMembership.
+ * in the second run once each.  Any other NOT IN is left to a SaltedMembership.
  */
 #include "postgres.h"
 
@@ -38,6 +38,17 @@ as_not_in(Node *condition)
 	return NULL;
 }
 
+/* A CTE may be defined outside the subquery, where may_fail() does not look. */
+static bool
+reads_cte(Node *node, void *context)
+{
+	if (node && IsA(node, RangeTblEntry))
+		return ((RangeTblEntry *) node)->rtekind == RTE_CTE;
+	if (node && IsA(node, Query))
+		return query_tree_walker((Query *) node, reads_cte, context, QTW_EXAMINE_RTES_BEFORE);
+	return expression_tree_walker(node, reads_cte, context);
+}
+
 /* x = y, where y is still the Param for the subquery's column.  NULL if the join would be wrong. */
 static OpExpr *
 join_equality(const SubLink *sublink)
@@ -56,7 +67,7 @@ join_equality(const SubLink *sublink)
 
 	/* Both sides are evaluated more than once, and for rows that core might have passed over. */
 	if (may_fail((Node *) equality) || contain_vars_of_level(sublink->subselect, 1) ||
-		may_fail(sublink->subselect))
+		may_fail(sublink->subselect) || reads_cte(sublink->subselect, NULL))
 		return NULL;
 	return equality;
 }

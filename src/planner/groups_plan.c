@@ -74,10 +74,11 @@ group_column(const Query *groups, int position)
 	return makeVarFromTargetEntry(INDEX_VAR, list_nth(groups->targetList, position));
 }
 
+/* An aggregate of an outer query, which a key can hold, is not ours to replace. */
 static Node *
 replace_aggregates(Node *node, Decorrelation *parts)
 {
-	if (node && IsA(node, Aggref))
+	if (node && IsA(node, Aggref) && ((Aggref *) node)->agglevelsup == 0)
 		return (Node *) group_column(parts->groups, aggregate_position(parts, (Aggref *) node));
 	return expression_tree_mutator(node, replace_aggregates, parts);
 }

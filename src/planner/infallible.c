@@ -7,19 +7,22 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/parsenodes.h"
 #include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "batch/batch.h"
 #include "compat.h"
 #include "planner/infallible.h"
 
-/* Numerics do overflow, but only past 131,072 digits. */
+/* Numerics do overflow, but only past 131,072 digits, and texts only past 1 GB. */
 static const Oid total_functions[] = {
 	F_NUMERIC_ADD,		F_NUMERIC_SUB,		  F_NUMERIC_MUL,
 	F_NUMERIC_UMINUS,	F_ABS_NUMERIC,		  F_NUMERIC_INT2,
@@ -153,6 +156,24 @@ is_total_operator(Oid opno, List *args)
 		   (btree_meanings(opno) != NIL);
 }
 
+/* A virtual generated column is computed as it is read, though the query shows only a Var. */
+static bool
+table_may_fail(Oid relid)
+{
+	Relation table = table_open(relid, NoLock);
+	bool fails = table->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
+
+	for (int i = 0; i < RelationGetNumberOfAttributes(table) && !fails; i++)
+	{
+		char generated = TupleDescAttr(RelationGetDescr(table), i)->attgenerated;
+
+		if (generated && generated != ATTRIBUTE_GENERATED_STORED)
+			fails = may_fail(build_column_default(table, i + 1));
+	}
+	table_close(table, NoLock);
+	return fails;
+}
+
 /* Which rows LIMIT or DISTINCT ON keep can differ from one plan to another. */
 static bool
 query_may_fail(const Query *query)
@@ -167,7 +188,8 @@ query_may_fail(const Query *query)
 		const RangeTblEntry *rte = lfirst(cell);
 
 		if (rte->tablesample || rte->rtekind == RTE_FUNCTION || rte->rtekind == RTE_TABLEFUNC ||
-			(rte->rtekind == RTE_CTE && rte->self_reference))
+			(rte->rtekind == RTE_CTE && rte->self_reference) ||
+			(rte->rtekind == RTE_RELATION && table_may_fail(rte->relid)))
 			return true;
 	}
 	return false;

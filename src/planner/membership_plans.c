@@ -3,8 +3,8 @@
  *	  Puts a SaltedMembership in front of each IN, NOT IN or <> ALL that core does not hash.
  *
  * The node must know the values that are being looked for.  So the SubPlan, which had no
- *parameters, gets one for each.  A finished plan can hold several copies of a SubPlan, as it does
- *for the partitions of a table, and each is changed by itself.
+ * parameters, gets one for each.  A finished plan can hold several copies of a SubPlan, as it does
+ * for the partitions of a table, and each is changed by itself.
  */
 #include "postgres.h"
 
