@@ -13,7 +13,7 @@ typedef struct FunctionInputs
 {
 	List *available;	/* the expressions that the node's child computes */
 	List *columns;		/* those that the node computes and stores; it grows */
-	bool may_skip_rows; /* a run condition lets core skip the rest of a partition */
+	bool may_skip_rows; /* a run condition or a LIMIT lets core skip rows */
 } FunctionInputs;
 
 /* Returns false if the function is left to core. */

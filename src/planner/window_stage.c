@@ -149,16 +149,28 @@ find_rank_limit(const WindowStage *stage)
 	return limit;
 }
 
+/* Whether a LIMIT or a cursor may stop core's top window before it has seen all its rows. */
+static bool
+may_be_cut_short(const PlannerInfo *root, const WindowAggPath *top)
+{
+	List *pathkeys = top->path.pathkeys;
+
+	/* A full sort above the window reads all of it, but an incremental one does not. */
+	return root->tuple_fraction > 0 &&
+		   (root->sort_pathkeys == NIL ||
+			(pathkeys != NIL && linitial(pathkeys) == linitial(root->sort_pathkeys)));
+}
+
 /* Takes the stage's functions over from core, if the node can compute them all. */
 static void
-take_functions(PlannerInfo *root, WindowStage *stage, List *conditions)
+take_functions(PlannerInfo *root, WindowStage *stage, List *conditions, bool cut_short)
 {
 	Node *users = (Node *) list_make2(root->processed_tlist, conditions);
 	WindowFuncLists *lists = find_window_functions(users, list_length(root->parse->windowClause));
 	FunctionPlan *plans = palloc0(lists->numWindowFuncs * sizeof(FunctionPlan));
 	FunctionInputs inputs = {.available = stage->target->exprs,
 							 .columns = list_copy(stage->columns),
-							 .may_skip_rows = conditions != NIL};
+							 .may_skip_rows = conditions != NIL || cut_short};
 	List *functions = NIL;
 	ListCell *cell;
 
@@ -208,7 +220,8 @@ window_stages(PlannerInfo *root, const WindowAggPath *top)
 		stage->stops_early = run_conditions(path) != NIL && path->winclause->partitionClause == NIL;
 	}
 	foreach(cell, stages)
-		take_functions(root, lfirst(cell), conditions);
+		take_functions(root, lfirst(cell), conditions,
+					   lfirst(cell) == stage && may_be_cut_short(root, top));
 
 	/*
 	 * Core may have removed these conditions from the outer query, so they must be applied.  Only
