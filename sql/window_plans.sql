@@ -26,6 +26,14 @@ SET skewsalt.enable_window = off;
 SELECT salted_nodes('SELECT rank() OVER (ORDER BY seconds) FROM visits');
 RESET skewsalt.enable_window;
 
+-- advise() tells each node's own hot keys, wherever it is in the stack.
+SET skewsalt.force = on;
+SELECT calls, node, hot_columns
+FROM unnest(ARRAY['rank() OVER (PARTITION BY visitor), rank() OVER (PARTITION BY seconds)',
+                  'rank() OVER (PARTITION BY seconds), rank() OVER (PARTITION BY visitor)']) calls,
+     skewsalt.advise(format('SELECT %s FROM visits', calls));
+RESET skewsalt.force;
+
 -- An index that gives the first rows at once is better.
 CREATE INDEX ON visits (seconds);
 SELECT salted_nodes('SELECT rank() OVER (ORDER BY seconds) FROM visits ORDER BY seconds LIMIT 10');

@@ -23,6 +23,7 @@
 #include "planner/plan_walk.h"
 #include "planner/registry.h"
 #include "planner/set_operations.h"
+#include "planner/window_scan.h"
 
 typedef struct Advisor
 {
@@ -193,19 +194,22 @@ is_over_salted_window(Path *path)
 
 /* A block has one verdict for all its windows, though each has its own keys. */
 static void
-report_core_window(Advisor *advisor, PlannerInfo *root, WindowAggPath *path, Place place)
+report_window(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 {
-	const LoggedVerdict *logged = find_grouping_verdict(advisor->log, root, path->path.parent);
+	const LoggedVerdict *logged = find_grouping_verdict(advisor->log, root, path->parent);
 	LoggedVerdict own;
 	Finding finding;
 
 	if (!logged)
 		return;
 	own = *logged;
-	own.verdict.outer_keys =
-		get_sortgrouplist_exprs(path->winclause->partitionClause, root->processed_tlist);
-	finding = describe_operation(advisor, &own, &path->path, root->all_baserels, place);
-	if (is_over_salted_window(&path->path))
+	if (IsA(path, WindowAggPath))
+		own.verdict.outer_keys = get_sortgrouplist_exprs(
+			((WindowAggPath *) path)->winclause->partitionClause, root->processed_tlist);
+	else
+		own.verdict.outer_keys = partition_exprs(((SaltedWindowPath *) path)->stage);
+	finding = describe_operation(advisor, &own, path, root->all_baserels, place);
+	if (!finding.salted && is_over_salted_window(path))
 	{
 		if (!finding.hottest)
 			return;
@@ -260,8 +264,7 @@ is_grouping(Path *path)
 {
 	return IsA(path, AggPath) || IsA(path, GroupPath) || IsA(path, GroupingSetsPath) ||
 		   IsA(path, UpperUniquePath) || IsA(path, SetOpPath) || IsA(path, MinMaxAggPath) ||
-		   salted_operation(path) == OPERATION_AGGREGATE ||
-		   salted_operation(path) == OPERATION_WINDOW;
+		   salted_operation(path) == OPERATION_AGGREGATE;
 }
 
 /* Whether a path takes only the first row of this input, given whether its caller does of it. */
@@ -333,8 +336,8 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 		report_join(advisor, root, path, place);
 	else if (is_grouping(path))
 		report_grouping(advisor, root, path, place);
-	else if (IsA(path, WindowAggPath))
-		report_core_window(advisor, root, castNode(WindowAggPath, path), place);
+	else if (IsA(path, WindowAggPath) || salted_operation(path) == OPERATION_WINDOW)
+		report_window(advisor, root, path, place);
 	else if (!inputs && IS_SIMPLE_REL(path->parent))
 		report_hot_lookups(advisor, root, path, place);
 
