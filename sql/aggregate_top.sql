@@ -55,3 +55,9 @@ CALL use_mode('4 workers');
 SET parallel_tuple_cost = 0.1;
 SELECT string_agg(name, ' < ') FROM plan_nodes(:'top');
 DROP TABLE plays;
+
+-- The filter does not go by a key of grouping sets, which core may have left out of the Sort.
+CREATE TABLE cells AS SELECT i % 5 AS a, nullif(i % 7, 0) AS b FROM generate_series(1, 300) i;
+SELECT same_rows('SELECT a, b, count(*) FROM cells WHERE a = 1 GROUP BY CUBE (a, b)
+                  ORDER BY a NULLS FIRST, b NULLS FIRST LIMIT 4', 'SaltedAggregate', '^serial$|worker$');
+DROP TABLE cells;

@@ -49,6 +49,9 @@ find_top_column(PlannerInfo *root, List *scan_tlist)
 		(Expr *) get_sortgroupclause_expr(linitial(root->parse->sortClause), root->processed_tlist);
 	TargetEntry *entry = tlist_member(key, scan_tlist);
 
+	/* Before 18, core may not sort by a key that WHERE fixes, although a set makes it NULL. */
+	if (root->parse->groupingSets != NIL && !IsA(key, Aggref))
+		return -1;
 	return entry && !IsA(key, GroupingFunc) ? entry->resno - 1 : -1;
 }
 
