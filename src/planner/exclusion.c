@@ -21,6 +21,18 @@ is_listed(int64 query_id)
 	return false;
 }
 
+/* EXECUTE and PL/pgSQL run a query in a portal of its own, which has that query's text. */
+static bool
+is_utility_text(const char *source)
+{
+	const PlannedStmt *statement;
+
+	if (ActivePortal == NULL || source != ActivePortal->sourceText)
+		return false;
+	statement = PortalGetPrimaryStmt(ActivePortal);
+	return statement && statement->utilityStmt && !IsA(statement->utilityStmt, ExplainStmt);
+}
+
 /*
  * The query in a utility statement is planned with the client's own text, and users know it by the
  * id of that whole statement.  A function's queries have other texts.  Their plans outlive the
@@ -29,8 +41,7 @@ is_listed(int64 query_id)
 int64
 known_query_id(int64 own_id, const char *source)
 {
-	if (ActivePortal == NULL || source != ActivePortal->sourceText ||
-		ActivePortal->commandTag == CMDTAG_EXPLAIN || pgstat_get_my_query_id() == 0)
+	if (!is_utility_text(source) || pgstat_get_my_query_id() == 0)
 		return own_id;
 	return (int64) pgstat_get_my_query_id();
 }

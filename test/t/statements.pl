@@ -88,4 +88,12 @@ is(sql($salted), 1, 'a reset can name a query or a role');
 sql('SELECT skewsalt.statements_reset()');
 is(sql($salted), 0, 'or remove everything');
 
+# Without pg_stat_statements' tracking, EXECUTE has an id of its own.
+my $insert = "SET pg_stat_statements.track_utility = off; $force; PREPARE p AS INSERT INTO clicks $query; EXECUTE p";
+sql($insert);
+my $id = sql('SELECT queryid FROM skewsalt.statements WHERE salted_calls > 0');
+sql("SET skewsalt.excluded_queries = '$id'; $insert");
+is(sql("SELECT salted_calls, core_calls FROM skewsalt.statements WHERE queryid = $id"),
+	'1|1', 'a prepared write is counted under the id that excludes it');
+
 done_testing();
