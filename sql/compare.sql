@@ -43,11 +43,14 @@ SELECT current_setting('skewsalt.enabled'), current_setting('skewsalt.control_ra
 ROLLBACK;
 
 CREATE FUNCTION sneak() RETURNS void LANGUAGE sql AS 'DELETE FROM clicks';
+CREATE DOMAIN sneaky AS int CHECK (sneak() IS NULL);
 \set VERBOSITY terse
 SELECT skewsalt.compare('DELETE FROM clicks');
 SELECT skewsalt.compare('SELECT * FROM clicks FOR UPDATE');
 SELECT skewsalt.compare('CREATE TABLE copied AS TABLE clicks');
 SELECT skewsalt.compare('SELECT sneak()');
+SELECT skewsalt.compare('SELECT $1::sneaky', '{1}');
+SELECT skewsalt.profile($$SELECT '{1}'::sneaky[]$$);
 SELECT skewsalt.compare('VACUUM');
 SELECT skewsalt.compare('');
 SELECT skewsalt.compare('SELECT 1', runs => 0);
@@ -60,4 +63,5 @@ RESET ROLE;
 SELECT count(*) FROM clicks;
 
 DROP TABLE clicks;
+DROP DOMAIN sneaky;
 DROP FUNCTION side, sneak;

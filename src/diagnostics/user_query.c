@@ -143,8 +143,8 @@ read_parameters(const UserQuery *statement, ArrayType *array)
 	return params;
 }
 
-UserQuery *
-parse_user_query(FunctionCallInfo fcinfo)
+static UserQuery *
+parse_arguments(FunctionCallInfo fcinfo)
 {
 	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	ErrorContextCallback callback = {error_context_stack, point_into_text, source};
@@ -166,6 +166,29 @@ parse_user_query(FunctionCallInfo fcinfo)
 	unwrap_utilities(statement);
 	if (PG_NARGS() > 1)
 		statement->params = read_parameters(statement, PG_GETARG_ARRAYTYPE_P(1));
+	return statement;
+}
+
+/*
+ * Reading a value checks its domain's constraints, which can call any function.  call_read_only()
+ * would release the locks that parsing takes.
+ */
+UserQuery *
+parse_user_query(FunctionCallInfo fcinfo)
+{
+	bool was_read_only = XactReadOnly;
+	UserQuery *statement;
+
+	XactReadOnly = true;
+	PG_TRY();
+	{
+		statement = parse_arguments(fcinfo);
+	}
+	PG_FINALLY();
+	{
+		XactReadOnly = was_read_only;
+	}
+	PG_END_TRY();
 	return statement;
 }
 
