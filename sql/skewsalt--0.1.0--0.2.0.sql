@@ -1,5 +1,8 @@
 \echo Use "ALTER EXTENSION skewsalt UPDATE TO '0.2.0'" to load this file. \quit
 
+-- Whoever owns the schema could have put operators in it for the views to pick up.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
 CREATE FUNCTION skewsalt.advise(query text, parameters text[])
 RETURNS TABLE (operation text, relations text[], node text, salted boolean, hot_columns text[],
                top_value text, top_frequency real, reason text, advice text)
