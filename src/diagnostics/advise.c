@@ -154,6 +154,15 @@ report_join(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 	report(advisor, &finding);
 }
 
+/* PostgreSQL 15 makes a UNION unique in a rel without relids, so they are taken from its input. */
+static Relids
+set_operation_relids(Path *path)
+{
+	while (bms_is_empty(path->parent->relids) && input_paths(path) != NIL)
+		path = linitial(input_paths(path));
+	return path->parent->relids;
+}
+
 /* A grouping can take several nodes: partial and final, one per partition, or one below a join. */
 static void
 report_grouping(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
@@ -165,8 +174,8 @@ report_grouping(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 	if (root->parse->setOperations)
 	{
 		report(advisor, &(Finding){root, IsA(path, SetOpPath) ? "set operation" : "distinct",
-								   relation_names(root, rel->relids), path_name(path),
-								   .reason = set_operation_reason(advisor->log)});
+								   relation_names(root, set_operation_relids(path)),
+								   path_name(path), .reason = set_operation_reason(advisor->log)});
 		return;
 	}
 
