@@ -9,8 +9,7 @@ REGRESS_OPTS = --encoding=UTF8 --no-locale
 ISOLATION = $(basename $(notdir $(wildcard specs/*.spec)))
 EXTRA_CLEAN = build/*/src build/mypy dist results
 
-# -O3 lets the compiler vectorize the batch kernels.
-PG_CFLAGS = -O3 -fno-semantic-interposition
+PG_CFLAGS = -fno-semantic-interposition
 PG_CPPFLAGS = -I$(srcdir)/src
 SHLIB_LINK = -Wl,--version-script=$(srcdir)/src/exports.map
 
@@ -30,6 +29,9 @@ $(error $(PG_CONFIG) names no server headers: install the server's development f
 endif
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+
+# -O3 lets the compiler vectorize the batch kernels.  It must come last: some servers' CPPFLAGS have -O2.
+override CPPFLAGS += -O3
 
 # conda-forge keeps the server's compiler beside the server.
 export PATH := $(PATH):$(bindir)
