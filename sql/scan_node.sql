@@ -94,4 +94,13 @@ RESET skewsalt.enable_aggregate;
 SET skewsalt.force = on;
 SELECT salted_nodes('SELECT word, sum(amount) FROM facts WHERE n > 2 GROUP BY 1');
 
+-- A setting that changes between two scans is read again, in a condition and in an argument.
+SELECT $$SELECT set_config('app.k', g::text, true),
+                (SELECT sum(id * current_setting('app.k')::int) FROM facts
+                 WHERE k = current_setting('app.k')::int AND id > g GROUP BY k)
+         FROM generate_series(1, 3) g$$ AS query \gset
+SET app.k = 0;
+SELECT salted_nodes(:'query');
+:query;
+
 DROP TABLE copied, facts, kinds, parts;

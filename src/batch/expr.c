@@ -36,6 +36,9 @@ typedef struct Scope
 	const struct Scope *enclosing;
 } Scope;
 
+/* Of any input in this process.  An invariant is computed again after each. */
+static uint64 rescans;
+
 /* These return false if the scratch arena is full. */
 static bool eval_step(Pass *pass, Step *step, const Scope *scope, Operand *result);
 
@@ -369,8 +372,12 @@ uniform_value(Pass *pass, Step *step)
 		case STEP_CONSTANT:
 			return &step->value;
 		case STEP_INVARIANT:
-			if (!step->has_value || (step->reads_parameter && step->known_for != pass->call))
+			if (!step->has_value || (step->known_for != pass->call &&
+									 (step->reads_parameter || step->rescans != rescans)))
+			{
 				step->version += core_expr_refresh(step->core, &step->value);
+				step->rescans = rescans;
+			}
 			step->has_value = true;
 			step->known_for = pass->call;
 			return &step->value;
@@ -603,7 +610,13 @@ batch_expr_rescan(BatchExpr *expr)
 	ListCell *cell;
 
 	foreach(cell, expr->invariants)
-		((Step *) lfirst(cell))->has_value &= !((Step *) lfirst(cell))->reads_parameter;
+		((Step *) lfirst(cell))->has_value = false;
+}
+
+void
+batch_exprs_expire(void)
+{
+	rescans++;
 }
 
 int

@@ -62,6 +62,9 @@ extern void batch_filter(List *conditions, const Batch *batch, Selection *select
 extern bool batch_expr_is_harmless(const BatchExpr *expr);
 extern void batch_expr_rescan(BatchExpr *expr);
 
+/* Has the parts that read no column evaluated anew, since a setting may change between scans. */
+extern void batch_exprs_expire(void);
+
 /* Nanoseconds for each row, very roughly. */
 extern int batch_expr_cost(const BatchExpr *expr);
 

@@ -46,6 +46,7 @@ typedef struct Step
 	bool has_value;
 	bool reads_parameter; /* which a rescan may change */
 	uint64 version;		  /* counts the value's changes */
+	uint64 rescans;		  /* that there had been when it was computed */
 
 	/* A kernel's core expression, for the rows that it declines, is made when first needed. */
 	const Kernel *kernel;

@@ -323,6 +323,7 @@ reset_sources(BatchInput *input)
 void
 batch_input_rescan(BatchInput *input, Bitmapset *changed_params)
 {
+	batch_exprs_expire();
 	reset_sources(input);
 	sieve_rescan(input->copied_sieve);
 	slicer_start(input->slicer, NULL);
