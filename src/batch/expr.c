@@ -134,7 +134,8 @@ skip_nulls(KernelCall *call, int narguments, Selection *remaining)
 	for (int i = 0; i < rows->count; i++)
 	{
 		RowIndex row = rows->rows[i];
-		bool isnull = operand_is_null(a, row) | operand_is_null(b, row) | operand_is_null(c, row);
+		bool isnull =
+			(int) operand_is_null(a, row) | operand_is_null(b, row) | operand_is_null(c, row);
 
 		nulls[row] = isnull;
 		remaining->rows[count] = row;
@@ -324,7 +325,7 @@ eval_case(Pass *pass, Step *step, const Scope *enclosing, Column result)
 			RowIndex row = open.rows[i];
 
 			taken.rows[ntaken] = open.rows[i - ntaken] = row;
-			ntaken += (operand_value(condition, row) != 0) & !operand_is_null(condition, row);
+			ntaken += (int) (operand_value(condition, row) != 0) & !operand_is_null(condition, row);
 		}
 		pass->ntemporaries = ntemporaries;
 

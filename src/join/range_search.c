@@ -197,6 +197,7 @@ link_failures(const RangeSearch *search, SortedKey *key)
 {
 	const Bound *bound = last_bound(search);
 
+	Assert(key->operands[search->nbounds - 1].words != NULL);
 	for (uint32 row = 0; row < key->count; row++)
 	{
 		uint32 link = row;

@@ -84,7 +84,7 @@ numeric_from_units(int128 units, int places, int scale, Arena *arena)
 	int fraction_limbs = (places + LIMB_DIGITS - 1) / LIMB_DIGITS;
 	int64 padding = powers_of_ten[fraction_limbs * LIMB_DIGITS - places];
 	uint128 magnitude = units < 0 ? -(uint128) units : (uint128) units;
-	uint16 words[1 + MAX_LIMBS]; /* the header and the limbs, filled from the end */
+	uint16 words[1 + MAX_LIMBS] = {0}; /* the header and the limbs, filled from the end */
 	uint16 *end = words + lengthof(words);
 	uint16 *first = end;
 	int weight;

@@ -300,7 +300,8 @@ ranges_route(Ranges *ranges, const Column *columns, const Selection *selection, 
 		undecided.count = 0;
 		for (int i = 0; i < count; i++)
 		{
-			RowIndex row = undecided.rows[i];
+			/* The analyzer forgets that each row below the count was set. */
+			RowIndex row = undecided.rows[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
 			uint64 word = words[i];
 			Span span = narrow_by_word(&ranges->columns[k], word, (Span){range_of[row], ends[row]});
 
@@ -318,7 +319,7 @@ ranges_route(Ranges *ranges, const Column *columns, const Selection *selection, 
 
 	for (int i = 0; i < undecided.count; i++)
 	{
-		RowIndex row = undecided.rows[i];
+		RowIndex row = undecided.rows[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
 
 		range_of[row] += ranges->turn++ % (uint32) (ends[row] - range_of[row]);
 	}

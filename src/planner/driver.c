@@ -47,7 +47,7 @@ static struct
 } entries_with;
 
 #define foreach_entry_with(entry, callback)                                                        \
-	for (const NodeEntry **next_ = entries_with.callback, *entry; ((entry) = *next_) != NULL;      \
+	for (const NodeEntry **next_ = entries_with.callback, *(entry); ((entry) = *next_) != NULL;    \
 		 next_++)
 
 #define LIST_ENTRIES_WITH(callback)                                                                \

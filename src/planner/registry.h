@@ -62,7 +62,7 @@ extern const NodeEntry node_registry[];
 extern const int node_registry_length;
 
 #define foreach_node_entry(entry)                                                                  \
-	for (const NodeEntry *entry = node_registry; (entry) < node_registry + node_registry_length;   \
+	for (const NodeEntry *(entry) = node_registry; (entry) < node_registry + node_registry_length; \
 		 (entry)++)
 
 /* NULL for core's paths and plans, and for those of other extensions. */
