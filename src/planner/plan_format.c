@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
+
 #include "planner/plan_format.h"
 #include "planner/plan_walk.h"
 #include "planner/registry.h"
@@ -38,7 +40,8 @@ check_node(Plan *node, void *context)
 void
 stamp_plan_format(PlannedStmt *plan)
 {
-	if (plan->parallelModeNeeded)
+	/* A worker checks the plans that it makes itself too, for the queries of a function. */
+	if (plan->parallelModeNeeded || IsParallelWorker())
 		walk_statement(plan, stamp_node, NULL);
 }
 
