@@ -13,7 +13,7 @@ SETTINGS = {
 }
 FEATURES = {
     "AdaptiveJoin": Feature(r"\(AdaptiveJoin\)", 0.3),
-    "in parallel": Feature(r"Parallel Custom Scan \(AdaptiveJoin", 0.03),
+    "in parallel": Feature(r"Parallel Custom Scan \(AdaptiveJoin", 0.03, since=18),
     "changed its method": Feature(r"Nested Loop, then Hash", 0.15),
     "kept its method": Feature(r"Method: Nested Loop\n", 0.03),
 }
