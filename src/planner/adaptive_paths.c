@@ -89,6 +89,7 @@ note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
 {
 	PathOptions options;
+	Refusal refusal;
 	List **pairs;
 	JoinedPair *pair;
 
@@ -98,9 +99,10 @@ note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 		  has_loop(joinrel->partial_pathlist, outer_rel, inner_rel)))
 		return;
 
-	/* The estimate is what we doubt, so no size is too small. */
+	/* We doubt the estimate, so no size is too small.  Each rerun starts with the loop again. */
 	options = get_path_options(root, outer_rel, inner_rel);
-	if (refuse_at_a_glance(root, &options, INFINITY) != REFUSAL_NONE)
+	refusal = refuse_at_a_glance(root, &options, INFINITY);
+	if (refusal != REFUSAL_NONE && refusal != REFUSAL_RERUN)
 		return;
 
 	pairs = joined_pairs();

@@ -53,16 +53,6 @@ block_join_classes(PlannerInfo *root)
 	return block_with_classes(root)->trace.classes;
 }
 
-/*
- * Core then picks the plan whose first rows seem nearest.  More rows make any nested loop seem to
- * reach them sooner, so a correction would only raise the stakes of that bet.
- */
-static bool
-wants_any_few_rows(const PlannerInfo *root)
-{
-	return root->limit_tuples > 0 && root->parse->sortClause == NIL;
-}
-
 /* NULL if the block has no hot key that the user may see, or a hint leaves it to core. */
 static BlockEstimates *
 traced_block(PlannerInfo *root)
@@ -79,7 +69,7 @@ traced_block(PlannerInfo *root)
 						   .hcxt = CurrentMemoryContext};
 
 		block->is_traced = true;
-		if (!wants_any_few_rows(root) && !get_path_options(root, NULL, NULL).forbidden)
+		if (!get_path_options(root, NULL, NULL).forbidden)
 			block->trace.values = trace_hot_keys(root, block->trace.classes);
 		if (block->trace.values != NIL)
 			block->profiles = hash_create("skewsalt key profiles", 16, &control,
