@@ -149,6 +149,18 @@ transition_cost(PlannerInfo *root, Aggref *aggregate, Cost *startup)
 	return arguments + (has_kernel(aggregate->aggfnoid) ? KERNEL_STEP : 0.9 * cpu_operator_cost);
 }
 
+/* On the sorted route core's own code tests a FILTER, and we add to its work for each group. */
+static Cost
+core_transition_cost(PlannerInfo *root, Aggref *aggregate, Cost *startup)
+{
+	QualCost arguments;
+
+	cost_qual_eval_node(&arguments, (Node *) list_make2(aggregate->args, aggregate->aggfilter),
+						root);
+	*startup += arguments.startup;
+	return 1.25 * arguments.per_tuple + 0.9 * cpu_operator_cost;
+}
+
 /*
  * The general path sorts each partition, and a group's owner does all of it.  Where core would sort
  * for an aggregate in a node of its own, and pay for that, we pay as much, if that is more.
@@ -220,7 +232,10 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	{
 		Route route = list_nth_int(plan->routes, foreach_current_index(cell));
 
-		per_row += transition_cost(root, lfirst(cell), &startup);
+		if (route == ROUTE_SORTED && lfirst_node(Aggref, cell)->aggfilter != NULL)
+			per_row += core_transition_cost(root, lfirst(cell), &startup);
+		else
+			per_row += transition_cost(root, lfirst(cell), &startup);
 		only_combines &= route == ROUTE_COMBINE;
 		if (route == ROUTE_SORTED)
 			sorted = lappend(sorted, lfirst(cell));
