@@ -4,7 +4,7 @@
  *
  * Core still fetches each page, shares pages among workers, decides visibility and takes predicate
  * locks.  Asking a Seq Scan or a Bitmap Heap Scan for one tuple makes it list all the visible ones
- *of the page.  We take the rest of that list ourselves, and move its cursor past them.
+ * of the page.  We take the rest of that list ourselves, and move its cursor past them.
  */
 #include "postgres.h"
 
@@ -130,8 +130,7 @@ read_sequentially(HeapReader *reader, ScanState *node, int max_rows)
 	}
 }
 
-/* Runs the node as if it had no qual and no target list, which makes it return its scan tuple. */
-static TupleTableSlot *
+TupleTableSlot *
 next_scan_tuple(PlanState *node)
 {
 	ExprState *qual = node->qual;

@@ -32,4 +32,7 @@ extern int heap_reader_advance(HeapReader *reader, ScanState *node, int max_rows
 
 extern void heap_reader_release(HeapReader *reader);
 
+/* Runs the node as if it had no qual and no target list, which makes it return its scan tuple. */
+extern TupleTableSlot *next_scan_tuple(PlanState *node);
+
 #endif

@@ -2,8 +2,8 @@
  * input.c
  *	  Reads a child plan in batches.
  *
- * A scan of a heap and another salted node give up their columns directly, under an Append too. Any
- * other node is run a row at a time.
+ * A scan of a heap or a btree and another salted node give up their columns directly, under an
+ * Append too.  Any other node is run a row at a time.
  */
 #include "postgres.h"
 

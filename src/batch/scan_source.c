@@ -14,6 +14,7 @@
 
 #include "batch/batch_node.h"
 #include "batch/heap_reader.h"
+#include "batch/index_reader.h"
 #include "batch/scan_source.h"
 #include "batch/slicer.h"
 
@@ -21,12 +22,12 @@ struct ScanSource
 {
 	List *signature; /* of the nodes that it serves */
 
-	/* A scan of tuples has the first two, a Subquery Scan has the third, and a BatchNode has none.
-	 */
+	/* At most one of these is set.  A BatchNode needs none. */
 	HeapReader *heap;
-	Deformer *deformer;
+	IndexReader *index;
 	ScanSource *subquery;
 
+	Deformer *deformer; /* of the heap's tuples */
 	Sieve *sieve;
 	List *subplans; /* SubPlanStates of its conditions */
 	Selection selection;
@@ -70,8 +71,9 @@ bool
 scan_source_supports(PlanState *node)
 {
 	check_stack_depth();
-	return (subquery_of(node) ? scan_source_supports(subquery_of(node)) :
-								heap_reader_supports(node) || is_batch_node(node)) &&
+	return (subquery_of(node) ?
+				scan_source_supports(subquery_of(node)) :
+				heap_reader_supports(node) || index_reader_supports(node) || is_batch_node(node)) &&
 		   scan_source_supports_expressions(node->plan);
 }
 
@@ -93,7 +95,8 @@ signature_of(PlanState *node)
 		ChangeVarNodes((Node *) exprs, (int) scan->scanrelid, 1, 0);
 	if (subquery_of(node))
 		exprs = lappend(exprs, signature_of(subquery_of(node)));
-	return lappend(exprs, list_make2_int(is_batch_node(node), scan_type_of(node)->natts));
+	return lappend(exprs, list_make3_int(is_batch_node(node), IsA(node, IndexOnlyScanState),
+										 scan_type_of(node)->natts));
 }
 
 bool
@@ -132,6 +135,8 @@ scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
 		source->scanned->columns[c] = column_create();
 	if (subquery_of(node))
 		source->subquery = scan_source_create(subquery_of(node), parent, false);
+	else if (IsA(node, IndexOnlyScanState))
+		source->index = index_reader_create(source->scanned);
 	else if (!is_batch_node(node))
 	{
 		source->heap = heap_reader_create();
@@ -189,6 +194,10 @@ read_tuples(ScanSource *source, PlanState *node, int max_rows)
 {
 	if (source->subquery)
 		return scan_source_next(source->subquery, subquery_of(node), max_rows);
+	if (source->index)
+		return index_reader_advance(source->index, (IndexOnlyScanState *) node, max_rows) > 0 ?
+				   source->scanned :
+				   NULL;
 	if (source->heap == NULL)
 		return ((BatchNode *) node)->next_batch((BatchNode *) node, max_rows);
 
@@ -253,6 +262,8 @@ drop_batch(ScanSource *source)
 	slicer_start(source->passed, NULL);
 	if (source->heap)
 		heap_reader_release(source->heap);
+	if (source->index)
+		index_reader_release(source->index);
 }
 
 Batch *

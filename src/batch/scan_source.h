@@ -9,8 +9,7 @@
 
 typedef struct ScanSource ScanSource;
 
-/* Whether it is a heap scan, a BatchNode or a Subquery Scan of one, and we can run its expressions.
- */
+/* Whether we can take the node's scan tuples as columns, and run its expressions. */
 extern bool scan_source_supports(PlanState *node);
 extern bool scan_source_supports_expressions(const Plan *plan);
 
