@@ -56,12 +56,13 @@ review_open_table(Grouping *grouping)
 
 	/*
 	 * Grow if the table has done well so far.  Evenly spread rows meet their groups again only once
-	 * it has most of them, so also grow while the planner's estimates promise that it will do well.
+	 * it has most of them, so also grow while the planner's estimates promise that it will do well,
+	 * unless it has already failed to.
 	 */
 	reduction = ((double) grouping->first.rows_seen - hot_rows_seen(grouping)) / groups;
 	if (group_table_has_room(grouping->table, grouping->table->count) &&
 		(reduction >= GROWTH_REDUCTION ||
-		 (groups < options->expected_groups * 1.5 &&
+		 (grouping->first.pauses == 0 && groups < options->expected_groups * 1.5 &&
 		  options->expected_rows >= options->expected_groups * GROWTH_REDUCTION * 2)))
 	{
 		grouping->first.growths++;
@@ -87,7 +88,10 @@ review_frozen_table(Grouping *grouping)
 
 	grouping_flush(grouping);
 	if (!grouping->first.reduced_well)
+	{
 		grouping->first.pauses++;
+		grouping->first.growths = 0;
+	}
 	set_mode(grouping, grouping->first.reduced_well ? TABLE_OPEN : TABLE_HOT);
 }
 
