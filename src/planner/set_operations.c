@@ -20,7 +20,6 @@
 
 #include "access/nbtree.h"
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -58,8 +57,7 @@ is_union_all(const SetOperationStmt *operation)
 static Const *
 make_integer(Oid type, int value)
 {
-	return makeConst(type, -1, InvalidOid, type == INT4OID ? sizeof(int32) : sizeof(int64),
-					 Int64GetDatum(value), false, true);
+	return makeConst(type, -1, InvalidOid, get_typlen(type), Int64GetDatum(value), false, true);
 }
 
 /* A column of the operation's result, as the first entry of a range table gives it. */
@@ -116,7 +114,7 @@ add_branch(const Query *block, const SetOperationStmt *operation, Node *input, i
 				   convert_column(first_entry_column(branch, i + 1), result_column(operation, i)),
 				   column_name(block, i));
 	if (operation->op != SETOP_UNION)
-		add_output(branch, make_integer(INT4OID, side), "side");
+		add_output(branch, make_integer(INT2OID, side), "side");
 
 	all_rows->rtable = lappend(all_rows->rtable, make_subquery_entry(branch, "*SELECT*"));
 	reference->rtindex = list_length(all_rows->rtable);
@@ -139,7 +137,7 @@ build_union_all(const Query *block, const SetOperationStmt *operation, int depth
 		add_output(query, result_column(operation, i), column_name(block, i));
 	if (operation->op != SETOP_UNION)
 		add_output(query,
-				   makeVar(1, (AttrNumber) (list_length(query->targetList) + 1), INT4OID, -1,
+				   makeVar(1, (AttrNumber) (list_length(query->targetList) + 1), INT2OID, -1,
 						   InvalidOid, 0),
 				   "side");
 
@@ -187,27 +185,27 @@ call_bigint_function(Oid function, List *args)
 static Node *
 make_less_than(void *left, void *right)
 {
-	return (Node *) make_opclause(exprType(left) == INT4OID ? Int4LessOperator : Int8LessOperator,
+	return (Node *) make_opclause(lookup_type_cache(exprType(left), TYPECACHE_LT_OPR)->lt_opr,
 								  BOOLOID, false, left, right, InvalidOid, InvalidOid);
 }
 
 static Node *
 group_survives(const SetOperationStmt *operation, const Var *side)
 {
-	Expr *lowest = make_aggregate(F_MIN_INT4, INT4OID, side);
+	Expr *lowest = make_aggregate(F_MIN_INT2, INT2OID, side);
 
 	if (operation->op == SETOP_INTERSECT)
-		return make_less_than(lowest, make_aggregate(F_MAX_INT4, INT4OID, side));
+		return make_less_than(lowest, make_aggregate(F_MAX_INT2, INT2OID, side));
 	if (operation->all)
-		return make_less_than(make_integer(INT8OID, 0), make_aggregate(F_SUM_INT4, INT8OID, side));
-	return make_less_than(make_integer(INT4OID, 0), lowest);
+		return make_less_than(make_integer(INT8OID, 0), make_aggregate(F_SUM_INT2, INT8OID, side));
+	return make_less_than(make_integer(INT2OID, 0), lowest);
 }
 
 /* A set-returning function in the target list repeats the rest of its row. */
 static FuncExpr *
 repeat_group(const SetOperationStmt *operation, const Var *side)
 {
-	void *copies = make_aggregate(F_SUM_INT4, INT8OID, side);
+	void *copies = make_aggregate(F_SUM_INT2, INT8OID, side);
 	FuncExpr *series;
 
 	if (operation->op == SETOP_INTERSECT)
@@ -333,8 +331,7 @@ count_groupings(const Node *tree)
 															left + right + !is_union_all(operation);
 }
 
-/* Core may leave out the right side when the left is empty, which a volatile function would show.
- */
+/* Core may skip the right side when the left is empty, which a volatile function would show. */
 static bool
 can_rewrite(Query *block)
 {
