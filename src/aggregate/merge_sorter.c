@@ -19,6 +19,9 @@
 /* How much of the file is read at a time for each run. */
 #define READ_BYTES ((Size) 32 * 1024)
 
+/* A Run with its allocation's header, and its cell in a list that may be half empty. */
+#define PIECE_BYTES (sizeof(Run) + 16 + 2 * sizeof(ListCell))
+
 /* Sorted rows, and how far they have been merged. */
 typedef struct Source
 {
@@ -41,6 +44,7 @@ struct MergeSorter
 	Store *store;
 	Batch *sorted; /* rows as they leave the Sorter */
 	List *sources;
+	Size npieces; /* of all the sources */
 	Size widest_row;
 	binaryheap *heap; /* the sources that have rows left */
 };
@@ -69,9 +73,11 @@ can_merge_another_run(const MergeSorter *self)
 	Size per_row = self->layout->ncolumns * (sizeof(Datum) + sizeof(bool)) +
 				   self->keys->count * sizeof(uint64);
 	Size per_source = sizeof(RunReader) + BATCH_ROWS * per_row + READ_BYTES + self->widest_row;
+	Size nruns = list_length(self->sources);
+	Size npieces = self->npieces + self->npieces / Max(nruns, 1);
 
-	/* The Sorter is a source too. */
-	return (list_length(self->sources) + 2) * per_source <= self->merge_memory;
+	/* The Sorter is a source too.  The next run will have about as many pieces as the others. */
+	return (nruns + 2) * per_source + npieces * PIECE_BYTES <= self->merge_memory;
 }
 
 static int
@@ -128,6 +134,7 @@ write_run(MergeSorter *self)
 		note_widths(self, nrows);
 		*piece = run_write(self->store, self->layout, self->sorted->columns, nrows);
 		source->pieces = lappend(source->pieces, piece);
+		self->npieces++;
 	}
 	MemoryContextSwitchTo(caller);
 	sorter_reset(self->sorter);
@@ -286,5 +293,5 @@ merge_sorter_reset(MergeSorter *self)
 	MemoryContextReset(self->context);
 	self->store = NULL;
 	self->sources = NIL;
-	self->widest_row = 0;
+	self->npieces = self->widest_row = 0;
 }
