@@ -36,6 +36,13 @@ SELECT same_rows($$SELECT site, percentile_disc('{0.2, 0.5, 0.9}'::float8[]) WIT
 SELECT same_rows('SELECT spelling COLLATE german, count(*) FROM visits GROUP BY 1 ORDER BY 1 DESC LIMIT 5',
                  'SaltedAggregate', 'serial|idle');
 
+-- So does a hot group's list that is sorted in ranges, whose rows stay together however they spell its key.
+SET skewsalt.split_min_size = 0;
+\set lists 'SELECT min(id), md5(array_agg(id ORDER BY spelling COLLATE german DESC, id)::text) FROM visits GROUP BY city'
+SELECT same_rows(:'lists', 'SaltedAggregate', 'idle|launched'), analyzed_node(:'lists', 'SaltedAggregate', '4 workers') -> 'Splits';
+SELECT same_rows('SELECT md5(array_agg(id ORDER BY city, id)::text) FROM visits', 'SaltedAggregate', 'idle|launched');
+RESET skewsalt.split_min_size;
+
 -- The type "name" is compared in its collation but hashed by its bytes, so it is left to a sort.
 CREATE TYPE tag AS (label name COLLATE folded);
 CREATE TABLE tags AS

@@ -129,6 +129,7 @@ grouping_start(Grouping *grouping, GroupingOptions options)
 			exchange_create(options.store, feed->layout, options.npartitions, options.nexchanges);
 		feed->reader = NULL;
 		feed->was_split = NULL;
+		feed->rows_taken = NULL;
 	}
 }
 

@@ -60,8 +60,9 @@ struct Feed
 	/* The rest lasts for one scan. */
 	Feed *downstream; /* if its grouping is upstream; then it has no exchange */
 	Exchange *exchange;
-	RunReader *reader; /* NULL until there is a row to read */
-	bool *was_split;   /* by partition, if its rows went through the first stage again; or NULL */
+	RunReader *reader;	/* NULL until there is a row to read */
+	bool *was_split;	/* by partition, if its rows went through the first stage again; or NULL */
+	uint64 *rows_taken; /* by partition, how many were taken out to be presorted; or NULL */
 };
 
 typedef struct GroupingOptions

@@ -52,12 +52,14 @@ typedef struct PartContext
 	Argument *weight; /* or NULL */
 	Grouping *groups;
 	List *group_row; /* Argument: the keys, then the other input columns that the output shows */
+	List *key_operators; /* Oid: the equality of each key */
 
 	/* Each part adds its needs as it is made. */
 	List *hidden_aggs;
 	int nexchanges; /* beside the feeds of groups */
 	int ntables;	/* that are filled at once, beside that of groups */
 	int nsorts;
+	struct Presort *presort;   /* or NULL */
 	bool reads_groups_in_step; /* no group of a table may be left out */
 
 	/* About the most that the percentiles of one of the table's groups can take. */

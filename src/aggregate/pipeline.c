@@ -65,8 +65,10 @@ shape_keys(Pipeline *pipeline, const AggregatePlan *plan)
 		context->group_row = lappend(
 			context->group_row, plan->sets != NIL ? supplied_argument(exprType(key)) : argument);
 	}
+	context->key_operators = list_copy(plan->key_operators);
 	if (plan->sets != NIL)
 	{
+		context->key_operators = lappend_oid(context->key_operators, Int4EqualOperator);
 		key_column_init(&shape.keys[shape.nkeys++], Int4EqualOperator, InvalidOid, KEY_LEFT);
 		context->group_row = lappend(context->group_row, supplied_argument(INT4OID));
 	}

@@ -16,6 +16,10 @@
  *					partial states.
  *	PHASE_SPLIT		A partition that is far too large holds a hot key that was noticed late.  Each
  *					claims slices of it, and reduces them to partial states.
+ *					One also looks for a partition of the sorted route that dwarfs the others.
+ *					The next two phases take place only if it finds one.
+ *	PHASE_ROUTE		Each claims slices of that partition, and divides their rows among ranges.
+ *	PHASE_PRESORT	Each claims ranges, and stores them sorted.
  *	PHASE_FINISH	Each claims partitions of the groups, largest first.  It loads one into its
  *					table, has the parts finish those groups, and emits them.
  *
@@ -31,6 +35,7 @@
 #include "aggregate/distinct_set.h"
 #include "aggregate/first_stage.h"
 #include "aggregate/pipeline.h"
+#include "aggregate/presort.h"
 #include "aggregate/second_stage.h"
 #include "aggregate/top_filter.h"
 #include "runtime/salted_node.h"
@@ -43,6 +48,8 @@ enum
 	PHASE_SPLIT_VALUES,
 	PHASE_DISTINCT,
 	PHASE_SPLIT,
+	PHASE_ROUTE,
+	PHASE_PRESORT,
 	PHASE_FINISH
 };
 
@@ -191,11 +198,27 @@ deduplicate(SaltedAggregate *self)
 }
 
 static void
+presort_hot_groups(Presort *presort, Team *team)
+{
+	if (team->phase == PHASE_ROUTE)
+	{
+		presort_route(presort);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_PRESORT)
+	{
+		presort_sort(presort);
+		team_finish_phase(team);
+	}
+}
+
+static void
 start(SaltedNode *node)
 {
 	SaltedAggregate *self = (SaltedAggregate *) node;
 	Team *team = node->team;
 	Size tables = team->shared->budget.tables;
+	Presort *presort = self->pipeline->context.presort;
 	ListCell *cell;
 
 	start_parts(self);
@@ -216,7 +239,13 @@ start(SaltedNode *node)
 	}
 	split_oversized_partitions(self->groups, FEED_ACCUMULATED, team->phase == PHASE_SPLIT);
 	if (team->phase == PHASE_SPLIT)
+	{
+		if (presort && team_elect(team))
+			presort_plan(presort);
 		team_finish_phase(team);
+	}
+	if (presort && presort_has_work(presort))
+		presort_hot_groups(presort, team);
 	team_leave(team);
 
 	second_stage_start(self->groups, self->pipeline->context.nsorts > 0 ? tables / 2 : tables);

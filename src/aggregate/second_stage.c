@@ -164,8 +164,11 @@ second_stage_start(Grouping *grouping, Size table_limit)
 
 	foreach(cell, grouping->feeds)
 	{
+		const Feed *feed = lfirst(cell);
+
 		for (int i = 0; i < npartitions; i++)
-			rows[i] += unsplit_partition(lfirst(cell), i).rows.nrows;
+			rows[i] += unsplit_partition(feed, i).rows.nrows +
+					   (feed->rows_taken ? feed->rows_taken[i] : 0);
 	}
 	grouping->table->memory_limit = table_limit;
 	stage->units = palloc(npartitions * sizeof(PartitionIndex));
@@ -269,8 +272,16 @@ aggregate_partition(Grouping *grouping, Overflow *source, int partition)
 	for (int i = 0; i < nfeeds; i++)
 		stage->pass_rows += source_run(grouping, source, i, partition).nrows;
 	for (int i = 0; i < nfeeds; i++)
+	{
 		read_run(list_nth(grouping->feeds, i), source ? source->store : grouping->options.store,
 				 source_run(grouping, source, i, partition), aggregate_or_overflow, true);
+
+		/* The feed of presorted addresses has no share of the staging, so it needs this one's. */
+		if (stage->overflowing)
+			exchange_seal(stage->overflow->exchanges[i]);
+	}
+
+	/* Unrepeated rows overflow into another feed than their own. */
 	for (int i = 0; i < nfeeds && stage->overflowing; i++)
 		exchange_seal(stage->overflow->exchanges[i]);
 }

@@ -7,7 +7,8 @@
  * one participant read in the order of its reading.
  *
  * If all have an order of their own, that one sort also follows the first ORDER BY, and the Agg
- * sorts only for those that differ.  If all are DISTINCT, most duplicates are never stored.
+ * sorts only for those that differ.  If all are DISTINCT, most duplicates are never stored.  A hot
+ * group's rows may reach the owner already sorted (presort.c).
  *
  * The aggregates' expressions are usually evaluated as the input is read, which is shared among
  * the participants however hot a group is.  But a pivot has hundreds of them over a few columns.
@@ -29,9 +30,13 @@
 #include "aggregate/duplicate_filter.h"
 #include "aggregate/group_rows.h"
 #include "aggregate/hidden_agg.h"
+#include "aggregate/presort.h"
 #include "aggregate/sorted_aggregates.h"
 
 #define MIN_WORK_MEM 64
+
+/* An owner sorts about one address for each batch of presorted rows, in this part of its memory. */
+#define ADDRESS_MEMORY_DIVISOR 32
 
 /* A row's number is its reader's, then that many bits that count the reader's rows. */
 #define ROW_COUNT_BITS 48
@@ -48,11 +53,14 @@ typedef struct SortedAggregates
 	DuplicateFilter *duplicates; /* or NULL */
 	Feed *feed;
 	GroupRows *rows;
+	Presort *presort; /* or NULL */
 	AggState *agg;
 	int inner_sorts; /* that the Agg does for each group */
 
 	int64 next_number;
 	GroupId group; /* that the Agg is reading */
+	bool is_presorted;
+	const Column *columns; /* where its rows appear */
 	int64 rows_fed;
 	int64 most_rows_fed;
 	int work_mem; /* for each sort inside the Agg */
@@ -71,8 +79,9 @@ static bool
 next_group_row(void *argument, TupleTableSlot *slot)
 {
 	SortedAggregates *sorted = argument;
-	const Column *inputs = group_rows_columns(sorted->rows);
-	int row = group_rows_next(sorted->rows, sorted->group);
+	const Column *inputs = sorted->columns;
+	int row = sorted->is_presorted ? presort_next(sorted->presort) :
+									 group_rows_next(sorted->rows, sorted->group);
 
 	if (row < 0)
 	{
@@ -99,8 +108,11 @@ start(Part *part, Size memory)
 	Team *team = sorted->feed->grouping->options.store->team;
 	Size inner_memory = sorted->inner_sorts > 0 ? memory / 2 : 0;
 	Size each_kb = memory / 2 / 1024 / Max(sorted->inner_sorts, 1);
+	Size address_memory = sorted->presort ? memory / ADDRESS_MEMORY_DIVISOR : 0;
 
-	group_rows_start(sorted->rows, memory - inner_memory, team->meter);
+	group_rows_start(sorted->rows, memory - inner_memory - address_memory, team->meter);
+	if (sorted->presort)
+		presort_start(sorted->presort, address_memory);
 	if (sorted->duplicates)
 		duplicate_filter_start(sorted->duplicates, sorted->feed->grouping->options.table_limit);
 	sorted->work_mem = (int) Max(Min(each_kb, (Size) work_mem), MIN_WORK_MEM);
@@ -137,6 +149,9 @@ finish_group(SortedAggregates *sorted, int row, Batch *output, Arena *arena)
 	ListCell *cell;
 
 	sorted->group = group_of_row(sorted->feed->grouping->table, row);
+	sorted->is_presorted = sorted->presort && presort_begin_group(sorted->presort, sorted->group);
+	sorted->columns =
+		sorted->is_presorted ? presort_columns(sorted->presort) : group_rows_columns(sorted->rows);
 	results = ExecProcNode(&sorted->agg->ss.ps);
 	foreach(cell, sorted->output_columns)
 	{
@@ -185,7 +200,11 @@ finish(Part *part, int count, Batch *output, Arena *arena)
 static void
 reset(Part *part)
 {
-	group_rows_reset(((SortedAggregates *) part)->rows);
+	SortedAggregates *sorted = (SortedAggregates *) part;
+
+	group_rows_reset(sorted->rows);
+	if (sorted->presort)
+		presort_reset(sorted->presort);
 }
 
 /* What stands for an expression in the hidden Agg, if its value is stored with each row. */
@@ -411,6 +430,8 @@ sorted_aggregates_create(PartContext *context, List *aggregates, List *output_co
 	sorted->agg = hidden_agg_create(node, rewritten, AGGSPLIT_SIMPLE, columns, next_group_row,
 									sorted, &context->hidden_aggs);
 	sorted->rows = group_rows_create(columns, keys, nkeys);
+	sorted->presort = context->presort =
+		presort_create(context, sorted->feed, columns, keys, nkeys);
 	context->ntables += sorted->duplicates != NULL;
 	context->nsorts++;
 	context->reads_groups_in_step = true;

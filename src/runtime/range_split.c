@@ -26,6 +26,9 @@
 /* A partition that is just large enough to be split gets no more ranges than this. */
 #define RANGES_PER_MIN_SIZE 8
 
+/* With less than this many times a participant's share, a partition is not worth copying. */
+#define DOMINANT_SHARES 1.25
+
 #define MAX_PIECES 32768
 
 /* Reading one row of a spilled chunk costs about as much as reading a few. */
@@ -113,8 +116,15 @@ count_ranges(const RangeSplit *split, Partition partition, uint64 input_rows, bo
 	return (int) Min(Min(Max(for_memory, for_balance), nrows), (uint64) max_open_ranges(split));
 }
 
-void
-range_split_plan(RangeSplit *split, const bool *has_hot_key)
+static bool
+dominates(const RangeSplit *split, Partition partition, uint64 input_rows)
+{
+	return (double) partition.rows.nrows * split->team->shared->planned_size >=
+		   DOMINANT_SHARES * (double) input_rows;
+}
+
+static void
+plan_pieces(RangeSplit *split, const bool *has_hot_key, bool only_dominant)
 {
 	int npartitions = split->source->npartitions;
 	uint64 bytes[MAX_PARTITIONS] = {0};
@@ -135,13 +145,15 @@ range_split_plan(RangeSplit *split, const bool *has_hot_key)
 
 	for (int i = 0; i < nfilled; i++)
 	{
+		Partition partition = exchange_partition(split->source, order[i]);
 		bool skewed =
 			bytes[order[i]] > limit ||
 			(has_hot_key[order[i]] && bytes[order[i]] / 1024 >= (uint64) skewsalt_split_min_size);
 
-		counts[i] =
-			count_ranges(split, exchange_partition(split->source, order[i]), input_rows, skewed);
+		counts[i] = count_ranges(split, partition, input_rows, skewed);
 		counts[i] = Min(counts[i], MAX_PIECES - npieces - (nfilled - 1 - i));
+		if (only_dominant && !(skewed && counts[i] > 1 && dominates(split, partition, input_rows)))
+			counts[i] = 0;
 		npieces += counts[i];
 		split->team->meter->own->splits += counts[i] > 1;
 	}
@@ -156,6 +168,18 @@ range_split_plan(RangeSplit *split, const bool *has_hot_key)
 														.nsiblings = counts[i],
 														.whole_groups = true};
 	}
+}
+
+void
+range_split_plan(RangeSplit *split, const bool *has_hot_key)
+{
+	plan_pieces(split, has_hot_key, false);
+}
+
+void
+range_split_plan_dominant(RangeSplit *split, const bool *has_hot_key)
+{
+	plan_pieces(split, has_hot_key, true);
 }
 
 int
@@ -335,5 +359,6 @@ range_split_piece(RangeSplit *split, int index)
 	return (Piece){.contents = piece->nsiblings == 1 ?
 								   exchange_partition(split->source, piece->partition) :
 								   exchange_partition(ranges_exchange(split), index),
+				   .partition = piece->partition,
 				   .whole_groups = piece->whole_groups};
 }

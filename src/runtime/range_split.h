@@ -16,6 +16,7 @@ typedef struct RangeSplit RangeSplit;
 typedef struct Piece
 {
 	Partition contents;
+	int partition;	   /* of the source */
 	bool whole_groups; /* no group has rows both in it and in another piece */
 } Piece;
 
@@ -33,6 +34,12 @@ extern RangeSplit *range_split_create(Exchange *source, SortKeys *keys, int grou
 extern void range_split_plan(RangeSplit *split, const bool *has_hot_key);
 extern void range_split_sample(RangeSplit *split);
 extern void range_split_route(RangeSplit *split);
+
+/*
+ * In place of range_split_plan(), for a caller that can sort a partition of any size.  The only
+ * pieces are the ranges of partitions that have well over one participant's share of the rows.
+ */
+extern void range_split_plan_dominant(RangeSplit *split, const bool *has_hot_key);
 
 /* Valid once the split is planned. */
 extern int range_split_count(const RangeSplit *split);
