@@ -50,5 +50,15 @@ PREPARE clashes AS
 SELECT count(*) FROM bookings a JOIN bookings b ON a.room = b.room AND a.during && b.during WHERE a.room + 0 = $1;
 SELECT method_of('EXECUTE clashes(1)') <> 'Nested Loop, then Hash' AS kept_index;
 
-DROP TABLE carts, lines, parts, checks, bookings;
+-- The index lists a page of a hot key's entries to find the first, and only one entry of another key's.
+CREATE TABLE visits AS SELECT CASE WHEN id % 2 = 0 THEN 0 ELSE id END AS page FROM generate_series(1, 100000) id;
+CREATE TABLE links AS SELECT id % 500 AS site, CASE WHEN id % 500 > 0 THEN id * 2 + 1 ELSE 0 END AS page
+FROM generate_series(1, 50000) id UNION ALL SELECT id % 2, id % 2 * id FROM generate_series(1, 800) id;
+CREATE INDEX ON visits (page);
+CREATE INDEX ON links (site);
+VACUUM ANALYZE visits, links;
+PREPARE visited AS SELECT count(*) FROM links l WHERE site = $1 AND EXISTS (SELECT FROM visits v WHERE v.page = l.page);
+SELECT site, method_of(format('EXECUTE visited(%s)', site)) FROM generate_series(0, 1) site;
+
+DROP TABLE visits, links, carts, lines, parts, checks, bookings;
 DROP FUNCTION method_of;

@@ -8,9 +8,11 @@
  */
 #include "postgres.h"
 
+#include "access/nbtree.h"
 #include "executor/instrument.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/rel.h"
 
 #include "adaptive/loop_meter.h"
 
@@ -19,6 +21,7 @@
 #define BUFFER_HIT_COST (22 * cpu_tuple_cost)
 #define BUFFER_READ_COST seq_page_cost
 #define FETCHED_ROW_COST (2 * cpu_tuple_cost)
+#define LISTED_ENTRY_COST cpu_tuple_cost
 
 /* A row that costs more than this many times the cheapest has met a hot key. */
 #define PEAK_FACTOR 4
@@ -38,7 +41,7 @@ watch_scans(PlanState *node, void *argument)
 		case T_MaterialState:
 			if (node->instrument == NULL)
 				node->instrument = InstrAlloc(1, INSTRUMENT_ROWS, false);
-			meter->scans = lappend(meter->scans, node->instrument);
+			meter->scans = lappend(meter->scans, node);
 			return false;
 		case T_GatherState:
 		case T_GatherMergeState:
@@ -72,13 +75,35 @@ read_counters(const LoopMeter *meter)
 
 	foreach(cell, meter->scans)
 	{
-		const Instrumentation *scan = lfirst(cell);
+		const Instrumentation *scan = ((PlanState *) lfirst(cell))->instrument;
 
 		rows += scan->ntuples + scan->tuplecount + scan->nfiltered1 + scan->nfiltered2;
 	}
 	return rows * FETCHED_ROW_COST +
 		   (double) (buffers->shared_blks_hit + buffers->local_blks_hit) * BUFFER_HIT_COST +
 		   (double) (buffers->shared_blks_read + buffers->local_blks_read) * BUFFER_READ_COST;
+}
+
+/*
+ * A btree lists all of a leaf page's matches, which are many for a hot key, to return the first.
+ * A scan that ran to its end has no list, and one with changed parameters has an earlier row's.
+ */
+static int
+entries_listed(PlanState *node)
+{
+	IndexScanDesc scan = NULL;
+	BTScanPos list;
+
+	if (IsA(node, IndexScanState))
+		scan = ((IndexScanState *) node)->iss_ScanDesc;
+	else if (IsA(node, IndexOnlyScanState))
+		scan = ((IndexOnlyScanState *) node)->ioss_ScanDesc;
+	if (scan == NULL || scan->indexRelation->rd_rel->relam != BTREE_AM_OID ||
+		node->chgParam != NULL)
+		return 0;
+
+	list = &((BTScanOpaque) scan->opaque)->currPos;
+	return BTScanPosIsValid(*list) ? list->lastItem - list->firstItem : 0;
 }
 
 void
@@ -104,10 +129,14 @@ loop_meter_begin_row(LoopMeter *meter)
 void
 loop_meter_end_row(LoopMeter *meter)
 {
+	ListCell *cell;
+
 	if (!meter->in_row)
 		return;
 
 	loop_meter_pause(meter);
+	foreach(cell, meter->scans)
+		meter->row_cost += entries_listed(lfirst(cell)) * LISTED_ENTRY_COST;
 	if (meter->nrows == 0 || meter->row_cost < meter->cheapest_row)
 		meter->cheapest_row = meter->row_cost;
 	meter->in_row = false;

@@ -9,7 +9,7 @@
 
 typedef struct LoopMeter
 {
-	List *scans; /* the Instrumentation of each node that fetches inner rows */
+	List *scans; /* the nodes that fetch inner rows */
 
 	uint64 nrows; /* outer rows that are done */
 	Cost spent;
