@@ -39,16 +39,18 @@ FROM (VALUES ('SELECT topic, %s FROM notes GROUP BY ROLLUP (topic)'), ('SELECT %
 SELECT (analyzed_node($$SELECT topic, array_agg(DISTINCT id % 2) FROM notes GROUP BY 1$$, 'SaltedAggregate', 'serial')
         -> 'Busiest Rows')::int < 3400 AS duplicates_not_stored;
 
--- A group that outgrows the sort's memory is merged from runs.
+-- A group that outgrows the sort's memory is merged from runs, if it is not split.
 CREATE TABLE visits AS
 SELECT id, greatest(id % 50, 45) AS site, nullif(id * 7919 % 1009, 5) AS rank, 'a long prefix ' || id % 977 AS page
 FROM generate_series(1, 100000) id;
 ANALYZE visits;
 SET work_mem = '4MB';
+SET skewsalt.split_min_size = '1GB';
 SELECT same_rows(format('SELECT site, md5(%s::text) FROM visits GROUP BY 1', aggregate), 'SaltedAggregate',
                  '^serial$|^4 workers$')
 FROM (VALUES ('array_agg(id ORDER BY rank DESC, id)'), ('array_agg(rank ORDER BY page, id DESC)')) AS lists (aggregate);
 RESET work_mem;
+RESET skewsalt.split_min_size;
 DROP TABLE visits;
 
 -- Without ORDER BY only the members are defined.

@@ -1,4 +1,4 @@
--- SaltedAggregate's sorted route, when the whole team sorts a hot group's ranges.
+-- SaltedAggregate's sorted route, when a hot group is sorted in ranges.
 LOAD 'skewsalt';
 \pset format unaligned
 \pset tuples_only on
@@ -72,8 +72,22 @@ CREATE TABLE hits AS SELECT id, id % 10 / 9 * id AS shop, md5(id::text) AS page 
 ANALYZE hits;
 SET work_mem = '1536kB';
 SELECT mode, node -> 'Splits', (node -> 'Peak Memory Usage')::int <= (node -> 'Memory Budget')::int AS within_budget
-FROM unnest('{serial, workers not launched}'::text[]) mode,
+FROM unnest('{serial, workers not launched, no salt}'::text[]) mode,
      analyzed_node('SELECT shop, string_agg(NULL::text, NULL ORDER BY page) FROM hits GROUP BY 1', 'SaltedAggregate', mode) node;
+
+-- Without workers, a hot group is split only if it outgrows memory.  Ties keep the input's order.
+SELECT splits('SELECT array_agg(id) FROM hits GROUP BY shop', 'serial');
+SELECT same_rows($$SELECT shop, md5(string_agg(page, '' ORDER BY id DESC)) FROM hits GROUP BY 1$$, 'SaltedAggregate', '^serial$');
+CALL use_mode('serial');
+SELECT bool_and(ids = ARRAY(SELECT i FROM unnest(ids) i ORDER BY i)), max(cardinality(ids))
+FROM (SELECT array_agg(id) AS ids FROM hits GROUP BY shop) g;
+SELECT bool_and(ids = ARRAY(SELECT i FROM unnest(ids) i ORDER BY i % 5, i)), max(cardinality(ids))
+FROM (SELECT array_agg(id ORDER BY id % 5) AS ids FROM hits GROUP BY shop) g;
+
+-- A correlated subquery splits in some of its runs and not in others.
+\set correlated 'SELECT n, (SELECT md5(string_agg(page, page ORDER BY page)) FROM hits WHERE id <= n GROUP BY shop ORDER BY shop LIMIT 1)'
+\set correlated :correlated ' FROM unnest(ARRAY[60000, 10, 0, 50000]) n'
+SELECT same_rows(:'correlated', 'SaltedAggregate', '^serial$'), splits(:'correlated', 'serial');
 
 DROP FUNCTION split_agrees, splits;
 DROP TABLE visits, hits;

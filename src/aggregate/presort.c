@@ -4,7 +4,8 @@
  *
  * A partition that would keep its owner busy after all the others are done is taken out of the
  * exchange, and cut into ranges of the group's keys and the aggregates' order.  Participants claim
- * the ranges, sort them, and read them back a batch at a time.
+ * the ranges, sort them, and read them back a batch at a time.  A hot partition that outgrows
+ * memory gets the same even without workers, since its ranges can each be sorted in memory.
  *
  * A group at either end of a batch may go on in the next batch, or the next range.  Its rows there
  * are a segment, which is stored in order.  Any other group is small, and goes back to the
@@ -148,8 +149,7 @@ presort_create(PartContext *context, Feed *feed, List *inputs, const SortKeySpec
 	Presort *self;
 	ListCell *cell;
 
-	if (!context_node(context)->plan->parallel_aware || nkeys == 0 ||
-		layout->ncolumns > MaxTupleAttributeNumber)
+	if (nkeys == 0 || layout->ncolumns > MaxTupleAttributeNumber)
 		return NULL;
 	sort_keys = create_sort_keys(context, keys, nkeys);
 	if (sort_keys == NULL)
@@ -198,11 +198,11 @@ presort_plan(Presort *self)
 
 	for (int i = 0; i < hot->planned_count; i++)
 		has_hot_key[partition_of(hot->hashes[i], 0, exchange->npartitions)] = true;
-	range_split_plan_dominant(self->split, has_hot_key);
+	range_split_plan_hot(self->split, has_hot_key);
 	if (!presort_has_work(self))
 		return;
 
-	/* So few partitions can dominate that their samples are not worth a phase. */
+	/* So few partitions are hot that their samples are not worth a phase. */
 	range_split_sample(self->split);
 	for (int i = 0; i < exchange->npartitions; i++)
 	{

@@ -12,8 +12,8 @@ typedef struct Presort Presort;
 
 /*
  * The feed's rows are the group's columns, then a column like each of the inputs.  The keys order
- * each group's rows, and name their columns among the inputs.  Returns NULL if there is no team, no
- * order to sort by, or none for the groups' keys.
+ * each group's rows, and name their columns among the inputs.  Returns NULL if there is no order to
+ * sort by, or none for the groups' keys.
  */
 extern Presort *presort_create(PartContext *context, Feed *feed, List *inputs,
 							   const SortKeySpec *keys, int nkeys);

@@ -16,9 +16,9 @@
  *					partial states.
  *	PHASE_SPLIT		A partition that is far too large holds a hot key that was noticed late.  Each
  *					claims slices of it, and reduces them to partial states.
- *					One also looks for a partition of the sorted route that dwarfs the others.
- *					The next two phases take place only if it finds one.
- *	PHASE_ROUTE		Each claims slices of that partition, and divides their rows among ranges.
+ *					One also looks for partitions of the sorted route that dwarf the others.
+ *					The next two phases take place only if it finds any.
+ *	PHASE_ROUTE		Each claims slices of those partitions, and divides their rows among ranges.
  *	PHASE_PRESORT	Each claims ranges, and stores them sorted.
  *	PHASE_FINISH	Each claims partitions of the groups, largest first.  It loads one into its
  *					table, has the parts finish those groups, and emits them.

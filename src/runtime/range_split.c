@@ -26,8 +26,9 @@
 /* A partition that is just large enough to be split gets no more ranges than this. */
 #define RANGES_PER_MIN_SIZE 8
 
-/* With less than this many times a participant's share, a partition is not worth copying. */
+/* A partition is worth copying if it has this many participants' shares, or sorters' worth. */
 #define DOMINANT_SHARES 1.25
+#define OVERSIZED_SORTS 2
 
 #define MAX_PIECES 32768
 
@@ -59,7 +60,6 @@ struct RangeSplit
 	int group_keys;
 	const Sorter *sorter;
 	SharedSplit *shared;
-	RunReader *reader;
 	Exchange *ranges; /* a partition for each piece; NULL until it is needed */
 };
 
@@ -74,7 +74,6 @@ range_split_create(Exchange *source, SortKeys *keys, int group_keys, const Sorte
 	split->group_keys = group_keys;
 	split->sorter = sorter;
 	split->shared = team_object(split->team, "range split", sizeof(SharedSplit), NULL);
-	split->reader = run_reader_create(source->layout);
 	return split;
 }
 
@@ -97,11 +96,17 @@ max_open_ranges(const RangeSplit *split)
 	return choose_partition_count(split->team->shared->budget, (double) PG_INT64_MAX, 1);
 }
 
+static uint64
+count_fitting(const RangeSplit *split, Partition partition)
+{
+	return sorter_capacity(split->sorter, partition_value_size(split->source, partition));
+}
+
 static int
 count_ranges(const RangeSplit *split, Partition partition, uint64 input_rows, bool skewed)
 {
 	uint64 nrows = partition.rows.nrows;
-	uint64 fitting = sorter_capacity(split->sorter, partition_value_size(split->source, partition));
+	uint64 fitting = count_fitting(split, partition);
 	uint64 for_memory = nrows > fitting ? divide_up(nrows, Min(fitting / 2 + 1, CACHED_ROWS)) : 1;
 	uint64 min_bytes = (uint64) skewsalt_split_min_size * 1024 / RANGES_PER_MIN_SIZE + 1;
 	uint64 for_balance = 1;
@@ -116,15 +121,22 @@ count_ranges(const RangeSplit *split, Partition partition, uint64 input_rows, bo
 	return (int) Min(Min(Max(for_memory, for_balance), nrows), (uint64) max_open_ranges(split));
 }
 
+/* Whether so many ranges would relieve its owner, or let it be sorted in memory after all. */
 static bool
-dominates(const RangeSplit *split, Partition partition, uint64 input_rows)
+is_worth_copying(const RangeSplit *split, Partition partition, int nranges, uint64 input_rows)
 {
-	return (double) partition.rows.nrows * split->team->shared->planned_size >=
-		   DOMINANT_SHARES * (double) input_rows;
+	uint64 nrows = partition.rows.nrows;
+	uint64 fitting = count_fitting(split, partition);
+	double shares = (double) nrows * split->team->shared->planned_size / (double) input_rows;
+
+	if (nranges < 2)
+		return false;
+	return shares >= DOMINANT_SHARES ||
+		   (nrows > OVERSIZED_SORTS * fitting && nrows <= nranges * fitting);
 }
 
 static void
-plan_pieces(RangeSplit *split, const bool *has_hot_key, bool only_dominant)
+plan_pieces(RangeSplit *split, const bool *has_hot_key, bool only_hot)
 {
 	int npartitions = split->source->npartitions;
 	uint64 bytes[MAX_PARTITIONS] = {0};
@@ -152,7 +164,7 @@ plan_pieces(RangeSplit *split, const bool *has_hot_key, bool only_dominant)
 
 		counts[i] = count_ranges(split, partition, input_rows, skewed);
 		counts[i] = Min(counts[i], MAX_PIECES - npieces - (nfilled - 1 - i));
-		if (only_dominant && !(skewed && counts[i] > 1 && dominates(split, partition, input_rows)))
+		if (only_hot && !(skewed && is_worth_copying(split, partition, counts[i], input_rows)))
 			counts[i] = 0;
 		npieces += counts[i];
 		split->team->meter->own->splits += counts[i] > 1;
@@ -177,7 +189,7 @@ range_split_plan(RangeSplit *split, const bool *has_hot_key)
 }
 
 void
-range_split_plan_dominant(RangeSplit *split, const bool *has_hot_key)
+range_split_plan_hot(RangeSplit *split, const bool *has_hot_key)
 {
 	plan_pieces(split, has_hot_key, true);
 }
@@ -203,9 +215,8 @@ range_split_count_of(const RangeSplit *split, int partition)
 
 /* Adds about that many of the run's rows to the sample, from all along it, and steps past them. */
 static void
-sample_rows(RangeSplit *split, Run *rest, uint64 nrows, int wanted, RowBuffer *sample)
+sample_rows(Store *store, RunReader *reader, Run *rest, uint64 nrows, int wanted, RowBuffer *sample)
 {
-	Store *store = split->source->store;
 	Selection all;
 
 	for (uint64 reads = divide_up(wanted, SAMPLES_PER_READ); nrows > 0; reads--)
@@ -215,8 +226,8 @@ sample_rows(RangeSplit *split, Run *rest, uint64 nrows, int wanted, RowBuffer *s
 
 		nrows -= stretch.nrows;
 		stretch.nrows = Min(stretch.nrows, (uint64) Min(wanted, SAMPLES_PER_READ));
-		run_reader_start(split->reader, store, stretch);
-		while ((batch = run_reader_next(split->reader)) != NULL)
+		run_reader_start(reader, store, stretch);
+		while ((batch = run_reader_next(reader)) != NULL)
 		{
 			select_all(&all, batch->nrows);
 			row_buffer_append(sample, batch->columns, all.rows, all.count);
@@ -230,11 +241,12 @@ choose_bounds(RangeSplit *split, SharedPiece *siblings)
 {
 	const RowLayout *layout = split->source->layout;
 	Partition partition = exchange_partition(split->source, siblings->partition);
-	uint64 fitting = sorter_capacity(split->sorter, partition_value_size(split->source, partition));
+	uint64 fitting = count_fitting(split, partition);
 	int count = siblings->nsiblings;
 	int per_slice = (int) Min(fitting / count + 1, SAMPLES_PER_RANGE);
 	RowBuffer *sample = row_buffer_create(layout->types, layout->ncolumns);
 	RangeOptions options = {.nranges = count, .group_keys = split->group_keys, .split_ties = true};
+	RunReader *reader = run_reader_create(layout);
 	Run rest = partition.rows;
 	RangeBounds *bounds;
 
@@ -243,7 +255,8 @@ choose_bounds(RangeSplit *split, SharedPiece *siblings)
 		siblings[i].slice = rest;
 		siblings[i].slice.nrows = rest.nrows / (count - i);
 		if (sample->values->used < split->team->shared->budget.tables / 2)
-			sample_rows(split, &rest, siblings[i].slice.nrows, per_slice, sample);
+			sample_rows(split->source->store, reader, &rest, siblings[i].slice.nrows, per_slice,
+						sample);
 		else
 			run_cut(split->source->store, &rest, siblings[i].slice.nrows, SIZE_MAX);
 	}
@@ -299,15 +312,15 @@ ranges_exchange(RangeSplit *split)
 }
 
 static void
-route_slice(RangeSplit *split, const SharedPiece *piece, Ranges *ranges)
+route_slice(RangeSplit *split, RunReader *reader, const SharedPiece *piece, Ranges *ranges)
 {
 	PartitionIndex targets[BATCH_ROWS];
 	Selection all;
 	const Batch *batch;
 
 	meter_begin_unit(split->team->meter);
-	run_reader_start(split->reader, split->source->store, piece->slice);
-	while ((batch = run_reader_next(split->reader)) != NULL)
+	run_reader_start(reader, split->source->store, piece->slice);
+	while ((batch = run_reader_next(reader)) != NULL)
 	{
 		select_all(&all, batch->nrows);
 		ranges_route(ranges, batch->columns, &all, targets);
@@ -326,6 +339,7 @@ range_split_route(RangeSplit *split)
 	MemoryContext scratch = create_scratch();
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	const SharedPiece *loaded = NULL;
+	RunReader *reader = NULL;
 	Ranges *ranges = NULL;
 	uint32 index;
 
@@ -341,9 +355,10 @@ range_split_route(RangeSplit *split)
 			exchange_set_open_partitions(split->ranges, first->nsiblings);
 			MemoryContextReset(scratch);
 			ranges = ranges_load(split->keys, store_get(split->source->store, first->bounds));
+			reader = run_reader_create(split->source->layout);
 			loaded = first;
 		}
-		route_slice(split, &pieces[index], ranges);
+		route_slice(split, reader, &pieces[index], ranges);
 	}
 	if (loaded)
 		exchange_seal(split->ranges);

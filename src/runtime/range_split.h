@@ -37,9 +37,10 @@ extern void range_split_route(RangeSplit *split);
 
 /*
  * In place of range_split_plan(), for a caller that can sort a partition of any size.  The only
- * pieces are the ranges of partitions that have well over one participant's share of the rows.
+ * pieces are the ranges of skewed partitions that have well over one participant's share of the
+ * rows, or far more than the sorter can hold.
  */
-extern void range_split_plan_dominant(RangeSplit *split, const bool *has_hot_key);
+extern void range_split_plan_hot(RangeSplit *split, const bool *has_hot_key);
 
 /* Valid once the split is planned. */
 extern int range_split_count(const RangeSplit *split);

@@ -7,7 +7,7 @@ from schema import Value
 
 QUERIES_PER_SCHEMA = 4
 ANALYZED_SHARE = 1
-SETTINGS = {"max_parallel_workers_per_gather": ["2", "4"], "min_parallel_table_scan_size": ["0"],
+SETTINGS = {"max_parallel_workers_per_gather": ["0", "2", "2", "4", "4"], "min_parallel_table_scan_size": ["0"],
             "parallel_tuple_cost": ["0"], "skewsalt.split_min_size": ["0", "0", "8kB"]}
 FEATURES = {"split into ranges": Feature(r"Splits: [1-9]", 0.1)}
 
