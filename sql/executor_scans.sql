@@ -64,4 +64,12 @@ WHERE mode = 'SIReadLock' AND relation IN ('layers'::regclass, 'keys'::regclass)
 SELECT same_rows(:'grouping', 'SaltedAggregate', 'serial|idle');
 SELECT same_rows('SELECT * FROM layers FULL JOIN keys USING (key)', 'SaltedJoin', 'serial|idle');
 COMMIT;
-DROP TABLE layers, local_layers, keys;
+
+-- A participant that meets the first of a few adjacent rows leaves most of them to the others.
+CREATE TABLE days AS SELECT id, id % 16 AS key FROM generate_series(1, 20000) id;
+ANALYZE days;
+CALL use_mode('workers not launched');
+SELECT $$SELECT * FROM days LEFT JOIN keys USING (key) WHERE id BETWEEN 10001 AND 10900 LIMIT 1$$ AS first_day \gset
+SELECT name, node -> 'Parallel Aware', (node ->> 'Actual Rows')::numeric <= 64
+FROM plan_nodes(:'first_day', 'ANALYZE') WHERE name = 'SaltedJoin' OR node ->> 'Relation Name' = 'days';
+DROP TABLE layers, local_layers, keys, days;

@@ -18,6 +18,9 @@
 #include "batch/scan_source.h"
 #include "batch/slicer.h"
 
+/* About a page's rows. */
+#define MIN_SHARED_ROWS 64
+
 struct ScanSource
 {
 	List *signature; /* of the nodes that it serves */
@@ -31,6 +34,8 @@ struct ScanSource
 	Sieve *sieve;
 	List *subplans; /* SubPlanStates of its conditions */
 	Selection selection;
+	int64 rows_scanned; /* by this participant */
+	int64 rows_passed;
 
 	Batch *scanned;
 	Bitmapset *output_columns; /* of the scanned ones */
@@ -188,12 +193,27 @@ scan_source_can_fail(const ScanSource *source)
 		   sieve_can_fail(source->sieve);
 }
 
+/*
+ * No other participant can work on a batch's rows.  The few that pass a filter often lie together,
+ * as a year's days do, and each may have a long loop above it.  So a batch of a shared scan stays a
+ * small part either of the rows that have passed or of those scanned.
+ */
+static int
+fair_batch_size(const ScanSource *source, int max_rows)
+{
+	int64 fair = Max(source->rows_passed / 4, source->rows_scanned / 512);
+
+	return (int) Min(Max(fair, MIN_SHARED_ROWS), max_rows);
+}
+
 /* Returns the node's next scan tuples, of which a heap's are not yet deformed, or NULL. */
 static Batch *
 read_tuples(ScanSource *source, PlanState *node, int max_rows)
 {
 	if (source->subquery)
 		return scan_source_next(source->subquery, subquery_of(node), max_rows);
+	if (node->plan->parallel_aware && (source->index || source->heap))
+		max_rows = fair_batch_size(source, max_rows);
 	if (source->index)
 		return index_reader_advance(source->index, (IndexOnlyScanState *) node, max_rows) > 0 ?
 				   source->scanned :
@@ -213,6 +233,8 @@ keep_passing_rows(ScanSource *source, PlanState *node, Batch *batch)
 	int removed = sieve_apply(source->sieve, batch, passed);
 
 	InstrCountFiltered1(node, removed);
+	source->rows_scanned += batch->nrows;
+	source->rows_passed += passed->count;
 	if (passed->count == batch->nrows)
 		return batch;
 
@@ -303,6 +325,7 @@ void
 scan_source_reset(ScanSource *source)
 {
 	drop_batch(source);
+	source->rows_scanned = source->rows_passed = 0;
 	sieve_rescan(source->sieve);
 	if (source->subquery)
 		scan_source_reset(source->subquery);
