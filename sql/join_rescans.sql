@@ -36,5 +36,21 @@ INSERT INTO trips SELECT id, id % 701, id % 60 FROM generate_series(3001, 40000)
 ANALYZE trips;
 SELECT salted_nodes(rerun('SELECT trips.id FROM trips JOIN stops USING (stop) WHERE trips.minute < n * 20')) ~ 'SaltedJoin';
 
+-- A build side that changes is taken if core, too, must read both sides in every run.
+\set unforced 'SELECT salted_nodes(rerun(query)) ~ ''SaltedJoin'', same_rows(rerun(query), ''SaltedJoin'', ''^serial$'')'
+SET max_parallel_workers_per_gather = 0;
+\set both_change 'SELECT a.id FROM trips a JOIN trips b USING (id) WHERE a.minute <> n AND b.stop <> n'
+:unforced FROM (VALUES (:'both_change')) AS cases (query);
+
+-- A kept build side may be the larger one, and may lie below a join whose key filter changes with the run.
+\set large_build 'SELECT a.id FROM trips a LEFT JOIN trips stops USING (id) WHERE a.minute <> n AND stops.stop IS DISTINCT FROM a.minute'
+:unforced, build_scans(query) FROM (VALUES (:'large_build')) AS cases (query);
+\set stacked 'SELECT t.id FROM (SELECT a.id, stops.stop FROM trips a JOIN stops USING (stop) OFFSET 0) t JOIN trips c ON c.id = t.stop WHERE c.minute = n'
+SELECT same_rows(rerun(:'stacked'), 'SaltedJoin', '^serial');
+
+-- A run that an index may end at once is left to core.
+CREATE INDEX ON trips (minute);
+SELECT salted_nodes(rerun('SELECT a.id FROM trips a JOIN trips b USING (id) WHERE a.minute < n AND b.minute > n')) ~ 'SaltedJoin';
+
 DROP FUNCTION rerun, build_scans;
 DROP TABLE trips, stops;

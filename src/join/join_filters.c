@@ -134,7 +134,8 @@ forward_across_key(JoinInput *const *inputs, Side side, int column, KeyFilter *f
 }
 
 void
-forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, int column, KeyFilter *filter)
+forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, bool may_filter_build,
+				   int column, KeyFilter *filter)
 {
 	Side side = column < inputs[BUILD]->first_column ? PROBE : BUILD;
 
@@ -143,7 +144,8 @@ forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, int column,
 	if (column >= inputs[side]->ncolumns || tracks_matches(rules, other_side(side)))
 		return;
 
-	batch_input_add_filter(inputs[side]->child, column, filter);
-	if (!rules->sides[side].preserved)
+	if (side == PROBE || may_filter_build)
+		batch_input_add_filter(inputs[side]->child, column, filter);
+	if (!rules->sides[side].preserved && (side == BUILD || may_filter_build))
 		forward_across_key(inputs, side, column, filter);
 }

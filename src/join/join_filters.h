@@ -21,7 +21,7 @@ extern void clear_key_filters(JoinPass *pass);
 extern void count_filtered_rows(JoinPass *pass);
 
 /* Passes a parent's filter on a column of the scan tuple to the inputs that may apply it. */
-extern void forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, int column,
-							   KeyFilter *filter);
+extern void forward_key_filter(const JoinRules *rules, JoinInput *const *inputs,
+							   bool may_filter_build, int column, KeyFilter *filter);
 
 #endif

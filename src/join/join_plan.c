@@ -51,9 +51,10 @@ store_join_plan(const JoinPlan *plan, CustomScan *scan)
 	scan->custom_exprs = list_make5(plan->key_clauses, plan->conditions, plan->filters,
 									plan->computed, plan->bounds);
 	scan->custom_private =
-		list_make4(list_make5_int(plan->type, plan->distribution, plan->participants,
+		list_make5(list_make5_int(plan->type, plan->distribution, plan->participants,
 								  plan->is_partial[PROBE], plan->is_partial[BUILD]),
-				   plan->skew[PROBE], plan->skew[BUILD], makeBoolean(plan->build_is_unique));
+				   plan->skew[PROBE], plan->skew[BUILD], makeBoolean(plan->build_is_unique),
+				   makeBoolean(plan->keeps_build));
 }
 
 JoinPlan
@@ -70,6 +71,7 @@ load_join_plan(const CustomScan *scan)
 					  .distribution = lsecond_int(numbers),
 					  .participants = lthird_int(numbers),
 					  .build_is_unique = boolVal(lfourth(scan->custom_private)),
+					  .keeps_build = boolVal(llast(scan->custom_private)),
 					  .is_partial = {lfourth_int(numbers), llast_int(numbers)},
 					  .skew = {lsecond(scan->custom_private), lthird(scan->custom_private)}};
 }

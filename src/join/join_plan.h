@@ -51,6 +51,7 @@ typedef struct JoinPlan
 	JoinDistribution distribution;
 	int participants;
 	bool build_is_unique;	 /* used only to size the table */
+	bool keeps_build;		 /* for later scans, so it takes no key filter */
 	bool is_partial[NSIDES]; /* if not, only one participant reads that child */
 	List *skew[NSIDES];		 /* from pack_skew() */
 } JoinPlan;

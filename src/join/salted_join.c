@@ -188,7 +188,7 @@ accept_filter(BatchNode *node, int column, KeyFilter *filter)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
 
-	forward_key_filter(&self->rules, self->inputs, column, filter);
+	forward_key_filter(&self->rules, self->inputs, !self->plan.keeps_build, column, filter);
 }
 
 static void

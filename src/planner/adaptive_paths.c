@@ -89,7 +89,6 @@ note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
 {
 	PathOptions options;
-	Refusal refusal;
 	List **pairs;
 	JoinedPair *pair;
 
@@ -101,8 +100,7 @@ note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 
 	/* We doubt the estimate, so no size is too small.  Each rerun starts with the loop again. */
 	options = get_path_options(root, outer_rel, inner_rel);
-	refusal = refuse_at_a_glance(root, &options, INFINITY);
-	if (refusal != REFUSAL_NONE && refusal != REFUSAL_RERUN)
+	if (refuse_at_a_glance(root, &options, INFINITY) != REFUSAL_NONE)
 		return;
 
 	pairs = joined_pairs();

@@ -250,13 +250,6 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 						   root, &options, Max(input->rows, worst_case_rows(root, input_rel))),
 					   .serial_cause = find_serial_cause(root, spec->rel, &options, true)};
 
-	/* The node keeps its result from one run to the next, but only if it has no workers. */
-	if (verdict.refusal == REFUSAL_RERUN)
-	{
-		verdict.refusal = REFUSAL_NONE;
-		if (verdict.serial_cause == SERIAL_NONE)
-			verdict.serial_cause = SERIAL_RERUN;
-	}
 	if (verdict.serial_cause != SERIAL_NONE)
 		options.max_workers = 0;
 	else if (partial == NULL)

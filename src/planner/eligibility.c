@@ -10,21 +10,10 @@
 #include "optimizer/optimizer.h"
 
 #include "planner/eligibility.h"
+#include "planner/reruns.h"
 
 /* On fewer rows than this, a node cannot repay the time that it takes to start. */
 #define MIN_ROWS 10000
-
-/* When a block runs again, core keeps the hash tables that no parameter touches.  We keep none. */
-static bool
-may_run_again(const PlannerInfo *root)
-{
-	for (root = root->parent_root; root != NULL; root = root->parent_root)
-	{
-		if (root->plan_params != NIL || root->hasRecursion)
-			return true;
-	}
-	return false;
-}
 
 /* Rechecking a row after a concurrent update would need a join that can run on one row. */
 static bool
@@ -42,11 +31,7 @@ refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
 		return options->forbidden;
 	if (may_recheck_rows(root))
 		return REFUSAL_ROW_LOCKS;
-	if (options->required)
-		return REFUSAL_NONE;
-	if (rows < MIN_ROWS)
-		return REFUSAL_SMALL_INPUT;
-	return may_run_again(root) ? REFUSAL_RERUN : REFUSAL_NONE;
+	return rows < MIN_ROWS && !options->required ? REFUSAL_SMALL_INPUT : REFUSAL_NONE;
 }
 
 /* Planning has moved parts of the block's Query into init plans, appended members and subroots. */
@@ -140,5 +125,7 @@ find_serial_cause(const PlannerInfo *root, const RelOptInfo *rel, const PathOpti
 		return SERIAL_NO_WORKERS;
 	if (!rel->consider_parallel || limit_may_change(root))
 		return SERIAL_UNSAFE;
+	if (!options->required && may_run_again(root))
+		return SERIAL_RERUN;
 	return can_share_input ? SERIAL_NONE : SERIAL_SERIAL_INPUT;
 }

@@ -6,18 +6,30 @@
 
 #include <math.h>
 
+#include "access/htup_details.h"
+#include "executor/hashjoin.h"
 #include "nodes/nodeFuncs.h"
 
 #include "join/bounds.h"
 #include "join/join_table.h"
 #include "planner/costs.h"
 #include "planner/join_costs.h"
+#include "planner/reruns.h"
 #include "runtime/exchange.h"
 
 /* Computing a row's bounds, and sorting or searching by them. */
 #define SEARCH_STEP (2 * cpu_operator_cost)
 
 #define HOT_PRODUCT_DISCOUNT 0.25
+
+/* Our later runs may cost this many times the least that core's could. */
+#define RESCAN_MARGIN 2
+
+/* Core may choose an index loop that costs up to this many times a scan of both sides. */
+#define PLAUSIBLE_LOOP 4
+
+/* The runs that share the work of building a table that is kept. */
+#define EXPECTED_RUNS 10
 
 /* The system call that reads one spilled chunk. */
 #define CHUNK_READ (0.1 * seq_page_cost)
@@ -94,12 +106,83 @@ estimate_load(const JoinSpec *spec, const PathTarget *columns)
 		   (double) memory_budget().tables;
 }
 
-/* A build side that is not resident is loaded again in each run. */
-bool
-reruns_cheaply(const JoinSpec *spec)
+static Cost
+input_cost(const JoinSpec *spec, Side side)
 {
-	return spec->input_rows[BUILD] <= spec->input_rows[PROBE] &&
-		   estimate_load(spec, spec->rels[BUILD]->reltarget) <= 1;
+	return spec->rels[side]->cheapest_total_path->total_cost;
+}
+
+static bool
+keeps_table(const JoinSpec *spec)
+{
+	return spec->is_constant[BUILD] && estimate_load(spec, spec->rels[BUILD]->reltarget) <= 1;
+}
+
+/* A constant build side is stored once, but unless it stays resident, each run loads it. */
+static Cost
+rescan_cost(const JoinSpec *spec)
+{
+	Cost cost = input_cost(spec, PROBE);
+
+	if (!keeps_table(spec))
+		cost += NODE_STARTUP + spec->input_rows[BUILD] * TABLE_INSERT;
+	return spec->is_constant[BUILD] ? cost : cost + input_cost(spec, BUILD);
+}
+
+/* A plain table that is too large to keep costs core a scan in each run, as it does us. */
+static bool
+core_may_keep(const JoinSpec *spec, Side side)
+{
+	const RelOptInfo *rel = spec->rels[side];
+	double row_bytes =
+		HJTUPLE_OVERHEAD + MAXALIGN(SizeofMinimalTupleHeader) + MAXALIGN(rel->reltarget->width);
+
+	return spec->is_constant[side] && (rel->rows * row_bytes <= (double) get_hash_memory_limit() ||
+									   !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION);
+}
+
+/* A loop costs next to nothing in the runs that have few outer rows, which may be most of them. */
+static bool
+core_may_loop(const JoinSpec *spec, Side inner_side)
+{
+	const Path *outer = spec->rels[other_side(inner_side)]->cheapest_total_path;
+	Cost scans = input_cost(spec, PROBE) + input_cost(spec, BUILD);
+	ListCell *cell;
+
+	if (spec->is_constant[other_side(inner_side)])
+		return false;
+	foreach(cell, spec->rels[inner_side]->cheapest_parameterized_paths)
+	{
+		const Path *inner = lfirst(cell);
+
+		if (inner->param_info && bms_is_subset(PATH_REQ_OUTER(inner), outer->parent->relids) &&
+			outer->rows * inner->total_cost < PLAUSIBLE_LOOP * scans)
+			return true;
+	}
+	return false;
+}
+
+bool
+core_reruns_faster(const JoinSpec *spec)
+{
+	if (!spec->reruns)
+		return false;
+
+	/* The node starts afresh for a new build side, and needs no probe row if that is empty. */
+	if (!spec->is_constant[BUILD] && run_may_be_short(spec->rels[BUILD]))
+		return true;
+
+	/* Core reads one side again, and may have a way not to read the other. */
+	foreach_side(side)
+	{
+		Side read = other_side(side);
+
+		if (rescan_cost(spec) > RESCAN_MARGIN * (input_cost(spec, read) +
+												 spec->input_rows[read] * cpu_operator_cost) &&
+			(core_may_keep(spec, side) || core_may_loop(spec, side)))
+			return true;
+	}
+	return false;
 }
 
 static JoinSizes
@@ -168,6 +251,8 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 		work += rows * search_cost(spec);
 		if (side == BUILD)
 			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
+		if (side == BUILD && keeps_table(spec))
+			work /= EXPECTED_RUNS;
 		side_cost[side] = cost_with_input(input, work * risk);
 	}
 

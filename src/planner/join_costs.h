@@ -10,10 +10,7 @@
 /* Sets the rows too. */
 extern void cost_salted_join(PlannerInfo *root, SaltedJoinPath *path);
 
-/*
- * Costs are those of a first run.  This says whether later runs, for which core and we both keep
- * the build side, are sure to be no slower than core's.
- */
-extern bool reruns_cheaply(const JoinSpec *spec);
+/* A path's cost is that of its first run.  This compares the later runs, if there are any. */
+extern bool core_reruns_faster(const JoinSpec *spec);
 
 #endif

@@ -21,6 +21,7 @@
 #include "planner/join_paths.h"
 #include "planner/paths.h"
 #include "planner/pruned_loops.h"
+#include "planner/reruns.h"
 #include "planner/skew_cache.h"
 #include "planner/statement.h"
 #include "settings.h"
@@ -258,7 +259,8 @@ offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options)
 			serial->required_partial =
 				memcpy(palloc(sizeof(SaltedJoinPath)), partial, sizeof(SaltedJoinPath));
 	}
-	if (options->required || !pruned_loop_beats(spec, serial->path.path.total_cost))
+	if (options->required ||
+		!(pruned_loop_beats(spec, serial->path.path.total_cost) || core_reruns_faster(spec)))
 	{
 		add_path(spec->rel, &serial->path.path);
 		if (partial)
@@ -329,28 +331,21 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 
 	spec = describe_join(joinrel, outer_rel, inner_rel, jointype, extra->restrictlist);
 	spec.distribution = options.distribution;
+	spec.reruns = !options.required && may_run_again(root);
 	spec.build_is_unique = extra->inner_unique && spec.conditions == NIL;
 	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);
 	verdict.inner_keys = join_keys(spec.key_clauses, BUILD);
-	if (verdict.refusal == REFUSAL_RERUN && reruns_cheaply(&spec))
-	{
-		/* Workers would build the table again in each run. */
-		verdict.refusal = REFUSAL_NONE;
-		verdict.serial_cause = SERIAL_RERUN;
-		options.max_workers = 0;
-	}
 	if (verdict.refusal == REFUSAL_NONE)
 		verdict.refusal = refuse_join(root, &spec);
 
 	if (verdict.refusal == REFUSAL_NONE &&
-		(options.required || may_beat_core(joinrel, spec.rels, options.max_workers)))
+		(options.required ||
+		 may_beat_core(joinrel, spec.rels, spec.reruns ? 0 : options.max_workers)))
 	{
-		SerialCause cause;
-
 		estimate_join(root, &spec, options.declared_skew);
-		cause = offer_join(root, &spec, &options);
-		if (verdict.serial_cause == SERIAL_NONE)
-			verdict.serial_cause = cause;
+		foreach_side(side)
+			spec.is_constant[side] = spec.reruns && !rel_varies(root, spec.rels[side]);
+		verdict.serial_cause = offer_join(root, &spec, &options);
 	}
 	else if (options.required && !options.forbidden)
 		keep_only_salted_paths(joinrel);

@@ -30,6 +30,9 @@ typedef struct JoinSpec
 	double charged_share; /* of the pairs and rows; see estimate_join() */
 	bool build_is_unique;
 	double rows;
+
+	bool reruns;			  /* is it priced for a block that runs many times? */
+	bool is_constant[NSIDES]; /* if so, has the side the same rows each time? */
 } JoinSpec;
 
 typedef struct SaltedJoinPath

@@ -130,6 +130,7 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 					 .filters = conditions_over_columns(root, spec.filters, columns),
 					 .distribution = spec.distribution,
 					 .build_is_unique = spec.build_is_unique,
+					 .keeps_build = spec.is_constant[BUILD],
 					 .participants = custom->path.parallel_workers + 1};
 	ListCell *cell;
 

@@ -25,9 +25,6 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_SMALL_INPUT] = {
 		"small input", "there are too few rows to repay the set-up",
 		"Nothing: there are too few rows for skew to matter."},
-	[REFUSAL_RERUN] = {
-		"run repeatedly", "the query block is correlated or recursive",
-		"Move it out of the correlated subquery or recursive term."},
 	[REFUSAL_ROW_LOCKS] = {
 		"row locks", "the statement locks or changes rows",
 		"Do the heavy work in a SELECT that neither locks nor changes rows."},

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "planner/eligibility.h"
 #include "planner/paths.h"
+#include "planner/reruns.h"
 #include "planner/row_order.h"
 #include "planner/window_costs.h"
 #include "planner/window_paths.h"
@@ -213,6 +214,13 @@ refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, bool
 	return refuse_expressions(root, input->pathtarget->exprs, stage_expressions(stages));
 }
 
+/* A path's cost is that of an average run, but one with a few rows is mostly the node's start. */
+static bool
+core_restarts_faster(PlannerInfo *root, const RelOptInfo *input_rel)
+{
+	return may_run_again(root) && rel_varies(root, input_rel) && run_may_be_short(input_rel);
+}
+
 /* Returns a stage whose keys a SKEW hint covers, or NULL. */
 static WindowStage *
 estimate_stages(PlannerInfo *root, List *stages, double rows, List *declared_skew)
@@ -269,7 +277,8 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 		is_parallel_safe(root, as_plain_calls((Node *) stage_expressions(stages), NULL));
 	verdict.serial_cause = find_serial_cause(root, &with_workers, &options, partial != NULL);
 
-	if (verdict.refusal == REFUSAL_NONE)
+	if (verdict.refusal == REFUSAL_NONE &&
+		(options.required || !core_restarts_faster(root, input_rel)))
 	{
 		Offer offer = {root, rel, stages, stage_pathkeys(root, llast(stages))};
 

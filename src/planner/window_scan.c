@@ -9,6 +9,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "batch/batch_node.h"
+#include "planner/eligibility.h"
 #include "planner/plan_walk.h"
 #include "planner/registry.h"
 #include "planner/statement.h"
@@ -38,6 +39,7 @@ create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 	ListCell *cell;
 
 	plan.ordered = ((SaltedWindowPath *) path)->ordered;
+	plan.keeps_result = !block_is_volatile(root);
 	plan.participants = path->path.parallel_workers + 1;
 	plan.skew = pack_skew(root, &stage->skew);
 

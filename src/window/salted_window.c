@@ -176,6 +176,16 @@ plan_ranges(SaltedWindow *self, RangeSplit *split)
 			hot, i, range_split_count_of(split, partition_of(hot->hashes[i], 0, npartitions)));
 }
 
+/* A rescan looks for changes in custom_plans, and our child is the outer plan. */
+static void
+watch_input_params(SaltedWindow *self)
+{
+	MemoryContext caller = MemoryContextSwitchTo(self->node.context);
+
+	self->node.own_params = bms_add_members(self->node.own_params, input_plan(self)->allParam);
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 start_scan(SaltedNode *node)
 {
@@ -183,6 +193,7 @@ start_scan(SaltedNode *node)
 	Team *team = node->team;
 	RangeSplit *split;
 
+	watch_input_params(self);
 	self->sorter = sorter_create(self->row_type, self->keys, team->shared->budget.tables / 2);
 	self->exchange = exchange_create(node->store, self->layout, count_partitions(self), 1);
 	self->hot = create_hot_set(self);
@@ -348,6 +359,7 @@ begin_window(SaltedNode *node, int eflags)
 	List *stored;
 
 	*plan = unpack_window_plan(castNode(CustomScan, css->ss.ps.plan)->custom_private);
+	node->keeps_result = plan->keeps_result;
 	self->skew = unpack_skew(plan->skew);
 	self->input = batch_input_create(css, input_plan(self), eflags);
 	node->inputs = list_make1(self->input);

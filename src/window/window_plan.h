@@ -89,6 +89,7 @@ typedef struct WindowPlan
 	int partition_keys; /* the least of any window */
 	bool hashable;		/* are all of those? */
 	bool ordered;		/* must each participant emit its rows in order? */
+	bool keeps_result;	/* from one scan to the next */
 	int nfunctions;
 	FunctionPlan *functions;
 	RankLimit limit;
