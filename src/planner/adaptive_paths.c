@@ -11,6 +11,7 @@
 #include <math.h>
 
 #include "catalog/pg_class.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
@@ -183,14 +184,23 @@ worst_outer_rows(PlannerInfo *root, const JoinPath *loop)
 
 /* An index may cover any of the keys, so the one with the hottest value bounds a probe. */
 static Cost
-worst_probe_cost(PlannerInfo *root, const JoinPath *loop, const JoinSpec *spec)
+worst_probe_cost(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair)
 {
 	const Path *outer = loop->outerjoinpath;
 	Cost worst = Max(loop->path.total_cost - outer->total_cost, 0) / outer->rows;
 	ListCell *cell;
 
-	foreach(cell, join_keys(spec->key_clauses, BUILD))
-		worst = fmax(worst, hottest_key_rows(root, lfirst(cell)) * cpu_tuple_cost);
+	foreach(cell, pair->restrictlist)
+	{
+		const RestrictInfo *info = lfirst(cell);
+		Node *key;
+
+		if (!info->can_join || !OidIsValid(info->hashjoinoperator))
+			continue;
+		key = bms_is_subset(info->left_relids, pair->inner_rel->relids) ? get_leftop(info->clause) :
+																		  get_rightop(info->clause);
+		worst = fmax(worst, hottest_key_rows(root, key) * cpu_tuple_cost);
+	}
 	return worst;
 }
 
@@ -310,7 +320,6 @@ adapt_loop(PlannerInfo *root, NestPath *loop, bool may_stop_early)
 	bool forced = skewsalt_debug_loop_rows >= 0;
 	Path *best = NULL;
 	AdaptivePlan best_plan;
-	JoinSpec spec;
 	double outer_rows;
 	Cost worst_cost;
 
@@ -327,8 +336,7 @@ adapt_loop(PlannerInfo *root, NestPath *loop, bool may_stop_early)
 	if (outer_rows < 2 && !forced)
 		return unchanged;
 
-	spec = describe_hash_join(&candidate, PROBE);
-	worst_cost = outer_rows * worst_probe_cost(root, &loop->jpath, &spec);
+	worst_cost = outer_rows * worst_probe_cost(root, &loop->jpath, candidate.pair);
 	if ((!forced &&
 		 worst_cost < Max(MIN_WORST_COST, MIN_WORST_GAIN * candidate.inner->total_cost)) ||
 		!can_be_read_twice(root, candidate.pair->inner_rel))

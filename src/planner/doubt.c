@@ -11,6 +11,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
 
 #include "planner/doubt.h"
 #include "planner/estimates.h"
@@ -95,19 +96,43 @@ worst_scan_rows(PlannerInfo *root, RelOptInfo *rel)
 	return rows;
 }
 
-/* Whether the rel has a hot column that is joined to another of these rels. */
+/*
+ * Whether constants select a single row of one of these rels.  Which rows a wider filter passes may
+ * change while the plan is cached, but a name or an address seldom moves to a hot key.
+ */
 static bool
-joins_on_hot_column(List *classes, const RelOptInfo *rel, Relids relids)
+starts_from_known_row(PlannerInfo *root, Relids relids)
+{
+	bool found = false;
+
+	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[relid];
+		Node *filters = rel ? (Node *) extract_actual_clauses(rel->baserestrictinfo, false) : NULL;
+
+		if (has_param(filters, NULL) || contain_mutable_functions(filters))
+			return false;
+		found |= filters != NULL && rel->rows <= 1;
+	}
+	return found;
+}
+
+/* Whether the rel has a column whose hot keys another of these rels may select. */
+static bool
+joins_on_hot_column(PlannerInfo *root, const RelOptInfo *rel, Relids relids)
 {
 	ListCell *class_cell;
 	ListCell *cell;
 
-	foreach(class_cell, classes)
+	foreach(class_cell, block_join_classes(root))
 	{
 		const JoinClass *class = lfirst(class_cell);
 		const JoinColumn *own = class_column_in(class, rel->relids);
 
-		foreach(cell, own && own->hottest_share > 0 ? class->columns : NIL)
+		if (own == NULL || own->hottest_share == 0 ||
+			(join_lacks_hot_keys(root, relids, own) && starts_from_known_row(root, relids)))
+			continue;
+		foreach(cell, class->columns)
 		{
 			const JoinColumn *other = lfirst(cell);
 
@@ -126,7 +151,6 @@ static double
 worst_join_rows(PlannerInfo *root, const RelOptInfo *join)
 {
 	Relids relids = IS_OTHER_REL(join) ? join->top_parent_relids : join->relids;
-	List *classes = block_join_classes(root);
 	double scaled = join->rows;
 	double largest = 0;
 	bool has_hot_join = false;
@@ -142,7 +166,7 @@ worst_join_rows(PlannerInfo *root, const RelOptInfo *join)
 		rows = worst_scan_rows(root, rel);
 		scaled *= rows / rel->rows;
 		largest = Max(largest, rows);
-		has_hot_join |= joins_on_hot_column(classes, rel, relids);
+		has_hot_join |= joins_on_hot_column(root, rel, relids);
 	}
 	return Max(join->rows, has_hot_join ? largest : Min(scaled, largest));
 }
@@ -151,14 +175,25 @@ double
 worst_case_rows(PlannerInfo *root, RelOptInfo *rel)
 {
 	if (IS_JOIN_REL(rel))
-		return worst_join_rows(root, rel);
+		return block_is_cold_lookup(root) ? rel->rows : worst_join_rows(root, rel);
 	return IS_SIMPLE_REL(rel) ? worst_scan_rows(root, rel) : rel->rows;
+}
+
+/* Whether the block sums up a loop over one outer row, which core does as well for any key. */
+static bool
+totals_one_lookup(PlannerInfo *root, const RelOptInfo *rel)
+{
+	const JoinPath *loop = (JoinPath *) rel->cheapest_total_path;
+
+	return root->parse->hasAggs && root->parse->groupClause == NIL && root->numOrderedAggs == 0 &&
+		   loop && IsA(loop, NestPath) && IS_SIMPLE_REL(loop->innerjoinpath->parent) &&
+		   worst_case_rows(root, loop->outerjoinpath->parent) <= 1;
 }
 
 bool
 rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel)
 {
-	double worst = worst_case_rows(root, rel);
+	double worst = totals_one_lookup(root, rel) ? rel->rows : worst_case_rows(root, rel);
 
 	return worst >= MIN_SKEWED_ROWS && worst > DOUBTFUL_RATIO * rel->rows;
 }

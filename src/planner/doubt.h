@@ -12,7 +12,7 @@
 /* The rows if the parameters and joins that select them pick the hot keys.  At least rel->rows. */
 extern double worst_case_rows(PlannerInfo *root, RelOptInfo *rel);
 
-/* Whether that is well above the estimate. */
+/* Whether that is well above the estimate, in a way that another plan could make up for. */
 extern bool rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel);
 
 /* The same for the join of all the block's tables, once it is planned. */

@@ -14,6 +14,7 @@
 
 #include "planner/estimates.h"
 #include "planner/statement.h"
+#include "stats/cold_lookups.h"
 #include "stats/join_rows.h"
 #include "stats/row_lookup.h"
 
@@ -27,6 +28,7 @@ typedef struct BlockEstimates
 {
 	bool has_classes;
 	bool is_traced;
+	bool is_cold_lookup;
 	TracedBlock trace;
 	HTAB *profiles; /* KeyProfile, by its relids; NULL if no value is traced */
 } BlockEstimates;
@@ -70,7 +72,11 @@ traced_block(PlannerInfo *root)
 
 		block->is_traced = true;
 		if (!get_path_options(root, NULL, NULL).forbidden)
-			block->trace.values = trace_hot_keys(root, block->trace.classes);
+		{
+			block->is_cold_lookup = is_cold_lookup(root, block->trace.classes);
+			if (!block->is_cold_lookup)
+				block->trace.values = trace_hot_keys(root, block->trace.classes);
+		}
 		if (block->trace.values != NIL)
 			block->profiles = hash_create("skewsalt key profiles", 16, &control,
 										  HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
@@ -202,6 +208,30 @@ hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column)
 			keys = lappend(keys, key);
 	}
 	return keys;
+}
+
+bool
+block_is_cold_lookup(PlannerInfo *root)
+{
+	return block_with_classes(root)->is_cold_lookup;
+}
+
+bool
+join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column)
+{
+	const BlockEstimates *block = block_with_classes(root);
+	const KeyProfile *profile =
+		block->profiles ? hash_search(block->profiles, &relids, HASH_FIND, NULL) : NULL;
+	ListCell *cell;
+
+	if (profile == NULL || !column->is_fully_traced)
+		return false;
+	foreach(cell, column->class->values)
+	{
+		if (profile->value_rows[((TracedValue *) lfirst(cell))->id] > 0)
+			return false;
+	}
+	return true;
 }
 
 /* A semi or anti join reads a hot key of its inner side only up to the first match. */

@@ -32,12 +32,21 @@ typedef struct Implication
 	const TracedValue *value;
 } Implication;
 
+/* The only row that can pass a rel's filters. */
+typedef struct PinnedRow
+{
+	bool was_sought;
+	bool is_known;
+	Const **row; /* NULL if the table has none */
+} PinnedRow;
+
 typedef struct Tracer
 {
 	PlannerInfo *root;
 	List *classes;
 	List *values;
 	RowFilters **filters; /* by relid, once needed */
+	PinnedRow *pinned;	  /* likewise */
 	int lookups;
 } Tracer;
 
@@ -98,10 +107,13 @@ add_hot_values(Tracer *tracer, JoinColumn *column)
 {
 	const AttStatsSlot *common = common_values_of(tracer, column);
 
-	for (int i = 0; i < Min(common->nvalues, MAX_VALUES_OF_COLUMN) &&
-					share_misleads(common->numbers[i], column->distinct);
+	for (int i = 0; i < common->nvalues && share_misleads(common->numbers[i], column->distinct);
 		 i++)
-		add_value(tracer, column->class, common->values[i]);
+	{
+		if (i == MAX_VALUES_OF_COLUMN || !add_value(tracer, column->class, common->values[i]))
+			return;
+	}
+	column->is_fully_traced = common->nvalues > 0;
 }
 
 static const RowFilters *
@@ -158,6 +170,33 @@ is_worth_a_lookup(const Tracer *tracer, const JoinColumn *column)
 		   (column->is_unique || column->hottest_share == 0);
 }
 
+/*
+ * One lookup by the rel's own filter can stand for those of several values.  We then compare by
+ * image, which may miss an equal value of variable length.
+ */
+static bool
+find_rows(Tracer *tracer, const JoinColumn *column, Datum value, List **rows)
+{
+	const JoinClass *class = column->class;
+	PinnedRow *pinned = &tracer->pinned[column->rel->relid];
+	const Const *field;
+
+	if (!pinned->was_sought && list_length(class->values) > 1 && class->length > 0)
+	{
+		pinned->was_sought = true;
+		pinned->is_known =
+			look_up_pinned_row(tracer->root, tracer->classes, column->rel, &pinned->row);
+	}
+	field = pinned->row ? pinned->row[column->var->varattno] : NULL;
+	if (!pinned->is_known || class->length < 0 || (pinned->row && field == NULL))
+		return look_up_rows(tracer->root, tracer->classes, column, value, rows);
+
+	*rows = field && !field->constisnull && is_same_value(class, field->constvalue, value) ?
+				list_make1(pinned->row) :
+				NIL;
+	return true;
+}
+
 /* Leaves the count as it is if the rows cannot be read. */
 static void
 count_by_lookup(Tracer *tracer, const JoinColumn *column, TracedValue *value, ValueCount *count)
@@ -166,7 +205,7 @@ count_by_lookup(Tracer *tracer, const JoinColumn *column, TracedValue *value, Va
 	ListCell *cell;
 
 	tracer->lookups++;
-	if (!look_up_rows(tracer->root, tracer->classes, column, value->datum, &rows))
+	if (!find_rows(tracer, column, value->datum, &rows))
 		return;
 
 	count->rows = 0;
@@ -240,6 +279,7 @@ trace_hot_keys(PlannerInfo *root, List *classes)
 
 	/* The list grows as rows are followed. */
 	tracer.filters = palloc0(root->simple_rel_array_size * sizeof(RowFilters *));
+	tracer.pinned = palloc0(root->simple_rel_array_size * sizeof(PinnedRow));
 	for (int i = 0; i < list_length(tracer.values); i++)
 		trace_value(&tracer, list_nth(tracer.values, i));
 	return tracer.values;

@@ -28,6 +28,7 @@ typedef struct JoinColumn
 	JoinClass *class;
 	bool is_unique;
 	struct AttStatsSlot *common_values; /* once the trace has needed them */
+	bool is_fully_traced;				/* its class lists every value of it that misleads */
 
 	/* These are set by examine_join_column(). */
 	bool examined;

@@ -32,6 +32,7 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
+#include "batch/expr.h"
 #include "compat.h"
 #include "stats/row_lookup.h"
 #include "stats/visibility.h"
@@ -128,6 +129,17 @@ is_safe(Node *node)
 	}
 }
 
+/* Whether the test has the commonest form, "column operator constant". */
+static bool
+is_plain_comparison(Node *test)
+{
+	List *operands = IsA(test, OpExpr) ? ((OpExpr *) test)->args : NIL;
+
+	return list_length(operands) == 2 && as_column(linitial(operands)) &&
+		   IsA(lsecond(operands), Const) && !((Const *) lsecond(operands))->constisnull &&
+		   OidIsValid(((OpExpr *) test)->opfuncid);
+}
+
 RowFilters *
 prepare_row_filters(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -139,8 +151,11 @@ prepare_row_filters(PlannerInfo *root, RelOptInfo *rel)
 	{
 		Node *test = (Node *) lfirst_node(RestrictInfo, cell)->clause;
 
-		prepared->tests =
-			lappend(prepared->tests, is_safe(test) ? estimate_expression_value(root, test) : NULL);
+		if (!is_safe(test))
+			test = NULL;
+		else if (!is_plain_comparison(test))
+			test = estimate_expression_value(root, test);
+		prepared->tests = lappend(prepared->tests, test);
 	}
 	return prepared;
 }
@@ -157,6 +172,41 @@ substitute_row(Node *node, Substitution *substitution)
 	return value ? (Node *) value : node;
 }
 
+/* Calls the operator itself, as core's estimators do, which spares the executor's set-up. */
+static Node *
+try_comparison(OpExpr *test, Const **row)
+{
+	LOCAL_FCINFO(call, 2);
+	const Const *value = row[as_column(linitial(test->args))->varattno];
+	FmgrInfo function;
+	Datum result;
+
+	if (value == NULL)
+		return NULL;
+	fmgr_info(test->opfuncid, &function);
+	fmgr_info_set_expr((Node *) test, &function);
+	if (value->constisnull)
+		return function.fn_strict ? makeBoolConst(false, true) : NULL;
+
+	InitFunctionCallInfoData(*call, &function, 2, test->inputcollid, NULL, NULL);
+	call->args[0] = (NullableDatum){.value = value->constvalue};
+	call->args[1] = (NullableDatum){.value = lsecond_node(Const, test->args)->constvalue};
+	result = FunctionCallInvoke(call);
+	return makeBoolConst(DatumGetBool(result), call->isnull);
+}
+
+/* Returns a Const if the row decides the test. */
+static Node *
+try_test(PlannerInfo *root, Node *test, Const **row)
+{
+	Substitution substitution = {.row = row, .complete = true};
+
+	if (is_plain_comparison(test))
+		return try_comparison((OpExpr *) test, row);
+	test = substitute_row(test, &substitution);
+	return substitution.complete ? estimate_expression_value(root, test) : NULL;
+}
+
 double
 chance_of_passing(const RowFilters *filters, Const **row)
 {
@@ -166,12 +216,9 @@ chance_of_passing(const RowFilters *filters, Const **row)
 
 	forboth(filter, filters->filters, test, filters->tests)
 	{
-		Substitution substitution = {.row = row, .complete = lfirst(test) != NULL};
-		Node *outcome = substitute_row(lfirst(test), &substitution);
+		Node *outcome = lfirst(test) ? try_test(filters->root, lfirst(test), row) : NULL;
 
-		if (substitution.complete)
-			outcome = estimate_expression_value(filters->root, outcome);
-		if (!substitution.complete || !IsA(outcome, Const))
+		if (outcome == NULL || !IsA(outcome, Const))
 			undecided = lappend(undecided, lfirst(filter));
 		else if (((Const *) outcome)->constisnull || !DatumGetBool(((Const *) outcome)->constvalue))
 			return 0;
@@ -180,7 +227,7 @@ chance_of_passing(const RowFilters *filters, Const **row)
 }
 
 /* A serializable transaction would take a predicate lock on what it reads. */
-static bool
+bool
 may_read_now(const RangeTblEntry *table, AttrNumber attnum)
 {
 	return table->rtekind == RTE_RELATION && !table->inh && table->tablesample == NULL &&
@@ -211,6 +258,7 @@ wanted_columns(List *classes, const RelOptInfo *rel, Oid table)
 {
 	List *filters = extract_actual_clauses(rel->baserestrictinfo, false);
 	List *vars = pull_var_clause((Node *) filters, PVC_RECURSE_PLACEHOLDERS);
+	bool sees_all = may_see_column(table, InvalidAttrNumber);
 	List *wanted = NIL;
 	ListCell *cell;
 
@@ -226,7 +274,7 @@ wanted_columns(List *classes, const RelOptInfo *rel, Oid table)
 		Var *var = lfirst(cell);
 
 		if (var->varno == (int) rel->relid && var->varattno > 0 &&
-			may_see_column(table, var->varattno))
+			(sees_all || may_see_column(table, var->varattno)))
 			wanted = list_append_unique_int(wanted, var->varattno);
 	}
 	return wanted;
@@ -255,26 +303,39 @@ copy_row(const RelOptInfo *rel, List *wanted, HeapTuple tuple, TupleDesc descrip
 	return row;
 }
 
-/* Returns false if there are too many rows. */
+/* Returns false if there are too many rows, or they may not be read. */
 static bool
-read_rows(const RelOptInfo *rel, Relation table, Oid index, ScanKey key, List *wanted, List **rows)
+read_rows(PlannerInfo *root, List *classes, const RelOptInfo *rel, const IndexOptInfo *index,
+		  ScanKey key, List **rows)
 {
-	SysScanDesc scan =
-		systable_beginscan(table, index, OidIsValid(index), GetActiveSnapshot(), 1, key);
-	HeapTuple tuple;
+	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
+	bool found = false;
+	Relation table;
 
-	*rows = NIL;
-	while ((tuple = systable_getnext(scan)) != NULL && list_length(*rows) < MAX_LOOKUP_ROWS)
-		*rows = lappend(*rows, copy_row(rel, wanted, tuple, RelationGetDescr(table)));
-	systable_endscan(scan);
-	return tuple == NULL;
+	if (!may_read_now(entry, key->sk_attno))
+		return false;
+
+	table = table_open(entry->relid, NoLock);
+	if (!RELATION_IS_OTHER_TEMP(table) && table->rd_rel->relam == HEAP_TABLE_AM_OID)
+	{
+		List *wanted = wanted_columns(classes, rel, entry->relid);
+		SysScanDesc scan = systable_beginscan(table, index ? index->indexoid : InvalidOid,
+											  index != NULL, GetActiveSnapshot(), 1, key);
+		HeapTuple tuple;
+
+		*rows = NIL;
+		while ((tuple = systable_getnext(scan)) != NULL && list_length(*rows) < MAX_LOOKUP_ROWS)
+			*rows = lappend(*rows, copy_row(rel, wanted, tuple, RelationGetDescr(table)));
+		found = tuple == NULL;
+		systable_endscan(scan);
+	}
+	table_close(table, NoLock);
+	return found;
 }
 
 bool
 look_up_rows(PlannerInfo *root, List *classes, const JoinColumn *column, Datum value, List **rows)
 {
-	const RelOptInfo *rel = column->rel;
-	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
 	const TypeCacheEntry *type =
 		lookup_type_cache(getBaseType(column->var->vartype), TYPECACHE_BTREE_OPFAMILY);
 	IndexOptInfo *index = find_leading_index(column, type->btree_opf);
@@ -282,20 +343,73 @@ look_up_rows(PlannerInfo *root, List *classes, const JoinColumn *column, Datum v
 	Oid equality = get_opfamily_member(type->btree_opf, type->btree_opintype, value_type,
 									   BTEqualStrategyNumber);
 	ScanKeyData key;
-	Relation table;
-	bool found;
 
-	if (!OidIsValid(equality) || (index == NULL && rel->pages > MAX_SCANNED_PAGES) ||
-		!may_read_now(entry, column->var->varattno))
+	if (!OidIsValid(equality) || (index == NULL && column->rel->pages > MAX_SCANNED_PAGES))
 		return false;
 
 	ScanKeyEntryInitialize(&key, 0, column->var->varattno, BTEqualStrategyNumber, value_type,
 						   index ? index->indexcollations[0] : column->var->varcollid,
 						   get_opcode(equality), value);
-	table = table_open(entry->relid, NoLock);
-	found = !RELATION_IS_OTHER_TEMP(table) && table->rd_rel->relam == HEAP_TABLE_AM_OID &&
-			read_rows(rel, table, index ? index->indexoid : InvalidOid, &key,
-					  wanted_columns(classes, rel, entry->relid), rows);
-	table_close(table, NoLock);
-	return found;
+	return read_rows(root, classes, column->rel, index, &key, rows);
+}
+
+static bool
+pins_row(const RestrictInfo *filter, const IndexOptInfo *index)
+{
+	const OpExpr *test = (OpExpr *) filter->clause;
+
+	return index->unique && index->nkeycolumns == 1 && index->relam == BTREE_AM_OID &&
+		   index->indpred == NIL && !index->hypothetical && index->indexkeys[0] > 0 &&
+		   list_member_oid(filter->mergeopfamilies, index->opfamily[0]) &&
+		   is_plain_comparison((Node *) test) && test->inputcollid == index->indexcollations[0] &&
+		   as_column(linitial(test->args))->varattno == index->indexkeys[0];
+}
+
+OpExpr *
+find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index)
+{
+	ListCell *filter_cell;
+	ListCell *index_cell;
+
+	foreach(filter_cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *filter = lfirst(filter_cell);
+
+		foreach(index_cell, rel->indexlist)
+		{
+			if (!pins_row(filter, lfirst(index_cell)) || !is_safe((Node *) filter->clause))
+				continue;
+			if (index)
+				*index = lfirst(index_cell);
+			return (OpExpr *) filter->clause;
+		}
+	}
+	return NULL;
+}
+
+bool
+look_up_pinned_row(PlannerInfo *root, List *classes, const RelOptInfo *rel, Const ***row)
+{
+	IndexOptInfo *index = NULL;
+	OpExpr *test = find_pinning_filter(rel, &index);
+	Oid column_type;
+	Oid value_type;
+	ScanKeyData key;
+	List *rows;
+
+	if (test == NULL)
+		return false;
+	op_input_types(test->opno, &column_type, &value_type);
+	if (column_type != index->opcintype[0])
+		return false;
+
+	ScanKeyEntryInitialize(&key, 0, (AttrNumber) index->indexkeys[0], BTEqualStrategyNumber,
+						   value_type, test->inputcollid, test->opfuncid,
+						   lsecond_node(Const, test->args)->constvalue);
+
+	/* A deferred constraint may have let in a second row. */
+	if (!read_rows(root, classes, rel, index, &key, &rows) || list_length(rows) > 1)
+		return false;
+	*row = rows ? linitial(rows) : NULL;
+	return true;
 }

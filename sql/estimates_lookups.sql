@@ -1,0 +1,67 @@
+-- A row that is named by a unique column: a hot one is traced, and a cold one is left to core.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+SET max_parallel_workers_per_gather = 0;
+CREATE TABLE users AS
+SELECT i AS id, ('user ' || i)::varchar(40) AS email, i::bigint + 5000 AS badge, i::numeric AS code FROM generate_series(1, 2000) i;
+CREATE TABLE orders AS
+SELECT i AS id, CASE WHEN i % 2 = 0 THEN 1 WHEN i % 4 = 1 THEN 2 ELSE 1 + i / 4 % 2000 END AS buyer, i % 5 AS status
+FROM generate_series(1, 24000) i;
+CREATE TABLE states AS SELECT i AS status FROM generate_series(0, 4) i;
+ALTER TABLE users ADD PRIMARY KEY (id), ADD UNIQUE (email), ADD UNIQUE (badge), ADD UNIQUE (code);
+CREATE INDEX ON orders (buyer);
+ANALYZE users, orders, states;
+
+CREATE FUNCTION estimate(query text, corrected bool) RETURNS numeric LANGUAGE sql AS $$
+    SELECT set_config('skewsalt.enable_estimates', corrected::text, true);
+    SELECT (node -> 'Plan Rows')::numeric FROM plan_nodes(query, 'COSTS') LIMIT 1;
+$$ SET skewsalt.enable_estimates = on;
+CREATE FUNCTION seen_as(filter text, more_joins text DEFAULT '') RETURNS text LANGUAGE sql AS $$
+    SELECT CASE WHEN ours = core THEN 'as core' WHEN ours > core THEN 'hot' ELSE 'cold' END
+    FROM format('SELECT 1 FROM users u JOIN orders o ON o.buyer = u.id %s WHERE %s', more_joins, filter) query,
+         estimate(query, true) ours, estimate(query, false) core
+$$;
+
+-- With a third table the keys are traced, by one lookup of the named row.
+SELECT filter, seen_as(filter), seen_as(filter, 'JOIN states USING (status)')
+FROM (VALUES ($$email = 'user 77'$$), ($$email = 'user 1'$$), ($$email = 'user 2'$$), ($$email = 'nobody'$$),
+             ($$email = 'user 1' AND badge < 0$$), ('badge = 5001'), ('badge = 5077'), ('code = 2.00'), ('code = 7.00'))
+     AS cases (filter);
+
+-- Only the hot row's query gets a node.  A total over one unknown row gets none either.
+\set grouped 'SELECT status, count(*) FROM users u JOIN orders o ON o.buyer = u.id WHERE email = %L GROUP BY 1'
+SELECT email, salted_nodes(format(:'grouped', email)) ~ 'SaltedAggregate' FROM unnest('{user 1, user 77}'::text[]) email;
+SELECT same_rows(format(:'grouped', email), 'SaltedAggregate', '^serial$') FROM unnest('{user 1, user 77}'::text[]) email;
+SELECT salted_nodes($$SELECT count(*) FROM users u JOIN orders o ON o.buyer = u.id WHERE email = (SELECT 'user 77')$$);
+
+-- What is remembered ends with new statistics, or a change to a table's definition.
+UPDATE orders SET buyer = 77 WHERE buyer = 2;
+ANALYZE orders;
+SELECT seen_as($$email = 'user 77'$$), seen_as($$email = 'user 2'$$);
+ALTER TABLE users ALTER email TYPE text USING upper(email);
+SELECT seen_as($$email = 'USER 77'$$), seen_as($$email = 'USER 2'$$);
+ANALYZE users;
+
+-- It tells a role nothing that the role could not read: until then, hot and cold rows get the same plan.
+CREATE ROLE regress_lookups;
+CREATE VIEW hot AS SELECT status, count(*) FROM users u JOIN orders o ON o.buyer = u.id WHERE email = 'USER 1' GROUP BY 1;
+CREATE VIEW cold AS SELECT status, count(*) FROM users u JOIN orders o ON o.buyer = u.id WHERE email = 'USER 9' GROUP BY 1;
+CREATE VIEW tells AS SELECT salted_nodes('TABLE hot') <> salted_nodes('TABLE cold');
+GRANT SELECT ON hot, cold, tells TO regress_lookups;
+\set ask 'TABLE tells; SET ROLE regress_lookups; TABLE tells; RESET ROLE;'
+:ask
+GRANT SELECT (id, email) ON users TO regress_lookups;
+:ask
+GRANT SELECT (buyer) ON orders TO regress_lookups;
+:ask
+REVOKE SELECT (email) ON users FROM regress_lookups;
+:ask
+GRANT SELECT ON users TO regress_lookups;
+ALTER TABLE users ENABLE ROW LEVEL SECURITY;
+:ask
+
+DROP VIEW hot, cold, tells;
+DROP TABLE users, orders, states;
+DROP FUNCTION seen_as, estimate;
+DROP ROLE regress_lookups;
