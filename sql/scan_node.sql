@@ -103,4 +103,23 @@ SET app.k = 0;
 SELECT salted_nodes(:'query');
 :query;
 
-DROP TABLE copied, facts, kinds, parts;
+-- It goes below a Gather that a salted node reads.
+CREATE FUNCTION leader_only(int) RETURNS int LANGUAGE plpgsql PARALLEL RESTRICTED AS 'BEGIN RETURN $1; END';
+SELECT same_rows('SELECT k, sum(leader_only(id)) FROM facts WHERE n > 2 GROUP BY 1', 'SaltedScan', '^1 worker|^idle leader$');
+
+-- It goes below a join of core's that feeds an adaptive join, unless that may stop early.
+RESET skewsalt.enable_join;
+CREATE TABLE lookups AS SELECT i AS id, i % 9 AS value FROM generate_series(1, 4000) i;
+CREATE INDEX ON lookups (id);
+ANALYZE lookups;
+SET join_collapse_limit = 1;
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SET skewsalt.debug_loop_rows = 10;
+SELECT $$SELECT value FROM facts f JOIN kinds ON f.k > kinds.k AND kinds.k > 37 JOIN lookups l ON l.id = f.id + kind
+         WHERE n = 3$$ AS query \gset
+SELECT salted_nodes(:'query'), salted_nodes(:'query' || ' LIMIT 5');
+SELECT same_rows(:'query', 'SaltedScan', '^serial$|^idle leader$');
+
+DROP FUNCTION leader_only;
+DROP TABLE copied, facts, kinds, parts, lookups;

@@ -17,6 +17,7 @@
 #include "parser/parsetree.h"
 #include "utils/syscache.h"
 
+#include "adaptive/adaptive_plan.h"
 #include "batch/scan_source.h"
 #include "planner/plan_walk.h"
 #include "planner/registry.h"
@@ -92,6 +93,12 @@ note_node_id(Plan *plan, void *last_id)
 	return plan;
 }
 
+static bool
+passes_demand_on(const Plan *plan)
+{
+	return IsA(plan, Gather) || IsA(plan, HashJoin) || IsA(plan, NestLoop);
+}
+
 /* All of the plan's rows are wanted.  Returns the plan, or a SaltedScan above it. */
 static Plan *
 search_plan(Search *search, Plan *plan)
@@ -104,15 +111,29 @@ search_plan(Search *search, Plan *plan)
 		return make_salted_scan(plan, ++search->last_node_id, search->may_stop_early);
 	}
 
-	if (IsA(plan, Gather) || IsA(plan, HashJoin) || IsA(plan, NestLoop))
+	if (passes_demand_on(plan))
 		outerPlan(plan) = search_plan(search, outerPlan(plan));
 	return plan;
+}
+
+/* The children of one of our nodes that it reads ahead of what its parent asks for. */
+static List *
+inputs_read_ahead(const Plan *plan)
+{
+	const NodeEntry *entry = entry_of_plan(plan);
+	const CustomScan *node = (const CustomScan *) plan;
+
+	if (entry == NULL)
+		return NIL;
+	if (node->methods == &adaptive_join_scan_methods &&
+		!unpack_adaptive_plan(node->custom_private).may_stop_early)
+		return list_make1(list_nth(node->custom_plans, CHILD_OUTER));
+	return entry->has_team ? node->custom_plans : NIL;
 }
 
 static Plan *
 search_below(Plan *plan, void *search)
 {
-	const NodeEntry *entry = entry_of_plan(plan);
 	ListCell *cell;
 
 	if (IsA(plan, Sort) || IsA(plan, Hash) ||
@@ -120,10 +141,10 @@ search_below(Plan *plan, void *search)
 		 (((Agg *) plan)->aggstrategy == AGG_PLAIN || ((Agg *) plan)->aggstrategy == AGG_HASHED)))
 		outerPlan(plan) = search_plan(search, outerPlan(plan));
 
-	/* A salted node reads its own scans in batches, but not those below a join of core's. */
-	foreach(cell, entry && entry->has_team ? ((CustomScan *) plan)->custom_plans : NIL)
+	/* A salted node reads its own scans in batches, but not those below a node of core's. */
+	foreach(cell, inputs_read_ahead(plan))
 	{
-		if (IsA(lfirst(cell), HashJoin) || IsA(lfirst(cell), NestLoop))
+		if (passes_demand_on(lfirst(cell)))
 			search_plan(search, lfirst(cell));
 	}
 	return plan;
