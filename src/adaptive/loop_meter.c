@@ -26,7 +26,36 @@
 /* A row that costs more than this many times the cheapest has met a hot key. */
 #define PEAK_FACTOR 4
 
+typedef struct WatchedScan
+{
+	PlanState *node;
+	double counted_rows;
+} WatchedScan;
+
 /* Core counts a node's rows if it has an Instrumentation, which normally only EXPLAIN gives it. */
+static WatchedScan *
+watch_scan(PlanState *node)
+{
+	WatchedScan *scan = palloc0(sizeof(WatchedScan));
+
+	if (node->instrument == NULL)
+		node->instrument = InstrAlloc(1, INSTRUMENT_ROWS, false);
+	scan->node = node;
+	return scan;
+}
+
+/* The rows that the scan has fetched since the last call. */
+static double
+count_new_rows(WatchedScan *scan)
+{
+	const Instrumentation *counts = scan->node->instrument;
+	double before = scan->counted_rows;
+
+	scan->counted_rows =
+		counts->ntuples + counts->tuplecount + counts->nfiltered1 + counts->nfiltered2;
+	return scan->counted_rows - before;
+}
+
 static bool
 watch_scans(PlanState *node, void *argument)
 {
@@ -39,9 +68,7 @@ watch_scans(PlanState *node, void *argument)
 		case T_IndexOnlyScanState:
 		case T_BitmapHeapScanState:
 		case T_MaterialState:
-			if (node->instrument == NULL)
-				node->instrument = InstrAlloc(1, INSTRUMENT_ROWS, false);
-			meter->scans = lappend(meter->scans, node);
+			meter->scans = lappend(meter->scans, watch_scan(node));
 			return false;
 		case T_GatherState:
 		case T_GatherMergeState:
@@ -63,30 +90,25 @@ loop_meter_init(LoopMeter *meter, PlanState *loop)
 void
 loop_meter_reset(LoopMeter *meter)
 {
+	ListCell *cell;
+
 	*meter = (LoopMeter){.scans = meter->scans};
+	foreach(cell, meter->scans)
+		count_new_rows(lfirst(cell));
 }
 
 static Cost
-read_counters(const LoopMeter *meter)
+read_buffer_counters(void)
 {
 	const BufferUsage *buffers = &pgBufferUsage;
-	double rows = 0;
-	ListCell *cell;
 
-	foreach(cell, meter->scans)
-	{
-		const Instrumentation *scan = ((PlanState *) lfirst(cell))->instrument;
-
-		rows += scan->ntuples + scan->tuplecount + scan->nfiltered1 + scan->nfiltered2;
-	}
-	return rows * FETCHED_ROW_COST +
-		   (double) (buffers->shared_blks_hit + buffers->local_blks_hit) * BUFFER_HIT_COST +
+	return (double) (buffers->shared_blks_hit + buffers->local_blks_hit) * BUFFER_HIT_COST +
 		   (double) (buffers->shared_blks_read + buffers->local_blks_read) * BUFFER_READ_COST;
 }
 
 /*
  * A btree lists all of a leaf page's matches, which are many for a hot key, to return the first.
- * A scan that ran to its end has no list, and one with changed parameters has an earlier row's.
+ * A scan that ran to its end has no list.
  */
 static int
 entries_listed(PlanState *node)
@@ -98,8 +120,7 @@ entries_listed(PlanState *node)
 		scan = ((IndexScanState *) node)->iss_ScanDesc;
 	else if (IsA(node, IndexOnlyScanState))
 		scan = ((IndexOnlyScanState *) node)->ioss_ScanDesc;
-	if (scan == NULL || scan->indexRelation->rd_rel->relam != BTREE_AM_OID ||
-		node->chgParam != NULL)
+	if (scan == NULL || scan->indexRelation->rd_rel->relam != BTREE_AM_OID)
 		return 0;
 
 	list = &((BTScanOpaque) scan->opaque)->currPos;
@@ -109,13 +130,13 @@ entries_listed(PlanState *node)
 void
 loop_meter_resume(LoopMeter *meter)
 {
-	meter->reading = read_counters(meter);
+	meter->reading = read_buffer_counters();
 }
 
 void
 loop_meter_pause(LoopMeter *meter)
 {
-	meter->row_cost += read_counters(meter) - meter->reading;
+	meter->row_cost += read_buffer_counters() - meter->reading;
 }
 
 void
@@ -136,7 +157,14 @@ loop_meter_end_row(LoopMeter *meter)
 
 	loop_meter_pause(meter);
 	foreach(cell, meter->scans)
-		meter->row_cost += entries_listed(lfirst(cell)) * LISTED_ENTRY_COST;
+	{
+		WatchedScan *scan = lfirst(cell);
+
+		/* One that has yet to see its new parameters, such as a pruned partition's, has not run. */
+		if (scan->node->chgParam == NULL)
+			meter->row_cost += count_new_rows(scan) * FETCHED_ROW_COST +
+							   entries_listed(scan->node) * LISTED_ENTRY_COST;
+	}
 	if (meter->nrows == 0 || meter->row_cost < meter->cheapest_row)
 		meter->cheapest_row = meter->row_cost;
 	meter->in_row = false;

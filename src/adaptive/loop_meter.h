@@ -9,7 +9,7 @@
 
 typedef struct LoopMeter
 {
-	List *scans; /* the nodes that fetch inner rows */
+	List *scans; /* WatchedScan */
 
 	uint64 nrows; /* outer rows that are done */
 	Cost spent;
