@@ -159,11 +159,17 @@ loop_meter_end_row(LoopMeter *meter)
 	foreach(cell, meter->scans)
 	{
 		WatchedScan *scan = lfirst(cell);
+		double rows;
 
 		/* One that has yet to see its new parameters, such as a pruned partition's, has not run. */
-		if (scan->node->chgParam == NULL)
-			meter->row_cost += count_new_rows(scan) * FETCHED_ROW_COST +
-							   entries_listed(scan->node) * LISTED_ENTRY_COST;
+		if (scan->node->chgParam != NULL)
+			continue;
+
+		/* One that fetched nothing may still have an earlier row's list. */
+		rows = count_new_rows(scan);
+		if (rows > 0)
+			meter->row_cost +=
+				rows * FETCHED_ROW_COST + entries_listed(scan->node) * LISTED_ENTRY_COST;
 	}
 	if (meter->nrows == 0 || meter->row_cost < meter->cheapest_row)
 		meter->cheapest_row = meter->row_cost;
