@@ -6,11 +6,12 @@
  * is enough for an inner, left, semi or anti join, whose result for an outer row does not depend on
  * the other outer rows.  A scan has these phases:
  *
- *	loop		The Nested Loop gets one row at a time, and its work is measured.  Before each row
- *we ask whether the rows to come would cost more than hashing does.  If so, the loop is told that
- *its input has ended. hash		The SaltedJoin gets all the rows that are left. last loop	Only for
- *a participant that reached the SaltedJoin after the others had finished with the outer side.  It
- *joins the few rows that it still holds by the loop.
+ * 1. The loop.  The Nested Loop gets one row at a time, and its work is measured.  Before each row
+ *    we ask whether the rows to come would cost more than hashing does.  If so, the loop is told
+ *    that its input has ended.
+ * 2. The hash join.  The SaltedJoin gets all the rows that are left.
+ * 3. The last loop, only for a participant that reached the SaltedJoin after the others had
+ *    finished with the outer side.  It joins the few rows that it still holds.
  *
  * In a parallel plan, the first participant to change tells the others, who follow after their
  * current row.  Nobody waits for that, and a participant that never follows is merely slower.

@@ -69,7 +69,8 @@ struct Accumulator
 extern Accumulator *accumulator_alloc(Size size, const AccumulatorMethods *methods,
 									  AccumulatorInput input);
 
-/* Takes the offset of an earlier one in the list whose state would be the same, as avg can sum's.
+/*
+ * Takes the offset of an earlier one in the list whose state would be the same, as avg can sum's.
  */
 extern bool accumulator_borrow_state(Accumulator *self, List *accumulators);
 

@@ -38,7 +38,8 @@ typedef struct AggregatePlan
 	List *routes;	  /* the Route of each */
 	Expr *weight;	  /* the number of rows that an input row stands for; NULL for one */
 
-	/* With grouping sets: the positions in keys of each set's, and each call's value in each set.
+	/*
+	 * With grouping sets: the positions in keys of each set's, and each call's value in each set.
 	 */
 	List *sets;
 	List *grouping_calls; /* GroupingFunc; only the planner has them */

@@ -29,7 +29,8 @@ typedef void (*Outlet)(void *argument, Feed *feed, const Column *columns,
 typedef void (*RowSink)(Feed *feed, const Column *columns, const Selection *selection,
 						const uint32 *hashes);
 
-/* Gives rows to the sink once for each grouping set.  In an owner, states[] is then set for them.
+/*
+ * Gives rows to the sink once for each grouping set.  In an owner, states[] is then set for them.
  */
 typedef void (*Repeater)(void *argument, Feed *feed, const Column *columns,
 						 const Selection *selection, RowSink sink, bool in_owner);

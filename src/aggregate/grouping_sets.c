@@ -122,7 +122,8 @@ copy_columns(const Column *columns, int count)
 	return memcpy(palloc(count * sizeof(Column)), columns, count * sizeof(Column));
 }
 
-/* Selects the rows just looked up whose group is not among the table's first.  Absent ones count.
+/*
+ * Selects the rows just looked up whose group is not among the table's first.  Absent ones count.
  */
 static void
 select_new_groups(const GroupTable *table, uint32 old_groups, const Selection *rows,
@@ -142,7 +143,8 @@ select_new_groups(const GroupTable *table, uint32 old_groups, const Selection *r
 	result->count = count;
 }
 
-/* A Repeater.  A duplicate in one set is one in its subsets too, and matters only if it is counted.
+/*
+ * A Repeater.  A duplicate in one set is one in its subsets too, and matters only if it is counted.
  */
 static void
 repeat_rows(void *argument, Feed *feed, const Column *columns, const Selection *selection,

@@ -248,7 +248,8 @@ over_inputs(SortedAggregates *sorted, Aggref *original, bool stores_columns)
 		entry->expr = store_value(sorted, entry->expr, filter);
 	}
 
-	/* One that reads no column stays, since a query without GROUP BY needs it if there is no row.
+	/*
+	 * One that reads no column stays, since a query without GROUP BY needs it if there is no row.
 	 */
 	foreach(cell, aggregate->aggdirectargs)
 	{

@@ -79,7 +79,8 @@ top_filter_create(Pipeline *pipeline, TopBound bound)
 	{
 		Accumulator *accumulator = lfirst(cell);
 
-		/* A final function may change its state, so the accumulator's part must not call it again.
+		/*
+		 * A final function may change its state, so the accumulator's part must not call it again.
 		 */
 		if (accumulator->output_column == bound.column)
 		{

@@ -4,7 +4,7 @@
  *
  * The sums of the values and of their squares are exact, and the result comes from them by core's
  * formula.  A numeric without a precision is left to core, since its square may not fit in a
- *numeric.
+ * numeric.
  */
 #include "postgres.h"
 

@@ -87,3 +87,19 @@ append_column(List *tlist, void *expr)
 	return lappend(tlist,
 				   makeTargetEntry(expr, (AttrNumber) (list_length(tlist) + 1), NULL, false));
 }
+
+List *
+refer_to_columns(List *tlist, int varno)
+{
+	List *references = NIL;
+	ListCell *cell;
+
+	foreach(cell, tlist)
+	{
+		TargetEntry *entry = flatCopyTargetEntry(lfirst(cell));
+
+		entry->expr = (Expr *) makeVarFromTargetEntry(varno, entry);
+		references = lappend(references, entry);
+	}
+	return references;
+}

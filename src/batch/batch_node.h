@@ -50,4 +50,7 @@ extern bool is_batch_node(const PlanState *node);
 /* Adds an expression to a target list, even if an equal one is there. */
 extern List *append_column(List *tlist, void *expr);
 
+/* A target list of Vars that refer to those entries by position. */
+extern List *refer_to_columns(List *tlist, int varno);
+
 #endif

@@ -3,10 +3,10 @@
  *	  Takes the columns of heap tuples as they are needed, for the rows that still need them.
  *
  * An attribute's place depends on all those before it, so each tuple has a cursor, which stays
- *where the last call left it.  The cursors of a block of tuples step over one attribute together:
- *their loads do not wait for each other, and the loop is made for that kind of attribute.
- *Attributes of fixed width that no tuple of the block lacks move no cursor, but add to an offset
- *common to all.
+ * where the last call left it.  The cursors of a block of tuples step over one attribute together:
+ * their loads do not wait for each other, and the loop is made for that kind of attribute.
+ * Attributes of fixed width that no tuple of the block lacks move no cursor, but add to an offset
+ * common to all.
  */
 #include "postgres.h"
 

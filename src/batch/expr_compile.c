@@ -4,7 +4,7 @@
  *
  * A function with a kernel becomes a step, and so do the boolean and conditional operators.  Core
  * evaluates the rest, and takes any such steps below it as its inputs, so a function without a
- *kernel slows neither its arguments nor its callers.
+ * kernel slows neither its arguments nor its callers.
  */
 #include "postgres.h"
 

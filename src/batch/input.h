@@ -35,7 +35,8 @@ typedef struct BatchInput
 /* Initializes the child plan and lists it in the parent's custom_ps. */
 extern BatchInput *batch_input_create(CustomScanState *parent, Plan *child, int eflags);
 
-/* The same for a parent that puts the rows in slots, and can take whole tuples: see gives_tuples.
+/*
+ * The same for a parent that puts the rows in slots, and can take whole tuples: see gives_tuples.
  */
 extern BatchInput *batch_input_create_for_slots(CustomScanState *parent, Plan *child, int eflags);
 

@@ -4,8 +4,8 @@
  *
  * Integer keys start as a bitmap, which wraps around so that it can grow at either end.  If their
  * range outgrows it, it becomes a Bloom filter behind a test of the range.  Other keys have only
- *the Bloom filter.  All of a key's bits lie in one word, so a test costs one cache miss at most.
- *Core's Bloom filter takes a megabyte at least, and a cache miss for each bit.
+ * the Bloom filter.  All of a key's bits lie in one word, so a test costs one cache miss at most.
+ * Core's Bloom filter takes a megabyte at least, and a cache miss for each bit.
  */
 #include "postgres.h"
 

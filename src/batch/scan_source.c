@@ -157,7 +157,8 @@ scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
 	return source;
 }
 
-/* Rescanning a node is what tells the SubPlanStates in its list that their hash tables are stale.
+/*
+ * Rescanning a node is what tells the SubPlanStates in its list that their hash tables are stale.
  */
 void
 scan_source_attach(ScanSource *source, PlanState *node)

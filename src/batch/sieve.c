@@ -2,10 +2,10 @@
  * sieve.c
  *	  Applies a scan's conditions and key filters to a batch, in the order that costs least.
  *
- * The order follows the share of rows that each test has lately removed, and what it costs with the
- * columns that it makes the deformer reach.  Only a test that can neither fail nor reveal a value
- * moves ahead of others.  Any other sees no row that core would have kept from it, which is what
- *row security and guards such as "x <> 0 AND 1 / x > 2" rely on.
+ * The order follows the share of rows that each test has lately removed, and what it costs with
+ * the columns that it makes the deformer reach.  Only a test that can neither fail nor reveal a
+ * value moves ahead of others.  Any other sees no row that core would have kept from it, which is
+ * what row security and guards such as "x <> 0 AND 1 / x > 2" rely on.
  */
 #include "postgres.h"
 
@@ -25,7 +25,8 @@
  */
 #define USELESS_SHARE 0.85
 
-/* Where fewer rows survive, a second walk over theirs is cheaper than storing everybody's columns.
+/*
+ * Where fewer rows survive, a second walk over theirs is cheaper than storing everybody's columns.
  */
 #define SURVIVING_SHARE 0.2
 

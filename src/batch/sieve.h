@@ -17,7 +17,8 @@ typedef struct Sieve Sieve;
  */
 extern Sieve *sieve_create(Deformer *deformer, Bitmapset *output_columns);
 
-/* Conditions are added in core's order, and before any filter.  Adding a filter again does nothing.
+/*
+ * Conditions are added in core's order, and before any filter.  Adding a filter again does nothing.
  */
 extern void sieve_add_condition(Sieve *sieve, Evaluator *evaluator, Expr *condition);
 extern void sieve_add_key_filter(Sieve *sieve, int column, KeyFilter *filter);

@@ -25,7 +25,8 @@ is_part_of_set_operation(const RangeTblEntry *relation)
 			strncmp(relation->eref->aliasname, BRANCH_ALIAS, strlen(BRANCH_ALIAS)) == 0);
 }
 
-/* The parts of a set operation have no names of their own, so they go by those of what they read.
+/*
+ * The parts of a set operation have no names of their own, so they go by those of what they read.
  */
 static List *
 names_of_relation(PlannerInfo *root, int relid)
@@ -95,7 +96,8 @@ same_names(List *a, List *b)
 	return list_difference(a, b) == NIL && list_difference(b, a) == NIL;
 }
 
-/* Partitions may differ in their nodes and their hot keys, and still call for one piece of advice.
+/*
+ * Partitions may differ in their nodes and their hot keys, and still call for one piece of advice.
  */
 static bool
 says_the_same(const Finding *a, const Finding *b)

@@ -146,7 +146,8 @@ return_statement(ReturnSetInfo *result, const StatementRow *statement, bool show
 	return_row(result, row, lengthof(row));
 }
 
-/* As in pg_stat_statements, anyone sees the figures, but not which of another's queries they are.
+/*
+ * As in pg_stat_statements, anyone sees the figures, but not which of another's queries they are.
  */
 Datum
 skewsalt_statements(PG_FUNCTION_ARGS)

@@ -25,7 +25,8 @@ statement_bounds(const Query *query, const char *source, int *length)
 	else
 		*length = (int) strlen(source + start);
 
-	/* Its bounds may leave out leading comments.  If no statement precedes it, those are its own.
+	/*
+	 * Its bounds may leave out leading comments.  If no statement precedes it, those are its own.
 	 */
 	if (memchr(source, ';', start) != NULL)
 		return start;

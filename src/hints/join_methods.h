@@ -59,7 +59,8 @@ extern bool method_is_possible(PlannerInfo *root, RelOptInfo *joinrel, const Joi
  */
 extern List *remake_paths(PlannerInfo *root, RelOptInfo *joinrel, List *pairs);
 
-/* Those two have core make the paths, and core calls the join hook again.  These serve that call.
+/*
+ * Those two have core make the paths, and core calls the join hook again.  These serve that call.
  */
 extern bool is_remaking_join_paths(void);
 extern void apply_forced_method(PathOptions *options);

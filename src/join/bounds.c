@@ -34,7 +34,8 @@ describe_bound(const OpExpr *clause)
 		!OidIsValid(bound.comparator))
 		return bound;
 
-	/* Local times are not in the order of their instants: if clocks skip 02:30, it follows 03:00.
+	/*
+	 * Local times are not in the order of their instants: if clocks skip 02:30, it follows 03:00.
 	 */
 	if (left == TIMESTAMPOID && right == TIMESTAMPTZOID)
 		return bound;

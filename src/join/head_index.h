@@ -34,7 +34,8 @@ typedef struct HeadIndex
 extern void head_index_init(HeadIndex *index, const JoinInput *build, const JoinInput *probe,
 							List *key_clauses);
 
-/* Empties the index, and readies it for the first nrows of its columns, which the caller has set.
+/*
+ * Empties the index, and readies it for the first nrows of its columns, which the caller has set.
  */
 extern void head_index_start(HeadIndex *index, uint32 nrows, Size spare_bytes);
 

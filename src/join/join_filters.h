@@ -10,7 +10,8 @@
 /* Hands the probe input an empty KeyFilter for each key that can have one, and returns them. */
 extern List *send_key_filters(const JoinRules *rules, JoinInput *const *inputs);
 
-/* To be called before each probe batch.  It fills the filters from the build side, once that pays.
+/*
+ * To be called before each probe batch.  It fills the filters from the build side, once that pays.
  */
 extern void fill_key_filters(JoinPass *pass);
 

@@ -16,7 +16,7 @@
  *				(tile_stage.c)
  *
  * In both PROBE and TILES, a step hands one batch of probe rows to the matcher, which makes the
- * node's output from it.  docs/architecture.md follows an example through the stages.
+ * node's output from it.  docs/join.md follows an example through the stages.
  *
  * Without workers, a rescan starts again at PROBE, unless the build side may have changed.
  *

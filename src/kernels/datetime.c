@@ -104,7 +104,8 @@ add_months(Timestamp *local, int64 months)
 	return true;
 }
 
-/* The variant is the interval's sign.  Its months and then its days are added on the local clock.
+/*
+ * The variant is the interval's sign.  Its months and then its days are added on the local clock.
  */
 ROW_FUNCTION(add_interval)
 {

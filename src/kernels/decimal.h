@@ -3,11 +3,11 @@
  *	  Numerics of everyday size, packed into a word as scaled integers.
  *
  * A "decimal" is a Datum that is either such a word or a pointer to a numeric.  The word has its
- *top bit set, which no address has.  So a column of numerics is also a column of decimals, and a
- *value that does not fit costs only its own row the fast path.
+ * top bit set, which no address has.  So a column of numerics is also a column of decimals, and a
+ * value that does not fit costs only its own row the fast path.
  *
  * Core keeps the format of numeric private, but it is the on-disk format, which pg_upgrade relies
- *on.
+ * on.
  */
 #ifndef SKEWSALT_KERNELS_DECIMAL_H
 #define SKEWSALT_KERNELS_DECIMAL_H
@@ -24,7 +24,8 @@
 #define DECIMAL_MAX_PLACES 15
 #define DECIMAL_MAX_SCALE 63
 
-/* The value units / 10^places, shown with scale decimal places.  The scale is no less than places.
+/*
+ * The value units / 10^places, shown with scale decimal places.  The scale is no less than places.
  */
 typedef struct Decimal
 {

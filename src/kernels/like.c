@@ -3,8 +3,8 @@
  *	  Kernels for LIKE and ILIKE, where every row has the same pattern.
  *
  * The pattern is cut at each % into pieces.  The first must start the text, the last must end it,
- *and each of the others is taken where it is first found.  Pieces are compared as bytes.  That is
- *right for ASCII text, and for any UTF-8 if the pattern has no _ and case matters.
+ * and each of the others is taken where it is first found.  Pieces are compared as bytes.  That is
+ * right for ASCII text, and for any UTF-8 if the pattern has no _ and case matters.
  */
 #include "postgres.h"
 

@@ -160,7 +160,8 @@ ROW_KERNEL(decimal_round_whole)
 	return decimal_round_row(call, a, Int32GetDatum(0), c, result);
 }
 
-/* The cast to numeric(precision, scale).  A negative scale is read as too large, and so declined.
+/*
+ * The cast to numeric(precision, scale).  A negative scale is read as too large, and so declined.
  */
 ROW_KERNEL(decimal_apply_typmod)
 {

@@ -289,7 +289,8 @@ hot_key_surcharge(const JoinSpec *spec, Side inner_side)
 		   cpu_operator_cost;
 }
 
-/* Returns NULL if the outer rows cannot go on this side.  Otherwise it fills in the plan's costs.
+/*
+ * Returns NULL if the outer rows cannot go on this side.  Otherwise it fills in the plan's costs.
  */
 static Path *
 plan_hash_join(const Candidate *candidate, double outer_rows, AdaptivePlan *plan)

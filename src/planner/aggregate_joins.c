@@ -118,7 +118,8 @@ groups_column(const Replacement *replacement, int position)
 								  list_nth(replacement->parts->groups->targetList, position));
 }
 
-/* Where the join finds no group, its NULLs stand for the aggregates of no rows, except for counts.
+/*
+ * Where the join finds no group, its NULLs stand for the aggregates of no rows, except for counts.
  */
 static Node *
 read_aggregates_from_join(Node *node, Replacement *replacement)
@@ -209,7 +210,8 @@ add_left_join(Query *block, const Replacement *replacement, Node *condition)
 	block->jointree->fromlist = list_make1(join);
 }
 
-/* The join may be made before others that would have removed a row, so nothing may be able to fail.
+/*
+ * The join may be made before others that would have removed a row, so nothing may be able to fail.
  */
 static Node *
 join_aggregate_in(Query *block, Node *condition)

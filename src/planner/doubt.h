@@ -18,7 +18,8 @@ extern bool rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel);
 /* The same for the join of all the block's tables, once it is planned. */
 extern bool block_is_doubtful(PlannerInfo *root);
 
-/* The rows of a column's hottest key apart from NULL, after its rel's filters.  0 if none is hot.
+/*
+ * The rows of a column's hottest key apart from NULL, after its rel's filters.  0 if none is hot.
  */
 extern double hottest_key_rows(PlannerInfo *root, Node *column);
 

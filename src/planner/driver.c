@@ -36,7 +36,8 @@
 static const PlannerClient *clients[MAX_PLANNER_CLIENTS];
 static int nclients = 0;
 
-/* For each callback, the entries that have it and then NULL, so that a point query skips the rest.
+/*
+ * For each callback, the entries that have it and then NULL, so that a point query skips the rest.
  */
 typedef const NodeEntry **Entries;
 

@@ -3,8 +3,8 @@
  *	  Judges the plans that stop early under a LIMIT.
  *
  * Our nodes read an input whole, so their cost is about what was estimated.  A plan that stops
- *early is priced as if all its rows cost the same.  It is far cheaper when matches are more common
- *than expected, and far dearer when one of its first groups is a hot one.
+ * early is priced as if all its rows cost the same.  It is far cheaper when matches are more
+ * common than expected, and far dearer when one of its first groups is a hot one.
  */
 #include "postgres.h"
 
@@ -35,7 +35,8 @@
 #define MARGIN 2
 #define DOUBTFUL_MARGIN 8
 
-/* A hot group's rows come together, so none costs more, however dear the lookups of other groups.
+/*
+ * A hot group's rows come together, so none costs more, however dear the lookups of other groups.
  */
 #define MAX_HOT_ROW_COST (10 * cpu_tuple_cost)
 

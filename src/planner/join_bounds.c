@@ -25,7 +25,7 @@ typedef struct Candidate
 	OpExpr *clause; /* with the build side on its left */
 	BoundKind kind;
 	int position; /* in the order in which the conditions are checked */
-	bool may_fail;
+	bool fails_beyond_overflow;
 } Candidate;
 
 static bool
@@ -47,7 +47,7 @@ is_leaky(Oid function, void *context)
 
 /* Whether the expression could raise any error but an overflow. */
 static bool
-may_fail(Node *node, void *context)
+fails_beyond_overflow(Node *node, void *context)
 {
 	if (node == NULL || IsA(node, Var) || IsA(node, Const) || IsA(node, Param))
 		return false;
@@ -59,7 +59,7 @@ may_fail(Node *node, void *context)
 	else if (!IsA(node, List) && !IsA(node, RelabelType) && !IsA(node, CoalesceExpr) &&
 			 !IsA(node, PlaceHolderVar))
 		return true;
-	return expression_tree_walker(node, may_fail, context);
+	return expression_tree_walker(node, fails_beyond_overflow, context);
 }
 
 static bool
@@ -138,8 +138,9 @@ list_candidates(PlannerInfo *root, const JoinSpec *spec)
 		*candidate = (Candidate){.clause = clause,
 								 .kind = kind,
 								 .position = foreach_current_index(cell),
-								 .may_fail = may_fail((Node *) clause->args, NULL) ||
-											 computes_on_tested_column(clause, tests)};
+								 .fails_beyond_overflow =
+									 fails_beyond_overflow((Node *) clause->args, NULL) ||
+									 computes_on_tested_column(clause, tests)};
 		candidates = lappend(candidates, candidate);
 	}
 	return candidates;
@@ -149,7 +150,7 @@ list_candidates(PlannerInfo *root, const JoinSpec *spec)
 static bool
 is_unguarded(const Candidate *bound, const Candidate *other)
 {
-	return !bound->may_fail || bound->position == 0 ||
+	return !bound->fails_beyond_overflow || bound->position == 0 ||
 		   (bound->position == 1 && other->position == 0);
 }
 

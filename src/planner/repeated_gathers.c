@@ -2,10 +2,10 @@
  * repeated_gathers.c
  *	  Keeps a nested loop from running a parallel SaltedAggregate again for each outer row.
  *
- * Core leaves out the loop's Materialize when it expects one outer row.  If there are more, its own
- * plan still does well, since the leader's HashAggregate keeps its groups.  Ours are finished in
- *the workers, which a Gather starts afresh for each scan.  So such a loop always gets its
- *Materialize.
+ * Core leaves out the loop's Materialize when it expects one outer row.  If there are more, its
+ * own plan still does well, since the leader's HashAggregate keeps its groups.  Ours are finished
+ * in the workers, which a Gather starts afresh for each scan.  So such a loop always gets its
+ * Materialize.
  */
 #include "postgres.h"
 

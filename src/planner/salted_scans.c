@@ -3,10 +3,10 @@
  *	  Puts a SaltedScan above the large filtered scans of a finished plan.
  *
  * The node does the same work as the scan, only faster, so it needs no path and changes no choice
- *of core's.  What decides is how the rows are used, which only the finished plan tells.  A batch
- *reads ahead, so the search starts at each node that takes all of its input in one forward pass,
- *and goes down through Gathers and the outer sides of hash joins and loops, which pass that demand
- *on.
+ * of core's.  What decides is how the rows are used, which only the finished plan tells.  A batch
+ * reads ahead, so the search starts at each node that takes all of its input in one forward pass,
+ * and goes down through Gathers and the outer sides of hash joins and loops, which pass that
+ * demand on.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *	  Estimates the rows of a set operation that was rewritten as a grouping.
  *
  * Left to itself, core would expect 200 groups of any UNION ALL, and 1,000 copies of each.  It
- *could then neither compare the two forms of the query, nor plan what lies above the operation.
+ * could then neither compare the two forms of the query, nor plan what lies above the operation.
  */
 #include "postgres.h"
 

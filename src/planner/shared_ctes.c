@@ -77,7 +77,8 @@ inline_ctes(Query *block)
 			continue;
 		cte->ctematerialized = CTEMaterializeNever;
 
-		/* The readers' conditions must go on seeing only the rows that the CTE's own let through.
+		/*
+		 * The readers' conditions must go on seeing only the rows that the CTE's own let through.
 		 */
 		fence_query((Query *) cte->ctequery);
 	}

@@ -4,7 +4,7 @@
  *
  * Its child is core's own scan, or an Append of scans, so sharing pages among workers, pruning and
  * EXPLAIN all stay as they are.  The node only reads that child through a BatchInput.  It returns
- *the same rows in the same order, and evaluates nothing of its own.
+ * the same rows in the same order, and evaluates nothing of its own.
  *
  * A scan that does not project gives its parent the stored tuple, which a sort copies whole and an
  * aggregate deforms only in part.  So does this node, since forming a tuple again would cost more
@@ -14,8 +14,8 @@
 
 #include "access/parallel.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
 
+#include "batch/batch_node.h"
 #include "batch/input.h"
 #include "scan/salted_scan.h"
 
@@ -129,22 +129,6 @@ create_state(CustomScan *scan)
 
 const CustomScanMethods salted_scan_methods = {"SaltedScan", create_state};
 
-static List *
-columns_by_position(List *tlist, int varno)
-{
-	List *columns = NIL;
-	ListCell *cell;
-
-	foreach(cell, tlist)
-	{
-		TargetEntry *entry = flatCopyTargetEntry(lfirst(cell));
-
-		entry->expr = (Expr *) makeVarFromTargetEntry(varno, entry);
-		columns = lappend(columns, entry);
-	}
-	return columns;
-}
-
 Plan *
 make_salted_scan(Plan *input, int plan_node_id, bool may_stop_early)
 {
@@ -160,8 +144,8 @@ make_salted_scan(Plan *input, int plan_node_id, bool may_stop_early)
 	outerPlan(plan) = input;
 	innerPlan(plan) = NULL;
 
-	plan->targetlist = columns_by_position(input->targetlist, INDEX_VAR);
-	scan->custom_scan_tlist = columns_by_position(input->targetlist, OUTER_VAR);
+	plan->targetlist = refer_to_columns(input->targetlist, INDEX_VAR);
+	scan->custom_scan_tlist = refer_to_columns(input->targetlist, OUTER_VAR);
 	scan->custom_private = list_make1(makeBoolean(may_stop_early));
 	scan->methods = &salted_scan_methods;
 	return plan;

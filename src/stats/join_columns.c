@@ -19,7 +19,8 @@
 #include "stats/hot_keys.h"
 #include "stats/join_columns.h"
 
-/* A hot key misleads at this many times the average key's rows, and any key at the second figure.
+/*
+ * A hot key misleads at this many times the average key's rows, and any key at the second figure.
  */
 #define HOT_EXCESS 2
 #define ANY_EXCESS 100

@@ -7,7 +7,8 @@
 
 #include "stats/join_columns.h"
 
-/* A row is an array of Const pointers by column number, with NULL for a column that is not known.
+/*
+ * A row is an array of Const pointers by column number, with NULL for a column that is not known.
  */
 extern Const **make_unknown_row(const RelOptInfo *rel);
 

@@ -10,24 +10,9 @@
 #include "optimizer/tlist.h"
 #include "utils/ruleutils.h"
 
+#include "batch/batch_node.h"
 #include "compat.h"
 #include "subquery/proxy.h"
-
-static List *
-refer_to_columns(List *tlist, int varno)
-{
-	List *references = NIL;
-	ListCell *cell;
-
-	foreach(cell, tlist)
-	{
-		TargetEntry *entry = flatCopyTargetEntry(lfirst(cell));
-
-		entry->expr = (Expr *) makeVarFromTargetEntry(varno, entry);
-		references = lappend(references, entry);
-	}
-	return references;
-}
 
 CustomScan *
 make_proxy(PlannerGlobal *glob, const CustomScanMethods *methods, Plan *child)

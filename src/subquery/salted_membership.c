@@ -5,10 +5,10 @@
  * Core compares each outer row with the subquery's rows, one by one.  It still does, but this node
  * gives it only those that can affect the result:
  *
- * 1. At first each call gets all the rows, which are stored as they are read, as Materialize would.
- * 2. When the calls have read as many rows as the subquery has, the rows are indexed by their
- *hashes.
- * 3. From then on a call gets the rows with its values' hash, and then the rows that have a NULL.
+ * 1. At first each call gets all the rows, which are stored as they are read, as Materialize
+ * would.  2. When the calls have read as many rows as the subquery has, the rows are indexed by
+ * their hashes.  3. From then on a call gets the rows with its values' hash, and then the rows
+ * that have a NULL.
  *
  * Any other row differs from the caller's in a column where neither is NULL.  So core's own test
  * reaches the same true, false or NULL as it would over all the rows.
@@ -284,7 +284,8 @@ forget_rows(SaltedMembership *node)
 	node->has_all_rows = node->has_null_rows = false;
 }
 
-/* A caller in some part of the plan that we did not reach passes no values, and gets all the rows.
+/*
+ * A caller in some part of the plan that we did not reach passes no values, and gets all the rows.
  */
 static void
 rescan_membership(CustomScanState *state)

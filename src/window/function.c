@@ -3,9 +3,9 @@
  *	  Computes one window function over a block.
  *
  * A block may begin and end in the middle of a partition, and even of a peer group.  What a
- *function needs from the rest of the partition comes in two ways.  Rows that it reaches by an
- *offset are in the block's margins.  All others are summed up in the two tallies of what lies
- *beyond the block.
+ * function needs from the rest of the partition comes in two ways.  Rows that it reaches by an
+ * offset are in the block's margins.  All others are summed up in the two tallies of what lies
+ * beyond the block.
  */
 #include "postgres.h"
 

@@ -4,7 +4,8 @@
  *
  * While it reads, each participant remembers for each partition the N smallest words of the first
  * ORDER BY key.  The largest of those is the partition's cutoff: a row with a larger word has N
- *rows before it.  So a hot partition shrinks to a few rows of each batch before anything is stored.
+ * rows before it.  So a hot partition shrinks to a few rows of each batch before anything is
+ * stored.
  */
 #include "postgres.h"
 
