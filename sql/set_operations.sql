@@ -41,6 +41,15 @@ SELECT check_rows('WITH RECURSIVE r (n) AS (SELECT 1 UNION SELECT n + 1 FROM r W
 -- A condition from outside does not meet the rows that the operation removes.
 SELECT check_rows('SELECT * FROM (SELECT item FROM sold EXCEPT SELECT item FROM returned) s WHERE 1000 / (item - 1) > 9');
 
+-- One that tells 1.0 from 1.00 goes below a UNION only where core's does.
+CREATE TYPE boxed AS (amount numeric);
+CREATE TABLE amounts AS SELECT ROW(unnest('{1.00, 1.0}'::numeric[]))::boxed AS box;
+SELECT bool_and(verdict ~ 'agrees')
+FROM unnest(ARRAY['box *= ROW(1.0)::boxed', 'scale((box).amount) = 1']) AS condition,
+     same_rows('SELECT * FROM (TABLE amounts UNION TABLE amounts) s WHERE ' || condition, 'SaltedAggregate', '^serial$') AS verdict;
+DROP TABLE amounts;
+DROP TYPE boxed;
+
 -- EXCEPT ALL stays with core if it could show the right side's 1.00 for the left side's 1.0.
 CALL use_mode('serial');
 SELECT salted_nodes('SELECT price FROM sold EXCEPT ALL SELECT price FROM ' || other)

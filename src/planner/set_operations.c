@@ -3,7 +3,8 @@
  *	  Rewrites UNION, INTERSECT and EXCEPT as a grouping over UNION ALL.
  *
  * Core runs these in one process.  As a grouping they get SaltedAggregate, which treats NULLs as
- * equal, as set operations do.  Each row is marked with its side, 1 for left and -1 for right:
+ * equal, as set operations do.  A UNION needs only DISTINCT.  For the others, each row is marked
+ * with its side, 1 for left and -1 for right:
  *
  *		SELECT columns FROM (SELECT columns, 1 AS side FROM (left)
  *							 UNION ALL
@@ -227,11 +228,11 @@ build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
 {
 	Query *query =
 		make_select_from(build_union_all(block, operation, depth + 1, true), INPUT_ALIAS);
+	List *keys = copyObject(operation->groupClauses);
 	Var *side;
 	ListCell *cell;
 
-	query->groupClause = copyObject(operation->groupClauses);
-	foreach(cell, query->groupClause)
+	foreach(cell, keys)
 	{
 		int i = foreach_current_index(cell);
 
@@ -239,9 +240,15 @@ build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
 			i + 1;
 		lfirst_node(SortGroupClause, cell)->tleSortGroupRef = i + 1;
 	}
-	if (operation->op == SETOP_UNION)
-		return query;
 
+	/* Some conditions tell 1.0 from 1.00, and core keeps those out of a DISTINCT as of a UNION. */
+	if (operation->op == SETOP_UNION)
+	{
+		query->distinctClause = keys;
+		return query;
+	}
+
+	query->groupClause = keys;
 	side = first_entry_column(query, list_length(operation->colTypes) + 1);
 	query->hasAggs = true;
 	query->havingQual = group_survives(operation, side);
