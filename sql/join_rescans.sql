@@ -51,6 +51,7 @@ SELECT same_rows(rerun(:'stacked'), 'SaltedJoin', '^serial');
 -- A run that an index may end at once is left to core.
 CREATE INDEX ON trips (minute);
 SELECT salted_nodes(rerun('SELECT a.id FROM trips a JOIN trips b USING (id) WHERE a.minute < n AND b.minute > n')) ~ 'SaltedJoin';
+SELECT salted_nodes(rerun('SELECT a.id FROM trips a JOIN trips b USING (id) WHERE a.minute < (SELECT n) AND b.minute > (SELECT n)')) ~ 'SaltedJoin';
 
 DROP FUNCTION rerun, build_scans;
 DROP TABLE trips, stops;

@@ -32,5 +32,16 @@ CREATE INDEX ON laps (id);
 ANALYZE laps;
 SELECT salted_nodes(rerun('rank() OVER w', 'id < n')) ~ 'SaltedWindow';
 
+-- The same holds however the parameter reaches the input.  The last two inputs do not depend on it.
+SELECT input, salted_nodes(format('SELECT (SELECT sum(r + n) FROM (SELECT rank() OVER (PARTITION BY driver ORDER BY ms) r FROM (%s) l) q)
+                                   FROM generate_series(1, 4) n', input)) ~ 'SaltedWindow'
+FROM (VALUES ('SELECT * FROM laps WHERE id < (SELECT n)'),
+             ('SELECT * FROM laps WHERE id < (SELECT max(id) FROM laps WHERE id < (SELECT n))'),
+             ('WITH c AS MATERIALIZED (SELECT * FROM laps WHERE id < n) TABLE c'),
+             ('SELECT * FROM laps LIMIT n'),
+             ('SELECT * FROM laps WHERE n < 0'),
+             ('SELECT * FROM laps WHERE id < (SELECT 30000)'),
+             ('WITH c AS MATERIALIZED (TABLE laps) TABLE c')) AS cases (input);
+
 DROP FUNCTION rerun, scans;
 DROP TABLE laps;
