@@ -10,7 +10,7 @@ ANALYZE readings;
 SELECT function, sort, condition,
        same_rows(format('SELECT * FROM (SELECT id, %s OVER (PARTITION BY sensor ORDER BY %s) AS place FROM readings) r
                          WHERE place %s', function, sort, condition), 'SaltedWindow', '^serial, 64kB$|^4 workers$')
-FROM (VALUES ('row_number()', 'id DESC', '= 1'), ('row_number()', 'level DESC, id DESC', '<= 3'),
+FROM (VALUES ('row_number()', 'id DESC', '= 1'), ('row_number()', 'level, id DESC', '<= 3'),
              ('row_number()', 'note, id', '= 2'), ('row_number()', 'id', '< 200'), ('rank()', 'level', '<= 70'),
              ('dense_rank()', 'level NULLS FIRST', '<= 3'), ('dense_rank()', 'note', '< 3'), ('count(*)', 'level', '<= 4'),
              ('rank()', 'id', '< 1')) cases (function, sort, condition);
