@@ -23,5 +23,8 @@ def select(maker: QueryMaker) -> Select:
     # A loop that cannot change its method tries every pair, so the tables must be small.
     limit = max(MAX_TABLE_ROWS, min(table.rows for table in maker.tables))
     maker.tables = [table for table in maker.tables if table.rows <= limit]
+    # Core's loop may try a condition on pairs that a hash join never sees, so only the outputs may fail.
+    may_fail, maker.may_fail = maker.may_fail, False
     source = maker.source(maker.rng.choice([2, 2, 2, 2, 2, 3]), MAX_PRINTED_ROWS)
+    maker.may_fail = may_fail
     return maker.projected(source) if maker.chance(0.7) else maker.grouped(source, maker.aggregate_kinds())
