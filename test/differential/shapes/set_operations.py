@@ -11,7 +11,7 @@ QUERIES_PER_SCHEMA = 10
 FEATURES = {
     "grouped": Feature(r"\*SET OPERATION\*", 0.4),
     "in parallel": Feature(r"Parallel Custom Scan \(SaltedAggregate", 0.1),
-    "EXCEPT": Feature(r"0 < \(?min", 0.04),
+    "EXCEPT": Feature(r"smallint < \(?min", 0.04),
     "INTERSECT": Feature(r"< \(?max", 0.05),
     "with ALL": Feature(r"generate_series", 0.05),
 }
