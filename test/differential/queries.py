@@ -70,7 +70,8 @@ class QueryMaker:
         table = self.table()
         if self.chance(0.8):
             return table
-        if self.chance(0.1):
+        # Core 18.6 itself fails an assertion in create_append_path() on some unions of a view that is one.
+        if self.chance(0.1) and not any("UNION ALL" in statement for statement in self.setup):
             return self.union(table)
         if self.chance(0.3):
             return self.subquery(self.grouped(table, ["plain", "distinct"]))
