@@ -92,6 +92,7 @@ def main() -> int:
             failures += 1
             report(shape, seed, fault, reproduction(schema, fault.case), args.results)
             session.close()
+            time.sleep(1)  # after a crash, the server still answers for a moment before it restarts
             session, schema = Session(args.timeout), None
         queries += 1
         if queries % 2000 == 0:
