@@ -49,6 +49,12 @@ SELECT by_groups('WITH c AS (SELECT shop, region, sum(cents) AS total FROM sales
 SELECT same_rows('SELECT n, (SELECT sum((SELECT count(*) FROM sales t WHERE t.shop = s.shop AND cents > n)) FROM shops s)
                   FROM (VALUES (10), (50), (10), (90)) v (n)', 'SaltedSubquery', '^serial$|^4 workers$');
 
+-- A subquery with a subplan or a materialized CTE of its own is answered key by key.
+SELECT by_groups(format('SELECT id, (%s) FROM shops s', subquery))
+FROM unnest(ARRAY['WITH c AS MATERIALIZED (SELECT shop FROM sales) SELECT count(*) FROM c WHERE shop = s.shop',
+                  'SELECT count(*) FROM sales WHERE shop = s.shop AND id NOT IN (SELECT id FROM shops)',
+                  'SELECT count(*) FROM sales WHERE shop = s.shop AND EXISTS (SELECT FROM shops)']) AS subquery;
+
 -- In WHERE, and with no index, the subquery becomes a join with its groups.  The rules for no rows hold there too.
 CREATE FUNCTION as_join(condition text) RETURNS SETOF text LANGUAGE sql AS $$
     SELECT same_rows('SELECT s.id FROM shops s LEFT JOIN shops u ON u.id = s.id * 2 WHERE ' || condition,

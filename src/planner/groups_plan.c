@@ -210,6 +210,7 @@ static void
 plan_groups_query(GroupsCandidate *candidate, const Decorrelation *parts, Cost statement_cost)
 {
 	PlannerGlobal *glob = candidate->root->glob;
+	int earlier_subplans = list_length(glob->subplans);
 	PlannerInfo *root = plan_subquery(glob, parts->groups, candidate->root->parent_root);
 	Path *path = cheapest_final_path(root);
 	Path *miss = cheapest_final_path(candidate->root);
@@ -230,6 +231,7 @@ plan_groups_query(GroupsCandidate *candidate, const Decorrelation *parts, Cost s
 	glob->subroots = lappend(glob->subroots, root);
 	remember_subplan_path(glob, path);
 	candidate->plan_id = list_length(glob->subplans);
+	candidate->has_own_subplans = candidate->plan_id > earlier_subplans + 1;
 }
 
 void

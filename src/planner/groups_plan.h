@@ -17,6 +17,7 @@ typedef struct GroupsCandidate
 	List *outer_params; /* the plan_params of each enclosing block at that time, innermost first */
 
 	int plan_id; /* of the groups among the statement's subplans, or 0 if they have none */
+	bool has_own_subplans;
 	GroupsPlan plan;
 } GroupsCandidate;
 

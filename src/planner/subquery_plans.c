@@ -329,7 +329,9 @@ add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
 		return plan;
 
 	scan = make_proxy(subquery->root->glob, &salted_subquery_scan_methods, plan);
-	if (candidate && candidate->plan_id > 0)
+
+	/* The executor starts subplans in the order of their planning, so the groups' come too late. */
+	if (candidate && candidate->plan_id > 0 && !candidate->has_own_subplans)
 	{
 		Plan *groups_plan = list_nth(survey->statement->subplans, candidate->plan_id - 1);
 
