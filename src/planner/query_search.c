@@ -58,12 +58,18 @@ visit_block(Query *block, BlockSearch *search)
 	return search->rewrite == NULL;
 }
 
+bool
+any_block(const Query *query, bool (*suits)(Query *block))
+{
+	return visit_block(unconstify(Query *, query), &(BlockSearch){.suits = suits});
+}
+
 Query *
 rewrite_blocks(const Query *query, bool (*suits)(Query *block), void (*rewrite)(Query *block))
 {
 	Query *copy;
 
-	if (!visit_block(unconstify(Query *, query), &(BlockSearch){.suits = suits}))
+	if (!any_block(query, suits))
 		return NULL;
 	copy = copyObjectImpl(query);
 	visit_block(copy, &(BlockSearch){.suits = suits, .rewrite = rewrite});

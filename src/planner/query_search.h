@@ -14,6 +14,9 @@
 extern Query *rewrite_blocks(const Query *query, bool (*suits)(Query *block),
 							 void (*rewrite)(Query *block));
 
+/* Whether the query or a block within it suits, outside recursive CTEs. */
+extern bool any_block(const Query *query, bool (*suits)(Query *block));
+
 extern bool reads_ordered_source(const Query *query);
 
 /* A join may change the order of the block's rows, and how often its conditions are evaluated. */

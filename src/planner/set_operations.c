@@ -19,7 +19,6 @@
  */
 #include "postgres.h"
 
-#include "access/nbtree.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -35,9 +34,11 @@
 #include "utils/typcache.h"
 
 #include "batch/hashable.h"
+#include "planner/infallible.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 #include "planner/set_operations.h"
+#include "planner/set_pushdown.h"
 
 #define INPUT_ALIAS "*SET OPERATION*"
 
@@ -255,9 +256,6 @@ build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
 	query->hasTargetSRFs = operation->all;
 	if (operation->all)
 		add_output(query, repeat_group(operation, side), "copy");
-
-	/* A condition from outside must not meet, and perhaps fail on, a row that is removed here. */
-	fence_query(query);
 	return query;
 }
 
@@ -279,26 +277,6 @@ build_tree(const Query *block, Node *tree, int depth, bool keep_duplicates)
 	return leaf;
 }
 
-static bool
-equal_values_are_identical(const Var *column)
-{
-	int32 typmod = column->vartypmod;
-	Oid base = getBaseTypeAndTypmod(column->vartype, &typmod);
-	TypeCacheEntry *type = lookup_type_cache(base, TYPECACHE_BTREE_OPFAMILY);
-	Oid support;
-
-	/* A declared scale or length leaves each value one form. */
-	if (base == NUMERICOID && typmod >= 0)
-		return true;
-	if (base == BPCHAROID && typmod < 0)
-		return false;
-	support = get_opfamily_proc(type->btree_opf, type->btree_opintype, type->btree_opintype,
-								BTEQUALIMAGE_PROC);
-	return OidIsValid(support) &&
-		   DatumGetBool(OidFunctionCall1Coll(support, column->varcollid,
-											 ObjectIdGetDatum(type->btree_opintype)));
-}
-
 /*
  * A group shows the values of any of its rows.  After EXCEPT ALL those must be the left side's, so
  * it matters if equal values can differ, as 1.0 and 1.00 do.
@@ -315,7 +293,7 @@ can_group(const SetOperationStmt *operation)
 
 		if (!key->hashable || !hash_agrees_with_equality((Node *) column) ||
 			(operation->op == SETOP_EXCEPT && operation->all &&
-			 !equal_values_are_identical(column)))
+			 !equal_values_are_identical(column->vartype, column->vartypmod, column->varcollid)))
 			return false;
 	}
 	return operation->colTypes != NIL;
@@ -345,13 +323,26 @@ can_rewrite(Query *block)
 	return count_groupings(block->setOperations) > 0 && !contain_volatile_functions((Node *) block);
 }
 
+/* Behind a fence, a leaf would compute rows that core may have filtered out first. */
+static bool
+can_rewrite_under_conditions(Query *block)
+{
+	return can_rewrite(block) &&
+		   (set_pushdown(block) != PUSHDOWN_SOME || !may_fail((Node *) block));
+}
+
 /* The block keeps its CTEs, ORDER BY and LIMIT, and selects from the rewritten tree. */
 static void
 rewrite_block(Query *block)
 {
-	Query *wrapper =
-		make_select_from(build_tree(block, block->setOperations, 1, false), "*SELECT*");
+	SetPushdown pushdown = set_pushdown(block);
+	Query *tree = build_tree(block, block->setOperations, 1, false);
+	Query *wrapper = make_select_from(tree, "*SELECT*");
 	ListCell *cell;
+
+	/* A condition from outside must not meet, and perhaps fail on, a row that core spares it. */
+	if (pushdown != PUSHDOWN_ALL)
+		fence_query(tree);
 
 	/* On 15, a view's range table also has the entries for which its privileges are checked. */
 	foreach(cell, block->rtable)
@@ -370,5 +361,10 @@ rewrite_block(Query *block)
 Query *
 group_set_operations(const Query *query)
 {
-	return rewrite_blocks(query, can_rewrite, rewrite_block);
+	/* Core tests a volatile condition on the leaves' rows, where we would test it on the groups. */
+	if (!any_block(query, can_rewrite) || any_block(query, has_volatile_set_condition))
+		return NULL;
+	return rewrite_blocks(
+		query, any_block(query, has_set_condition) ? can_rewrite_under_conditions : can_rewrite,
+		rewrite_block);
 }
