@@ -24,6 +24,19 @@ SET skewsalt.enabled = off;
 SELECT sum(l.units) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop IN (1, 77) GROUP BY c.shop ORDER BY c.shop;
 RESET skewsalt.enabled;
 
+-- Workers read ahead too.  Whether that ends in hashing or not, each row is joined once.
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SET min_parallel_index_scan_size = 0;
+SELECT bound, (SELECT node -> 'Parallel Aware' FROM plan_nodes(query) WHERE name = 'AdaptiveJoin'), sorted_rows(query),
+       (SELECT sum(units) FROM lines WHERE cart % 2 = 0 AND cart % 100 < bound)
+FROM unnest('{3, 100}'::int[]) AS bound,
+     format('SELECT sum(l.units)::text FROM carts c JOIN lines l ON l.cart = c.id
+             WHERE c.id %% 100 < %s AND c.shop = (SELECT 1)', bound) AS query;
+RESET ALL;
+SET plan_cache_mode = force_generic_plan;
+
 -- A few rows of the largest shop are not worth hashing for.
 PREPARE first_lines AS SELECT l.units FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1 LIMIT 10;
 SELECT method_of('EXECUTE first_lines(1)');

@@ -36,6 +36,9 @@
 /* Outer rows that one participant has read cannot be joined by another, so it takes few. */
 #define PARALLEL_READ_ROWS 64
 
+/* While it counts them, it takes this many more for each one that it joins. */
+#define PARALLEL_READ_AHEAD 8
+
 typedef enum Phase
 {
 	PHASE_LOOP,
@@ -50,6 +53,8 @@ typedef struct Changes
 	pg_atomic_uint32 in_this_scan; /* a flag */
 	pg_atomic_uint64 count;
 	pg_atomic_uint64 looped_rows; /* before those changes, over all participants */
+	pg_atomic_uint64 dear_rows;	  /* of this scan, over all participants */
+	int nworkers;
 } Changes;
 
 typedef struct AdaptiveJoin
@@ -65,6 +70,7 @@ typedef struct AdaptiveJoin
 
 	Phase phase;
 	LoopMeter meter;
+	uint64 dear_rows; /* joined while hashing looked cheaper for each row */
 	bool wants_hash;
 	bool hash_took_rows;
 } AdaptiveJoin;
@@ -76,7 +82,27 @@ is_parallel(const AdaptiveJoin *self)
 }
 
 /*
- * Where we may, we count the rows to come by reading them.  Otherwise we expect as many again as
+ * Reads ahead no faster than the other participants do.  So if the input ends too soon for hashing,
+ * each is left with about as many rows to join.
+ */
+static void
+read_ahead_in_step(AdaptiveJoin *self, double wanted)
+{
+	int step = PARALLEL_READ_ROWS / PARALLEL_READ_AHEAD;
+	uint64 of_others;
+	double allowed;
+
+	if (++self->dear_rows % step != 0)
+		return;
+	of_others = pg_atomic_add_fetch_u64(&self->changes->dear_rows, step) - self->dear_rows;
+	allowed = PARALLEL_READ_AHEAD *
+			  Min((double) self->dear_rows, (double) of_others / self->changes->nworkers);
+	row_queue_read_ahead(self->outer, Min(wanted, allowed),
+						 (int) Min(PARALLEL_READ_ROWS + allowed / 16, BATCH_ROWS));
+}
+
+/*
+ * Where we may, we count the rows to come by reading them.  Beyond those we expect as many again as
  * are done, so that the loop is given up once it has spent what the hash join costs.
  */
 static bool
@@ -100,8 +126,10 @@ hashing_pays(AdaptiveJoin *self)
 		return false;
 
 	rows_to_pay = fixed_cost / saving;
-	if (!self->plan.may_stop_early && !is_parallel(self))
-		row_queue_read_ahead(outer, rows_to_pay);
+	if (!self->plan.may_stop_early && is_parallel(self))
+		read_ahead_in_step(self, rows_to_pay);
+	else if (!self->plan.may_stop_early)
+		row_queue_read_ahead(outer, rows_to_pay, BATCH_ROWS);
 	return Max((double) outer->nrows, outer->input_ended ? 0 : done) >= rows_to_pay;
 }
 
@@ -221,6 +249,7 @@ init_changes(Changes *changes, uint64 count, uint64 looped_rows)
 	pg_atomic_init_u32(&changes->in_this_scan, false);
 	pg_atomic_init_u64(&changes->count, count);
 	pg_atomic_init_u64(&changes->looped_rows, looped_rows);
+	pg_atomic_init_u64(&changes->dear_rows, 0);
 }
 
 static void
@@ -269,6 +298,7 @@ rescan(CustomScanState *state)
 
 	self->phase = PHASE_LOOP;
 	self->wants_hash = self->hash_took_rows = false;
+	self->dear_rows = 0;
 	loop_meter_reset(&self->meter);
 	pg_atomic_write_u32(&self->own_changes.in_this_scan, false);
 }
@@ -301,13 +331,19 @@ move_changes(AdaptiveJoin *self, Changes *to)
 static void
 initialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
 {
-	move_changes((AdaptiveJoin *) state, space);
+	Changes *changes = space;
+
+	move_changes((AdaptiveJoin *) state, changes);
+	changes->nworkers = Max(context->nworkers, 1);
 }
 
 static void
 reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
 {
-	pg_atomic_write_u32(&((Changes *) space)->in_this_scan, false);
+	Changes *changes = space;
+
+	pg_atomic_write_u32(&changes->in_this_scan, false);
+	pg_atomic_write_u64(&changes->dear_rows, 0);
 }
 
 static void

@@ -102,7 +102,7 @@ wants_more(const RowQueue *queue, double nrows)
 }
 
 void
-row_queue_read_ahead(RowQueue *queue, double nrows)
+row_queue_read_ahead(RowQueue *queue, double nrows, int max_rows)
 {
 	if (!wants_more(queue, nrows))
 		return;
@@ -121,7 +121,7 @@ row_queue_read_ahead(RowQueue *queue, double nrows)
 	}
 	while (wants_more(queue, nrows))
 	{
-		const Batch *batch = read_batch(queue, BATCH_ROWS);
+		const Batch *batch = read_batch(queue, max_rows);
 
 		if (batch)
 			keep_rows(queue, batch, 0);

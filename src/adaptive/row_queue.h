@@ -27,8 +27,8 @@ extern void row_queue_rescan(RowQueue *queue, Bitmapset *changed_params);
 /* If the queue is empty, reads up to max_rows rows into it.  Returns false at the input's end. */
 extern bool row_queue_fill(RowQueue *queue, int max_rows);
 
-/* Reads until it holds so many rows, the input ends, or it has used up the memory budget. */
-extern void row_queue_read_ahead(RowQueue *queue, double nrows);
+/* Reads up to max_rows at a time, until it holds nrows, the input ends or the budget is used up. */
+extern void row_queue_read_ahead(RowQueue *queue, double nrows, int max_rows);
 
 /* Takes from 1 to max_rows rows of a queue that is not empty.  They last until any next call. */
 extern Batch *row_queue_take(RowQueue *queue, int max_rows);
