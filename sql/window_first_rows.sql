@@ -47,4 +47,17 @@ FROM (VALUES ('SELECT id, rank() OVER (PARTITION BY sensor ORDER BY id) AS n FRO
 SELECT (analyzed_node('SELECT DISTINCT ON (note) * FROM readings ORDER BY note, id DESC', 'SaltedWindow', 'serial')
         ->> 'Busiest Rows')::int < 8500 AS dropped_early;
 
-DROP TABLE readings;
+-- Partitions too many to track while they are read lose their rows just before the sort.
+CREATE TABLE visits AS
+SELECT i AS id, i % 40000 AS visitor, nullif(i * 31 % 7, 3) AS level, 'a long common prefix ' || i % 7 AS note
+FROM generate_series(1, 160000) i;
+ANALYZE visits;
+SELECT function, sort,
+       same_rows(format('SELECT place, count(*), sum(%s) FROM (SELECT *, %s OVER (PARTITION BY visitor ORDER BY %s) AS place
+                         FROM visits) v WHERE place <= %s GROUP BY place', summed, function, sort, rank),
+                 'SaltedWindow', '^serial, 64kB$|^1 worker$')
+FROM (VALUES ('row_number()', 'id DESC', 1, 'id'), ('row_number()', 'level / 3 DESC', 1, 'level / 3'),
+             ('row_number()', 'level / 3, id', 1, 'id'), ('row_number()', 'note', 1, 'hashtext(note)'),
+             ('rank()', 'level / 3', 1, 'id'), ('dense_rank()', 'level', 2, 'id')) cases (function, sort, rank, summed);
+
+DROP TABLE readings, visits;

@@ -133,15 +133,16 @@ forget_result(SaltedNode *node)
 static bool
 result_may_change(const SaltedNode *node)
 {
-	const CustomScan *scan = castNode(CustomScan, node->base.css.ss.ps.plan);
 	const Bitmapset *changed = node->base.css.ss.ps.chgParam;
 	ListCell *cell;
 
 	if (changed == NULL)
 		return false;
-	foreach(cell, scan->custom_plans)
+	foreach(cell, node->inputs)
 	{
-		if (bms_overlap(changed, ((Plan *) lfirst(cell))->allParam))
+		const BatchInput *input = lfirst(cell);
+
+		if (bms_overlap(changed, input->child->plan->allParam))
 			return true;
 	}
 	return node->has_subplans || bms_overlap(changed, node->own_params);

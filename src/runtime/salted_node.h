@@ -46,7 +46,7 @@ struct SaltedNode
 {
 	BatchNode base;
 	const ScanMethods *methods;
-	List *inputs; /* BatchInput, one for each of custom_plans */
+	List *inputs; /* BatchInput, one for each child */
 
 	TeamShared *shared; /* NULL without workers to share with */
 	dsa_area *area;

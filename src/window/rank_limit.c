@@ -6,13 +6,23 @@
  * ORDER BY key.  The largest of those is the partition's cutoff: a row with a larger word has N
  * rows before it.  So a hot partition shrinks to a few rows of each batch before anything is
  * stored.
+ *
+ * Cold partitions may be too many to track while the input is read.  They get a second chance just
+ * before they are sorted, when only those of one piece need to be remembered.
  */
 #include "postgres.h"
 
+#include "settings.h"
 #include "window/rank_limit.h"
 
 /* Keeps the table in the cache. */
 #define MAX_PARTITIONS_TRACKED 32768
+
+/* Each partition remembers this many words at most. */
+#define MAX_CUTOFF_RANK 128
+
+/* Filtering a row costs about this much of what sorting it does. */
+#define FILTER_COST_SHARE 0.35
 
 typedef struct Cutoff
 {
@@ -31,7 +41,18 @@ struct Cutoffs
 	/* Once cold partitions have filled the table to little effect, only hot ones are tracked. */
 	bool only_hot;
 	uint64 cold_rows;
+
+	/* Of the pieces that were filtered. */
+	uint64 rows_seen;
+	uint64 rows_dropped;
 };
+
+bool
+cutoffs_apply(const WindowPlan *plan)
+{
+	return plan->limit.rank > 0 && plan->limit.rank <= MAX_CUTOFF_RANK && plan->hashable &&
+		   skewsalt_salt_buckets != 1;
+}
 
 Cutoffs *
 cutoffs_create(const WindowPlan *plan, SortKeys *keys, GroupShape shape, Size memory)
@@ -67,17 +88,26 @@ note_word(Cutoff *cutoff, RankLimit limit, uint64 word)
 	cutoff->ties_kept = 0;
 }
 
+/* Whether any row with this word is as good as another. */
+static inline bool
+may_drop_tie(const Cutoffs *cutoffs, uint64 word)
+{
+	const SortKey *key = cutoffs->key;
+
+	return cutoffs->drops_ties &&
+		   (key == NULL || (word != key->null_word && word_is_exact(key, 0, word)));
+}
+
 static inline bool
 passes_cutoff(const Cutoffs *cutoffs, Cutoff *cutoff, uint64 word)
 {
-	const SortKey *key = cutoffs->key;
 	int rank = cutoffs->limit.rank;
 
 	if (cutoff->count < rank)
 		return true;
 	if (word != cutoff->words[rank - 1])
 		return word < cutoff->words[rank - 1];
-	if (!cutoffs->drops_ties || (key && (word == key->null_word || !word_is_exact(key, 0, word))))
+	if (!may_drop_tie(cutoffs, word))
 		return true;
 	if (cutoff->ties_kept == rank)
 		return false;
@@ -85,27 +115,17 @@ passes_cutoff(const Cutoffs *cutoffs, Cutoff *cutoff, uint64 word)
 	return true;
 }
 
-/* Adds the tracked rows that pass to the kept ones. */
+/*
+ * Where the latest rows are wanted, each row tends to beat all before it.  So the whole batch is
+ * noted before any of it is judged, starting from the end that looks better.
+ */
 static void
-filter_tracked(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes,
-			   const Selection *tracked, Selection *kept)
+keep_first_rows(Cutoffs *cutoffs, const uint64 *words, const Selection *tracked, Selection *kept)
 {
 	char **states = cutoffs->table->states;
 	int count = tracked->count;
-	uint64 words[BATCH_ROWS];
-	bool backwards;
+	bool backwards = words[count - 1] < words[0];
 
-	if (cutoffs->key)
-		sort_key_first_words(cutoffs->key, columns[cutoffs->key->spec.column], tracked, words);
-	else
-		memset(words, 0, count * sizeof(uint64));
-	group_table_insert(cutoffs->table, columns, tracked, hashes);
-
-	/*
-	 * Where the latest rows are wanted, each row tends to beat all before it.  So the whole batch
-	 * is noted before any of it is judged, starting from the end that looks better.
-	 */
-	backwards = words[count - 1] < words[0];
 	for (int n = 0; n < count; n++)
 	{
 		int i = backwards ? count - 1 - n : n;
@@ -121,14 +141,69 @@ filter_tracked(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes,
 	}
 }
 
+/* The same for a limit of one, without the branches that small partitions make unpredictable. */
+static void
+keep_best_rows(Cutoffs *cutoffs, const uint64 *words, const Selection *tracked, Selection *kept)
+{
+	char **states = cutoffs->table->states;
+	int count = tracked->count;
+	int nkept = kept->count;
+
+	for (int i = 0; i < count; i++)
+	{
+		Cutoff *cutoff = (Cutoff *) states[tracked->rows[i]];
+		uint64 best = cutoff->words[0] | ((uint64) cutoff->count - 1); /* all ones at first */
+
+		cutoff->ties_kept &= words[i] >= best;
+		cutoff->words[0] = Min(words[i], best);
+		cutoff->count = 1;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		RowIndex row = tracked->rows[i];
+		Cutoff *cutoff = (Cutoff *) states[row];
+		int is_best = words[i] == cutoff->words[0];
+
+		kept->rows[nkept] = row;
+		nkept += is_best & !(cutoff->ties_kept & may_drop_tie(cutoffs, words[i]));
+		cutoff->ties_kept |= is_best;
+	}
+	kept->count = nkept;
+}
+
+/* Adds the tracked rows that pass to the kept ones. */
+static void
+filter_tracked(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes,
+			   const Selection *tracked, Selection *kept)
+{
+	uint64 words[BATCH_ROWS];
+
+	if (cutoffs->key)
+		sort_key_first_words(cutoffs->key, columns[cutoffs->key->spec.column], tracked, words);
+	else
+		memset(words, 0, tracked->count * sizeof(uint64));
+	group_table_insert(cutoffs->table, columns, tracked, hashes);
+
+	if (cutoffs->limit.rank == 1)
+		keep_best_rows(cutoffs, words, tracked, kept);
+	else
+		keep_first_rows(cutoffs, words, tracked, kept);
+}
+
+static bool
+is_full(const GroupTable *table, int more_rows)
+{
+	return table->count > MAX_PARTITIONS_TRACKED || !group_table_has_room(table, more_rows);
+}
+
 void
-cutoffs_filter(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes, const HotSet *hot,
-			   Selection *selection)
+cutoffs_filter_input(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes,
+					 const HotSet *hot, Selection *selection)
 {
 	GroupTable *table = cutoffs->table;
 	Selection tracked;
 
-	if (table->count > MAX_PARTITIONS_TRACKED || !group_table_has_room(table, selection->count))
+	if (is_full(table, selection->count))
 	{
 		cutoffs->only_hot |= cutoffs->cold_rows < (uint64) table->count * cutoffs->limit.rank * 2;
 		cutoffs->cold_rows = 0;
@@ -147,6 +222,31 @@ cutoffs_filter(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes, co
 	}
 	if (tracked.count > 0)
 		filter_tracked(cutoffs, columns, hashes, &tracked, selection);
+}
+
+bool
+cutoffs_begin_piece(Cutoffs *cutoffs)
+{
+	group_table_reset(cutoffs->table);
+	return cutoffs->rows_seen < MAX_PARTITIONS_TRACKED ||
+		   (double) cutoffs->rows_dropped >= FILTER_COST_SHARE * (double) cutoffs->rows_seen;
+}
+
+void
+cutoffs_filter_piece(Cutoffs *cutoffs, const Column *columns, Selection *selection)
+{
+	GroupTable *table = cutoffs->table;
+	Selection tracked = *selection;
+	uint32 hashes[BATCH_ROWS];
+
+	if (is_full(table, tracked.count))
+		group_table_reset(table);
+	keys_hash(table->shape.keys, table->shape.nkeys, columns, &tracked, hashes);
+	selection->count = 0;
+	filter_tracked(cutoffs, columns, hashes, &tracked, selection);
+
+	cutoffs->rows_seen += tracked.count;
+	cutoffs->rows_dropped += tracked.count - selection->count;
 }
 
 void

@@ -2,7 +2,7 @@
  * rank_limit.h
  *	  Drops rows that cannot be among the first of their partition.
  *
- * Neither step need be exact, as the node's filter has the last word.  Both keep every row that is
+ * No step need be exact, as the node's filter has the last word.  All keep every row that is
  * within the limit, and so every row that precedes one.  That keeps the ranks of those rows right,
  * and those of the other rows above the limit.
  */
@@ -14,17 +14,22 @@
 #include "window/block.h"
 #include "window/window_plan.h"
 
-/* Each partition remembers this many words at most. */
-#define MAX_CUTOFF_RANK 128
-
 typedef struct Cutoffs Cutoffs;
 
-/* Before the rows are stored.  The shape is that of the partition's keys. */
+extern bool cutoffs_apply(const WindowPlan *plan);
+
+/* The shape is that of the partition's keys. */
 extern Cutoffs *cutoffs_create(const WindowPlan *plan, SortKeys *keys, GroupShape shape,
 							   Size memory);
-extern void cutoffs_filter(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes,
-						   const HotSet *hot, Selection *selection);
 extern void cutoffs_release(Cutoffs *cutoffs);
+
+/* Before the rows are stored. */
+extern void cutoffs_filter_input(Cutoffs *cutoffs, const Column *columns, const uint32 *hashes,
+								 const HotSet *hot, Selection *selection);
+
+/* Before they are sorted.  The first returns false once the second has proved not to pay. */
+extern bool cutoffs_begin_piece(Cutoffs *cutoffs);
+extern void cutoffs_filter_piece(Cutoffs *cutoffs, const Column *columns, Selection *selection);
 
 /*
  * The last row's place in its partition, counted from the start of one sort.  It starts as zeros.

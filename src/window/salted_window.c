@@ -25,7 +25,6 @@
 
 #include "batch/expr.h"
 #include "runtime/salted_node.h"
-#include "settings.h"
 #include "stats/planned_skew.h"
 #include "window/explain.h"
 #include "window/rank_limit.h"
@@ -139,8 +138,7 @@ read_input(SaltedWindow *self)
 	PartitionIndex targets[BATCH_ROWS];
 	Selection rows;
 
-	if (plan->limit.rank > 0 && plan->limit.rank <= MAX_CUTOFF_RANK && plan->hashable &&
-		skewsalt_salt_buckets != 1)
+	if (cutoffs_apply(plan))
 		cutoffs = cutoffs_create(plan, self->keys, self->partition, team->shared->budget.tables);
 
 	while (read_rows(self, columns, &rows))
@@ -150,7 +148,7 @@ read_input(SaltedWindow *self)
 		for (int row = 0; row < rows.count; row++)
 			targets[row] = partition_of(hashes[row], 0, self->exchange->npartitions);
 		if (cutoffs)
-			cutoffs_filter(cutoffs, columns, hashes, self->hot, &rows);
+			cutoffs_filter_input(cutoffs, columns, hashes, self->hot, &rows);
 		exchange_write(self->exchange, columns, &rows, targets);
 	}
 	exchange_seal(self->exchange);
@@ -176,16 +174,6 @@ plan_ranges(SaltedWindow *self, RangeSplit *split)
 			hot, i, range_split_count_of(split, partition_of(hot->hashes[i], 0, npartitions)));
 }
 
-/* A rescan looks for changes in custom_plans, and our child is the outer plan. */
-static void
-watch_input_params(SaltedWindow *self)
-{
-	MemoryContext caller = MemoryContextSwitchTo(self->node.context);
-
-	self->node.own_params = bms_add_members(self->node.own_params, input_plan(self)->allParam);
-	MemoryContextSwitchTo(caller);
-}
-
 static void
 start_scan(SaltedNode *node)
 {
@@ -193,13 +181,12 @@ start_scan(SaltedNode *node)
 	Team *team = node->team;
 	RangeSplit *split;
 
-	watch_input_params(self);
 	self->sorter = sorter_create(self->row_type, self->keys, team->shared->budget.tables / 2);
 	self->exchange = exchange_create(node->store, self->layout, count_partitions(self), 1);
 	self->hot = create_hot_set(self);
 	split = range_split_create(self->exchange, self->keys, self->plan.partition_keys, self->sorter);
-	self->units =
-		units_create(&self->plan, self->exchange, self->keys, split, self->sorter, self->functions);
+	self->units = units_create(&self->plan, self->exchange, self->keys, self->partition, split,
+							   self->sorter, self->functions);
 	self->block = NULL;
 
 	team_enter(team);

@@ -38,6 +38,7 @@ struct Units
 	Store *store;
 	RangeSplit *split;
 	Sorter *sorter;
+	Cutoffs *cutoffs; /* or NULL */
 	WindowFunction *functions;
 	Edges *edges;
 	RunReader *reader;
@@ -51,12 +52,18 @@ struct Units
 	const Unit *continuation; /* of the partition that was last handed out whole, or NULL */
 };
 
-/* The sorter has one half of the memory for tables, and a block has the other. */
+static Size
+cutoffs_memory(const Units *units)
+{
+	return cutoffs_apply(units->plan) ? units->store->team->shared->budget.tables / 8 : 0;
+}
+
+/* The sorter has one half of the memory for tables.  A block and the cutoffs share the other. */
 static uint32
 choose_block_size(const Units *units)
 {
 	Size row_size = units->block->rows->ncolumns * BUFFER_BYTES_PER_VALUE + sizeof(EqualKeys);
-	Size memory = units->store->team->shared->budget.tables / 2;
+	Size memory = units->store->team->shared->budget.tables / 2 - cutoffs_memory(units);
 
 	for (int i = 0; i < units->plan->nfunctions; i++)
 	{
@@ -69,8 +76,8 @@ choose_block_size(const Units *units)
 }
 
 Units *
-units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, RangeSplit *split,
-			 Sorter *sorter, WindowFunction *functions)
+units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape partition,
+			 RangeSplit *split, Sorter *sorter, WindowFunction *functions)
 {
 	Units *units = palloc0(sizeof(Units));
 	const RowLayout *layout = input->layout;
@@ -80,6 +87,8 @@ units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, RangeSplit
 	units->store = input->store;
 	units->split = split;
 	units->sorter = sorter;
+	if (cutoffs_apply(plan))
+		units->cutoffs = cutoffs_create(plan, keys, partition, cutoffs_memory(units));
 	units->functions = functions;
 	units->edges = edges_create(input->store, keys, layout->types, functions, plan->nfunctions);
 	units->reader = run_reader_create(layout);
@@ -99,15 +108,18 @@ units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, RangeSplit
 static void
 sort_run(Units *units, Run run)
 {
+	bool filters = units->cutoffs && cutoffs_begin_piece(units->cutoffs);
 	const Batch *batch;
-	Selection all;
+	Selection rows;
 
 	sorter_reset(units->sorter);
 	run_reader_start(units->reader, units->store, run);
 	while ((batch = run_reader_next(units->reader)) != NULL)
 	{
-		select_all(&all, batch->nrows);
-		sorter_put(units->sorter, batch->columns, &all);
+		select_all(&rows, batch->nrows);
+		if (filters)
+			cutoffs_filter_piece(units->cutoffs, batch->columns, &rows);
+		sorter_put(units->sorter, batch->columns, &rows);
 	}
 	metered_sort(units->sorter, units->store->team->meter);
 }

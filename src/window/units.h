@@ -5,6 +5,7 @@
 #ifndef SKEWSALT_WINDOW_UNITS_H
 #define SKEWSALT_WINDOW_UNITS_H
 
+#include "batch/group_table.h"
 #include "runtime/range_split.h"
 #include "window/function.h"
 
@@ -12,7 +13,8 @@ typedef struct Units Units;
 
 /* It calls team_object(). */
 extern Units *units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys,
-						   RangeSplit *split, Sorter *sorter, WindowFunction *functions);
+						   GroupShape partition, RangeSplit *split, Sorter *sorter,
+						   WindowFunction *functions);
 
 /* Two phases, after the split's.  All take part in the first, and one does the second. */
 extern void units_sort_ranges(Units *units);
