@@ -44,6 +44,10 @@ SELECT salted_nodes('SELECT (SELECT (SELECT random() + id) FROM sales WHERE shop
 SELECT salted_nodes('SELECT * FROM shops s, LATERAL (SELECT FROM sales WHERE shop = s.shop LIMIT 1 FOR UPDATE) l');
 RESET ALL;
 
+-- A key that holds an init plan is hashed with that plan's new value.
+SELECT same_rows('SELECT id, ARRAY(SELECT id FROM sales WHERE id = s.id + (SELECT u.id % 7 FROM shops u WHERE u.id = s.id))
+                  FROM shops s', 'SaltedLookup', '^serial$');
+
 -- The hot key goes back to the Seq Scan, and the others are looked up.
 SELECT node -> 'Scans' AS scans, node -> 'Lookups' AS lookups
 FROM analyzed_node('SELECT ARRAY(SELECT cents FROM sales WHERE shop = s.shop) FROM shops s',

@@ -65,7 +65,9 @@ is_lookup(const LookupSearch *search, Node *column, Node *value, bool is_first)
 	return contain_var_clause(column) && exec_param_ids(column) == NULL &&
 		   !contain_var_clause(value) && bms_overlap(exec_param_ids(value), search->key_ids) &&
 		   !may_fail(column) &&
-		   (is_first ? !contain_subplans(value) : !may_fail(value) && !may_leak(search, column));
+		   (is_first ? !contain_subplans(value) :
+					   !may_fail(value) && bms_is_subset(exec_param_ids(value), search->key_ids) &&
+						   !may_leak(search, column));
 }
 
 static void

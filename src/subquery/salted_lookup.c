@@ -190,6 +190,10 @@ next_row(CustomScanState *state)
 
 	if (node->mode == SCAN_NEW)
 	{
+		/* Subqueries in the key and the filter learn of changed parameters only by a rescan. */
+		if (scan->subPlan != NIL || scan->initPlan != NIL)
+			ExecReScan(scan);
+
 		node->mode = choose_mode(node);
 		if (node->mode == SCAN_SEQUENTIAL)
 		{
@@ -197,10 +201,6 @@ next_row(CustomScanState *state)
 			return scan_next_row(node, true);
 		}
 		node->lookups++;
-
-		/* The filter's own subqueries learn of changed parameters only by a rescan. */
-		if (scan->subPlan != NIL || scan->initPlan != NIL)
-			ExecReScan(scan);
 	}
 	if (node->mode == SCAN_SEQUENTIAL)
 		return scan_next_row(node, false);
