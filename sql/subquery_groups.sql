@@ -27,7 +27,7 @@ SELECT by_groups('SELECT id, (SELECT count(cents) + coalesce(sum(cents), -1) + s
                               FROM sales t WHERE s.shop = t.shop) FROM shops s');
 SELECT by_groups('SELECT id, (SELECT 1 FROM sales t WHERE t.shop = s.shop HAVING count(*) = 0) FROM shops s');
 SELECT by_groups('SELECT id, (SELECT avg(rate * cents) FILTER (WHERE cents > 9) FROM sales t
-                              WHERE t.shop = s.shop + 1 AND t.region = s.region HAVING max(id) > 1990) FROM shops s');
+                              WHERE t.shop = s.shop / 2 AND t.region = s.region HAVING max(id) > 1990) FROM shops s');
 
 -- In WHERE, in HAVING, and as LATERAL
 SELECT by_groups('SELECT id FROM sales s WHERE id < 200 AND cents * 2 > (SELECT avg(cents) FROM sales WHERE shop = s.shop)');
@@ -57,10 +57,10 @@ FROM unnest(ARRAY['WITH c AS MATERIALIZED (SELECT shop FROM sales) SELECT count(
 
 -- In WHERE, and with no index, the subquery becomes a join with its groups.  The rules for no rows hold there too.
 CREATE FUNCTION as_join(condition text) RETURNS SETOF text LANGUAGE sql AS $$
-    SELECT same_rows('SELECT s.id FROM shops s LEFT JOIN shops u ON u.id = s.id * 2 WHERE ' || condition,
+    SELECT same_rows('SELECT s.id FROM shops s LEFT JOIN shops u ON u.id = s.shop WHERE ' || condition,
                      'SaltedJoin', '^serial$|^4 workers$')
     UNION ALL
-    SELECT 'with a SubPlan' FROM plan_nodes('SELECT FROM shops s LEFT JOIN shops u ON u.id = s.id * 2 WHERE ' || condition)
+    SELECT 'with a SubPlan' FROM plan_nodes('SELECT FROM shops s LEFT JOIN shops u ON u.id = s.shop WHERE ' || condition)
     WHERE node ->> 'Parent Relationship' = 'SubPlan'
 $$;
 SET skewsalt.force = on;
@@ -71,6 +71,15 @@ SELECT as_join('(SELECT s.id FROM sales WHERE shop = s.shop HAVING count(cents) 
                 AND 1 < (SELECT count(*) FROM sales WHERE region = u.region)');
 SELECT as_join('s.shop <> 7 AND 0 = (SELECT 100 / (800 - count(*)) FROM sales WHERE shop = s.shop AND id % 10 < 4)');
 RESET ALL;
+
+-- What core's plan guards is not evaluated: a second key, a key behind HAVING, a CTE, or another condition.
+SELECT by_groups(format('WITH c AS MATERIALIZED (SELECT id, 1 / (id - 5) AS share FROM sales) SELECT id, (%s) FROM shops s',
+                        subquery))
+FROM unnest(ARRAY['SELECT count(*) FROM sales WHERE region = s.region AND id = 100 / (s.id - 6)',
+                  'SELECT count(*) FROM sales WHERE id = 100 / (s.id - 6) HAVING s.id <> 6',
+                  'SELECT count(*) FROM sales t JOIN c USING (id) WHERE t.shop = s.id + 1000']) AS subquery;
+SELECT same_rows('SELECT id FROM shops s WHERE 0 < (SELECT count(*) FROM sales WHERE region = s.region)
+                  AND 0 < (SELECT count(*) FROM sales WHERE id = 100 / (s.id - 6))', 'SaltedSubquery', '^serial$');
 
 -- Groups that exceed memory
 CREATE TABLE wide AS SELECT i AS id, md5(i::text) AS code FROM generate_series(1, 20000) i;

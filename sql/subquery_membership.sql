@@ -13,6 +13,19 @@ CREATE FUNCTION tested(test text) RETURNS SETOF text LANGUAGE sql AS $$
     SELECT same_rows(format('SELECT id, %s FROM people', test), 'SaltedMembership', '^serial$|^idle leader$')
 $$;
 
+-- Core keeps a column that it evaluates only after a match, and a volatile filter that it runs for each row.
+CALL use_mode('serial');
+SELECT salted_nodes(query), sorted_rows(query)
+FROM unnest(ARRAY['SELECT count(*)::text FROM people WHERE (id + 9000, 1 / id) <> ALL (SELECT who, id FROM visits)',
+                  'SELECT count(DISTINCT id * 0 <> ALL (SELECT n FROM generate_series(0, 9) n WHERE random() < 0.5))::text
+                   FROM people']) AS query;
+
+-- A NOT IN that guards another condition does not become a join.
+SELECT sorted_rows('SELECT count(*)::text FROM people WHERE id NOT IN (SELECT 0) AND (100 / id)::text::int > 0');
+RESET ALL;
+SET work_mem = '64kB';
+SET hash_mem_multiplier = 1;
+
 -- True, false and NULL, for a NULL on either side and for an empty subquery
 SELECT tested('id NOT IN (SELECT who FROM visits)');
 SELECT tested('id NOT IN (SELECT nullif(who, 8001) FROM visits)');

@@ -210,16 +210,12 @@ add_left_join(Query *block, const Replacement *replacement, Node *condition)
 	block->jointree->fromlist = list_make1(join);
 }
 
-/*
- * The join may be made before others that would have removed a row, so nothing may be able to fail.
- */
 static Node *
 join_aggregate_in(Query *block, Node *condition)
 {
 	Replacement replacement = {.groups_index = list_length(block->rtable) + 1};
 	Query *copy;
 	Node *replaced;
-	Node *keys;
 
 	if (!find_sublink(condition, &replacement.sublink))
 		return condition;
@@ -229,22 +225,23 @@ join_aggregate_in(Query *block, Node *condition)
 		return condition;
 
 	replaced = replace_sublink(condition, &replacement);
-	keys = join_condition(&replacement);
-	if (may_fail(replaced) || may_fail(keys))
-		return condition;
-	add_left_join(block, &replacement, keys);
+	add_left_join(block, &replacement, join_condition(&replacement));
 	return replaced;
 }
 
+/* Joins and conditions may now come in any order, so none of them may be able to fail. */
 static void
 join_aggregates(Query *block)
 {
-	List *conditions = make_ands_implicit((Expr *) block->jointree->quals);
+	Query *joined = copyObject(block);
+	List *conditions = make_ands_implicit((Expr *) joined->jointree->quals);
 	ListCell *cell;
 
 	foreach(cell, conditions)
-		lfirst(cell) = join_aggregate_in(block, lfirst(cell));
-	block->jointree->quals = (Node *) make_ands_explicit(conditions);
+		lfirst(cell) = join_aggregate_in(joined, lfirst(cell));
+	joined->jointree->quals = (Node *) make_ands_explicit(conditions);
+	if (!may_fail((Node *) joined->jointree))
+		*block = *joined;
 }
 
 Query *

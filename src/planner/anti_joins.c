@@ -38,17 +38,6 @@ as_not_in(Node *condition)
 	return NULL;
 }
 
-/* A CTE may be defined outside the subquery, where may_fail() does not look. */
-static bool
-reads_cte(Node *node, void *context)
-{
-	if (node && IsA(node, RangeTblEntry))
-		return ((RangeTblEntry *) node)->rtekind == RTE_CTE;
-	if (node && IsA(node, Query))
-		return query_tree_walker((Query *) node, reads_cte, context, QTW_EXAMINE_RTES_BEFORE);
-	return expression_tree_walker(node, reads_cte, context);
-}
-
 /* x = y, where y is still the Param for the subquery's column.  NULL if the join would be wrong. */
 static OpExpr *
 join_equality(const SubLink *sublink)
@@ -65,9 +54,12 @@ join_equality(const SubLink *sublink)
 		!contain_vars_of_level(value, 0) || checkExprHasSubLink(value))
 		return NULL;
 
-	/* Both sides are evaluated more than once, and for rows that core might have passed over. */
+	/*
+	 * Both sides are evaluated more than once, and for rows that core might have passed over.  A
+	 * CTE may be defined outside the subquery, where may_fail() does not look.
+	 */
 	if (may_fail((Node *) equality) || contain_vars_of_level(sublink->subselect, 1) ||
-		may_fail(sublink->subselect) || reads_cte(sublink->subselect, NULL))
+		may_fail(sublink->subselect) || any_block(castNode(Query, sublink->subselect), reads_cte))
 		return NULL;
 	return equality;
 }
@@ -81,8 +73,9 @@ has_joinable_not_in(Query *block)
 	{
 		const SubLink *sublink = as_not_in(lfirst(cell));
 
+		/* The other conditions will meet the rows that the join removes. */
 		if (sublink && join_equality(sublink))
-			return may_add_join(block);
+			return may_add_join(block) && !may_fail((Node *) block->jointree);
 	}
 	return false;
 }

@@ -222,6 +222,27 @@ collect_aggregates(Node *node, List **aggregates)
 	return false;
 }
 
+/*
+ * Core must evaluate a lone key if any group exists.  But it may skip one key where another matches
+ * nothing, and all of them where HAVING is false by itself.
+ */
+static bool
+key_may_fail_too_early(const Decorrelation *parts)
+{
+	ListCell *cell;
+
+	if (list_length(parts->correlations) == 1 && parts->having == NULL)
+		return false;
+	foreach(cell, parts->correlations)
+	{
+		const Correlation *correlation = lfirst(cell);
+
+		if (may_fail(list_nth(correlation->equality->args, 1 - correlation->inner_side)))
+			return true;
+	}
+	return false;
+}
+
 Decorrelation *
 decorrelate(Query *copy)
 {
@@ -251,7 +272,7 @@ decorrelate(Query *copy)
 		add_output(copy, copyObjectImpl(lfirst(cell)), NULL);
 
 	if (result->correlations == NIL || contain_vars_of_level((Node *) copy, 1) ||
-		may_fail((Node *) copy))
+		may_fail((Node *) copy) || key_may_fail_too_early(result))
 		return NULL;
 	return result;
 }

@@ -24,6 +24,7 @@
 #include "planner/decorrelation.h"
 #include "planner/groups_plan.h"
 #include "planner/infallible.h"
+#include "planner/query_search.h"
 #include "settings.h"
 #include "stats/hot_keys.h"
 #include "subquery/key_hash.h"
@@ -234,6 +235,26 @@ plan_groups_query(GroupsCandidate *candidate, const Decorrelation *parts, Cost s
 	candidate->has_own_subplans = candidate->plan_id > earlier_subplans + 1;
 }
 
+/*
+ * A CTE of an enclosing block is computed only as far as it is read.  The groups read it all, as
+ * core's plan is sure to do only if it has nothing else to read or test first.
+ */
+static bool
+outer_cte_may_fail(const PlannerInfo *root, const Decorrelation *parts)
+{
+	Query *groups = parts->groups;
+
+	if (!any_block(groups, reads_cte) || (list_length(groups->rtable) == 1 && reads_cte(groups) &&
+										  !groups->hasSubLinks && parts->having == NULL))
+		return false;
+	while ((root = root->parent_root) != NULL)
+	{
+		if (may_fail((Node *) root->parse->cteList))
+			return true;
+	}
+	return false;
+}
+
 void
 plan_all_groups(GroupsCandidate *candidate, Cost statement_cost)
 {
@@ -244,7 +265,8 @@ plan_all_groups(GroupsCandidate *candidate, Cost statement_cost)
 	if (cheapest_final_path(root)->parallel_safe)
 		return;
 	parts = decorrelate(candidate->copy);
-	if (parts == NULL || list_length(parts->outputs) != list_length(root->processed_tlist))
+	if (parts == NULL || list_length(parts->outputs) != list_length(root->processed_tlist) ||
+		outer_cte_may_fail(root, parts))
 		return;
 
 	/* With the lists as they were, an outer Var gets the Param that core's plan has for it. */

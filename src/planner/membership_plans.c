@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "planner/eligibility.h"
+#include "planner/infallible.h"
 #include "planner/membership_plans.h"
 #include "planner/plan_walk.h"
 #include "planner/query_builder.h"
@@ -150,7 +151,28 @@ add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
 	lfirst(place) = scan;
 }
 
-/* The node runs the subquery once, which changes nothing only if core would have done so too. */
+/*
+ * Core evaluates the first value whenever the subquery has a row, and a later one only if a row
+ * matches so far.  We evaluate all of them if the subquery had a row when it last ran.
+ */
+static bool
+may_fail_too_early(List *equalities, const Plan *rows)
+{
+	ListCell *cell;
+
+	foreach(cell, equalities)
+	{
+		if ((foreach_current_index(cell) > 0 || !bms_is_empty(rows->extParam)) &&
+			may_fail(linitial(lfirst_node(OpExpr, cell)->args)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The node runs the subquery once, which changes nothing only if core would have done so too.  A
+ * scan of stored rows still filters and projects them each time.
+ */
 static bool
 may_stand_in(const MembershipSearch *search, const SubPlan *subplan)
 {
@@ -158,6 +180,7 @@ may_stand_in(const MembershipSearch *search, const SubPlan *subplan)
 	Plan *plan = list_nth(search->statement->subplans, subplan->plan_id - 1);
 
 	return ExecMaterializesOutput(nodeTag(plan)) &&
+		   (IsA(plan, Material) || !block_is_volatile(root)) &&
 		   !get_path_options(root->parent_root, NULL, NULL).forbidden &&
 		   !refuse_expressions(root, get_tlist_exprs(plan->targetlist, true), NIL);
 }
@@ -170,7 +193,8 @@ convert_subplan(MembershipSearch *search, SubPlan *subplan)
 	List *row_hashes = hash_subquery_rows(subplan, equalities);
 	ListCell *cell;
 
-	if (row_hashes == NIL)
+	if (row_hashes == NIL ||
+		may_fail_too_early(equalities, list_nth(search->statement->subplans, subplan->plan_id - 1)))
 		return;
 	if (membership->row_hashes == NIL && may_stand_in(search, subplan))
 	{

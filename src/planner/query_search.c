@@ -64,16 +64,37 @@ any_block(const Query *query, bool (*suits)(Query *block))
 	return visit_block(unconstify(Query *, query), &(BlockSearch){.suits = suits});
 }
 
+/* After a concurrent update, core checks a row again in whichever blocks it has merged. */
+static bool
+rechecks_rows(Query *block)
+{
+	return block->rowMarks != NIL ||
+		   (block->commandType != CMD_SELECT && block->commandType != CMD_INSERT);
+}
+
 Query *
 rewrite_blocks(const Query *query, bool (*suits)(Query *block), void (*rewrite)(Query *block))
 {
 	Query *copy;
 
-	if (!any_block(query, suits))
+	if (!any_block(query, suits) || any_block(query, rechecks_rows))
 		return NULL;
 	copy = copyObjectImpl(query);
 	visit_block(copy, &(BlockSearch){.suits = suits, .rewrite = rewrite});
 	return copy;
+}
+
+bool
+reads_cte(Query *block)
+{
+	ListCell *cell;
+
+	foreach(cell, block->rtable)
+	{
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_CTE)
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -101,6 +122,6 @@ reads_ordered_source(const Query *query)
 bool
 may_add_join(Query *block)
 {
-	return block->commandType == CMD_SELECT && block->rowMarks == NIL &&
-		   !reads_ordered_source(block) && !contain_volatile_functions((Node *) block);
+	return block->commandType == CMD_SELECT && !reads_ordered_source(block) &&
+		   !contain_volatile_functions((Node *) block);
 }

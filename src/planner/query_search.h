@@ -10,6 +10,7 @@
 /*
  * Returns NULL if no block suits.  Otherwise returns a copy in which those that do are rewritten in
  * place, inner ones first.  Recursive CTEs are left alone, since core requires their exact form.
+ * So is a statement that locks, updates or deletes rows.
  */
 extern Query *rewrite_blocks(const Query *query, bool (*suits)(Query *block),
 							 void (*rewrite)(Query *block));
@@ -17,6 +18,7 @@ extern Query *rewrite_blocks(const Query *query, bool (*suits)(Query *block),
 /* Whether the query or a block within it suits, outside recursive CTEs. */
 extern bool any_block(const Query *query, bool (*suits)(Query *block));
 
+extern bool reads_cte(Query *block);
 extern bool reads_ordered_source(const Query *query);
 
 /* A join may change the order of the block's rows, and how often its conditions are evaluated. */

@@ -102,14 +102,7 @@ set_pushdown(const Query *block)
 static bool
 may_be_set_operation(Query *block)
 {
-	ListCell *cell;
-
-	foreach(cell, block->rtable)
-	{
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_CTE)
-			return true;
-	}
-	return block->setOperations != NULL;
+	return block->setOperations != NULL || reads_cte(block);
 }
 
 bool

@@ -50,7 +50,6 @@ can_inline(const CommonTableExpr *cte)
 		   !contain_volatile_functions(cte->ctequery);
 }
 
-/* Under row locks or in a statement that writes, a stored CTE is not rechecked, but a table is. */
 static bool
 has_cte_to_inline(Query *block)
 {
@@ -59,7 +58,7 @@ has_cte_to_inline(Query *block)
 	foreach(cell, block->cteList)
 	{
 		if (can_inline(lfirst(cell)))
-			return block->commandType == CMD_SELECT && block->rowMarks == NIL;
+			return block->commandType == CMD_SELECT;
 	}
 	return false;
 }
