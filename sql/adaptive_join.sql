@@ -98,5 +98,10 @@ SELECT is_adaptive('SELECT v.id, l.id FROM visits v LEFT JOIN links l ON l.page 
 FROM (VALUES (''), (' ORDER BY v.id'), (' FOR UPDATE OF v'), (' AND random() < 2')) AS endings (ending);
 SELECT is_adaptive('SELECT /*+ NO_SKEW */ v.id, l.id FROM visits v LEFT JOIN links l ON l.page = v.page');
 
+-- A hashed subplan that changes between runs cannot serve two joins.
+SELECT is_adaptive(format('SELECT (SELECT count(l.id) FROM visits v LEFT JOIN links l ON l.page = v.page AND %s)
+                           FROM generate_series(1, 3) n', condition))
+FROM unnest(ARRAY['l.id > n', 'l.id NOT IN (SELECT generate_series(1, n))']) AS condition;
+
 DROP TABLE visits, links, pages;
 DROP FUNCTION changing_at, slow, is_adaptive;

@@ -12,6 +12,7 @@
 
 #include "catalog/pg_class.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
@@ -26,6 +27,7 @@
 #include "planner/join_paths.h"
 #include "planner/loop_search.h"
 #include "planner/paths.h"
+#include "planner/reruns.h"
 #include "planner/statement.h"
 #include "settings.h"
 
@@ -153,6 +155,24 @@ can_be_read_twice(PlannerInfo *root, const RelOptInfo *rel)
 			return false;
 	}
 	return IS_SIMPLE_REL(rel) || !contains_volatile(root, root->parse->jointree);
+}
+
+/*
+ * The two joins would each have a hash table for a hashed SubPlan.  When its parameters change,
+ * core rebuilds only the one that is used first.
+ */
+static bool
+may_share_changing_subplan(PlannerInfo *root)
+{
+	List *exprs;
+	ListCell *cell;
+
+	if (!may_run_again(root))
+		return false;
+	exprs = list_make3(root->parse->jointree, root->append_rel_list, root->placeholder_list);
+	foreach(cell, root->parse->rtable)
+		exprs = lappend(exprs, lfirst_node(RangeTblEntry, cell)->securityQuals);
+	return contain_subplans((Node *) exprs);
 }
 
 static bool
@@ -340,7 +360,7 @@ adapt_loop(PlannerInfo *root, NestPath *loop, bool may_stop_early)
 	worst_cost = outer_rows * worst_probe_cost(root, &loop->jpath, candidate.pair);
 	if ((!forced &&
 		 worst_cost < Max(MIN_WORST_COST, MIN_WORST_GAIN * candidate.inner->total_cost)) ||
-		!can_be_read_twice(root, candidate.pair->inner_rel))
+		!can_be_read_twice(root, candidate.pair->inner_rel) || may_share_changing_subplan(root))
 		return unchanged;
 
 	/* The sides are chosen for a large outer side, though hardly one that dwarfs the inner. */
