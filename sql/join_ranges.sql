@@ -98,3 +98,11 @@ VACUUM ANALYZE logs, alerts;
 SELECT bool_or(name = 'Nested Loop') AS loops
 FROM plan_nodes('SELECT at FROM alerts a WHERE EXISTS (SELECT FROM logs l WHERE l.who = a.who AND l.at BETWEEN a.at - 9 AND a.at)');
 DROP TABLE logs, alerts;
+
+-- One bound may guard the other.
+CREATE TABLE divisors AS SELECT 1 AS key, i AS n FROM generate_series(0, 99) i;
+CREATE TABLE floors AS SELECT 1 AS key, i % 5 AS low, i % 50 AS high FROM generate_series(1, 500) i;
+ANALYZE divisors, floors;
+SELECT same_rows('SELECT count(*) FROM floors JOIN divisors USING (key) WHERE ' || condition, 'SaltedJoin', '^serial$')
+FROM unnest(ARRAY['n > low AND 100 / n < high', 'n < low AND n > 100 / low - 100']) AS condition;
+DROP TABLE divisors, floors;

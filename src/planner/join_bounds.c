@@ -17,6 +17,7 @@
 
 #include "batch/expr.h"
 #include "join/bounds.h"
+#include "planner/infallible.h"
 #include "planner/join_bounds.h"
 #include "planner/paths.h"
 
@@ -24,19 +25,17 @@ typedef struct Candidate
 {
 	OpExpr *clause; /* with the build side on its left */
 	BoundKind kind;
-	int position; /* in the order in which the conditions are checked */
-	bool fails_beyond_overflow;
 } Candidate;
 
 static bool
-is_sum_or_difference(const Node *node)
+can_only_overflow(const Node *node)
 {
 	const char *name;
 
 	if (!IsA(node, OpExpr) || ((const OpExpr *) node)->opno >= FirstGenbkiObjectId)
 		return false;
 	name = get_opname(((const OpExpr *) node)->opno);
-	return strcmp(name, "+") == 0 || strcmp(name, "-") == 0;
+	return strcmp(name, "+") == 0 || strcmp(name, "-") == 0 || strcmp(name, "*") == 0;
 }
 
 static bool
@@ -45,21 +44,21 @@ is_leaky(Oid function, void *context)
 	return !get_func_leakproof(function);
 }
 
-/* Whether the expression could raise any error but an overflow. */
+/* Whether the expression could raise any error but an overflow, outside the computed parts. */
 static bool
-fails_beyond_overflow(Node *node, void *context)
+fails_beyond_overflow(Node *node, List *computed)
 {
-	if (node == NULL || IsA(node, Var) || IsA(node, Const) || IsA(node, Param))
+	if (!may_fail(node) || list_member(computed, node))
 		return false;
 	if (IsA(node, OpExpr) || IsA(node, FuncExpr))
 	{
-		if (!is_sum_or_difference(node) && check_functions_in_node(node, is_leaky, NULL))
+		if (!can_only_overflow(node) && check_functions_in_node(node, is_leaky, NULL))
 			return true;
 	}
 	else if (!IsA(node, List) && !IsA(node, RelabelType) && !IsA(node, CoalesceExpr) &&
 			 !IsA(node, PlaceHolderVar))
 		return true;
-	return expression_tree_walker(node, fails_beyond_overflow, context);
+	return expression_tree_walker(node, fails_beyond_overflow, computed);
 }
 
 static bool
@@ -118,7 +117,8 @@ list_candidates(PlannerInfo *root, const JoinSpec *spec)
 	JoinRules rules = join_rules(spec->type);
 	List *conditions = order_conditions(root, spec->conditions);
 	List *candidates = NIL;
-	List *tests = NIL; /* the conditions so far that do not compare the two sides */
+	List *tests = NIL;	  /* the conditions so far that do not compare the two sides */
+	List *computed = NIL; /* the first condition's operands */
 	ListCell *cell;
 
 	foreach(cell, conditions)
@@ -134,24 +134,18 @@ list_candidates(PlannerInfo *root, const JoinSpec *spec)
 		if (kind == BOUND_NONE || (kind == BOUND_EXCLUSION && !stops_at_first_match(&rules)) ||
 			!can_keep(linitial(clause->args)) || !can_keep(lsecond(clause->args)))
 			continue;
+
+		/* Any earlier condition may be its guard, even the other bound. */
+		if (foreach_current_index(cell) == 0)
+			computed = clause->args;
+		else if (fails_beyond_overflow((Node *) clause->args, computed) ||
+				 computes_on_tested_column(clause, tests))
+			continue;
 		candidate = palloc(sizeof(Candidate));
-		*candidate = (Candidate){.clause = clause,
-								 .kind = kind,
-								 .position = foreach_current_index(cell),
-								 .fails_beyond_overflow =
-									 fails_beyond_overflow((Node *) clause->args, NULL) ||
-									 computes_on_tested_column(clause, tests)};
+		*candidate = (Candidate){.clause = clause, .kind = kind};
 		candidates = lappend(candidates, candidate);
 	}
 	return candidates;
-}
-
-/* Whether nothing that could guard it is checked before it, apart from the other bound. */
-static bool
-is_unguarded(const Candidate *bound, const Candidate *other)
-{
-	return !bound->fails_beyond_overflow || bound->position == 0 ||
-		   (bound->position == 1 && other->position == 0);
 }
 
 static bool
@@ -165,8 +159,6 @@ operands_share_columns(const Candidate *first, const Candidate *second, int argu
 static int
 rate_pair(const Candidate *first, const Candidate *second)
 {
-	if (!is_unguarded(first, second) || !is_unguarded(second, first))
-		return 0;
 	if (first == second)
 		return first->kind == BOUND_EXCLUSION ? 1 : 2;
 	if (first->kind != BOUND_CEILING || second->kind == BOUND_CEILING)
