@@ -65,4 +65,9 @@ SELECT salted_nodes(query), (SELECT count(*) > 0 FROM explained('VERBOSE', query
     'SELECT DISTINCT visitor, sum(seconds) OVER (PARTITION BY visitor) + 1 FROM visits',
     'SELECT DISTINCT seconds, count(*) OVER () FROM visits']) query;
 
+-- An output that fails on a rank which the condition excludes, under a window that core computes.
+SELECT same_rows('SELECT * FROM (SELECT sum(i::float8) OVER (PARTITION BY i % 2), rank() OVER (PARTITION BY i % 3 ORDER BY i) AS place,
+                                        100 / (rank() OVER (PARTITION BY i % 3 ORDER BY i) - 5)
+                                 FROM generate_series(1, 30) i) v WHERE place <= 3', 'SaltedWindow', '^serial$');
+
 DROP TABLE visits;

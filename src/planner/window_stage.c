@@ -196,6 +196,19 @@ take_functions(PlannerInfo *root, WindowStage *stage, List *conditions, bool cut
 	stage->core_paths = NIL;
 }
 
+static bool
+has_run_condition(const WindowStage *stage)
+{
+	ListCell *cell;
+
+	foreach(cell, stage->core_paths)
+	{
+		if (run_conditions(lfirst_node(WindowAggPath, cell)) != NIL)
+			return true;
+	}
+	return false;
+}
+
 List *
 window_stages(PlannerInfo *root, const WindowAggPath *top)
 {
@@ -219,15 +232,27 @@ window_stages(PlannerInfo *root, const WindowAggPath *top)
 		conditions = list_concat(conditions, run_conditions(path));
 		stage->stops_early = run_conditions(path) != NIL && path->winclause->partitionClause == NIL;
 	}
+	if (stage == NULL)
+		return NIL;
+	take_functions(root, stage, conditions, may_be_cut_short(root, top));
+
+	/*
+	 * Core's top window computes the outputs before it filters.  It relies on a lower window to
+	 * give NULLs for the rows that a run condition excludes.
+	 */
 	foreach(cell, stages)
-		take_functions(root, lfirst(cell), conditions,
-					   lfirst(cell) == stage && may_be_cut_short(root, top));
+	{
+		WindowStage *lower = lfirst(cell);
+
+		if (lower != stage && (stage->core_paths == NIL || !has_run_condition(lower)))
+			take_functions(root, lower, conditions, false);
+	}
 
 	/*
 	 * Core may have removed these conditions from the outer query, so they must be applied.  Only
 	 * the top stage can do that, since the windows of the others need every row.
 	 */
-	if (stage && stage->core_paths == NIL)
+	if (stage->core_paths == NIL)
 	{
 		stage->conditions = conditions;
 		stage->plan.limit = find_rank_limit(stage);
