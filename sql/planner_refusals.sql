@@ -61,4 +61,10 @@ SELECT same_rows('SELECT kind, count(*) FROM facts JOIN lookups USING (key) GROU
 SELECT same_rows('SELECT kind, count(*) FROM facts f JOIN lookups l ON f.key < l.key GROUP BY kind',
                  'SaltedAggregate', '^serial');
 DROP AGGREGATE unsafe_sum(int);
+
+-- A join would read ahead, and so lock more rows than the LIMIT lets through.
+CALL use_mode('serial');
+SELECT locking, salted_nodes(format('WITH c AS MATERIALIZED (SELECT key FROM facts %s) SELECT FROM c JOIN lookups USING (key) LIMIT 3',
+                                    locking))
+FROM unnest('{"", FOR UPDATE SKIP LOCKED}'::text[]) AS locking;
 DROP TABLE facts, lookups;

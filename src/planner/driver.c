@@ -24,6 +24,7 @@
 #include "planner/driver.h"
 #include "planner/exclusion.h"
 #include "planner/plan_format.h"
+#include "planner/query_search.h"
 #include "planner/registry.h"
 #include "settings.h"
 
@@ -315,6 +316,7 @@ plan_statement(Query *query, const char *source, int cursor_options, ParamListIn
 						   .context = CurrentMemoryContext,
 						   .refusal = refusal,
 						   .began_with_hash_joins = enable_hashjoin,
+						   .locks_rows = refusal == REFUSAL_NONE && any_block(query, has_row_marks),
 						   .form = &forms[0]};
 
 	current_statement = &statement;

@@ -120,6 +120,10 @@ refuse_join(PlannerInfo *root, const JoinSpec *spec)
 
 	if (join_rules(spec->type).name == NULL)
 		return REFUSAL_JOIN_TYPE;
+
+	/* Reading an input ahead would lock rows that a LIMIT then leaves out. */
+	if (current_statement->locks_rows)
+		return REFUSAL_ROW_LOCKS;
 	if (outer_rel->cheapest_total_path->param_info || inner_rel->cheapest_total_path->param_info ||
 		!bms_is_empty(spec->rel->lateral_relids))
 		return REFUSAL_LATERAL;

@@ -64,11 +64,17 @@ any_block(const Query *query, bool (*suits)(Query *block))
 	return visit_block(unconstify(Query *, query), &(BlockSearch){.suits = suits});
 }
 
+bool
+has_row_marks(Query *block)
+{
+	return block->rowMarks != NIL;
+}
+
 /* After a concurrent update, core checks a row again in whichever blocks it has merged. */
 static bool
 rechecks_rows(Query *block)
 {
-	return block->rowMarks != NIL ||
+	return has_row_marks(block) ||
 		   (block->commandType != CMD_SELECT && block->commandType != CMD_INSERT);
 }
 

@@ -18,6 +18,7 @@ extern Query *rewrite_blocks(const Query *query, bool (*suits)(Query *block),
 /* Whether the query or a block within it suits, outside recursive CTEs. */
 extern bool any_block(const Query *query, bool (*suits)(Query *block));
 
+extern bool has_row_marks(Query *block);
 extern bool reads_cte(Query *block);
 extern bool reads_ordered_source(const Query *query);
 

@@ -31,6 +31,7 @@ typedef struct Statement
 	Refusal refusal;			/* why the whole statement is left to core, if it is */
 	bool began_with_hash_joins; /* the value of enable_hashjoin */
 	bool as_written;			/* a client forbids planning it in another form */
+	bool locks_rows;			/* in any of its blocks */
 
 	Form *form;			  /* the one being planned, and in the end the one that is kept */
 	Refusal node_refusal; /* why the node whose callback is running is off, if it is */
