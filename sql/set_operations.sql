@@ -57,7 +57,12 @@ FROM unnest('{UNION, INTERSECT, INTERSECT ALL}'::text[]) AS operation;
 CALL use_mode('serial');
 SELECT salted_nodes(query), cardinality(sorted_rows(format('SELECT s::text FROM (%s) s', query)))
 FROM unnest(ARRAY['SELECT * FROM (SELECT id, code::int FROM codes UNION SELECT id, 1::int8 FROM valid) s WHERE id <> 2',
-                  'SELECT * FROM (SELECT id FROM codes UNION SELECT id FROM valid) s WHERE id + random() >= 0']) AS query;
+                  'SELECT * FROM (SELECT id FROM codes UNION SELECT id FROM valid) s WHERE id + random() >= 0',
+                  'WITH c AS (SELECT id, code::int FROM codes)
+                   SELECT * FROM (TABLE c UNION SELECT id, 1::int8 FROM valid) s WHERE id <> 2',
+                  'SELECT * FROM (SELECT id, code::int FROM codes UNION SELECT id, 1::int8 FROM valid) s, LATERAL (SELECT WHERE id <> 2) l',
+                  'SELECT * FROM ((TABLE valid EXCEPT SELECT 9, ''9'' ORDER BY 1) INTERSECT SELECT id + 0, code FROM codes) s
+                   WHERE 100 / id > 1']) AS query;
 RESET ALL;
 DROP TABLE codes, valid;
 

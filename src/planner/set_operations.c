@@ -327,8 +327,8 @@ can_rewrite(Query *block)
 static bool
 can_rewrite_under_conditions(Query *block)
 {
-	return can_rewrite(block) &&
-		   (set_pushdown(block) != PUSHDOWN_SOME || !may_fail((Node *) block));
+	return can_rewrite(block) && (set_pushdown(block) != PUSHDOWN_SOME ||
+								  !(may_fail((Node *) block) || any_block(block, reads_cte)));
 }
 
 /* The block keeps its CTEs, ORDER BY and LIMIT, and selects from the rewritten tree. */
@@ -361,10 +361,13 @@ rewrite_block(Query *block)
 Query *
 group_set_operations(const Query *query)
 {
-	/* Core tests a volatile condition on the leaves' rows, where we would test it on the groups. */
-	if (!any_block(query, can_rewrite) || any_block(query, has_volatile_set_condition))
+	if (!any_block(query, can_rewrite))
 		return NULL;
-	return rewrite_blocks(
-		query, any_block(query, has_set_condition) ? can_rewrite_under_conditions : can_rewrite,
-		rewrite_block);
+	if (!any_block(query, has_set_condition))
+		return rewrite_blocks(query, can_rewrite, rewrite_block);
+
+	/* Core tests a volatile condition on the leaves' rows, where we would test it on the groups. */
+	if (any_block(query, has_volatile_set_condition) || any_block(query, has_set_operation_as_leaf))
+		return NULL;
+	return rewrite_blocks(query, can_rewrite_under_conditions, rewrite_block);
 }

@@ -39,15 +39,13 @@ equal_values_are_identical(Oid type, int32 typmod, Oid collation)
 									  support, collation, ObjectIdGetDatum(entry->btree_opintype)));
 }
 
-/* A leaf with ORDER BY or WITH may be a set operation of its own, which is already rewritten. */
 static SetPushdown
 leaf_pushdown(const Query *leaf, List *result_types)
 {
 	if (leaf->limitCount || leaf->limitOffset)
 		return PUSHDOWN_NONE;
-	if (leaf->sortClause != NIL || leaf->cteList != NIL || leaf->groupingSets != NIL ||
-		leaf->hasDistinctOn || leaf->hasWindowFuncs || leaf->hasTargetSRFs ||
-		!tlist_same_datatypes(leaf->targetList, result_types, true))
+	if (leaf->groupingSets != NIL || leaf->hasDistinctOn || leaf->hasWindowFuncs ||
+		leaf->hasTargetSRFs || !tlist_same_datatypes(leaf->targetList, result_types, true))
 		return PUSHDOWN_SOME;
 	return PUSHDOWN_ALL;
 }
@@ -105,21 +103,40 @@ may_be_set_operation(Query *block)
 	return block->setOperations != NULL || reads_cte(block);
 }
 
+/* A lateral reference may lead to one, and any_block() does not look into a recursive CTE. */
 bool
 has_set_condition(Query *block)
 {
-	const FromExpr *from = block->jointree;
+	FromExpr *from = block->jointree;
 	bool has_conditions = block->havingQual || (from && from->quals);
 	ListCell *cell;
 
 	foreach(cell, from ? from->fromlist : NIL)
 		has_conditions |= IsA(lfirst(cell), JoinExpr);
-	return has_conditions && any_block(block, may_be_set_operation);
+	return block->hasRecursive || (has_conditions && (any_block(block, may_be_set_operation) ||
+													  contain_vars_of_level((Node *) from, 1)));
 }
 
 bool
 has_volatile_set_condition(Query *block)
 {
-	return has_set_condition(block) && (contain_volatile_functions((Node *) block->jointree) ||
-										contain_volatile_functions(block->havingQual));
+	return has_set_condition(block) &&
+		   contain_volatile_functions((Node *) list_make3(
+			   block->jointree, block->havingQual, block->hasRecursive ? block->cteList : NIL));
+}
+
+bool
+has_set_operation_as_leaf(Query *block)
+{
+	ListCell *cell;
+
+	foreach(cell, block->setOperations ? block->rtable : NIL)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_SUBQUERY && entry->subquery->setOperations &&
+			!entry->subquery->limitCount && !entry->subquery->limitOffset)
+			return true;
+	}
+	return false;
 }

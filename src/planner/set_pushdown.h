@@ -21,6 +21,9 @@ extern SetPushdown set_pushdown(const Query *block);
 extern bool has_set_condition(Query *block);
 extern bool has_volatile_set_condition(Query *block);
 
+/* Such a leaf keeps conditions out of the other leaves too, but only until it is rewritten. */
+extern bool has_set_operation_as_leaf(Query *block);
+
 /* False if equal values can differ, as 1.0 and 1.00 do. */
 extern bool equal_values_are_identical(Oid type, int32 typmod, Oid collation);
 

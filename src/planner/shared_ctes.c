@@ -33,7 +33,7 @@ gives_same_rows_twice(const Query *query)
 	{
 		const RangeTblEntry *entry = lfirst(cell);
 		bool is_table = entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_FOREIGN_TABLE &&
-						!entry->tablesample;
+						entry->relkind != RELKIND_SEQUENCE && !entry->tablesample;
 
 		if (!is_table && entry->rtekind != RTE_JOIN &&
 			!(entry->rtekind == RTE_SUBQUERY && gives_same_rows_twice(entry->subquery)))
@@ -46,10 +46,10 @@ static bool
 can_inline(const CommonTableExpr *cte)
 {
 	return cte->cterefcount > 1 && cte->ctematerialized == CTEMaterializeDefault &&
-		   !cte->cterecursive && gives_same_rows_twice((Query *) cte->ctequery) &&
-		   !contain_volatile_functions(cte->ctequery);
+		   !cte->cterecursive && gives_same_rows_twice((Query *) cte->ctequery);
 }
 
+/* A volatile function outside the CTE could change what a stable one inside it returns. */
 static bool
 has_cte_to_inline(Query *block)
 {
@@ -58,7 +58,7 @@ has_cte_to_inline(Query *block)
 	foreach(cell, block->cteList)
 	{
 		if (can_inline(lfirst(cell)))
-			return block->commandType == CMD_SELECT;
+			return block->commandType == CMD_SELECT && !contain_volatile_functions((Node *) block);
 	}
 	return false;
 }
