@@ -35,6 +35,7 @@
 
 /* Outer rows that one participant has read cannot be joined by another, so it takes few. */
 #define PARALLEL_READ_ROWS 64
+#define PARALLEL_READ_COST 100.0
 
 /* While it counts them, it takes this many more for each one that it joins. */
 #define PARALLEL_READ_AHEAD 8
@@ -143,17 +144,27 @@ should_change(AdaptiveJoin *self)
 	return hashing_pays(self);
 }
 
+static int
+rows_to_read(const AdaptiveJoin *self)
+{
+	const LoopMeter *meter = &self->meter;
+
+	if (self->plan.may_stop_early)
+		return 1;
+	if (!is_parallel(self))
+		return BATCH_ROWS;
+	return (int) Min(1 + PARALLEL_READ_COST * (double) meter->nrows / (meter->spent + 1),
+					 PARALLEL_READ_ROWS);
+}
+
 static Batch *
 feed_loop(void *owner, int max_rows)
 {
 	AdaptiveJoin *self = owner;
-	int read_rows = self->plan.may_stop_early ? 1 :
-					is_parallel(self)		  ? PARALLEL_READ_ROWS :
-												BATCH_ROWS;
 	Batch *row = NULL;
 
 	loop_meter_end_row(&self->meter);
-	if (!row_queue_fill(self->outer, read_rows))
+	if (self->outer->nrows == 0 && !row_queue_fill(self->outer, rows_to_read(self)))
 		return NULL;
 
 	self->wants_hash = self->phase == PHASE_LOOP && should_change(self);
