@@ -22,6 +22,7 @@
 #include "compat.h"
 #include "planner/adaptive_paths.h"
 #include "planner/adaptive_scan.h"
+#include "planner/costs.h"
 #include "planner/doubt.h"
 #include "planner/eligibility.h"
 #include "planner/join_paths.h"
@@ -310,6 +311,22 @@ hot_key_surcharge(const JoinSpec *spec, Side inner_side)
 }
 
 /*
+ * Core charges each participant for all the pages of a parallel scan.  The loop's meter counts only
+ * a participant's own pages, so the hash join must be priced likewise.
+ */
+static Cost
+cost_of_others_pages(const Candidate *candidate)
+{
+	const Path *inner = candidate->inner;
+	Cost own_share;
+
+	if (!candidate->inner_is_partial)
+		return 0;
+	own_share = candidate->pair->inner_rel->cheapest_total_path->total_cost / count_sharers(inner);
+	return Max(inner->total_cost - own_share, 0);
+}
+
+/*
  * Returns NULL if the outer rows cannot go on this side.  Otherwise it fills in the plan's costs.
  */
 static Path *
@@ -319,6 +336,7 @@ plan_hash_join(const Candidate *candidate, double outer_rows, AdaptivePlan *plan
 	Side side = plan->outer_side;
 	JoinSpec spec = describe_hash_join(candidate, side);
 	double rows_per_participant;
+	Cost fixed_cost;
 	Path *path;
 
 	if (refuse_join(candidate->root, &spec) != REFUSAL_NONE)
@@ -327,8 +345,10 @@ plan_hash_join(const Candidate *candidate, double outer_rows, AdaptivePlan *plan
 	path = create_hash_path(candidate, spec, side, outer_rows);
 
 	rows_per_participant = outer_rows * Min(outer->rows / outer->parent->rows, 1);
-	plan->hash_fixed_cost = create_hash_path(candidate, spec, side, 1)->total_cost;
-	plan->hash_row_cost = Max(path->total_cost - plan->hash_fixed_cost, 0) / rows_per_participant +
+	fixed_cost = create_hash_path(candidate, spec, side, 1)->total_cost;
+	plan->hash_fixed_cost =
+		Max(fixed_cost - cost_of_others_pages(candidate), fixed_cost / count_sharers(path));
+	plan->hash_row_cost = Max(path->total_cost - fixed_cost, 0) / rows_per_participant +
 						  hot_key_surcharge(&spec, other_side(side));
 	return path;
 }
