@@ -142,10 +142,7 @@ row_queue_take(RowQueue *queue, int max_rows)
 		queue->current_is_copy = true;
 	}
 
-	view->nrows = Min(queue->current->nrows - queue->position, max_rows);
-	for (int i = 0; i < view->ncolumns; i++)
-		view->columns[i] = (Column){.values = queue->current->columns[i].values + queue->position,
-									.nulls = queue->current->columns[i].nulls + queue->position};
+	batch_slice(view, queue->current, queue->position, max_rows);
 	queue->position += view->nrows;
 	queue->nrows -= view->nrows;
 	if (queue->position == queue->current->nrows)

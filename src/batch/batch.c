@@ -59,6 +59,20 @@ batch_create_view(int ncolumns)
 }
 
 Batch *
+batch_slice(Batch *view, const Batch *batch, int first_row, int max_rows)
+{
+	view->nrows = Min(batch->nrows - first_row, max_rows);
+	for (int c = 0; c < view->ncolumns; c++)
+	{
+		Column column = batch->columns[c];
+
+		view->columns[c] =
+			column.values ? (Column){column.values + first_row, column.nulls + first_row} : column;
+	}
+	return view;
+}
+
+Batch *
 batch_create(int ncolumns)
 {
 	Batch *batch = batch_create_view(ncolumns);

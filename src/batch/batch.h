@@ -55,6 +55,9 @@ extern void column_fill(Column column, int nrows, Datum value, bool isnull);
 
 /* A view has no arrays of its own: its user points the columns at other batches' arrays. */
 extern Batch *batch_create_view(int ncolumns);
+
+/* Points the view at some of a batch's rows, and returns it. */
+extern Batch *batch_slice(Batch *view, const Batch *batch, int first_row, int max_rows);
 extern Batch *batch_create(int ncolumns);
 extern int next_batch_size(int nrows, Size value_bytes);
 

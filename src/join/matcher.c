@@ -26,6 +26,7 @@ matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, Rang
 	matcher->search = search;
 	matcher->output = output;
 	matcher->meter = meter;
+	matcher->slice = batch_create_view(output->batch->ncolumns);
 	return matcher;
 }
 
@@ -34,7 +35,7 @@ matcher_stop(Matcher *matcher)
 {
 	matcher->active.count = matcher->unmatched.count = matcher->next_unmatched = 0;
 	matcher->decides_alone = false;
-	matcher->batch_size = 0;
+	matcher->batch_size = matcher->unsent_rows = 0;
 }
 
 static void
@@ -283,37 +284,53 @@ match_next_pairs(Matcher *matcher, int max_rows)
 	join_output_pairs(matcher->output, table, &matcher->pairs);
 }
 
+/* Returns false if nothing is left to try.  Otherwise the output may still be empty. */
+static bool
+fill_output(Matcher *matcher)
+{
+	JoinOutput *output = matcher->output;
+	int nunmatched;
+
+	CHECK_FOR_INTERRUPTS();
+	if (matcher->active.count == 0 && matcher->decides_alone)
+	{
+		matcher_emit_unmatched(matcher, PROBE, matcher->marks[PROBE]);
+		matcher->decides_alone = false;
+	}
+	nunmatched = matcher->unmatched.count - matcher->next_unmatched;
+	if (matcher->active.count == 0 && nunmatched == 0)
+		return false;
+
+	matcher->batch_size = next_batch_size(matcher->batch_size, output->values->used);
+	arena_reset(output->values);
+	if (matcher->active.count > 0)
+		match_next_pairs(matcher, matcher->batch_size);
+	else
+	{
+		nunmatched = Min(nunmatched, matcher->batch_size);
+		join_output_alone(output, matcher->unmatched_side,
+						  matcher->unmatched.rows + matcher->next_unmatched, nunmatched);
+		matcher->next_unmatched += nunmatched;
+	}
+	matcher->unsent_rows = output->batch->nrows;
+	return true;
+}
+
+/*
+ * A parent asks for more rows only as it gets them.  If that limited the pairs that are tried, a
+ * join that rejects most of them would try one at a time.
+ */
 Batch *
 matcher_next(Matcher *matcher, int max_rows)
 {
-	JoinOutput *output = matcher->output;
+	const Batch *batch = matcher->output->batch;
 
-	do
+	while (matcher->unsent_rows == 0)
 	{
-		int limit;
-
-		CHECK_FOR_INTERRUPTS();
-		if (matcher->active.count == 0 && matcher->decides_alone)
-		{
-			matcher_emit_unmatched(matcher, PROBE, matcher->marks[PROBE]);
-			matcher->decides_alone = false;
-		}
-		if (matcher->active.count == 0 && matcher->next_unmatched == matcher->unmatched.count)
+		if (!fill_output(matcher))
 			return NULL;
-
-		matcher->batch_size = next_batch_size(matcher->batch_size, output->values->used);
-		arena_reset(output->values);
-		limit = Min(max_rows, matcher->batch_size);
-
-		if (matcher->active.count > 0)
-			match_next_pairs(matcher, limit);
-		else
-		{
-			limit = Min(limit, matcher->unmatched.count - matcher->next_unmatched);
-			join_output_alone(output, matcher->unmatched_side,
-							  matcher->unmatched.rows + matcher->next_unmatched, limit);
-			matcher->next_unmatched += limit;
-		}
-	} while (output->batch->nrows == 0);
-	return output->batch;
+	}
+	batch_slice(matcher->slice, batch, batch->nrows - matcher->unsent_rows, max_rows);
+	matcher->unsent_rows -= matcher->slice->nrows;
+	return matcher->slice;
 }

@@ -17,6 +17,8 @@ typedef struct Matcher
 	JoinOutput *output;
 	Meter *meter;
 	int batch_size;
+	int unsent_rows; /* the last of the output's batch */
+	Batch *slice;
 
 	Marks marks[NSIDES]; /* of the current probe rows, and of the table's rows */
 	bool decides_alone;	 /* the probe rows meet no other table, so it emits the unmatched */

@@ -250,10 +250,7 @@ next_batch(SaltedNode *node, int max_rows)
 			return NULL;
 	}
 
-	slice->nrows = Min(state->unsent->nrows - state->rows_sent, max_rows);
-	for (int i = 0; i < slice->ncolumns; i++)
-		slice->columns[i] = (Column){.values = state->unsent->columns[i].values + state->rows_sent,
-									 .nulls = state->unsent->columns[i].nulls + state->rows_sent};
+	batch_slice(slice, state->unsent, state->rows_sent, max_rows);
 	state->rows_sent += slice->nrows;
 	return slice;
 }
