@@ -22,6 +22,13 @@ SELECT same_rows('SELECT a.i, b.i FROM sudden a FULL JOIN sudden b ON repeat(a.i
 SELECT same_rows('SELECT k, count(*) FROM sudden WHERE repeat(i::text, n) = body GROUP BY k',
                  'SaltedAggregate', 'serial$|1 worker');
 
+-- A join that has rejected many pairs does not then compute a full batch of large values.
+SELECT (node ->> 'Peak Memory Usage')::int < 16384 AS bounded, node -> 'Actual Loops' AS loops
+FROM analyzed_node($$SELECT max(length(large)) FROM (VALUES (1), (2)) v (n) LEFT JOIN
+                     (SELECT coalesce(repeat('x', 100000 + a.k + b.k), '') AS large
+                      FROM sudden a JOIN sudden b ON a.i = b.i AND a.i + b.i BETWEEN 3000 AND 5000) j ON n > 0$$,
+                   'SaltedJoin', 'serial') node;
+
 -- Partitions share their expressions only if their columns lie alike.
 CREATE TABLE parted (k int, a int, b int) PARTITION BY LIST (k);
 CREATE TABLE parted_0 PARTITION OF parted FOR VALUES IN (0);

@@ -33,7 +33,10 @@ join_output_create(PlanState *node, const JoinPlan *plan, JoinInput *const *inpu
 	output->output_columns = bms_add_members(
 		referenced_columns((Node *) list_make2(plan->filters, plan->computed)), parent_columns);
 	for (int computed = count_input_columns(output); computed < scan_type->natts; computed++)
+	{
 		output->output_columns = bms_del_member(output->output_columns, computed);
+		output->computes_references |= !TupleDescAttr(scan_type, computed)->attbyval;
+	}
 
 	output->batch = batch_create_view(scan_type->natts);
 	output->own = batch_create_view(scan_type->natts);

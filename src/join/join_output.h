@@ -25,6 +25,7 @@ typedef struct JoinOutput
 	List *conditions; /* BatchExpr */
 	List *filters;
 	List *computed;
+	bool computes_references; /* whose size is not known beforehand */
 	Bitmapset *condition_columns;
 	Bitmapset *output_columns; /* the inputs' columns that the filters and all after them read */
 } JoinOutput;

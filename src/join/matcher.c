@@ -284,6 +284,20 @@ match_next_pairs(Matcher *matcher, int max_rows)
 	join_output_pairs(matcher->output, table, &matcher->pairs);
 }
 
+/* Every pair of the next batch may pass, and the rejected ones told nothing of their values. */
+static void
+adjust_batch_size(Matcher *matcher)
+{
+	const JoinOutput *output = matcher->output;
+	int passed = output->batch->nrows;
+
+	if (!output->computes_references || matcher->batch_size == 0)
+		matcher->batch_size = next_batch_size(matcher->batch_size, 0);
+	else if (passed > 0)
+		matcher->batch_size = next_batch_size(matcher->batch_size,
+											  output->values->used / passed * matcher->batch_size);
+}
+
 /* Returns false if nothing is left to try.  Otherwise the output may still be empty. */
 static bool
 fill_output(Matcher *matcher)
@@ -301,7 +315,7 @@ fill_output(Matcher *matcher)
 	if (matcher->active.count == 0 && nunmatched == 0)
 		return false;
 
-	matcher->batch_size = next_batch_size(matcher->batch_size, output->values->used);
+	adjust_batch_size(matcher);
 	arena_reset(output->values);
 	if (matcher->active.count > 0)
 		match_next_pairs(matcher, matcher->batch_size);
