@@ -196,5 +196,12 @@ FROM unnest(ARRAY[
     'SELECT sum(id) FROM t WHERE k = (SELECT /*+ COALESCE(1) */ max(k) FROM t)']) AS query;
 SHOW max_parallel_workers_per_gather;
 
+-- A function that saves the setting while the hint is in force does not bring the hint's value back.
+SET max_parallel_workers_per_gather = 3;
+CREATE FUNCTION failing() RETURNS int STABLE LANGUAGE sql SET max_parallel_workers_per_gather = 1 RETURN 1 / (SELECT 0);
+\set VERBOSITY terse
+SELECT /*+ COALESCE(1) */ count(*) FROM t WHERE k = failing();
+SHOW max_parallel_workers_per_gather;
+
 SET client_min_messages = warning;
 DROP SCHEMA hint_partitioning CASCADE;

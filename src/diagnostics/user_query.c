@@ -24,7 +24,7 @@
 
 #include "compat.h"
 #include "diagnostics/user_query.h"
-#include "settings.h"
+#include "planner/control.h"
 
 /* An error's position counts in the given text, not in the statement that passed it. */
 static void
@@ -212,18 +212,18 @@ reading_query(const UserQuery *statement, const char *verb)
 PlannedStmt *
 plan_user_query(const UserQuery *statement, Query *query)
 {
-	double control_rate = skewsalt_control_rate;
+	bool was_suspended = control_suspended;
 	PlannedStmt *plan;
 
-	/* Setting it in the usual way would discard the connection's cached plans. */
-	skewsalt_control_rate = 0;
+	/* Setting skewsalt.control_rate would discard the connection's cached plans. */
+	control_suspended = true;
 	PG_TRY();
 	{
 		plan = pg_plan_query(query, statement->text, CURSOR_OPT_PARALLEL_OK, statement->params);
 	}
 	PG_FINALLY();
 	{
-		skewsalt_control_rate = control_rate;
+		control_suspended = was_suspended;
 	}
 	PG_END_TRY();
 	plan->queryId = 0;

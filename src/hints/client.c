@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "optimizer/cost.h"
+#include "utils/guc.h"
 
 #include "hints/binding.h"
 #include "hints/client.h"
@@ -16,6 +17,27 @@
 #include "hints/join_hints.h"
 #include "hints/repartition_hints.h"
 #include "hints/salted_hints.h"
+
+/*
+ * Hints write these variables directly.  A function that runs during planning could save such a
+ * value, and core would bring it back later.  So the true values are saved beneath it.
+ */
+static int
+save_planner_settings(void)
+{
+	static const char *const names[] = {"max_parallel_workers_per_gather",
+										"enable_parallel_append",
+										"enable_hashjoin",
+										"enable_mergejoin",
+										"enable_nestloop",
+										"enable_sort"};
+	int nest_level = NewGUCNestLevel();
+
+	for (size_t i = 0; i < lengthof(names); i++)
+		set_config_option(names[i], GetConfigOption(names[i], false, false), PGC_USERSET,
+						  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	return nest_level;
+}
 
 static void *
 begin_hints(Statement *statement, Query *query)
@@ -33,6 +55,7 @@ begin_hints(Statement *statement, Query *query)
 	statement->as_written = true;
 	hints->session_max_workers = max_parallel_workers_per_gather;
 	hints->session_parallel_append = enable_parallel_append;
+	hints->settings_level = save_planner_settings();
 	hints->outer = current_hints;
 	current_hints = hints;
 	return hints;
@@ -66,7 +89,7 @@ finish_hints(const Form *kept)
 static void
 end_hints(void)
 {
-	use_worker_limit_of(NULL);
+	AtEOXact_GUC(true, current_hints->settings_level);
 	current_hints = current_hints->outer;
 }
 

@@ -34,6 +34,7 @@ typedef struct StatementHints
 
 	/* The state of planning. */
 	struct StatementHints *outer; /* of a statement whose planning is waiting for this one's */
+	int settings_level;
 	int session_max_workers;
 	bool session_parallel_append;
 	struct JoinSearch *join_search;

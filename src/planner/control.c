@@ -18,6 +18,8 @@
 #include "planner/control.h"
 #include "settings.h"
 
+bool control_suspended = false;
+
 #define DRAWN_MARK 0x5a17ed01
 #define CONTROL_MARK 0x5a17ed02
 
@@ -47,10 +49,15 @@ has_mark(const PlannedStmt *plan, uint32 mark)
 }
 
 bool
+control_is_on(void)
+{
+	return skewsalt_control_rate > 0 && !control_suspended;
+}
+
+bool
 draw_control(void)
 {
-	return skewsalt_control_rate > 0 &&
-		   pg_prng_double(&pg_global_prng_state) < skewsalt_control_rate;
+	return control_is_on() && pg_prng_double(&pg_global_prng_state) < skewsalt_control_rate;
 }
 
 void

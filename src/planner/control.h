@@ -7,6 +7,11 @@
 
 #include "nodes/plannodes.h"
 
+/* Set while a diagnostic function plans, since it must see the salted plan. */
+extern bool control_suspended;
+
+extern bool control_is_on(void);
+
 /* Whether the statement about to be planned is a control, should its plan have a salted node. */
 extern bool draw_control(void);
 

@@ -342,7 +342,7 @@ drive_planner(Query *query, const char *source, int cursor_options, ParamListInf
 	Query *control = refusal == REFUSAL_NONE && draw_control() ? copyObject(query) : NULL;
 	PlannedStmt *plan = plan_statement(query, source, cursor_options, params, refusal);
 
-	if (skewsalt_control_rate > 0 && has_salted_node(plan))
+	if (control_is_on() && has_salted_node(plan))
 	{
 		if (control)
 			plan = plan_statement(control, source, cursor_options, params, REFUSAL_DISABLED);
