@@ -73,6 +73,17 @@ SELECT skewsalt.hot_keys('visits', '........pg.dropped.5........');
 SELECT skewsalt.hot_keys('visits', 'place');
 
 SET client_min_messages = warning;
+-- The statistics that covered a dropped child no longer count.
+CREATE TABLE heir (k int);
+CREATE TABLE former () INHERITS (heir);
+INSERT INTO heir SELECT i % 2 * i FROM generate_series(1, 100) i;
+INSERT INTO former SELECT 7 FROM generate_series(1, 1000);
+ANALYZE heir;
+DROP TABLE former;
+ANALYZE heir;
+SELECT * FROM skewsalt.hot_keys('heir');
+DROP TABLE heir;
+
 DROP SCHEMA "Odd; Schema" CASCADE;
 DROP TABLE visits, parted, parent, child;
 DROP DOMAIN label;

@@ -11,6 +11,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_statistic_ext.h"
 #include "miscadmin.h"
@@ -333,8 +334,8 @@ estimate_column_skew(Oid relid, AttrNumber attnum)
 					.sources = column_as_sources(relid, attnum)};
 	HeapTuple statistics = NULL;
 
-	/* Statistics that cover the children exist only for a table that has some. */
-	for (int inherited = 1; inherited >= 0 && statistics == NULL; inherited--)
+	/* Statistics that cover the children stay behind when the last child is dropped. */
+	for (int inherited = has_subclass(relid); inherited >= 0 && statistics == NULL; inherited--)
 		statistics = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(relid), Int16GetDatum(attnum),
 									 BoolGetDatum(inherited));
 	if (statistics == NULL)
