@@ -62,6 +62,23 @@ ALTER TABLE users ENABLE ROW LEVEL SECURITY;
 :ask
 
 DROP VIEW hot, cold, tells;
+
+-- A lookup tries no filter that could fail on the hot row, and compares no record that lacks an equality.
+CREATE TYPE note AS (body json);
+CREATE TABLE profiles AS
+SELECT id, jsonb_build_object('at', '2020-01-01 00:00:00' || CASE id WHEN 1 THEN '+02' ELSE '' END) AS data, ROW('1')::note
+FROM users;
+ALTER TABLE profiles ADD PRIMARY KEY (id);
+CREATE TABLE notes AS SELECT ROW('1')::note;
+ANALYZE profiles, notes;
+SELECT sorted_rows('SELECT count(*)::text FROM orders JOIN profiles p ON p.id = buyer ' || rest)
+FROM unnest(ARRAY[$$WHERE p.id + 0 <> 1 AND data -> 'at' @? '$ ? (@.datetime() < "2021-01-01".datetime())'$$,
+                  $$WHERE p.id + 0 < 0 AND data ->> 'at' LIKE '\'$$,
+                  $$WHERE p.id < 0 AND (p.id = current_setting('no.such')::int) IS NULL$$,
+                  $$JOIN notes n ON n.row *= p.row$$]) AS rest;
+DROP TABLE profiles, notes;
+DROP TYPE note;
+
 DROP TABLE users, orders, states;
 DROP FUNCTION seen_as, estimate;
 DROP ROLE regress_lookups;

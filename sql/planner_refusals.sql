@@ -67,4 +67,6 @@ CALL use_mode('serial');
 SELECT locking, salted_nodes(format('WITH c AS MATERIALIZED (SELECT key FROM facts %s) SELECT FROM c JOIN lookups USING (key) LIMIT 3',
                                     locking))
 FROM unnest('{"", FOR UPDATE SKIP LOCKED}'::text[]) AS locking;
+SELECT salted_nodes('WITH RECURSIVE r AS (SELECT key FROM (SELECT key FROM facts FOR UPDATE) f JOIN lookups USING (key)
+                                          UNION ALL SELECT key FROM r WHERE key < 0) TABLE r LIMIT 3');
 DROP TABLE facts, lookups;

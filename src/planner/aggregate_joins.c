@@ -22,10 +22,10 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "batch/infallible.h"
 #include "compat.h"
 #include "planner/aggregate_joins.h"
 #include "planner/decorrelation.h"
-#include "planner/infallible.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 

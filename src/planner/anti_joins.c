@@ -19,8 +19,8 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 
+#include "batch/infallible.h"
 #include "planner/anti_joins.h"
-#include "planner/infallible.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 #include "subquery/key_hash.h"

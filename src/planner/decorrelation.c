@@ -22,8 +22,8 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "batch/infallible.h"
 #include "planner/decorrelation.h"
-#include "planner/infallible.h"
 #include "planner/query_builder.h"
 #include "subquery/key_hash.h"
 

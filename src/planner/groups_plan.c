@@ -20,10 +20,10 @@
 #include "optimizer/subselect.h"
 #include "optimizer/tlist.h"
 
+#include "batch/infallible.h"
 #include "compat.h"
 #include "planner/decorrelation.h"
 #include "planner/groups_plan.h"
-#include "planner/infallible.h"
 #include "planner/query_search.h"
 #include "settings.h"
 #include "stats/hot_keys.h"

@@ -16,8 +16,8 @@
 #include "utils/lsyscache.h"
 
 #include "batch/expr.h"
+#include "batch/infallible.h"
 #include "join/bounds.h"
-#include "planner/infallible.h"
 #include "planner/join_bounds.h"
 #include "planner/paths.h"
 

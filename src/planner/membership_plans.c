@@ -18,8 +18,8 @@
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
+#include "batch/infallible.h"
 #include "planner/eligibility.h"
-#include "planner/infallible.h"
 #include "planner/membership_plans.h"
 #include "planner/plan_walk.h"
 #include "planner/query_builder.h"

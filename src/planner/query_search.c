@@ -14,6 +14,7 @@ typedef struct BlockSearch
 {
 	bool (*suits)(Query *block);
 	void (*rewrite)(Query *block); /* NULL to stop at the first block that suits */
+	bool enters_recursion;
 } BlockSearch;
 
 static bool visit_block(Query *block, BlockSearch *search);
@@ -21,7 +22,8 @@ static bool visit_block(Query *block, BlockSearch *search);
 static bool
 visit_node(Node *node, void *search)
 {
-	if (node == NULL || (IsA(node, CommonTableExpr) && ((CommonTableExpr *) node)->cterecursive))
+	if (node == NULL || (IsA(node, CommonTableExpr) && ((CommonTableExpr *) node)->cterecursive &&
+						 !((BlockSearch *) search)->enters_recursion))
 		return false;
 	return IsA(node, Query) ? visit_block((Query *) node, search) :
 							  expression_tree_walker(node, visit_node, search);
@@ -61,7 +63,8 @@ visit_block(Query *block, BlockSearch *search)
 bool
 any_block(const Query *query, bool (*suits)(Query *block))
 {
-	return visit_block(unconstify(Query *, query), &(BlockSearch){.suits = suits});
+	return visit_block(unconstify(Query *, query),
+					   &(BlockSearch){.suits = suits, .enters_recursion = true});
 }
 
 bool
@@ -83,7 +86,8 @@ rewrite_blocks(const Query *query, bool (*suits)(Query *block), void (*rewrite)(
 {
 	Query *copy;
 
-	if (!any_block(query, suits) || any_block(query, rechecks_rows))
+	if (!visit_block(unconstify(Query *, query), &(BlockSearch){.suits = suits}) ||
+		any_block(query, rechecks_rows))
 		return NULL;
 	copy = copyObjectImpl(query);
 	visit_block(copy, &(BlockSearch){.suits = suits, .rewrite = rewrite});

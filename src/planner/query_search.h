@@ -15,7 +15,7 @@
 extern Query *rewrite_blocks(const Query *query, bool (*suits)(Query *block),
 							 void (*rewrite)(Query *block));
 
-/* Whether the query or a block within it suits, outside recursive CTEs. */
+/* Whether the query or a block within it suits. */
 extern bool any_block(const Query *query, bool (*suits)(Query *block));
 
 extern bool has_row_marks(Query *block);

@@ -34,7 +34,7 @@
 #include "utils/typcache.h"
 
 #include "batch/hashable.h"
-#include "planner/infallible.h"
+#include "batch/infallible.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 #include "planner/set_operations.h"

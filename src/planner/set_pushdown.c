@@ -2,9 +2,9 @@
  * set_pushdown.c
  *	  Tells how far core would push an outer block's conditions into a set operation.
  *
- * Core pushes a condition into all the leaves or into none, whereas below a UNION ALL it decides
- *for each leaf.  That shows when the condition fails on a row that the result lacks, or a leaf
- *fails on a row that the condition removes.  See subquery_is_pushdown_safe(), which is private.
+ * Core pushes a condition into all the leaves or into none, but below a UNION ALL it decides for
+ * each leaf.  That shows when the condition fails on a row that the result lacks, or a leaf fails
+ * on a row that the condition removes.  See subquery_is_pushdown_safe(), which is private.
  */
 #include "postgres.h"
 
@@ -103,7 +103,7 @@ may_be_set_operation(Query *block)
 	return block->setOperations != NULL || reads_cte(block);
 }
 
-/* A lateral reference may lead to one, and any_block() does not look into a recursive CTE. */
+/* A lateral reference may lead to one in another block. */
 bool
 has_set_condition(Query *block)
 {
@@ -113,16 +113,15 @@ has_set_condition(Query *block)
 
 	foreach(cell, from ? from->fromlist : NIL)
 		has_conditions |= IsA(lfirst(cell), JoinExpr);
-	return block->hasRecursive || (has_conditions && (any_block(block, may_be_set_operation) ||
-													  contain_vars_of_level((Node *) from, 1)));
+	return has_conditions &&
+		   (any_block(block, may_be_set_operation) || contain_vars_of_level((Node *) from, 1));
 }
 
 bool
 has_volatile_set_condition(Query *block)
 {
 	return has_set_condition(block) &&
-		   contain_volatile_functions((Node *) list_make3(
-			   block->jointree, block->havingQual, block->hasRecursive ? block->cteList : NIL));
+		   contain_volatile_functions((Node *) list_make2(block->jointree, block->havingQual));
 }
 
 bool

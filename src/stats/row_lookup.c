@@ -5,8 +5,8 @@
  * This comes before the executor's checks, and its outcome shows in EXPLAIN's estimates.  So it
  * reads only what the current user could select, and no table under row-level security.
  *
- * It must raise no error that the query would not.  So it tries only the kinds of test that core's
- * estimators apply to values from the statistics, and functions that cannot fail.
+ * It must raise no error that the query would not.  So it tries only operators and functions that
+ * cannot fail.
  */
 #include "postgres.h"
 
@@ -15,7 +15,6 @@
 #include "access/stratnum.h"
 #include "access/sysattr.h"
 #include "access/table.h"
-#include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
@@ -33,6 +32,7 @@
 #include "utils/typcache.h"
 
 #include "batch/expr.h"
+#include "batch/infallible.h"
 #include "compat.h"
 #include "stats/row_lookup.h"
 #include "stats/visibility.h"
@@ -75,22 +75,20 @@ cannot_fail(Oid function)
 		   get_func_leakproof(function);
 }
 
-static bool is_safe(Node *node);
+static bool is_safe(Node *node, bool is_estimated);
 
-/* Core has evaluated the right operand of such a test already, in order to estimate it. */
+/* Where core estimates such a test, it has evaluated the right operand already. */
 static bool
-is_safe_operation(Oid opno, List *operands)
+is_safe_operation(Oid opno, List *operands, bool is_estimated)
 {
-	Oid function = get_opcode(opno);
-
 	if (list_length(operands) == 2 && !contain_var_clause(lsecond(operands)) &&
-		OidIsValid(get_oprrest(opno)) && (opno < FirstGenbkiObjectId || cannot_fail(function)))
-		return is_safe(linitial(operands));
-	return cannot_fail(function) && is_safe((Node *) operands);
+		OidIsValid(get_oprrest(opno)) && is_total_operator(opno, operands))
+		return is_safe(is_estimated ? linitial(operands) : (Node *) operands, false);
+	return cannot_fail(get_opcode(opno)) && is_safe((Node *) operands, false);
 }
 
 static bool
-is_safe(Node *node)
+is_safe(Node *node, bool is_estimated)
 {
 	ListCell *cell;
 
@@ -102,25 +100,26 @@ is_safe(Node *node)
 		case T_Var:
 			return ((Var *) node)->varattno > 0;
 		case T_RelabelType:
-			return is_safe((Node *) ((RelabelType *) node)->arg);
+			return is_safe((Node *) ((RelabelType *) node)->arg, false);
 		case T_NullTest:
-			return is_safe((Node *) ((NullTest *) node)->arg);
+			return is_safe((Node *) ((NullTest *) node)->arg, false);
 		case T_BooleanTest:
-			return is_safe((Node *) ((BooleanTest *) node)->arg);
+			return is_safe((Node *) ((BooleanTest *) node)->arg, is_estimated);
 		case T_BoolExpr:
-			return is_safe((Node *) ((BoolExpr *) node)->args);
+			return is_safe((Node *) ((BoolExpr *) node)->args, is_estimated);
 		case T_FuncExpr:
 			return cannot_fail(((FuncExpr *) node)->funcid) &&
-				   is_safe((Node *) ((FuncExpr *) node)->args);
+				   is_safe((Node *) ((FuncExpr *) node)->args, false);
 		case T_OpExpr:
-			return is_safe_operation(((OpExpr *) node)->opno, ((OpExpr *) node)->args);
+			return is_safe_operation(((OpExpr *) node)->opno, ((OpExpr *) node)->args,
+									 is_estimated);
 		case T_ScalarArrayOpExpr:
 			return is_safe_operation(((ScalarArrayOpExpr *) node)->opno,
-									 ((ScalarArrayOpExpr *) node)->args);
+									 ((ScalarArrayOpExpr *) node)->args, is_estimated);
 		case T_List:
 			foreach(cell, (List *) node)
 			{
-				if (!is_safe(lfirst(cell)))
+				if (!is_safe(lfirst(cell), is_estimated))
 					return false;
 			}
 			return true;
@@ -151,7 +150,7 @@ prepare_row_filters(PlannerInfo *root, RelOptInfo *rel)
 	{
 		Node *test = (Node *) lfirst_node(RestrictInfo, cell)->clause;
 
-		if (!is_safe(test))
+		if (!is_safe(test, true))
 			test = NULL;
 		else if (!is_plain_comparison(test))
 			test = estimate_expression_value(root, test);
@@ -336,15 +335,17 @@ read_rows(PlannerInfo *root, List *classes, const RelOptInfo *rel, const IndexOp
 bool
 look_up_rows(PlannerInfo *root, List *classes, const JoinColumn *column, Datum value, List **rows)
 {
-	const TypeCacheEntry *type =
-		lookup_type_cache(getBaseType(column->var->vartype), TYPECACHE_BTREE_OPFAMILY);
+	const TypeCacheEntry *type = lookup_type_cache(getBaseType(column->var->vartype),
+												   TYPECACHE_BTREE_OPFAMILY | TYPECACHE_EQ_OPR);
 	IndexOptInfo *index = find_leading_index(column, type->btree_opf);
 	Oid value_type = column->class->type == INT8OID ? INT8OID : type->btree_opintype;
 	Oid equality = get_opfamily_member(type->btree_opf, type->btree_opintype, value_type,
 									   BTEqualStrategyNumber);
 	ScanKeyData key;
 
-	if (!OidIsValid(equality) || (index == NULL && column->rel->pages > MAX_SCANNED_PAGES))
+	/* A record or an array has no equality if its parts have none, whatever its family offers. */
+	if (!OidIsValid(equality) || !OidIsValid(type->eq_opr) ||
+		(index == NULL && column->rel->pages > MAX_SCANNED_PAGES))
 		return false;
 
 	ScanKeyEntryInitialize(&key, 0, column->var->varattno, BTEqualStrategyNumber, value_type,
@@ -377,7 +378,7 @@ find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index)
 
 		foreach(index_cell, rel->indexlist)
 		{
-			if (!pins_row(filter, lfirst(index_cell)) || !is_safe((Node *) filter->clause))
+			if (!pins_row(filter, lfirst(index_cell)) || !is_safe((Node *) filter->clause, true))
 				continue;
 			if (index)
 				*index = lfirst(index_cell);

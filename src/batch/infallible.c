@@ -10,6 +10,7 @@
 #include "access/table.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
+#include "fmgr.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/parsenodes.h"
 #include "optimizer/optimizer.h"
@@ -19,8 +20,8 @@
 #include "utils/rel.h"
 
 #include "batch/batch.h"
+#include "batch/infallible.h"
 #include "compat.h"
-#include "planner/infallible.h"
 
 /* Numerics do overflow, but only past 131,072 digits, and texts only past 1 GB. */
 static const Oid total_functions[] = {
@@ -124,6 +125,19 @@ is_safe_divisor(const Node *divisor)
 		   (int64) sign_extend(constant->constvalue, constant->constlen) > 0;
 }
 
+/* Such a LIKE pattern fails only for the texts that match up to there. */
+static bool
+ends_in_backslash(const Node *pattern)
+{
+	const Const *constant = (const Const *) pattern;
+	const text *value;
+
+	if (!IsA(pattern, Const) || constant->constisnull)
+		return false;
+	value = DatumGetTextPP(constant->constvalue);
+	return VARSIZE_ANY_EXHDR(value) > 0 && VARDATA_ANY(value)[VARSIZE_ANY_EXHDR(value) - 1] == '\\';
+}
+
 static bool
 is_total_function(Oid function, List *args)
 {
@@ -135,7 +149,11 @@ is_total_function(Oid function, List *args)
 	for (size_t i = 0; i < lengthof(total_if_constant); i++)
 	{
 		if (function == total_if_constant[i].function)
-			return !reads_rows(list_nth(args, total_if_constant[i].position), NULL);
+		{
+			Node *argument = list_nth(args, total_if_constant[i].position);
+
+			return !reads_rows(argument, NULL) && !ends_in_backslash(argument);
+		}
 	}
 	for (size_t i = 0; i < lengthof(integer_divisions); i++)
 	{
@@ -146,10 +164,9 @@ is_total_function(Oid function, List *args)
 }
 
 /* Some comparisons are not marked LEAKPROOF, such as those of numerics, or a date and a time. */
-static bool
+bool
 is_total_operator(Oid opno, List *args)
 {
-
 	if (is_total_function(get_opcode(opno), args))
 		return true;
 	return opno < FirstGenbkiObjectId && !is_container(exprType(linitial(args))) &&
