@@ -101,3 +101,23 @@ arena_copy(Arena *arena, Datum value, ColumnType type)
 	copy_bytes(copy, bytes, size);
 	return PointerGetDatum(copy);
 }
+
+/* A very large value is not copied: the two arenas exchange their spares. */
+Datum
+arena_take(Arena *arena, Arena *other, Datum value, ColumnType type)
+{
+	char *own_spare = arena->spare;
+	Size own_size = arena->spare_size;
+
+	if (type.by_value || DatumGetPointer(value) != other->spare || arena->spare_taken ||
+		GetMemoryChunkContext(arena) != GetMemoryChunkContext(other))
+		return arena_copy(arena, value, type);
+
+	arena->spare = other->spare;
+	arena->spare_size = other->spare_size;
+	arena->spare_taken = true;
+	arena->used += value_size(value, type.length);
+	other->spare = own_spare;
+	other->spare_size = own_size;
+	return value;
+}

@@ -33,6 +33,9 @@ extern void *arena_alloc(Arena *arena, Size size, Size alignment);
 /* Copies any non-null Datum in the form that a batch requires. */
 extern Datum arena_copy(Arena *arena, Datum value, ColumnType type);
 
+/* The same for a value that the other arena may hold.  It stays readable, wherever it now lies. */
+extern Datum arena_take(Arena *arena, Arena *other, Datum value, ColumnType type);
+
 /* Whether it holds far more than one batch's values should take. */
 static inline bool
 arena_is_full(const Arena *arena)

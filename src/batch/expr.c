@@ -452,8 +452,9 @@ eval_step(Pass *pass, Step *step, const Scope *scope, Operand *result)
 
 /* Moves an output's values out of the scratch arena, and to where its owner keeps them. */
 static void
-keep_output(const Output *output, Operand from, const Selection *rows, Arena *values)
+keep_output(const Output *output, Operand from, const Selection *rows, Evaluator *evaluator)
 {
+	Arena *values = evaluator->values;
 	ColumnType type = output->step->type;
 	bool may_be_packed = output->step->may_be_packed;
 	Column to = output->copy;
@@ -482,7 +483,7 @@ keep_output(const Output *output, Operand from, const Selection *rows, Arena *va
 		else if (unlikely(arena_overflows(values)))
 			to.nulls[row] = true;
 		else
-			to.values[row] = arena_copy(values, value, type);
+			to.values[row] = arena_take(values, evaluator->scratch, value, type);
 	}
 }
 
@@ -503,7 +504,7 @@ eval_chunk(BatchExpr *expr, const Batch *batch, const Selection *rows, uint64 ca
 		if (!eval_step(&pass, output->step, &scope, &result))
 			return false;
 		if (output->copy.values)
-			keep_output(output, result, rows, expr->evaluator->values);
+			keep_output(output, result, rows, expr->evaluator);
 	}
 	return true;
 }
