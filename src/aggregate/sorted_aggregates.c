@@ -264,7 +264,18 @@ static bool
 values_outnumber_columns(List *aggregates)
 {
 	List *values = NIL;
+	Bitmapset *columns = NULL;
+	int limit;
 	ListCell *cell;
+
+	foreach(cell, aggregates)
+	{
+		const Aggref *aggregate = lfirst(cell);
+
+		columns = bms_join(columns, referenced_columns((Node *) list_make2(aggregate->args,
+																		   aggregate->aggfilter)));
+	}
+	limit = Min(2 * bms_num_members(columns) + 2, MaxHeapAttributeNumber);
 
 	/* A value is stored once for each filter that it is computed under. */
 	foreach(cell, aggregates)
@@ -280,9 +291,10 @@ values_outnumber_columns(List *aggregates)
 				values =
 					list_append_unique(values, list_make2(lfirst(argument), aggregate->aggfilter));
 		}
+		if (list_length(values) > limit)
+			return true;
 	}
-	return list_length(values) > Min(2 * bms_num_members(referenced_columns((Node *) values)) + 2,
-									 MaxHeapAttributeNumber);
+	return false;
 }
 
 static bool

@@ -154,6 +154,7 @@ collect_aggregates(const Query *query, GroupingSpec *spec)
 {
 	List *parts = pull_var_clause((Node *) list_make2(spec->target->exprs, spec->having),
 								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
+	Bitmapset *numbers = NULL;
 	ListCell *cell;
 
 	foreach(cell, parts)
@@ -172,7 +173,12 @@ collect_aggregates(const Query *query, GroupingSpec *spec)
 		/* A direct argument would have to see its key as each set does. */
 		if (query->groupingSets != NIL && contain_var_clause((Node *) aggregate->aggdirectargs))
 			return REFUSAL_GROUPING_SETS;
-		spec->plan.aggregates = list_append_unique(spec->plan.aggregates, aggregate);
+
+		/* Core gave equal aggregates one number, which spares a wide pivot most comparisons. */
+		if (!bms_is_member(aggregate->aggno, numbers) ||
+			!list_member(spec->plan.aggregates, aggregate))
+			spec->plan.aggregates = lappend(spec->plan.aggregates, aggregate);
+		numbers = bms_add_member(numbers, aggregate->aggno);
 	}
 	return REFUSAL_NONE;
 }
