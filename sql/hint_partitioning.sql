@@ -203,5 +203,16 @@ CREATE FUNCTION failing() RETURNS int STABLE LANGUAGE sql SET max_parallel_worke
 SELECT /*+ COALESCE(1) */ count(*) FROM t WHERE k = failing();
 SHOW max_parallel_workers_per_gather;
 
+-- Nor does an error under SECURITY DEFINER leave a role behind.
+CREATE ROLE regress_hinted;
+CREATE FUNCTION as_definer() RETURNS int STABLE SECURITY DEFINER LANGUAGE plpgsql AS $$BEGIN RAISE 'failed'; END$$;
+CREATE FUNCTION as_role() RETURNS int STABLE SET role = regress_hinted LANGUAGE plpgsql
+AS $$BEGIN RETURN hint_partitioning.as_definer(); END$$;
+GRANT USAGE ON SCHEMA hint_partitioning TO regress_hinted;
+SELECT /*+ COALESCE(1) */ count(*) FROM t WHERE k = as_role();
+SELECT current_user = session_user AS same_role, current_setting('max_parallel_workers_per_gather') AS workers;
+DROP OWNED BY regress_hinted;
+DROP ROLE regress_hinted;
+
 SET client_min_messages = warning;
 DROP SCHEMA hint_partitioning CASCADE;

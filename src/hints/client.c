@@ -84,12 +84,14 @@ finish_hints(const Form *kept)
 		if (!bound->applied)
 			warn_hint_ignored(bound->hint->text, bound->cause);
 	}
+
+	/* After an error this is left to the abort, which must restore the user id first. */
+	AtEOXact_GUC(true, current_hints->settings_level);
 }
 
 static void
 end_hints(void)
 {
-	AtEOXact_GUC(true, current_hints->settings_level);
 	current_hints = current_hints->outer;
 }
 
