@@ -71,10 +71,14 @@ FROM users;
 ALTER TABLE profiles ADD PRIMARY KEY (id);
 CREATE TABLE notes AS SELECT ROW('1')::note;
 ANALYZE profiles, notes;
+SET regress.pattern = '\';
 SELECT sorted_rows('SELECT count(*)::text FROM orders JOIN profiles p ON p.id = buyer ' || rest)
 FROM unnest(ARRAY[$$WHERE p.id + 0 <> 1 AND data -> 'at' @? '$ ? (@.datetime() < "2021-01-01".datetime())'$$,
                   $$WHERE p.id + 0 < 0 AND data ->> 'at' LIKE '\'$$,
                   $$WHERE p.id < 0 AND (p.id = current_setting('no.such')::int) IS NULL$$,
+                  $$WHERE p.id + 0 < 0 AND data ->> 'at' LIKE ANY ('{"\\", a}')$$,
+                  $$WHERE p.id + 0 < 0 AND data ->> 'at' LIKE current_setting('regress.pattern')$$,
+                  $$WHERE p.id < 0 AND (p.id = current_setting('no.such')::int) IS UNKNOWN$$,
                   $$JOIN notes n ON n.row *= p.row$$]) AS rest;
 DROP TABLE profiles, notes;
 DROP TYPE note;

@@ -97,6 +97,15 @@ SELECT by_groups('SELECT (SELECT sum(100 / (shop - 7)) FROM sales WHERE shop = s
 SELECT same_error('SELECT (SELECT 100 / (count(*) - 800) FROM sales WHERE shop = s.shop AND id % 10 < 4) FROM shops s',
                   'SaltedSubquery');
 
+-- A pattern that ends in a backslash fails for shop 7 alone, so only one with a plain end lets groups answer.
+SET regress.pattern = '7\';
+SELECT DISTINCT pattern, by_groups(format('SELECT (SELECT count(*) FROM sales WHERE shop = s.shop AND shop::text || ''x'' LIKE %s)
+                                           FROM shops s WHERE shop <> 7', pattern))
+FROM unnest(ARRAY[$$'7\'$$, $$current_setting('regress.pattern')$$, $$ANY ('{"7\\", 1%}')$$, $$ANY (ARRAY['7\', '1%'])$$,
+                  $$'1%'::varchar$$, $$current_setting('regress.pattern') || '%'$$, $$ANY ('{2%, 1%}')$$,
+                  $$ANY (ARRAY['2%', '1%'])$$]) AS pattern
+ORDER BY 2, 1;
+
 -- Privileges and row security
 CREATE ROLE regress_clerk;
 GRANT SELECT ON shops TO regress_clerk;

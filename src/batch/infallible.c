@@ -11,10 +11,12 @@
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "fmgr.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/parsenodes.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -34,24 +36,14 @@ static const Oid total_functions[] = {
 	F_JSONB_CONTAINS,	F_JSONB_EXISTS,		  F_TEXTCAT,
 };
 
-/* These fail only for a bad pattern or unit, which is the argument at that position. */
-static const struct
-{
-	Oid function;
-	int position;
-} total_if_constant[] = {
-	{F_TEXTLIKE, 1},
-	{F_TEXTNLIKE, 1},
-	{F_TEXTICLIKE, 1},
-	{F_TEXTICNLIKE, 1},
-	{F_BPCHARLIKE, 1},
-	{F_BPCHARNLIKE, 1},
-	{F_DATE_TRUNC_TEXT_TIMESTAMP, 0},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, 0},
-	{F_EXTRACT_TEXT_DATE, 0},
-	{F_EXTRACT_TEXT_TIMESTAMP, 0},
-	{F_EXTRACT_TEXT_TIMESTAMPTZ, 0},
-};
+/* These fail only for a bad pattern, their second argument. */
+static const Oid pattern_matches[] = {F_TEXTLIKE,	 F_TEXTNLIKE,  F_TEXTICLIKE,
+									  F_TEXTICNLIKE, F_BPCHARLIKE, F_BPCHARNLIKE};
+
+/* These fail only for a bad unit, their first argument. */
+static const Oid unit_functions[] = {F_DATE_TRUNC_TEXT_TIMESTAMP, F_DATE_TRUNC_TEXT_TIMESTAMPTZ,
+									 F_EXTRACT_TEXT_DATE, F_EXTRACT_TEXT_TIMESTAMP,
+									 F_EXTRACT_TEXT_TIMESTAMPTZ};
 
 /* These fail only for a divisor of 0 or -1. */
 static const Oid integer_divisions[] = {F_INT2MOD, F_INT4MOD, F_INT8MOD,  F_INT2DIV,
@@ -125,42 +117,87 @@ is_safe_divisor(const Node *divisor)
 		   (int64) sign_extend(constant->constvalue, constant->constlen) > 0;
 }
 
-/* Such a LIKE pattern fails only for the texts that match up to there. */
 static bool
-ends_in_backslash(const Node *pattern)
+ends_plainly(Datum pattern)
 {
-	const Const *constant = (const Const *) pattern;
-	const text *value;
+	const text *value = DatumGetTextPP(pattern);
+	size_t length = VARSIZE_ANY_EXHDR(value);
 
-	if (!IsA(pattern, Const) || constant->constisnull)
-		return false;
-	value = DatumGetTextPP(constant->constvalue);
-	return VARSIZE_ANY_EXHDR(value) > 0 && VARDATA_ANY(value)[VARSIZE_ANY_EXHDR(value) - 1] == '\\';
+	return length > 0 && VARDATA_ANY(value)[length - 1] != '\\';
+}
+
+static bool
+all_end_plainly(ArrayType *patterns)
+{
+	ArrayIterator iterator = array_create_iterator(patterns, 0, NULL);
+	Datum pattern;
+	bool is_null;
+
+	while (array_iterate(iterator, &pattern, &is_null))
+	{
+		if (!is_null && !ends_plainly(pattern))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * A LIKE pattern that ends in a backslash fails only for the texts that match up to there.  So the
+ * end of the pattern, or of each in an array, must be written in the query.
+ */
+static bool
+is_safe_pattern(Node *pattern)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	switch (nodeTag(pattern))
+	{
+		case T_Const:
+			if (((Const *) pattern)->constisnull)
+				return false;
+			if (type_is_array_domain(exprType(pattern)))
+				return all_end_plainly(DatumGetArrayTypeP(((Const *) pattern)->constvalue));
+			return ends_plainly(((Const *) pattern)->constvalue);
+		case T_RelabelType:
+			return is_safe_pattern((Node *) ((RelabelType *) pattern)->arg);
+		case T_ArrayExpr:
+			foreach(cell, ((ArrayExpr *) pattern)->elements)
+			{
+				if (!is_safe_pattern(lfirst(cell)))
+					return false;
+			}
+			return true;
+		case T_OpExpr:
+			return get_opcode(((OpExpr *) pattern)->opno) == F_TEXTCAT &&
+				   is_safe_pattern(lsecond(((OpExpr *) pattern)->args));
+		default:
+			return false;
+	}
+}
+
+static bool
+is_listed(Oid function, const Oid *functions, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		if (function == functions[i])
+			return true;
+	}
+	return false;
 }
 
 static bool
 is_total_function(Oid function, List *args)
 {
-	for (size_t i = 0; i < lengthof(total_functions); i++)
-	{
-		if (function == total_functions[i])
-			return true;
-	}
-	for (size_t i = 0; i < lengthof(total_if_constant); i++)
-	{
-		if (function == total_if_constant[i].function)
-		{
-			Node *argument = list_nth(args, total_if_constant[i].position);
-
-			return !reads_rows(argument, NULL) && !ends_in_backslash(argument);
-		}
-	}
-	for (size_t i = 0; i < lengthof(integer_divisions); i++)
-	{
-		if (function == integer_divisions[i])
-			return is_safe_divisor(lsecond(args));
-	}
-	return get_func_leakproof(function);
+	if (is_listed(function, pattern_matches, lengthof(pattern_matches)))
+		return is_safe_pattern(lsecond(args));
+	if (is_listed(function, unit_functions, lengthof(unit_functions)))
+		return !reads_rows(linitial(args), NULL);
+	if (is_listed(function, integer_divisions, lengthof(integer_divisions)))
+		return is_safe_divisor(lsecond(args));
+	return is_listed(function, total_functions, lengthof(total_functions)) ||
+		   get_func_leakproof(function);
 }
 
 /* Some comparisons are not marked LEAKPROOF, such as those of numerics, or a date and a time. */

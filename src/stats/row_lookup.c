@@ -104,7 +104,7 @@ is_safe(Node *node, bool is_estimated)
 		case T_NullTest:
 			return is_safe((Node *) ((NullTest *) node)->arg, false);
 		case T_BooleanTest:
-			return is_safe((Node *) ((BooleanTest *) node)->arg, is_estimated);
+			return is_safe((Node *) ((BooleanTest *) node)->arg, false);
 		case T_BoolExpr:
 			return is_safe((Node *) ((BoolExpr *) node)->args, is_estimated);
 		case T_FuncExpr:
