@@ -47,6 +47,10 @@ def is_data_exception(result: Result) -> bool:
     return isinstance(result, ServerError) and result.sqlstate.startswith(DATA_EXCEPTION)
 
 
+def timed_out(result: Result) -> bool:
+    return isinstance(result, ServerError) and result.sqlstate == QUERY_CANCELED
+
+
 def describe(result: Result, other: Result) -> str:
     if isinstance(result, ServerError):
         return str(result)
@@ -106,9 +110,12 @@ def check(session: Session, shape: Shape, forced: Case, unforced: Case, compare_
             continue
 
         expected = cores_result()
-        if isinstance(expected, ServerError) and expected.sqlstate == QUERY_CANCELED:
+        if timed_out(expected):
             return {"too slow for core"}
         actual = run(session, case, case.settings, statements)
+        # The expected rows came without nested loops, which core may choose at the case's own settings.
+        if timed_out(actual) and timed_out(run(session, case, case.settings | {"skewsalt.enabled": "off"}, statements)):
+            return {"too slow for core"}
         covered |= features_of(plan, shape.features, case is unforced)
         # Which bad row a plan meets first is not defined, so any two data exceptions agree.
         if is_data_exception(expected) and is_data_exception(actual):
