@@ -66,7 +66,8 @@ DROP VIEW hot, cold, tells;
 -- A lookup tries no filter that could fail on the hot row, and compares no record that lacks an equality.
 CREATE TYPE note AS (body json);
 CREATE TABLE profiles AS
-SELECT id, jsonb_build_object('at', '2020-01-01 00:00:00' || CASE id WHEN 1 THEN '+02' ELSE '' END) AS data, ROW('1')::note
+SELECT id, jsonb_build_object('at', '2020-01-01 00:00:00' || CASE id WHEN 1 THEN '+02' ELSE '' END) AS data, ROW('1')::note,
+       'a' COLLATE "C" AS a, 'b' COLLATE "POSIX" AS b
 FROM users;
 ALTER TABLE profiles ADD PRIMARY KEY (id);
 CREATE TABLE notes AS SELECT ROW('1')::note;
@@ -79,6 +80,7 @@ FROM unnest(ARRAY[$$WHERE p.id + 0 <> 1 AND data -> 'at' @? '$ ? (@.datetime() <
                   $$WHERE p.id + 0 < 0 AND data ->> 'at' LIKE ANY ('{"\\", a}')$$,
                   $$WHERE p.id + 0 < 0 AND data ->> 'at' LIKE current_setting('regress.pattern')$$,
                   $$WHERE p.id < 0 AND (p.id = current_setting('no.such')::int) IS UNKNOWN$$,
+                  $$WHERE p.id + 0 < 0 AND lower(a) < lower(b)$$,
                   $$JOIN notes n ON n.row *= p.row$$]) AS rest;
 DROP TABLE profiles, notes;
 DROP TYPE note;

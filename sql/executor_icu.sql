@@ -25,6 +25,11 @@ SELECT same_rows('SELECT v.id, c.id FROM visits v FULL JOIN cities c USING (city
 SELECT same_rows('SELECT v.id, c.id FROM visits v JOIN cities c ON v.city = c.city COLLATE "C"',
                  'SaltedJoin', 'serial|idle');
 
+-- A search fails under this collation, but only on a text that is not NULL: here, for a key that nobody asks about.
+SELECT same_rows(format('SELECT (SELECT count(%s) FROM (SELECT site, CASE site WHEN 0 THEN city END AS city FROM visits) v
+                                 WHERE site = c.id) FROM cities c, generate_series(1, 3)', search), 'SaltedSubquery', '^serial$')
+FROM unnest(ARRAY[$$city ILIKE 'k%'$$, $$city ^@ 'k'$$]) AS search;
+
 -- Rows that are equal only under the collation are not counted as duplicates before a join.
 SELECT same_rows('SELECT c.id, sum(octet_length(v.city)) FROM visits v JOIN cities c USING (city) GROUP BY 1',
                  'SaltedJoin', 'serial|idle');

@@ -103,8 +103,19 @@ SELECT DISTINCT pattern, by_groups(format('SELECT (SELECT count(*) FROM sales WH
                                            FROM shops s WHERE shop <> 7', pattern))
 FROM unnest(ARRAY[$$'7\'$$, $$current_setting('regress.pattern')$$, $$ANY ('{"7\\", 1%}')$$, $$ANY (ARRAY['7\', '1%'])$$,
                   $$'1%'::varchar$$, $$current_setting('regress.pattern') || '%'$$, $$ANY ('{2%, 1%}')$$,
-                  $$ANY (ARRAY['2%', '1%'])$$]) AS pattern
+                  $$ANY (ARRAY['2%', '1%'])$$, $$region || '%'$$]) AS pattern
 ORDER BY 2, 1;
+
+-- Texts whose collations conflict fail only where they are not NULL, and nobody asks about that row.
+CREATE TABLE labels AS
+SELECT shop, CASE shop WHEN 7 THEN 'a' END COLLATE "C" AS a, CASE shop WHEN 7 THEN 'b' END COLLATE "POSIX" AS b FROM sales;
+ANALYZE labels;
+SELECT DISTINCT total, by_groups(format('SELECT (SELECT %s FROM labels WHERE shop = s.shop) FROM shops s WHERE shop <> 7', total))
+FROM unnest(ARRAY['count(a < b)', 'count(lower(a || b))', 'count(greatest(a, b))', 'count(a = ANY (ARRAY[b]))',
+                  'length(min(coalesce(a, b)))', 'count(a < b COLLATE "C")']) AS total
+ORDER BY 2, 1;
+SELECT by_groups('SELECT (SELECT count(*) FROM labels WHERE a = l.b) FROM labels l WHERE shop <> 7 LIMIT 9');
+DROP TABLE labels;
 
 -- Privileges and row security
 CREATE ROLE regress_clerk;

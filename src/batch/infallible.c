@@ -15,6 +15,7 @@
 #include "nodes/nodeFuncs.h"
 #include "nodes/parsenodes.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
@@ -191,7 +192,7 @@ static bool
 is_total_function(Oid function, List *args)
 {
 	if (is_listed(function, pattern_matches, lengthof(pattern_matches)))
-		return is_safe_pattern(lsecond(args));
+		return !reads_rows(lsecond(args), NULL) && is_safe_pattern(lsecond(args));
 	if (is_listed(function, unit_functions, lengthof(unit_functions)))
 		return !reads_rows(linitial(args), NULL);
 	if (is_listed(function, integer_divisions, lengthof(integer_divisions)))
@@ -208,6 +209,55 @@ is_total_operator(Oid opno, List *args)
 		return true;
 	return opno < FirstGenbkiObjectId && !is_container(exprType(linitial(args))) &&
 		   (btree_meanings(opno) != NIL);
+}
+
+static bool
+is_usable_collation(Oid collation, Oid function, const List *args)
+{
+	if (args == NIL || !type_is_collatable(exprType(linitial(args))))
+		return true;
+	if (function == F_STARTS_WITH ||
+		is_listed(function, pattern_matches, lengthof(pattern_matches)))
+		return OidIsValid(collation) && get_collation_isdeterministic(collation);
+	return OidIsValid(collation);
+}
+
+/*
+ * A call on texts whose collations conflict has none, and a search needs a deterministic one.  Core
+ * reports either only when it meets a text that is not NULL.
+ */
+bool
+has_unusable_collation(const Node *node)
+{
+	Oid function = InvalidOid;
+	const List *args;
+
+	switch (nodeTag(node))
+	{
+		case T_FuncExpr:
+			function = ((const FuncExpr *) node)->funcid;
+			args = ((const FuncExpr *) node)->args;
+			break;
+		case T_OpExpr:
+		case T_DistinctExpr:
+		case T_NullIfExpr:
+			function = get_opcode(((const OpExpr *) node)->opno);
+			args = ((const OpExpr *) node)->args;
+			break;
+		case T_ScalarArrayOpExpr:
+			function = get_opcode(((const ScalarArrayOpExpr *) node)->opno);
+			args = ((const ScalarArrayOpExpr *) node)->args;
+			break;
+		case T_MinMaxExpr:
+			args = ((const MinMaxExpr *) node)->args;
+			break;
+		case T_Aggref:
+			args = get_tlist_exprs(((const Aggref *) node)->args, false);
+			break;
+		default:
+			return false;
+	}
+	return !is_usable_collation(exprInputCollation(node), function, args);
 }
 
 /* A virtual generated column is computed as it is read, though the query shows only a Var. */
@@ -314,7 +364,7 @@ may_fail_walker(Node *node, void *context)
 		!reads_rows(node, NULL))
 		return contain_volatile_functions(node);
 
-	if (node_may_fail(node))
+	if (node_may_fail(node) || has_unusable_collation(node))
 		return true;
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, may_fail_walker, context, 0);

@@ -16,4 +16,7 @@ extern bool may_fail(Node *node);
 /* Whether the operator itself cannot fail on these operands' values. */
 extern bool is_total_operator(Oid opno, List *args);
 
+/* Whether the node is a call that fails on any text, because of its collation. */
+extern bool has_unusable_collation(const Node *node);
+
 #endif

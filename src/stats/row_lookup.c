@@ -93,6 +93,8 @@ is_safe(Node *node, bool is_estimated)
 	ListCell *cell;
 
 	check_stack_depth();
+	if (node && has_unusable_collation(node))
+		return false;
 	switch (node ? nodeTag(node) : T_Const)
 	{
 		case T_Const:
