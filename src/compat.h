@@ -134,6 +134,11 @@
 	(*(type) = DecodeTimezoneAbbrev(0, name, offset, rules), true)
 #endif
 
+/* From 17, REFRESH and other maintenance commands search only the system's schema. */
+#if PG_VERSION_NUM < 170000
+#define RestrictSearchPath() ((void) 0)
+#endif
+
 #define CORE_HIDES_CONSTANT_JOINS (PG_VERSION_NUM < 170000)
 
 /* The table or view that a rewritten range table entry stands for, or InvalidOid. */

@@ -432,5 +432,6 @@ skewsalt_advise(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	foreach(cell, statement->queries)
 		return_findings((ReturnSetInfo *) fcinfo->resultinfo, advise_on(statement, lfirst(cell)));
+	resume_caller(statement);
 	return (Datum) 0;
 }

@@ -12,11 +12,13 @@
 #include "catalog/pg_type.h"
 #include "commands/tablecmds.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
@@ -60,9 +62,28 @@ check_has_plan(Node *statement)
 	}
 }
 
+/* As REFRESH does, since planning can call the owner's functions.  An error undoes it too. */
+static void
+become_owner(UserQuery *statement, Oid owner)
+{
+	GetUserIdAndSecContext(&statement->caller, &statement->caller_security);
+	SetUserIdAndSecContext(owner, statement->caller_security | SECURITY_RESTRICTED_OPERATION);
+	statement->settings_level = NewGUCNestLevel();
+	RestrictSearchPath();
+}
+
+void
+resume_caller(const UserQuery *statement)
+{
+	if (!OidIsValid(statement->caller))
+		return;
+	AtEOXact_GUC(false, statement->settings_level);
+	SetUserIdAndSecContext(statement->caller, statement->caller_security);
+}
+
 /* The stored query reads its tables with the owner's rights, so it is for the owner alone. */
 static Query *
-query_to_refresh(RangeVar *name)
+query_to_refresh(UserQuery *statement, RangeVar *name)
 {
 	Oid relid =
 		RangeVarGetRelidExtended(name, AccessShareLock, 0, RangeVarCallbackOwnsRelation, NULL);
@@ -74,6 +95,7 @@ query_to_refresh(RangeVar *name)
 				errmsg("\"%s\" is not a materialized view", name->relname));
 	view = table_open(relid, NoLock);
 	query = copyObject(linitial_node(Query, view->rd_rules->rules[0]->actions));
+	become_owner(statement, view->rd_rel->relowner);
 	table_close(view, NoLock);
 	AcquireRewriteLocks(query, true, false);
 	return query;
@@ -95,7 +117,7 @@ unwrap_utilities(UserQuery *statement)
 		check_has_plan(utility);
 		inner = IsA(utility, CreateTableAsStmt) ?
 					castNode(Query, ((CreateTableAsStmt *) utility)->query) :
-					query_to_refresh(castNode(RefreshMatViewStmt, utility)->relation);
+					query_to_refresh(statement, castNode(RefreshMatViewStmt, utility)->relation);
 		if (inner->utilityStmt)
 			check_has_plan(inner->utilityStmt);
 		lfirst(cell) = linitial(QueryRewrite(inner));

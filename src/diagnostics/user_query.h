@@ -17,10 +17,19 @@ typedef struct UserQuery
 	int nparams;	  /* its highest $n */
 	Oid *param_types;
 	ParamListInfo params; /* NULL unless the caller gave their values */
+
+	/* Set while a REFRESH has made the view's owner the current user. */
+	Oid caller;
+	int caller_security;
+	int settings_level;
 } UserQuery;
 
-/* Takes one statement from a function's first argument, and any parameters from its second. */
+/*
+ * Takes one statement from a function's first argument, and any parameters from its second.  After
+ * a REFRESH, which reading_query() refuses, the view's owner is the user until resume_caller().
+ */
 extern UserQuery *parse_user_query(FunctionCallInfo fcinfo);
+extern void resume_caller(const UserQuery *statement);
 
 /* The statement's one Query, if it can run and does not write.  verb is for the error. */
 extern Query *reading_query(const UserQuery *statement, const char *verb);
