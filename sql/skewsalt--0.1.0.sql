@@ -1,5 +1,8 @@
 \echo Use "CREATE EXTENSION skewsalt" to load this file. \quit
 
+-- Whoever owns the schema could have put functions or operators in it for this script to pick up.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
 GRANT USAGE ON SCHEMA skewsalt TO PUBLIC;
 
 -- Creating a C function loads the library, so the planner hooks work in this connection at once.

@@ -14,7 +14,7 @@
 #include "planner/registry.h"
 
 /* Each release has its own.  0.1.0 stamped nothing. */
-#define PLAN_FORMAT 2
+#define PLAN_FORMAT 3
 
 /* Core uses only the lowest bits of CustomScan.flags. */
 #define FORMAT_SHIFT 24

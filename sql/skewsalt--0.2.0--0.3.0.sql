@@ -1,0 +1,77 @@
+\echo Use "ALTER EXTENSION skewsalt UPDATE TO '0.3.0'" to load this file. \quit
+
+-- Whoever owns the schema could have put functions or operators in it for this script to pick up.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+CREATE FUNCTION skewsalt.check_schema_owner() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'skewsalt_check_schema_owner';
+SELECT skewsalt.check_schema_owner();
+DROP FUNCTION skewsalt.check_schema_owner();
+
+-- A view is bound to the functions that its script found, perhaps the schema owner's.  Bind each again.
+CREATE OR REPLACE VIEW skewsalt.hot_columns AS
+SELECT *, date_trunc('second', clock_timestamp() - greatest(pg_stat_get_last_analyze_time(rel),
+                                                            pg_stat_get_last_autoanalyze_time(rel)))
+          AS statistics_age,
+       pg_stat_get_mod_since_analyze(rel) AS rows_changed
+FROM skewsalt.hot_columns()
+ORDER BY top_frequency DESC, estimated_rows DESC, rel, column_name;
+
+CREATE OR REPLACE VIEW skewsalt.skew_report AS
+WITH RECURSIVE family (root, rel) AS (
+    SELECT oid, oid FROM pg_class WHERE relkind IN ('r', 'p', 'm', 'f')
+                                    AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = pg_class.oid)
+    UNION ALL
+    SELECT root, inhrelid FROM family JOIN pg_inherits ON inhparent = rel AND inhseqno = 1
+), member AS MATERIALIZED (
+    SELECT root, rel, nspname, relname, relhassubclass,
+           sum(greatest(reltuples, 0)::float8) FILTER (WHERE relkind <> 'p') OVER (PARTITION BY root) AS family_rows
+    FROM family JOIN pg_class c ON c.oid = rel JOIN pg_namespace n ON n.oid = relnamespace
+), skewed AS MATERIALIZED (
+    SELECT member.*, column_name, top_value, top_frequency, estimated_rows, hot_keys,
+           (null_frac > 0)::int + CASE WHEN n_distinct >= 0 THEN n_distinct
+                                       ELSE -n_distinct * estimated_rows / top_frequency END AS distinct_values
+    FROM skewsalt.hot_columns() JOIN member USING (rel),
+         LATERAL (SELECT null_frac, n_distinct FROM pg_stats
+                  WHERE (schemaname, tablename, attname) = (nspname, relname, column_name)
+                  ORDER BY inherited DESC LIMIT 1) s
+), partition_key AS (
+    -- Autovacuum never analyzes a partitioned table itself, so its partitions' keys are added up.
+    SELECT root, k.column_name, k.value, sum(k.estimated_rows) AS estimated_rows,
+           least(sum(k.estimated_rows) / nullif(family_rows, 0), 1) AS frequency,
+           max(distinct_values) AS distinct_values
+    FROM (SELECT * FROM skewed
+          WHERE rel <> root AND NOT relhassubclass
+            AND NOT EXISTS (SELECT FROM member parent JOIN pg_stats s
+                                   ON (s.schemaname, s.tablename) = (parent.nspname, parent.relname)
+                            WHERE parent.rel = skewed.root AND s.attname = skewed.column_name AND s.inherited)
+          OFFSET 0) leaf,
+         skewsalt.hot_keys(rel, column_name) k
+    WHERE family_rows > 0
+    GROUP BY root, family_rows, k.column_name, k.value
+), folded AS (
+    SELECT root, column_name, top_value, top_frequency, estimated_rows, hot_keys, distinct_values
+    FROM skewed WHERE rel = root
+    UNION ALL
+    SELECT root, column_name, (array_agg(value ORDER BY frequency DESC, value))[1], max(frequency)::real,
+           max(estimated_rows)::bigint,
+           count(*) FILTER (WHERE frequency >= current_setting('skewsalt.hot_threshold')::float8)::int,
+           greatest(max(distinct_values), count(*))
+    FROM partition_key GROUP BY root, column_name
+), rated AS (
+    SELECT root::regclass AS rel, column_name, top_value, top_frequency, estimated_rows, hot_keys,
+           round((top_frequency * distinct_values)::numeric, 1) AS skew_factor,
+           EXISTS (SELECT FROM pg_index WHERE indrelid = root AND indkey[0] = attnum)
+           OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = root AND contype = 'f' AND attnum = ANY (conkey))
+           OR EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = root AND attnum = ANY (partattrs)) AS is_key
+    FROM folded JOIN pg_attribute ON (attrelid, attname) = (root, column_name)
+)
+SELECT * FROM rated
+WHERE hot_keys > 0 AND skew_factor >= 2
+-- Queries join and group on keys, and a NULL joins nothing.
+ORDER BY estimated_rows * ln(skew_factor) * CASE WHEN is_key THEN 4 ELSE 1 END
+                                          * CASE WHEN top_value IS NULL THEN 0.1 ELSE 1 END DESC,
+         rel, column_name;
+
+CREATE OR REPLACE VIEW skewsalt.statements AS
+SELECT *, round((control_mean_ms / nullif(salted_mean_ms, 0))::numeric, 2) AS speedup
+FROM skewsalt.statements();
