@@ -1,22 +1,28 @@
 /*
  * infallible.h
- *	  Tells whether evaluating something on rows that nobody asked about is harmless.
+ *	  The questions that row_lookup.c asks about one call.
  */
 #ifndef SKEWSALT_BATCH_INFALLIBLE_H
 #define SKEWSALT_BATCH_INFALLIBLE_H
 
-#include "nodes/pg_list.h"
+#include "catalog/pg_collation.h"
 
-/*
- * For an expression or a Query, before or after planning: false only if no row can make it raise an
- * error, and the same rows always give the same result.
- */
-extern bool may_fail(Node *node);
+#include "batch/call_effects.h"
 
-/* Whether the operator itself cannot fail on these operands' values. */
-extern bool is_total_operator(Oid opno, List *args);
+static inline bool
+is_total_operator(Oid opno, List *args)
+{
+	OpExpr call = {
+		.xpr.type = T_OpExpr, .opno = opno, .inputcollid = DEFAULT_COLLATION_OID, .args = args};
 
-/* Whether the node is a call that fails on any text, because of its collation. */
-extern bool has_unusable_collation(const Node *node);
+	return !(call_effects((Node *) &call) & EFFECTS_MAY_FAIL);
+}
+
+static inline bool
+has_unusable_collation(Node *node)
+{
+	return (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, ScalarArrayOpExpr)) &&
+		   (call_effects(node) & EFFECTS_MAY_FAIL);
+}
 
 #endif

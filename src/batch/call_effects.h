@@ -1,0 +1,16 @@
+/*
+ * call_effects.h
+ *	  What one node of an expression can do.
+ */
+#ifndef SKEWSALT_BATCH_CALL_EFFECTS_H
+#define SKEWSALT_BATCH_CALL_EFFECTS_H
+
+#include "batch/effects.h"
+
+/* Apart from evaluating its arguments, and as if those came from a row. */
+extern Effects call_effects(Node *node);
+
+/* Whether it is a number that is written in the query, and is at least the given one. */
+extern bool is_constant_at_least(Node *node, double least);
+
+#endif
