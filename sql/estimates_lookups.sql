@@ -85,6 +85,32 @@ FROM unnest(ARRAY[$$WHERE p.id + 0 <> 1 AND data -> 'at' @? '$ ? (@.datetime() <
 DROP TABLE profiles, notes;
 DROP TYPE note;
 
-DROP TABLE users, orders, states;
+-- Old versions of a hot row are not walked: a unique index gives the latest first, and others are given up.
+CREATE TABLE accounts (id int, name text, balance int) WITH (autovacuum_enabled = off);
+INSERT INTO accounts SELECT id, email, 0 FROM users;
+CREATE INDEX ON accounts (balance);
+ANALYZE accounts;
+CREATE FUNCTION plan_lookup(OUT is_hot bool, OUT entries_read bigint) LANGUAGE plpgsql AS $$
+DECLARE
+    query text := $q$SELECT FROM accounts a JOIN orders o ON o.buyer = a.id WHERE name = 'USER 1'$q$;
+    before bigint := pg_stat_get_xact_tuples_returned('accounts_id_idx'::regclass);
+BEGIN
+    is_hot := estimate(query, true) > 1000;
+    entries_read := pg_stat_get_xact_tuples_returned('accounts_id_idx'::regclass) - before;
+END $$;
+BEGIN;
+CREATE UNIQUE INDEX accounts_id_idx ON accounts (id);
+DO $$ BEGIN FOR i IN 1..300 LOOP UPDATE accounts SET balance = i WHERE id = 1; END LOOP; END $$;
+SELECT is_hot, entries_read < 30 FROM plan_lookup();
+ROLLBACK;
+BEGIN;
+CREATE INDEX accounts_id_idx ON accounts (id);
+SELECT is_hot, entries_read < 30 FROM plan_lookup();
+DO $$ BEGIN FOR i IN 1..300 LOOP UPDATE accounts SET balance = i WHERE id = 1; END LOOP; END $$;
+SELECT is_hot, entries_read < 30 FROM plan_lookup();
+ROLLBACK;
+DROP FUNCTION plan_lookup;
+
+DROP TABLE users, orders, states, accounts;
 DROP FUNCTION seen_as, estimate;
 DROP ROLE regress_lookups;

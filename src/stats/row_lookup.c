@@ -12,12 +12,14 @@
 
 #include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/relscan.h"
 #include "access/stratnum.h"
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
+#include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -40,6 +42,9 @@
 /* A lookup gives up past this many rows, and scans a table with no index up to this many pages. */
 #define MAX_LOOKUP_ROWS 16
 #define MAX_SCANNED_PAGES 16
+
+/* It also gives up past this many index entries with no visible row.  Each costs a page's read. */
+#define MAX_DEAD_ENTRIES 8
 
 struct RowFilters
 {
@@ -304,7 +309,26 @@ copy_row(const RelOptInfo *rel, List *wanted, HeapTuple tuple, TupleDesc descrip
 	return row;
 }
 
-/* Returns false if there are too many rows, or they may not be read. */
+/*
+ * Returns NULL at the end, or once *dead_entries is past its limit.  The scan goes backward, as a
+ * row's latest version tends to lie after its old ones.
+ */
+static HeapTuple
+next_visible_row(SysScanDesc scan, int *dead_entries)
+{
+	if (scan->iscan == NULL)
+		return systable_getnext(scan);
+	while (*dead_entries <= MAX_DEAD_ENTRIES &&
+		   index_getnext_tid(scan->iscan, BackwardScanDirection) != NULL)
+	{
+		if (index_fetch_heap(scan->iscan, scan->slot))
+			return ExecFetchSlotHeapTuple(scan->slot, false, NULL);
+		(*dead_entries)++;
+	}
+	return NULL;
+}
+
+/* Returns false if there are too many rows, live or dead, or they may not be read. */
 static bool
 read_rows(PlannerInfo *root, List *classes, const RelOptInfo *rel, const IndexOptInfo *index,
 		  ScanKey key, List **rows)
@@ -322,12 +346,16 @@ read_rows(PlannerInfo *root, List *classes, const RelOptInfo *rel, const IndexOp
 		List *wanted = wanted_columns(classes, rel, entry->relid);
 		SysScanDesc scan = systable_beginscan(table, index ? index->indexoid : InvalidOid,
 											  index != NULL, GetActiveSnapshot(), 1, key);
+		bool is_unique = index && index->unique && index->immediate && index->nkeycolumns == 1;
+		int enough_rows = is_unique ? 1 : MAX_LOOKUP_ROWS + 1;
+		int dead_entries = 0;
 		HeapTuple tuple;
 
 		*rows = NIL;
-		while ((tuple = systable_getnext(scan)) != NULL && list_length(*rows) < MAX_LOOKUP_ROWS)
+		while (list_length(*rows) < enough_rows &&
+			   (tuple = next_visible_row(scan, &dead_entries)) != NULL)
 			*rows = lappend(*rows, copy_row(rel, wanted, tuple, RelationGetDescr(table)));
-		found = tuple == NULL;
+		found = list_length(*rows) <= MAX_LOOKUP_ROWS && dead_entries <= MAX_DEAD_ENTRIES;
 		systable_endscan(scan);
 	}
 	table_close(table, NoLock);
