@@ -42,6 +42,8 @@ struct CoreExpr
 	TupleTableSlot *slot; /* from which the state reads its inputs */
 	bool runs_subplan;
 	int memo_rest;
+	bool borrows_value;
+	bool *same_scan; /* of the node, as when the value was borrowed */
 	int ninputs;
 	Input inputs[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -227,14 +229,39 @@ core_expr_eval(CoreExpr *self, const Operand *inputs, const Selection *selection
 	return true;
 }
 
+static void
+end_scan(Datum same_scan)
+{
+	*(bool *) DatumGetPointer(same_scan) = false;
+}
+
+/*
+ * Whether the node has been rescanned since the last call, after which an address may hold another
+ * value.  Core tells by a callback, which may come after the node has freed its own memory.
+ */
+static bool
+node_was_rescanned(CoreExpr *self)
+{
+	ExprContext *econtext = self->evaluator->node->ps_ExprContext;
+
+	if (self->same_scan == NULL)
+		self->same_scan = MemoryContextAllocZero(econtext->ecxt_per_query_memory, sizeof(bool));
+	if (*self->same_scan)
+		return false;
+	*self->same_scan = true;
+	RegisterExprContextCallback(econtext, end_scan, PointerGetDatum(self->same_scan));
+	return true;
+}
+
 bool
-core_expr_refresh(CoreExpr *self, NullableDatum *value)
+core_expr_refresh(CoreExpr *self, NullableDatum *value, bool new_parameters)
 {
 	ExprContext *econtext = self->evaluator->econtext;
 	MemoryContext caller = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
 	ColumnType type = self->type;
 	bool isnull;
 	Datum fresh = ExecEvalExpr(self->state, econtext, &isnull);
+	bool borrows;
 	bool changed;
 
 	if (type.by_value)
@@ -243,16 +270,33 @@ core_expr_refresh(CoreExpr *self, NullableDatum *value)
 			 !VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(fresh)))
 		fresh = PointerGetDatum(detoast_external_attr((struct varlena *) DatumGetPointer(fresh)));
 
-	changed = isnull != value->isnull ||
-			  (!isnull && !datumIsEqual(fresh, value->value, type.by_value, type.length));
+	/* A value that is larger than all the memory that computing it took was there before. */
+	borrows = !isnull && type.length == -1 &&
+			  VARSIZE_ANY(DatumGetPointer(fresh)) >
+				  MemoryContextMemAllocated(econtext->ecxt_per_tuple_memory, true);
+	if (borrows)
+		changed = node_was_rescanned(self) || new_parameters || fresh != value->value;
+	else
+		changed = self->borrows_value || isnull != value->isnull ||
+				  (!isnull && !datumIsEqual(fresh, value->value, type.by_value, type.length));
+
 	if (changed)
 	{
-		if (!type.by_value && !value->isnull)
+		if (!type.by_value && !value->isnull && !self->borrows_value)
 			pfree(DatumGetPointer(value->value));
 		MemoryContextSwitchTo(self->evaluator->memory);
-		*value = (NullableDatum){isnull ? 0 : datumCopy(fresh, type.by_value, type.length), isnull};
+		if (!isnull && !borrows)
+			fresh = datumCopy(fresh, type.by_value, type.length);
+		*value = (NullableDatum){isnull ? 0 : fresh, isnull};
+		self->borrows_value = borrows;
 	}
 	MemoryContextSwitchTo(caller);
 	reset_if_used(econtext->ecxt_per_tuple_memory);
 	return changed;
+}
+
+bool
+core_expr_borrows_value(const CoreExpr *self)
+{
+	return self->borrows_value;
 }

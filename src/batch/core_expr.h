@@ -30,8 +30,15 @@ extern CoreExpr *core_expr_over_arguments(Evaluator *evaluator, Expr *call);
 extern bool core_expr_eval(CoreExpr *self, const Operand *inputs, const Selection *selection,
 						   Column result, bool may_stop);
 
-/* For one without inputs.  The value starts as NULL, and is kept.  Returns whether it changed. */
-extern bool core_expr_refresh(CoreExpr *self, NullableDatum *value);
+/*
+ * For one without inputs.  The value starts as NULL, and is kept.  Returns whether it may have
+ * changed.  The caller says if parameters may have, unless the evaluator's node was rescanned.
+ *
+ * A large value that the expression only passes on, such as a parameter's, is borrowed: it is
+ * neither copied nor compared, and lasts until the parameters change.
+ */
+extern bool core_expr_refresh(CoreExpr *self, NullableDatum *value, bool new_parameters);
+extern bool core_expr_borrows_value(const CoreExpr *self);
 
 /* Saves most rows a call.  An expanded value is a child context, which isReset does not tell of. */
 static inline void

@@ -12,7 +12,11 @@
 #include "miscadmin.h"
 
 #include "batch/expr_step.h"
+#include "batch/work.h"
 #include "kernels/decimal.h"
+
+/* Core reads text by the character, where a kernel reads it by the word. */
+#define CORE_READING_FACTOR 4
 
 /* One evaluation of some of a batch's rows. */
 typedef struct Pass
@@ -39,7 +43,7 @@ typedef struct Scope
 /* Of any input in this process.  An invariant is computed again after each. */
 static uint64 rescans;
 
-/* These return false if the scratch arena is full. */
+/* These return false if the scratch arena is full, or the work would pass its limit. */
 static bool eval_step(Pass *pass, Step *step, const Scope *scope, Operand *result);
 
 Evaluator *
@@ -98,6 +102,42 @@ static void
 fill_rows(Column to, NullableDatum value, const Selection *rows)
 {
 	copy_rows(to, uniform_operand(&value), rows);
+}
+
+/* Counts work before it is done, and returns whether it may be. */
+static bool
+charge(Pass *pass, double work)
+{
+	pass->expr->work += work;
+	return pass->expr->work <= pass->expr->work_limit;
+}
+
+static double
+argument_cost(const Pass *pass, const Step *step, int position, const Operand *arguments,
+			  const Selection *rows)
+{
+	if (step_argument(step, position)->type.length != -1)
+		return 0;
+	return reading_cost(arguments[position], rows, pass->expr->work_limit == NO_WORK_LIMIT);
+}
+
+static double
+arguments_cost(const Pass *pass, const Step *step, const Operand *arguments, const Selection *rows)
+{
+	double cost = 0;
+
+	for (int i = 0; i < list_length(step->arguments); i++)
+		cost += argument_cost(pass, step, i, arguments, rows);
+	return cost;
+}
+
+static bool
+run_core(Pass *pass, Step *step, const Operand *inputs, const Selection *rows, Column result)
+{
+	double reading = CORE_READING_FACTOR * arguments_cost(pass, step, inputs, rows);
+
+	return charge(pass, CORE_COST * rows->count + reading) &&
+		   core_expr_eval(step->core, inputs, rows, result, pass->may_stop);
 }
 
 static bool
@@ -169,7 +209,7 @@ run_kernel(Pass *pass, Step *step, const KernelCall *prepared)
 		step->core = core_expr_over_arguments(evaluator, step->call);
 		MemoryContextSwitchTo(caller);
 	}
-	return core_expr_eval(step->core, call.arguments, &declined, call.result, pass->may_stop);
+	return run_core(pass, step, call.arguments, &declined, call.result);
 }
 
 static bool
@@ -184,7 +224,8 @@ eval_kernel(Pass *pass, Step *step, const Scope *scope, Column result)
 					   .cache = &step->kernel_cache,
 					   .cache_memory = pass->expr->evaluator->memory};
 
-	if (!eval_arguments(pass, step, scope, call.arguments))
+	if (!eval_arguments(pass, step, scope, call.arguments) ||
+		!charge(pass, arguments_cost(pass, step, call.arguments, scope->rows)))
 		return false;
 	for (int i = list_length(step->arguments); i < MAX_KERNEL_ARGUMENTS; i++)
 		call.arguments[i] = call.arguments[0];
@@ -198,7 +239,7 @@ eval_core(Pass *pass, Step *step, const Scope *scope, Column result)
 								  list_length(step->arguments) * sizeof(Operand), MAXIMUM_ALIGNOF);
 
 	return eval_arguments(pass, step, scope, inputs) &&
-		   core_expr_eval(step->core, inputs, scope->rows, result, pass->may_stop);
+		   run_core(pass, step, inputs, scope->rows, result);
 }
 
 static bool
@@ -209,6 +250,11 @@ eval_in_list(Pass *pass, Step *step, const Scope *scope, Column result)
 
 	if (!eval_arguments(pass, step, scope, arguments))
 		return false;
+	in_list_load(step->list, step_argument(step, 1)->value, step_argument(step, 1)->version);
+	if (!charge(pass, in_list_cost(step->list, scope->count) +
+						  argument_cost(pass, step, 0, arguments, scope->rows)))
+		return false;
+
 	values = arguments[0].column;
 	if (step_argument(step, 0)->may_be_packed)
 	{
@@ -216,7 +262,6 @@ eval_in_list(Pass *pass, Step *step, const Scope *scope, Column result)
 		copy_rows(values, arguments[0], scope->rows);
 		decimals_to_numerics(values, scope->rows, pass->expr->evaluator->scratch);
 	}
-	in_list_load(step->list, step_argument(step, 1)->value, step_argument(step, 1)->version);
 	in_list_test(step->list, values, scope->rows, result);
 	return true;
 }
@@ -376,7 +421,7 @@ uniform_value(Pass *pass, Step *step)
 			if (!step->has_value || (step->known_for != pass->call &&
 									 (step->reads_parameter || step->rescans != rescans)))
 			{
-				step->version += core_expr_refresh(step->core, &step->value);
+				step->version += core_expr_refresh(step->core, &step->value, !step->has_value);
 				step->rescans = rescans;
 			}
 			step->has_value = true;
@@ -443,11 +488,18 @@ eval_step(Pass *pass, Step *step, const Scope *scope, Operand *result)
 	}
 
 	ntemporaries = pass->ntemporaries;
-	if (!eval_into(pass, step, scope, result->column))
+	if (!charge(pass, STEP_COST * scope->count) || !eval_into(pass, step, scope, result->column))
 		return false;
 	pass->ntemporaries = ntemporaries;
 	step->known_for = widest->id;
 	return true;
+}
+
+static bool
+outlasts_batch(const Step *step)
+{
+	return step->kind == STEP_CONSTANT ||
+		   (step->kind == STEP_INVARIANT && core_expr_borrows_value(step->core));
 }
 
 /* Moves an output's values out of the scratch arena, and to where its owner keeps them. */
@@ -463,7 +515,7 @@ keep_output(const Output *output, Operand from, const Selection *rows, Evaluator
 	{
 		NullableDatum value = {operand_value(from, 0), operand_is_null(from, 0)};
 
-		if (!value.isnull && output->step->kind != STEP_CONSTANT &&
+		if (!value.isnull && !outlasts_batch(output->step) &&
 			!(may_be_packed && decimal_is_packed(value.value)))
 			value.value = arena_copy(values, value.value, type);
 		fill_rows(to, value, rows);
@@ -531,11 +583,15 @@ abandon_rows(BatchExpr *expr, const Selection *rows)
 	return true;
 }
 
-static void
-eval_in_chunks(BatchExpr *expr, const Batch *batch, const Selection *selection, uint64 call)
+/* Returns false if it gave up at the limit. */
+static bool
+eval_in_chunks(BatchExpr *expr, const Batch *batch, const Selection *selection, double work_limit)
 {
+	uint64 call = ++expr->last_scope;
 	Selection chunk;
 
+	expr->work = 0;
+	expr->work_limit = work_limit;
 	for (int done = 0; done < selection->count;)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -543,6 +599,8 @@ eval_in_chunks(BatchExpr *expr, const Batch *batch, const Selection *selection, 
 		memcpy(chunk.rows, selection->rows + done, chunk.count * sizeof(RowIndex));
 		if (!abandon_rows(expr, &chunk) && !eval_chunk(expr, batch, &chunk, call))
 		{
+			if (expr->work > work_limit)
+				return false;
 			expr->chunk_rows = Max(chunk.count / 4, 1);
 			continue;
 		}
@@ -550,22 +608,24 @@ eval_in_chunks(BatchExpr *expr, const Batch *batch, const Selection *selection, 
 		if (expr->evaluator->scratch->used < BATCH_VALUE_BYTES / 2)
 			expr->chunk_rows = Min(expr->chunk_rows * 2, BATCH_ROWS);
 	}
+	return true;
+}
+
+static Column
+output_column(const Output *output, const Batch *batch)
+{
+	if (output->step->kind == STEP_COLUMN)
+		return batch->columns[output->step->column];
+	return output->copy.values ? output->copy : output->step->result;
 }
 
 void
 batch_expr_eval_all(BatchExpr *exprs, const Batch *batch, const Selection *selection,
 					Column *results)
 {
-	eval_in_chunks(exprs, batch, selection, ++exprs->last_scope);
+	eval_in_chunks(exprs, batch, selection, NO_WORK_LIMIT);
 	for (int i = 0; i < exprs->noutputs; i++)
-	{
-		const Output *output = &exprs->outputs[i];
-
-		if (output->step->kind == STEP_COLUMN)
-			results[i] = batch->columns[output->step->column];
-		else
-			results[i] = output->copy.values ? output->copy : output->step->result;
-	}
+		results[i] = output_column(&exprs->outputs[i], batch);
 }
 
 Column
@@ -582,6 +642,18 @@ void
 batch_expr_select(BatchExpr *condition, const Batch *batch, Selection *selection)
 {
 	select_true(selection, selection, batch_expr_eval(condition, batch, selection));
+}
+
+bool
+batch_expr_try_select(BatchExpr *condition, const Batch *batch, Selection *selection,
+					  double work_limit, double *work)
+{
+	bool finished = eval_in_chunks(condition, batch, selection, work_limit);
+
+	if (finished)
+		select_true(selection, selection, output_column(condition->outputs, batch));
+	*work = condition->work;
+	return finished;
 }
 
 void
@@ -619,10 +691,4 @@ void
 batch_exprs_expire(void)
 {
 	rescans++;
-}
-
-int
-batch_expr_cost(const BatchExpr *expr)
-{
-	return expr->cost;
 }

@@ -5,6 +5,8 @@
 #ifndef SKEWSALT_BATCH_EXPR_H
 #define SKEWSALT_BATCH_EXPR_H
 
+#include <float.h>
+
 #include "nodes/execnodes.h"
 
 #include "batch/arena.h"
@@ -56,6 +58,14 @@ extern void batch_expr_select(BatchExpr *condition, const Batch *batch, Selectio
 extern void batch_filter(List *conditions, const Batch *batch, Selection *selection);
 
 /*
+ * Narrows the selection unless that would take more work than the limit, in which case it stops
+ * short of the costly part and returns false.  Either way it sets the work counted: see work.h.
+ */
+#define NO_WORK_LIMIT DBL_MAX
+extern bool batch_expr_try_select(BatchExpr *condition, const Batch *batch, Selection *selection,
+								  double work_limit, double *work);
+
+/*
  * Whether it can neither fail on any row nor reveal one.  A part that reads no column might fail,
  * so it counts only once it has been evaluated, and again after each batch_expr_rescan().
  */
@@ -64,9 +74,6 @@ extern void batch_expr_rescan(BatchExpr *expr);
 
 /* Has the parts that read no column evaluated anew, since a setting may change between scans. */
 extern void batch_exprs_expire(void);
-
-/* Nanoseconds for each row, very roughly. */
-extern int batch_expr_cost(const BatchExpr *expr);
 
 /* The column that an expression is, apart from a relabeling of its type, or NULL. */
 extern Var *as_column(Node *expr);

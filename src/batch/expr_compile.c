@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "batch/expr_step.h"
+#include "batch/infallible.h"
 #include "batch/keys.h"
 
 /* Core takes what lies deeper, since each level of steps needs some kilobytes. */
@@ -28,11 +29,6 @@
 
 /* The longest list, for an operator other than equality, that becomes a step for each element. */
 #define MAX_SPELLED_OUT 8
-
-/* Nanoseconds for each row. */
-#define STEP_COST 2
-#define CORE_COST 50
-#define SUBPLAN_COST 1000
 
 typedef struct Shareable
 {
@@ -127,8 +123,6 @@ make_step(Compiler *compiler, StepKind kind, Oid type, List *arguments)
 		if (kind == STEP_CASE || kind == STEP_COALESCE)
 			step->may_be_packed |= ((Step *) lfirst(cell))->may_be_packed;
 	}
-	if (arguments != NIL)
-		compiler->result->cost += kind == STEP_CORE ? CORE_COST : STEP_COST;
 	return step;
 }
 
@@ -191,8 +185,6 @@ compile_opaque(Compiler *compiler, Expr *expr)
 	step = make_step(compiler, STEP_CORE, exprType((Node *) expr), inputs);
 	step->core = core_expr_over_columns(compiler->evaluator, expr);
 	compiler->result->is_harmless = false;
-	if (contain_subplans((Node *) expr))
-		compiler->result->cost += SUBPLAN_COST;
 	return step;
 }
 
@@ -429,7 +421,7 @@ static Node *cut_region(Node *node, Region *region);
 static Node *
 take_into_region(Node *node, Region *region)
 {
-	if (IsA(node, ArrayExpr) || IsA(node, MinMaxExpr) ||
+	if (IsA(node, ArrayExpr) || IsA(node, MinMaxExpr) || has_unusable_collation(node) ||
 		check_functions_in_node(node, may_leak_or_fail, NULL))
 		region->compiler->result->is_harmless = false;
 	return expression_tree_mutator(node, cut_region, region);

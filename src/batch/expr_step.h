@@ -72,7 +72,10 @@ struct BatchExpr
 
 	List *invariants; /* Step */
 	bool is_harmless; /* apart from those */
-	int cost;
+
+	/* Of the latest call, which gives up rather than pass the limit. */
+	double work;
+	double work_limit;
 
 	int chunk_rows; /* how many to evaluate at a time, which large values reduce */
 	uint64 last_scope;

@@ -328,6 +328,7 @@ scan_source_reset(ScanSource *source)
 	drop_batch(source);
 	source->rows_scanned = source->rows_passed = 0;
 	sieve_rescan(source->sieve);
+	batch_expr_rescan(source->outputs);
 	if (source->subquery)
 		scan_source_reset(source->subquery);
 }
