@@ -14,11 +14,10 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "batch/call_effects.h"
 #include "batch/expr_step.h"
-#include "batch/infallible.h"
 #include "batch/keys.h"
 
 /* Core takes what lies deeper, since each level of steps needs some kilobytes. */
@@ -29,6 +28,8 @@
 
 /* The longest list, for an operator other than equality, that becomes a step for each element. */
 #define MAX_SPELLED_OUT 8
+
+#define HARMFUL_EFFECTS (EFFECTS_MAY_FAIL | EFFECT_OVERSIZE)
 
 typedef struct Shareable
 {
@@ -215,20 +216,6 @@ call_arguments(Expr *call)
 	return IsA(call, FuncExpr) ? ((FuncExpr *) call)->args : ((OpExpr *) call)->args;
 }
 
-static bool
-kernel_is_harmless(const Kernel *kernel, List *arguments)
-{
-	const Step *pattern = llast(arguments);
-	const char *characters;
-
-	if (!(kernel->flags & KERNEL_TAKES_PATTERN))
-		return (kernel->flags & KERNEL_NEVER_FAILS) || get_func_leakproof(kernel->function);
-	if (pattern->kind != STEP_CONSTANT || pattern->value.isnull)
-		return false;
-	characters = TextDatumGetCString(pattern->value.value);
-	return characters[0] == '\0' || characters[strlen(characters) - 1] != '\\';
-}
-
 /* For a call that has a kernel, and whose arguments are already compiled. */
 static Step *
 kernel_step(Compiler *compiler, Expr *call, List *arguments)
@@ -241,7 +228,10 @@ kernel_step(Compiler *compiler, Expr *call, List *arguments)
 	step->call = call;
 	if (!IsA(call, CoerceViaIO))
 		check_execute_permission(OBJECT_FUNCTION, step->kernel->function);
-	compiler->result->is_harmless &= kernel_is_harmless(step->kernel, arguments);
+
+	/* A kernel's function is core's own, and could reveal a value only by failing. */
+	if (call_effects((Node *) call) & HARMFUL_EFFECTS)
+		compiler->result->is_harmless = false;
 
 	foreach(cell, arguments)
 	{
@@ -410,19 +400,12 @@ typedef struct Region
 	List *steps;
 } Region;
 
-static bool
-may_leak_or_fail(Oid function, void *unused)
-{
-	return !get_func_leakproof(function);
-}
-
 static Node *cut_region(Node *node, Region *region);
 
 static Node *
 take_into_region(Node *node, Region *region)
 {
-	if (IsA(node, ArrayExpr) || IsA(node, MinMaxExpr) || has_unusable_collation(node) ||
-		check_functions_in_node(node, may_leak_or_fail, NULL))
+	if (call_effects(node) & (HARMFUL_EFFECTS | EFFECT_LEAK))
 		region->compiler->result->is_harmless = false;
 	return expression_tree_mutator(node, cut_region, region);
 }

@@ -141,13 +141,13 @@ return_comparison(const KernelCall *call, int order, Datum *result)
 
 /* clang-format off */
 #define EQUALITIES(prefix, suffix, run, flags) \
-	{prefix##EQ##suffix, run, IF_EQUAL, KERNEL_NEVER_FAILS | (flags)}, \
-	{prefix##NE##suffix, run, IF_LESS | IF_GREATER, KERNEL_NEVER_FAILS | (flags)}
+	{prefix##EQ##suffix, run, IF_EQUAL, flags}, \
+	{prefix##NE##suffix, run, IF_LESS | IF_GREATER, flags}
 #define INEQUALITIES(prefix, suffix, run, flags) \
-	{prefix##LT##suffix, run, IF_LESS, KERNEL_NEVER_FAILS | (flags)}, \
-	{prefix##LE##suffix, run, IF_LESS | IF_EQUAL, KERNEL_NEVER_FAILS | (flags)}, \
-	{prefix##GT##suffix, run, IF_GREATER, KERNEL_NEVER_FAILS | (flags)}, \
-	{prefix##GE##suffix, run, IF_GREATER | IF_EQUAL, KERNEL_NEVER_FAILS | (flags)}
+	{prefix##LT##suffix, run, IF_LESS, flags}, \
+	{prefix##LE##suffix, run, IF_LESS | IF_EQUAL, flags}, \
+	{prefix##GT##suffix, run, IF_GREATER, flags}, \
+	{prefix##GE##suffix, run, IF_GREATER | IF_EQUAL, flags}
 #define COMPARISONS(prefix, suffix, run) \
 	EQUALITIES(prefix, suffix, run, 0), INEQUALITIES(prefix, suffix, run, 0)
 /* clang-format on */

@@ -130,11 +130,11 @@ ROW_KERNEL(integer_from_text)
 
 /* clang-format off */
 #define WORD_EQUALITIES(prefix) \
-	{prefix##EQ, word_eq, 0, KERNEL_NEVER_FAILS}, {prefix##NE, word_ne, 0, KERNEL_NEVER_FAILS}
+	{prefix##EQ, word_eq}, {prefix##NE, word_ne}
 #define WORD_COMPARISONS(prefix) \
 	WORD_EQUALITIES(prefix), \
-	{prefix##LT, word_lt, 0, KERNEL_NEVER_FAILS}, {prefix##LE, word_le, 0, KERNEL_NEVER_FAILS}, \
-	{prefix##GT, word_gt, 0, KERNEL_NEVER_FAILS}, {prefix##GE, word_ge, 0, KERNEL_NEVER_FAILS}
+	{prefix##LT, word_lt}, {prefix##LE, word_le}, \
+	{prefix##GT, word_gt}, {prefix##GE, word_ge}
 #define INTEGER_OPERATORS(prefix) \
 	WORD_COMPARISONS(prefix), \
 	{prefix##PL, integer_add}, {prefix##MI, integer_subtract}, \
@@ -142,7 +142,7 @@ ROW_KERNEL(integer_from_text)
 #define INTEGER_FUNCTIONS(type) \
 	{F_##type##MOD, integer_modulo}, {F_MOD_##type##_##type, integer_modulo}, \
 	{F_##type##UM, integer_negate}, {F_##type##ABS, integer_abs}, {F_ABS_##type, integer_abs}, \
-	{F_##type##AND, integer_and, 0, KERNEL_NEVER_FAILS}, \
+	{F_##type##AND, integer_and}, \
 	{F_##type##IN, integer_from_text, 0, KERNEL_READS_TEXT}
 
 const Kernel integer_kernels[] = {

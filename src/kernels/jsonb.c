@@ -137,8 +137,7 @@ ROW_KERNEL(object_field)
 											return_as_jsonb(call, &field, result);
 }
 
-const Kernel jsonb_kernels[] = {
-	{F_JSONB_OBJECT_FIELD, object_field, FIELD_AS_JSONB, KERNEL_NEVER_FAILS},
-	{F_JSONB_OBJECT_FIELD_TEXT, object_field, FIELD_AS_TEXT, KERNEL_NEVER_FAILS},
-	{F_JSONB_EXISTS, object_field, FIELD_EXISTS, KERNEL_NEVER_FAILS},
-	{0}};
+const Kernel jsonb_kernels[] = {{F_JSONB_OBJECT_FIELD, object_field, FIELD_AS_JSONB},
+								{F_JSONB_OBJECT_FIELD_TEXT, object_field, FIELD_AS_TEXT},
+								{F_JSONB_EXISTS, object_field, FIELD_EXISTS},
+								{0}};

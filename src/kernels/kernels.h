@@ -40,14 +40,12 @@ typedef struct KernelCall
 
 typedef enum KernelFlags
 {
-	KERNEL_NEVER_FAILS = 1 << 0,   /* nor does the function, whatever its arguments */
-	KERNEL_TAKES_PATTERN = 1 << 1, /* the function fails only if its pattern ends in an escape */
-	KERNEL_READS_TEXT = 1 << 2,	   /* the function is a type's input, but the kernel takes text */
+	KERNEL_READS_TEXT = 1 << 0, /* the function is a type's input, but the kernel takes text */
 
 	/* What the collation must do. */
-	KERNEL_EQUAL_BYTES = 1 << 3,
-	KERNEL_BYTE_ORDER = 1 << 4,
-	KERNEL_ASCII_CASE = 1 << 5,
+	KERNEL_EQUAL_BYTES = 1 << 1,
+	KERNEL_BYTE_ORDER = 1 << 2,
+	KERNEL_ASCII_CASE = 1 << 3,
 } KernelFlags;
 
 typedef struct Kernel

@@ -162,8 +162,8 @@ like(KernelCall *call)
 
 /* clang-format off */
 #define OPERATORS(prefix, variant, flags) \
-	{prefix##LIKE, like, variant, KERNEL_TAKES_PATTERN | (flags)}, \
-	{prefix##NLIKE, like, (variant) | LIKE_NEGATED, KERNEL_TAKES_PATTERN | (flags)}
+	{prefix##LIKE, like, variant, flags}, \
+	{prefix##NLIKE, like, (variant) | LIKE_NEGATED, flags}
 
 const Kernel like_kernels[] = {
 	OPERATORS(F_TEXT, 0, KERNEL_EQUAL_BYTES), OPERATORS(F_BPCHAR, 0, KERNEL_EQUAL_BYTES),

@@ -242,7 +242,7 @@ ROW_KERNEL(decimal_from_text)
 
 /* clang-format off */
 #define CASTS(type) \
-	{F_NUMERIC_##type, decimal_from_integer, 0, KERNEL_NEVER_FAILS}, \
+	{F_NUMERIC_##type, decimal_from_integer}, \
 	{F_##type##_NUMERIC, decimal_to_integer}
 
 const Kernel numeric_kernels[] = {

@@ -179,13 +179,13 @@ const Kernel text_kernels[] = {
 	INEQUALITIES(F_BPCHAR, , padded_order, KERNEL_BYTE_ORDER),
 	EQUALITIES(F_BYTEA, , bytes_equality, 0), INEQUALITIES(F_BYTEA, , bytes_order, 0),
 	EQUALITIES(F_UUID_, , uuid_equality, 0), INEQUALITIES(F_UUID_, , uuid_order, 0),
-	{F_TEXT_BPCHAR, padded_to_text, 0, KERNEL_NEVER_FAILS},
+	{F_TEXT_BPCHAR, padded_to_text},
 	{F_LENGTH_TEXT, character_count}, {F_CHAR_LENGTH_TEXT, character_count},
 	{F_SUBSTRING_TEXT_INT4_INT4, substring_from_for}, {F_SUBSTR_TEXT_INT4_INT4, substring_from_for},
 	{F_SUBSTRING_TEXT_INT4, substring_from}, {F_SUBSTR_TEXT_INT4, substring_from},
 	{F_LEFT, leftmost}, {F_TEXTCAT, concatenate},
 	{F_LOWER_TEXT, change_case, 'A', KERNEL_ASCII_CASE},
 	{F_UPPER_TEXT, change_case, 'a', KERNEL_ASCII_CASE},
-	{F_STARTS_WITH, has_prefix, 0, KERNEL_NEVER_FAILS | KERNEL_EQUAL_BYTES},
+	{F_STARTS_WITH, has_prefix, 0, KERNEL_EQUAL_BYTES},
 	{0}};
 /* clang-format on */
