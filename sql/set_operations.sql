@@ -36,7 +36,7 @@ SELECT check_rows('WITH low AS MATERIALIZED (SELECT generate_series(1, 9) AS n)
                                                     TABLE own EXCEPT ALL (TABLE low UNION SELECT item FROM own WHERE item > o.n)) s)
                    FROM low o');
 SELECT check_rows('WITH RECURSIVE r (n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 9)
-                   SELECT item FROM sold INTERSECT TABLE r');
+                   TABLE r EXCEPT SELECT item FROM returned');
 
 -- A condition from outside does not meet the rows that the operation removes.
 SELECT check_rows('SELECT * FROM (SELECT item FROM sold EXCEPT SELECT item FROM returned) s WHERE 1000 / (item - 1) > 9');
@@ -49,9 +49,7 @@ FROM unnest(ARRAY['UNION SELECT label FROM valid', 'UNION ALL (SELECT label::tex
                   'UNION (SELECT label::text FROM valid LIMIT 5)']) AS rest;
 
 -- Where core does filter the branches first, they do not fail on the rows that it removes.
-SELECT check_rows(format('SELECT * FROM (SELECT id, code::int FROM codes %s SELECT id, id FROM valid) s WHERE id <> 2',
-                         operation))
-FROM unnest('{UNION, INTERSECT, INTERSECT ALL}'::text[]) AS operation;
+SELECT check_rows('SELECT * FROM (SELECT id, code::int FROM codes UNION SELECT id, id FROM valid) s WHERE id <> 2');
 
 -- Core keeps those that it would filter by one column only, or by a volatile condition.
 CALL use_mode('serial');

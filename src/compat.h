@@ -168,4 +168,15 @@
 #define expand_rte_columns(rte, rtindex, vars) expandRTE(rte, rtindex, 0, -1, true, NULL, vars)
 #endif
 
+/* From 16, a plan lists its privilege checks apart from its range table. */
+#if PG_VERSION_NUM >= 160000
+#define has_privilege_check(entry) ((entry)->perminfoindex != 0)
+#define append_range_table(plan, other)                                                            \
+	CombineRangeTables(&(plan)->rtable, &(plan)->permInfos, (other)->rtable, (other)->permInfos)
+#else
+#define has_privilege_check(entry) ((entry)->requiredPerms != 0)
+#define append_range_table(plan, other)                                                            \
+	((plan)->rtable = list_concat((plan)->rtable, (other)->rtable))
+#endif
+
 #endif

@@ -22,10 +22,10 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "batch/infallible.h"
 #include "compat.h"
 #include "planner/aggregate_joins.h"
 #include "planner/decorrelation.h"
+#include "planner/merged_blocks.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 
@@ -103,8 +103,9 @@ find_sublink(Node *node, SubLink **found)
 }
 
 static bool
-has_joinable_aggregate(Query *block)
+has_joinable_aggregate(const NestedBlock *nested)
 {
+	Query *block = nested->query;
 	SubLink *sublink;
 
 	return block->hasSubLinks && find_sublink(block->jointree->quals, &sublink) &&
@@ -231,17 +232,24 @@ join_aggregate_in(Query *block, Node *condition)
 
 /* Joins and conditions may now come in any order, so none of them may be able to fail. */
 static void
-join_aggregates(Query *block)
+join_aggregates(const NestedBlock *nested)
 {
-	Query *joined = copyObject(block);
+	Query *joined = copyObject(nested->query);
 	List *conditions = make_ands_implicit((Expr *) joined->jointree->quals);
+	int njoins = 0;
 	ListCell *cell;
 
 	foreach(cell, conditions)
-		lfirst(cell) = join_aggregate_in(joined, lfirst(cell));
+	{
+		Node *condition = lfirst(cell);
+
+		lfirst(cell) = join_aggregate_in(joined, condition);
+		if (lfirst(cell) != condition && ++njoins == MAX_ADDED_JOINS)
+			break;
+	}
 	joined->jointree->quals = (Node *) make_ands_explicit(conditions);
-	if (!may_fail((Node *) joined->jointree))
-		*block = *joined;
+	if (njoins > 0 && !merged_blocks_may_fail(&(NestedBlock){joined, nested->outer, nested->link}))
+		*nested->query = *joined;
 }
 
 Query *

@@ -19,11 +19,18 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 
-#include "batch/infallible.h"
+#include "batch/effects.h"
 #include "planner/anti_joins.h"
+#include "planner/merged_blocks.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 #include "subquery/key_hash.h"
+
+/*
+ * The subquery is copied three times.  One that holds a rewritten NOT IN has more blocks than this,
+ * so no copy is ever copied again.
+ */
+#define MAX_COPIED_BLOCKS 6
 
 /* The sublink of a NOT IN or a <> ALL, or NULL. */
 static SubLink *
@@ -51,7 +58,8 @@ join_equality(const SubLink *sublink)
 		equality->opfuncid = InvalidOid;
 	}
 	if (!OidIsValid(equality->opno) || !is_hashable_equality((Node *) equality) ||
-		!contain_vars_of_level(value, 0) || checkExprHasSubLink(value))
+		!contain_vars_of_level(value, 0) || checkExprHasSubLink(value) ||
+		count_blocks(castNode(Query, sublink->subselect)) > MAX_COPIED_BLOCKS)
 		return NULL;
 
 	/*
@@ -65,8 +73,9 @@ join_equality(const SubLink *sublink)
 }
 
 static bool
-has_joinable_not_in(Query *block)
+has_joinable_not_in(const NestedBlock *nested)
 {
+	Query *block = nested->query;
 	ListCell *cell;
 
 	foreach(cell, block->hasSubLinks ? make_ands_implicit((Expr *) block->jointree->quals) : NIL)
@@ -75,7 +84,7 @@ has_joinable_not_in(Query *block)
 
 		/* The other conditions will meet the rows that the join removes. */
 		if (sublink && join_equality(sublink))
-			return may_add_join(block) && !may_fail((Node *) block->jointree);
+			return may_add_join(block) && !merged_blocks_may_fail(nested);
 	}
 	return false;
 }
@@ -127,16 +136,19 @@ anti_join_conditions(const SubLink *sublink, OpExpr *equality)
 }
 
 static void
-make_anti_joins(Query *block)
+make_anti_joins(const NestedBlock *nested)
 {
+	Query *block = nested->query;
 	List *conditions = NIL;
+	int njoins = 0;
 	ListCell *cell;
 
 	foreach(cell, make_ands_implicit((Expr *) block->jointree->quals))
 	{
 		const SubLink *sublink = as_not_in(lfirst(cell));
-		OpExpr *equality = sublink ? join_equality(sublink) : NULL;
+		OpExpr *equality = sublink && njoins < MAX_ADDED_JOINS ? join_equality(sublink) : NULL;
 
+		njoins += equality != NULL;
 		conditions = list_concat(conditions, equality ? anti_join_conditions(sublink, equality) :
 														list_make1(lfirst(cell)));
 	}

@@ -4,35 +4,33 @@
  *
  * Each client is first asked whether it follows the statement.  Then come three stages:
  *
- * 1. Rewrite.  Nodes change the query in place, or propose another form of it.
- * 2. Paths.  Core plans each form, and calls our hooks for each rel.  An extension that was loaded
+ * 1. Rewrite.  Nodes change the query in place.
+ * 2. Paths.  Core plans it, and calls our hooks for each rel.  An extension that was loaded
  *	  earlier hears of the rel first, then the nodes in the registry's order, then the clients.
- * 3. Finish.  The nodes, and then the clients, see the plan of the form that was kept.
+ * 3. Finish.  The nodes adjust the plan.
+ *
+ * If that plan is dear, each node may propose another form of the best query so far, which goes
+ * through the last two stages too.  The clients see the plan of the form that was kept.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/geqo.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
-#include "optimizer/planmain.h"
 #include "optimizer/planner.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
 #include "planner/control.h"
+#include "planner/cursors.h"
 #include "planner/driver.h"
 #include "planner/exclusion.h"
+#include "planner/forms.h"
 #include "planner/plan_format.h"
 #include "planner/query_search.h"
 #include "planner/registry.h"
 #include "settings.h"
-
-/* A plan that costs less runs in about the time that it would take to plan another form. */
-#define MIN_COST_FOR_OTHER_FORM 1000.0
-
-/* The other form must cost less than this share of the first, as estimates are rough. */
-#define OTHER_FORM_MARGIN 0.9
 
 static const PlannerClient *clients[MAX_PLANNER_CLIENTS];
 static int nclients = 0;
@@ -74,11 +72,11 @@ static create_upper_paths_hook_type previous_upper_paths_hook;
 
 /* Why the whole statement is left to core, if it is. */
 static Refusal
-refuse_statement(const Query *query, const char *source)
+refuse_statement(const Query *query, const Statement *statement)
 {
 	if (!skewsalt_enabled)
 		return REFUSAL_DISABLED;
-	return is_excluded(query, source) ? REFUSAL_EXCLUDED : REFUSAL_NONE;
+	return is_excluded(query, statement->source) ? REFUSAL_EXCLUDED : REFUSAL_NONE;
 }
 
 /* Whether the node is on, for the callback that is about to be called. */
@@ -87,6 +85,7 @@ enter_node(const NodeEntry *entry)
 {
 	Statement *statement = current_statement;
 
+	CHECK_FOR_INTERRUPTS();
 	statement->node_refusal = statement->refusal;
 	if (statement->refusal == REFUSAL_NONE && entry->enabled && !*entry->enabled)
 		statement->node_refusal = REFUSAL_NODE_DISABLED;
@@ -106,6 +105,10 @@ drive_relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *re
 {
 	if (previous_relation_info_hook)
 		previous_relation_info_hook(root, relid, inherited, rel);
+
+	/* The block may be the body of a function that core has inlined since we searched the query. */
+	if (current_statement && has_row_marks(root->parse))
+		current_statement->locks_rows = true;
 	NOTIFY_CLIENTS(open_table, root);
 }
 
@@ -211,120 +214,85 @@ begin_clients(Statement *statement, Query *query)
 	}
 }
 
-static bool
-has_inner_blocks(const Query *query)
+/* Leaves statement->form at the new form.  Planning uses the query up. */
+static Form *
+plan_form(Statement *statement, Query *query)
 {
-	ListCell *cell;
+	Form *form = statement->form = palloc0(sizeof(Form));
 
-	foreach(cell, query->rtable)
-	{
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
-			return true;
-	}
-	return query->hasSubLinks || query->cteList != NIL;
-}
-
-/* Returns the other form, or NULL.  Each proposal builds on the last, so there is only one. */
-static Query *
-rewrite_statement(const Statement *statement, Query *query)
-{
-	Query *other = NULL;
-
-	if (!has_inner_blocks(query))
-		return NULL;
-	foreach_entry_with(entry, rewrite)
-	{
-		if (enter_node(entry))
-			entry->rewrite(query);
-	}
-	foreach_entry_with(entry, other_form)
-	{
-		if (!statement->as_written && enter_node(entry))
-		{
-			Query *proposal = entry->other_form(other ? other : query);
-
-			other = proposal ? proposal : other;
-		}
-	}
-	return other;
-}
-
-static void
-plan_form(Statement *statement, Form *form, Query *query)
-{
-	statement->form = form;
 	form->plan =
 		next_planner(query, statement->source, statement->cursor_options, statement->params);
+	foreach_entry_with(entry, finish)
+	{
+		if (enter_node(entry))
+			entry->finish(form->plan);
+	}
+	return form;
 }
 
-/* A cursor is planned for its first rows. */
-static Cost
-form_cost(const Statement *statement, const Form *form)
+/* Each proposal is judged alone, so that one that loses cannot ride in on another's gain. */
+static void
+try_other_forms(Statement *statement, const Query *best_query)
 {
-	const Plan *top = form->plan->planTree;
-	double fraction = statement->cursor_options & CURSOR_OPT_FAST_PLAN ? cursor_tuple_fraction : 1;
+	Form *written = statement->form;
+	Form *best = written;
 
-	return top->startup_cost + fraction * (top->total_cost - top->startup_cost);
-}
+	foreach_entry_with(entry, other_form)
+	{
+		Query *query;
+		Form *other;
 
-static bool
-is_better_form(const Statement *statement, const Form *other, const Form *first)
-{
-	int other_disabled = disabled_plan_nodes(other->plan->planTree);
-	int first_disabled = disabled_plan_nodes(first->plan->planTree);
-
-	if (other_disabled != first_disabled)
-		return other_disabled < first_disabled;
-	return form_cost(statement, other) < OTHER_FORM_MARGIN * form_cost(statement, first);
+		if (!enter_node(entry) || !is_worth_another_form(best->plan) ||
+			(query = entry->other_form(best_query)) == NULL)
+			continue;
+		other = plan_form(statement, copyObject(query));
+		if (is_better_form(other->plan, best->plan) && !adds_checks(other->plan, written->plan))
+		{
+			best = other;
+			best_query = query;
+		}
+	}
+	if (best != written)
+		inherit_checks(best->plan, written->plan);
+	statement->form = best;
 }
 
 /* Leaves statement->form at the one to keep. */
 static void
-plan_forms(Statement *statement, Form *forms, Query *query, Query *other)
+plan_forms(Statement *statement, Query *query)
 {
-	plan_form(statement, &forms[0], other && skewsalt_force ? other : query);
-	if (other == NULL || skewsalt_force ||
-		form_cost(statement, &forms[0]) < MIN_COST_FOR_OTHER_FORM)
-		return;
+	Query *unplanned = NULL;
 
-	plan_form(statement, &forms[1], other);
-	if (!is_better_form(statement, &forms[1], &forms[0]))
-		statement->form = &forms[0];
-}
-
-static void
-finish_statement(const Form *kept)
-{
-	foreach_entry_with(entry, finish)
+	if (statement->refusal == REFUSAL_NONE && statement->nblocks > 1)
 	{
-		if (enter_node(entry))
-			entry->finish(kept->plan);
+		foreach_entry_with(entry, rewrite)
+		{
+			if (enter_node(entry))
+				entry->rewrite(query);
+		}
+		if (!statement->as_written && may_have_other_forms(query))
+			unplanned = copyObject(query);
 	}
-	NOTIFY_CLIENTS(finish, kept);
-	stamp_plan_format(kept->plan);
+	plan_form(statement, query);
+	if (unplanned && !statement->locks_rows)
+		try_other_forms(statement, unplanned);
 }
 
+/* The request is a Statement whose planning has not begun. */
 static PlannedStmt *
-plan_statement(Query *query, const char *source, int cursor_options, ParamListInfo params,
-			   Refusal refusal)
+plan_statement(Query *query, const Statement *request)
 {
 	Statement *outer_statement = current_statement;
-	Form forms[2] = {0};
-	Statement statement = {.source = source,
-						   .cursor_options = cursor_options,
-						   .params = params,
-						   .context = CurrentMemoryContext,
-						   .refusal = refusal,
-						   .began_with_hash_joins = enable_hashjoin,
-						   .locks_rows = refusal == REFUSAL_NONE && any_block(query, has_row_marks),
-						   .form = &forms[0]};
+	Statement statement = *request;
 
+	statement.locks_rows = statement.refusal == REFUSAL_NONE && any_block(query, has_row_marks);
 	current_statement = &statement;
 	PG_TRY();
 	{
 		begin_clients(&statement, query);
-		plan_forms(&statement, forms, query, rewrite_statement(&statement, query));
-		finish_statement(statement.form);
+		plan_forms(&statement, query);
+		NOTIFY_CLIENTS(finish, statement.form);
+		stamp_plan_format(statement.form->plan);
 	}
 	PG_FINALLY();
 	{
@@ -336,16 +304,57 @@ plan_statement(Query *query, const char *source, int cursor_options, ParamListIn
 }
 
 static PlannedStmt *
+plan_as_core(Query *query, const Statement *request)
+{
+	Statement disabled = *request;
+
+	disabled.refusal = REFUSAL_DISABLED;
+	return plan_statement(query, &disabled);
+}
+
+/* A cursor must be able to do all that it could with core's plan, which only that plan tells. */
+static PlannedStmt *
+plan_cursor(Query *query, const Statement *request)
+{
+	PlannedStmt *core = plan_as_core(copyObject(query), request);
+	List *tables = tables_with_current_row(core);
+	Statement cursor = *request;
+	PlannedStmt *plan;
+
+	/* Scans that must stay as they are leave us nothing but their subqueries. */
+	if (tables != NIL && core->subplans == NIL)
+		return core;
+	cursor.as_written = tables != NIL;
+	if (scrolls_by_default(core, cursor.cursor_options))
+		cursor.cursor_options |= CURSOR_OPT_SCROLL;
+	plan = plan_statement(query, &cursor);
+	return list_difference_oid(tables, tables_with_current_row(plan)) == NIL ? plan : core;
+}
+
+static PlannedStmt *
 drive_planner(Query *query, const char *source, int cursor_options, ParamListInfo params)
 {
-	Refusal refusal = refuse_statement(query, source);
-	Query *control = refusal == REFUSAL_NONE && draw_control() ? copyObject(query) : NULL;
-	PlannedStmt *plan = plan_statement(query, source, cursor_options, params, refusal);
+	Statement request = {.source = source,
+						 .cursor_options = cursor_options,
+						 .params = params,
+						 .context = CurrentMemoryContext,
+						 .nblocks = skewsalt_enabled ? count_blocks(query) : 0,
+						 .began_with_hash_joins = enable_hashjoin};
+	Query *control;
+	PlannedStmt *plan;
 
+	request.refusal = refuse_statement(query, &request);
+	if (request.refusal != REFUSAL_NONE)
+		return plan_statement(query, &request);
+
+	/* The cursors of SQL and of PL/pgSQL ask for a fast start. */
+	control = draw_control() ? copyObject(query) : NULL;
+	plan = cursor_options & CURSOR_OPT_FAST_PLAN ? plan_cursor(query, &request) :
+												   plan_statement(query, &request);
 	if (control_is_on() && has_salted_node(plan))
 	{
 		if (control)
-			plan = plan_statement(control, source, cursor_options, params, REFUSAL_DISABLED);
+			plan = plan_as_core(control, &request);
 		mark_drawn_plan(plan, control != NULL);
 	}
 	return plan;

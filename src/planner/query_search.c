@@ -12,59 +12,97 @@
 
 typedef struct BlockSearch
 {
-	bool (*suits)(Query *block);
-	void (*rewrite)(Query *block); /* NULL to stop at the first block that suits */
+	/* Called for inner blocks first.  Returns true to end the search. */
+	bool (*visit)(const NestedBlock *block, void *context);
+	void *context;
 	bool enters_recursion;
+	const NestedBlock *current;
 } BlockSearch;
 
-static bool visit_block(Query *block, BlockSearch *search);
+typedef struct BlockRewrite
+{
+	bool (*suits)(const NestedBlock *block);
+	void (*rewrite)(const NestedBlock *block); /* NULL to stop at the first block that suits */
+} BlockRewrite;
+
+static bool search_block(const Query *query, const void *link, BlockSearch *search);
 
 static bool
-visit_node(Node *node, void *search)
+search_sublinks(Node *node, void *search)
 {
-	if (node == NULL || (IsA(node, CommonTableExpr) && ((CommonTableExpr *) node)->cterecursive &&
-						 !((BlockSearch *) search)->enters_recursion))
+	if (node == NULL || IsA(node, Query))
 		return false;
-	return IsA(node, Query) ? visit_block((Query *) node, search) :
-							  expression_tree_walker(node, visit_node, search);
+	if (IsA(node, SubLink) &&
+		search_block(castNode(Query, ((SubLink *) node)->subselect), node, search))
+		return true;
+	return expression_tree_walker(node, search_sublinks, search);
 }
 
 /* Every statement comes here, so expressions are walked only if they hold subqueries. */
 static bool
-visit_inner_blocks(Query *block, BlockSearch *search)
+search_inner_blocks(Query *query, BlockSearch *search)
 {
 	ListCell *cell;
 
-	if (block->hasSubLinks)
-		return query_tree_walker(block, visit_node, search, 0);
-	foreach(cell, block->rtable)
+	foreach(cell, query->rtable)
 	{
 		RangeTblEntry *entry = lfirst(cell);
 
-		if (entry->rtekind == RTE_SUBQUERY && visit_block(entry->subquery, search))
+		if (entry->rtekind == RTE_SUBQUERY && search_block(entry->subquery, entry, search))
 			return true;
 	}
-	return visit_node((Node *) block->cteList, search);
+	foreach(cell, query->cteList)
+	{
+		CommonTableExpr *cte = lfirst(cell);
+
+		if ((search->enters_recursion || !cte->cterecursive) &&
+			search_block(castNode(Query, cte->ctequery), cte, search))
+			return true;
+	}
+	return query->hasSubLinks &&
+		   query_tree_walker(query, search_sublinks, search, QTW_IGNORE_RC_SUBQUERIES);
 }
 
 static bool
-visit_block(Query *block, BlockSearch *search)
+search_block(const Query *query, const void *link, BlockSearch *search)
 {
+	NestedBlock block = {unconstify(Query *, query), search->current, link};
+	bool found;
+
 	check_stack_depth();
-	if (visit_inner_blocks(block, search))
-		return true;
-	if (!search->suits(block))
-		return false;
-	if (search->rewrite)
-		search->rewrite(block);
-	return search->rewrite == NULL;
+	CHECK_FOR_INTERRUPTS();
+	search->current = &block;
+	found = search_inner_blocks(block.query, search) || search->visit(&block, search->context);
+	search->current = block.outer;
+	return found;
+}
+
+static bool
+test_block(const NestedBlock *block, void *suits)
+{
+	return (*(bool (**)(Query *)) suits)(block->query);
 }
 
 bool
 any_block(const Query *query, bool (*suits)(Query *block))
 {
-	return visit_block(unconstify(Query *, query),
-					   &(BlockSearch){.suits = suits, .enters_recursion = true});
+	return search_block(query, NULL, &(BlockSearch){test_block, &suits, .enters_recursion = true});
+}
+
+static bool
+count_block(const NestedBlock *block, void *count)
+{
+	++*(int *) count;
+	return false;
+}
+
+int
+count_blocks(const Query *query)
+{
+	int count = 0;
+
+	search_block(query, NULL, &(BlockSearch){count_block, &count, .enters_recursion = true});
+	return count;
 }
 
 bool
@@ -81,17 +119,44 @@ rechecks_rows(Query *block)
 		   (block->commandType != CMD_SELECT && block->commandType != CMD_INSERT);
 }
 
-Query *
-rewrite_blocks(const Query *query, bool (*suits)(Query *block), void (*rewrite)(Query *block))
+static bool
+has_part_to_rewrite(Query *block)
 {
+	return block->hasSubLinks || block->setOperations || block->cteList;
+}
+
+bool
+may_have_other_forms(const Query *query)
+{
+	return any_block(query, has_part_to_rewrite) && !any_block(query, rechecks_rows);
+}
+
+static bool
+rewrite_block(const NestedBlock *block, void *context)
+{
+	const BlockRewrite *rule = context;
+
+	if (!rule->suits(block))
+		return false;
+	if (rule->rewrite)
+		rule->rewrite(block);
+	return rule->rewrite == NULL;
+}
+
+Query *
+rewrite_blocks(const Query *query, bool (*suits)(const NestedBlock *block),
+			   void (*rewrite)(const NestedBlock *block))
+{
+	BlockRewrite rule = {suits, NULL};
+	BlockSearch search = {rewrite_block, &rule};
 	Query *copy;
 
-	if (!visit_block(unconstify(Query *, query), &(BlockSearch){.suits = suits}) ||
-		any_block(query, rechecks_rows))
+	if (!search_block(query, NULL, &search))
 		return NULL;
 	copy = copyObjectImpl(query);
-	visit_block(copy, &(BlockSearch){.suits = suits, .rewrite = rewrite});
-	return copy;
+	rule.rewrite = rewrite;
+	search_block(copy, NULL, &search);
+	return equal(copy, query) ? NULL : copy;
 }
 
 bool

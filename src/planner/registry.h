@@ -36,8 +36,8 @@ typedef struct NodeEntry
 	void (*rewrite)(Query *query);
 
 	/*
-	 * Stage 1, for a rewrite that may lose: returns a rewritten copy, or NULL.  Both forms are then
-	 * planned and the cheaper is kept, or the copy under skewsalt.force.
+	 * For a rewrite that may lose: returns a rewritten copy of the best form so far, or NULL.  The
+	 * copy is planned, and is kept if it is cheaper or under skewsalt.force.
 	 */
 	Query *(*other_form)(const Query *query);
 
@@ -51,7 +51,7 @@ typedef struct NodeEntry
 					   RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
 	UpperPathsCallback upper_paths[UPPERREL_FINAL + 1];
 
-	/* Stage 3: adjusts the plan that was kept, whose references are resolved.  See plan_walk.h. */
+	/* Stage 3: adjusts each form's plan, whose references are resolved.  See plan_walk.h. */
 	void (*finish)(PlannedStmt *plan);
 
 	/* After a run: how often the node gave up one method for another, in all participants. */

@@ -16,6 +16,8 @@
  *		EXCEPT ALL		0 < sum(side)			sum(side) times
  *		INTERSECT		min(side) < max(side)
  *		INTERSECT ALL	min(side) < max(side)	(count(*) - abs(sum(side))) / 2 times
+ *
+ * A side may have many branches, so a chain of UNIONs or of EXCEPTs is one grouping.
  */
 #include "postgres.h"
 
@@ -34,7 +36,7 @@
 #include "utils/typcache.h"
 
 #include "batch/hashable.h"
-#include "batch/infallible.h"
+#include "batch/effects.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 #include "planner/set_operations.h"
@@ -42,7 +44,17 @@
 
 #define INPUT_ALIAS "*SET OPERATION*"
 
-static Query *build_tree(const Query *block, Node *tree, int depth, bool keep_duplicates);
+/* Core copies a query once for each block that it lies within. */
+#define MAX_NESTED_OPERATIONS 8
+
+/* An input of the UNION ALL. */
+typedef struct Branch
+{
+	Node *tree;
+	int side;
+} Branch;
+
+static Query *build_tree(const Query *block, Node *tree, int depth);
 
 bool
 is_set_operation_input(const RangeTblEntry *entry)
@@ -90,25 +102,57 @@ convert_column(Var *input, const Var *wanted)
 							COERCE_IMPLICIT_CAST, -1, false);
 }
 
-/* A UNION below a UNION need not remove duplicates, if the upper one finds the same rows equal. */
+/* Whether the inputs of the parent's input can be branches of the operation itself. */
 static bool
-is_absorbed(const SetOperationStmt *operation, const Node *input, bool grouped_above)
+is_absorbed(const SetOperationStmt *operation, const SetOperationStmt *parent, const Node *input)
 {
 	const SetOperationStmt *inner = (const SetOperationStmt *) input;
 
-	return operation->op == SETOP_UNION && grouped_above && IsA(input, SetOperationStmt) &&
-		   inner->op == SETOP_UNION && equal(inner->colTypes, operation->colTypes) &&
-		   equal(inner->colCollations, operation->colCollations);
+	if (!IsA(input, SetOperationStmt) || !equal(inner->colTypes, operation->colTypes) ||
+		!equal(inner->colCollations, operation->colCollations))
+		return false;
+
+	/* Duplicates need not be removed for an operation that does not count them. */
+	if (inner->op == SETOP_UNION)
+		return inner->all || !operation->all;
+
+	/* (a EXCEPT b) EXCEPT c is a EXCEPT (b UNION ALL c). */
+	return inner->op == SETOP_EXCEPT && parent->op == SETOP_EXCEPT && input == parent->larg &&
+		   inner->all == parent->all;
+}
+
+/* The parent is the operation, or one that it absorbs on the given side. */
+static List *
+add_branches(List *branches, const SetOperationStmt *operation, const SetOperationStmt *parent,
+			 int side)
+{
+	Branch inputs[] = {{parent->larg, side}, {parent->rarg, parent->op == SETOP_UNION ? side : -1}};
+
+	check_stack_depth();
+	for (size_t i = 0; i < lengthof(inputs); i++)
+	{
+		if (is_absorbed(operation, parent, inputs[i].tree))
+			branches = add_branches(branches, operation, (SetOperationStmt *) inputs[i].tree,
+									inputs[i].side);
+		else
+			branches =
+				lappend(branches, memcpy(palloc(sizeof(Branch)), &inputs[i], sizeof(Branch)));
+	}
+	return branches;
+}
+
+static List *
+branches_of(const SetOperationStmt *operation)
+{
+	return add_branches(NIL, operation, operation, 1);
 }
 
 /* Adds an input to the UNION ALL, which lies depth levels below the block. */
 static Node *
-add_branch(const Query *block, const SetOperationStmt *operation, Node *input, int side,
-		   Query *all_rows, int depth, bool grouped_above)
+build_branch(const Query *block, const SetOperationStmt *operation, const Branch *input,
+			 Query *all_rows, int depth)
 {
-	Query *branch = make_select_from(
-		build_tree(block, input, depth + 2, is_absorbed(operation, input, grouped_above)),
-		"*SELECT*");
+	Query *branch = make_select_from(build_tree(block, input->tree, depth + 2), "*SELECT*");
 	RangeTblRef *reference = makeNode(RangeTblRef);
 
 	for (int i = 0; i < list_length(operation->colTypes); i++)
@@ -116,25 +160,43 @@ add_branch(const Query *block, const SetOperationStmt *operation, Node *input, i
 				   convert_column(first_entry_column(branch, i + 1), result_column(operation, i)),
 				   column_name(block, i));
 	if (operation->op != SETOP_UNION)
-		add_output(branch, make_integer(INT2OID, side), "side");
+		add_output(branch, make_integer(INT2OID, input->side), "side");
 
 	all_rows->rtable = lappend(all_rows->rtable, make_subquery_entry(branch, "*SELECT*"));
 	reference->rtindex = list_length(all_rows->rtable);
 	return (Node *) reference;
 }
 
+static Node *
+make_union_all(Node *left, Node *right, List *outputs)
+{
+	SetOperationStmt *append = makeNode(SetOperationStmt);
+	ListCell *cell;
+
+	append->op = SETOP_UNION;
+	append->all = true;
+	append->larg = left;
+	append->rarg = right;
+	foreach(cell, outputs)
+	{
+		const Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		append->colTypes = lappend_oid(append->colTypes, column->vartype);
+		append->colTypmods = lappend_int(append->colTypmods, column->vartypmod);
+		append->colCollations = lappend_oid(append->colCollations, column->varcollid);
+	}
+	return (Node *) append;
+}
+
 static Query *
-build_union_all(const Query *block, const SetOperationStmt *operation, int depth,
-				bool grouped_above)
+build_union_all(const Query *block, const SetOperationStmt *operation, int depth)
 {
 	Query *query = makeNode(Query);
-	SetOperationStmt *append = makeNode(SetOperationStmt);
 	ListCell *cell;
 
 	query->commandType = CMD_SELECT;
 	query->canSetTag = true;
 	query->jointree = makeFromExpr(NIL, NULL);
-	query->setOperations = (Node *) append;
 	for (int i = 0; i < list_length(operation->colTypes); i++)
 		add_output(query, result_column(operation, i), column_name(block, i));
 	if (operation->op != SETOP_UNION)
@@ -143,17 +205,13 @@ build_union_all(const Query *block, const SetOperationStmt *operation, int depth
 						   InvalidOid, 0),
 				   "side");
 
-	append->op = SETOP_UNION;
-	append->all = true;
-	append->larg = add_branch(block, operation, operation->larg, 1, query, depth, grouped_above);
-	append->rarg = add_branch(block, operation, operation->rarg, -1, query, depth, grouped_above);
-	foreach(cell, query->targetList)
+	foreach(cell, branches_of(operation))
 	{
-		const Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+		Node *branch = build_branch(block, operation, lfirst(cell), query, depth);
 
-		append->colTypes = lappend_oid(append->colTypes, column->vartype);
-		append->colTypmods = lappend_int(append->colTypmods, column->vartypmod);
-		append->colCollations = lappend_oid(append->colCollations, column->varcollid);
+		query->setOperations = query->setOperations ?
+								   make_union_all(query->setOperations, branch, query->targetList) :
+								   branch;
 	}
 	return query;
 }
@@ -227,8 +285,7 @@ repeat_group(const SetOperationStmt *operation, const Var *side)
 static Query *
 build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
 {
-	Query *query =
-		make_select_from(build_union_all(block, operation, depth + 1, true), INPUT_ALIAS);
+	Query *query = make_select_from(build_union_all(block, operation, depth + 1), INPUT_ALIAS);
 	List *keys = copyObject(operation->groupClauses);
 	Var *side;
 	ListCell *cell;
@@ -261,16 +318,15 @@ build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
 
 /* Returns a query for a part of the block's tree, which will lie depth levels below the block. */
 static Query *
-build_tree(const Query *block, Node *tree, int depth, bool keep_duplicates)
+build_tree(const Query *block, Node *tree, int depth)
 {
 	const SetOperationStmt *operation = (SetOperationStmt *) tree;
 	Query *leaf;
 
 	check_stack_depth();
 	if (IsA(tree, SetOperationStmt))
-		return keep_duplicates || is_union_all(operation) ?
-				   build_union_all(block, operation, depth, keep_duplicates) :
-				   build_grouping(block, operation, depth);
+		return is_union_all(operation) ? build_union_all(block, operation, depth) :
+										 build_grouping(block, operation, depth);
 
 	leaf = rt_fetch(castNode(RangeTblRef, tree)->rtindex, block->rtable)->subquery;
 	IncrementVarSublevelsUp((Node *) leaf, depth - 1, 1);
@@ -299,44 +355,88 @@ can_group(const SetOperationStmt *operation)
 	return operation->colTypes != NIL;
 }
 
-/* The number of groupings that the tree needs, or -1 if one of them is impossible. */
-static int
-count_groupings(const Node *tree)
+static bool
+needs_grouping(const Node *tree)
 {
 	const SetOperationStmt *operation = (const SetOperationStmt *) tree;
-	int left;
-	int right;
 
 	check_stack_depth();
-	if (tree == NULL || !IsA(tree, SetOperationStmt))
-		return 0;
-	left = count_groupings(operation->larg);
-	right = count_groupings(operation->rarg);
-	return left < 0 || right < 0 || !can_group(operation) ? -1 :
-															left + right + !is_union_all(operation);
+	return tree && IsA(tree, SetOperationStmt) &&
+		   (!is_union_all(operation) || needs_grouping(operation->rarg) ||
+			needs_grouping(operation->larg));
 }
 
-/* Core may skip the right side when the left is empty, which a volatile function would show. */
 static bool
-can_rewrite(Query *block)
+leaf_may_fail(const NestedBlock *block, const RangeTblRef *reference)
 {
-	return count_groupings(block->setOperations) > 0 && !contain_volatile_functions((Node *) block);
+	Query *leaf = rt_fetch(reference->rtindex, block->query->rtable)->subquery;
+
+	if (has_effects((Node *) leaf, EFFECTS_ANY_ERROR))
+		return true;
+	for (block = any_block(leaf, reads_cte) ? block : NULL; block; block = block->outer)
+	{
+		if (has_effects((Node *) block->query->cteList, EFFECTS_ANY_ERROR))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A grouping reads every branch.  When one side is empty, core may skip the right side of an EXCEPT
+ * and the other side of an INTERSECT.
+ */
+static bool
+can_build(const NestedBlock *block, const Node *tree, int nesting, bool may_be_skipped)
+{
+	const SetOperationStmt *operation = (const SetOperationStmt *) tree;
+	ListCell *cell;
+
+	if (IsA(tree, RangeTblRef))
+		return !may_be_skipped || !leaf_may_fail(block, (const RangeTblRef *) tree);
+	if (nesting == MAX_NESTED_OPERATIONS || !can_group(operation))
+		return false;
+	foreach(cell, branches_of(operation))
+	{
+		const Branch *branch = lfirst(cell);
+
+		if (!can_build(block, branch->tree, nesting + 1,
+					   may_be_skipped || branch->side < 0 || operation->op == SETOP_INTERSECT))
+			return false;
+	}
+	return true;
+}
+
+static bool
+has_operation_to_group(Query *block)
+{
+	return needs_grouping(block->setOperations);
+}
+
+static bool
+can_rewrite(const NestedBlock *block)
+{
+	return has_operation_to_group(block->query) &&
+		   can_build(block, block->query->setOperations, 0, false) &&
+		   !contain_volatile_functions((Node *) block->query);
 }
 
 /* Behind a fence, a leaf would compute rows that core may have filtered out first. */
 static bool
-can_rewrite_under_conditions(Query *block)
+can_rewrite_under_conditions(const NestedBlock *nested)
 {
-	return can_rewrite(block) && (set_pushdown(block) != PUSHDOWN_SOME ||
-								  !(may_fail((Node *) block) || any_block(block, reads_cte)));
+	Query *block = nested->query;
+
+	return can_rewrite(nested) && (set_pushdown(block) != PUSHDOWN_SOME ||
+								   !(may_fail((Node *) block) || any_block(block, reads_cte)));
 }
 
 /* The block keeps its CTEs, ORDER BY and LIMIT, and selects from the rewritten tree. */
 static void
-rewrite_block(Query *block)
+rewrite_block(const NestedBlock *nested)
 {
+	Query *block = nested->query;
 	SetPushdown pushdown = set_pushdown(block);
-	Query *tree = build_tree(block, block->setOperations, 1, false);
+	Query *tree = build_tree(block, block->setOperations, 1);
 	Query *wrapper = make_select_from(tree, "*SELECT*");
 	ListCell *cell;
 
@@ -344,12 +444,6 @@ rewrite_block(Query *block)
 	if (pushdown != PUSHDOWN_ALL)
 		fence_query(tree);
 
-	/* On 15, a view's range table also has the entries for which its privileges are checked. */
-	foreach(cell, block->rtable)
-	{
-		if (lfirst_node(RangeTblEntry, cell)->rtekind != RTE_SUBQUERY)
-			wrapper->rtable = lappend(wrapper->rtable, lfirst(cell));
-	}
 	foreach(cell, block->targetList)
 		lfirst_node(TargetEntry, cell)->expr = (Expr *) result_column(
 			(SetOperationStmt *) block->setOperations, foreach_current_index(cell));
@@ -361,13 +455,14 @@ rewrite_block(Query *block)
 Query *
 group_set_operations(const Query *query)
 {
-	if (!any_block(query, can_rewrite))
+	if (!any_block(query, has_operation_to_group))
 		return NULL;
 	if (!any_block(query, has_set_condition))
 		return rewrite_blocks(query, can_rewrite, rewrite_block);
 
 	/* Core tests a volatile condition on the leaves' rows, where we would test it on the groups. */
-	if (any_block(query, has_volatile_set_condition) || any_block(query, has_set_operation_as_leaf))
+	if (any_block(query, has_volatile_set_condition) ||
+		any_block(query, has_set_operation_as_leaf) || reads_whole_subquery_row(query))
 		return NULL;
 	return rewrite_blocks(query, can_rewrite_under_conditions, rewrite_block);
 }

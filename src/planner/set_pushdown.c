@@ -139,3 +139,29 @@ has_set_operation_as_leaf(Query *block)
 	}
 	return false;
 }
+
+/* blocks holds those that enclose the node, the innermost first. */
+static bool
+has_whole_subquery_row(Node *node, List *blocks)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, has_whole_subquery_row,
+								 lcons(node, list_copy(blocks)), 0);
+	if (IsA(node, Var) && ((Var *) node)->varattno == InvalidAttrNumber)
+	{
+		const Var *row = (Var *) node;
+		const Query *block = list_nth(blocks, (int) row->varlevelsup);
+		RTEKind kind = rt_fetch(row->varno, block->rtable)->rtekind;
+
+		return kind == RTE_SUBQUERY || kind == RTE_CTE;
+	}
+	return expression_tree_walker(node, has_whole_subquery_row, blocks);
+}
+
+bool
+reads_whole_subquery_row(const Query *statement)
+{
+	return has_whole_subquery_row((Node *) unconstify(Query *, statement), NIL);
+}

@@ -24,6 +24,9 @@ extern bool has_volatile_set_condition(Query *block);
 /* Such a leaf keeps conditions out of the other leaves too, but only until it is rewritten. */
 extern bool has_set_operation_as_leaf(Query *block);
 
+/* Core pushes no condition on a whole row into a set operation, but would into its rewrite. */
+extern bool reads_whole_subquery_row(const Query *statement);
+
 /* False if equal values can differ, as 1.0 and 1.00 do. */
 extern bool equal_values_are_identical(Oid type, int32 typmod, Oid collation);
 

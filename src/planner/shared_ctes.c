@@ -8,10 +8,15 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
+#include "batch/effects.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 #include "planner/shared_ctes.h"
@@ -42,33 +47,75 @@ gives_same_rows_twice(const Query *query)
 	return true;
 }
 
+/* A reader may pass over rows and columns, or read further than a stored CTE would have been. */
 static bool
 can_inline(const CommonTableExpr *cte)
 {
 	return cte->cterefcount > 1 && cte->ctematerialized == CTEMaterializeDefault &&
-		   !cte->cterecursive && gives_same_rows_twice((Query *) cte->ctequery);
+		   !cte->cterecursive && gives_same_rows_twice((Query *) cte->ctequery) &&
+		   !may_fail(cte->ctequery);
 }
 
-/* A volatile function outside the CTE could change what a stable one inside it returns. */
 static bool
-has_cte_to_inline(Query *block)
+ignores_row_order(const Aggref *call)
 {
+	static const char *const names[] = {"count", "min", "max", "sum", "avg", "bool_and", "bool_or"};
+
+	if (call->aggfnoid >= FirstGenbkiObjectId || call->aggtype == FLOAT4OID ||
+		call->aggtype == FLOAT8OID)
+		return false;
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		if (strcmp(get_func_name(call->aggfnoid), names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A stored CTE gives all its readers the same order, and they may pair their results by it. */
+static bool
+shows_row_order(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+	{
+		Query *query = (Query *) node;
+
+		return query->limitCount || query->limitOffset || query->hasDistinctOn ||
+			   query_tree_walker(query, shows_row_order, context, 0);
+	}
+	return IsA(node, WindowFunc) || (IsA(node, Aggref) && !ignores_row_order((Aggref *) node)) ||
+		   (IsA(node, SubLink) && ((SubLink *) node)->subLinkType == ARRAY_SUBLINK) ||
+		   expression_tree_walker(node, shows_row_order, context);
+}
+
+/*
+ * A volatile function outside the CTE could change what a stable one inside it returns.  The
+ * block's own LIMIT is applied once, to what all the readers have made.
+ */
+static bool
+has_cte_to_inline(const NestedBlock *nested)
+{
+	Query *block = nested->query;
 	ListCell *cell;
 
 	foreach(cell, block->cteList)
 	{
 		if (can_inline(lfirst(cell)))
-			return block->commandType == CMD_SELECT && !contain_volatile_functions((Node *) block);
+			return block->commandType == CMD_SELECT &&
+				   !contain_volatile_functions((Node *) block) &&
+				   !query_tree_walker(block, shows_row_order, NULL, 0);
 	}
 	return false;
 }
 
 static void
-inline_ctes(Query *block)
+inline_ctes(const NestedBlock *block)
 {
 	ListCell *cell;
 
-	foreach(cell, block->cteList)
+	foreach(cell, block->query->cteList)
 	{
 		CommonTableExpr *cte = lfirst(cell);
 

@@ -27,10 +27,11 @@ typedef struct Statement
 	int cursor_options;
 	ParamListInfo params;
 	MemoryContext context; /* lasts as long as planning does, unlike that of a GEQO trial */
+	int nblocks;		   /* query blocks, with those of its views */
 
 	Refusal refusal;			/* why the whole statement is left to core, if it is */
 	bool began_with_hash_joins; /* the value of enable_hashjoin */
-	bool as_written;			/* a client forbids planning it in another form */
+	bool as_written;			/* it must not be planned in another form */
 	bool locks_rows;			/* in any of its blocks */
 
 	Form *form;			  /* the one being planned, and in the end the one that is kept */
@@ -83,7 +84,7 @@ extern void *client_state(const PlannerClient *client);
 
 /*
  * Memory for the form that is being planned, zeroed at first use.  The address of any static
- * object serves as the key.  A node's finish() gets the state of the form that was kept.
+ * object serves as the key.  A node's finish() gets the state of the plan's own form.
  */
 extern void *form_state(const void *key, Size size);
 
