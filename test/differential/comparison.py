@@ -92,6 +92,16 @@ def check_diagnostics(session: Session, case: Case, plan: list[str]) -> None:
         raise Fault(case, f"advise and profile: {found}")
 
 
+def cores_poisoned_result(session: Session, case: Case) -> Result:
+    """From the plan that ours takes the place of.  Workers may miss a bad row by luck, so one process must too."""
+    settings = case.settings | {"skewsalt.enabled": "off", "statement_timeout": f"{session.timeout * 50}ms"}
+    statements = [case.query, *case.fetches]
+    serial = run(session, case, settings | {"max_parallel_workers_per_gather": "0"}, statements)
+    if isinstance(serial, ServerError) or settings.get("max_parallel_workers_per_gather") == "0":
+        return serial
+    return run(session, case, settings, statements)
+
+
 def check(session: Session, shape: Shape, forced: Case, unforced: Case, compare_all: bool) -> set[str]:
     """Raises Fault unless both cases agree with core.  Returns what they covered."""
     statements = [forced.query, *forced.fetches]
@@ -109,9 +119,12 @@ def check(session: Session, shape: Shape, forced: Case, unforced: Case, compare_
         if not compare_all and is_cores_plan(session, case, plan):
             continue
 
-        expected = cores_result()
+        expected = cores_poisoned_result(session, case) if shape.is_poisoned else cores_result()
         if timed_out(expected):
             return {"too slow for core"}
+        if shape.is_poisoned and is_data_exception(expected):
+            covered.add("poison reached by core")
+            continue
         actual = run(session, case, case.settings, statements)
         # The expected rows came without nested loops, which core may choose at the case's own settings.
         if timed_out(actual) and timed_out(run(session, case, case.settings | {"skewsalt.enabled": "off"}, statements)):

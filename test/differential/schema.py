@@ -3,6 +3,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 import datatypes as dt
+from poison import poisoned_tables
 
 TABLES = 5
 PREAMBLE = (
@@ -180,4 +181,5 @@ def random_schema(seed: int, has_icu: bool) -> Schema:
         table, statements = random_table(rng, f"t{i}", families)
         schema.tables.append(table)
         schema.statements.extend(statements)
+    schema.statements.extend(poisoned_tables(rng))
     return schema

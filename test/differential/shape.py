@@ -20,12 +20,15 @@ class Shape:
     may_fail: bool
     # Of its queries, those that also run under EXPLAIN ANALYZE.
     analyzed_share: float
+    # Whether its queries fail or not, depending on the plan.
+    is_poisoned: bool
 
 
 def load_shape(name: str) -> Shape:
     module = importlib.import_module(f"shapes.{name}")
     return Shape(name, module.select, module.QUERIES_PER_SCHEMA, module.FEATURES, getattr(module, "SETTINGS", {}),
-                 getattr(module, "MAY_FAIL", False), getattr(module, "ANALYZED_SHARE", 0.25))
+                 getattr(module, "MAY_FAIL", False), getattr(module, "ANALYZED_SHARE", 0.25),
+                 getattr(module, "IS_POISONED", False))
 
 
 def shape_names() -> list[str]:
