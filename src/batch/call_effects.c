@@ -435,7 +435,7 @@ is_volatile(Oid function, void *unused)
 	return func_volatile(function) == PROVOLATILE_VOLATILE;
 }
 
-static bool
+bool
 may_change_setting(Oid function, void *unused)
 {
 	return is_volatile(function, NULL) &&
