@@ -65,17 +65,22 @@ as_constant(Node *node)
 	return IsA(node, Const) && !((Const *) node)->constisnull ? (Const *) node : NULL;
 }
 
-/* Before planning, a literal may still be under the cast that widens it. */
+/* Such a cast keeps a number's sign, and before planning even a literal may be under one. */
+static Node *
+without_widening(Node *node)
+{
+	if (IsA(node, FuncExpr) && is_listed(((FuncExpr *) node)->funcid,
+										 FUNCTIONS(F_INT8_INT4, F_NUMERIC_INT4, F_NUMERIC_INT8,
+												   F_FLOAT8_INT4, F_FLOAT8_INT8)))
+		return linitial(((FuncExpr *) node)->args);
+	return node;
+}
+
 static bool
 get_constant_number(Node *node, double *number)
 {
-	const Const *constant;
+	const Const *constant = as_constant(without_widening(node));
 
-	if (IsA(node, FuncExpr) &&
-		is_listed(((FuncExpr *) node)->funcid,
-				  FUNCTIONS(F_INT8_INT4, F_NUMERIC_INT4, F_NUMERIC_INT8, F_FLOAT8_INT4)))
-		node = linitial(((FuncExpr *) node)->args);
-	constant = as_constant(node);
 	switch (constant ? constant->consttype : InvalidOid)
 	{
 		case INT2OID:
@@ -110,7 +115,7 @@ is_constant_at_least(Node *node, double least)
 static Effects
 by_divisor(List *args)
 {
-	Node *divisor = lsecond(args);
+	Node *divisor = without_widening(lsecond(args));
 	double number;
 
 	if (get_constant_number(divisor, &number) && number > 0)
@@ -120,7 +125,7 @@ by_divisor(List *args)
 		return EFFECT_ERROR;
 
 	/* The least integer cannot be divided by -1. */
-	return exprType(divisor) == NUMERICOID ? 0 : EFFECT_OVERFLOW;
+	return exprType(lsecond(args)) == NUMERICOID ? 0 : EFFECT_OVERFLOW;
 }
 
 /* The length of a substring, or the number of a field. */

@@ -127,6 +127,8 @@ is_estimated(Node *column, Node *value)
 {
 	bool knows_parameters = plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
 
+	while (IsA(column, FuncExpr) && list_length(((FuncExpr *) column)->args) == 1)
+		column = linitial(((FuncExpr *) column)->args);
 	column = strip_implicit_coercions(column);
 	return IsA(column, Var) && ((Var *) column)->varlevelsup == 0 &&
 		   !resists_folding(value, &knows_parameters) && !contain_volatile_functions(value);
@@ -138,6 +140,12 @@ estimated_column(Node *condition)
 {
 	const OpExpr *test = (const OpExpr *) condition;
 
+	if (IsA(condition, ScalarArrayOpExpr))
+	{
+		List *args = ((ScalarArrayOpExpr *) condition)->args;
+
+		return is_estimated(linitial(args), lsecond(args)) ? linitial(args) : NULL;
+	}
 	if (!IsA(condition, OpExpr) || list_length(test->args) != 2)
 		return NULL;
 	switch (get_oprrest(test->opno))
@@ -234,14 +242,31 @@ search_block(Query *block, PlannerInfo *root, Search *search)
 	return found;
 }
 
+/* The planner gives an empty FROM clause an entry. */
+static bool
+reads_no_table(const Query *block)
+{
+	return block->rtable == NIL ||
+		   (list_length(block->rtable) == 1 && rt_fetch(1, block->rtable)->rtekind == RTE_RESULT);
+}
+
+static bool
+has_one_row_at_most(const Query *block)
+{
+	if (block->limitCount && block->limitOption != LIMIT_OPTION_WITH_TIES &&
+		is_constant_at_least(block->limitCount, 0) && !is_constant_at_least(block->limitCount, 2))
+		return true;
+	return !block->hasTargetSRFs && block->groupingSets == NIL &&
+		   (reads_no_table(block) || (block->hasAggs && block->groupClause == NIL));
+}
+
 /* A subquery that gives a value fails if it has a second row. */
 static bool
 may_have_extra_rows(SubLinkType type, const Query *block)
 {
 	if (type == EXISTS_SUBLINK || type == ANY_SUBLINK || type == ALL_SUBLINK || type == CTE_SUBLINK)
 		return false;
-	return type != EXPR_SUBLINK || !block->hasAggs || block->groupClause != NIL ||
-		   block->groupingSets != NIL || block->hasTargetSRFs;
+	return type != EXPR_SUBLINK || !has_one_row_at_most(block);
 }
 
 static bool

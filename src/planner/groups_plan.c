@@ -20,7 +20,7 @@
 #include "optimizer/subselect.h"
 #include "optimizer/tlist.h"
 
-#include "batch/infallible.h"
+#include "batch/effects.h"
 #include "compat.h"
 #include "planner/decorrelation.h"
 #include "planner/groups_plan.h"

@@ -9,7 +9,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/rls.h"
 
-#include "batch/infallible.h"
+#include "batch/effects.h"
 #include "planner/lookup_plans.h"
 #include "planner/plan_walk.h"
 #include "settings.h"

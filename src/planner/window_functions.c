@@ -15,7 +15,7 @@
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
-#include "batch/infallible.h"
+#include "batch/effects.h"
 #include "planner/window_functions.h"
 
 /* Each block holds this many of its neighbours' rows in memory, at most. */

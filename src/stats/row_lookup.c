@@ -27,14 +27,13 @@
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 #include "utils/datum.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
 #include "batch/expr.h"
-#include "batch/infallible.h"
+#include "batch/effects.h"
 #include "compat.h"
 #include "stats/row_lookup.h"
 #include "stats/visibility.h"
@@ -73,66 +72,9 @@ column_value(const Var *column, Datum value)
 }
 
 static bool
-cannot_fail(Oid function)
+may_try(RestrictInfo *filter)
 {
-	return function == F_LOWER_TEXT || function == F_UPPER_TEXT ||
-		   function == F_JSONB_OBJECT_FIELD || function == F_JSONB_OBJECT_FIELD_TEXT ||
-		   get_func_leakproof(function);
-}
-
-static bool is_safe(Node *node, bool is_estimated);
-
-/* Where core estimates such a test, it has evaluated the right operand already. */
-static bool
-is_safe_operation(Oid opno, List *operands, bool is_estimated)
-{
-	if (list_length(operands) == 2 && !contain_var_clause(lsecond(operands)) &&
-		OidIsValid(get_oprrest(opno)) && is_total_operator(opno, operands))
-		return is_safe(is_estimated ? linitial(operands) : (Node *) operands, false);
-	return cannot_fail(get_opcode(opno)) && is_safe((Node *) operands, false);
-}
-
-static bool
-is_safe(Node *node, bool is_estimated)
-{
-	ListCell *cell;
-
-	check_stack_depth();
-	if (node && has_unusable_collation(node))
-		return false;
-	switch (node ? nodeTag(node) : T_Const)
-	{
-		case T_Const:
-			return true;
-		case T_Var:
-			return ((Var *) node)->varattno > 0;
-		case T_RelabelType:
-			return is_safe((Node *) ((RelabelType *) node)->arg, false);
-		case T_NullTest:
-			return is_safe((Node *) ((NullTest *) node)->arg, false);
-		case T_BooleanTest:
-			return is_safe((Node *) ((BooleanTest *) node)->arg, false);
-		case T_BoolExpr:
-			return is_safe((Node *) ((BoolExpr *) node)->args, is_estimated);
-		case T_FuncExpr:
-			return cannot_fail(((FuncExpr *) node)->funcid) &&
-				   is_safe((Node *) ((FuncExpr *) node)->args, false);
-		case T_OpExpr:
-			return is_safe_operation(((OpExpr *) node)->opno, ((OpExpr *) node)->args,
-									 is_estimated);
-		case T_ScalarArrayOpExpr:
-			return is_safe_operation(((ScalarArrayOpExpr *) node)->opno,
-									 ((ScalarArrayOpExpr *) node)->args, is_estimated);
-		case T_List:
-			foreach(cell, (List *) node)
-			{
-				if (!is_safe(lfirst(cell), is_estimated))
-					return false;
-			}
-			return true;
-		default:
-			return false;
-	}
+	return !has_effects((Node *) filter, EFFECTS_MAY_FAIL | EFFECT_OVERSIZE);
 }
 
 /* Whether the test has the commonest form, "column operator constant". */
@@ -157,7 +99,8 @@ prepare_row_filters(PlannerInfo *root, RelOptInfo *rel)
 	{
 		Node *test = (Node *) lfirst_node(RestrictInfo, cell)->clause;
 
-		if (!is_safe(test, true))
+		/* A placeholder may hold a column of another table. */
+		if (!bms_is_empty(rel->lateral_relids) || !may_try(lfirst(cell)))
 			test = NULL;
 		else if (!is_plain_comparison(test))
 			test = estimate_expression_value(root, test);
@@ -408,7 +351,7 @@ find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index)
 
 		foreach(index_cell, rel->indexlist)
 		{
-			if (!pins_row(filter, lfirst(index_cell)) || !is_safe((Node *) filter->clause, true))
+			if (!pins_row(filter, lfirst(index_cell)) || !may_try(filter))
 				continue;
 			if (index)
 				*index = lfirst(index_cell);

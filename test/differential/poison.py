@@ -18,6 +18,7 @@ POISONS = [
     "extract(month FROM date_trunc('month', {0}.at))",
     "CASE WHEN {0}.is_bad THEN current_setting('search_path')::int ELSE {0}.amount END",
     "CASE WHEN {0}.is_bad THEN extract(fortnight FROM {0}.at) ELSE {0}.amount END",
+    "CASE WHEN {0}.is_bad THEN ({0}.id = ANY (current_setting('search_path')::int[]))::int ELSE {0}.amount END",
     "coalesce(nullif({0}.divisor, 0), current_setting('search_path')::int)",
 ]
 # The parameter is 0 in one run.
