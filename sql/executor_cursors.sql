@@ -9,8 +9,9 @@ CREATE TABLE songs AS SELECT id AS song, id * 3 AS seconds FROM generate_series(
 ANALYZE plays, songs;
 
 CREATE VIEW queries (node, query) AS VALUES
-    ('SaltedAggregate', 'SELECT concat_ws('' '', song, count(DISTINCT listener), array_agg(id ORDER BY id)) FROM plays GROUP BY song'),
-    ('SaltedJoin', 'SELECT concat_ws('' '', id, seconds) FROM plays FULL JOIN songs USING (song)');
+    ('SaltedAggregate', 'SELECT coalesce(song, -1) || '' '' || count(DISTINCT listener) || array_agg(id ORDER BY id)::text
+                         FROM plays GROUP BY song'),
+    ('SaltedJoin', 'SELECT coalesce(id, -1) || '' '' || coalesce(seconds, -1) FROM plays FULL JOIN songs USING (song)');
 
 CREATE FUNCTION fetch_lines(cursor text, direction text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -74,7 +75,7 @@ DECLARE
     lines text[];
     line text;
 BEGIN
-    FOR line IN SELECT concat_ws(' ', id, seconds) FROM plays FULL JOIN songs USING (song) LOOP
+    FOR line IN SELECT coalesce(id, -1) || ' ' || coalesce(seconds, -1) FROM plays FULL JOIN songs USING (song) LOOP
         lines := lines || line;
     END LOOP;
     RETURN lines;

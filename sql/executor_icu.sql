@@ -56,7 +56,16 @@ FROM visits, coalesce(spelling::name COLLATE folded) label;
 SELECT same_rows($$SELECT site, count(DISTINCT label), count(DISTINCT labels), count(DISTINCT tag),
                           mode() WITHIN GROUP (ORDER BY label)::text COLLATE folded = 'koln'
                    FROM tags GROUP BY site$$, 'SaltedAggregate', '^serial$|^idle leader$');
+SELECT same_rows(format(query, key), 'SaltedWindow', '^serial$|^idle leader$')
+FROM unnest(ARRAY['SELECT site, count(*) OVER (PARTITION BY %s) FROM tags',
+                  'SELECT DISTINCT ON (%1$s) site FROM tags ORDER BY %1$s, site']) query,
+     unnest(ARRAY['label', 'labels', 'tag']) key;
 CALL use_mode('serial');
+SELECT min(n), max(n) FROM (SELECT (SELECT count(*) FROM tags t WHERE t.label = u.label COLLATE folded) AS n
+                            FROM tags u WHERE label = 'koln' COLLATE folded LIMIT 50) s;
+SELECT salted_nodes('SELECT /*+ REPARTITION(label) */ label FROM tags'),
+       salted_nodes('SELECT * FROM tags t JOIN tags u ON t.label = u.label COLLATE folded'),
+       salted_nodes('SELECT label FROM tags INTERSECT SELECT label FROM tags');
 SELECT salted_nodes('SELECT count(*) FROM tags GROUP BY label'), salted_nodes('SELECT DISTINCT tag FROM tags'),
        salted_nodes('SELECT count(*) FROM tags GROUP BY label COLLATE "C"');
 DROP TABLE visits, cities, tags;

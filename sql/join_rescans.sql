@@ -28,7 +28,7 @@ FROM (VALUES ('JOIN', 'minute < n * 20', 'true', 't.stop = s.stop'),
 -- A resident table and its key filter, also after a scan that stopped early.
 SELECT build_scans(query), same_rows(rerun(query), 'SaltedJoin', '^serial')
 FROM unnest(ARRAY['SELECT trips.id, stops.id AS sid FROM trips JOIN stops USING (stop) WHERE trips.minute < n * 20',
-                  'SELECT n FROM trips JOIN stops USING (stop) WHERE trips.minute < n * 20 LIMIT 5']) query;
+                  'SELECT n FROM trips JOIN stops USING (stop) WHERE trips.minute / 20 < n LIMIT 5']) query;
 
 -- Unforced, a repeated join is taken if its build side stays resident.
 RESET ALL;

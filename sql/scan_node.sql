@@ -116,7 +116,7 @@ SET join_collapse_limit = 1;
 SET enable_hashjoin = off;
 SET enable_mergejoin = off;
 SET skewsalt.debug_loop_rows = 10;
-SELECT $$SELECT value FROM facts f JOIN kinds ON f.k > kinds.k AND kinds.k > 37 JOIN lookups l ON l.id = f.id + kind
+SELECT $$SELECT value FROM facts f JOIN kinds ON f.k > kinds.k AND kinds.k > 37 JOIN lookups l ON l.id = greatest(f.id, kind)
          WHERE n = 3$$ AS query \gset
 SELECT salted_nodes(:'query'), salted_nodes(:'query' || ' LIMIT 5');
 SELECT same_rows(:'query', 'SaltedScan', '^serial$|^idle leader$');

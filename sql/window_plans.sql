@@ -70,4 +70,11 @@ SELECT same_rows('SELECT * FROM (SELECT sum(i::float8) OVER (PARTITION BY i % 2)
                                         100 / (rank() OVER (PARTITION BY i % 3 ORDER BY i) - 5)
                                  FROM generate_series(1, 30) i) v WHERE place <= 3', 'SaltedWindow', '^serial$');
 
+-- Each node has batches for the results of those below it, so their number is bounded.
+SET skewsalt.force = on;
+SELECT sorts, (SELECT count(*) FROM plan_nodes(format('SELECT %s FROM visits', calls)) WHERE name = 'SaltedWindow') AS nodes
+FROM unnest('{12, 13, 100}'::int[]) sorts,
+     LATERAL (SELECT string_agg(format('sum(id) OVER (PARTITION BY visitor + %s)', i), ', ') AS calls
+              FROM generate_series(1, sorts) i) c;
+
 DROP TABLE visits;

@@ -8,12 +8,11 @@
 
 #include "lib/binaryheap.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
-#include "optimizer/tlist.h"
 #include "utils/datum.h"
 #include "utils/sortsupport.h"
 
 #include "aggregate/top_filter.h"
+#include "batch/effects.h"
 
 struct TopFilter
 {
@@ -45,7 +44,7 @@ compare_positions(Datum left, Datum right, void *argument)
 
 /* Dropping a group must not hide an error that core would raise for it. */
 static bool
-output_may_fail(const Pipeline *pipeline, const Plan *plan, int sort_column)
+dropping_may_hide_error(const Pipeline *pipeline, const Plan *plan, int sort_column)
 {
 	ListCell *cell;
 
@@ -56,7 +55,7 @@ output_may_fail(const Pipeline *pipeline, const Plan *plan, int sort_column)
 		if (accumulator->finish_may_fail && accumulator->output_column != sort_column)
 			return true;
 	}
-	return contain_leaked_vars((Node *) get_tlist_exprs(plan->targetlist, true));
+	return may_fail((Node *) plan->targetlist);
 }
 
 TopFilter *
@@ -69,7 +68,7 @@ top_filter_create(Pipeline *pipeline, TopBound bound)
 
 	if (bound.rows == 0 || pipeline->output->columns[bound.column].values == NULL ||
 		pipeline->context.reads_groups_in_step ||
-		output_may_fail(pipeline, &scan->scan.plan, bound.column))
+		dropping_may_hide_error(pipeline, &scan->scan.plan, bound.column))
 		return NULL;
 
 	filter = palloc0(sizeof(TopFilter));

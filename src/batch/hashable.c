@@ -76,3 +76,10 @@ clauses_hash_exactly(List *clauses, List *tlist)
 	}
 	return grouping_is_hashable(clauses);
 }
+
+bool
+equality_hashes_exactly(const OpExpr *equality)
+{
+	return !hides_equal_names(exprType(linitial(equality->args)), equality->inputcollid) &&
+		   !hides_equal_names(exprType(lsecond(equality->args)), equality->inputcollid);
+}

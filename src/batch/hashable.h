@@ -1,16 +1,21 @@
 /*
  * hashable.h
  *	  Whether hashing finds the same equal values as sorting does.
+ *
+ * Every node that hashes a key must ask here first.
  */
 #ifndef SKEWSALT_BATCH_HASHABLE_H
 #define SKEWSALT_BATCH_HASHABLE_H
 
-#include "nodes/pg_list.h"
+#include "nodes/primnodes.h"
 
 /* For an expression whose equality operator claims to be hashable. */
 extern bool hash_agrees_with_equality(const Node *expr);
 
 /* As grouping_is_hashable(), with that check too.  The clauses refer to the target list. */
 extern bool clauses_hash_exactly(List *clauses, List *tlist);
+
+/* For an operator that claims to be hashable.  Its collation counts, not its operands'. */
+extern bool equality_hashes_exactly(const OpExpr *equality);
 
 #endif

@@ -17,6 +17,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "batch/hashable.h"
 #include "hints/binding.h"
 #include "hints/comments.h"
 #include "hints/names.h"
@@ -189,6 +190,7 @@ bind_partition_key(Binder *binder, Query *block, const Hint *hint, const HintNam
 	type = exprType((Node *) entry->expr);
 	get_sort_group_operators(type, false, false, false, &key->sortop, &key->eqop, NULL,
 							 &key->hashable);
+	key->hashable &= hash_agrees_with_equality((Node *) entry->expr);
 
 	if (type == RECORDOID || type == RECORDARRAYOID ||
 		(by_range ? !OidIsValid(key->sortop) : !key->hashable))

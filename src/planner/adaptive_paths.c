@@ -23,6 +23,7 @@
 #include "planner/adaptive_paths.h"
 #include "planner/adaptive_scan.h"
 #include "planner/costs.h"
+#include "planner/demand.h"
 #include "planner/doubt.h"
 #include "planner/eligibility.h"
 #include "planner/join_paths.h"
@@ -404,27 +405,18 @@ adapt_loop(PlannerInfo *root, NestPath *loop, bool may_stop_early)
 	return best ? create_adaptive_path(loop, best, &best_plan) : unchanged;
 }
 
-static bool
-block_may_stop_early(const PlannerInfo *root)
-{
-	for (; root; root = root->parent_root)
-	{
-		if (root->tuple_fraction > 0)
-			return true;
-	}
-	return false;
-}
-
 static void
 adapt_paths(PlannerInfo *root, List *paths)
 {
 	/* An outer query block may rely on any order that this one's paths promise. */
-	Demand demand = {.in_order = root->parse->sortClause != NIL || root->parent_root != NULL,
-					 .may_stop_early = block_may_stop_early(root)};
+	Demand demand = {.in_order = root->parse->sortClause != NIL || root->parent_root != NULL};
 	ListCell *cell;
 
 	foreach(cell, paths)
+	{
+		demand.may_stop_early = reader_may_stop_early(root, lfirst(cell));
 		lfirst(cell) = replace_loops(root, lfirst(cell), demand, adapt_loop);
+	}
 }
 
 void

@@ -28,6 +28,7 @@
 #include "planner/eligibility.h"
 #include "planner/grouping_set_plans.h"
 #include "planner/paths.h"
+#include "planner/read_ahead.h"
 #include "planner/weighted_join.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
@@ -269,6 +270,10 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		verdict.refusal = REFUSAL_LATERAL;
 	if (verdict.refusal == REFUSAL_NONE)
 		verdict.refusal = refuse_grouping(root, spec, operation, clauses, input);
+	if (verdict.refusal == REFUSAL_NONE &&
+		step_may_fail_ahead(root, operation == OPERATION_AGGREGATE ? STEP_GROUP : STEP_DISTINCT,
+							input_rel, spec->rel))
+		verdict.refusal = REFUSAL_EARLY_STOP;
 
 	if (verdict.refusal == REFUSAL_NONE)
 	{

@@ -23,6 +23,7 @@
 #include "planner/early_stop.h"
 #include "planner/estimates.h"
 #include "planner/path_tree.h"
+#include "planner/read_ahead.h"
 #include "planner/registry.h"
 #include "planner/statement.h"
 #include "stats/join_columns.h"
@@ -109,7 +110,8 @@ charge_for_early_hot_groups(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo
 		grouped_rel->pathlist == NIL)
 		return;
 	cheapest = linitial(grouped_rel->pathlist);
-	if (cheapest->total_cost < MIN_COST_TO_CHARGE || get_path_options(root, NULL, NULL).forbidden)
+	if (cheapest->total_cost < MIN_COST_TO_CHARGE || get_path_options(root, NULL, NULL).forbidden ||
+		step_may_fail_ahead(root, STEP_GROUP, input_rel, grouped_rel))
 		return;
 
 	/* From one up, the planner's "fraction" is a number of rows. */

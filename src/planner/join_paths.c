@@ -21,6 +21,7 @@
 #include "planner/join_paths.h"
 #include "planner/paths.h"
 #include "planner/pruned_loops.h"
+#include "planner/read_ahead.h"
 #include "planner/reruns.h"
 #include "planner/skew_cache.h"
 #include "planner/statement.h"
@@ -28,24 +29,6 @@
 
 /* So many pairs earn a worker, and as with core's scans, three times as many earn the next. */
 #define PAIRS_FOR_A_WORKER 1e6
-
-/* The clause's collation is the one that counts, whichever its operands have. */
-static bool
-hashes_exactly(const OpExpr *clause)
-{
-	ListCell *cell;
-
-	foreach(cell, clause->args)
-	{
-		RelabelType operand = {.xpr = {T_RelabelType},
-							   .resulttype = exprType(lfirst(cell)),
-							   .resultcollid = clause->inputcollid};
-
-		if (!hash_agrees_with_equality((Node *) &operand))
-			return false;
-	}
-	return true;
-}
 
 /* A copy of the clause with the build side on its left, or NULL if it cannot be a key. */
 static OpExpr *
@@ -64,7 +47,7 @@ as_key_clause(const RestrictInfo *info, const RelOptInfo *outer_rel, const RelOp
 		return NULL;
 
 	clause = (OpExpr *) copyObject(info->clause);
-	if (!hashes_exactly(clause))
+	if (!equality_hashes_exactly(clause))
 		return NULL;
 	if (builds_left)
 		return clause;
@@ -131,6 +114,8 @@ refuse_join(PlannerInfo *root, const JoinSpec *spec)
 		return REFUSAL_CONSTANT_QUAL;
 	if (spec->key_clauses == NIL)
 		return REFUSAL_UNHASHABLE_KEY;
+	if (joins_may_fail_ahead(root))
+		return REFUSAL_EARLY_STOP;
 	return refuse_expressions(
 		root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
 		list_make2(extract_actual_clauses(infos, false), spec->columns));

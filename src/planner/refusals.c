@@ -31,6 +31,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_VOLATILE] = {
 		"volatile function", "an expression is volatile",
 		"Call the volatile function in an outer query.", SUSPECT_VOLATILE},
+	[REFUSAL_EARLY_STOP] = {
+		"early stop", "an expression could fail on rows that the query may never read",
+		"Compute the expression that can fail in an outer query, above the LIMIT."},
 	[REFUSAL_RECORD_COLUMN] = {
 		"record column", "a column is an anonymous record",
 		"Cast the anonymous record to a named type, or select its fields."},
@@ -52,6 +55,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_SORTED_INPUT] = {
 		"sorted input", "the rows need no sort",
 		"Nothing: the rows already arrive in the order that is needed."},
+	[REFUSAL_MANY_SORTS] = {
+		"many sorts", "the windows need too many different sorts",
+		"Let more of the windows share their keys, or divide them among subqueries."},
 	[REFUSAL_WINDOW_INPUT] = {
 		"window input", "DISTINCT is over window functions, and skewsalt.enable_window is off",
 		"Set skewsalt.enable_window to on, or move the DISTINCT to an outer query."},

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "planner/eligibility.h"
 #include "planner/paths.h"
+#include "planner/read_ahead.h"
 #include "planner/reruns.h"
 #include "planner/row_order.h"
 #include "planner/window_costs.h"
@@ -201,17 +202,27 @@ suits_core(PlannerInfo *root, const WindowStage *stage, const RelOptInfo *input_
 }
 
 static Refusal
-refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, bool required)
+refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, RelOptInfo *rel,
+			  bool required)
 {
 	const WindowStage *lowest = linitial(stages);
 	const Path *input = input_rel->cheapest_total_path;
+	Refusal refusal;
 
 	if (input->param_info != NULL)
 		return REFUSAL_LATERAL;
+	if (list_length(stages) > MAX_WINDOW_STAGES)
+		return REFUSAL_MANY_SORTS;
 	if (lowest->clauses == NIL ||
 		(!required && list_length(stages) == 1 && suits_core(root, lowest, input_rel)))
 		return REFUSAL_SORTED_INPUT;
-	return refuse_expressions(root, input->pathtarget->exprs, stage_expressions(stages));
+
+	refusal = refuse_expressions(root, input->pathtarget->exprs, stage_expressions(stages));
+	if (refusal == REFUSAL_NONE &&
+		step_may_fail_ahead(root, lowest->is_distinct_on ? STEP_DISTINCT : STEP_WINDOW, input_rel,
+							rel))
+		return REFUSAL_EARLY_STOP;
+	return refusal;
 }
 
 /* A path's cost is that of an average run, but one with a few rows is mostly the node's start. */
@@ -270,7 +281,7 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 	}
 	verdict.refusal = refuse_at_a_glance(root, &options, input->rows);
 	if (verdict.refusal == REFUSAL_NONE)
-		verdict.refusal = refuse_stages(root, stages, input_rel, options.required);
+		verdict.refusal = refuse_stages(root, stages, input_rel, rel, options.required);
 
 	with_workers.consider_parallel =
 		input_rel->consider_parallel &&

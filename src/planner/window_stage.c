@@ -17,6 +17,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "batch/hashable.h"
 #include "compat.h"
 #include "planner/window_functions.h"
 #include "planner/window_stage.h"
@@ -54,7 +55,7 @@ create_stage(PlannerInfo *root, List *clauses, PathTarget *target)
 
 /* Notes that a window is partitioned by so many of the keys, and ordered by those up to nkeys. */
 static void
-use_keys(WindowStage *stage, int partition_keys, int nkeys)
+use_keys(PlannerInfo *root, WindowStage *stage, int partition_keys, int nkeys)
 {
 	WindowPlan *plan = &stage->plan;
 
@@ -62,9 +63,8 @@ use_keys(WindowStage *stage, int partition_keys, int nkeys)
 	for (int k = partition_keys; k < nkeys; k++)
 		plan->keys[k].any_order = false;
 
-	plan->hashable = true;
-	for (int k = 0; k < plan->partition_keys; k++)
-		plan->hashable &= list_nth_node(SortGroupClause, stage->clauses, k)->hashable;
+	plan->hashable = clauses_hash_exactly(list_copy_head(stage->clauses, plan->partition_keys),
+										  root->processed_tlist);
 }
 
 /* The windows of core's path, lowest first.  They are copies, as add_path() may free the path. */
@@ -149,28 +149,16 @@ find_rank_limit(const WindowStage *stage)
 	return limit;
 }
 
-/* Whether a LIMIT or a cursor may stop core's top window before it has seen all its rows. */
-static bool
-may_be_cut_short(const PlannerInfo *root, const WindowAggPath *top)
-{
-	List *pathkeys = top->path.pathkeys;
-
-	/* A full sort above the window reads all of it, but an incremental one does not. */
-	return root->tuple_fraction > 0 &&
-		   (root->sort_pathkeys == NIL ||
-			(pathkeys != NIL && linitial(pathkeys) == linitial(root->sort_pathkeys)));
-}
-
 /* Takes the stage's functions over from core, if the node can compute them all. */
 static void
-take_functions(PlannerInfo *root, WindowStage *stage, List *conditions, bool cut_short)
+take_functions(PlannerInfo *root, WindowStage *stage, List *conditions)
 {
 	Node *users = (Node *) list_make2(root->processed_tlist, conditions);
 	WindowFuncLists *lists = find_window_functions(users, list_length(root->parse->windowClause));
 	FunctionPlan *plans = palloc0(lists->numWindowFuncs * sizeof(FunctionPlan));
 	FunctionInputs inputs = {.available = stage->target->exprs,
 							 .columns = list_copy(stage->columns),
-							 .may_skip_rows = conditions != NIL || cut_short};
+							 .may_skip_rows = conditions != NIL};
 	List *functions = NIL;
 	ListCell *cell;
 
@@ -227,14 +215,14 @@ window_stages(PlannerInfo *root, const WindowAggPath *top)
 			stage = create_stage(root, clauses, path->subpath->pathtarget);
 			stages = lappend(stages, stage);
 		}
-		use_keys(stage, list_length(path->winclause->partitionClause), list_length(clauses));
+		use_keys(root, stage, list_length(path->winclause->partitionClause), list_length(clauses));
 		stage->core_paths = lappend(stage->core_paths, path);
 		conditions = list_concat(conditions, run_conditions(path));
 		stage->stops_early = run_conditions(path) != NIL && path->winclause->partitionClause == NIL;
 	}
-	if (stage == NULL)
-		return NIL;
-	take_functions(root, stage, conditions, may_be_cut_short(root, top));
+	if (stage == NULL || list_length(stages) > MAX_WINDOW_STAGES)
+		return stages;
+	take_functions(root, stage, conditions);
 
 	/*
 	 * Core's top window computes the outputs before it filters.  It relies on a lower window to
@@ -245,7 +233,7 @@ window_stages(PlannerInfo *root, const WindowAggPath *top)
 		WindowStage *lower = lfirst(cell);
 
 		if (lower != stage && (stage->core_paths == NIL || !has_run_condition(lower)))
-			take_functions(root, lower, conditions, false);
+			take_functions(root, lower, conditions);
 	}
 
 	/*
@@ -279,7 +267,7 @@ distinct_on_stage(PlannerInfo *root, PathTarget *target)
 		list_make1(make_opclause(get_negator(get_commutator(Int8LessOperator)), BOOLOID, false,
 								 (Expr *) number, (Expr *) one, InvalidOid, InvalidOid));
 
-	use_keys(stage, partition_keys, list_length(clauses));
+	use_keys(root, stage, partition_keys, list_length(clauses));
 	stage->plan.nfunctions = 1;
 	stage->plan.functions = palloc(sizeof(FunctionPlan));
 	*stage->plan.functions = (FunctionPlan){.kind = FUNCTION_ROW_NUMBER,

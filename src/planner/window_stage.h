@@ -10,6 +10,12 @@
 #include "stats/hot_keys.h"
 #include "window/window_plan.h"
 
+/*
+ * Each stage has batches for the results of all those below it, so their memory grows with the
+ * square of their number.  A block that needs more is left to core.
+ */
+#define MAX_WINDOW_STAGES 12
+
 typedef struct WindowStage
 {
 	List *clauses;		/* SortGroupClause, one for each sort key */

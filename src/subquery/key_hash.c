@@ -11,6 +11,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
+#include "batch/hashable.h"
 #include "subquery/key_hash.h"
 
 bool
@@ -29,7 +30,8 @@ is_hashable_equality(const Node *clause)
 		return false;
 	return op_hashjoinable(equality->opno, exprType(linitial(equality->args))) &&
 		   op_hashjoinable(equality->opno, exprType(lsecond(equality->args))) &&
-		   op_strict(equality->opno) && get_op_hash_functions(equality->opno, &left, &right);
+		   op_strict(equality->opno) && get_op_hash_functions(equality->opno, &left, &right) &&
+		   equality_hashes_exactly(equality);
 }
 
 Expr *
