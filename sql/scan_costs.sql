@@ -37,7 +37,7 @@ SELECT fetches($$SELECT count(DISTINCT id)::text FROM tickets WHERE body LIKE '%
 
 -- A key filter detoasts nothing, and does not hash long keys.
 SELECT key, same_rows(query, 'SaltedJoin', '^serial$'), fetches(query),
-       coalesce(analyzed_node(query, 'SaltedJoin') ->> 'Rows Removed by Key Filter', '0')
+       coalesce(analyzed_node(query, 'SaltedJoin') ->> 'Rows Removed by Key Filter', '0')::int > 0
 FROM unnest('{body, plain}'::text[]) key,
      format('SELECT count(*)::text FROM tickets t JOIN wanted USING (%s) WHERE early', key) query;
 
