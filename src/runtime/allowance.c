@@ -9,21 +9,9 @@
 #include "postgres.h"
 
 #include "lib/ilist.h"
-#include "port/atomics.h"
 
 #include "runtime/allowance.h"
 #include "settings.h"
-
-/* Core's keys in a Gather's segment are plan node numbers, or start with 0xE or 0xF. */
-#define ALLOWANCE_KEY UINT64CONST(0x5A17000000000001)
-
-/* A DSA grows in steps of up to half its size, and the unused part of a step takes memory too. */
-#define USABLE_FRACTION 0.6
-
-struct Allowance
-{
-	pg_atomic_uint64 left; /* signed, since allowance_take() may overdraw it */
-};
 
 typedef struct Enrollment
 {
@@ -52,8 +40,8 @@ allowance_enroll(const EState *estate)
 	dlist_push_tail(&enrollments, &enrollment->link);
 }
 
-static Size
-share_of_one_node(const EState *estate)
+Size
+allowance_of_one_node(const EState *estate)
 {
 	int nnodes = 0;
 	dlist_iter iter;
@@ -62,58 +50,5 @@ share_of_one_node(const EState *estate)
 	{
 		nnodes += dlist_container(Enrollment, link, iter.cur)->estate == estate;
 	}
-	return (Size) (skewsalt_max_shared_memory * 1024.0 * USABLE_FRACTION / Max(nnodes, 1));
-}
-
-void
-allowance_estimate(ParallelContext *context)
-{
-	shm_toc_estimate_chunk(&context->estimator, sizeof(Allowance));
-	shm_toc_estimate_keys(&context->estimator, 1);
-}
-
-Allowance *
-allowance_contribute(const EState *estate, ParallelContext *context)
-{
-	Allowance *allowance = shm_toc_lookup(context->toc, ALLOWANCE_KEY, true);
-
-	if (allowance == NULL)
-	{
-		allowance = shm_toc_allocate(context->toc, sizeof(Allowance));
-		pg_atomic_init_u64(&allowance->left, 0);
-		shm_toc_insert(context->toc, ALLOWANCE_KEY, allowance);
-	}
-	allowance_give_back(allowance, share_of_one_node(estate));
-	return allowance;
-}
-
-Allowance *
-allowance_find(shm_toc *toc)
-{
-	return shm_toc_lookup(toc, ALLOWANCE_KEY, false);
-}
-
-bool
-allowance_try_take(Allowance *allowance, Size size)
-{
-	uint64 left = pg_atomic_read_u64(&allowance->left);
-
-	while ((int64) left >= (int64) size)
-	{
-		if (pg_atomic_compare_exchange_u64(&allowance->left, &left, left - size))
-			return true;
-	}
-	return false;
-}
-
-void
-allowance_take(Allowance *allowance, Size size)
-{
-	pg_atomic_fetch_sub_u64(&allowance->left, (int64) size);
-}
-
-void
-allowance_give_back(Allowance *allowance, Size size)
-{
-	pg_atomic_fetch_add_u64(&allowance->left, (int64) size);
+	return (Size) skewsalt_max_shared_memory * 1024 / Max(nnodes, 1);
 }

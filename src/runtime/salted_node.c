@@ -3,7 +3,8 @@
  *	  What every salted node does in the same way: shared memory, rescans and clean-up.
  *
  * A node learns only at its first row whether it has shared memory: cursors, and a server with no
- * free segment, run a parallel plan without.  So everything that depends on it is made then.
+ * free segment, run a parallel plan without, and a Gather that gets no workers needs none.  So
+ * everything that depends on it is made then.
  */
 #include "postgres.h"
 
@@ -14,10 +15,18 @@
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
+#include "runtime/allowance.h"
 #include "runtime/salted_node.h"
 
 /* Kept rows take up to this part of the budget. */
 #define KEPT_ROWS_SHARE 8
+
+/* A Gather launches its workers before it asks for a row. */
+static bool
+has_company(const SaltedNode *node)
+{
+	return node->shared != NULL && (node->gather == NULL || node->gather->nworkers_launched > 0);
+}
 
 static void
 start_scan(SaltedNode *node)
@@ -35,9 +44,8 @@ start_scan(SaltedNode *node)
 	meter->own->took_part = true;
 	meter->context = node->context;
 
-	node->team = node->shared ?
-					 team_create(node->shared, node->area, node->allowance, member, meter) :
-					 team_create_solo(memory_budget(), meter);
+	node->team = has_company(node) ? team_create(node->shared, node->area, member, meter) :
+									 team_create_solo(memory_budget(), meter);
 	node->store = store_create(node->team);
 	node->methods->start(node);
 }
@@ -260,16 +268,15 @@ counters_after(TeamShared *shared)
 Size
 salted_node_estimate_dsm(CustomScanState *state, ParallelContext *context)
 {
-	allowance_estimate(context);
+	shared_area_estimate(context);
 	return MAXALIGN(sizeof(TeamShared)) + counters_size(context->nworkers + 1);
 }
 
 static void
-use_shared_memory(SaltedNode *node, TeamShared *shared, Allowance *allowance)
+use_shared_memory(SaltedNode *node, TeamShared *shared, SharedArea *area)
 {
 	node->shared = shared;
-	node->allowance = allowance;
-	node->area = node->base.css.ss.ps.state->es_query_dsa;
+	node->area = area;
 	node->counters = counters_after(shared);
 }
 
@@ -283,9 +290,11 @@ salted_node_initialize_dsm(CustomScanState *state, ParallelContext *context, voi
 		return;
 
 	team_shared_init(space, context->nworkers + 1, context->seg);
-	use_shared_memory(node, space, allowance_contribute(state->ss.ps.state, context));
+	use_shared_memory(node, space,
+					  shared_area_contribute(context, allowance_of_one_node(state->ss.ps.state)));
 	counters_init(node->counters, context->nworkers + 1, node->shared->budget.total);
 	node->segment = context->seg;
+	node->gather = context;
 }
 
 void
@@ -294,15 +303,18 @@ salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext *context, v
 	SaltedNode *node = (SaltedNode *) state;
 
 	stop_scan(node);
-	if (node->shared)
-		team_shared_reset(node->shared, node->area, node->allowance);
+	if (node->shared == NULL)
+		return;
+
+	/* The area is that of all the Gather's nodes, but they are all reset together. */
+	team_shared_reset(node->shared);
+	shared_area_reset(node->area);
 }
 
 void
 salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space)
 {
-	team_shared_attach(space);
-	use_shared_memory((SaltedNode *) state, space, allowance_find(toc));
+	use_shared_memory((SaltedNode *) state, space, team_shared_attach(space, toc));
 }
 
 static void
@@ -315,7 +327,7 @@ keep_counters(dsm_segment *segment, Datum argument)
 		memcpy(MemoryContextAlloc(GetMemoryChunkContext(node), size), node->counters, size);
 	node->shared = NULL;
 	node->area = NULL;
-	node->allowance = NULL;
+	node->gather = NULL;
 }
 
 /*
@@ -327,7 +339,7 @@ salted_node_shutdown(CustomScanState *state)
 {
 	SaltedNode *node = (SaltedNode *) state;
 
-	if (node->team && node->shared && node->methods->pause)
+	if (node->team && has_company(node) && node->methods->pause)
 		node->methods->pause(node);
 	if (node->segment)
 		on_dsm_detach(node->segment, keep_counters, PointerGetDatum(node));

@@ -49,10 +49,10 @@ struct SaltedNode
 	List *inputs; /* BatchInput, one for each child */
 
 	TeamShared *shared; /* NULL without workers to share with */
-	dsa_area *area;
-	Allowance *allowance;
-	dsm_segment *segment;	/* in the leader, until salted_node_shutdown() */
-	NodeCounters *counters; /* NULL if the node never ran */
+	SharedArea *area;
+	const ParallelContext *gather; /* in the leader, while it has those */
+	dsm_segment *segment;		   /* in the leader, until salted_node_shutdown() */
+	NodeCounters *counters;		   /* NULL if the node never ran */
 
 	MemoryContext context;		/* all of its private memory, which the meter counts */
 	MemoryContext scan_context; /* the part that lasts for one scan */

@@ -30,6 +30,7 @@ store_create(Team *team)
 	Store *store = palloc0(sizeof(Store));
 
 	store->team = team;
+	store->memory_limit = team->shared->budget.store;
 	store->files = palloc0((team->shared->planned_size + 1) * sizeof(File));
 	store->files[team->shared->planned_size] = NO_MORE_FILES;
 	store->buffer_size = Min(team->shared->budget.total / 32, MAX_BUFFER_SIZE);
@@ -76,7 +77,7 @@ open_file(Store *store, int member)
 static bool
 find_memory(Store *store, Size size)
 {
-	Size left = store->team->shared->budget.store - store->memory_used;
+	Size left = store->memory_limit - store->memory_used;
 	Size slab_size = Min(Max(store->memory_used, MIN_SLAB_SIZE), MAX_SLAB_SIZE);
 	SharedPointer slab;
 

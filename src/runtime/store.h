@@ -20,6 +20,7 @@ typedef struct Store
 {
 	Team *team;
 
+	Size memory_limit; /* starts as the budget's share */
 	Size memory_used;
 	SharedPointer slab; /* its unused part */
 	Size slab_left;

@@ -22,13 +22,6 @@
 
 #define TAG_SIZE 32
 
-/* Precedes each allocation in shared memory. */
-typedef struct Allocation
-{
-	dsa_pointer next;
-	Size size;
-} Allocation;
-
 /* Precedes each object.  The objects form a list, which only grows, at its end. */
 typedef struct ObjectHeader
 {
@@ -42,7 +35,6 @@ start_scan(TeamShared *shared)
 {
 	BarrierInit(&shared->barrier, 0);
 	pg_atomic_init_u32(&shared->elections, 0);
-	pg_atomic_init_u64(&shared->allocations, 0);
 	pg_atomic_init_u64(&shared->objects, 0);
 }
 
@@ -56,38 +48,30 @@ team_shared_init(TeamShared *shared, int planned_size, dsm_segment *segment)
 	start_scan(shared);
 }
 
-void
-team_shared_attach(TeamShared *shared)
+SharedArea *
+team_shared_attach(TeamShared *shared, shm_toc *toc)
 {
-	SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
+	dsm_segment *segment = dsm_find_mapping(shared->segment);
+
+	SharedFileSetAttach(&shared->files, segment);
+	return shared_area_attach(toc, segment);
 }
 
 /* The leader calls this between scans, when no worker is running. */
 void
-team_shared_reset(TeamShared *shared, dsa_area *area, Allowance *allowance)
+team_shared_reset(TeamShared *shared)
 {
-	dsa_pointer allocation = pg_atomic_read_u64(&shared->allocations);
-
-	while (DsaPointerIsValid(allocation))
-	{
-		Allocation header = *(Allocation *) dsa_get_address(area, allocation);
-
-		allowance_give_back(allowance, header.size);
-		dsa_free(area, allocation);
-		allocation = header.next;
-	}
 	SharedFileSetDeleteAll(&shared->files);
 	start_scan(shared);
 }
 
 Team *
-team_create(TeamShared *shared, dsa_area *area, Allowance *allowance, int member, Meter *meter)
+team_create(TeamShared *shared, SharedArea *area, int member, Meter *meter)
 {
 	Team *team = palloc0(sizeof(Team));
 
 	team->shared = shared;
 	team->area = area;
-	team->allowance = allowance;
 	team->member = member;
 	team->context = CurrentMemoryContext;
 	team->meter = meter;
@@ -102,46 +86,39 @@ team_create_solo(Budget budget, Meter *meter)
 	shared->planned_size = 1;
 	shared->budget = budget;
 	start_scan(shared);
-	return team_create(shared, NULL, NULL, 0, meter);
+	return team_create(shared, NULL, 0, meter);
 }
 
 static SharedPointer
-allocate(Team *team, Size size)
+allocate(Team *team, Size size, bool required)
 {
-	dsa_pointer allocation;
-	Allocation *header;
+	SharedPointer pointer;
 
 	if (team->area == NULL)
 		return PointerGetDatum(MemoryContextAllocHuge(team->context, size));
 
-	allocation = dsa_allocate_extended(team->area, sizeof(Allocation) + size, DSA_ALLOC_HUGE);
-	header = dsa_get_address(team->area, allocation);
-	header->size = size;
-	header->next = pg_atomic_exchange_u64(&team->shared->allocations, allocation);
-	team->meter->shared_bytes += size;
-	return allocation + sizeof(Allocation);
+	pointer = shared_area_alloc(team->area, size, required);
+	if (pointer != 0)
+		team->meter->shared_bytes += size;
+	return pointer;
 }
 
 SharedPointer
 team_alloc(Team *team, Size size)
 {
-	if (team->allowance)
-		allowance_take(team->allowance, size);
-	return allocate(team, size);
+	return allocate(team, size, true);
 }
 
 SharedPointer
 team_try_alloc(Team *team, Size size)
 {
-	if (team->allowance && !allowance_try_take(team->allowance, size))
-		return 0;
-	return allocate(team, size);
+	return allocate(team, size, false);
 }
 
 void *
 team_address(const Team *team, SharedPointer pointer)
 {
-	return team->area ? dsa_get_address(team->area, pointer) : DatumGetPointer(pointer);
+	return team->area ? shared_area_address(team->area, pointer) : DatumGetPointer(pointer);
 }
 
 static SharedPointer

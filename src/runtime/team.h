@@ -7,14 +7,10 @@
 
 #include "storage/barrier.h"
 #include "storage/sharedfileset.h"
-#include "utils/dsa.h"
 
-#include "runtime/allowance.h"
 #include "runtime/budget.h"
 #include "runtime/counters.h"
-
-/* Means the same to every participant.  Zero is the null pointer. */
-typedef uint64 SharedPointer;
+#include "runtime/shared_area.h"
 
 typedef struct TeamShared
 {
@@ -25,18 +21,16 @@ typedef struct TeamShared
 
 	/* These start afresh with each scan. */
 	Barrier barrier;
-	pg_atomic_uint32 elections;	  /* the last phase that had one, plus one */
-	pg_atomic_uint64 allocations; /* list of all that must be freed */
-	pg_atomic_uint64 objects;	  /* list for team_object() */
+	pg_atomic_uint32 elections; /* the last phase that had one, plus one */
+	pg_atomic_uint64 objects;	/* list for team_object() */
 } TeamShared;
 
 /* One participant's view. */
 typedef struct Team
 {
 	TeamShared *shared;
-	dsa_area *area;		  /* NULL if it works alone, in private memory and files */
-	Allowance *allowance; /* NULL likewise */
-	int member;			  /* its number, from zero */
+	SharedArea *area; /* NULL if it works alone, in private memory and files */
+	int member;		  /* its number, from zero */
 	int phase;
 	MemoryContext context;
 	bool entered;		  /* others may be waiting for it at the barrier */
@@ -45,17 +39,16 @@ typedef struct Team
 } Team;
 
 extern void team_shared_init(TeamShared *shared, int planned_size, dsm_segment *segment);
-extern void team_shared_attach(TeamShared *shared);
-extern void team_shared_reset(TeamShared *shared, dsa_area *area, Allowance *allowance);
+extern SharedArea *team_shared_attach(TeamShared *shared, shm_toc *toc);
+extern void team_shared_reset(TeamShared *shared);
 
-extern Team *team_create(TeamShared *shared, dsa_area *area, Allowance *allowance, int member,
-						 Meter *meter);
+extern Team *team_create(TeamShared *shared, SharedArea *area, int member, Meter *meter);
 extern Team *team_create_solo(Budget budget, Meter *meter);
 
 /* Memory that every participant can read until the scan ends. */
 extern SharedPointer team_alloc(Team *team, Size size);
 
-/* The same for what could go to a file instead.  Returns zero past skewsalt.max_shared_memory. */
+/* The same for what could go to a file instead.  Returns zero if memory is short. */
 extern SharedPointer team_try_alloc(Team *team, Size size);
 extern void *team_address(const Team *team, SharedPointer pointer);
 

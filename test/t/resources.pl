@@ -55,6 +55,20 @@ sub all_fail
 	return is_tidy($fault);
 }
 
+# The query has workers and room in its budget, but must write to files to give core's rows.
+sub spills_instead
+{
+	my ($fault, $mode, $query) = @_;
+	my ($out, $err) = finish_session(
+		start_session(
+			"$MODES{$mode}; SET work_mem = '256MB'",
+			$query, q{SELECT leftovers('used')}, "EXPLAIN ANALYZE $query"));
+	my $rows = core_rows($query);
+	like($out, qr/\A\Q$rows\E\nnothing else\n/, "$fault, $mode: the rows agree with core, and nothing is left");
+	like($out, qr/Workers Launched: [1-9](?!.*Workers Launched).*Disk Usage: [1-9]/s, "$fault, $mode: it spills");
+	return is($err, '', "$fault, $mode: no error or warning");
+}
+
 for my $mode (sort keys %MODES)
 {
 	shows_node($mode, '', $_->[1], $_->[0]) for @queries;
@@ -71,9 +85,15 @@ with_limit(
 		all_fail('full disk', [ sort keys %MODES ], '',
 			qr/could not write to file "base\/pgsql_tmp.*": (No space left|File too large)/,
 			$in_private_memory);
-		all_fail('full shared memory', [ 'parallel', 'workers only' ], q{SET work_mem = '256MB'},
-			qr/could not resize shared memory segment/, $in_private_memory);
 	});
+
+# Segments of 1, 2 and 4MB can be had, and then what is left of the rows fits in a file.
+with_limit(
+	'fsize', 8_000_000,
+	sub {
+		spills_instead('full shared memory', $_, $queries[0][1]) for 'parallel', 'workers only';
+	});
+is_tidy('full shared memory');
 
 # The segments are measured when the statement has its result, and all its Gathers still hold theirs.
 $node->safe_psql(
@@ -84,29 +104,42 @@ $node->safe_psql(
 
 sub shared_megabytes
 {
-	my ($limit) = @_;
-	my $settings = "SET work_mem = '256MB'; SET skewsalt.max_shared_memory = '$limit'";
+	my ($setting) = @_;
+	my $settings = "SET work_mem = '256MB'; SET $setting";
 	my $stores = 'SELECT count(DISTINCT a.pad || b.pad) FROM events a JOIN events b USING (pad)';
 	my $query = "SELECT n, segment_bytes(n) FROM (SELECT ($stores) + ($stores) AS n OFFSET 0) s";
 	shows_node('parallel', $settings, $query, $_) for 'SaltedAggregate', 'SaltedJoin';
 	my ($before, $rows, $after) = split /[|\n]/,
 	  $node->safe_psql('postgres', "$MODES{parallel}; $settings; SELECT segment_bytes(0); $query");
-	is($rows, 60000, "max_shared_memory = $limit: every row is counted");
+	is($rows, 60000, "$setting: every row is counted");
 	return ($after - $before) / 2**20;
 }
-cmp_ok(shared_megabytes('1GB'), '>', 32, 'the statement can use much shared memory');
-cmp_ok(shared_megabytes('12MB'), '<=', 12, 'max_shared_memory holds for the whole statement');
+cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '1GB'}), '>', 32, 'the statement can use much shared memory');
+cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '12MB'}),
+	'<=', 12 + 1, q{max_shared_memory holds for the whole statement, besides core's own segments});
+cmp_ok(shared_megabytes('max_parallel_workers = 0'), '<', 1, 'nodes that get no workers take no segment');
 
 # Each subquery's Gather keeps its segment until the statement ends, and the server has too few.
-my $segment_hogs = join ' + ', ('(SELECT i FROM warm_up WHERE i = 1)') x 300;
-my $all          = join ', ', map { "($_->[1])" } @queries;
-my $starved      = "SELECT CASE WHEN $segment_hogs > 0 THEN concat_ws(' ', $all) END";
+sub after_hogs
+{
+	my ($count, $value) = @_;
+	my $hogs = join ' + ', ('(SELECT i FROM warm_up WHERE i = 1)') x $count;
+	return "SELECT CASE WHEN $hogs > 0 THEN $value END";
+}
+my $all     = join ', ', map { "($_->[1])" } @queries;
+my $starved = after_hogs(300, "concat_ws(' ', $all)");
 my ($starved_rows, $left, @plan) = split /\n/,
   $node->safe_psql('postgres', "$MODES{parallel}; $starved; SELECT leftovers('used'); EXPLAIN ANALYZE $starved");
 is($starved_rows, join(' ', map { $rows{ $_->[1] } } @queries), 'no free segment: the rows agree with core');
 is($left, 'nothing else', 'no free segment: nothing is left');
 like($_, qr/Workers Launched: 0.*Parallel Custom Scan/s, 'no free segment: the leader ran alone')
   for (split /InitPlan/, "@plan")[ -@queries .. -1 ];
+
+# The query's Gather gets the last segment, so even what its participants must share goes to a file.
+my ($fewest, $most) =
+  map { $node->safe_psql('postgres', after_hogs($_, '(TABLE segments)')) } 1, 300;
+spills_instead('last segment', 'parallel', after_hogs($most - $fewest, "($_->[1])")) for @queries;
+is_tidy('last segment');
 
 # Another session takes every worker.
 my $worker_hog = start_session(
