@@ -85,9 +85,15 @@ join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan
 
 	table->row_bytes = join_table_row_bytes(bms_num_members(table->kept), list_length(plan->bounds),
 											plan->build_is_unique || table->ignores_duplicates);
-	table->memory_limit = Min(memory_limit, MAX_TABLE_BYTES);
+	join_table_raise_limit(table, memory_limit);
 	resize(table, 0);
 	return table;
+}
+
+void
+join_table_raise_limit(JoinTable *table, Size memory_limit)
+{
+	table->memory_limit = Max(table->memory_limit, Min(memory_limit, MAX_TABLE_BYTES));
 }
 
 double

@@ -45,6 +45,9 @@ typedef struct JoinTable
 extern JoinTable *join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan,
 									const Bitmapset *read_columns, Size memory_limit);
 
+/* Lets the table take this much, if that is more than it may already. */
+extern void join_table_raise_limit(JoinTable *table, Size memory_limit);
+
 /* Empties the table, and makes room for that many rows. */
 extern void join_table_reset(JoinTable *table, uint64 nrows);
 

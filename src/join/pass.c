@@ -7,6 +7,7 @@
 #include "utils/memutils.h"
 
 #include "join/pass.h"
+#include "join/residents.h"
 
 /* A private pass looks for hot keys whatever the settings say, or its time would be quadratic. */
 #define PRIVATE_HOT_SHARE 0.02
@@ -51,8 +52,10 @@ JoinPass *
 create_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot)
 {
 	int readers = joiner->plan->is_partial[BUILD] ? joiner->plan->participants : 1;
+	double build_rows = hot[BUILD].expected_rows * readers;
 
-	return create_pass(joiner, store, hot[BUILD].expected_rows * readers, hot);
+	make_room_in_store(joiner, store, build_rows);
+	return create_pass(joiner, store, build_rows, hot);
 }
 
 /* Switches to a new memory context, which free_private_store() deletes. */
@@ -104,7 +107,7 @@ pass_renew_probe_side(JoinPass *pass)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	Store *build_store = pass->exchanges[BUILD]->store;
-	Size memory_left = build_store->team->shared->budget.store - build_store->memory_used;
+	Size memory_left = build_store->memory_limit - build_store->memory_used;
 	HotSetOptions hot = pass->hot[PROBE]->options;
 
 	if (has_renewed_probe_side(pass))

@@ -5,14 +5,70 @@
  * A probe row whose build rows are resident is joined at once, and is never stored.  Under a
  * broadcast the whole build side is resident.  Otherwise only the matches of hot probe keys are.
  * That is such a key's salt: its rows stay with the participant that read them.
+ *
+ * Core gives a join's whole budget to its hash table, and a parallel one that of all participants.
+ * If the build side would fit there, core writes no file however large the probe side is.  So the
+ * store and the table may then outgrow their shares.
  */
 #include "postgres.h"
+
+#include "access/htup_details.h"
+#include "executor/hashjoin.h"
 
 #include "join/residents.h"
 #include "settings.h"
 
 /* With this many matches each, a few probe rows could be most of the work, so they are shared. */
 #define TILED_MATCHES 256
+
+/* The least that a row takes in core's table besides its values: two headers and a bucket. */
+#define CORE_ROW_BYTES (HJTUPLE_OVERHEAD + MAXALIGN(SizeofMinimalTupleHeader) + sizeof(void *))
+
+/* Each participant has a copy of the table, so none may pass the budget by more than this. */
+#define MAX_EXCESS ((Size) 32 * 1024 * 1024)
+
+/* For what the estimates miss, and the headers of chunks. */
+#define STORE_MARGIN 1.5
+
+/* A hint to shuffle stores both sides in any case. */
+static bool
+fits_core_table(const JoinPlan *plan, Budget budget, double nrows, double bytes)
+{
+	return plan->distribution != DISTRIBUTION_SHUFFLE &&
+		   nrows * CORE_ROW_BYTES + bytes <= (double) budget.total * plan->participants;
+}
+
+void
+make_room_in_store(const Joiner *joiner, Store *store, double expected_rows)
+{
+	Budget budget = store->team->shared->budget;
+	const JoinInput *input = joiner->inputs[BUILD];
+	double bytes = expected_rows * input->child->child->plan->plan_width;
+	double stored = (bytes + expected_rows * input->layout->ncolumns) * STORE_MARGIN;
+
+	if (fits_core_table(joiner->plan, budget, expected_rows, bytes) &&
+		bytes <= (double) (budget.total + MAX_EXCESS))
+		store->memory_limit = Max(store->memory_limit, MAXALIGN((Size) stored));
+}
+
+static void
+make_room_in_table(JoinPass *pass)
+{
+	Budget budget = pass->team->shared->budget;
+	JoinTable *table = pass->joiner->table;
+	uint64 bytes = 0;
+	double needed;
+
+	for (int partition = 0; partition < null_partition(pass); partition++)
+		bytes += stored_rows(pass, BUILD, partition).bytes;
+	needed = join_table_load(table, pass->build_rows, bytes) * (double) table->memory_limit;
+
+	/* A stored row has about a byte for each column that core's does not. */
+	bytes -= Min(bytes, pass->build_rows * table->input->layout->ncolumns);
+	if (fits_core_table(pass->joiner->plan, budget, (double) pass->build_rows, (double) bytes) &&
+		needed <= (double) (budget.total + MAX_EXCESS))
+		join_table_raise_limit(table, (Size) needed + BLCKSZ);
+}
 
 static bool
 deserves_tiles(const JoinPass *pass, uint64 matches)
@@ -48,7 +104,11 @@ void
 choose_resident_partitions(JoinPass *pass)
 {
 	Residents *residents = &pass->residents;
-	bool broadcasts = should_broadcast(pass->joiner->plan->distribution, measure_sides(pass));
+	bool broadcasts;
+
+	if (pass->parent == NULL)
+		make_room_in_table(pass);
+	broadcasts = should_broadcast(pass->joiner->plan->distribution, measure_sides(pass));
 
 	*residents = (Residents){.has_partition = residents->has_partition, .has_all = true};
 	for (int partition = 0; partition < null_partition(pass); partition++)

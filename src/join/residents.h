@@ -7,6 +7,9 @@
 
 #include "join/pass.h"
 
+/* Lets the store hold a build side that core would expect to keep in memory. */
+extern void make_room_in_store(const Joiner *joiner, Store *store, double expected_rows);
+
 /* Every participant makes the same choice.  It may call team_object(). */
 extern void choose_resident_partitions(JoinPass *pass);
 extern void load_resident_partitions(JoinPass *pass);
