@@ -62,9 +62,9 @@ sub spills_instead
 	my ($out, $err) = finish_session(
 		start_session(
 			"$MODES{$mode}; SET work_mem = '256MB'",
-			$query, q{SELECT leftovers('used')}, "EXPLAIN ANALYZE $query"));
+			$query, "EXPLAIN ANALYZE $query", q{SELECT leftovers('used')}));
 	my $rows = core_rows($query);
-	like($out, qr/\A\Q$rows\E\nnothing else\n/, "$fault, $mode: the rows agree with core, and nothing is left");
+	like($out, qr/\A\Q$rows\E\n.*\nnothing else\z/s, "$fault, $mode: the rows agree with core, and nothing is left");
 	like($out, qr/Workers Launched: [1-9](?!.*Workers Launched).*Disk Usage: [1-9]/s, "$fault, $mode: it spills");
 	return is($err, '', "$fault, $mode: no error or warning");
 }
@@ -115,9 +115,12 @@ sub shared_megabytes
 	return ($after - $before) / 2**20;
 }
 cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '1GB'}), '>', 32, 'the statement can use much shared memory');
-cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '12MB'}),
-	'<=', 12 + 1, q{max_shared_memory holds for the whole statement, besides core's own segments});
-cmp_ok(shared_megabytes('max_parallel_workers = 0'), '<', 1, 'nodes that get no workers take no segment');
+
+# Core has a few small segments of its own.
+my $without_workers = shared_megabytes('max_parallel_workers = 0');
+cmp_ok($without_workers, '<', 2, 'nodes that get no workers take no segment');
+cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '12MB'}) - $without_workers,
+	'<=', 12.5, 'max_shared_memory holds for the rows of the whole statement');
 
 # Each subquery's Gather keeps its segment until the statement ends, and the server has too few.
 sub after_hogs
