@@ -35,6 +35,8 @@ CALL try('BROADCAST', 'BROADCAST()', 'MERGE(1)', 'NO_SKEW(f)', 'COALESCE', 'COAL
 CALL try('COALESCE(0)', 'COALESCE(-1)', 'REPARTITION(1.5)', 'REPARTITION(4097)',
          'REBALANCE(99999999999999999999)', 'COALESCE(4096)');
 CALL try('SKEW(f, k, (' || repeat('1, ', 256) || '1))', 'SKEW(f, k, (' || repeat('1, ', 255) || '1))');
+CALL try('REPARTITION(' || repeat('k, ', 256) || 'k)', 'SKEW(f, (' || repeat('k, ', 254) || 'k))',
+         repeat('SKEW(f, k, (' || repeat('1, ', 255) || '1)) ', 4) || '*/ /*+ SKEW(f, k, 2) MERGE(d)');
 CALL try(rpad('MERGE(d)', 65535), rpad('MERGE(d)', 65534), repeat('(', 60000));
 
 -- Names

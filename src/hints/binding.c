@@ -335,11 +335,9 @@ parse_statement(const StatementText *text)
 	foreach(cell, text->blocks)
 	{
 		HintedBlock *block = palloc(sizeof(HintedBlock));
-		ListCell *comment;
 
 		*block = (HintedBlock){.text = lfirst(cell), .location = -1};
-		foreach(comment, block->text->comments)
-			block->hints = list_concat(block->hints, parse_hints(lfirst(comment)));
+		block->hints = parse_hints(block->text->comments);
 		if (block->hints != NIL)
 			blocks = lappend(blocks, block);
 	}

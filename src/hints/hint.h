@@ -11,6 +11,10 @@
 #define MAX_HINT_VALUES 256
 #define MAX_HINT_COUNT 4096
 
+/* For all the hints of a query block, which are consulted for each pair of rels that it joins. */
+#define MAX_BLOCK_HINT_NAMES 256
+#define MAX_BLOCK_HINT_VALUES 1024
+
 typedef enum HintKind
 {
 	/* Join hints, strongest first. */

@@ -13,6 +13,7 @@
 
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "parser/scansup.h"
 #include "utils/guc.h"
 
@@ -78,6 +79,7 @@ static char *
 abridge(const char *text, int length)
 {
 	StringInfoData line;
+	char *shown;
 
 	initStringInfo(&line);
 	for (int i = 0; i < length; i++)
@@ -89,10 +91,11 @@ abridge(const char *text, int length)
 			appendStringInfoChar(&line, text[i]);
 		}
 	}
-	if (line.len <= MAX_SHOWN_BYTES)
-		return line.data;
-	return psprintf("%s...",
-					pnstrdup(line.data, pg_mbcliplen(line.data, line.len, MAX_SHOWN_BYTES)));
+	shown =
+		psprintf("%s%s", pnstrdup(line.data, pg_mbcliplen(line.data, line.len, MAX_SHOWN_BYTES)),
+				 line.len > MAX_SHOWN_BYTES ? "..." : "");
+	pfree(line.data);
+	return shown;
 }
 
 /* The grammar.  A function that fails returns NULL or false, and stops on the offending token. */
@@ -370,8 +373,8 @@ pg_hint_plan_is_on(void)
 	return value && strcmp(value, "on") == 0;
 }
 
-List *
-parse_hints(const char *comment)
+static List *
+parse_comment(const char *comment)
 {
 	int length = (int) strlen(comment);
 	Parser parser = {0};
@@ -411,6 +414,38 @@ parse_hints(const char *comment)
 						  abridge(parser.lexer->error, (int) strlen(parser.lexer->error)));
 	else if (read_up_to == 0)
 		warn_hint_ignored("/*+ */", "the comment is empty");
+	return hints;
+}
+
+List *
+parse_hints(List *comments)
+{
+	List *hints = NIL;
+	int names = 0;
+	int values = 0;
+	ListCell *comment;
+	ListCell *cell;
+
+	foreach(comment, comments)
+	{
+		CHECK_FOR_INTERRUPTS();
+		foreach(cell, parse_comment(lfirst(comment)))
+		{
+			Hint *hint = lfirst(cell);
+
+			names += Max(list_length(hint->relations) + list_length(hint->columns), 1);
+			values += list_length(hint->keys);
+			if (names > MAX_BLOCK_HINT_NAMES || values > MAX_BLOCK_HINT_VALUES)
+			{
+				warn_hint_ignored(
+					psprintf("%s and any after it", hint->text),
+					psprintf("a query block's hints may list at most %d names and %d values",
+							 MAX_BLOCK_HINT_NAMES, MAX_BLOCK_HINT_VALUES));
+				return hints;
+			}
+			hints = lappend(hints, hint);
+		}
+	}
 	return hints;
 }
 

@@ -7,8 +7,9 @@
 
 #include "hints/hint.h"
 
-/* Returns a list of Hint, and warns of everything else in the comment. */
-extern List *parse_hints(const char *comment);
+/* Returns a list of Hint for the comments of a query block, and warns of everything else in them.
+ */
+extern List *parse_hints(List *comments);
 
 /* Warns of our hints in a comment that does not follow SELECT.  The rest may be pg_hint_plan's. */
 extern void warn_of_misplaced_hints(const char *comment);
