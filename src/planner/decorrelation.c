@@ -29,6 +29,9 @@
 
 #define COPY_ALIAS "*ALL GROUPS*"
 
+/* Core copies a subquery once for each level above it, and with it all the copies that it holds. */
+#define MAX_NESTED_COPIES 2
+
 static bool
 is_correlated_scalar_aggregate(Query *query)
 {
@@ -36,6 +39,19 @@ is_correlated_scalar_aggregate(Query *query)
 		   !query->hasWindowFuncs && !query->hasTargetSRFs && query->distinctClause == NIL &&
 		   query->sortClause == NIL && query->limitCount == NULL && query->limitOffset == NULL &&
 		   contain_vars_of_level((Node *) query->jointree, 1);
+}
+
+/* levels counts the correlated aggregates that enclose the node. */
+static bool
+nests_too_deep(Node *node, int *levels)
+{
+	int inner_levels;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, nests_too_deep, levels);
+	inner_levels = *levels + is_correlated_scalar_aggregate((Query *) node);
+	return inner_levels > MAX_NESTED_COPIES ||
+		   query_tree_walker((Query *) node, nests_too_deep, &inner_levels, 0);
 }
 
 static RangeTblEntry *
@@ -54,10 +70,12 @@ make_copy_entry(const Query *subquery)
 static void
 attach_within(Query *subquery, bool may_be_correlated)
 {
-	RangeTblEntry *copy = may_be_correlated && is_correlated_scalar_aggregate(subquery) ?
-							  make_copy_entry(subquery) :
-							  NULL;
+	RangeTblEntry *copy = NULL;
 
+	CHECK_FOR_INTERRUPTS();
+	if (may_be_correlated && is_correlated_scalar_aggregate(subquery) &&
+		!nests_too_deep((Node *) subquery, &(int){0}))
+		copy = make_copy_entry(subquery);
 	attach_subquery_copies(subquery);
 	if (copy)
 		subquery->rtable = lappend(subquery->rtable, copy);

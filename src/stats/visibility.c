@@ -108,12 +108,10 @@ table_sources(PlannerInfo *root, Index relid, AttrNumber attnum)
 	return column_as_sources(planner_rt_fetch(relid, root)->relid, attnum);
 }
 
-/* Every table in a query block's FROM, at any depth, as a whole. */
+/* Adds the OID of every table in a query block's FROM, at any depth. */
 static List *
-block_sources(PlannerInfo *root)
+add_block_tables(List *tables, PlannerInfo *root)
 {
-	List *sources = NIL;
-
 	check_stack_depth();
 	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
 	{
@@ -121,17 +119,18 @@ block_sources(PlannerInfo *root)
 
 		CHECK_FOR_INTERRUPTS();
 		if (rel && rel->rtekind == RTE_RELATION && !parent_link(root, relid))
-			sources = list_concat_unique(sources, table_sources(root, relid, 0));
+			tables = list_append_unique_oid(tables, planner_rt_fetch(relid, root)->relid);
 		else if (rel && rel->subroot)
-			sources = list_concat_unique(sources, block_sources(rel->subroot));
+			tables = add_block_tables(tables, rel->subroot);
 	}
-	return sources;
+	return tables;
 }
 
 List *
 find_all_sources(PlannerInfo *root)
 {
-	List *sources = block_sources(root);
+	List *tables = add_block_tables(NIL, root);
+	List *sources = NIL;
 	ListCell *cell;
 
 	/* What outer blocks pass in may come from parts of them that are not planned yet. */
@@ -141,7 +140,9 @@ find_all_sources(PlannerInfo *root)
 			return single_source(SOURCE_UNKNOWN, InvalidOid, 0);
 	}
 	foreach(cell, root->glob->subroots)
-		sources = list_concat_unique(sources, block_sources(lfirst(cell)));
+		tables = add_block_tables(tables, lfirst(cell));
+	foreach(cell, tables)
+		sources = list_concat(sources, column_as_sources(lfirst_oid(cell), 0));
 	return sources;
 }
 
