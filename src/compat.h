@@ -65,9 +65,13 @@
 
 #if PG_VERSION_NUM >= 180000
 #define run_executor_to_end(query) ExecutorRun(query, ForwardScanDirection, 0)
+#define EXECUTE_ONCE_PARAMETER
+#define EXECUTE_ONCE_ARGUMENT
 #define set_operation_inputs(path) list_make2((path)->leftpath, (path)->rightpath)
 #else
 #define run_executor_to_end(query) ExecutorRun(query, ForwardScanDirection, 0, true)
+#define EXECUTE_ONCE_PARAMETER , bool execute_once
+#define EXECUTE_ONCE_ARGUMENT , execute_once
 #define set_operation_inputs(path) list_make1((path)->subpath)
 #endif
 

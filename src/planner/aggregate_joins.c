@@ -90,6 +90,7 @@ scans_table_for_each_key(const Query *subquery)
 	return scans;
 }
 
+/* A join could not go back to single keys if a setting changed while the query was paused. */
 static bool
 find_sublink(Node *node, SubLink **found)
 {
@@ -99,7 +100,8 @@ find_sublink(Node *node, SubLink **found)
 		return expression_tree_walker(node, find_sublink, found);
 	*found = (SubLink *) node;
 	return (*found)->subLinkType == EXPR_SUBLINK &&
-		   scans_table_for_each_key(castNode(Query, (*found)->subselect));
+		   scans_table_for_each_key(castNode(Query, (*found)->subselect)) &&
+		   !contain_mutable_functions((*found)->subselect);
 }
 
 static bool

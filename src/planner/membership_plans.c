@@ -103,7 +103,7 @@ hash_subquery_rows(const SubPlan *subplan, List *equalities)
 		Node *column = read_from_row(lsecond(equality->args), subplan);
 
 		if (contain_volatile_functions((Node *) equality->args) ||
-			contain_subplans((Node *) equality->args) ||
+			contain_mutable_functions(column) || contain_subplans((Node *) equality->args) ||
 			!equal(value, read_from_row(value, subplan)) ||
 			contain_var_clause(lsecond(equality->args)) || exec_param_ids(column) != NULL)
 			return NIL;
@@ -147,6 +147,7 @@ add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
 
 	scan = make_proxy(search->glob, &salted_membership_scan_methods,
 					  IsA(rows, Material) ? remove_top_node(rows) : rows);
+	plan.filters_rows = !IsA(rows, Material) && !IsA(rows, Sort);
 	store_membership_plan(&plan, scan);
 	lfirst(place) = scan;
 }

@@ -19,6 +19,10 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_EXCLUDED] = {
 		"excluded", "its id is in skewsalt.excluded_queries",
 		"Take the query's id out of skewsalt.excluded_queries."},
+	[REFUSAL_CHANGING_SETTINGS] = {
+		"changing settings", "the statement reads settings that may change between its rows",
+		"Do the heavy work in a plain SELECT that calls no volatile function.",
+		SUSPECT_VOLATILE},
 	[REFUSAL_HINT] = {
 		"hint", "NO_SKEW overrides it",
 		"Remove the hint that rules the node out."},

@@ -79,7 +79,10 @@ compute_batch(SaltedNode *node, int max_rows)
 	INSTR_TIME_SET_CURRENT(started);
 	caller = MemoryContextSwitchTo(node->scan_context);
 	if (node->team == NULL)
+	{
+		(void) settings_changed(&node->settings);
 		start_scan(node);
+	}
 	batch = node->methods->next_batch(node, max_rows);
 	MemoryContextSwitchTo(caller);
 
@@ -236,7 +239,8 @@ void
 salted_node_rescan(CustomScanState *state)
 {
 	SaltedNode *node = (SaltedNode *) state;
-	bool repeats = can_keep_result(node) && !result_may_change(node);
+	bool is_stale = settings_changed(&node->settings);
+	bool repeats = !is_stale && can_keep_result(node) && !result_may_change(node);
 	ListCell *cell;
 
 	if (repeats && node->kept)
@@ -247,7 +251,7 @@ salted_node_rescan(CustomScanState *state)
 	}
 
 	node->expects_rewind = node->methods->rewind && !state->ss.ps.plan->parallel_aware;
-	if (node->expects_rewind && node->team != NULL && rewind_scan(node))
+	if (node->expects_rewind && node->team != NULL && !is_stale && rewind_scan(node))
 		return;
 
 	/* A parent may rescan us before it has asked for any row. */

@@ -10,6 +10,7 @@
 #include "batch/batch_node.h"
 #include "batch/input.h"
 #include "runtime/kept_rows.h"
+#include "runtime/settings_watch.h"
 #include "runtime/store.h"
 
 typedef struct SaltedNode SaltedNode;
@@ -60,6 +61,7 @@ struct SaltedNode
 	Store *store;
 	bool finished;
 	bool expects_rewind; /* so a finished scan is not stopped */
+	SettingsWatch settings;
 
 	/*
 	 * Set by the begin() of a node that gives far fewer rows than it works on.  Without workers, a

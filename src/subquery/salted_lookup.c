@@ -17,9 +17,11 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "storage/bufmgr.h"
 
 #include "compat.h"
+#include "runtime/settings_watch.h"
 #include "subquery/key_hash.h"
 #include "subquery/key_index.h"
 #include "subquery/proxy.h"
@@ -54,6 +56,10 @@ typedef struct SaltedLookup
 	KeyIndex *index; /* NULL until it is built */
 	double scan_seconds;
 	double indexing_seconds; /* expected */
+
+	bool index_reads_settings;
+	bool index_is_stale;
+	SettingsWatch settings;
 
 	uint64 scans;
 	uint64 lookups;
@@ -109,6 +115,7 @@ build_index(SaltedLookup *node)
 											   0, NULL, true, false);
 
 	node->index = key_index_create(get_hash_memory_limit());
+	node->index_reads_settings = contain_mutable_functions((Node *) node->plan.columns);
 	context->ecxt_scantuple = row;
 	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
@@ -134,7 +141,9 @@ choose_mode(SaltedLookup *node)
 
 	if (node->index == NULL && should_build_index(node))
 		build_index(node);
-	if (node->index == NULL)
+	if (node->index_reads_settings && settings_changed(&node->settings))
+		node->index_is_stale = true;
+	if (node->index == NULL || node->index_is_stale)
 		return SCAN_SEQUENTIAL;
 
 	ResetExprContext(context);

@@ -21,6 +21,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "runtime/settings_watch.h"
 #include "subquery/key_hash.h"
 #include "subquery/key_index.h"
 #include "subquery/proxy.h"
@@ -59,6 +60,7 @@ typedef struct SaltedMembership
 	uint64 rows_given; /* by CALL_ALL_ROWS */
 	KeyIndex *index;   /* NULL until it is built */
 	bool has_null_rows;
+	SettingsWatch settings;
 
 	CallState call;
 	bool has_key; /* this call came with its values */
@@ -77,8 +79,9 @@ typedef struct RecentRow
 void
 store_membership_plan(const MembershipPlan *plan, CustomScan *scan)
 {
-	scan->custom_private = list_make4(plan->row_hashes, plan->key_hashes, plan->key_ids,
-									  list_make2_int(plan->has_rows_id, plan->forced));
+	scan->custom_private =
+		list_make4(plan->row_hashes, plan->key_hashes, plan->key_ids,
+				   list_make3_int(plan->has_rows_id, plan->filters_rows, plan->forced));
 }
 
 static void
@@ -89,8 +92,12 @@ begin_membership(CustomScanState *state, EState *estate, int eflags)
 	ListCell *cell;
 
 	proxy_begin(state, eflags & ~EXEC_FLAG_REWIND);
-	node->plan = (MembershipPlan){linitial(plan), lsecond(plan), lthird(plan),
-								  linitial_int(lfourth(plan)), lsecond_int(lfourth(plan))};
+	node->plan = (MembershipPlan){linitial(plan),
+								  lsecond(plan),
+								  lthird(plan),
+								  linitial_int(lfourth(plan)),
+								  lsecond_int(lfourth(plan)),
+								  lthird_int(lfourth(plan))};
 	foreach(cell, node->plan.key_ids)
 		node->key_ids = bms_add_member(node->key_ids, lfirst_int(cell));
 	node->row_hashes = compile_unbound(node->plan.row_hashes);
@@ -291,12 +298,15 @@ static void
 rescan_membership(CustomScanState *state)
 {
 	SaltedMembership *node = (SaltedMembership *) state;
+	bool is_stale = node->plan.filters_rows && settings_changed(&node->settings);
 
-	if (outerPlanState(node)->chgParam != NULL)
+	if (is_stale || outerPlanState(node)->chgParam != NULL)
 	{
 		forget_rows(node);
 		*has_rows_flag(node) = BoolGetDatum(false);
 	}
+	if (is_stale)
+		ExecReScan(outerPlanState(node));
 	node->has_key =
 		bms_overlap(state->ss.ps.chgParam, node->key_ids) && DatumGetBool(*has_rows_flag(node));
 	node->call = CALL_NEW;

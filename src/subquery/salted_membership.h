@@ -20,7 +20,8 @@ typedef struct MembershipPlan
 	 */
 	int has_rows_id;
 
-	bool forced; /* search from the second call on, however little the first one read */
+	bool filters_rows; /* on each call, in core's plan; otherwise it stores them as they are */
+	bool forced;	   /* search from the second call on, however little the first one read */
 } MembershipPlan;
 
 extern const CustomScanMethods salted_membership_scan_methods;

@@ -21,6 +21,7 @@
 #include "miscadmin.h"
 
 #include "compat.h"
+#include "runtime/settings_watch.h"
 #include "subquery/all_groups.h"
 #include "subquery/answer_cache.h"
 #include "subquery/proxy.h"
@@ -50,6 +51,10 @@ typedef struct SaltedSubquery
 	Bitmapset *key_ids;
 	AnswerCache *cache;
 	AllGroups *groups; /* NULL if there is no plan for them */
+
+	SettingsWatch settings;
+	bool cache_is_stale;
+	bool groups_are_stale; /* for good, as core's nodes in their plan keep what they have read */
 
 	CallState call;
 	const Answer *answer;
@@ -101,7 +106,7 @@ should_compute_groups(SaltedSubquery *node)
 static bool
 answers_from_groups(SaltedSubquery *node)
 {
-	if (node->groups == NULL)
+	if (node->groups == NULL || node->groups_are_stale)
 		return false;
 	if (!all_groups_are_computed(node->groups) && should_compute_groups(node))
 	{
@@ -169,9 +174,18 @@ next_row(CustomScanState *state)
 	SaltedSubquery *node = (SaltedSubquery *) state;
 
 	CHECK_FOR_INTERRUPTS();
+	if (settings_changed(&node->settings))
+	{
+		node->cache_is_stale = true;
+		node->groups_are_stale = node->counters.computations > 0;
+	}
+
 	switch (node->call)
 	{
 		case CALL_NEW:
+			if (node->cache_is_stale)
+				answer_cache_clear(node->cache);
+			node->cache_is_stale = false;
 			node->answer = answer_cache_find(node->cache, state->ss.ps.state->es_param_exec_vals);
 			if (node->answer == NULL)
 				return answer_miss(node);
