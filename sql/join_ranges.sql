@@ -46,11 +46,31 @@ SELECT test, condition,
 FROM unnest('{EXISTS, NOT EXISTS}'::text[]) test, unnest(ARRAY['v.at > s.at', 's.at BETWEEN v.at AND v.at + 1']) condition
 ORDER BY 1, 2;
 
--- A condition that may prevent an error is not overtaken.
+-- A condition that prevents an error still does.
 SELECT range_cond(query), same_rows(query, 'SaltedJoin', '^serial$')
 FROM joined('LEFT', 's.at <> 1 AND v.at < 1000 / (s.at - 1)') query;
 SELECT range_cond(query), same_rows(query, 'SaltedJoin', '^serial$')
 FROM joined('LEFT', 's.at < 8 AND v.at < s.at + 9223372036854775800') query;
+
+-- A bound raises no error for a row that an earlier condition rejects, and loses no row that its kernel declines.
+CREATE TABLE terms AS
+SELECT i % 2 AS key, CASE WHEN i % 50 = 0 THEN 2147483647 ELSE i END AS low, 10 AS length, date '2020-01-01' + i AS since,
+       CASE WHEN i % 10 = 0 THEN 'infinity' ELSE date '2020-01-01' + i + i % 40 END AS until
+FROM generate_series(1, 600) i;
+CREATE TABLE claims AS
+SELECT i % 2 AS key, i AS x, CASE WHEN i % 70 = 0 THEN 'infinity' ELSE date '2020-01-01' + i END AS day FROM generate_series(1, 300) i;
+ANALYZE terms, claims;
+SELECT range_cond(query), same_rows(query, 'SaltedJoin', '^serial|^idle leader, 64kB')
+FROM unnest(ARRAY['x >= low AND x < low + length', 'until < day AND isfinite(until) AND until - since >= x / 10',
+                  'until + interval ''1 day'' > day AND since + interval ''1 day'' < day + interval ''1 week''']) condition,
+     format('SELECT /*+ SHUFFLE_HASH(t) */ count(*), sum(x) FROM claims JOIN terms t USING (key) WHERE %s', condition) query;
+
+-- Nested intervals make a long chain of failures, on which each point stops somewhere else.
+CREATE TABLE nests AS SELECT 1 AS key, i AS since, 1000 - i AS until FROM generate_series(1, 400) i;
+SELECT range_cond(query), same_rows(query, 'SaltedJoin', '^serial$')
+FROM (VALUES ('SELECT /*+ SHUFFLE_HASH(n) */ x, count(n.key) FROM (SELECT 1 AS key, x * 4 AS x FROM claims OFFSET 0) c
+               LEFT JOIN nests n ON n.key = c.key AND x BETWEEN since AND until GROUP BY x')) v (query);
+DROP TABLE terms, claims, nests;
 
 -- The local times of an hour that clocks skip are later instants than those just after it.
 CREATE TABLE clocks AS

@@ -202,6 +202,14 @@ run_kernel(Pass *pass, Step *step, const KernelCall *prepared)
 	if (declined.count == 0)
 		return true;
 
+	if (evaluator->undecided)
+	{
+		for (int i = 0; i < declined.count; i++)
+			evaluator->undecided[declined.rows[i]] = true;
+		fill_rows(call.result, (NullableDatum){.isnull = true}, &declined);
+		return true;
+	}
+
 	if (step->core == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(evaluator->memory);
@@ -635,6 +643,18 @@ batch_expr_eval(BatchExpr *expr, const Batch *batch, const Selection *selection)
 
 	Assert(expr->noutputs == 1);
 	batch_expr_eval_all(expr, batch, selection, &result);
+	return result;
+}
+
+Column
+batch_expr_eval_safely(BatchExpr *expr, const Batch *batch, const Selection *selection,
+					   bool *undecided)
+{
+	Column result;
+
+	expr->evaluator->undecided = undecided;
+	result = batch_expr_eval(expr, batch, selection);
+	expr->evaluator->undecided = NULL;
 	return result;
 }
 

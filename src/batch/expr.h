@@ -23,6 +23,7 @@ typedef struct Evaluator
 	MemoryContext memory;
 	Arena *scratch;
 	List *temporaries; /* Column */
+	bool *undecided;   /* during batch_expr_eval_safely() */
 } Evaluator;
 
 /* One expression, or several that are evaluated together. */
@@ -52,6 +53,14 @@ extern BatchExpr *batch_expr_compile_all(Evaluator *evaluator, List *exprs,
 extern Column batch_expr_eval(BatchExpr *expr, const Batch *batch, const Selection *selection);
 extern void batch_expr_eval_all(BatchExpr *exprs, const Batch *batch, const Selection *selection,
 								Column *results);
+
+/*
+ * Evaluates an expression for which can_eval_safely() holds, and raises no error.  A row that might
+ * have raised one is set in undecided[], and its result means nothing.
+ */
+extern Column batch_expr_eval_safely(BatchExpr *expr, const Batch *batch,
+									 const Selection *selection, bool *undecided);
+extern bool can_eval_safely(Expr *expr);
 
 /* These narrow the selection, the second by each condition in turn, as ExecQual() would. */
 extern void batch_expr_select(BatchExpr *condition, const Batch *batch, Selection *selection);

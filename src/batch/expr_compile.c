@@ -216,6 +216,31 @@ call_arguments(Expr *call)
 	return IsA(call, FuncExpr) ? ((FuncExpr *) call)->args : ((OpExpr *) call)->args;
 }
 
+static bool
+fails_only_in_kernels(Expr *expr, int depth)
+{
+	ListCell *cell;
+
+	expr = without_relabeling(expr);
+	if (!may_fail((Node *) expr))
+		return true;
+	if (depth > MAX_DEPTH || !varies_by_row((Node *) expr, NULL) ||
+		!(IsA(expr, CoalesceExpr) || kernel_of(expr)))
+		return false;
+	foreach(cell, IsA(expr, CoalesceExpr) ? ((CoalesceExpr *) expr)->args : call_arguments(expr))
+	{
+		if (!fails_only_in_kernels(lfirst(cell), depth + 1))
+			return false;
+	}
+	return true;
+}
+
+bool
+can_eval_safely(Expr *expr)
+{
+	return !contain_subplans((Node *) expr) && fails_only_in_kernels(expr, 0);
+}
+
 /* For a call that has a kernel, and whose arguments are already compiled. */
 static Step *
 kernel_step(Compiler *compiler, Expr *call, List *arguments)

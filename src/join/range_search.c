@@ -10,7 +10,9 @@
  * For "b.t BETWEEN p.from AND p.to", no earlier row is greater, so the first failure ends the walk.
  * For "p.t BETWEEN b.from AND b.to", it jumps from one long interval to the next.
  *
- * The search only proposes pairs.  All of the join's conditions are still checked on each.
+ * The search only proposes pairs.  All of the join's conditions are still checked on each.  So it
+ * need never raise an error: a row whose operand might do so is left undecided, and is proposed
+ * with every row of the other side.
  */
 #include "postgres.h"
 
@@ -18,6 +20,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
+#include "batch/effects.h"
 #include "join/range_search.h"
 #include "order/sort_rows.h"
 
@@ -31,10 +34,12 @@ typedef struct Operands
 /* A link is the number of rows that are left to try: a position plus one, or zero for none. */
 typedef struct SortedKey
 {
-	uint32 count; /* rows with a NULL operand are left out */
+	uint32 count;	   /* rows with a NULL operand are left out */
+	uint32 nundecided; /* these come first, and have no operands */
 	BuildRow *rows;
 	Operands operands[MAX_BOUNDS];
 	uint32 *after_failure; /* NULL if the only bound is a ceiling */
+	uint32 *shortcuts;	   /* for a floor: some later link of the same chain of failures */
 	uint32 *after_mark;	   /* all the rows that it passes over are marked */
 } SortedKey;
 
@@ -51,8 +56,13 @@ init_bound(Bound *bound, OpExpr *clause, Evaluator *const *evaluators)
 	bound->order = sort_keys_create(&spec, 1);
 	fmgr_info(bound->op.comparator, &bound->comparator);
 
-	bound->operands[BUILD] = batch_expr_compile(evaluators[BUILD], (Expr *) build_operand);
-	bound->operands[PROBE] = batch_expr_compile(evaluators[PROBE], lsecond(clause->args));
+	foreach_side(side)
+	{
+		Expr *operand = side == BUILD ? linitial(clause->args) : lsecond(clause->args);
+
+		bound->operands[side] = batch_expr_compile(evaluators[side], operand);
+		bound->may_fail[side] = as_column((Node *) operand) == NULL && may_fail((Node *) operand);
+	}
 	bound->copied_type = column_type(exprType(build_operand));
 	bound->copied_type.by_value |= as_column(build_operand) != NULL;
 }
@@ -117,12 +127,41 @@ allocate_rows(const RangeSearch *search, Arena *arena, uint32 capacity)
 	return key;
 }
 
+/*
+ * Computes a bound's operand, and drops the rows that have none: those for which it is NULL, and
+ * those that it adds to the undecided ones.
+ */
+static Column
+compute_operand(const Bound *bound, Side side, const Batch *batch, Selection *rows,
+				Selection *undecided)
+{
+	bool is_undecided[BATCH_ROWS] = {0};
+	Column values = bound->may_fail[side] ?
+						batch_expr_eval_safely(bound->operands[side], batch, rows, is_undecided) :
+						batch_expr_eval(bound->operands[side], batch, rows);
+	int count = 0;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		RowIndex row = rows->rows[i];
+
+		if (is_undecided[row])
+			undecided->rows[undecided->count++] = row;
+		else if (!values.nulls[row])
+			rows->rows[count++] = row;
+	}
+	rows->count = count;
+	return values;
+}
+
 /* Computes the build operands of at most one batch of rows, and appends those with no NULL. */
 static void
-append_rows(RangeSearch *search, JoinTable *table, const BuildRow *rows, int count, SortedKey *key)
+append_rows(RangeSearch *search, JoinTable *table, const BuildRow *rows, int count, SortedKey *key,
+			BuildRow *undecided_rows)
 {
 	Column results[MAX_BOUNDS];
 	Selection kept;
+	Selection undecided = {0};
 	int c = -1;
 
 	CHECK_FOR_INTERRUPTS();
@@ -133,10 +172,10 @@ append_rows(RangeSearch *search, JoinTable *table, const BuildRow *rows, int cou
 
 	select_all(&kept, count);
 	for (int b = 0; b < search->nbounds; b++)
-	{
-		results[b] = batch_expr_eval(search->bounds[b].operands[BUILD], search->build_rows, &kept);
-		select_not_null(&kept, &kept, results[b]);
-	}
+		results[b] =
+			compute_operand(&search->bounds[b], BUILD, search->build_rows, &kept, &undecided);
+	for (int i = 0; i < undecided.count; i++)
+		undecided_rows[key->nundecided++] = rows[undecided.rows[i]];
 
 	for (int b = 0; b < search->nbounds; b++)
 	{
@@ -166,14 +205,14 @@ copy_in_order(const RangeSearch *search, const SortedKey *from, SortedKey *to)
 	sort_rows(search->bounds[0].order, &first, from->count, order,
 			  allocate(NULL, from->count, sizeof(EqualKeys)));
 
-	to->count = from->count;
-	for (uint32 i = 0; i < from->count; i++)
+	to->nundecided = to->count = from->nundecided;
+	for (uint32 i = 0; i < from->count; i++, to->count++)
 	{
-		to->rows[i] = from->rows[order[i]];
+		to->rows[to->count] = from->rows[order[i]];
 		for (int b = 0; b < search->nbounds; b++)
 		{
-			to->operands[b].values[i] = from->operands[b].values[order[i]];
-			to->operands[b].words[i] = from->operands[b].words[order[i]];
+			to->operands[b].values[to->count] = from->operands[b].values[order[i]];
+			to->operands[b].words[to->count] = from->operands[b].words[order[i]];
 		}
 	}
 }
@@ -198,12 +237,12 @@ link_failures(const RangeSearch *search, SortedKey *key)
 	const Bound *bound = last_bound(search);
 
 	Assert(key->operands[search->nbounds - 1].words != NULL);
-	for (uint32 row = 0; row < key->count; row++)
+	for (uint32 row = key->nundecided; row < key->count; row++)
 	{
 		uint32 link = row;
 
 		CHECK_FOR_INTERRUPTS();
-		while (link > 0)
+		while (link > key->nundecided)
 		{
 			int order =
 				compare_build_values(bound, key->operands[search->nbounds - 1], link - 1, row);
@@ -216,6 +255,25 @@ link_failures(const RangeSearch *search, SortedKey *key)
 	}
 }
 
+/*
+ * A chain of failures is long where intervals nest.  Where the two shortcuts ahead of a row span as
+ * many links as each other, its own spans both, so any link is reached in a logarithmic number of
+ * steps.  spans[] is scratch memory.
+ */
+static void
+add_shortcuts(SortedKey *key, uint32 *spans)
+{
+	for (uint32 row = key->nundecided; row < key->count; row++)
+	{
+		uint32 first = key->after_failure[row];
+		uint32 second = first > key->nundecided ? key->shortcuts[first - 1] : first;
+		bool spans_both = second > key->nundecided && spans[first - 1] == spans[second - 1];
+
+		key->shortcuts[row] = spans_both ? key->shortcuts[second - 1] : first;
+		spans[row] = spans_both ? 2 * spans[first - 1] + 1 : 1;
+	}
+}
+
 /* The result lasts as long as the table's contents. */
 static SortedKey *
 sort_key_rows(RangeSearch *search, JoinTable *table, const KeyRows *rows)
@@ -223,23 +281,30 @@ sort_key_rows(RangeSearch *search, JoinTable *table, const KeyRows *rows)
 	MemoryContext caller = MemoryContextSwitchTo(table->scratch);
 	SortedKey *key = arena_alloc(table->values, sizeof(SortedKey), MAXIMUM_ALIGNOF);
 	SortedKey unsorted = allocate_rows(search, NULL, rows->count);
+	BuildRow *undecided = allocate(NULL, rows->count, sizeof(BuildRow));
 
 	MemoryContextSwitchTo(caller);
 	for (uint32 done = 0; done < rows->count; done += BATCH_ROWS)
 		append_rows(search, table, table->by_key + rows->first + done,
-					(int) Min(rows->count - done, BATCH_ROWS), &unsorted);
+					(int) Min(rows->count - done, BATCH_ROWS), &unsorted, undecided);
 
-	*key = allocate_rows(search, table->values, unsorted.count);
+	*key = allocate_rows(search, table->values, unsorted.nundecided + unsorted.count);
+	memcpy(key->rows, undecided, unsorted.nundecided * sizeof(BuildRow));
 	MemoryContextSwitchTo(table->scratch);
 	copy_in_order(search, &unsorted, key);
 	MemoryContextSwitchTo(caller);
-	MemoryContextReset(table->scratch);
 
 	if (last_bound(search)->op.kind != BOUND_CEILING)
 	{
 		key->after_failure = allocate(table->values, key->count, sizeof(uint32));
 		link_failures(search, key);
 	}
+	if (last_bound(search)->op.kind == BOUND_FLOOR)
+	{
+		key->shortcuts = allocate(table->values, key->count, sizeof(uint32));
+		add_shortcuts(key, MemoryContextAllocHuge(table->scratch, key->count * sizeof(uint32)));
+	}
+	MemoryContextReset(table->scratch);
 	return key;
 }
 
@@ -275,7 +340,7 @@ is_within(Bound *bound, Operands operands, uint32 position, RowIndex probe_row)
 static uint32
 count_under_ceiling(Bound *ceiling, const SortedKey *key, RowIndex probe_row)
 {
-	uint32 low = 0;
+	uint32 low = key->nundecided;
 	uint32 high = key->count;
 
 	while (low < high)
@@ -289,15 +354,13 @@ count_under_ceiling(Bound *ceiling, const SortedKey *key, RowIndex probe_row)
 	return low;
 }
 
-/* Computes a bound's probe operand, and drops the rows for which it is NULL. */
 static void
-compute_probe_values(RangeSearch *search, Bound *bound, Selection *rows)
+compute_probe_values(RangeSearch *search, Bound *bound, Selection *rows, Selection *undecided)
 {
 	uint64 words[BATCH_ROWS];
 
 	bound->probe_values =
-		batch_expr_eval(bound->operands[PROBE], search->inputs[PROBE]->rows, rows);
-	select_not_null(rows, rows, bound->probe_values);
+		compute_operand(bound, PROBE, search->inputs[PROBE]->rows, rows, undecided);
 	if (!bound->op.shares_words)
 		return;
 	sort_key_first_words(bound->order->keys, bound->probe_values, rows, words);
@@ -309,11 +372,21 @@ compute_probe_values(RangeSearch *search, Bound *bound, Selection *rows)
 static inline uint32
 skip_failures(RangeSearch *search, const SortedKey *key, RowIndex probe_row, uint32 untried)
 {
-	int last = search->nbounds - 1;
+	Bound *bound = &search->bounds[search->nbounds - 1];
+	Operands operands = key->operands[search->nbounds - 1];
 
-	while (untried > 0 && key->after_failure != NULL &&
-		   !is_within(&search->bounds[last], key->operands[last], untried - 1, probe_row))
-		untried = key->after_failure[untried - 1];
+	if (key->after_failure == NULL || search->is_undecided[probe_row])
+		return untried;
+	while (untried > key->nundecided && !is_within(bound, operands, untried - 1, probe_row))
+	{
+		uint32 next = key->after_failure[untried - 1];
+		uint32 far = key->shortcuts ? key->shortcuts[untried - 1] : next;
+
+		/* Values rise along a chain, so if the far row is under the floor, all between are too. */
+		if (far != next && far > key->nundecided && !is_within(bound, operands, far - 1, probe_row))
+			next = far;
+		untried = next;
+	}
 	return untried;
 }
 
@@ -321,6 +394,7 @@ void
 range_search_start(RangeSearch *search, JoinTable *table, Selection *found)
 {
 	Selection searched = {0};
+	Selection undecided = {0};
 	int count = 0;
 
 	for (int i = 0; i < found->count; i++)
@@ -340,7 +414,18 @@ range_search_start(RangeSearch *search, JoinTable *table, Selection *found)
 
 	arena_reset(search->values[PROBE]);
 	for (int b = 0; b < search->nbounds && searched.count > 0; b++)
-		compute_probe_values(search, &search->bounds[b], &searched);
+		compute_probe_values(search, &search->bounds[b], &searched, &undecided);
+
+	memset(search->is_undecided, false, sizeof(search->is_undecided));
+	for (int i = 0; i < undecided.count; i++)
+	{
+		RowIndex row = undecided.rows[i];
+
+		search->is_undecided[row] = true;
+		search->untried[row] = sorted_rows(table, row)->count;
+		if (search->untried[row] > 0)
+			found->rows[count++] = row;
+	}
 
 	for (int i = 0; i < searched.count; i++)
 	{
@@ -433,6 +518,8 @@ range_search_extents(RangeSearch *search, Side side, Extent *extents)
 {
 	const JoinInput *input = search->inputs[side];
 	Selection rows = input->all;
+	Selection undecided = {0};
+	bool may_match[BATCH_ROWS] = {0};
 
 	arena_reset(search->values[side]);
 	for (int row = 0; row < rows.count; row++)
@@ -440,19 +527,23 @@ range_search_extents(RangeSearch *search, Side side, Extent *extents)
 
 	for (Bound *bound = search->bounds; bound <= last_bound(search); bound++)
 	{
-		Column values = batch_expr_eval(bound->operands[side], input->rows, &rows);
+		Column values = compute_operand(bound, side, input->rows, &rows, &undecided);
 		uint64 words[BATCH_ROWS];
 
-		for (int i = 0; i < rows.count; i++)
-		{
-			if (values.nulls[rows.rows[i]])
-				extents[rows.rows[i]] = EMPTY_EXTENT;
-		}
-		select_not_null(&rows, &rows, values);
 		if (!narrows_extents(bound))
 			continue;
 		sort_key_first_words(bound->order->keys, values, &rows, words);
 		for (int i = 0; i < rows.count; i++)
 			narrow_extent(bound, side, words[i], &extents[rows.rows[i]]);
+	}
+
+	for (int i = 0; i < rows.count; i++)
+		may_match[rows.rows[i]] = true;
+	for (int i = 0; i < undecided.count; i++)
+		may_match[undecided.rows[i]] = true;
+	for (int row = 0; row < input->all.count; row++)
+	{
+		if (!may_match[row])
+			extents[row] = EMPTY_EXTENT;
 	}
 }

@@ -16,6 +16,7 @@ typedef struct Bound
 	SortKeys *order; /* of one column of build values */
 	FmgrInfo comparator;
 	BatchExpr *operands[NSIDES];
+	bool may_fail[NSIDES];
 	ColumnType copied_type; /* by value unless the build operand computes by-reference values */
 
 	/* For the current probe rows. */
@@ -34,6 +35,7 @@ typedef struct RangeSearch
 
 	/* By probe row: how many of its key's sorted rows, from the first on, it has yet to try. */
 	uint32 untried[BATCH_ROWS];
+	bool is_undecided[BATCH_ROWS]; /* an operand might fail, so it tries them all */
 } RangeSearch;
 
 /*
