@@ -52,7 +52,7 @@ begin_hints(Statement *statement, Query *query)
 		return NULL;
 
 	/* Another form might not have the joins and blocks that the hints speak of. */
-	statement->as_written = true;
+	statement->as_written = statement->is_hinted = true;
 	hints->session_max_workers = max_parallel_workers_per_gather;
 	hints->session_parallel_append = enable_parallel_append;
 	hints->settings_level = save_planner_settings();

@@ -25,6 +25,7 @@
 #include "planner/control.h"
 #include "planner/cursors.h"
 #include "planner/driver.h"
+#include "planner/error_guard.h"
 #include "planner/exclusion.h"
 #include "planner/forms.h"
 #include "planner/plan_format.h"
@@ -88,6 +89,8 @@ enter_node(const NodeEntry *entry)
 	CHECK_FOR_INTERRUPTS();
 	statement->node_refusal = statement->refusal;
 	if (statement->refusal == REFUSAL_NONE && entry->enabled && !*entry->enabled)
+		statement->node_refusal = REFUSAL_NODE_DISABLED;
+	else if (statement->keeps_core_joins && entry->enabled == &skewsalt_enable_estimates)
 		statement->node_refusal = REFUSAL_NODE_DISABLED;
 	return statement->node_refusal == REFUSAL_NONE;
 }
@@ -156,6 +159,22 @@ drive_join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 	return top_rel;
 }
 
+/* Whether the node must not hear of this join.
+ */
+static bool
+keeps_core_join(const NodeEntry *entry, PlannerInfo *root, RelOptInfo *outer_rel,
+				RelOptInfo *inner_rel)
+{
+	Statement *statement = current_statement;
+
+	if (!statement->keeps_core_joins || statement->node_refusal != REFUSAL_NONE ||
+		(entry->operation == OPERATION_JOIN &&
+		 has_hashed_pair(statement->replaceable_joins, root, outer_rel, inner_rel)))
+		return false;
+	statement->node_refusal = REFUSAL_NODE_DISABLED;
+	return true;
+}
+
 static void
 drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				 RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
@@ -173,7 +192,7 @@ drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
 	foreach_entry_with(entry, join_paths)
 	{
-		if (enter_node_for_paths(entry))
+		if (enter_node_for_paths(entry) && !keeps_core_join(entry, root, outer_rel, inner_rel))
 			entry->join_paths(root, joinrel, outer_rel, inner_rel, jointype, extra);
 	}
 }
@@ -278,6 +297,65 @@ plan_forms(Statement *statement, Query *query)
 		try_other_forms(statement, unplanned);
 }
 
+/* No node and no client hears of it. */
+static Form *
+plan_core_form(Statement *statement, Query *query)
+{
+	Statement unheard = {.source = statement->source,
+						 .cursor_options = statement->cursor_options,
+						 .params = statement->params,
+						 .context = statement->context,
+						 .refusal = REFUSAL_DISABLED};
+	Form *form;
+
+	current_statement = &unheard;
+	form = plan_form(&unheard, query);
+	current_statement = statement;
+	return form;
+}
+
+static bool
+is_safe_with_core_joins(Statement *statement, Query *query, const Exposure *cores,
+						List *replaceable_joins)
+{
+	statement->keeps_core_joins = statement->as_written = true;
+	statement->replaceable_joins = replaceable_joins;
+	plan_forms(statement, copyObject(query));
+	return exposes_no_more(find_exposure(statement->form->root), cores);
+}
+
+/*
+ * Replaces statement->form if it could raise an error that core's plan would not.  Each attempt
+ * stays closer to that plan: first only its hash joins may be replaced, each in its place, then
+ * none of its joins, and at last nothing.
+ */
+static void
+guard_errors(Statement *statement, Query *query)
+{
+	Exposure *ours = find_exposure(statement->form->root);
+	Exposure *cores;
+	Form *core;
+
+	if (!ours->has_joined_site)
+		return;
+	core = plan_core_form(statement, copyObject(query));
+	cores = find_exposure(core->root);
+	if (exposes_no_more(ours, cores) ||
+		(cores->replaceable != NIL &&
+		 is_safe_with_core_joins(statement, query, cores, cores->replaceable)) ||
+		is_safe_with_core_joins(statement, query, cores, NIL))
+		return;
+	statement->form = core;
+}
+
+/* Hints and the settings for tests ask for a plan of their own. */
+static bool
+needs_guard(const Statement *statement, const Query *query)
+{
+	return statement->refusal == REFUSAL_NONE && !statement->is_hinted && !skewsalt_force &&
+		   skewsalt_debug_loop_rows < 0 && may_fail_in_join(query);
+}
+
 /* The request is a Statement whose planning has not begun. */
 static PlannedStmt *
 plan_statement(Query *query, const Statement *request)
@@ -289,8 +367,13 @@ plan_statement(Query *query, const Statement *request)
 	current_statement = &statement;
 	PG_TRY();
 	{
+		Query *guarded;
+
 		begin_clients(&statement, query);
+		guarded = needs_guard(&statement, query) ? copyObject(query) : NULL;
 		plan_forms(&statement, query);
+		if (guarded)
+			guard_errors(&statement, guarded);
 		NOTIFY_CLIENTS(finish, statement.form);
 		stamp_plan_format(statement.form->plan);
 	}

@@ -32,7 +32,12 @@ typedef struct Statement
 	Refusal refusal;			/* why the whole statement is left to core, if it is */
 	bool began_with_hash_joins; /* the value of enable_hashjoin */
 	bool as_written;			/* it must not be planned in another form */
+	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
 	bool locks_rows;			/* in any of its blocks */
+
+	/* While it is planned again for safety: see guard_errors(). */
+	bool keeps_core_joins;
+	List *replaceable_joins; /* HashedPair */
 
 	Form *form;			  /* the one being planned, and in the end the one that is kept */
 	Refusal node_refusal; /* why the node whose callback is running is off, if it is */

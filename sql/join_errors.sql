@@ -1,0 +1,59 @@
+-- An expression that can fail sees no row that core's joins would have kept from it.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+SET max_parallel_workers_per_gather = 0;
+SET default_statistics_target = 200;
+
+-- Only the first three attributes are numbers, and the first is hot.
+CREATE TABLE attributes AS
+SELECT i AS id, CASE WHEN i <= 3 THEN 'number' ELSE 'text' END AS kind, 'a' || i AS name FROM generate_series(1, 300) i;
+ALTER TABLE attributes ADD PRIMARY KEY (id);
+CREATE TABLE facts AS
+SELECT i AS id, attribute, CASE WHEN attribute <= 3 THEN (i % 97)::text ELSE 'word' END AS value, (attribute <= 3)::int AS divisor
+FROM generate_series(1, 60000) i, LATERAL (SELECT CASE WHEN i % 2 = 0 THEN 1 ELSE 1 + i / 2 % 300 END AS attribute) a;
+CREATE INDEX ON facts (attribute);
+CREATE TABLE labels AS SELECT i % 300 AS attribute, i % 7 AS weight, 'word' AS value FROM generate_series(1, 600) i;
+ANALYZE attributes, facts, labels;
+
+-- Runs a query unforced, and names its joins.
+CREATE FUNCTION outcome(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    old jsonb := swap_settings('{"skewsalt.enabled": "off"}');
+    expected text[] := sorted_rows(format('SELECT ROW(q.*)::text FROM (%s) q', query));
+BEGIN
+    PERFORM swap_settings(old);
+    RETURN format('%s by %s',
+        CASE WHEN sorted_rows(format('SELECT ROW(q.*)::text FROM (%s) q', query)) = expected THEN 'agrees' ELSE 'differs' END,
+        (SELECT string_agg(name, ', ') FROM plan_nodes(query) WHERE name ~ 'Join|Loop'));
+END $$;
+
+-- Core's index loop shields a condition, a key, and a view's output.  The first query shows what we would do otherwise.
+CREATE VIEW numbers AS
+SELECT f.value::int AS n FROM attributes a JOIN facts f ON f.attribute = a.id WHERE a.kind = 'number';
+SELECT outcome('SELECT count(*) FROM attributes a JOIN facts f ON f.attribute = a.id WHERE a.kind = ''number'' AND ' || condition)
+FROM unnest(ARRAY['f.value > ''5''', 'f.value::int > 5', 'f.id / f.divisor > 5', 'f.value::int = a.id']) condition;
+SELECT outcome('SELECT count(*) FROM numbers WHERE n > 5');
+SELECT outcome($$SELECT count(n) FROM attributes a LEFT JOIN (SELECT attribute, coalesce(value::int, 0) AS n FROM facts) f
+                 ON f.attribute = a.id WHERE a.kind = 'number'$$);
+
+-- Core's hash join reads little or nothing of one side if the other is empty.
+SELECT outcome($$SELECT count(*) FROM facts f JOIN labels l USING (attribute) WHERE f.value LIKE '%o%' AND f.value < 'a' COLLATE "C"
+                 AND f.value || '' IS NOT NULL AND l.value::int > 0$$);
+
+-- Core's merge join stops before the rows that fail.
+SET enable_nestloop = off;
+SET enable_hashjoin = off;
+SET enable_sort = off;
+SELECT outcome($$SELECT count(*) FROM attributes a JOIN facts f ON f.attribute = a.id WHERE a.id <= 2 AND f.id / f.divisor > 5$$);
+RESET enable_nestloop;
+RESET enable_hashjoin;
+RESET enable_sort;
+
+-- Where core shows an expression every row, or every pair, so may we.
+SELECT outcome('SELECT count(*) FROM facts f JOIN labels l USING (attribute) WHERE ' || condition)
+FROM unnest(ARRAY['100 / f.id < 5', 'f.id / (l.weight + 1) > 5']) condition;
+
+DROP FUNCTION outcome;
+DROP VIEW numbers;
+DROP TABLE attributes, facts, labels;

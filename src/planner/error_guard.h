@@ -1,0 +1,20 @@
+/*
+ * error_guard.h
+ *	  Tells whether a plan with joins could raise an error that core's plan would not.
+ */
+#ifndef SKEWSALT_PLANNER_ERROR_GUARD_H
+#define SKEWSALT_PLANNER_ERROR_GUARD_H
+
+#include "planner/exposure.h"
+
+/* Before planning: false only if no plan can have an expression that may fail under a join. */
+extern bool may_fail_in_join(const Query *query);
+
+/* Whether every row that our plan shows to a site under a join is one that core's shows it too. */
+extern bool exposes_no_more(const Exposure *ours, const Exposure *cores);
+
+/* Whether the list of HashedPair has these inputs, in this order. */
+extern bool has_hashed_pair(const List *pairs, const PlannerInfo *root, const RelOptInfo *outer_rel,
+							const RelOptInfo *inner_rel);
+
+#endif

@@ -1,0 +1,57 @@
+/*
+ * exposure.h
+ *	  Tells which rows a plan shows to the expressions that may fail.
+ */
+#ifndef SKEWSALT_PLANNER_EXPOSURE_H
+#define SKEWSALT_PLANNER_EXPOSURE_H
+
+#include "nodes/pathnodes.h"
+
+/* The rows of a scan or a join. */
+typedef struct RowSet
+{
+	PlannerInfo *root;
+	List *block; /* names the query block alike in every planning of the statement */
+	Relids relids;
+} RowSet;
+
+/* A place where a plan evaluates an expression that may fail, and all that keeps rows from it. */
+typedef struct Site
+{
+	PlannerInfo *root;
+	List *block;
+	Node *expr;		/* see comparable_form(); an Integer stands for all that a rel computes */
+	bool is_joined; /* it lies in or under a join */
+
+	List *inputs;	  /* RowSet: it sees only combinations of their rows */
+	List *conditions; /* RestrictInfo, of which a row has passed the first npassed */
+	int npassed;
+	List *gates;	/* RowSet: it sees nothing if one of them is empty */
+	List *stoppers; /* Path: each may stop reading before the rows that it would see next */
+} Site;
+
+/* The inputs of one of core's hash joins. */
+typedef struct HashedPair
+{
+	Index query_level;
+	Relids outer;
+	Relids inner;
+} HashedPair;
+
+typedef struct Exposure
+{
+	List *sites;
+	bool has_joined_site;
+	List *replaceable; /* HashedPair: a SaltedJoin in its place would show no site more rows */
+} Exposure;
+
+/* Describes the plan that was made for a statement's outermost block, with its subplans. */
+extern Exposure *find_exposure(PlannerInfo *root);
+
+/*
+ * A copy that is equal() between two plannings of a statement, and that has an error among its
+ * effects only if evaluating it here can raise one.
+ */
+extern Node *comparable_form(PlannerInfo *root, Node *expr);
+
+#endif
