@@ -52,6 +52,7 @@ FROM (VALUES ('CTE', 'WITH c AS (TABLE open_tasks) SELECT FROM c WHERE size::int
 SELECT count_nodes(query, 'SaltedAggregate')
 FROM unnest(ARRAY['SELECT id FROM tasks WHERE id < 0 EXCEPT SELECT size::int FROM tasks',
                   'SELECT size::int FROM tasks INTERSECT SELECT id FROM tasks WHERE id < 0',
+                  'SELECT FROM (SELECT team FROM tasks WHERE id < 0 INTERSECT SELECT team FROM tasks) s WHERE 100 / team > 3',
                   'WITH c AS MATERIALIZED (TABLE typed_tasks) SELECT id FROM tasks WHERE id < 0 EXCEPT SELECT size FROM c']) AS query;
 SELECT count(*) FROM (SELECT team FROM tasks INTERSECT SELECT id FROM tasks) s WHERE 100 / (to_jsonb(s) ->> 'team')::int > 0;
 

@@ -103,12 +103,10 @@ only_reader(const Query *owner, const CommonTableExpr *cte)
 }
 
 bool
-merged_blocks_may_fail(const NestedBlock *block)
+outer_blocks_may_fail(const NestedBlock *block)
 {
 	bool outputs_may_fail = false;
 
-	if (conditions_or_sources_may_fail(block->query, NULL))
-		return true;
 	for (; !stands_alone(block); block = block->outer)
 	{
 		const Query *outer = block->outer->query;
@@ -124,4 +122,10 @@ merged_blocks_may_fail(const NestedBlock *block)
 			return true;
 	}
 	return false;
+}
+
+bool
+merged_blocks_may_fail(const NestedBlock *block)
+{
+	return conditions_or_sources_may_fail(block->query, NULL) || outer_blocks_may_fail(block);
 }

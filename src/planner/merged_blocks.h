@@ -7,8 +7,10 @@
 
 #include "planner/query_search.h"
 
-/* False only if no condition or source, here or in a block that core may merge with it, can fail.
- */
+/* False only if no condition or source can fail in an outer block whose conditions reach this. */
+extern bool outer_blocks_may_fail(const NestedBlock *block);
+
+/* The same, for the block's own conditions and sources too. */
 extern bool merged_blocks_may_fail(const NestedBlock *block);
 
 #endif

@@ -37,6 +37,7 @@
 
 #include "batch/hashable.h"
 #include "batch/effects.h"
+#include "planner/merged_blocks.h"
 #include "planner/query_builder.h"
 #include "planner/query_search.h"
 #include "planner/set_operations.h"
@@ -383,7 +384,7 @@ leaf_may_fail(const NestedBlock *block, const RangeTblRef *reference)
 
 /*
  * A grouping reads every branch.  When one side is empty, core may skip the right side of an EXCEPT
- * and the other side of an INTERSECT.
+ * and the other side of an INTERSECT, with any outer condition that it has pushed there.
  */
 static bool
 can_build(const NestedBlock *block, const Node *tree, int nesting, bool may_be_skipped)
@@ -393,7 +394,8 @@ can_build(const NestedBlock *block, const Node *tree, int nesting, bool may_be_s
 
 	if (IsA(tree, RangeTblRef))
 		return !may_be_skipped || !leaf_may_fail(block, (const RangeTblRef *) tree);
-	if (nesting == MAX_NESTED_OPERATIONS || !can_group(operation))
+	if (nesting == MAX_NESTED_OPERATIONS || !can_group(operation) ||
+		(operation->op == SETOP_INTERSECT && outer_blocks_may_fail(block)))
 		return false;
 	foreach(cell, branches_of(operation))
 	{
