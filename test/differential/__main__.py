@@ -90,7 +90,7 @@ def main() -> int:
             counts[shape.name].update({"queries", *check(session, shape, *cases, args.compare_all)})
         except Fault as fault:
             failures += 1
-            report(shape, seed, fault, reproduction(schema, fault.case), args.results)
+            report(shape, seed, fault, reproduction(schema, shape, fault.case), args.results)
             session.close()
             time.sleep(1)  # after a crash, the server still answers for a moment before it restarts
             session, schema = Session(args.timeout), None

@@ -149,7 +149,9 @@ def random_cases(shape: Shape, seed: int, tables: Sequence[Relation]) -> tuple[C
         setup.extend(maker.setup)
         return query
 
-    form = rng.choices(list(FORM_WEIGHTS), list(FORM_WEIGHTS.values()))[0]
+    # A hint asks for a plan, whatever rows that plan meets.
+    weights = FORM_WEIGHTS | {hinted: 0, prepared: 8} if shape.is_poisoned else FORM_WEIGHTS
+    form = rng.choices(list(weights), list(weights.values()))[0]
     choices = {**SETTING_CHOICES, **shape.settings}
     chosen = {name: value for name, values in choices.items() if (value := rng.choice(values))}
     case = form(rng, select)

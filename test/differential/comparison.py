@@ -151,11 +151,12 @@ def check(session: Session, shape: Shape, forced: Case, unforced: Case, compare_
     return covered
 
 
-def reproduction(schema: Schema, case: Case) -> str:
+def reproduction(schema: Schema, shape: Shape, case: Case) -> str:
     """A psql script with the case's tables, its answer from core, and its answer from skewsalt."""
     used = set(re.findall(r"\bt\d\b", " ".join([*case.setup, case.query])))
     statements = [statement for statement in schema.statements
                   if set(re.findall(r"\bt\d", statement)) <= used]
-    for settings in (CORE_SETTINGS, case.settings):
+    core_settings = case.settings | {"skewsalt.enabled": "off"} if shape.is_poisoned else CORE_SETTINGS
+    for settings in (core_settings, case.settings):
         statements += [*opening(case, settings), f"EXPLAIN {case.query}", case.query, *case.fetches, *CLOSING]
     return "".join(f"{statement};\n" for statement in statements)
