@@ -1,0 +1,146 @@
+-- Nothing that was computed under one setting or role is used under another.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+CREATE SCHEMA changing_settings;
+SET search_path = changing_settings, public;
+CREATE TABLE tenants AS SELECT i AS id, i % 2 AS region FROM generate_series(1, 6) i;
+CREATE TABLE orders AS
+SELECT i AS id, 1 + i * i % 7 AS tenant, i % 2 AS region, timestamptz '2024-01-01 00:00Z' + i * interval '3 min' AS at
+FROM generate_series(1, 1000) i;
+ANALYZE tenants, orders;
+CREATE VIEW own_orders AS SELECT * FROM orders WHERE tenant = current_setting('regress.tenant')::int;
+CREATE ROLE regress_tenant_0;
+CREATE ROLE regress_tenant_1;
+GRANT USAGE ON SCHEMA changing_settings TO PUBLIC;
+GRANT SELECT ON ALL TABLES IN SCHEMA changing_settings TO PUBLIC;
+ALTER TABLE orders ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON orders USING ('regress_tenant_' || tenant % 2 = current_user);
+SET max_parallel_workers_per_gather = 0;
+SET enable_memoize = off;
+SET skewsalt.force = on;
+SET regress.tenant = 2;
+SET timezone = 'UTC';
+
+CREATE FUNCTION act_as(tenant int) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('regress.tenant', tenant::text, true), set_config('timezone', 'Etc/GMT-' || tenant, true);
+    RETURN tenant;
+END $$;
+
+-- Runs a query that returns text, with and without skewsalt, and names the nodes that it had.
+CREATE FUNCTION compared(query text, runner text DEFAULT 'sorted_rows', OUT same bool, OUT nodes text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    results text[];
+    result text;
+    enabled text;
+BEGIN
+    FOREACH enabled IN ARRAY '{off, on}'::text[] LOOP
+        PERFORM set_config('skewsalt.enabled', enabled, true), act_as(2);
+        nodes := salted_nodes(query);
+        EXECUTE format('SELECT %I($1)::text', runner) INTO result USING query;
+        RESET ROLE;
+        results := results || result;
+    END LOOP;
+    same := results[1] = results[2];
+END $$;
+
+-- A statement that changes what it reads is left to core.
+\set own '(SELECT count(*) FROM own_orders o WHERE o.region = t.region)'
+SELECT compared(format('SELECT concat(%s, %s) FROM tenants t', change, :'own'))
+FROM unnest(ARRAY[$$set_config('regress.tenant', id::text, true)$$, 'act_as(id)', '(SELECT act_as(t.id))']) change;
+SELECT compared($$SELECT concat(act_as(id), (SELECT count(*) FROM orders WHERE region = t.region AND at::date = '2024-01-01'))
+                  FROM tenants t$$);
+SELECT compared($$SELECT act_as(id)::text FROM tenants t
+                  WHERE (SELECT count(*) FROM own_orders o WHERE o.region = t.region) > 100$$);
+SELECT compared($$SELECT concat(act_as(t.id % 7), o.id) FROM orders t JOIN own_orders o USING (id)$$);
+
+-- Row security
+CREATE FUNCTION as_tenant(query text) RETURNS text[] LANGUAGE plpgsql AS $$
+BEGIN
+    SET LOCAL ROLE regress_tenant_0;
+    RETURN sorted_rows(query);
+END $$;
+SELECT compared($$SELECT concat(set_config('role', 'regress_tenant_' || id / 4, true),
+                                (SELECT count(*) FROM orders WHERE region = t.region)) FROM tenants t$$, 'as_tenant');
+
+-- The reader is declared volatile, but core inlines it.  The change is made by an aggregate.
+CREATE FUNCTION tenant() RETURNS int LANGUAGE sql AS $$ SELECT current_setting('regress.tenant')::int $$;
+SELECT compared('SELECT concat(act_as(id), (SELECT count(*) FROM orders WHERE region = t.region AND tenant = tenant()))
+                 FROM tenants t');
+CREATE FUNCTION act_as(state int, tenant int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN RETURN act_as(tenant); END $$;
+CREATE AGGREGATE act_as_last(int) (sfunc = act_as, stype = int);
+SELECT compared(format('SELECT concat(act_as_last(id) OVER (ORDER BY id), %s) FROM tenants t', :'own'));
+
+-- A trigger, on the table or on one partition.
+CREATE TABLE totals (tenant int, orders bigint) PARTITION BY LIST (tenant);
+CREATE TABLE all_totals PARTITION OF totals DEFAULT;
+CREATE FUNCTION next_tenant() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM act_as(NEW.tenant); RETURN NEW; END $$;
+\set insert 'WITH i AS (INSERT INTO %s SELECT id, %s FROM tenants t RETURNING *) SELECT i::text FROM i'
+SELECT compared(format(:'insert', 'all_totals', :'own'));
+CREATE TRIGGER next_tenant BEFORE INSERT ON all_totals FOR EACH ROW EXECUTE FUNCTION next_tenant();
+SELECT compared(format(:'insert', target, :'own')) FROM unnest('{all_totals, totals}'::text[]) target;
+
+-- The nodes stay if nothing is changed, or nothing is read.
+CREATE SEQUENCE numbers;
+SELECT compared(format($$SELECT concat(random() < 2, nextval('numbers') > 0, %s) FROM tenants t$$, :'own'));
+SELECT salted_nodes('SELECT act_as(id), now(), (SELECT count(*) FROM orders WHERE region = t.region) FROM tenants t');
+SELECT compared($$SELECT concat(act_as(t.id), current_setting('regress.tenant'), o.at) FROM tenants t JOIN orders o USING (id)$$);
+
+-- A cursor that asks for the tenant or the role is left to core.
+CREATE FUNCTION fetched(query text) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    rows refcursor;
+    line text;
+    lines text[] := '{}';
+BEGIN
+    OPEN rows NO SCROLL FOR EXECUTE query;
+    LOOP
+        FETCH rows INTO line;
+        EXIT WHEN NOT FOUND;
+        lines := lines || line;
+        PERFORM act_as(1 + cardinality(lines) / 4 % 6);
+    END LOOP;
+    CLOSE rows;
+    RETURN lines;
+END $$;
+\set joined 'SELECT o.id::text FROM orders t JOIN own_orders o USING (id)'
+SELECT (compared(:'joined', 'fetched')).same, salted_nodes(:'joined'), salted_nodes('DECLARE c CURSOR FOR ' || :'joined');
+
+-- Any query can be paused, as a loop's is, and then the nodes forget what they know.
+CREATE FUNCTION looped(query text) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    line text;
+    lines text[] := '{}';
+BEGIN
+    FOR line IN EXECUTE query LOOP
+        lines := lines || line;
+        PERFORM act_as(1 + cardinality(lines) % 6);
+    END LOOP;
+    RETURN lines;
+END $$;
+CREATE VIEW calls AS SELECT i, i % 2 AS region, i % 24 AS hour FROM generate_series(1, 200) i;
+SELECT name, compared(query, 'looped') FROM (VALUES
+    ('cache', 'SELECT (SELECT id FROM own_orders o WHERE o.region = t.region LIMIT 1)::text FROM calls t'),
+    ('all groups', $$SELECT (SELECT count(*) FROM orders WHERE id = i AND extract(hour FROM at) < 8)::text FROM calls$$),
+    ('no join', $$SELECT i::text FROM calls WHERE (SELECT count(*) FROM orders WHERE id = i AND extract(hour FROM at) < 12) = 1$$),
+    ('lookup', $$SELECT (SELECT id FROM orders WHERE extract(hour FROM at) = hour LIMIT 1)::text FROM calls$$),
+    ('membership', $$WITH o AS MATERIALIZED (TABLE orders)
+                     SELECT (i <> ALL (SELECT id FROM o WHERE tenant = current_setting('regress.tenant')::int))::text FROM calls$$),
+    ('stored members', 'SELECT (i <> ALL (SELECT id FROM own_orders))::text FROM calls'),
+    ('kept rows', $$SELECT (SELECT n + i FROM (SELECT count(DISTINCT id) AS n FROM own_orders) s)::text FROM calls$$),
+    ('kept window', $$SELECT (SELECT max(n + i) FROM (SELECT count(*) OVER (PARTITION BY region) AS n FROM own_orders) s)::text
+                      FROM calls$$)) AS cases (name, query);
+
+-- Core's loop reads its inner side for each row.
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SET enable_material = off;
+\set built 'SELECT (SELECT count(*) + i FROM own_orders o JOIN tenants t ON o.id = t.id + i)::text FROM calls'
+SELECT 'build side', compared(replace(:'built', 'SELECT count', 'SELECT /*+ BROADCAST(o) */ count'), 'looped');
+
+RESET ALL;
+SET client_min_messages = warning;
+DROP SCHEMA changing_settings CASCADE;
+DROP ROLE regress_tenant_0, regress_tenant_1;
