@@ -81,7 +81,7 @@ SELECT same_rows($$SELECT i % 2, joined(i::text), array_agg(i) FROM generate_ser
                  'SaltedAggregate', 'serial|idle');
 
 -- With workers too, the rows that one of them read keep their order, here each note's twenty.
-CREATE FUNCTION keep_first(anyelement, anyelement) RETURNS anyelement LANGUAGE sql STRICT PARALLEL SAFE AS 'SELECT $1';
+CREATE FUNCTION keep_first(anyelement, anyelement) RETURNS anyelement LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS 'SELECT $1';
 CREATE AGGREGATE first(anyelement) (sfunc = keep_first, stype = anyelement, combinefunc = keep_first, parallel = safe);
 SELECT same_rows($$SELECT id, array_agg(e), string_agg(e::text, ','), json_agg(e), joined(e::text), first(e)
                    FROM notes, generate_series(id + 20, id + 1, -1) e WHERE id % 3 = 0 GROUP BY id$$,

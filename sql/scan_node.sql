@@ -95,7 +95,9 @@ SET skewsalt.force = on;
 SELECT salted_nodes('SELECT word, sum(amount) FROM facts WHERE n > 2 GROUP BY 1');
 
 -- A setting that changes between two scans is read again, in a condition and in an argument.
-SELECT $$SELECT set_config('app.k', g::text, true),
+-- Only a function that is wrongly declared stable can change one unnoticed.
+CREATE FUNCTION set_k(k int) RETURNS text LANGUAGE plpgsql STABLE AS $$ BEGIN RETURN set_config('app.k', k::text, true); END $$;
+SELECT $$SELECT set_k(g),
                 (SELECT sum(id * current_setting('app.k')::int) FROM facts
                  WHERE k = current_setting('app.k')::int AND id > g GROUP BY k)
          FROM generate_series(1, 3) g$$ AS query \gset

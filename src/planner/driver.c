@@ -31,6 +31,7 @@
 #include "planner/plan_format.h"
 #include "planner/query_search.h"
 #include "planner/registry.h"
+#include "planner/setting_changes.h"
 #include "settings.h"
 
 static const PlannerClient *clients[MAX_PLANNER_CLIENTS];
@@ -77,7 +78,11 @@ refuse_statement(const Query *query, const Statement *statement)
 {
 	if (!skewsalt_enabled)
 		return REFUSAL_DISABLED;
-	return is_excluded(query, statement->source) ? REFUSAL_EXCLUDED : REFUSAL_NONE;
+	if (is_excluded(query, statement->source))
+		return REFUSAL_EXCLUDED;
+	if (depends_on_changing_settings(query, statement->cursor_options))
+		return REFUSAL_CHANGING_SETTINGS;
+	return REFUSAL_NONE;
 }
 
 /* Whether the node is on, for the callback that is about to be called. */
