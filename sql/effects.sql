@@ -65,5 +65,16 @@ SELECT method_of('CASE WHEN n < 0 THEN 100 / $1 END', 'true', '0');
 SELECT method_of('*', '(sensor >= 0 OR n > 100 / $1)', '0');
 RESET ALL;
 
+-- Where core does not hash a subquery, NOT IN stops at the first match, here long before the bad row.
+CREATE TABLE codes AS SELECT CASE WHEN i = 9000 THEN 'n/a' ELSE (i % 20)::text END AS code FROM generate_series(1, 9000) i;
+ANALYZE codes;
+SET skewsalt.force = on;
+SET work_mem = '64kB';
+SELECT query, salted_nodes(query)
+FROM unnest(ARRAY['SELECT sensor NOT IN (SELECT length(code) FROM codes) FROM sensors',
+                  'SELECT sensor NOT IN (SELECT code::int FROM codes) FROM sensors']) query;
+SELECT count(*) FROM sensors WHERE sensor NOT IN (SELECT code::int FROM codes);
+RESET ALL;
+
 DROP FUNCTION answered, method_of, subquery_with;
-DROP TABLE readings, sensors;
+DROP TABLE readings, sensors, codes;

@@ -31,7 +31,7 @@ typedef struct Scope
 {
 	Query *block;
 	PlannerInfo *root;	  /* if the block is planned */
-	bool is_all_searched; /* so that its columns need not be traced */
+	bool is_all_searched; /* so that its entries and init plans need not be traced */
 	const struct Scope *outer;
 } Scope;
 
@@ -39,7 +39,7 @@ typedef struct Search
 {
 	Effects wanted;
 	const Scope *scope;
-	List *visited; /* outputs, CTEs and subplans, which many paths may lead to */
+	List *visited; /* CTEs and subplans, which many paths may lead to */
 } Search;
 
 /* Each search returns true if it finds a wanted effect. */
@@ -355,28 +355,6 @@ search_entry(RangeTblEntry *entry, Search *search)
 		   range_table_entry_walker(&unguarded, search_node, search, 0);
 }
 
-/* The planner may put the expression behind a column wherever the column is used. */
-static bool
-search_column(const Var *column, Search *search)
-{
-	const Scope *scope = scope_above(search->scope, column->varlevelsup);
-	RangeTblEntry *entry;
-	TargetEntry *output;
-
-	if (scope == NULL || scope->is_all_searched || scope->root)
-		return false;
-	entry = rt_fetch(column->varno, scope->block->rtable);
-	if (entry->rtekind == RTE_JOIN && column->varattno > 0)
-		return search_in(scope, list_nth(entry->joinaliasvars, column->varattno - 1), search);
-	if (entry->rtekind == RTE_RELATION)
-		return is_first_visit(entry, search) && search_table(entry, search);
-	if (entry->rtekind != RTE_SUBQUERY || column->varattno <= 0 || entry->subquery->setOperations)
-		return is_first_visit(entry, search) && search_in(scope, entry, search);
-	output = get_tle_by_resno(entry->subquery->targetList, column->varattno);
-	return is_first_visit(output, search) &&
-		   search_in(&(Scope){entry->subquery, .outer = scope}, output, search);
-}
-
 static bool
 search_node(Node *node, Search *search)
 {
@@ -388,8 +366,6 @@ search_node(Node *node, Search *search)
 	CHECK_FOR_INTERRUPTS();
 	switch (nodeTag(node))
 	{
-		case T_Var:
-			return search_column((Var *) node, search);
 		case T_Param:
 			return search_parameter((Param *) node, search);
 		case T_Query:
@@ -439,12 +415,6 @@ has_effects(Node *node, Effects effects)
 	return search_node(node, &(Search){effects});
 }
 
-bool
-has_effects_in_block(Query *block, Node *node, Effects effects)
-{
-	return search_node(node, &(Search){effects, &(Scope){block}});
-}
-
 static const Scope *
 scope_of(PlannerInfo *root)
 {
@@ -460,5 +430,7 @@ scope_of(PlannerInfo *root)
 bool
 has_effects_in_plan(PlannerInfo *root, Node *node, Effects effects)
 {
+	if (node == (Node *) root->parse)
+		return search_block(root->parse, root, &(Search){effects, scope_of(root->parent_root)});
 	return search_node(node, &(Search){effects, scope_of(root)});
 }

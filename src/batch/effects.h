@@ -39,14 +39,8 @@ typedef int Effects;
 extern bool has_effects(Node *node, Effects effects);
 
 /*
- * For a part of a block that is not planned yet.  A column of a view, subquery or CTE counts as the
- * expression behind it, and an item of the join tree as everything in it.
- */
-extern bool has_effects_in_block(Query *block, Node *node, Effects effects);
-
-/*
- * For a part of a block that is being planned, which may be a RangeTblEntry.  This sees into
- * SubPlans, the init plans behind Params, and the CTEs of the enclosing blocks.
+ * For a block that is being planned, root->parse, or any part of it such as a RangeTblEntry.  This
+ * sees into SubPlans, the init plans behind Params, and the CTEs of the enclosing blocks.
  */
 extern bool has_effects_in_plan(PlannerInfo *root, Node *node, Effects effects);
 

@@ -22,7 +22,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "batch/infallible.h"
+#include "batch/effects.h"
 #include "planner/decorrelation.h"
 #include "planner/query_builder.h"
 #include "subquery/key_hash.h"

@@ -18,7 +18,7 @@
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
-#include "batch/infallible.h"
+#include "batch/effects.h"
 #include "planner/eligibility.h"
 #include "planner/membership_plans.h"
 #include "planner/plan_walk.h"
@@ -172,7 +172,8 @@ may_fail_too_early(List *equalities, const Plan *rows)
 
 /*
  * The node runs the subquery once, which changes nothing only if core would have done so too.  A
- * scan of stored rows still filters and projects them each time.
+ * scan of stored rows still filters and projects them each time.  It also reads every row, where
+ * core stops at the first match.
  */
 static bool
 may_stand_in(const MembershipSearch *search, const SubPlan *subplan)
@@ -181,6 +182,7 @@ may_stand_in(const MembershipSearch *search, const SubPlan *subplan)
 	Plan *plan = list_nth(search->statement->subplans, subplan->plan_id - 1);
 
 	return ExecMaterializesOutput(nodeTag(plan)) &&
+		   !has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR) &&
 		   (IsA(plan, Material) || !block_is_volatile(root)) &&
 		   !get_path_options(root->parent_root, NULL, NULL).forbidden &&
 		   !refuse_expressions(root, get_tlist_exprs(plan->targetlist, true), NIL);
