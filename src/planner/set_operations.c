@@ -394,7 +394,7 @@ can_build(const NestedBlock *block, const Node *tree, int nesting, bool may_be_s
 
 	if (IsA(tree, RangeTblRef))
 		return !may_be_skipped || !leaf_may_fail(block, (const RangeTblRef *) tree);
-	if (nesting == MAX_NESTED_OPERATIONS || !can_group(operation) ||
+	if (nesting >= MAX_NESTED_OPERATIONS || !can_group(operation) ||
 		(operation->op == SETOP_INTERSECT && outer_blocks_may_fail(block)))
 		return false;
 	foreach(cell, branches_of(operation))
@@ -414,11 +414,22 @@ has_operation_to_group(Query *block)
 	return needs_grouping(block->setOperations);
 }
 
+static int
+count_enclosing_operations(const NestedBlock *block)
+{
+	int count = 0;
+
+	while ((block = block->outer) != NULL)
+		count += has_operation_to_group(block->query);
+	return count;
+}
+
 static bool
 can_rewrite(const NestedBlock *block)
 {
 	return has_operation_to_group(block->query) &&
-		   can_build(block, block->query->setOperations, 0, false) &&
+		   can_build(block, block->query->setOperations, count_enclosing_operations(block),
+					 false) &&
 		   !contain_volatile_functions((Node *) block->query);
 }
 
