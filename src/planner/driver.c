@@ -34,6 +34,9 @@
 #include "planner/setting_changes.h"
 #include "settings.h"
 
+/* Some of our searches of a statement take time in the square of its query blocks. */
+#define MAX_BLOCKS 1000
+
 static const PlannerClient *clients[MAX_PLANNER_CLIENTS];
 static int nclients = 0;
 
@@ -80,6 +83,8 @@ refuse_statement(const Query *query, const Statement *statement)
 		return REFUSAL_DISABLED;
 	if (is_excluded(query, statement->source))
 		return REFUSAL_EXCLUDED;
+	if (statement->nblocks > MAX_BLOCKS)
+		return REFUSAL_LARGE_STATEMENT;
 	if (depends_on_changing_settings(query, statement->cursor_options))
 		return REFUSAL_CHANGING_SETTINGS;
 	return REFUSAL_NONE;

@@ -19,6 +19,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_EXCLUDED] = {
 		"excluded", "its id is in skewsalt.excluded_queries",
 		"Take the query's id out of skewsalt.excluded_queries."},
+	[REFUSAL_LARGE_STATEMENT] = {
+		"large statement", "the statement has more than 1,000 query blocks",
+		"Split the statement, or give it fewer subqueries and branches."},
 	[REFUSAL_CHANGING_SETTINGS] = {
 		"changing settings", "the statement reads settings that may change between its rows",
 		"Do the heavy work in a plain SELECT that calls no volatile function.",
