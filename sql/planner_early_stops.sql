@@ -81,6 +81,9 @@ SELECT outcome('SELECT * FROM (SELECT id, sum(total / id) OVER (ORDER BY id) FRO
 SELECT outcome('WITH s AS MATERIALIZED (SELECT sum(total / id) OVER (ORDER BY id) FROM stock) SELECT max(sum) FROM s LIMIT 1');
 SELECT outcome('SELECT bin, total FROM stock JOIN bins USING (bin) ORDER BY bin, id LIMIT 5');
 SELECT outcome('SELECT total / id FROM stock JOIN bins USING (bin) ORDER BY 1 LIMIT 5');
+-- Core could merge this join and stop early, but it hashes.
+SET enable_nestloop = off;
+SELECT outcome('SELECT * FROM (SELECT bin, sum(total / id) FROM stock GROUP BY bin) s JOIN (SELECT id % 3 AS bin FROM stock) t USING (bin)');
 
 DROP VIEW running, prices;
 DROP TABLE stock, bins, first_bins;

@@ -273,12 +273,12 @@ cte_may_be_stopped(PlannerInfo *owner, bool is_ordered)
 }
 
 /* Core allows workers unless the caller means to fetch the rows a few at a time. */
-static bool
-is_cursor(const Query *query)
+bool
+caller_may_stop_early(CmdType command)
 {
 	int options = current_statement->cursor_options;
 
-	return query->commandType == CMD_SELECT &&
+	return command == CMD_SELECT &&
 		   ((options & CURSOR_OPT_FAST_PLAN) || !(options & CURSOR_OPT_PARALLEL_OK));
 }
 
@@ -291,7 +291,7 @@ stop_by_reader(PlannerInfo *root, const Bitmapset *sorted_columns)
 
 	check_stack_depth();
 	if (parent == NULL)
-		return is_cursor(root->parse) ? root : NULL;
+		return caller_may_stop_early(root->parse->commandType) ? root : NULL;
 	if (list_length(parent->cte_plan_ids) < list_length(parent->parse->cteList))
 		return cte_may_be_stopped(parent, sorted_columns != NULL) ? root : NULL;
 

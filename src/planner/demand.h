@@ -30,4 +30,7 @@ extern PlannerInfo *find_early_stop_of_joins(PlannerInfo *root);
 /* Whether the block's reader may stop before the end of one of its final paths. */
 extern bool reader_may_stop_early(PlannerInfo *root, const Path *path);
 
+/* Whether the statement is known to be for a cursor. */
+extern bool caller_may_stop_early(CmdType command);
+
 #endif

@@ -324,6 +324,21 @@ plan_core_form(Statement *statement, Query *query)
 	return form;
 }
 
+Form *
+core_form(void)
+{
+	Statement *statement = current_statement;
+
+	if (statement->core_form == NULL && statement->unplanned != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(statement->context);
+
+		statement->core_form = plan_core_form(statement, copyObject(statement->unplanned));
+		MemoryContextSwitchTo(caller);
+	}
+	return statement->core_form;
+}
+
 static bool
 is_safe_with_core_joins(Statement *statement, Query *query, const Exposure *cores,
 						List *replaceable_joins)
@@ -348,7 +363,7 @@ guard_errors(Statement *statement, Query *query)
 
 	if (!ours->has_joined_site)
 		return;
-	core = plan_core_form(statement, copyObject(query));
+	core = core_form();
 	cores = find_exposure(core->root);
 	if (exposes_no_more(ours, cores) ||
 		(cores->replaceable != NIL &&
@@ -366,6 +381,14 @@ needs_guard(const Statement *statement, const Query *query)
 		   skewsalt_debug_loop_rows < 0 && may_fail_in_join(query);
 }
 
+/* In a block of one table, core's own paths tell whether it would stop early. */
+static bool
+may_ask_about_stops(const Statement *statement, const Query *query)
+{
+	return statement->refusal == REFUSAL_NONE && !statement->is_hinted &&
+		   (statement->nblocks > 1 || (query->limitCount && list_length(query->rtable) > 1));
+}
+
 /* The request is a Statement whose planning has not begun. */
 static PlannedStmt *
 plan_statement(Query *query, const Statement *request)
@@ -377,18 +400,21 @@ plan_statement(Query *query, const Statement *request)
 	current_statement = &statement;
 	PG_TRY();
 	{
-		Query *guarded;
+		bool is_guarded;
 
 		begin_clients(&statement, query);
-		guarded = needs_guard(&statement, query) ? copyObject(query) : NULL;
+		is_guarded = needs_guard(&statement, query);
+		if (is_guarded || may_ask_about_stops(&statement, query))
+			statement.unplanned = copyObject(query);
 		plan_forms(&statement, query);
-		if (guarded)
-			guard_errors(&statement, guarded);
+		if (is_guarded)
+			guard_errors(&statement, statement.unplanned);
 		NOTIFY_CLIENTS(finish, statement.form);
 		stamp_plan_format(statement.form->plan);
 	}
 	PG_FINALLY();
 	{
+		current_statement = &statement; /* an error may have come from core_form() */
 		NOTIFY_CLIENTS(end);
 		current_statement = outer_statement;
 	}

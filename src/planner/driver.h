@@ -13,4 +13,7 @@ extern void add_planner_client(const PlannerClient *client);
 /* If so, a join that a client intercepts is seen by no other extension. */
 extern bool driver_hears_joins_first(void);
 
+/* Core's own plan for the current statement, made when first asked for.  NULL if unavailable. */
+extern Form *core_form(void);
+
 #endif

@@ -19,9 +19,11 @@
 
 #include "batch/effects.h"
 #include "compat.h"
+#include "planner/driver.h"
 #include "planner/path_tree.h"
 #include "planner/read_ahead.h"
 #include "planner/statement.h"
+#include "planner/stopped_plans.h"
 
 /* What a path of core's computes only as its rows are asked for.  Each includes those before it. */
 typedef enum Laziness
@@ -36,6 +38,12 @@ typedef struct LazyParts
 	Laziness laziness;
 	List *computed; /* the expressions that the input has computed for every row */
 } LazyParts;
+
+typedef struct Answer
+{
+	bool is_known;
+	bool may_fail;
+} Answer;
 
 static Node *
 any_value_of(const Node *expr)
@@ -178,6 +186,25 @@ path_may_fail_ahead(PlannerInfo *root, BlockStep step, const RelOptInfo *input_r
 							   laziness, input_rel->cheapest_total_path->pathtarget->exprs);
 }
 
+/* Asked last, as it plans the statement again. */
+static bool
+core_plan_confirms(void)
+{
+	static const char key;
+	Answer *answer = form_state(&key, sizeof(Answer));
+
+	if (!answer->is_known)
+	{
+		const Form *core = core_form();
+
+		answer->may_fail =
+			core == NULL ||
+			stop_may_hide_error(core->plan, caller_may_stop_early(core->plan->commandType));
+		answer->is_known = true;
+	}
+	return answer->may_fail;
+}
+
 bool
 step_may_fail_ahead(PlannerInfo *root, BlockStep step, const RelOptInfo *input_rel, RelOptInfo *rel)
 {
@@ -195,7 +222,7 @@ step_may_fail_ahead(PlannerInfo *root, BlockStep step, const RelOptInfo *input_r
 
 		if ((path->startup_cost <= sorted->total_cost || is_disabled_path(sorted)) &&
 			path_may_fail_ahead(root, step, input_rel, path))
-			return true;
+			return core_plan_confirms();
 	}
 	return false;
 }
@@ -203,17 +230,14 @@ step_may_fail_ahead(PlannerInfo *root, BlockStep step, const RelOptInfo *input_r
 bool
 joins_may_fail_ahead(PlannerInfo *root)
 {
-	struct
-	{
-		bool is_known;
-		bool may_fail;
-	} *answer = form_state(&root->parse, sizeof(*answer));
+	Answer *answer = form_state(&root->parse, sizeof(Answer));
 
 	if (!answer->is_known)
 	{
 		const PlannerInfo *last = find_early_stop_of_joins(root);
 
-		answer->may_fail = last && (readers_may_fail(root, last) || block_may_fail(root));
+		answer->may_fail =
+			last && (readers_may_fail(root, last) || block_may_fail(root)) && core_plan_confirms();
 		answer->is_known = true;
 	}
 	return answer->may_fail;

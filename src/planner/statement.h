@@ -35,6 +35,9 @@ typedef struct Statement
 	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
 	bool locks_rows;			/* in any of its blocks */
 
+	Query *unplanned; /* a copy, if core_form() may need one */
+	Form *core_form;
+
 	/* While it is planned again for safety: see guard_errors(). */
 	bool keeps_core_joins;
 	List *replaceable_joins; /* HashedPair */
