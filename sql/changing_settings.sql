@@ -120,7 +120,7 @@ BEGIN
     END LOOP;
     RETURN lines;
 END $$;
-CREATE VIEW calls AS SELECT i, i % 2 AS region, i % 24 AS hour FROM generate_series(1, 200) i;
+CREATE VIEW calls AS SELECT i, i % 2 AS region, i % 24 AS hour FROM generate_series(1, 200) i OFFSET 0;
 SELECT name, compared(query, 'looped') FROM (VALUES
     ('cache', 'SELECT (SELECT id FROM own_orders o WHERE o.region = t.region LIMIT 1)::text FROM calls t'),
     ('all groups', $$SELECT (SELECT count(*) FROM orders WHERE id = i AND extract(hour FROM at) < 8)::text FROM calls$$),
@@ -132,6 +132,13 @@ SELECT name, compared(query, 'looped') FROM (VALUES
     ('kept rows', $$SELECT (SELECT n + i FROM (SELECT count(DISTINCT id) AS n FROM own_orders) s)::text FROM calls$$),
     ('kept window', $$SELECT (SELECT max(n + i) FROM (SELECT count(*) OVER (PARTITION BY region) AS n FROM own_orders) s)::text
                       FROM calls$$)) AS cases (name, query);
+
+-- A scan that reads ahead asks for the setting again in its later batches.
+CREATE TABLE visits AS SELECT 1 + i % 6 AS tenant, 1 + i % 5 AS id FROM generate_series(1, 6000) i;
+ANALYZE visits;
+SELECT salted_nodes(query), (SELECT count(DISTINCT tenant) > 1 FROM unnest(looped(query)) tenant)
+FROM concat('SELECT /*+ BROADCAST(t) */ tenant::text FROM visits JOIN tenants t USING (id)',
+            $$ WHERE tenant = current_setting('regress.tenant')::int$$) query;
 
 -- Core's loop reads its inner side for each row.
 SET enable_hashjoin = off;

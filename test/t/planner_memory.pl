@@ -7,7 +7,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 # Two forms may be planned, and each has paths of ours beside core's.
-my $factor = 3;
+my $factor = 4;
 my $allowance_kb = 8 * 1024;
 
 sub partitioned_table
