@@ -37,6 +37,8 @@ SELECT outcome('SELECT count(*) FROM numbers WHERE n > 5');
 SELECT outcome($$SELECT count(n) FROM attributes a LEFT JOIN (SELECT attribute, coalesce(value::int, 0) AS n FROM facts) f
                  ON f.attribute = a.id WHERE a.kind = 'number'$$);
 
+SELECT reason FROM skewsalt.advise('SELECT count(*) FROM numbers WHERE n > 5') WHERE reason = 'may fail';
+
 -- Core's hash join reads little or nothing of one side if the other is empty.
 SELECT outcome($$SELECT count(*) FROM facts f JOIN labels l USING (attribute) WHERE f.value LIKE '%o%' AND f.value < 'a' COLLATE "C"
                  AND f.value || '' IS NOT NULL AND l.value::int > 0$$);

@@ -100,8 +100,9 @@ enter_node(const NodeEntry *entry)
 	statement->node_refusal = statement->refusal;
 	if (statement->refusal == REFUSAL_NONE && entry->enabled && !*entry->enabled)
 		statement->node_refusal = REFUSAL_NODE_DISABLED;
-	else if (statement->keeps_core_joins && entry->enabled == &skewsalt_enable_estimates)
-		statement->node_refusal = REFUSAL_NODE_DISABLED;
+	else if (statement->core_exposure && !statement->may_replace_joins &&
+			 entry->enabled == &skewsalt_enable_estimates)
+		statement->node_refusal = REFUSAL_MAY_FAIL;
 	return statement->node_refusal == REFUSAL_NONE;
 }
 
@@ -146,6 +147,8 @@ drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 {
 	if (previous_rel_pathlist_hook)
 		previous_rel_pathlist_hook(root, rel, relid, rte);
+	if (current_statement && current_statement->core_exposure)
+		drop_new_lookups(current_statement->core_exposure, root, rel);
 	foreach_entry_with(entry, base_paths)
 	{
 		if (enter_node_for_paths(entry))
@@ -169,20 +172,20 @@ drive_join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 	return top_rel;
 }
 
-/* Whether the node must not hear of this join.
- */
+/* Whether the node must not hear of this join.  One that reports hears of it as a refusal. */
 static bool
 keeps_core_join(const NodeEntry *entry, PlannerInfo *root, RelOptInfo *outer_rel,
 				RelOptInfo *inner_rel)
 {
 	Statement *statement = current_statement;
 
-	if (!statement->keeps_core_joins || statement->node_refusal != REFUSAL_NONE ||
-		(entry->operation == OPERATION_JOIN &&
-		 has_hashed_pair(statement->replaceable_joins, root, outer_rel, inner_rel)))
+	if (statement->core_exposure == NULL || entry->enabled != &skewsalt_enable_join ||
+		statement->node_refusal != REFUSAL_NONE ||
+		(statement->may_replace_joins &&
+		 is_replaceable_join(statement->core_exposure, root, outer_rel, inner_rel)))
 		return false;
-	statement->node_refusal = REFUSAL_NODE_DISABLED;
-	return true;
+	statement->node_refusal = REFUSAL_MAY_FAIL;
+	return !entry->reports_when_off || statement->nclients == 0;
 }
 
 static void
@@ -341,17 +344,18 @@ core_form(void)
 
 static bool
 is_safe_with_core_joins(Statement *statement, Query *query, const Exposure *cores,
-						List *replaceable_joins)
+						bool may_replace_joins)
 {
-	statement->keeps_core_joins = statement->as_written = true;
-	statement->replaceable_joins = replaceable_joins;
+	statement->as_written = true;
+	statement->core_exposure = cores;
+	statement->may_replace_joins = may_replace_joins;
 	plan_forms(statement, copyObject(query));
 	return exposes_no_more(find_exposure(statement->form->root), cores);
 }
 
 /*
  * Replaces statement->form if it could raise an error that core's plan would not.  Each attempt
- * stays closer to that plan: first only its hash joins may be replaced, each in its place, then
+ * stays closer to that plan: first its joins may be replaced only in their places, then
  * none of its joins, and at last nothing.
  */
 static void
@@ -366,9 +370,8 @@ guard_errors(Statement *statement, Query *query)
 	core = core_form();
 	cores = find_exposure(core->root);
 	if (exposes_no_more(ours, cores) ||
-		(cores->replaceable != NIL &&
-		 is_safe_with_core_joins(statement, query, cores, cores->replaceable)) ||
-		is_safe_with_core_joins(statement, query, cores, NIL))
+		(cores->replaceable != NIL && is_safe_with_core_joins(statement, query, cores, true)) ||
+		is_safe_with_core_joins(statement, query, cores, false))
 		return;
 	statement->form = core;
 }

@@ -213,18 +213,45 @@ exposes_no_more(const Exposure *ours, const Exposure *cores)
 }
 
 bool
-has_hashed_pair(const List *pairs, const PlannerInfo *root, const RelOptInfo *outer_rel,
-				const RelOptInfo *inner_rel)
+is_replaceable_join(const Exposure *cores, const PlannerInfo *root, const RelOptInfo *outer_rel,
+					const RelOptInfo *inner_rel)
 {
 	ListCell *cell;
 
-	foreach(cell, pairs)
+	foreach(cell, cores->replaceable)
 	{
-		const HashedPair *pair = lfirst(cell);
+		const InputPair *pair = lfirst(cell);
 
 		if (pair->query_level == root->query_level && bms_equal(pair->outer, outer_rel->relids) &&
 			bms_equal(pair->inner, inner_rel->relids))
 			return true;
 	}
 	return false;
+}
+
+/* An index lookup computes its keys for every outer row, which another join may not. */
+void
+drop_new_lookups(const Exposure *cores, PlannerInfo *root, RelOptInfo *rel)
+{
+	Relids relids = IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids;
+	ListCell *cell;
+
+	if (!bms_is_empty(rel->lateral_relids))
+		return;
+	foreach(cell, cores->lookups)
+	{
+		const InputPair *pair = lfirst(cell);
+
+		if (pair->query_level == root->query_level &&
+			(bms_is_subset(relids, pair->inner) || bms_is_subset(rel->relids, pair->inner)))
+			return;
+	}
+	foreach(cell, rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->param_info &&
+			has_effects_in_plan(root, (Node *) path->param_info->ppi_clauses, EFFECTS_ANY_ERROR))
+			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
+	}
 }

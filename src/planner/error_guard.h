@@ -13,8 +13,12 @@ extern bool may_fail_in_join(const Query *query);
 /* Whether every row that our plan shows to a site under a join is one that core's shows it too. */
 extern bool exposes_no_more(const Exposure *ours, const Exposure *cores);
 
-/* Whether the list of HashedPair has these inputs, in this order. */
-extern bool has_hashed_pair(const List *pairs, const PlannerInfo *root, const RelOptInfo *outer_rel,
-							const RelOptInfo *inner_rel);
+/*
+ * While a statement is planned again, these keep it close to core's plan.  They are no proof: the
+ * result must be compared as well.
+ */
+extern bool is_replaceable_join(const Exposure *cores, const PlannerInfo *root,
+								const RelOptInfo *outer_rel, const RelOptInfo *inner_rel);
+extern void drop_new_lookups(const Exposure *cores, PlannerInfo *root, RelOptInfo *rel);
 
 #endif

@@ -306,13 +306,16 @@ read_scan(Reading reading, Path *path)
 
 		foreach(part, fallible_parts_of(&reading, lfirst(cell)))
 		{
+			Site *site;
+
 			/* The value that an index is searched for is computed before any row is read. */
 			if (position < list_length(indexed) && IsA(path, IndexPath) &&
 				!bms_is_member((int) rel->relid, pull_varnos(reading.root, lfirst(part))))
-				add_site(&at_start, lfirst(part), NIL, NIL, 0);
+				site = add_site(&at_start, lfirst(part), NIL, NIL, 0);
 			else
-				add_site(&reading, lfirst(part), NIL, conditions,
-						 Max(position, list_length(indexed)));
+				site = add_site(&reading, lfirst(part), NIL, conditions,
+								Max(position, list_length(indexed)));
+			site->clause_relids = lfirst_node(RestrictInfo, cell)->clause_relids;
 		}
 	}
 	add_target_sites(&reading, path, NULL, conditions);
@@ -348,6 +351,16 @@ add_gate(JoinShape *join, Side side)
 		reading->gates = with(reading->gates, rows_of(reading, join->sides[other_side(side)]));
 }
 
+static InputPair *
+pair_of(const JoinShape *join, Side outer)
+{
+	InputPair *pair = palloc(sizeof(InputPair));
+
+	*pair = (InputPair){join->readings[outer].root->query_level, join->sides[outer]->parent->relids,
+						join->sides[other_side(outer)]->parent->relids};
+	return pair;
+}
+
 static void
 shape_nested_loop(JoinShape *join)
 {
@@ -357,17 +370,17 @@ shape_nested_loop(JoinShape *join)
 
 	add_gate(join, BUILD);
 	reading->start_stoppers = reading->stoppers;
-	join->rules.sides[PROBE].matches_once |= ((JoinPath *) join->path)->inner_unique;
 	if (bms_overlap(PATH_REQ_OUTER(inner), join->sides[PROBE]->parent->relids))
 	{
 		reading->loops = with(reading->loops, rows_of(reading, join->sides[PROBE]));
 		join->enforced = inner->param_info->ppi_clauses;
+		reading->exposure->lookups = lappend(reading->exposure->lookups, pair_of(join, PROBE));
 
 		/* We do not follow where the parameters go in anything but a table. */
 		if (!IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
 			reading->start_stoppers = reading->stoppers = with(reading->stoppers, inner);
 	}
-	if (join->rules.sides[PROBE].matches_once)
+	if (join->rules.sides[PROBE].matches_once || ((JoinPath *) join->path)->inner_unique)
 		reading->stoppers = with(reading->stoppers, inner);
 }
 
@@ -455,6 +468,26 @@ shape_join(Reading reading, Path *path)
 	return join;
 }
 
+/* Whether a first match may keep from a condition some pairs that pass those before it. */
+static bool
+may_leave_pairs_untried(const JoinShape *join, int position)
+{
+	ListCell *cell;
+
+	if (stops_at_first_match(&join->rules))
+		return true;
+	if (!IsA(join->path, NestPath) || !((JoinPath *) join->path)->inner_unique)
+		return false;
+
+	/* Once the equalities that make the match unique are passed, there is no second pair. */
+	for_each_from(cell, join->conditions, position)
+	{
+		if (lfirst_node(RestrictInfo, cell)->mergeopfamilies != NIL)
+			return true;
+	}
+	return false;
+}
+
 static void
 add_join_sites(const Reading *reading, const JoinShape *join)
 {
@@ -482,51 +515,81 @@ add_join_sites(const Reading *reading, const JoinShape *join)
 
 			/* Which rows are tried before a first match depends on the method. */
 			site = add_site(reading, lfirst(part), inputs, join->conditions, position);
-			if (stops_at_first_match(&join->rules) &&
+			if (may_leave_pairs_untried(join, position) &&
 				!(has_one_side && join->rules.sides[side].matches_once))
 				site->stoppers = with(site->stoppers, join->path);
 		}
 	}
 }
 
-static void
-note_replaceable_join(const Reading *reading, const JoinShape *join, int first_site)
+/* Reads one side, and tells whether it has a site that would stay there under any method. */
+static bool
+read_side(const JoinShape *join, Side side)
 {
-	Exposure *exposure = reading->exposure;
-	HashedPair *pair;
+	Exposure *exposure = join->readings[side].exposure;
+	int first_site = list_length(exposure->sites);
 	ListCell *cell;
 
+	read_path(join->readings[side], join->sides[side]);
 	for_each_from(cell, exposure->sites, first_site)
 	{
-		if (list_member_ptr(((Site *) lfirst(cell))->stoppers, join->path))
-			return;
+		const Site *site = lfirst(cell);
+
+		if (site->root != join->readings[side].root ||
+			!bms_overlap(site->clause_relids, join->sides[other_side(side)]->parent->relids))
+			return true;
 	}
-	pair = palloc(sizeof(HashedPair));
-	*pair = (HashedPair){reading->root->query_level, join->sides[PROBE]->parent->relids,
-						 join->sides[BUILD]->parent->relids};
-	exposure->replaceable = lappend(exposure->replaceable, pair);
+	return false;
+}
+
+/* A SaltedJoin reads both sides whole, but spares the probe side if the build side is empty. */
+static void
+note_replaceable(const Reading *reading, const JoinShape *join, const bool *has_sites)
+{
+	bool may_build[NSIDES];
+
+	foreach_side(side)
+	{
+		const Reading *own = &join->readings[side];
+
+		if (has_sites[side] && (own->stoppers != NIL || own->loops != NIL))
+			return;
+		may_build[side] =
+			!has_sites[side] || list_length(own->gates) == list_length(reading->gates);
+	}
+	foreach_side(side)
+	{
+		if (may_build[other_side(side)])
+			reading->exposure->replaceable =
+				lappend(reading->exposure->replaceable, pair_of(join, side));
+	}
 }
 
 static void
 read_join(Reading reading, Path *path)
 {
-	int first_site = list_length(reading.exposure->sites);
+	Exposure *exposure = reading.exposure;
 	Reading within = reading;
+	bool has_sites[NSIDES];
 	JoinShape join;
-	bool spares_build;
+	int first_site;
+	ListCell *cell;
 
 	within.is_joined = true;
 	join = shape_join(within, path);
-	read_path(join.readings[BUILD], join.sides[BUILD]);
-	spares_build =
-		list_length(reading.exposure->sites) > first_site && looks_before_building(&join);
-	read_path(join.readings[PROBE], join.sides[PROBE]);
+	foreach_side(side)
+		has_sites[side] = read_side(&join, side);
+	first_site = list_length(exposure->sites);
 	add_join_sites(&within, &join);
 	add_target_sites(&reading, path, join.sides, NIL);
 
-	if (IsA(path, HashPath) && !spares_build &&
-		(reading.stoppers == NIL || list_length(reading.exposure->sites) == first_site))
-		note_replaceable_join(&reading, &join, first_site);
+	for_each_from(cell, exposure->sites, first_site)
+	{
+		if (((Site *) lfirst(cell))->stoppers != NIL)
+			return;
+	}
+	if (reading.stoppers == NIL || !(has_sites[PROBE] || has_sites[BUILD]))
+		note_replaceable(&reading, &join, has_sites);
 }
 
 static bool

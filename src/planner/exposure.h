@@ -26,23 +26,27 @@ typedef struct Site
 	List *inputs;	  /* RowSet: it sees only combinations of their rows */
 	List *conditions; /* RestrictInfo, of which a row has passed the first npassed */
 	int npassed;
-	List *gates;	/* RowSet: it sees nothing if one of them is empty */
-	List *stoppers; /* Path: each may stop reading before the rows that it would see next */
+	Relids clause_relids; /* of the condition that holds it, if one of a scan does */
+	List *gates;		  /* RowSet: it sees nothing if one of them is empty */
+	List *stoppers;		  /* Path: each may stop reading before the rows that it would see next */
 } Site;
 
-/* The inputs of one of core's hash joins. */
-typedef struct HashedPair
+/* The inputs of a join. */
+typedef struct InputPair
 {
 	Index query_level;
 	Relids outer;
 	Relids inner;
-} HashedPair;
+} InputPair;
 
 typedef struct Exposure
 {
 	List *sites;
 	bool has_joined_site;
-	List *replaceable; /* HashedPair: a SaltedJoin in its place would show no site more rows */
+
+	/* These are lists of InputPair, by which another planning can stay close to this plan. */
+	List *replaceable; /* a SaltedJoin of the two would show no site more rows */
+	List *lookups;	   /* a loop gives parameters to the inner one */
 } Exposure;
 
 /* Describes the plan that was made for a statement's outermost block, with its subplans. */

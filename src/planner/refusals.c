@@ -41,6 +41,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_EARLY_STOP] = {
 		"early stop", "an expression could fail on rows that the query may never read",
 		"Compute the expression that can fail in an outer query, above the LIMIT."},
+	[REFUSAL_MAY_FAIL] = {
+		"may fail", "an expression could fail on rows that PostgreSQL's own plan keeps from it",
+		"Move the expression that can fail out of the join, or store its value in a column."},
 	[REFUSAL_RECORD_COLUMN] = {
 		"record column", "a column is an anonymous record",
 		"Cast the anonymous record to a named type, or select its fields."},

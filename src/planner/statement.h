@@ -39,8 +39,8 @@ typedef struct Statement
 	Form *core_form;
 
 	/* While it is planned again for safety: see guard_errors(). */
-	bool keeps_core_joins;
-	List *replaceable_joins; /* HashedPair */
+	const struct Exposure *core_exposure;
+	bool may_replace_joins;
 
 	Form *form;			  /* the one being planned, and in the end the one that is kept */
 	Refusal node_refusal; /* why the node whose callback is running is off, if it is */
