@@ -28,7 +28,7 @@ SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY[
     'day < zoned AND at <> zoned', 'zoned::date', 'extract(isoyear FROM day)', 'date_part(''epoch'', zoned)',
     'date_trunc(''day'', at)', 'zoned > date_trunc(''month'', now()) - interval ''30 days''',
     'day > current_date - 7', 'day < date ''2020-01-01'' + interval ''3 months''',
-    'doc -> 0 #>> ''{a}''', 'doc @> ''{"a": 1}''']) value;
+    '(ARRAY[n, 1])[n]', 'doc -> 0 #>> ''{a}''', 'doc @> ''{"a": 1}''']) value;
 
 -- Each of these fails in the last group.
 SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY[

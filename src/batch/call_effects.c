@@ -551,6 +551,11 @@ call_effects(Node *node)
 			return EFFECT_LEAK | EFFECT_OVERSIZE;
 		case T_ArrayExpr:
 			return ((ArrayExpr *) node)->multidims ? unknown_effects(node) : EFFECT_OVERSIZE;
+		case T_SubscriptingRef:
+			if (((SubscriptingRef *) node)->refassgnexpr ||
+				!type_is_array(((SubscriptingRef *) node)->refcontainertype))
+				return unknown_effects(node);
+			return 0;
 		case T_ArrayCoerceExpr:
 		case T_RowExpr:
 			return EFFECT_OVERSIZE;
