@@ -21,14 +21,14 @@ END $$;
 CALL use_mode('serial, 64kB');
 SET temp_tablespaces = regress_spill;
 SELECT salted_nodes(:'grouping'), salted_nodes(:'join');
-SELECT has_files() FROM (:grouping OFFSET 0) q LIMIT 1;
-SELECT has_files() FROM (:join OFFSET 0) q LIMIT 1;
+SELECT has_files() FROM (:grouping LIMIT 1) q;
+SELECT has_files() FROM (:join LIMIT 1) q;
 SELECT has_files();
 
 CALL use_mode('idle leader, 64kB');
-SELECT string_agg(name, ' < ') FROM plan_nodes(format('SELECT has_files() FROM (%s OFFSET 0) q LIMIT 1', :'join'));
-SELECT has_files() FROM (:grouping OFFSET 0) q LIMIT 1;
-SELECT has_files() FROM (:join OFFSET 0) q LIMIT 1;
+SELECT string_agg(name, ' < ') FROM plan_nodes(format('SELECT has_files() FROM (%s LIMIT 1) q', :'join'));
+SELECT has_files() FROM (:grouping LIMIT 1) q;
+SELECT has_files() FROM (:join LIMIT 1) q;
 SELECT has_files();
 
 -- After an error above the node, and after one in it.

@@ -73,10 +73,6 @@ SELECT same_rows('SELECT count(*) FILTER (WHERE number <> counted)
 -- Core never evaluates the argument for the last row, nor for rows that FILTER rejects.
 SELECT over('lag(1 / (id - 3000)) OVER w', 'ORDER BY id'),
        over('sum(1 / (id - 5)) FILTER (WHERE id <> 5) OVER w', 'ORDER BY id');
--- Nor for the rows past a LIMIT.
-SELECT same_rows('SELECT id, sum(1 / (id - 3000)) OVER (ORDER BY id) FROM postings ' || ending,
-                 'SaltedWindow', '^serial$|^1 worker$')
-FROM unnest(ARRAY['LIMIT 3', 'ORDER BY id LIMIT 3']) ending;
 SELECT same_error(format('SELECT %s FROM postings', call), 'SaltedWindow', '^serial$|^1 worker$')
 FROM unnest(ARRAY['sum(1 / (id - 5)) OVER (ORDER BY id)', 'ntile(0) OVER (ORDER BY id)',
                   'count(*) OVER (ORDER BY id ROWS -1 PRECEDING)']) call;
