@@ -34,12 +34,22 @@ refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
 	return rows < MIN_ROWS && !options->required ? REFUSAL_SMALL_INPUT : REFUSAL_NONE;
 }
 
-/* Planning has moved parts of the block's Query into init plans, appended members and subroots. */
+static bool
+part_is_volatile(Node *part, PlannerInfo *root)
+{
+	return contains_volatile(root, part);
+}
+
+/*
+ * Planning has moved parts of the block's Query into init plans, appended members and subroots.  A
+ * subquery in FROM is searched only through its subroot, and not once more for each level above it.
+ */
 bool
 block_is_volatile(PlannerInfo *root)
 {
 	check_stack_depth();
-	if (contains_volatile(root, list_make3(root->parse, root->init_plans, root->append_rel_list)))
+	if (query_tree_walker(root->parse, part_is_volatile, root, QTW_IGNORE_RT_SUBQUERIES) ||
+		contains_volatile(root, list_make2(root->init_plans, root->append_rel_list)))
 		return true;
 	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
 	{
