@@ -20,7 +20,7 @@ FROM (VALUES ('JOIN', 'minute < n * 20', 'true', 't.stop = s.stop'),
              ('FULL JOIN', 'minute > n * 15', 'true', 't.stop = s.stop AND s.minute > t.minute'),
              ('JOIN', 'true', 'minute < n * 15', 't.stop = s.stop'),
              ('LEFT JOIN', 'true', 'true', 't.stop = s.stop + n'),
-             ('LEFT JOIN', 'true', 'true', 't.stop = s.stop AND s.minute + n * 9 < t.minute'))
+             ('LEFT JOIN', 'true', 'true', 't.stop = s.stop AND s.minute + n < t.minute'))
      AS cases (type, probe_filter, build_filter, condition),
      format('SELECT /*+ SHUFFLE_HASH(s) */ t.id, s.id AS sid FROM (SELECT * FROM trips WHERE %s OFFSET 0) t %s
              (SELECT * FROM stops WHERE %s OFFSET 0) s ON %s', probe_filter, type, build_filter, condition) query;
