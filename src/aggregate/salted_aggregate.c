@@ -30,6 +30,9 @@
  */
 #include "postgres.h"
 
+#include "executor/nodeAgg.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 #include "executor/executor.h"
 
 #include "aggregate/distinct_set.h"
@@ -41,6 +44,12 @@
 #include "runtime/salted_node.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
+
+/* A table grows by doubling, and the number of groups is an estimate. */
+#define TABLE_MARGIN 3
+
+/* What core allows for the state of a numeric sum. */
+#define INTERNAL_STATE_BYTES 128
 
 enum
 {
@@ -111,27 +120,61 @@ start_hot_set(SaltedAggregate *self, double expected_rows)
 						.types = reports && self->skew.visible ? self->pipeline->key_types : NULL});
 }
 
+/* About what core's hash table would take for the groups, or zero if it could not hold them. */
+static Size
+core_table_size(const SaltedAggregate *self, Budget budget)
+{
+	const PartContext *context = &self->pipeline->context;
+	int width = 0;
+	Size states = 0;
+	Size size;
+	ListCell *cell;
+
+	if (context->ntables > 0 || context->nsorts > 0)
+		return 0;
+	foreach(cell, self->plan.keys)
+		width += get_typavgwidth(exprType(lfirst(cell)), exprTypmod(lfirst(cell)));
+	width = Min(width, input_of(self)->child->plan->plan_width);
+	foreach(cell, self->plan.aggregates)
+	{
+		Oid type = lfirst_node(Aggref, cell)->aggtranstype;
+
+		if (type == INTERNALOID)
+			states += INTERNAL_STATE_BYTES;
+		else if (!get_typbyval(type))
+			states += get_typavgwidth(type, -1);
+	}
+	size =
+		self->plan.groups * hash_agg_entry_size(list_length(self->plan.aggregates), width, states);
+	return size <= budget.total ? size : 0;
+}
+
 static void
 start_parts(SaltedAggregate *self)
 {
 	Pipeline *pipeline = self->pipeline;
 	Budget budget = self->node.team->shared->budget;
 	double expected_rows = input_of(self)->child->plan->plan_rows;
+	Size table_limit = budget.tables / (1 + pipeline->context.ntables);
+	Size room = Min(core_table_size(self, budget) * TABLE_MARGIN, budget.total);
 	HotSet *hot_groups;
+
+	/* Groups that core would keep in memory must fit the table, and then the store. */
+	table_limit = Max(table_limit, room);
+	store_raise_limit(self->node.store, room);
 
 	start_hot_set(self, expected_rows);
 	hot_groups = pipeline->sets ?
 					 grouping_sets_hot_set(pipeline->sets, self->node.team, expected_rows) :
 					 self->hot;
-	grouping_start(self->groups,
-				   (GroupingOptions){.store = self->node.store,
-									 .npartitions = count_partitions(self, budget),
-									 .nexchanges = pipeline_count_exchanges(pipeline),
-									 .table_limit = budget.tables / (1 + pipeline->context.ntables),
-									 .expected_groups = self->plan.groups,
-									 .expected_rows = expected_rows,
-									 .hot = hot_groups,
-									 .leaves_hot_whole = skewsalt_salt_buckets == 1});
+	grouping_start(self->groups, (GroupingOptions){.store = self->node.store,
+												   .npartitions = count_partitions(self, budget),
+												   .nexchanges = pipeline_count_exchanges(pipeline),
+												   .table_limit = table_limit,
+												   .expected_groups = self->plan.groups,
+												   .expected_rows = expected_rows,
+												   .hot = hot_groups,
+												   .leaves_hot_whole = skewsalt_salt_buckets == 1});
 
 	/* The sorts, if there are any, share half of the memory for tables. */
 	parts_start(pipeline->parts, budget.tables / 2 / Max(pipeline->context.nsorts, 1));

@@ -14,6 +14,7 @@
 
 #include "access/htup_details.h"
 #include "executor/hashjoin.h"
+#include "utils/guc.h"
 
 #include "join/residents.h"
 #include "settings.h"
@@ -48,7 +49,19 @@ make_room_in_store(const Joiner *joiner, Store *store, double expected_rows)
 
 	if (fits_core_table(joiner->plan, budget, expected_rows, bytes) &&
 		bytes <= (double) (budget.total + MAX_EXCESS))
-		store->memory_limit = Max(store->memory_limit, MAXALIGN((Size) stored));
+		store_raise_limit(store, (Size) stored);
+}
+
+/* A team shuffles faster than each member loads a large table, if it is allowed the files. */
+static bool
+prefers_files(const JoinPass *pass, double table_bytes)
+{
+	const Plan *probe = pass->joiner->inputs[PROBE]->child->child->plan;
+	double stored = probe->plan_rows * pass->joiner->plan->participants * probe->plan_width;
+
+	return pass_is_shared(pass) && table_bytes > MAX_EXCESS &&
+		   (temp_file_limit < 0 ||
+			temp_file_limit * 1024.0 > (stored + table_bytes) * STORE_MARGIN);
 }
 
 static void
@@ -66,7 +79,7 @@ make_room_in_table(JoinPass *pass)
 	/* A stored row has about a byte for each column that core's does not. */
 	bytes -= Min(bytes, pass->build_rows * table->input->layout->ncolumns);
 	if (fits_core_table(pass->joiner->plan, budget, (double) pass->build_rows, (double) bytes) &&
-		needed <= (double) (budget.total + MAX_EXCESS))
+		needed <= (double) (budget.total + MAX_EXCESS) && !prefers_files(pass, needed))
 		join_table_raise_limit(table, (Size) needed + BLCKSZ);
 }
 

@@ -29,6 +29,7 @@
 #include "planner/grouping_set_plans.h"
 #include "planner/paths.h"
 #include "planner/read_ahead.h"
+#include "planner/streaming.h"
 #include "planner/weighted_join.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
@@ -282,6 +283,11 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		spec->skew = estimate_key_skew(root, spec->plan.keys, options.declared_skew);
 		spec->groups = estimate_plan_groups(root, &spec->plan, input->rows);
 		spec->input_rows = input->rows;
+		if (!options.required && core_streams_groups(root, spec, input))
+			verdict.refusal = REFUSAL_SORTED_INPUT;
+	}
+	if (verdict.refusal == REFUSAL_NONE)
+	{
 		if (options.required)
 			drop_rival_paths(spec->rel, &aggregate_path_methods);
 		offer_over(root, spec, input, options.max_workers > 0 ? partial : NULL);

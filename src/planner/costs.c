@@ -82,6 +82,15 @@ hot_share(const KeySkew *skew)
 	return Min(share, 1);
 }
 
+/* Of the rows, in the largest of that many groups. */
+double
+largest_share(const KeySkew *skew, double groups)
+{
+	double hottest = skew->hot_keys ? ((HotKey *) linitial(skew->hot_keys))->share : 0;
+
+	return Max(hottest, 1 / groups);
+}
+
 double
 risk_factor(const KeySkew *skew, double rows)
 {
@@ -168,11 +177,10 @@ core_transition_cost(PlannerInfo *root, Aggref *aggregate, Cost *startup)
 static Cost
 sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int width, int paid_sorts)
 {
-	double largest = spec->plan.sets != NIL ? 1.0 / list_length(spec->plan.sets) : 1 / spec->groups;
+	double largest = largest_share(
+		&spec->skew, spec->plan.sets != NIL ? list_length(spec->plan.sets) : spec->groups);
 	Cost per_row;
 
-	if (spec->skew.hot_keys != NIL)
-		largest = Max(largest, ((HotKey *) linitial(spec->skew.hot_keys))->share);
 	per_row = cpu_tuple_cost +
 			  fmax(SORT_COMPARISON * log2(Max(rows / 128, 2)),
 				   paid_sorts * 2 * cpu_operator_cost * log2(Max(rows * sharers * largest, 2)));

@@ -29,6 +29,7 @@ extern double count_sharers(const Path *path);
 extern Cost expression_cost(PlannerInfo *root, void *expr, Cost *startup);
 extern Cost key_cost(Oid operator, Oid collation);
 extern double hot_share(const KeySkew *skew);
+extern double largest_share(const KeySkew *skew, double groups);
 extern double risk_factor(const KeySkew *skew, double rows);
 extern Cost cost_with_input(const Path *input, Cost work);
 extern Cost exchange_cost(double rows, int width);

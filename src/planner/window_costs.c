@@ -34,14 +34,6 @@ rows_within_limit(const WindowStage *stage, double rows)
 										rows;
 }
 
-static double
-largest_share(const WindowStage *stage)
-{
-	double hottest = stage->skew.hot_keys ? ((HotKey *) linitial(stage->skew.hot_keys))->share : 0;
-
-	return Max(hottest, 1 / stage->partitions);
-}
-
 /* For each row.  Keys that are not normalized cost the comparisons that core would make. */
 static Cost
 sort_cost(const WindowStage *stage, double rows, bool ordered, double routed_share)
@@ -113,7 +105,7 @@ void
 cost_core_window(WindowAggPath *path, const WindowAggPath *original, const WindowStage *stage)
 {
 	const Path *input = path->subpath;
-	double share = Max(1 / count_sharers(input), largest_share(stage));
+	double share = Max(1 / count_sharers(input), largest_share(&stage->skew, stage->partitions));
 	Cost work = original->path.total_cost - original->subpath->total_cost;
 
 	path->path.rows = input->rows;

@@ -20,6 +20,7 @@
 #include "planner/read_ahead.h"
 #include "planner/reruns.h"
 #include "planner/row_order.h"
+#include "planner/streaming.h"
 #include "planner/window_costs.h"
 #include "planner/window_paths.h"
 #include "stats/groups.h"
@@ -282,6 +283,11 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 	verdict.refusal = refuse_at_a_glance(root, &options, input->rows);
 	if (verdict.refusal == REFUSAL_NONE)
 		verdict.refusal = refuse_stages(root, stages, input_rel, rel, options.required);
+	if (verdict.refusal == REFUSAL_NONE && options.declared_skew == NIL)
+		estimate_stages(root, stages, input->rows, NIL);
+	if (verdict.refusal == REFUSAL_NONE && !options.required &&
+		core_streams_windows(rel, linitial(stages), input))
+		verdict.refusal = REFUSAL_SORTED_INPUT;
 
 	with_workers.consider_parallel =
 		input_rel->consider_parallel &&
@@ -293,8 +299,6 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 	{
 		Offer offer = {root, rel, stages, stage_pathkeys(root, llast(stages))};
 
-		if (options.declared_skew == NIL)
-			estimate_stages(root, stages, input->rows, NIL);
 		if (options.required)
 			drop_rival_paths(rel, &window_path_methods);
 		if (verdict.serial_cause == SERIAL_NONE)

@@ -231,6 +231,8 @@ try_create_segment(Size size)
 	CurrentResourceOwner = owner;
 	PG_TRY();
 	{
+		/* Core reports a short write by whatever errno was left, unless that is zero. */
+		errno = 0;
 		segment = dsm_create(size, DSM_CREATE_NULL_IF_MAXSEGMENTS);
 	}
 	PG_CATCH();

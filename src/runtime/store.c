@@ -38,6 +38,12 @@ store_create(Team *team)
 }
 
 void
+store_raise_limit(Store *store, Size memory_limit)
+{
+	store->memory_limit = Max(store->memory_limit, MAXALIGN_DOWN(memory_limit));
+}
+
+void
 store_close(Store *store)
 {
 	for (File *file = store->files; *file != NO_MORE_FILES; file++)

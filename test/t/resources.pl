@@ -58,12 +58,11 @@ sub all_fail
 # The query has workers and room in its budget, but must write to files to give core's rows.
 sub spills_instead
 {
-	my ($fault, $mode, $query) = @_;
+	my ($fault, $mode, $query, $rows) = @_;
 	my ($out, $err) = finish_session(
 		start_session(
 			"$MODES{$mode}; SET work_mem = '256MB'",
 			$query, "EXPLAIN ANALYZE $query", q{SELECT leftovers('used')}));
-	my $rows = core_rows($query);
 	like($out, qr/\A\Q$rows\E\n.*\nnothing else\z/s, "$fault, $mode: the rows agree with core, and nothing is left");
 	like($out, qr/Workers Launched: [1-9](?!.*Workers Launched).*Disk Usage: [1-9]/s, "$fault, $mode: it spills");
 	return is($err, '', "$fault, $mode: no error or warning");
@@ -91,7 +90,8 @@ with_limit(
 with_limit(
 	'fsize', 8_000_000,
 	sub {
-		spills_instead('full shared memory', $_, $queries[0][1]) for 'parallel', 'workers only';
+		spills_instead('full shared memory', $_, $queries[0][1], $rows{ $queries[0][1] })
+		  for 'parallel', 'workers only';
 	});
 is_tidy('full shared memory');
 
@@ -141,7 +141,8 @@ like($_, qr/Workers Launched: 0.*Parallel Custom Scan/s, 'no free segment: the l
 # The query's Gather gets the last segment, so even what its participants must share goes to a file.
 my ($fewest, $most) =
   map { $node->safe_psql('postgres', after_hogs($_, '(TABLE segments)')) } 1, 300;
-spills_instead('last segment', 'parallel', after_hogs($most - $fewest, "($_->[1])")) for @queries;
+spills_instead('last segment', 'parallel', after_hogs($most - $fewest, "($_->[1])"), $rows{ $_->[1] })
+  for @queries;
 is_tidy('last segment');
 
 # Another session takes every worker.

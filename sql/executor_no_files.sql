@@ -1,0 +1,67 @@
+-- Where core writes no temporary file, neither do we.
+LOAD 'skewsalt';
+\pset format unaligned
+\pset tuples_only on
+
+CREATE TABLE articles AS SELECT id, rpad(id::text, 90, 'a') AS name FROM generate_series(0, 12999) id;
+CREATE TABLE sales AS
+SELECT id * 7919 % 13000 AS article, rpad(id::text, 90, 's') AS note FROM generate_series(1, 60000) id;
+CREATE TABLE few_articles AS SELECT * FROM articles WHERE id < 6500;
+CREATE TABLE lines AS
+SELECT id / 4 AS invoice, md5((id * 7919 % 7000)::text) AS code, rpad(id::text, 60, 'l') AS note
+FROM generate_series(1, 100000) id;
+CREATE INDEX ON lines (invoice);
+VACUUM ANALYZE articles, few_articles, sales, lines;
+
+CREATE FUNCTION on_and_off(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    digest text := format('SELECT sum(hashtext(line))::text FROM (%s) s (line)', query);
+    old jsonb := swap_settings('{"skewsalt.enabled": "off"}');
+    expected text[] := sorted_rows(digest);
+BEGIN
+    PERFORM swap_settings(old);
+    RETURN NEXT format('%s, agrees: %s', salted_nodes(query), sorted_rows(digest) = expected);
+END $$;
+CREATE VIEW joins AS
+SELECT build, format('SELECT concat_ws('' '', count(*), max(note), max(name)) FROM sales %s JOIN %s ON id = article',
+                     type, build) AS query
+FROM unnest('{few_articles, articles}'::text[]) build, unnest('{INNER, LEFT}'::text[]) type;
+
+-- Core's hash table holds the build side.
+SET work_mem = '512kB';
+SET temp_file_limit = 0;
+SET max_parallel_workers_per_gather = 0;
+SELECT on_and_off(query) FROM joins WHERE build = 'few_articles';
+
+-- A parallel table has the memory of all its planned participants, whether or not they start.
+SET max_parallel_workers_per_gather = 2;
+SET parallel_setup_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SELECT on_and_off(query) FROM joins;
+SET max_parallel_workers = 0;
+SELECT on_and_off(query) FROM joins;
+
+-- Core's hash table holds the groups.
+SELECT on_and_off('SELECT code || count(*) FROM lines GROUP BY code');
+RESET max_parallel_workers;
+SELECT on_and_off('SELECT code || count(*) FROM lines GROUP BY code');
+
+-- Core streams groups that an index orders.
+RESET parallel_setup_cost;
+CREATE VIEW streamed (query) AS VALUES
+    ('SELECT cardinality(array_agg(note))::text FROM lines GROUP BY invoice'),
+    ('SELECT count(DISTINCT note)::text FROM lines GROUP BY invoice'),
+    ('SELECT max(note) FROM lines GROUP BY invoice'),
+    ('SELECT DISTINCT ON (invoice) note FROM lines ORDER BY invoice, note'),
+    ('SELECT lag(note) OVER (PARTITION BY invoice ORDER BY note) FROM lines');
+SELECT on_and_off(query) FROM streamed;
+SELECT reason FROM streamed, skewsalt.advise(query);
+
+-- Without the index core would spill too.
+DROP INDEX lines_invoice_idx;
+SELECT salted_nodes(query) FROM streamed;
+
+RESET ALL;
+DROP VIEW joins, streamed;
+DROP FUNCTION on_and_off;
+DROP TABLE articles, few_articles, sales, lines;
