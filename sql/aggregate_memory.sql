@@ -10,7 +10,7 @@ ANALYZE events;
 CREATE VIEW groupings (label, query) AS VALUES
     ('many groups', 'SELECT id, count(*), sum(n), max(tag) FROM events GROUP BY id'),
     ('growing states', 'SELECT n, var_pop(id * 0.5), sum(id * 1e30) FROM events GROUP BY n'),
-    ('SELECT DISTINCT', 'SELECT DISTINCT tag, n FROM events'),
+    ('SELECT DISTINCT', 'SELECT DISTINCT tag, id, md5(tag) FROM events'),
     ('distinct values', 'SELECT key, count(DISTINCT tag), sum(DISTINCT n) FROM events GROUP BY key'),
     ('ranks', 'SELECT key, percentile_disc(0.5) WITHIN GROUP (ORDER BY tag), mode() WITHIN GROUP (ORDER BY n)
                FROM events GROUP BY key'),
