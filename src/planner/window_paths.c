@@ -290,7 +290,7 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 		verdict.refusal = REFUSAL_SORTED_INPUT;
 
 	with_workers.consider_parallel =
-		input_rel->consider_parallel &&
+		input_rel->consider_parallel && verdict.refusal != REFUSAL_MANY_SORTS &&
 		is_parallel_safe(root, as_plain_calls((Node *) stage_expressions(stages), NULL));
 	verdict.serial_cause = find_serial_cause(root, &with_workers, &options, partial != NULL);
 
