@@ -56,6 +56,19 @@ RESET enable_sort;
 SELECT outcome('SELECT count(*) FROM facts f JOIN labels l USING (attribute) WHERE ' || condition)
 FROM unnest(ARRAY['100 / f.id < 5', 'f.id / (l.weight + 1) > 5']) condition;
 
+-- Without a join, core's index may apply a dear condition first.  A parallel scan would apply it last.
+CREATE TABLE readings AS SELECT i AS id, i % 40 AS kind, i % 1000 AS lot, (i % 40 < 12)::int AS divisor FROM generate_series(1, 100000) i;
+CREATE INDEX ON readings (kind);
+VACUUM ANALYZE readings;
+SET max_parallel_workers_per_gather = 2;
+SET min_parallel_table_scan_size = 0;
+SET parallel_setup_cost = 0;
+SET cpu_index_tuple_cost = 0.025;
+SELECT split_part(outcome(query), ' ', 1), EXISTS (SELECT FROM plan_nodes(query) WHERE name ~ 'Seq Scan')
+FROM unnest(ARRAY['id <> divisor', 'id / divisor <> 3']) condition,
+     format('SELECT lot, count(DISTINCT id) FROM readings WHERE %s AND kind IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11) GROUP BY 1',
+            condition) query;
+
 DROP FUNCTION outcome;
 DROP VIEW numbers;
-DROP TABLE attributes, facts, labels;
+DROP TABLE attributes, facts, labels, readings;

@@ -365,7 +365,7 @@ guard_errors(Statement *statement, Query *query)
 	Exposure *cores;
 	Form *core;
 
-	if (!ours->has_joined_site)
+	if (!ours->needs_proof)
 		return;
 	core = core_form();
 	cores = find_exposure(core->root);
@@ -381,7 +381,7 @@ static bool
 needs_guard(const Statement *statement, const Query *query)
 {
 	return statement->refusal == REFUSAL_NONE && !statement->is_hinted && !skewsalt_force &&
-		   skewsalt_debug_loop_rows < 0 && may_fail_in_join(query);
+		   skewsalt_debug_loop_rows < 0 && may_fail_by_plan(query);
 }
 
 /* In a block of one table, core's own paths tell whether it would stop early. */

@@ -1,6 +1,6 @@
 /*
  * error_guard.c
- *	  Tells whether a plan with joins could raise an error that core's plan would not.
+ *	  Tells whether a plan could raise an error that core's plan would not.
  *
  * Each site of our plan needs one in core's, with the same expression, such that whatever keeps a
  * row from core's site keeps it from ours too.  What cannot be shown counts as a difference.
@@ -8,13 +8,24 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 
 #include "batch/effects.h"
 #include "planner/error_guard.h"
 #include "planner/path_tree.h"
 
+/* In a block of one table, only a step above the scan can make us choose another scan. */
+static bool
+may_fail_in_scan(const Query *query)
+{
+	return (query->hasAggs || query->groupClause || query->groupingSets || query->distinctClause ||
+			query->hasWindowFuncs) &&
+		   (is_andclause(query->jointree->quals) || query->havingQual) &&
+		   has_effects((Node *) list_make2(query->jointree, query->havingQual), EFFECTS_ANY_ERROR);
+}
+
 bool
-may_fail_in_join(const Query *query)
+may_fail_by_plan(const Query *query)
 {
 	Query joined = *query;
 	bool may_join = query->hasSubLinks || query->cteList != NIL;
@@ -30,7 +41,7 @@ may_fail_in_join(const Query *query)
 					rte->rtekind == RTE_JOIN || rte->securityQuals != NIL;
 	}
 	if (!may_join && ntables < 2 && list_length(query->jointree->fromlist) < 2)
-		return false;
+		return may_fail_in_scan(query);
 
 	/* These see only rows of the finished join, which are the same in every plan. */
 	if (!query->hasSubLinks)
@@ -199,7 +210,7 @@ exposes_no_more(const Exposure *ours, const Exposure *cores)
 		int tried = 0;
 
 		CHECK_FOR_INTERRUPTS();
-		if (!site->is_joined)
+		if (!site->needs_proof)
 			continue;
 		while (tried < count && !sees_no_more(site, list_nth(cores->sites, position)))
 		{

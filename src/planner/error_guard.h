@@ -1,16 +1,17 @@
 /*
  * error_guard.h
- *	  Tells whether a plan with joins could raise an error that core's plan would not.
+ *	  Tells whether a plan could raise an error that core's plan would not.
  */
 #ifndef SKEWSALT_PLANNER_ERROR_GUARD_H
 #define SKEWSALT_PLANNER_ERROR_GUARD_H
 
 #include "planner/exposure.h"
 
-/* Before planning: false only if no plan can have an expression that may fail under a join. */
-extern bool may_fail_in_join(const Query *query);
+/* Before planning: false only if no plan can have a site that needs proof. */
+extern bool may_fail_by_plan(const Query *query);
 
-/* Whether every row that our plan shows to a site under a join is one that core's shows it too. */
+/* Whether every row that our plan shows to a site that needs proof is one that core's shows it too.
+ */
 extern bool exposes_no_more(const Exposure *ours, const Exposure *cores);
 
 /*

@@ -27,6 +27,7 @@ typedef struct Reading
 	PlannerInfo *root;
 	List *block;
 	bool is_joined;
+	bool feeds_custom_path;
 
 	List *loops; /* RowSet: the outer sides of the loops that supply its parameters */
 	List *gates;
@@ -161,14 +162,14 @@ add_site(const Reading *reading, Node *expr, List *inputs, List *conditions, int
 	*site = (Site){.root = reading->root,
 				   .block = reading->block,
 				   .expr = expr,
-				   .is_joined = reading->is_joined,
+				   .needs_proof = reading->is_joined,
 				   .inputs = list_concat_copy(inputs, reading->loops),
 				   .conditions = conditions,
 				   .npassed = npassed,
 				   .gates = reading->gates,
 				   .stoppers = reading->stoppers};
 	reading->exposure->sites = lappend(reading->exposure->sites, site);
-	reading->exposure->has_joined_site |= site->is_joined;
+	reading->exposure->needs_proof |= site->needs_proof;
 	return site;
 }
 
@@ -293,6 +294,10 @@ read_scan(Reading reading, Path *path)
 	List *conditions = list_concat_copy(
 		indexed, order_conditions(reading.root, list_difference_ptr(all, indexed)));
 	Reading at_start = read_whole(reading);
+
+	/* A node of ours, or the workers of another form, may have displaced a scan of an index. */
+	bool may_be_displaced =
+		rel->indexlist != NIL && (reading.feeds_custom_path || path->parallel_aware);
 	ListCell *cell;
 	ListCell *part;
 
@@ -316,6 +321,8 @@ read_scan(Reading reading, Path *path)
 				site = add_site(&reading, lfirst(part), NIL, conditions,
 								Max(position, list_length(indexed)));
 			site->clause_relids = lfirst_node(RestrictInfo, cell)->clause_relids;
+			if (may_be_displaced && site->npassed < list_length(conditions) - 1)
+				site->needs_proof = reading.exposure->needs_proof = true;
 		}
 	}
 	add_target_sites(&reading, path, NULL, conditions);
@@ -632,6 +639,7 @@ read_path(Reading reading, Path *path)
 		return;
 	}
 
+	reading.feeds_custom_path |= IsA(path, CustomPath);
 	if (IsA(path, LimitPath))
 		reading.stoppers = with(reading.stoppers, path);
 	else if (reads_input_whole(path))

@@ -20,8 +20,8 @@ typedef struct Site
 {
 	PlannerInfo *root;
 	List *block;
-	Node *expr;		/* see comparable_form(); an Integer stands for all that a rel computes */
-	bool is_joined; /* it lies in or under a join */
+	Node *expr;		  /* see comparable_form(); an Integer stands for all that a rel computes */
+	bool needs_proof; /* core's plan might show it fewer rows, by another join or another scan */
 
 	List *inputs;	  /* RowSet: it sees only combinations of their rows */
 	List *conditions; /* RestrictInfo, of which a row has passed the first npassed */
@@ -42,7 +42,7 @@ typedef struct InputPair
 typedef struct Exposure
 {
 	List *sites;
-	bool has_joined_site;
+	bool needs_proof; /* some site does */
 
 	/* These are lists of InputPair, by which another planning can stay close to this plan. */
 	List *replaceable; /* a SaltedJoin of the two would show no site more rows */
