@@ -1,7 +1,8 @@
 EXTENSION = skewsalt
 MODULE_big = skewsalt
 DATA = $(wildcard sql/skewsalt--*.sql)
-OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c))
+SOURCES := $(sort $(shell find src -name '*.[ch]'))
+OBJS = $(patsubst %.c,%.o,$(filter %.c,$(SOURCES)))
 PGFILEDESC = "skewsalt - salted aggregates and joins for skewed data"
 
 REGRESS = $(shell PG_CONFIG='$(PG_CONFIG)' test/list-regress)
@@ -36,7 +37,7 @@ override CPPFLAGS += -O3
 # conda-forge keeps the server's compiler beside the server.
 export PATH := $(PATH):$(bindir)
 
-$(OBJS): $(wildcard src/*.h src/*/*.h)
+$(OBJS): $(filter %.h,$(SOURCES))
 endif
 
 .PHONY: $(SCRIPT_GOALS)
@@ -90,7 +91,7 @@ valgrind:
 		QUERIES=$(or $(QUERIES),100) test/run $(or $(TESTS),regress isolation differential)
 
 format:
-	clang-format-14 -i $(wildcard src/*.[ch] src/*/*.[ch])
+	clang-format-14 -i $(SOURCES)
 
 lint:
 	@test/lint

@@ -1,4 +1,4 @@
-"""The steps whose times give the constants of src/planner/costs.h.
+"""The steps whose times give the constants of src/planner/cost/costs.h.
 
 A step is the difference between two queries that do all else alike.  Core's own costs are not in proportion to time:
 it charges several times less for hashing than for sorting.  So each of our steps is priced at the rate of the step of

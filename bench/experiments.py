@@ -215,7 +215,7 @@ def costs(bench: Benchmark) -> None:
         rates[step.name] = time / cost
         bench.write_row(step.name, f"{time:.1f}", f"{cost:.1f}", f"{rates[step.name]:.1f}")
 
-    bench.start_table("skewsalt's costs", "The constants of `src/planner/costs.h`, each at its rival's rate.",
+    bench.start_table("skewsalt's costs", "The constants of `src/planner/cost/costs.h`, each at its rival's rate.",
                       "Constant", "Nanoseconds", "Rival", "Cost")
     times: dict[str, float] = {}
     for step in calibration.salted_steps(rows):

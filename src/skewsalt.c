@@ -11,7 +11,7 @@
 #include "diagnostics/statement_table.h"
 #include "executor_hooks.h"
 #include "hints/client.h"
-#include "planner/driver.h"
+#include "planner/driver/driver.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;

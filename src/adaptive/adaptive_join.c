@@ -27,7 +27,7 @@
 #include "adaptive/loop_meter.h"
 #include "adaptive/outer_rows.h"
 #include "adaptive/row_queue.h"
-#include "batch/batch_node.h"
+#include "scan/batch_node.h"
 #include "settings.h"
 
 /* So many rows show what a typical one costs. */

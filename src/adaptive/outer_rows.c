@@ -8,7 +8,7 @@
 #include "postgres.h"
 
 #include "adaptive/outer_rows.h"
-#include "batch/batch_node.h"
+#include "scan/batch_node.h"
 
 typedef struct OuterRows
 {

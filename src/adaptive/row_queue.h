@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_ADAPTIVE_ROW_QUEUE_H
 #define SKEWSALT_ADAPTIVE_ROW_QUEUE_H
 
-#include "batch/input.h"
+#include "scan/input.h"
 
 typedef struct RowQueue
 {

@@ -8,7 +8,7 @@
 #include "postgres.h"
 
 #include "aggregate/aggregate_plan.h"
-#include "batch/batch_node.h"
+#include "scan/batch_node.h"
 
 List *
 aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child)

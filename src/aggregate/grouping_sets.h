@@ -6,7 +6,7 @@
 #define SKEWSALT_AGGREGATE_GROUPING_SETS_H
 
 #include "aggregate/aggregate_plan.h"
-#include "aggregate/part.h"
+#include "aggregate/parts/part.h"
 
 typedef struct GroupingSets GroupingSets;
 

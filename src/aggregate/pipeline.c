@@ -11,13 +11,13 @@
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 
-#include "aggregate/accumulator_kinds.h"
-#include "aggregate/combined_aggregates.h"
-#include "aggregate/distinct_set.h"
+#include "aggregate/accumulators/accumulator_kinds.h"
+#include "aggregate/accumulators/value_order.h"
+#include "aggregate/parts/combined_aggregates.h"
+#include "aggregate/parts/distinct_set.h"
+#include "aggregate/parts/ranking.h"
 #include "aggregate/pipeline.h"
-#include "aggregate/ranking.h"
-#include "aggregate/sorted_aggregates.h"
-#include "aggregate/value_order.h"
+#include "aggregate/sorted/sorted_aggregates.h"
 
 /* Some of the node's aggregates, and the output column of each. */
 typedef struct Outputs

@@ -12,8 +12,8 @@
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
-#include "aggregate/accumulator_kinds.h"
-#include "aggregate/percentile.h"
+#include "aggregate/accumulators/accumulator_kinds.h"
+#include "aggregate/accumulators/percentile.h"
 #include "aggregate/routes.h"
 #include "batch/hashable.h"
 

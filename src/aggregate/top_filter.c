@@ -12,7 +12,7 @@
 #include "utils/sortsupport.h"
 
 #include "aggregate/top_filter.h"
-#include "batch/effects.h"
+#include "expr/effects.h"
 
 struct TopFilter
 {

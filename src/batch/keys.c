@@ -18,8 +18,8 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "batch/decimal.h"
 #include "batch/keys.h"
-#include "kernels/decimal.h"
 
 /* Arbitrary odd constants with about half of their bits set. */
 #define MIX_A UINT64CONST(0x9E3779B97F4A7C15)

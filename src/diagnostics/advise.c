@@ -19,11 +19,11 @@
 #include "diagnostics/planning_log.h"
 #include "diagnostics/reasons.h"
 #include "diagnostics/user_query.h"
-#include "planner/path_tree.h"
-#include "planner/plan_walk.h"
-#include "planner/registry.h"
-#include "planner/set_operations.h"
-#include "planner/window_scan.h"
+#include "planner/analysis/path_tree.h"
+#include "planner/analysis/plan_walk.h"
+#include "planner/driver/registry.h"
+#include "planner/rewrite/set_operations.h"
+#include "planner/window/window_createplan.h"
 
 typedef struct Advisor
 {

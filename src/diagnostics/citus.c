@@ -13,7 +13,7 @@
 #include "utils/rel.h"
 
 #include "diagnostics/citus.h"
-#include "planner/plan_walk.h"
+#include "planner/analysis/plan_walk.h"
 
 #define NODE_PREFIX "Citus "
 

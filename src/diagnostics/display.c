@@ -12,7 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "diagnostics/display.h"
-#include "planner/registry.h"
+#include "planner/driver/registry.h"
 
 #define BAR_WIDTH 30
 #define MAX_FIELDS 16

@@ -12,7 +12,7 @@
 
 #include "diagnostics/display.h"
 #include "diagnostics/findings.h"
-#include "planner/set_operations.h"
+#include "planner/rewrite/set_operations.h"
 
 /* Core's name for a branch of a set operation, which it follows with a number. */
 #define BRANCH_ALIAS "*SELECT*"

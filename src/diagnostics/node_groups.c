@@ -11,7 +11,7 @@
 
 #include "diagnostics/display.h"
 #include "diagnostics/node_groups.h"
-#include "planner/plan_walk.h"
+#include "planner/analysis/plan_walk.h"
 
 static Plan *
 note_scan(Plan *plan, void *scanned)

@@ -7,8 +7,8 @@
 #include "common/hashfn.h"
 
 #include "diagnostics/planning_log.h"
-#include "planner/doubt.h"
-#include "planner/eligibility.h"
+#include "planner/analysis/eligibility.h"
+#include "planner/estimate/doubt.h"
 
 /* GEQO frees and rebuilds join rels, so a join is known by its inputs' relids. */
 typedef struct JoinKey

@@ -9,7 +9,7 @@
 #include "utils/hsearch.h"
 
 #include "diagnostics/user_query.h"
-#include "planner/statement.h"
+#include "planner/context/statement.h"
 
 typedef struct LoggedVerdict
 {

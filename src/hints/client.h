@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_HINTS_CLIENT_H
 #define SKEWSALT_HINTS_CLIENT_H
 
-#include "planner/statement.h"
+#include "planner/context/statement.h"
 
 extern const PlannerClient hints_client;
 

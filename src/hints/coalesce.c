@@ -10,8 +10,8 @@
 
 #include "optimizer/cost.h"
 
-#include "hints/statement_hints.h"
 #include "hints/coalesce.h"
+#include "hints/statement_hints.h"
 
 int
 block_max_workers(const PlannerInfo *root)

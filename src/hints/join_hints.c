@@ -23,7 +23,7 @@
 #include "hints/join_methods.h"
 #include "hints/join_targets.h"
 #include "hints/skew_values.h"
-#include "planner/driver.h"
+#include "planner/driver/driver.h"
 
 typedef struct JoinSearch
 {

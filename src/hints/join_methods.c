@@ -11,8 +11,8 @@
 
 #include "hints/join_methods.h"
 #include "hints/statement_hints.h"
-#include "planner/join_paths.h"
-#include "planner/paths.h"
+#include "planner/cost/paths.h"
+#include "planner/join/join_paths.h"
 
 /* The call of make_paths() that is under way. */
 typedef struct Trial

@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_HINTS_JOIN_METHODS_H
 #define SKEWSALT_HINTS_JOIN_METHODS_H
 
-#include "planner/options.h"
+#include "planner/context/options.h"
 
 typedef enum JoinMethod
 {

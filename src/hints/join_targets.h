@@ -6,7 +6,7 @@
 #define SKEWSALT_HINTS_JOIN_TARGETS_H
 
 #include "hints/statement_hints.h"
-#include "planner/refusals.h"
+#include "planner/context/refusals.h"
 
 /* A join hint or SKEW on a base rel. */
 typedef struct Target

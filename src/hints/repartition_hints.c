@@ -7,9 +7,9 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "hints/statement_hints.h"
 #include "hints/repartition_hints.h"
-#include "planner/exchange_paths.h"
+#include "hints/statement_hints.h"
+#include "planner/exchange/exchange_paths.h"
 
 static BoundHint *
 find_repartition_hint(const PlannerInfo *root)

@@ -7,12 +7,12 @@
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
-#include "hints/statement_hints.h"
 #include "hints/coalesce.h"
 #include "hints/join_methods.h"
 #include "hints/salted_hints.h"
 #include "hints/skew_values.h"
-#include "planner/verdict.h"
+#include "hints/statement_hints.h"
+#include "planner/context/verdict.h"
 
 /* Whether the rel is made only of relations from blocks with NO_SKEW. */
 static bool

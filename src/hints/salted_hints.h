@@ -5,8 +5,8 @@
 #ifndef SKEWSALT_HINTS_SALTED_HINTS_H
 #define SKEWSALT_HINTS_SALTED_HINTS_H
 
-#include "planner/options.h"
-#include "planner/verdict.h"
+#include "planner/context/options.h"
+#include "planner/context/verdict.h"
 
 /* Callbacks of hints_client. */
 extern void apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,

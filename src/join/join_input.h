@@ -5,10 +5,10 @@
 #ifndef SKEWSALT_JOIN_JOIN_INPUT_H
 #define SKEWSALT_JOIN_JOIN_INPUT_H
 
-#include "batch/input.h"
 #include "batch/keys.h"
-#include "runtime/run_reader.h"
 #include "join/join_plan.h"
+#include "runtime/run_reader.h"
+#include "scan/input.h"
 
 typedef struct JoinInput
 {

@@ -13,7 +13,7 @@
 #include "utils/memutils.h"
 
 #include "join/ordered_rows.h"
-#include "order/sorter.h"
+#include "sort/sorter.h"
 
 /* The two ends of a row's extent follow its columns, as bigints of the same order. */
 #define NENDS 2

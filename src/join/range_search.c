@@ -20,9 +20,9 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
-#include "batch/effects.h"
+#include "expr/effects.h"
 #include "join/range_search.h"
-#include "order/sort_rows.h"
+#include "sort/sort_rows.h"
 
 /* One bound's build operand, for some rows. */
 typedef struct Operands

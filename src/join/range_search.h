@@ -8,7 +8,7 @@
 #include "join/bounds.h"
 #include "join/join_table.h"
 #include "join/marks.h"
-#include "order/sort_keys.h"
+#include "sort/sort_keys.h"
 
 typedef struct Bound
 {
@@ -39,7 +39,7 @@ typedef struct RangeSearch
 } RangeSearch;
 
 /*
- * What the bounds say of a row, or of all the rows of a slice, in the words of order/sort_keys.h.
+ * What the bounds say of a row, or of all the rows of a slice, in the words of sort/sort_keys.h.
  * Two rows can match only if their extents overlap.
  */
 typedef struct Extent

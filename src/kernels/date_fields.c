@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
+#include "batch/decimal.h"
 #include "kernels/calendar.h"
-#include "kernels/decimal.h"
 
 typedef enum FieldVariant
 {

@@ -7,7 +7,7 @@
 #include "utils/builtins.h"
 #include "utils/jsonb.h"
 
-#include "kernels/decimal.h"
+#include "batch/decimal.h"
 #include "kernels/family.h"
 
 /* Room to align the contents of a value that has a short header. */

@@ -9,7 +9,7 @@
 
 #include "port/pg_bitutils.h"
 
-#include "kernels/decimal.h"
+#include "batch/decimal.h"
 
 /* Units of this many bits can be added, or doubled, without overflow. */
 #define WIDE_BITS 125

@@ -7,8 +7,8 @@
  */
 #include "postgres.h"
 
-#include "runtime/run_reader.h"
 #include "repartition/outputs.h"
+#include "runtime/run_reader.h"
 #include "settings.h"
 
 /* Past this many, EXPLAIN's text format shows only the least, median and greatest size. */

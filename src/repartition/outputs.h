@@ -5,8 +5,8 @@
 #ifndef SKEWSALT_REPARTITION_OUTPUTS_H
 #define SKEWSALT_REPARTITION_OUTPUTS_H
 
-#include "runtime/exchange.h"
 #include "repartition/repartition_plan.h"
+#include "runtime/exchange.h"
 
 /* The rows that one participant emits together: some consecutive entries of Outputs.runs. */
 typedef struct Output

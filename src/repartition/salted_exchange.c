@@ -16,11 +16,11 @@
 #include "optimizer/tlist.h"
 
 #include "batch/keys.h"
+#include "repartition/outputs.h"
+#include "repartition/sample.h"
 #include "runtime/run_reader.h"
 #include "runtime/salted_node.h"
 #include "runtime/work_queue.h"
-#include "repartition/outputs.h"
-#include "repartition/sample.h"
 
 typedef enum Phase
 {

@@ -6,8 +6,8 @@
 
 #include "common/pg_prng.h"
 
-#include "order/sort_rows.h"
 #include "repartition/sample.h"
+#include "sort/sort_rows.h"
 
 /* This many sampled rows put a range's size within a few percent of its aim. */
 #define SAMPLES_PER_RANGE 2000

@@ -5,8 +5,8 @@
 #ifndef SKEWSALT_REPARTITION_SAMPLE_H
 #define SKEWSALT_REPARTITION_SAMPLE_H
 
-#include "order/ranges.h"
 #include "runtime/run_reader.h"
+#include "sort/ranges.h"
 
 /* Each of the spool's partitions must be a random sample.  Returns a RangeBounds. */
 extern SharedPointer share_sampled_bounds(SortKeys *keys, int nranges, Exchange *spool,

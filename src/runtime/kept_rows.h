@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_RUNTIME_KEPT_ROWS_H
 #define SKEWSALT_RUNTIME_KEPT_ROWS_H
 
-#include "batch/batch_node.h"
+#include "scan/batch_node.h"
 
 typedef struct KeptRows KeptRows;
 

@@ -5,8 +5,8 @@
 #ifndef SKEWSALT_RUNTIME_METERED_SORT_H
 #define SKEWSALT_RUNTIME_METERED_SORT_H
 
-#include "order/sorter.h"
 #include "runtime/counters.h"
+#include "sort/sorter.h"
 
 static inline void
 metered_sort(Sorter *sorter, Meter *meter)

@@ -7,11 +7,11 @@
 
 #include "nodes/extensible.h"
 
-#include "batch/batch_node.h"
-#include "batch/input.h"
 #include "runtime/kept_rows.h"
 #include "runtime/settings_watch.h"
 #include "runtime/store.h"
+#include "scan/batch_node.h"
+#include "scan/input.h"
 
 typedef struct SaltedNode SaltedNode;
 

@@ -12,7 +12,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
-#include "batch/expr.h"
+#include "expr/expr.h"
 #include "runtime/settings_watch.h"
 
 /* Numbers the stretches between one pause, of any query in this process, and the next. */

@@ -15,8 +15,8 @@
 #include "access/parallel.h"
 #include "executor/executor.h"
 
-#include "batch/batch_node.h"
-#include "batch/input.h"
+#include "scan/batch_node.h"
+#include "scan/input.h"
 #include "scan/salted_scan.h"
 
 typedef struct SaltedScan

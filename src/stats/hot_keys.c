@@ -25,7 +25,7 @@
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
 
-#include "batch/expr.h"
+#include "expr/expr.h"
 #include "settings.h"
 #include "stats/hot_keys.h"
 

@@ -10,8 +10,8 @@
 #include "optimizer/tlist.h"
 #include "utils/ruleutils.h"
 
-#include "batch/batch_node.h"
 #include "compat.h"
+#include "scan/batch_node.h"
 #include "subquery/proxy.h"
 
 CustomScan *

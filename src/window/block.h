@@ -5,9 +5,9 @@
 #ifndef SKEWSALT_WINDOW_BLOCK_H
 #define SKEWSALT_WINDOW_BLOCK_H
 
-#include "order/row_buffer.h"
-#include "order/sorter.h"
 #include "runtime/run_reader.h"
+#include "sort/row_buffer.h"
+#include "sort/sorter.h"
 
 /* The rows from start up to, but not including, end. */
 typedef struct RowSpan

@@ -11,7 +11,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/primnodes.h"
 
-#include "kernels/decimal.h"
+#include "batch/decimal.h"
 #include "window/window_plan.h"
 
 /* All zeros is the state of no rows. */

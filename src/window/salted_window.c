@@ -23,7 +23,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
-#include "batch/expr.h"
+#include "expr/expr.h"
 #include "runtime/salted_node.h"
 #include "stats/planned_skew.h"
 #include "window/explain.h"

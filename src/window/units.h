@@ -6,7 +6,7 @@
 #define SKEWSALT_WINDOW_UNITS_H
 
 #include "batch/group_table.h"
-#include "runtime/range_split.h"
+#include "sort/range_split.h"
 #include "window/function.h"
 
 typedef struct Units Units;

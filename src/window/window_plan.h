@@ -14,7 +14,7 @@
 
 #include "nodes/extensible.h"
 
-#include "order/sort_keys.h"
+#include "sort/sort_keys.h"
 
 #define NO_ARGUMENT (-1)
 

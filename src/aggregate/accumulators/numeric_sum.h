@@ -1,0 +1,65 @@
+/*
+ * numeric_sum.h
+ *	  Exact counts and sums, for accumulators whose rows may have weights.
+ */
+#ifndef SKEWSALT_AGGREGATE_ACCUMULATORS_NUMERIC_SUM_H
+#define SKEWSALT_AGGREGATE_ACCUMULATORS_NUMERIC_SUM_H
+
+#include "common/int.h"
+
+#include "aggregate/accumulators/limb_sum.h"
+
+/* Zeros are an empty sum. */
+typedef struct NumericSum
+{
+	int128 units;  /* the sum of the packed decimals */
+	LimbSum *rest; /* the sum of what did not fit there */
+	uint32 format; /* of units, as a packed decimal's */
+} NumericSum;
+
+extern void report_bigint_overflow(void) pg_attribute_cold;
+
+extern void numeric_sum_add_slow(NumericSum *sum, Datum decimal, int64 weight,
+								 MemoryContext context);
+
+extern void numeric_sum_add_units(NumericSum *sum, int128 units, uint32 format,
+								  MemoryContext context);
+
+/* Adds the other's units.  Its rest is a pointer that may have come from another process. */
+extern void numeric_sum_merge(NumericSum *sum, const NumericSum *other, MemoryContext context);
+
+/* The arena's context must be the current one. */
+extern Datum numeric_sum_result(const NumericSum *sum, Arena *arena);
+
+/* Weights multiply, so a count can pass what core could ever reach row by row. */
+static inline void
+add_to_count(int64 *count, int64 weight)
+{
+	if (unlikely(pg_add_s64_overflow(*count, weight, count)))
+		report_bigint_overflow();
+}
+
+static inline int
+format_places(uint32 format)
+{
+	return (int) (format & DECIMAL_MAX_PLACES);
+}
+
+/* Whether the first has the second's places, and at least its scale. */
+static inline bool
+format_covers(uint32 format, uint32 other)
+{
+	return format >= other && format_places(format ^ other) == 0;
+}
+
+/* All the weights together must fit in an int64.  The context is for the rest. */
+static inline void
+numeric_sum_add(NumericSum *sum, Datum decimal, int64 weight, MemoryContext context)
+{
+	if (likely(decimal_is_packed(decimal) && format_covers(sum->format, decimal_format(decimal))))
+		sum->units += (int128) decimal_units(decimal) * weight;
+	else
+		numeric_sum_add_slow(sum, decimal, weight, context);
+}
+
+#endif

@@ -1,0 +1,107 @@
+/*
+ * group_rows.c
+ *	  Reads a Sorter's rows by the groups of a GroupTable.
+ *
+ * Each row gets its group's number as a last column, which is the first sort key.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+
+#include "aggregate/grouping/group_rows.h"
+#include "sort/merge_sorter.h"
+
+struct GroupRows
+{
+	int group_column;
+	TupleDesc row_type;
+	SortKeys *keys;
+	Column *input;
+	Batch *output;
+
+	/* One scan. */
+	MergeSorter *sorter;
+	bool sorted;
+	int next_row;
+};
+
+GroupRows *
+group_rows_create(List *columns, const SortKeySpec *keys, int nkeys)
+{
+	GroupRows *rows = palloc0(sizeof(GroupRows));
+	SortKeySpec *specs = palloc((nkeys + 1) * sizeof(SortKeySpec));
+
+	rows->group_column = list_length(columns);
+	rows->row_type =
+		ExecTypeFromExprList(lappend(list_copy(columns), makeNullConst(INT4OID, -1, InvalidOid)));
+	specs[0] = (SortKeySpec){.column = rows->group_column, .sort_operator = Int4LessOperator};
+	for (int i = 0; i < nkeys; i++)
+		specs[i + 1] = keys[i];
+	rows->keys = sort_keys_create(specs, nkeys + 1);
+	rows->input = palloc(rows->row_type->natts * sizeof(Column));
+	rows->input[rows->group_column] = column_create();
+	rows->output = batch_create(rows->row_type->natts);
+	return rows;
+}
+
+void
+group_rows_start(GroupRows *rows, Size memory, Meter *meter)
+{
+	rows->sorter = merge_sorter_create(rows->row_type, rows->keys, memory, meter);
+}
+
+void
+group_rows_put(GroupRows *rows, const GroupTable *table, const Column *columns,
+			   const Selection *selection)
+{
+	Datum *groups = rows->input[rows->group_column].values;
+
+	memcpy(rows->input, columns, rows->group_column * sizeof(Column));
+	for (int i = 0; i < selection->count; i++)
+		groups[selection->rows[i]] = Int32GetDatum((int32) group_of_row(table, selection->rows[i]));
+	merge_sorter_put(rows->sorter, rows->input, selection);
+}
+
+static bool
+read_more(GroupRows *rows)
+{
+	if (!rows->sorted)
+		merge_sorter_sort(rows->sorter);
+	rows->sorted = true;
+	rows->next_row = 0;
+	rows->output->nrows = merge_sorter_read(rows->sorter, rows->output->columns);
+	return rows->output->nrows > 0;
+}
+
+int
+group_rows_next(GroupRows *rows, GroupId group)
+{
+	const Datum *groups = rows->output->columns[rows->group_column].values;
+
+	for (; rows->next_row < rows->output->nrows || read_more(rows); rows->next_row++)
+	{
+		GroupId found = (GroupId) DatumGetInt32(groups[rows->next_row]);
+
+		if (found >= group)
+			return found == group ? rows->next_row++ : -1;
+	}
+	return -1;
+}
+
+const Column *
+group_rows_columns(const GroupRows *rows)
+{
+	return rows->output->columns;
+}
+
+void
+group_rows_reset(GroupRows *rows)
+{
+	if (rows->sorter)
+		merge_sorter_reset(rows->sorter);
+	rows->sorted = false;
+	rows->next_row = rows->output->nrows = 0;
+}

@@ -1,0 +1,294 @@
+/*
+ * grouping.c
+ *	  What both stages of a grouping share: its feeds, and the form of a partial state.
+ *
+ * A row of partial states is the group's columns, all its states as one value, then the payloads.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "aggregate/grouping/grouping.h"
+
+static Feed *
+add_feed(Grouping *grouping, FeedKind kind, const ColumnType *types, int ncolumns)
+{
+	Feed *feed = palloc0(sizeof(Feed));
+
+	feed->grouping = grouping;
+	feed->number = list_length(grouping->feeds);
+	feed->kind = kind;
+	feed->layout = row_layout_create(types, ncolumns);
+	grouping->feeds = lappend(grouping->feeds, feed);
+	return feed;
+}
+
+/* Returns the offset of a new state in each group's entry. */
+static Size
+reserve_state(Grouping *grouping, Size size)
+{
+	grouping->state_size += MAXALIGN(size);
+	return grouping->state_size - MAXALIGN(size);
+}
+
+Grouping *
+grouping_create(GroupShape shape)
+{
+	Grouping *grouping = palloc0(sizeof(Grouping));
+
+	grouping->shape = shape;
+	add_feed(grouping, FEED_PARTIAL_STATES, shape.types, shape.ncolumns);
+	return grouping;
+}
+
+Feed *
+grouping_add_feed(Grouping *grouping, const ColumnType *types, int ncolumns, List *accumulators)
+{
+	Feed *feed = add_feed(grouping, FEED_ACCUMULATED, types, ncolumns);
+	ListCell *cell;
+
+	feed->accumulators = accumulators;
+	foreach(cell, accumulators)
+	{
+		Accumulator *accumulator = lfirst(cell);
+
+		if (accumulator_borrow_state(accumulator, accumulators))
+			continue;
+		accumulator->offset = reserve_state(grouping, accumulator->methods->state_size);
+		grouping->accumulators = lappend(grouping->accumulators, accumulator);
+	}
+	return feed;
+}
+
+Feed *
+grouping_add_collector(Grouping *grouping, const ColumnType *types, int ncolumns, Size state_size,
+					   Collector collect, void *argument)
+{
+	Feed *feed = add_feed(grouping, FEED_COLLECTED, types, ncolumns);
+
+	feed->collect = collect;
+	feed->argument = argument;
+	feed->offset = reserve_state(grouping, state_size);
+	return feed;
+}
+
+Feed *
+grouping_add_unrepeated(Feed *repeats_into, Repeater repeat, void *argument)
+{
+	Feed *feed = add_feed(repeats_into->grouping, FEED_UNREPEATED, NULL, 0);
+
+	feed->repeats_into = repeats_into;
+	feed->repeat = repeat;
+	feed->argument = argument;
+	return feed;
+}
+
+static RowLayout *
+partial_state_layout(const Grouping *grouping)
+{
+	int ncolumns = grouping->shape.ncolumns;
+	ColumnType *types =
+		palloc((ncolumns + 1 + list_length(grouping->accumulators)) * sizeof(ColumnType));
+	ListCell *cell;
+
+	memcpy(types, grouping->shape.types, ncolumns * sizeof(ColumnType));
+	if (grouping->accumulators != NIL)
+		types[ncolumns++] =
+			(ColumnType){.length = (int) grouping->state_size, .alignment = MAXIMUM_ALIGNOF};
+	foreach(cell, grouping->accumulators)
+	{
+		Accumulator *accumulator = lfirst(cell);
+
+		if (accumulator->methods->export_payload)
+			types[ncolumns++] = accumulator->payload_type;
+	}
+	return row_layout_create(types, ncolumns);
+}
+
+void
+grouping_start(Grouping *grouping, GroupingOptions options)
+{
+	ListCell *cell;
+
+	grouping->options = options;
+	grouping->table =
+		group_table_create(grouping->shape, grouping->state_size, options.table_limit);
+	grouping->wrote_rows = grouping->table_is_final = false;
+	grouping->first = (FirstStage){0};
+	grouping->second =
+		(SecondStage){.queue = work_queue_create(options.store->team, "group units")};
+	((Feed *) linitial(grouping->feeds))->layout = partial_state_layout(grouping);
+
+	foreach(cell, grouping->feeds)
+	{
+		Feed *feed = lfirst(cell);
+
+		if (feed->repeats_into)
+			feed->layout = feed->repeats_into->layout;
+		feed->exchange =
+			exchange_create(options.store, feed->layout, options.npartitions, options.nexchanges);
+		feed->reader = NULL;
+		feed->was_split = NULL;
+		feed->rows_taken = NULL;
+	}
+}
+
+static Feed *
+add_upstream_feed(Grouping *upstream, Feed *downstream)
+{
+	Feed *feed = palloc(sizeof(Feed));
+
+	*feed = *downstream;
+	feed->grouping = upstream;
+	feed->downstream = downstream;
+	feed->exchange = NULL;
+	upstream->feeds = lappend(upstream->feeds, feed);
+	return feed;
+}
+
+Feed *
+grouping_start_upstream(Feed *feed, Outlet outlet, void *argument)
+{
+	const Grouping *downstream = feed->grouping;
+	Grouping *grouping = palloc(sizeof(Grouping));
+
+	*grouping = (Grouping){.shape = downstream->shape,
+						   .accumulators = downstream->accumulators,
+						   .state_size = downstream->state_size,
+						   .options = downstream->options,
+						   .outlet = outlet,
+						   .outlet_argument = argument};
+
+	/* Hot groups get their salt downstream. */
+	grouping->options.hot = NULL;
+	grouping->options.leaves_hot_whole = false;
+	grouping->table =
+		group_table_create(grouping->shape, grouping->state_size, grouping->options.table_limit);
+	add_upstream_feed(grouping, linitial(downstream->feeds));
+	return add_upstream_feed(grouping, feed);
+}
+
+void
+feed_write(Feed *feed, const Column *columns, const Selection *selection, const uint32 *hashes)
+{
+	Grouping *grouping = feed->grouping;
+	int npartitions = grouping->options.npartitions;
+	int salts = grouping->options.salts;
+	PartitionIndex partitions[BATCH_ROWS];
+	uint32 unsalted[BATCH_ROWS];
+
+	if (selection->count == 0)
+		return;
+	if (feed->downstream)
+	{
+		grouping->outlet(grouping->outlet_argument, feed->downstream, columns, selection);
+		return;
+	}
+	if (salts > 0)
+		keys_hash(grouping->shape.keys, grouping->options.unsalted_keys, columns, selection,
+				  unsalted);
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+
+		partitions[row] =
+			salts == 0 ?
+				partition_of(hashes[row], 0, npartitions) :
+				partition_of(unsalted[row], partition_of(hashes[row], 0, salts), npartitions);
+	}
+	accumulators_unpack(feed->accumulators, columns, selection);
+	exchange_write(feed->exchange, columns, selection, partitions);
+	grouping->wrote_rows = true;
+}
+
+static void
+export_states(Grouping *grouping, int count, const Column *columns, Arena *payloads)
+{
+	MemoryContext caller = MemoryContextSwitchTo(payloads->context);
+	const Column *payload = columns + 1;
+	ListCell *cell;
+
+	for (int i = 0; i < count; i++)
+		columns[0].values[i] = PointerGetDatum(grouping->table->states[i]);
+	foreach(cell, grouping->accumulators)
+	{
+		Accumulator *accumulator = lfirst(cell);
+
+		if (accumulator->methods->export_payload)
+			accumulator->methods->export_payload(accumulator,
+												 states_in(grouping->table, accumulator->offset),
+												 count, *payload++, payloads);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+grouping_flush(Grouping *grouping)
+{
+	GroupTable *table = grouping->table;
+	Feed *partials = linitial(grouping->feeds);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt flush", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	const Column *columns = batch_create(partials->layout->ncolumns)->columns;
+	Arena *payloads = arena_create();
+	uint32 hashes[BATCH_ROWS];
+	Selection all;
+	int limit = 0;
+
+	MemoryContextSwitchTo(caller);
+	meter_note_memory(grouping->options.store->team->meter);
+	for (uint32 seen = 0; seen < table->count; seen += all.count)
+	{
+		limit = next_batch_size(limit, payloads->used);
+		arena_reset(payloads);
+
+		select_all(&all, group_table_list(table, seen, limit));
+		group_table_read(table, all.count, columns);
+		if (grouping->accumulators != NIL)
+			export_states(grouping, all.count, columns + grouping->shape.ncolumns, payloads);
+		keys_hash(grouping->shape.keys, grouping->shape.nkeys, columns, &all, hashes);
+		feed_write(partials, columns, &all, hashes);
+	}
+	MemoryContextDelete(scratch);
+	group_table_release(table);
+}
+
+static void
+merge_states(Grouping *grouping, const Column *columns, const Selection *selection)
+{
+	const Column *payload = columns + 1;
+	ListCell *cell;
+
+	foreach(cell, grouping->accumulators)
+	{
+		Accumulator *accumulator = lfirst(cell);
+		const AccumulatorMethods *methods = accumulator->methods;
+
+		methods->merge(accumulator, states_in(grouping->table, accumulator->offset),
+					   columns[0].values, methods->export_payload ? *payload++ : (Column){0},
+					   selection);
+	}
+}
+
+void
+feed_apply(Feed *feed, const Column *columns, const Selection *selection)
+{
+	Grouping *grouping = feed->grouping;
+
+	switch (feed->kind)
+	{
+		case FEED_PARTIAL_STATES:
+			merge_states(grouping, columns + grouping->shape.ncolumns, selection);
+			break;
+		case FEED_ACCUMULATED:
+			accumulators_update(feed->accumulators, grouping->table, columns, selection);
+			break;
+		case FEED_COLLECTED:
+			feed->collect(feed->argument, columns, selection);
+			break;
+		case FEED_UNREPEATED:
+			elog(ERROR, "rows are in no grouping set");
+	}
+}

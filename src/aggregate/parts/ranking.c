@@ -1,0 +1,525 @@
+/*
+ * ranking.c
+ *	  Selects by rank among the distinct values of each group, for percentiles in one order.
+ *
+ * A cold group's values go to its owner, which sorts them.  A hot group's are salted by range: they
+ * go to an exchange with a partition for each range, and the owner gets only how many each range
+ * has.  From those tallies it knows which ranges hold the ranks that it needs, and reads no others.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "utils/memutils.h"
+
+#include "aggregate/accumulators/numeric_sum.h"
+#include "aggregate/accumulators/percentile.h"
+#include "aggregate/accumulators/value_order.h"
+#include "aggregate/grouping/group_rows.h"
+#include "aggregate/parts/ranking.h"
+#include "sort/ranges.h"
+#include "stats/hot_keys.h"
+
+#define MIN_SAMPLES_PER_RANGE 4
+
+/* The columns that follow the group's.  A tally has a range and no value. */
+enum
+{
+	VALUE,
+	COUNT,
+	RANGE,
+	EXTRA_COLUMNS
+};
+
+typedef struct RangeTally
+{
+	int64 nvalues;
+	bool wanted;
+} RangeTally;
+
+typedef struct RankState
+{
+	int64 nvalues;
+	RangeTally *ranges; /* NULL for a cold group */
+} RankState;
+
+typedef struct Ranking
+{
+	Part part;
+	PartContext *context;
+	ValueSample *sample;
+	SortKeys *order; /* of the columns that follow the group's */
+	ColumnType value_type;
+	List *percentiles;
+	Feed *feed;
+	GroupRows *sorted;
+	Column no_ranges; /* all NULL */
+
+	/* The rest lasts for one scan. */
+	int max_ranges;
+	pg_atomic_uint64 *bounds; /* the team's RangeBounds, or zero until one has chosen them */
+	int nranges;			  /* zero until this participant has loaded them */
+	Ranges *ranges;
+	Exchange *ranged_values;
+	GroupTable *tallies; /* of this participant's hot rows */
+	Batch *tally_rows;
+	Column *columns;
+	RunReader *reader;
+	Size largest_value;
+	bool prepared; /* for the groups that are in the table */
+
+	/* What all the percentiles need of one group; nranks is -1 until they are loaded. */
+	int nranks;
+	int64 *ranks;
+	int *ascending; /* positions in ranks[] */
+	Datum *ranked_values;
+} Ranking;
+
+static inline const GroupShape *
+shape_of(const Ranking *ranking)
+{
+	return &ranking->feed->grouping->shape;
+}
+
+static inline RankState *
+rank_state(const Ranking *ranking, int row)
+{
+	return state_of(states_in(ranking->feed->grouping->table, ranking->feed->offset), row);
+}
+
+static void
+add_to_range(const Ranking *ranking, GroupTable *table, RankState *state, int range, int64 nvalues)
+{
+	if (state->ranges == NULL)
+		state->ranges = MemoryContextAllocZero(table->state_memory->ecxt_per_tuple_memory,
+											   ranking->max_ranges * sizeof(RangeTally));
+	add_to_count(&state->ranges[range].nvalues, nvalues);
+}
+
+/* The values are not in the table, so its limit does not bound a batch of results. */
+static void
+note_largest_value(Ranking *ranking, Column values, const Selection *selection)
+{
+	Size largest = ranking->largest_value;
+
+	if (ranking->value_type.length > 0)
+		return;
+	for (int i = 0; i < selection->count; i++)
+	{
+		Size size = value_size(values.values[selection->rows[i]], ranking->value_type.length);
+
+		largest = Max(largest, size);
+	}
+	ranking->context->ranked_bytes +=
+		(largest - ranking->largest_value) * Max(ranking->nranks, RANKS_PER_FRACTION);
+	ranking->largest_value = largest;
+}
+
+static void
+collect_rows(void *argument, const Column *columns, const Selection *selection)
+{
+	Ranking *ranking = argument;
+	GroupTable *table = ranking->feed->grouping->table;
+	const Column *extra = columns + shape_of(ranking)->ncolumns;
+	Selection values = {.count = 0};
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+		RankState *state = rank_state(ranking, row);
+		int64 count = DatumGetInt64(extra[COUNT].values[row]);
+
+		if (!extra[RANGE].nulls[row])
+			add_to_range(ranking, table, state, DatumGetInt16(extra[RANGE].values[row]), count);
+		else if (!extra[VALUE].nulls[row])
+			values.rows[values.count++] = row;
+		else
+			continue;
+		add_to_count(&state->nvalues, count);
+	}
+	note_largest_value(ranking, extra[VALUE], &values);
+	group_rows_put(ranking->sorted, table, extra, &values);
+}
+
+static void
+start(Part *part, Size memory)
+{
+	Ranking *ranking = (Ranking *) part;
+	const GroupingOptions *options = &ranking->feed->grouping->options;
+	RowLayout *layout = ranking->feed->layout;
+	Team *team = options->store->team;
+
+	ranking->max_ranges = Min(salt_count(1), options->npartitions);
+	ranking->bounds = team_object(team, "value ranges", sizeof(pg_atomic_uint64), clear_atomics);
+	ranking->nranges = 0;
+	ranking->ranged_values =
+		exchange_create(options->store, layout, ranking->max_ranges, options->nexchanges);
+	ranking->tallies = group_table_create(*shape_of(ranking), sizeof(RankState), memory / 2);
+	ranking->tally_rows = batch_create(layout->ncolumns);
+	ranking->columns = palloc(layout->ncolumns * sizeof(Column));
+	ranking->reader = run_reader_create(layout);
+	ranking->nranks = -1;
+	group_rows_start(ranking->sorted, memory, team->meter);
+}
+
+static SharedPointer
+propose_bounds(Ranking *ranking, Team *team, Datum *values, int count)
+{
+	Column column = {.values = values, .nulls = palloc0(count)};
+	RowBuffer sample = {
+		.ncolumns = 1, .types = &ranking->value_type, .columns = &column, .nrows = count};
+	int nranges = Max(Min(count / MIN_SAMPLES_PER_RANGE, ranking->max_ranges), 1);
+	RangeBounds *bounds =
+		ranges_choose(ranking->order, &sample, (RangeOptions){.nranges = nranges});
+	SharedPointer proposal = team_alloc(team, bounds->size);
+
+	memcpy(team_address(team, proposal), bounds, bounds->size);
+	pfree(bounds);
+	pfree(column.nulls);
+	return proposal;
+}
+
+/* The first participant to publish its bounds decides for the team. */
+static void
+agree_on_ranges(Ranking *ranking)
+{
+	Team *team = ranking->ranged_values->store->team;
+	SharedPointer agreed = pg_atomic_read_u64(ranking->bounds);
+	const RangeBounds *bounds;
+
+	if (agreed == 0)
+	{
+		SharedPointer proposal =
+			propose_bounds(ranking, team, ranking->sample->values, ranking->sample->count);
+
+		if (pg_atomic_compare_exchange_u64(ranking->bounds, &agreed, proposal))
+			agreed = proposal;
+	}
+	pg_read_barrier();
+
+	bounds = team_address(team, agreed);
+	ranking->nranges = bounds->nranges;
+	ranking->ranges = ranges_load(ranking->order, bounds);
+}
+
+/* Sends each hot group's owner a row for each of its ranges. */
+static void
+flush_tallies(Ranking *ranking)
+{
+	GroupTable *table = ranking->tallies;
+	const GroupShape *shape = shape_of(ranking);
+	const Column *columns = ranking->tally_rows->columns;
+	const Column *extra = columns + shape->ncolumns;
+	uint32 hashes[BATCH_ROWS];
+	Selection all;
+	Selection present;
+
+	column_fill(extra[VALUE], BATCH_ROWS, 0, true);
+	for (uint32 seen = 0; seen < table->count; seen += all.count)
+	{
+		select_all(&all, group_table_list(table, seen, BATCH_ROWS));
+		group_table_read(table, all.count, columns);
+		keys_hash(shape->keys, shape->nkeys, columns, &all, hashes);
+
+		for (int range = 0; range < ranking->nranges; range++)
+		{
+			for (int i = 0; i < all.count; i++)
+				extra[COUNT].values[i] =
+					Int64GetDatum(((RankState *) table->states[i])->ranges[range].nvalues);
+			column_fill(extra[RANGE], all.count, Int16GetDatum((int16) range), false);
+			select_true(&present, &all, extra[COUNT]);
+			feed_write(ranking->feed, columns, &present, hashes);
+		}
+	}
+	group_table_reset(table);
+}
+
+static void
+add_hot_rows(Ranking *ranking, const Column *columns, const Selection *selection,
+			 const uint32 *hashes)
+{
+	GroupTable *table = ranking->tallies;
+	const Column *extra = columns + shape_of(ranking)->ncolumns;
+	PartitionIndex partitions[BATCH_ROWS];
+
+	if (!group_table_has_room(table, 0))
+		flush_tallies(ranking);
+	group_table_insert(table, columns, selection, hashes);
+	ranges_route(ranking->ranges, extra, selection, partitions);
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+
+		add_to_range(ranking, table, (RankState *) table->states[row], partitions[row],
+					 DatumGetInt64(extra[COUNT].values[row]));
+	}
+	exchange_write(ranking->ranged_values, columns, selection, partitions);
+}
+
+static void
+add(Part *part, const Column *columns, const Selection *selection, const uint32 *hashes)
+{
+	Ranking *ranking = (Ranking *) part;
+	const HotSet *hot_set = ranking->feed->grouping->options.hot;
+	int first_extra = shape_of(ranking)->ncolumns;
+	Selection ranged = {.count = 0};
+	Selection direct = {.count = 0};
+
+	if (ranking->nranges == 0)
+		agree_on_ranges(ranking);
+	memcpy(ranking->columns, columns, (first_extra + RANGE) * sizeof(Column));
+	ranking->columns[first_extra + RANGE] = ranking->no_ranges;
+
+	/*
+	 * A NULL is not ranked, but goes to the owner all the same, as its group may have no other row.
+	 */
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+		bool is_ranged = ranking->nranges > 1 && !columns[first_extra + VALUE].nulls[row] &&
+						 hot_set_find(hot_set, hashes[row]) >= 0;
+		Selection *list = is_ranged ? &ranged : &direct;
+
+		list->rows[list->count++] = row;
+	}
+	feed_write(ranking->feed, ranking->columns, &direct, hashes);
+	if (ranged.count > 0)
+		add_hot_rows(ranking, ranking->columns, &ranged, hashes);
+}
+
+static void
+seal(Part *part)
+{
+	Ranking *ranking = (Ranking *) part;
+
+	flush_tallies(ranking);
+	exchange_seal(ranking->ranged_values);
+}
+
+static void
+load_percentiles(Ranking *ranking)
+{
+	ListCell *cell;
+
+	ranking->nranks = 0;
+	foreach(cell, ranking->percentiles)
+	{
+		Percentile *percentile = lfirst(cell);
+
+		percentile_load(percentile, ranking->context->arguments.evaluator->econtext);
+		ranking->nranks += percentile->nfractions * RANKS_PER_FRACTION;
+	}
+	ranking->ranks = palloc(ranking->nranks * sizeof(int64));
+	ranking->ascending = palloc(ranking->nranks * sizeof(int));
+	ranking->ranked_values = palloc0(ranking->nranks * sizeof(Datum));
+	for (int i = 0; i < ranking->nranks; i++)
+		ranking->ascending[i] = i;
+}
+
+static int
+compare_by_rank(const void *a, const void *b, void *ranks)
+{
+	int64 left = ((const int64 *) ranks)[*(const int *) a];
+	int64 right = ((const int64 *) ranks)[*(const int *) b];
+
+	return (left > right) - (left < right);
+}
+
+/* Sets ranks[] to count among the group's sorted values, and marks the ranges that those need. */
+static void
+find_ranks(Ranking *ranking, RankState *state)
+{
+	int64 *next = ranking->ranks;
+	RangeTally *range = state->ranges;
+	int64 passed = 0;
+	int64 skipped = 0;
+	ListCell *cell;
+
+	foreach(cell, ranking->percentiles)
+	{
+		percentile_ranks(lfirst(cell), state->nvalues, next);
+		next += (Size) ((Percentile *) lfirst(cell))->nfractions * RANKS_PER_FRACTION;
+	}
+	qsort_arg(ranking->ascending, ranking->nranks, sizeof(int), compare_by_rank, ranking->ranks);
+
+	for (int i = 0; i < ranking->nranks && range != NULL; i++)
+	{
+		int64 *rank = &ranking->ranks[ranking->ascending[i]];
+
+		for (; *rank >= passed + range->nvalues; range++)
+		{
+			passed += range->nvalues;
+			skipped += range->wanted ? 0 : range->nvalues;
+		}
+		range->wanted = true;
+		*rank -= skipped;
+	}
+}
+
+static void
+sort_range(Ranking *ranking, int range)
+{
+	GroupTable *table = ranking->feed->grouping->table;
+	const GroupShape *shape = shape_of(ranking);
+	uint32 hashes[BATCH_ROWS];
+	Selection all;
+	Selection found;
+	Selection missing;
+	Selection wanted;
+	Batch *batch;
+
+	run_reader_start(ranking->reader, ranking->ranged_values->store,
+					 exchange_partition(ranking->ranged_values, range).rows);
+	while ((batch = run_reader_next(ranking->reader)) != NULL)
+	{
+		select_all(&all, batch->nrows);
+		keys_hash(shape->keys, shape->nkeys, batch->columns, &all, hashes);
+		group_table_find(table, batch->columns, &all, hashes, &found, &missing);
+		wanted.count = 0;
+		for (int i = 0; i < found.count; i++)
+		{
+			if (rank_state(ranking, found.rows[i])->ranges[range].wanted)
+				wanted.rows[wanted.count++] = found.rows[i];
+		}
+		group_rows_put(ranking->sorted, table, batch->columns + shape->ncolumns, &wanted);
+	}
+}
+
+/* Adds to the sort those ranges of the hot groups that hold a wanted rank. */
+static void
+prepare(Ranking *ranking)
+{
+	GroupTable *table = ranking->feed->grouping->table;
+	bool wanted[MAX_PARTITIONS] = {0};
+
+	if (ranking->nranks < 0)
+		load_percentiles(ranking);
+
+	for (uint32 seen = 0; group_table_list(table, seen, 1) > 0; seen++)
+	{
+		RankState *state = rank_state(ranking, 0);
+
+		if (state->ranges == NULL)
+			continue;
+		find_ranks(ranking, state);
+		for (int range = 0; range < ranking->max_ranges; range++)
+			wanted[range] |= state->ranges[range].wanted;
+	}
+	for (int range = 0; range < ranking->max_ranges; range++)
+	{
+		if (wanted[range])
+			sort_range(ranking, range);
+	}
+}
+
+static void
+select_values(Ranking *ranking, GroupId group, Arena *arena)
+{
+	const Column *columns = group_rows_columns(ranking->sorted);
+	int row = -1;
+	int64 passed = 0;
+
+	for (int i = 0; i < ranking->nranks; i++)
+	{
+		int position = ranking->ascending[i];
+
+		while (row < 0 || passed <= ranking->ranks[position])
+		{
+			if ((row = group_rows_next(ranking->sorted, group)) < 0)
+				elog(ERROR, "missing row in percentile");
+			passed += DatumGetInt64(columns[COUNT].values[row]);
+		}
+		ranking->ranked_values[position] =
+			arena_copy(arena, columns[VALUE].values[row], ranking->value_type);
+	}
+}
+
+static int
+finish(Part *part, int count, Batch *output, Arena *arena)
+{
+	Ranking *ranking = (Ranking *) part;
+	MemoryContext caller;
+
+	/* Preparing overwrites states[], which held the table's first groups. */
+	if (!ranking->prepared)
+	{
+		prepare(ranking);
+		group_table_list(ranking->feed->grouping->table, 0, count);
+		ranking->prepared = true;
+	}
+
+	caller = MemoryContextSwitchTo(arena->context);
+	for (int row = 0; row < count; row++)
+	{
+		RankState *state = rank_state(ranking, row);
+		const Datum *values = ranking->ranked_values;
+		ListCell *cell;
+
+		if (state->nvalues > 0)
+		{
+			find_ranks(ranking, state);
+			select_values(ranking, group_of_row(ranking->feed->grouping->table, row), arena);
+		}
+		foreach(cell, ranking->percentiles)
+		{
+			Percentile *percentile = lfirst(cell);
+			NullableDatum result = percentile_result(percentile, state->nvalues, values);
+
+			output->columns[percentile->output_column].values[row] = result.value;
+			output->columns[percentile->output_column].nulls[row] = result.isnull;
+			values += (Size) percentile->nfractions * RANKS_PER_FRACTION;
+		}
+	}
+	MemoryContextSwitchTo(caller);
+	return count;
+}
+
+static void
+reset(Part *part)
+{
+	Ranking *ranking = (Ranking *) part;
+
+	group_rows_reset(ranking->sorted);
+	ranking->largest_value = 0;
+	ranking->prepared = false;
+}
+
+Part *
+ranking_create(PartContext *context, List *aggregates, List *output_columns, ValueSample *sample)
+{
+	static const PartMethods methods = {start, add, seal, finish, reset};
+	Ranking *ranking = palloc0(sizeof(Ranking));
+	const Aggref *first = linitial(aggregates);
+	Expr *value = ordered_argument(first);
+	SortKeySpec order = value_order(first, VALUE);
+	int ncolumns = list_length(context->group_row);
+	ColumnType *types = row_types(context->group_row, EXTRA_COLUMNS);
+	ListCell *aggregate;
+	ListCell *column;
+
+	ranking->part.methods = &methods;
+	ranking->context = context;
+	ranking->sample = sample;
+	ranking->order = sort_keys_create(&order, 1);
+	ranking->value_type = column_type(exprType((Node *) value));
+	ranking->sorted =
+		group_rows_create(list_make2(value, makeNullConst(INT8OID, -1, InvalidOid)), &order, 1);
+	ranking->no_ranges = column_create();
+	column_fill(ranking->no_ranges, BATCH_ROWS, 0, true);
+	forboth(aggregate, aggregates, column, output_columns)
+		ranking->percentiles = lappend(
+			ranking->percentiles,
+			percentile_create(lfirst(aggregate), context_node(context), lfirst_int(column)));
+
+	types[ncolumns + VALUE] = ranking->value_type;
+	types[ncolumns + COUNT] = column_type(INT8OID);
+	types[ncolumns + RANGE] = column_type(INT2OID);
+	ranking->feed = grouping_add_collector(context->groups, types, ncolumns + EXTRA_COLUMNS,
+										   sizeof(RankState), collect_rows, ranking);
+	context->nexchanges++;
+	context->nsorts++;
+	context->reads_groups_in_step = true;
+	return &ranking->part;
+}

@@ -1,0 +1,389 @@
+/*
+ * presort.c
+ *	  Has the whole team sort a hot group's rows, so that its owner need only read them.
+ *
+ * A partition that would keep its owner busy after all the others are done is taken out of the
+ * exchange, and cut into ranges of the group's keys and the aggregates' order.  Participants claim
+ * the ranges, sort them, and read them back a batch at a time.  A hot partition that outgrows
+ * memory gets the same even without workers, since its ranges can each be sorted in memory.
+ *
+ * A group at either end of a batch may go on in the next batch, or the next range.  Its rows there
+ * are a segment, which is stored in order.  Any other group is small, and goes back to the
+ * partition, as do the ranges that hold only whole groups.
+ *
+ * A segment's address goes to the owner as a row of a second feed.  So it finds its group as any
+ * row does, even through an overflow, and the owner sorts just the addresses.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
+#include "utils/typcache.h"
+
+#include "aggregate/grouping/group_rows.h"
+#include "aggregate/sorted/presort.h"
+#include "runtime/metered_sort.h"
+#include "runtime/run_writer.h"
+#include "sort/range_split.h"
+
+/* The columns of an address, after those of its group. */
+enum
+{
+	ADDRESS_POSITION, /* the number of its range, then of its segment there */
+	ADDRESS_RUN		  /* a Run, as a bytea */
+};
+
+#define SEGMENT_BITS 48
+
+struct Presort
+{
+	Grouping *grouping;
+	Feed *rows;
+	Feed *addresses;
+	TupleDesc row_type;
+	SortKeys *keys;
+	RowLayout *segment_layout; /* the inputs alone */
+	GroupRows *collected;	   /* the addresses of the table's groups */
+
+	/* The rest lasts for one scan. */
+	MemoryContext sort_context;
+	Sorter *sorter;
+	RangeSplit *split;
+
+	bool has_segments; /* some group of the table does */
+	RunReader *reader; /* NULL until there is one to read */
+	GroupId group;	   /* that is being read */
+	int next_row;	   /* of the reader's batch */
+};
+
+/* A range that is being sorted. */
+typedef struct RangeOutput
+{
+	PartitionIndex partitions[BATCH_ROWS]; /* all the same */
+	int64 next_position;
+	Batch *sorted;
+	Column *segment; /* a view of some of its rows */
+	Batch *address;
+} RangeOutput;
+
+static Team *
+team_of(const Presort *self)
+{
+	return self->grouping->options.store->team;
+}
+
+static void
+collect_addresses(void *argument, const Column *columns, const Selection *selection)
+{
+	Presort *self = argument;
+	const GroupTable *table = self->grouping->table;
+
+	self->has_segments = true;
+	group_rows_put(self->collected, table, columns + table->shape.ncolumns, selection);
+}
+
+/* An order whose equal values are those of the operator, or InvalidOid. */
+static Oid
+order_for_equality(Oid type, Oid equality)
+{
+	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
+
+	/* Only a comparison would tell whether the fields of an anonymous record have an order. */
+	if (type == RECORDOID || type == RECORDARRAYOID || entry->eq_opr != equality)
+		return InvalidOid;
+	return entry->lt_opr;
+}
+
+/* The groups' keys, then the order within a group.  NULL if a key can only be hashed. */
+static SortKeys *
+create_sort_keys(const PartContext *context, const SortKeySpec *order, int norder)
+{
+	const GroupShape *shape = &context->groups->shape;
+	SortKeySpec *specs = palloc((shape->nkeys + norder) * sizeof(SortKeySpec));
+
+	for (int k = 0; k < shape->nkeys; k++)
+	{
+		Node *key = (Node *) ((Argument *) list_nth(context->group_row, k))->expr;
+
+		specs[k] = (SortKeySpec){.column = k,
+								 .sort_operator = order_for_equality(
+									 exprType(key), list_nth_oid(context->key_operators, k)),
+								 .collation = shape->keys[k].collation,
+								 .any_order = true};
+		if (!OidIsValid(specs[k].sort_operator))
+			return NULL;
+	}
+	for (int k = 0; k < norder; k++)
+	{
+		specs[shape->nkeys + k] = order[k];
+		specs[shape->nkeys + k].column += shape->ncolumns;
+	}
+	return sort_keys_create(specs, shape->nkeys + norder);
+}
+
+static void
+add_address_feed(Presort *self, PartContext *context)
+{
+	Argument *position = supplied_argument(INT8OID);
+	Argument *run = supplied_argument(BYTEAOID);
+	List *row = list_concat_copy(context->group_row, list_make2(position, run));
+	SortKeySpec order = {.column = ADDRESS_POSITION, .sort_operator = Int8LessOperator};
+
+	self->addresses = grouping_add_collector(context->groups, row_types(row, 0), list_length(row),
+											 0, collect_addresses, self);
+	self->collected = group_rows_create(list_make2(position->expr, run->expr), &order, 1);
+
+	/* It is written only once the others are sealed, so it needs no share of the staging. */
+	context->nexchanges--;
+}
+
+Presort *
+presort_create(PartContext *context, Feed *feed, List *inputs, const SortKeySpec *keys, int nkeys)
+{
+	const RowLayout *layout = feed->layout;
+	List *columns = NIL;
+	SortKeys *sort_keys;
+	Presort *self;
+	ListCell *cell;
+
+	if (nkeys == 0 || layout->ncolumns > MaxTupleAttributeNumber)
+		return NULL;
+	sort_keys = create_sort_keys(context, keys, nkeys);
+	if (sort_keys == NULL)
+		return NULL;
+
+	self = palloc0(sizeof(Presort));
+	self->grouping = context->groups;
+	self->rows = feed;
+	self->keys = sort_keys;
+	foreach(cell, context->group_row)
+		columns = lappend(columns, ((Argument *) lfirst(cell))->expr);
+	self->row_type = ExecTypeFromExprList(list_concat(columns, inputs));
+	self->segment_layout =
+		row_layout_create(layout->types + self->grouping->shape.ncolumns, list_length(inputs));
+	add_address_feed(self, context);
+	return self;
+}
+
+void
+presort_start(Presort *self, Size memory)
+{
+	Team *team = team_of(self);
+	MemoryContext caller;
+
+	group_rows_start(self->collected, memory, team->meter);
+	self->rows->rows_taken = team_object(
+		team, "presorted rows", self->grouping->options.npartitions * sizeof(uint64), NULL);
+	self->reader = NULL;
+
+	/* The ranges are sorted while the tables are empty. */
+	self->sort_context =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt presort", ALLOCSET_SMALL_SIZES);
+	caller = MemoryContextSwitchTo(self->sort_context);
+	self->sorter = sorter_create(self->row_type, self->keys, team->shared->budget.tables / 2);
+	MemoryContextSwitchTo(caller);
+	self->split = range_split_create(self->rows->exchange, self->keys, self->grouping->shape.nkeys,
+									 self->sorter);
+}
+
+void
+presort_plan(Presort *self)
+{
+	const HotSet *hot = self->grouping->options.hot;
+	Exchange *exchange = self->rows->exchange;
+	bool has_hot_key[MAX_PARTITIONS] = {0};
+
+	for (int i = 0; i < hot->planned_count; i++)
+		has_hot_key[partition_of(hot->hashes[i], 0, exchange->npartitions)] = true;
+	range_split_plan_hot(self->split, has_hot_key);
+	if (!presort_has_work(self))
+		return;
+
+	/* So few partitions are hot that their samples are not worth a phase. */
+	range_split_sample(self->split);
+	for (int i = 0; i < exchange->npartitions; i++)
+	{
+		if (range_split_count_of(self->split, i) > 0)
+			self->rows->rows_taken[i] = exchange_take(exchange, i).rows.nrows;
+	}
+}
+
+bool
+presort_has_work(const Presort *self)
+{
+	return range_split_count(self->split) > 0;
+}
+
+void
+presort_route(Presort *self)
+{
+	range_split_route(self->split);
+}
+
+/* Stores the sorted rows from start up to end, which are of one group, and tells its owner. */
+static void
+store_segment(Presort *self, RangeOutput *output, int start, int end)
+{
+	int group_columns = self->grouping->shape.ncolumns;
+	const Column *address = output->address->columns + group_columns;
+	bytea *value = palloc(VARHDRSZ + sizeof(Run));
+	Selection one = {.count = 1};
+	Run run;
+
+	for (int c = 0; c < output->sorted->ncolumns; c++)
+	{
+		Column column = output->sorted->columns[c];
+
+		output->segment[c] = (Column){column.values + start, column.nulls + start};
+	}
+	run = run_write(self->grouping->options.store, self->segment_layout,
+					output->segment + group_columns, end - start);
+
+	SET_VARSIZE(value, VARHDRSZ + sizeof(Run));
+	memcpy(VARDATA(value), &run, sizeof(Run));
+	memcpy(output->address->columns, output->segment, group_columns * sizeof(Column));
+	address[ADDRESS_POSITION].values[0] = Int64GetDatum(output->next_position++);
+	address[ADDRESS_RUN].values[0] = PointerGetDatum(value);
+	exchange_write(self->addresses->exchange, output->address->columns, &one, output->partitions);
+	pfree(value);
+}
+
+static void
+store_batch(Presort *self, RangeOutput *output, const EqualKeys *equal_keys, int nrows)
+{
+	int nkeys = self->grouping->shape.nkeys;
+	int second_group = 1;
+	int last_group = nrows - 1;
+	Selection between;
+
+	while (second_group < nrows && equal_keys[second_group] >= nkeys)
+		second_group++;
+	store_segment(self, output, 0, second_group);
+	if (second_group == nrows)
+		return;
+
+	while (equal_keys[last_group] >= nkeys)
+		last_group--;
+	store_segment(self, output, last_group, nrows);
+
+	between.count = 0;
+	for (int row = second_group; row < last_group; row++)
+		between.rows[between.count++] = row;
+	exchange_write(self->rows->exchange, output->sorted->columns, &between, output->partitions);
+}
+
+static void
+sort_range(Presort *self, RunReader *reader, Piece piece, RangeOutput *output)
+{
+	EqualKeys equal_keys[BATCH_ROWS];
+	Selection all;
+	const Batch *batch;
+	uint32 nrows;
+
+	run_reader_start(reader, self->grouping->options.store, piece.contents.rows);
+	while ((batch = run_reader_next(reader)) != NULL)
+	{
+		select_all(&all, batch->nrows);
+		if (piece.whole_groups)
+			exchange_write(self->rows->exchange, batch->columns, &all, output->partitions);
+		else
+			sorter_put(self->sorter, batch->columns, &all);
+	}
+	if (piece.whole_groups)
+		return;
+
+	metered_sort(self->sorter, team_of(self)->meter);
+	while ((nrows = sorter_read(self->sorter, output->sorted->columns, equal_keys, BATCH_ROWS)) > 0)
+		store_batch(self, output, equal_keys, (int) nrows);
+	sorter_reset(self->sorter);
+}
+
+void
+presort_sort(Presort *self)
+{
+	Team *team = team_of(self);
+	WorkQueue *queue = work_queue_create(team, "ranges to presort");
+	MemoryContext caller = MemoryContextSwitchTo(self->sort_context);
+	RunReader *reader = run_reader_create(self->rows->layout);
+	RangeOutput output = {.sorted = batch_create(self->row_type->natts),
+						  .segment = palloc(self->row_type->natts * sizeof(Column)),
+						  .address = batch_create(self->addresses->layout->ncolumns)};
+	uint32 index;
+
+	while (work_queue_claim(queue, range_split_count(self->split), &index))
+	{
+		Piece piece = range_split_piece(self->split, (int) index);
+
+		if (piece.contents.rows.nrows == 0)
+			continue;
+		for (int row = 0; row < BATCH_ROWS; row++)
+			output.partitions[row] = piece.partition;
+		output.next_position = (int64) index << SEGMENT_BITS;
+		meter_begin_unit(team->meter);
+		sort_range(self, reader, piece, &output);
+		meter_end_unit(team->meter);
+	}
+	exchange_seal(self->rows->exchange);
+	exchange_seal(self->addresses->exchange);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(self->sort_context);
+}
+
+/* Reads the first rows of the group's next segment, if it has one. */
+static bool
+open_next_segment(Presort *self)
+{
+	int row = group_rows_next(self->collected, self->group);
+	const Datum *runs = group_rows_columns(self->collected)[ADDRESS_RUN].values;
+	Run run;
+
+	if (row < 0)
+		return false;
+	memcpy(&run, VARDATA_ANY(DatumGetPointer(runs[row])), sizeof(Run));
+	if (self->reader == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(team_of(self)->context);
+
+		self->reader = run_reader_create(self->segment_layout);
+		MemoryContextSwitchTo(caller);
+	}
+	run_reader_start(self->reader, self->grouping->options.store, run);
+	run_reader_next(self->reader);
+	self->next_row = 0;
+	return true;
+}
+
+bool
+presort_begin_group(Presort *self, GroupId group)
+{
+	self->group = group;
+	return self->has_segments && open_next_segment(self);
+}
+
+int
+presort_next(Presort *self)
+{
+	if (self->next_row == self->reader->batch->nrows)
+	{
+		self->next_row = 0;
+		if (run_reader_next(self->reader) == NULL && !open_next_segment(self))
+			return -1;
+	}
+	return self->next_row++;
+}
+
+const Column *
+presort_columns(const Presort *self)
+{
+	return self->reader->batch->columns;
+}
+
+void
+presort_reset(Presort *self)
+{
+	group_rows_reset(self->collected);
+	self->has_segments = false;
+}

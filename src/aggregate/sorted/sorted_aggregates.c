@@ -1,0 +1,452 @@
+/*
+ * sorted_aggregates.c
+ *	  The general part: core aggregates each group whole, in the participant that owns it.
+ *
+ * The owner sorts the rows by group, and runs a hidden Agg once for each.  The exchange does not
+ * keep the order of rows, so they are numbered, and an aggregate with no ORDER BY sees those that
+ * one participant read in the order of its reading.
+ *
+ * If all have an order of their own, that one sort also follows the first ORDER BY, and the Agg
+ * sorts only for those that differ.  If all are DISTINCT, most duplicates are never stored.  A hot
+ * group's rows may reach the owner already sorted (presort.c).
+ *
+ * The aggregates' expressions are usually evaluated as the input is read, which is shared among
+ * the participants however hot a group is.  But a pivot has hundreds of them over a few columns.
+ * Then those columns are stored instead, and the hidden Agg evaluates the expressions.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+
+#include "aggregate/accumulators/hidden_agg.h"
+#include "aggregate/grouping/group_rows.h"
+#include "aggregate/sorted/duplicate_filter.h"
+#include "aggregate/sorted/presort.h"
+#include "aggregate/sorted/sorted_aggregates.h"
+
+#define MIN_WORK_MEM 64
+
+/* An owner sorts about one address for each batch of presorted rows, in this part of its memory. */
+#define ADDRESS_MEMORY_DIVISOR 32
+
+/* A row's number is its reader's, then that many bits that count the reader's rows. */
+#define ROW_COUNT_BITS 48
+
+/* The feed's row is the group's columns, then the inputs. */
+typedef struct SortedAggregates
+{
+	Part part;
+	PartContext *context;
+	List *inputs; /* Argument */
+	List *output_columns;
+	ColumnType *result_types;
+	Argument *number;			 /* the last input, or NULL */
+	DuplicateFilter *duplicates; /* or NULL */
+	Feed *feed;
+	GroupRows *rows;
+	Presort *presort; /* or NULL */
+	AggState *agg;
+	int inner_sorts; /* that the Agg does for each group */
+
+	int64 next_number;
+	GroupId group; /* that the Agg is reading */
+	bool is_presorted;
+	const Column *columns; /* where its rows appear */
+	int64 rows_fed;
+	int64 most_rows_fed;
+	int work_mem; /* for each sort inside the Agg */
+} SortedAggregates;
+
+static void
+collect_rows(void *argument, const Column *columns, const Selection *selection)
+{
+	SortedAggregates *sorted = argument;
+	const GroupTable *table = sorted->feed->grouping->table;
+
+	group_rows_put(sorted->rows, table, columns + table->shape.ncolumns, selection);
+}
+
+static bool
+next_group_row(void *argument, TupleTableSlot *slot)
+{
+	SortedAggregates *sorted = argument;
+	const Column *inputs = sorted->columns;
+	int row = sorted->is_presorted ? presort_next(sorted->presort) :
+									 group_rows_next(sorted->rows, sorted->group);
+
+	if (row < 0)
+	{
+		/* The Agg's states and sorts are at their largest now. */
+		if (sorted->rows_fed > sorted->most_rows_fed)
+			meter_note_memory(sorted->feed->grouping->options.store->team->meter);
+		sorted->most_rows_fed = Max(sorted->most_rows_fed, sorted->rows_fed);
+		sorted->rows_fed = 0;
+		return false;
+	}
+	sorted->rows_fed++;
+	for (int c = 0; c < list_length(sorted->inputs); c++)
+	{
+		slot->tts_values[c] = inputs[c].values[row];
+		slot->tts_isnull[c] = inputs[c].nulls[row];
+	}
+	return true;
+}
+
+static void
+start(Part *part, Size memory)
+{
+	SortedAggregates *sorted = (SortedAggregates *) part;
+	Team *team = sorted->feed->grouping->options.store->team;
+	Size inner_memory = sorted->inner_sorts > 0 ? memory / 2 : 0;
+	Size each_kb = memory / 2 / 1024 / Max(sorted->inner_sorts, 1);
+	Size address_memory = sorted->presort ? memory / ADDRESS_MEMORY_DIVISOR : 0;
+
+	group_rows_start(sorted->rows, memory - inner_memory - address_memory, team->meter);
+	if (sorted->presort)
+		presort_start(sorted->presort, address_memory);
+	if (sorted->duplicates)
+		duplicate_filter_start(sorted->duplicates, sorted->feed->grouping->options.table_limit);
+	sorted->work_mem = (int) Max(Min(each_kb, (Size) work_mem), MIN_WORK_MEM);
+	sorted->next_number = (int64) team->member << ROW_COUNT_BITS;
+}
+
+static void
+add(Part *part, const Column *columns, const Selection *selection, const uint32 *hashes)
+{
+	SortedAggregates *sorted = (SortedAggregates *) part;
+
+	if (sorted->duplicates)
+		selection = duplicate_filter_apply(sorted->duplicates, columns, selection);
+	for (int i = 0; i < selection->count && sorted->number; i++)
+		sorted->number->values.values[selection->rows[i]] = Int64GetDatum(sorted->next_number++);
+	feed_write(sorted->feed, columns, selection, hashes);
+}
+
+static void
+seal(Part *part)
+{
+	SortedAggregates *sorted = (SortedAggregates *) part;
+
+	if (sorted->duplicates == NULL)
+		return;
+	meter_note_memory(sorted->feed->grouping->options.store->team->meter);
+	duplicate_filter_release(sorted->duplicates);
+}
+
+static void
+finish_group(SortedAggregates *sorted, int row, Batch *output, Arena *arena)
+{
+	TupleTableSlot *results;
+	ListCell *cell;
+
+	sorted->group = group_of_row(sorted->feed->grouping->table, row);
+	sorted->is_presorted = sorted->presort && presort_begin_group(sorted->presort, sorted->group);
+	sorted->columns =
+		sorted->is_presorted ? presort_columns(sorted->presort) : group_rows_columns(sorted->rows);
+	results = ExecProcNode(&sorted->agg->ss.ps);
+	foreach(cell, sorted->output_columns)
+	{
+		int i = foreach_current_index(cell);
+		Column column = output->columns[lfirst_int(cell)];
+		Datum value = slot_getattr(results, i + 1, &column.nulls[row]);
+
+		column.values[row] =
+			column.nulls[row] ? 0 : arena_copy(arena, value, sorted->result_types[i]);
+	}
+	ExecReScan(&sorted->agg->ss.ps);
+}
+
+static int
+finish_groups(SortedAggregates *sorted, int count, Batch *output, Arena *arena)
+{
+	int row = 0;
+
+	do
+		finish_group(sorted, row++, output, arena);
+	while (row < count && arena->used < BATCH_VALUE_BYTES);
+	return row;
+}
+
+static int
+finish(Part *part, int count, Batch *output, Arena *arena)
+{
+	SortedAggregates *sorted = (SortedAggregates *) part;
+	int session_work_mem = work_mem;
+	volatile int finished = 0;
+
+	/* The Agg's own sorts read work_mem as each begins, and can be given no other limit. */
+	work_mem = sorted->work_mem;
+	PG_TRY();
+	{
+		finished = finish_groups(sorted, count, output, arena);
+	}
+	PG_FINALLY();
+	{
+		work_mem = session_work_mem;
+	}
+	PG_END_TRY();
+	return finished;
+}
+
+static void
+reset(Part *part)
+{
+	SortedAggregates *sorted = (SortedAggregates *) part;
+
+	group_rows_reset(sorted->rows);
+	if (sorted->presort)
+		presort_reset(sorted->presort);
+}
+
+/* What stands for an expression in the hidden Agg, if its value is stored with each row. */
+static Expr *
+store_value(SortedAggregates *sorted, Expr *expr, Argument *filter)
+{
+	if (expr == NULL || IsA(expr, Const))
+		return expr;
+	return hidden_agg_column(
+		row_position(&sorted->inputs, arguments_add(&sorted->context->arguments, expr, filter)),
+		expr);
+}
+
+/* The same, if only the columns that it reads are stored. */
+static Node *
+store_columns(Node *expr, void *sorted)
+{
+	if (expr != NULL && IsA(expr, Var))
+		return (Node *) store_value(sorted, (Expr *) expr, NULL);
+	return expression_tree_mutator(expr, store_columns, sorted);
+}
+
+/* A copy of the aggregate for the hidden Agg.  A subplan must stay with our own node. */
+static Aggref *
+over_inputs(SortedAggregates *sorted, Aggref *original, bool stores_columns)
+{
+	Aggref *aggregate;
+	Argument *filter;
+	ListCell *cell;
+
+	if (stores_columns && !contain_subplans((Node *) original))
+		return (Aggref *) store_columns((Node *) original, sorted);
+
+	aggregate = copyObject(original);
+	filter = arguments_add_filter(&sorted->context->arguments, aggregate->aggfilter);
+	aggregate->aggfilter = store_value(sorted, aggregate->aggfilter, NULL);
+	foreach(cell, aggregate->args)
+	{
+		TargetEntry *entry = lfirst(cell);
+
+		entry->expr = store_value(sorted, entry->expr, filter);
+	}
+
+	/*
+	 * One that reads no column stays, since a query without GROUP BY needs it if there is no row.
+	 */
+	foreach(cell, aggregate->aggdirectargs)
+	{
+		if (contain_var_clause(lfirst(cell)))
+			lfirst(cell) = store_value(sorted, lfirst(cell), NULL);
+	}
+	return aggregate;
+}
+
+/* Whether the values of the aggregates' expressions far outnumber the columns that they read. */
+static bool
+values_outnumber_columns(List *aggregates)
+{
+	List *values = NIL;
+	Bitmapset *columns = NULL;
+	int limit;
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+	{
+		const Aggref *aggregate = lfirst(cell);
+
+		columns = bms_join(columns, referenced_columns((Node *) list_make2(aggregate->args,
+																		   aggregate->aggfilter)));
+	}
+	limit = Min(2 * bms_num_members(columns) + 2, MaxHeapAttributeNumber);
+
+	/* A value is stored once for each filter that it is computed under. */
+	foreach(cell, aggregates)
+	{
+		Aggref *aggregate = lfirst(cell);
+		ListCell *argument;
+
+		if (aggregate->aggfilter)
+			values = list_append_unique(values, list_make1(aggregate->aggfilter));
+		foreach(argument, get_tlist_exprs(aggregate->args, true))
+		{
+			if (!IsA(lfirst(argument), Const))
+				values =
+					list_append_unique(values, list_make2(lfirst(argument), aggregate->aggfilter));
+		}
+		if (list_length(values) > limit)
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_own_order(const Aggref *aggregate)
+{
+	return aggregate->aggorder != NIL || aggregate->aggdistinct != NIL;
+}
+
+static int
+count_own_orders(List *aggregates)
+{
+	int count = 0;
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+		count += has_own_order(lfirst(cell));
+	return count;
+}
+
+/* The SortKeySpecs of an ORDER BY, or NIL if sorting the stored rows cannot replace it. */
+static List *
+stored_order(const Aggref *aggregate)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	if (aggregate->aggkind != AGGKIND_NORMAL || aggregate->aggdistinct != NIL)
+		return NIL;
+	foreach(cell, aggregate->aggorder)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node *value = get_sortgroupclause_expr(clause, aggregate->args);
+		SortKeySpec *key;
+
+		if (!IsA(value, Var))
+			return NIL;
+		key = palloc(sizeof(SortKeySpec));
+		*key = (SortKeySpec){.column = castNode(Var, value)->varattno - 1,
+							 .sort_operator = clause->sortop,
+							 .collation = exprCollation(value),
+							 .nulls_first = clause->nulls_first};
+		keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+/* Whether the shorter order is the start of the longer. */
+static bool
+orders_agree(List *left, List *right)
+{
+	ListCell *left_cell;
+	ListCell *right_cell;
+
+	forboth(left_cell, left, right_cell, right)
+	{
+		const SortKeySpec *a = lfirst(left_cell);
+		const SortKeySpec *b = lfirst(right_cell);
+
+		if (a->column != b->column || a->sort_operator != b->sort_operator ||
+			a->collation != b->collation || a->nulls_first != b->nulls_first)
+			return false;
+	}
+	return true;
+}
+
+/* Chooses an order for each group's rows, and removes the ORDER BY of the aggregates it serves. */
+static List *
+take_shared_order(List *aggregates)
+{
+	List *shared = NIL;
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+	{
+		Aggref *aggregate = lfirst(cell);
+		List *order = stored_order(aggregate);
+
+		if (order == NIL || !orders_agree(order, shared))
+			continue;
+		if (list_length(order) > list_length(shared))
+			shared = order;
+		aggregate->aggorder = NIL;
+		aggregate->args =
+			list_truncate(aggregate->args, count_nonjunk_tlist_entries(aggregate->args));
+	}
+	return shared;
+}
+
+/* Numbers the rows if their order can matter.  Returns the keys to sort each group by. */
+static SortKeySpec *
+choose_order(SortedAggregates *sorted, List *aggregates, int *nkeys)
+{
+	bool needs_input_order = count_own_orders(aggregates) < list_length(aggregates);
+	List *shared = needs_input_order ? NIL : take_shared_order(aggregates);
+	SortKeySpec *keys = palloc((list_length(shared) + 1) * sizeof(SortKeySpec));
+	ListCell *cell;
+
+	*nkeys = 0;
+	foreach(cell, shared)
+		keys[(*nkeys)++] = *(SortKeySpec *) lfirst(cell);
+
+	/* Without workers, ties keep the input's order too.  And a stored row must have a column. */
+	if (needs_input_order || !context_node(sorted->context)->plan->parallel_aware ||
+		sorted->inputs == NIL)
+	{
+		sorted->number = supplied_argument(INT8OID);
+		sorted->number->values = column_create();
+		keys[(*nkeys)++] = (SortKeySpec){.column = row_position(&sorted->inputs, sorted->number),
+										 .sort_operator = Int8LessOperator};
+	}
+	return keys;
+}
+
+Part *
+sorted_aggregates_create(PartContext *context, List *aggregates, List *output_columns)
+{
+	static const PartMethods methods = {start, add, seal, finish, reset};
+	SortedAggregates *sorted = palloc0(sizeof(SortedAggregates));
+	PlanState *node = context_node(context);
+	bool stores_columns = values_outnumber_columns(aggregates);
+	SortKeySpec *keys;
+	int nkeys;
+	List *rewritten = NIL;
+	List *columns = NIL;
+	ListCell *cell;
+
+	sorted->part.methods = &methods;
+	sorted->context = context;
+	sorted->output_columns = output_columns;
+	sorted->result_types = palloc(list_length(aggregates) * sizeof(ColumnType));
+	foreach(cell, aggregates)
+	{
+		rewritten = lappend(rewritten, over_inputs(sorted, lfirst(cell), stores_columns));
+		sorted->result_types[foreach_current_index(cell)] = column_type(exprType(lfirst(cell)));
+	}
+
+	keys = choose_order(sorted, rewritten, &nkeys);
+	sorted->inner_sorts = count_own_orders(rewritten);
+	sorted->duplicates = duplicate_filter_create(context->groups->shape, rewritten);
+	sorted->part.row = list_concat_copy(context->group_row, sorted->inputs);
+	sorted->feed = grouping_add_collector(context->groups, row_types(sorted->part.row, 0),
+										  list_length(sorted->part.row), 0, collect_rows, sorted);
+
+	foreach(cell, sorted->inputs)
+		columns = lappend(columns, ((Argument *) lfirst(cell))->expr);
+	sorted->agg = hidden_agg_create(node, rewritten, AGGSPLIT_SIMPLE, columns, next_group_row,
+									sorted, &context->hidden_aggs);
+	sorted->rows = group_rows_create(columns, keys, nkeys);
+	sorted->presort = context->presort =
+		presort_create(context, sorted->feed, columns, keys, nkeys);
+	context->ntables += sorted->duplicates != NULL;
+	context->nsorts++;
+	context->reads_groups_in_step = true;
+	return &sorted->part;
+}

@@ -1,0 +1,327 @@
+/*
+ * aggregate_paths.c
+ *	  Offers SaltedAggregate paths for GROUP BY, aggregates and DISTINCT.
+ *
+ * A partial path of ours gives finished groups.  So core can sort and limit them in the workers,
+ * and an outer query can go on in parallel.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "catalog/pg_proc.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
+
+#include "batch/hashable.h"
+#include "compat.h"
+#include "planner/aggregate/aggregate_paths.h"
+#include "planner/aggregate/aggregate_routes.h"
+#include "planner/aggregate/grouping_set_plans.h"
+#include "planner/aggregate/weighted_join.h"
+#include "planner/analysis/eligibility.h"
+#include "planner/cost/costs.h"
+#include "planner/cost/paths.h"
+#include "planner/cost/streaming.h"
+#include "planner/estimate/doubt.h"
+#include "planner/guard/read_ahead.h"
+#include "settings.h"
+#include "stats/planned_skew.h"
+
+/* Past this LIMIT, filtering groups before the Sort saves little. */
+#define MAX_TOP_ROWS 1024
+
+typedef struct SaltedAggregatePath
+{
+	CustomPath path;
+	GroupingSpec spec;
+} SaltedAggregatePath;
+
+/* The column of the scan tuple that holds the query's first sort key, or -1. */
+static int
+find_top_column(PlannerInfo *root, List *scan_tlist)
+{
+	Expr *key =
+		(Expr *) get_sortgroupclause_expr(linitial(root->parse->sortClause), root->processed_tlist);
+	TargetEntry *entry = tlist_member(key, scan_tlist);
+
+	/* Before 18, core may not sort by a key that WHERE fixes, although a set makes it NULL. */
+	if (root->parse->groupingSets != NIL && !IsA(key, Aggref))
+		return -1;
+	return entry && !IsA(key, GroupingFunc) ? entry->resno - 1 : -1;
+}
+
+/*
+ * Where core can hash, it keeps its groups for a rescan whatever made them.  Elsewhere it reads its
+ * input again, and users count on that to draw a new random sample for each outer row.
+ */
+static bool
+may_keep_result(PlannerInfo *root, const AggregatePlan *plan)
+{
+	return (plan->keys != NIL && root->numOrderedAggs == 0) || !block_is_volatile(root);
+}
+
+static Plan *
+create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+					  List *clauses, List *children)
+{
+	const GroupingSpec *spec = &((SaltedAggregatePath *) path)->spec;
+	AggregatePlan plan = spec->plan;
+	CustomScan *scan = makeNode(CustomScan);
+
+	scan->flags = path->flags;
+	scan->custom_plans = children;
+	scan->scan.plan.targetlist = tlist;
+	scan->scan.plan.qual = order_conditions(root, spec->having);
+
+	plan.keeps_result = may_keep_result(root, &plan);
+	plan.participants = path->path.parallel_workers + 1;
+	plan.groups = (int) Min(spec->groups, INT_MAX);
+	plan.skew = pack_skew(root, &spec->skew);
+	if (plan.top.rows > 0)
+		plan.top.column = find_top_column(root, aggregate_scan_tlist(&plan, linitial(children)));
+	if (plan.top.column < 0)
+		plan.top = (TopBound){0};
+	store_aggregate_plan(&plan, scan);
+	if (plan.sets != NIL)
+		match_output_keys(root, scan);
+	return &scan->scan.plan;
+}
+
+static const CustomPathMethods aggregate_path_methods = {.CustomName = "SaltedAggregate",
+														 .PlanCustomPath = create_aggregate_plan};
+
+Path *
+create_salted_aggregate_path(PlannerInfo *root, const GroupingSpec *spec, Path *input, bool partial)
+{
+	SaltedAggregatePath *path = palloc(sizeof(SaltedAggregatePath));
+
+	init_salted_path(&path->path, &aggregate_path_methods, spec->rel, spec->target,
+					 list_make1(input), partial ? input->parallel_workers : 0);
+	path->spec = *spec;
+	path->spec.plan.routes = choose_routes(root, spec, partial);
+	cost_salted_aggregate(root, &path->path.path, &path->spec, input);
+	return &path->path.path;
+}
+
+static bool
+constant_count(Node *expr, int64 *count)
+{
+	if (!IsA(expr, Const) || ((Const *) expr)->constisnull)
+		return false;
+	*count = DatumGetInt64(((Const *) expr)->constvalue);
+	return *count >= 0 && *count <= MAX_TOP_ROWS;
+}
+
+/* Every group that we emit must go straight to the sort. */
+static TopBound
+find_top_bound(const Query *query, List *having)
+{
+	SortGroupClause *first;
+	int64 limit = 0;
+	int64 offset = 0;
+
+	if (query->sortClause == NIL || query->limitCount == NULL || having != NIL ||
+		query->hasWindowFuncs || query->hasTargetSRFs || query->distinctClause != NIL ||
+		!constant_count(query->limitCount, &limit) ||
+		(query->limitOffset && !constant_count(query->limitOffset, &offset)))
+		return (TopBound){0};
+
+	first = linitial(query->sortClause);
+	return (TopBound){.rows = (int) (limit + offset),
+					  .sort_operator = first->sortop,
+					  .nulls_first = first->nulls_first};
+}
+
+static void
+set_keys(PlannerInfo *root, GroupingSpec *spec, List *clauses)
+{
+	ListCell *cell;
+
+	spec->plan.keys = get_sortgrouplist_exprs(clauses, root->processed_tlist);
+	foreach(cell, clauses)
+		spec->plan.key_operators =
+			lappend_oid(spec->plan.key_operators, lfirst_node(SortGroupClause, cell)->eqop);
+}
+
+/* Lists the aggregates and GROUPING() calls in the spec, once each, unless one is refused. */
+static Refusal
+collect_aggregates(const Query *query, GroupingSpec *spec)
+{
+	List *parts = pull_var_clause((Node *) list_make2(spec->target->exprs, spec->having),
+								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
+	Bitmapset *numbers = NULL;
+	ListCell *cell;
+
+	foreach(cell, parts)
+	{
+		Aggref *aggregate = lfirst(cell);
+
+		if (IsA(aggregate, GroupingFunc))
+			spec->plan.grouping_calls = list_append_unique(spec->plan.grouping_calls, aggregate);
+		if (!IsA(aggregate, Aggref))
+			continue;
+		if (func_parallel(aggregate->aggfnoid) == PROPARALLEL_UNSAFE)
+			return REFUSAL_UNSAFE_AGGREGATE;
+		if (contain_subplans((Node *) aggregate->aggdirectargs))
+			return REFUSAL_DIRECT_SUBQUERY;
+
+		/* A direct argument would have to see its key as each set does. */
+		if (query->groupingSets != NIL && contain_var_clause((Node *) aggregate->aggdirectargs))
+			return REFUSAL_GROUPING_SETS;
+
+		/* Core gave equal aggregates one number, which spares a wide pivot most comparisons. */
+		if (!bms_is_member(aggregate->aggno, numbers) ||
+			!list_member(spec->plan.aggregates, aggregate))
+			spec->plan.aggregates = lappend(spec->plan.aggregates, aggregate);
+		numbers = bms_add_member(numbers, aggregate->aggno);
+	}
+	return REFUSAL_NONE;
+}
+
+static Refusal
+refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List *clauses,
+				const Path *input)
+{
+	const Query *query = root->parse;
+	Refusal refusal;
+
+	/* EXPLAIN needs finish_window_nodes() to replace the window functions among our columns. */
+	if (operation == OPERATION_DISTINCT && query->hasWindowFuncs && !skewsalt_enable_window)
+		return REFUSAL_WINDOW_INPUT;
+	if (query->groupingSets != NIL && has_indistinct_keys(root))
+		return REFUSAL_GROUPING_SETS;
+	if (!clauses_hash_exactly(clauses, root->processed_tlist))
+		return REFUSAL_UNHASHABLE_KEY;
+
+	refusal = refuse_expressions(root, input->pathtarget->exprs,
+								 list_make3(spec->plan.keys, spec->target->exprs, spec->having));
+	if (refusal == REFUSAL_NONE && operation == OPERATION_AGGREGATE)
+		refusal = collect_aggregates(query, spec);
+	return refusal;
+}
+
+static void
+offer_over(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *partial)
+{
+	Path *serial = create_salted_aggregate_path(root, spec, complete, false);
+	double rows = serial->rows;
+
+	add_path(spec->rel, serial);
+	if (partial == NULL)
+		return;
+
+	/*
+	 * Core added its Gathers before it called us, so we add our own.  It gets a copy of the partial
+	 * path, since add_partial_path() frees one that loses.
+	 */
+	add_path(spec->rel,
+			 (Path *) create_gather_path(root, spec->rel,
+										 create_salted_aggregate_path(root, spec, partial, true),
+										 spec->target, NULL, &rows));
+	add_partial_path(spec->rel, create_salted_aggregate_path(root, spec, partial, true));
+}
+
+static void
+offer_over_weighted_joins(PlannerInfo *root, const GroupingSpec *spec, RelOptInfo *input_rel,
+						  int max_workers)
+{
+	foreach_side(side)
+	{
+		WeightedJoin join = plan_weighted_join(root, spec, input_rel, side, max_workers);
+		GroupingSpec weighted = *spec;
+
+		weighted.plan.weight = join.weight;
+		if (join.weight)
+			offer_over(root, &weighted, join.complete, join.partial);
+	}
+}
+
+static void
+offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List *clauses,
+			   RelOptInfo *input_rel)
+{
+	PathOptions options = get_path_options(root, input_rel, NULL);
+	Path *input = input_rel->cheapest_total_path;
+	Path *partial = input_rel->partial_pathlist ? linitial(input_rel->partial_pathlist) : NULL;
+	Verdict verdict = {.operation = operation,
+					   .root = root,
+					   .rel = spec->rel,
+					   .outer_rel = input_rel,
+					   .refusal = refuse_at_a_glance(
+						   root, &options, Max(input->rows, worst_case_rows(root, input_rel))),
+					   .serial_cause = find_serial_cause(root, spec->rel, &options, true)};
+
+	if (verdict.serial_cause != SERIAL_NONE)
+		options.max_workers = 0;
+	else if (partial == NULL)
+		verdict.serial_cause = SERIAL_SERIAL_INPUT;
+
+	set_keys(root, spec, clauses);
+	if (operation == OPERATION_AGGREGATE && root->parse->groupingSets != NIL)
+		spec->plan.keys = (List *) before_grouping(root, (Node *) spec->plan.keys);
+	verdict.outer_keys = spec->plan.keys;
+	if (verdict.refusal == REFUSAL_NONE && input->param_info != NULL)
+		verdict.refusal = REFUSAL_LATERAL;
+	if (verdict.refusal == REFUSAL_NONE)
+		verdict.refusal = refuse_grouping(root, spec, operation, clauses, input);
+	if (verdict.refusal == REFUSAL_NONE &&
+		step_may_fail_ahead(root, operation == OPERATION_AGGREGATE ? STEP_GROUP : STEP_DISTINCT,
+							input_rel, spec->rel))
+		verdict.refusal = REFUSAL_EARLY_STOP;
+
+	if (verdict.refusal == REFUSAL_NONE)
+	{
+		if (operation == OPERATION_AGGREGATE)
+			plan_grouping_sets(root, &spec->plan);
+		spec->skew = estimate_key_skew(root, spec->plan.keys, options.declared_skew);
+		spec->groups = estimate_plan_groups(root, &spec->plan, input->rows);
+		spec->input_rows = input->rows;
+		if (!options.required && core_streams_groups(root, spec, input))
+			verdict.refusal = REFUSAL_SORTED_INPUT;
+	}
+	if (verdict.refusal == REFUSAL_NONE)
+	{
+		if (options.required)
+			drop_rival_paths(spec->rel, &aggregate_path_methods);
+		offer_over(root, spec, input, options.max_workers > 0 ? partial : NULL);
+		offer_over_weighted_joins(root, spec, input_rel, options.max_workers);
+	}
+	report_verdict(&verdict);
+}
+
+void
+add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *grouped_rel,
+					void *stage_extra)
+{
+	GroupPathExtraData *extra = stage_extra;
+	GroupingSpec spec = {.rel = grouped_rel,
+						 .target = grouped_rel->reltarget,
+						 .having = (List *) extra->havingQual,
+						 .plan = {.has_group_by = root->parse->groupClause != NIL ||
+												  root->parse->groupingSets != NIL,
+								  .top = find_top_bound(root->parse, (List *) extra->havingQual)}};
+
+	offer_grouping(root, &spec, OPERATION_AGGREGATE, grouping_clauses(root), input_rel);
+}
+
+void
+add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel, void *extra)
+{
+	GroupingSpec spec = {.rel = distinct_rel,
+						 .target = input_rel->cheapest_total_path->pathtarget,
+						 .plan = {.has_group_by = true}};
+
+	if (root->parse->hasDistinctOn)
+		return;
+
+	/* Where every key is constant, core needs only the first row. */
+	if (root->distinct_pathkeys != NIL || !grouping_is_sortable(root->parse->distinctClause))
+		offer_grouping(root, &spec, OPERATION_DISTINCT, distinct_clauses(root), input_rel);
+}

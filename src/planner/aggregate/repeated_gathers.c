@@ -1,0 +1,82 @@
+/*
+ * repeated_gathers.c
+ *	  Keeps a nested loop from running a parallel SaltedAggregate again for each outer row.
+ *
+ * Core leaves out the loop's Materialize when it expects one outer row.  If there are more, its
+ * own plan still does well, since the leader's HashAggregate keeps its groups.  Ours are finished
+ * in the workers, which a Gather starts afresh for each scan.  So such a loop always gets its
+ * Materialize.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
+
+#include "aggregate/aggregate_plan.h"
+#include "planner/aggregate/repeated_gathers.h"
+#include "planner/analysis/plan_walk.h"
+
+typedef struct Search
+{
+	bool found_aggregate;
+	bool found_gather; /* above it */
+} Search;
+
+static Plan *
+note_gathered_aggregate(Plan *plan, void *argument)
+{
+	Search *search = argument;
+
+	if (IsA(plan, CustomScan) && ((CustomScan *) plan)->methods == &salted_aggregate_scan_methods)
+		search->found_aggregate |= plan->parallel_aware;
+	else if (IsA(plan, Gather) || IsA(plan, GatherMerge))
+		search->found_gather |= search->found_aggregate;
+	return plan;
+}
+
+/* References are already resolved.  A node's id matters only beneath a Gather. */
+static Plan *
+make_material(Plan *input)
+{
+	Plan *plan = &makeNode(Material)->plan;
+	ListCell *cell;
+
+	plan->startup_cost = input->startup_cost;
+	plan->total_cost = input->total_cost;
+	plan->plan_rows = input->plan_rows;
+	plan->plan_width = input->plan_width;
+	plan->plan_node_id = input->plan_node_id;
+	plan->extParam = bms_copy(input->extParam);
+	plan->allParam = bms_copy(input->extParam);
+	plan->lefttree = input;
+	foreach(cell, input->targetlist)
+	{
+		TargetEntry *entry = flatCopyTargetEntry(lfirst(cell));
+
+		entry->expr = (Expr *) makeVarFromTargetEntry(OUTER_VAR, entry);
+		plan->targetlist = lappend(plan->targetlist, entry);
+	}
+	return plan;
+}
+
+static Plan *
+materialize_inner_side(Plan *plan, void *argument)
+{
+	Search search = {0};
+
+	if (!IsA(plan, NestLoop) || ((NestLoop *) plan)->nestParams != NIL ||
+		ExecMaterializesOutput(nodeTag(innerPlan(plan))))
+		return plan;
+	walk_plan(innerPlan(plan), note_gathered_aggregate, &search);
+	if (search.found_gather)
+		innerPlan(plan) = make_material(innerPlan(plan));
+	return plan;
+}
+
+void
+materialize_repeated_gathers(PlannedStmt *statement)
+{
+	if (statement->parallelModeNeeded && enable_material)
+		walk_statement(statement, materialize_inner_side, NULL);
+}

@@ -1,0 +1,27 @@
+/*
+ * eligibility.h
+ *	  The reasons for a refusal that joins and groupings share.
+ */
+#ifndef SKEWSALT_PLANNER_ANALYSIS_ELIGIBILITY_H
+#define SKEWSALT_PLANNER_ANALYSIS_ELIGIBILITY_H
+
+#include "planner/context/options.h"
+#include "planner/context/verdict.h"
+
+/* The checks that cost next to nothing.  rows counts the inputs and the output. */
+extern Refusal refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows);
+
+/* Use this for core's contain_volatile_functions(), which does not look inside SubPlans. */
+extern bool contains_volatile(PlannerInfo *root, void *exprs);
+extern bool block_is_volatile(PlannerInfo *root);
+
+/* columns are those of the node's inputs, and exprs all that it evaluates. */
+extern Refusal refuse_expressions(PlannerInfo *root, List *columns, List *exprs);
+
+/* If so, no salted node may run in parallel. */
+extern bool limit_may_change(const PlannerInfo *root);
+
+extern SerialCause find_serial_cause(const PlannerInfo *root, const RelOptInfo *rel,
+									 const PathOptions *options, bool can_share_input);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * plan_walk.h
+ *	  Visits the nodes of a finished plan.
+ */
+#ifndef SKEWSALT_PLANNER_ANALYSIS_PLAN_WALK_H
+#define SKEWSALT_PLANNER_ANALYSIS_PLAN_WALK_H
+
+#include "nodes/plannodes.h"
+
+/* Returns the node, or one to put in its place. */
+typedef Plan *(*PlanVisitor)(Plan *plan, void *context);
+
+/* A node is visited after its inputs.  Subplans are not among them. */
+extern Plan *walk_plan(Plan *plan, PlanVisitor visit, void *context);
+
+/* Walks the main plan and every subplan. */
+extern void walk_statement(PlannedStmt *statement, PlanVisitor visit, void *context);
+
+#endif

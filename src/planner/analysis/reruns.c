@@ -1,0 +1,237 @@
+/*
+ * reruns.c
+ *	  What changes between the runs of a correlated subquery or a recursive term.
+ *
+ * Core prices every run as the first, though its hash joins keep a table that no parameter touches.
+ * It learns which those are only from the finished plan, so we look at the query.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/restrictinfo.h"
+
+#include "planner/analysis/path_tree.h"
+#include "planner/analysis/reruns.h"
+#include "planner/cost/costs.h"
+
+/* A run that costs this much hides the start of a node. */
+#define SHORT_RUN_COST (10 * NODE_STARTUP)
+
+typedef struct Search
+{
+	const PlannerInfo *root;  /* the block that runs again */
+	const PlannerInfo *block; /* that one, or one that it reads */
+	Bitmapset *seen_plans;
+} Search;
+
+static bool block_varies(Search *search, const PlannerInfo *block);
+
+bool
+may_run_again(const PlannerInfo *root)
+{
+	for (root = root->parent_root; root != NULL; root = root->parent_root)
+	{
+		if (root->plan_params != NIL || root->hasRecursion)
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_from_outer_row(const PlannerInfo *root, const Param *param)
+{
+	ListCell *cell;
+
+	for (root = root->parent_root; root != NULL; root = root->parent_root)
+	{
+		foreach(cell, root->plan_params)
+		{
+			if (lfirst_node(PlannerParamItem, cell)->paramId == param->paramid)
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool
+subplan_varies(Search *search, int plan_id)
+{
+	if (bms_is_member(plan_id, search->seen_plans))
+		return false;
+	search->seen_plans = bms_add_member(search->seen_plans, plan_id);
+	return block_varies(search, list_nth(search->root->glob->subroots, plan_id - 1));
+}
+
+/* A filter that was pushed down may read an init plan of an outer block. */
+static bool
+init_plan_varies(Search *search, const Param *param)
+{
+	ListCell *cell;
+
+	for (const PlannerInfo *block = search->block; block != NULL; block = block->parent_root)
+	{
+		foreach(cell, block->init_plans)
+		{
+			const SubPlan *plan = lfirst(cell);
+
+			if (list_member_int(plan->setParam, param->paramid))
+				return subplan_varies(search, plan->plan_id);
+		}
+	}
+	return false;
+}
+
+static bool
+node_varies(Node *node, Search *search)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Param))
+	{
+		const Param *param = (Param *) node;
+
+		return param->paramkind == PARAM_EXEC &&
+			   (is_from_outer_row(search->root, param) || init_plan_varies(search, param));
+	}
+	if (IsA(node, RestrictInfo))
+		return node_varies((Node *) ((RestrictInfo *) node)->clause, search);
+	if (IsA(node, SubPlan) && subplan_varies(search, ((SubPlan *) node)->plan_id))
+		return true;
+	return expression_tree_walker(node, node_varies, search);
+}
+
+/* A CTE without a plan is still being planned, so it is the recursion that runs our block. */
+static bool
+cte_varies(Search *search, const RangeTblEntry *rte)
+{
+	const PlannerInfo *owner = search->block;
+	ListCell *cte;
+	ListCell *plan_id;
+
+	for (Index level = 0; level < rte->ctelevelsup; level++)
+		owner = owner->parent_root;
+	forboth(cte, owner->parse->cteList, plan_id, owner->cte_plan_ids)
+	{
+		if (strcmp(lfirst_node(CommonTableExpr, cte)->ctename, rte->ctename) == 0)
+			return lfirst_int(plan_id) > 0 && subplan_varies(search, lfirst_int(plan_id));
+	}
+	return true;
+}
+
+static bool
+scan_varies(Search *search, const RelOptInfo *rel)
+{
+	const RangeTblEntry *rte = search->block->simple_rte_array[rel->relid];
+
+	return node_varies((Node *) list_make5(rel->baserestrictinfo, rte->functions, rte->tablefunc,
+										   rte->values_lists, rte->tablesample),
+					   search) ||
+		   (rte->rtekind == RTE_CTE && cte_varies(search, rte)) ||
+		   (rel->subroot && block_varies(search, rel->subroot));
+}
+
+static bool
+block_varies(Search *search, const PlannerInfo *block)
+{
+	const PlannerInfo *caller = search->block;
+	const Query *query = block->parse;
+	bool varies;
+
+	check_stack_depth();
+	search->block = block;
+	varies = node_varies((Node *) list_make5(query->targetList, query->jointree, query->havingQual,
+											 query->limitCount, query->limitOffset),
+						 search);
+	for (int relid = 1; !varies && relid < block->simple_rel_array_size; relid++)
+		varies =
+			block->simple_rel_array[relid] && scan_varies(search, block->simple_rel_array[relid]);
+	search->block = caller;
+	return varies;
+}
+
+/* Only those conditions count that the join of these rels applies. */
+static bool
+conditions_vary(Search *search, List *conditions, Relids relids)
+{
+	ListCell *cell;
+
+	foreach(cell, conditions)
+	{
+		if (bms_is_subset(lfirst_node(RestrictInfo, cell)->required_relids, relids) &&
+			node_varies(lfirst(cell), search))
+			return true;
+	}
+	return false;
+}
+
+bool
+rel_varies(PlannerInfo *root, const RelOptInfo *rel)
+{
+	Search search = {.root = root, .block = root};
+	Relids relids = IS_UPPER_REL(rel) ? root->all_baserels : rel->relids;
+	ListCell *cell;
+
+	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
+	{
+		const RelOptInfo *member = root->simple_rel_array[relid];
+
+		if (member &&
+			(bms_is_member(relid, relids) || bms_overlap(member->top_parent_relids, relids)) &&
+			(scan_varies(&search, member) || conditions_vary(&search, member->joininfo, relids)))
+			return true;
+	}
+	foreach(cell, root->eq_classes)
+	{
+		if (conditions_vary(&search, lfirst_node(EquivalenceClass, cell)->ec_sources, relids))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a LIMIT, or a filter that is tested once, may keep the path's input from being read. */
+static bool
+may_skip_input(const Path *path)
+{
+	List *filters = path->parent->baserestrictinfo;
+
+	if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath))
+		filters = ((const JoinPath *) path)->joinrestrictinfo;
+	if (IsA(path, LimitPath))
+	{
+		const Node *count = ((const LimitPath *) path)->limitCount;
+
+		return count != NULL && !IsA(count, Const);
+	}
+	return extract_actual_clauses(filters, true) != NIL;
+}
+
+/* A Seq Scan reads its table whatever the parameters are.  Other scans may find nothing at once. */
+static Cost
+least_run_cost(Path *path)
+{
+	List *inputs = input_paths(path);
+	Cost least = path->total_cost;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (may_skip_input(path))
+		return 0;
+	if (inputs == NIL)
+		return path->pathtype == T_SeqScan ? least : 0;
+	if (!IsA(path, AppendPath) && !IsA(path, MergeAppendPath))
+		return least_run_cost(linitial(inputs));
+
+	/* All members but one may be pruned. */
+	foreach(cell, inputs)
+		least = fmin(least, least_run_cost(lfirst(cell)));
+	return least;
+}
+
+bool
+run_may_be_short(const RelOptInfo *rel)
+{
+	return least_run_cost(rel->cheapest_total_path) < SHORT_RUN_COST;
+}

@@ -1,0 +1,170 @@
+/*
+ * setting_changes.c
+ *	  Finds the statements whose rows depend on settings that may change from one row to the next.
+ *
+ * A stable function gives one result for as long as the settings and the role stay the same.  Our
+ * nodes count on that wherever they read ahead, reorder or remember.  Core's plan may well call it
+ * again for each row, and applications rely on that to act for one tenant after another.
+ *
+ * Any statement may also be paused while its caller changes a setting, which the planner cannot
+ * foresee.  runtime/settings_watch.c deals with that.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "commands/trigger.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "expr/call_effects.h"
+#include "planner/analysis/setting_changes.h"
+
+typedef struct SettingUse
+{
+	bool changes;
+	bool reads;			   /* any setting, such as the time zone */
+	bool reads_identity;   /* the role, or a setting that may name a tenant */
+	Oid volatile_function; /* the last that was met, of those that may do both */
+	bool has_subqueries;   /* that may run once for each row */
+	bool changes_children; /* rows of a table's partitions or children */
+
+	const List *projection; /* see final_projection() */
+	bool in_projection;
+} SettingUse;
+
+static void
+note_read(SettingUse *use, bool is_identity)
+{
+	use->reads |= !use->in_projection;
+	use->reads_identity |= !use->in_projection && is_identity;
+}
+
+static bool
+note_function(Oid function, void *context)
+{
+	SettingUse *use = context;
+	char volatility = func_volatile(function);
+
+	if (volatility == PROVOLATILE_STABLE && function != F_NOW)
+		note_read(use, function >= FirstGenbkiObjectId || function == F_CURRENT_SETTING_TEXT ||
+						   function == F_CURRENT_SETTING_TEXT_BOOL);
+	else if (volatility == PROVOLATILE_VOLATILE && may_change_setting(function, NULL))
+	{
+		/* One may read what another sets, and be no longer volatile once core has inlined it. */
+		use->reads |= use->changes && function != use->volatile_function;
+		use->changes = true;
+		use->volatile_function = function;
+	}
+	return false;
+}
+
+/* A user's aggregate is marked immutable whatever its functions are. */
+static void
+note_aggregate(Oid aggregate, SettingUse *use)
+{
+	HeapTuple tuple = aggregate >= FirstGenbkiObjectId ?
+						  SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate)) :
+						  NULL;
+	Form_pg_aggregate form;
+
+	if (!HeapTupleIsValid(tuple))
+		return;
+	form = (Form_pg_aggregate) GETSTRUCT(tuple);
+	note_function(form->aggtransfn, use);
+	if (OidIsValid(form->aggfinalfn))
+		note_function(form->aggfinalfn, use);
+	ReleaseSysCache(tuple);
+}
+
+/* Other triggers run before the first row or after the last. */
+static bool
+fires_between_rows(const TriggerDesc *triggers)
+{
+	return triggers && (triggers->trig_insert_before_row || triggers->trig_insert_instead_row ||
+						triggers->trig_update_before_row || triggers->trig_update_instead_row ||
+						triggers->trig_delete_before_row || triggers->trig_delete_instead_row);
+}
+
+static void
+note_block(const Query *block, SettingUse *use)
+{
+	Relation table;
+	ListCell *cell;
+
+	use->reads_identity |= block->hasRowSecurity;
+	use->has_subqueries |= block->hasSubLinks;
+	foreach(cell, block->rtable)
+		use->has_subqueries |= lfirst_node(RangeTblEntry, cell)->lateral;
+	if (block->resultRelation == 0)
+		return;
+
+	table = table_open(rt_fetch(block->resultRelation, block->rtable)->relid, NoLock);
+	use->changes |= fires_between_rows(table->trigdesc);
+	use->changes_children |= table->rd_rel->relhassubclass;
+	table_close(table, NoLock);
+}
+
+static bool
+note_node(Node *node, SettingUse *use)
+{
+	if (node == NULL || IsA(node, Var) || IsA(node, Const))
+		return false;
+	if (IsA(node, Query) || node == (const Node *) use->projection)
+	{
+		bool was_in_projection = use->in_projection;
+
+		use->in_projection = !IsA(node, Query);
+		if (use->in_projection)
+			expression_tree_walker(node, note_node, use);
+		else
+		{
+			note_block((Query *) node, use);
+			query_tree_walker((Query *) node, note_node, use, QTW_IGNORE_JOINALIASES);
+		}
+		use->in_projection = was_in_projection;
+		return false;
+	}
+
+	if (IsA(node, SQLValueFunction))
+		note_read(use, ((SQLValueFunction *) node)->type == NAMEOID);
+	else if (IsA(node, Aggref))
+		note_aggregate(((Aggref *) node)->aggfnoid, use);
+	else if (IsA(node, WindowFunc))
+		note_aggregate(((WindowFunc *) node)->winfnoid, use);
+	check_functions_in_node(node, note_function, use);
+	return expression_tree_walker(node, note_node, use);
+}
+
+/* The outputs that core computes as it returns each row, whatever the plan below them is. */
+static const List *
+final_projection(const Query *query)
+{
+	if (query->commandType != CMD_SELECT || query->hasAggs || query->hasWindowFuncs ||
+		query->groupClause || query->groupingSets || query->distinctClause || query->sortClause)
+		return NIL;
+	return query->targetList;
+}
+
+bool
+depends_on_changing_settings(const Query *query, int cursor_options)
+{
+	SettingUse use = {.projection = final_projection(query)};
+
+	note_node((Node *) query, &use);
+
+	/* A cursor must not give one tenant the rows that were read ahead for another. */
+	if ((cursor_options & CURSOR_OPT_FAST_PLAN) && use.reads && use.reads_identity)
+		return true;
+
+	/* A partition can have triggers of its own, but to open them all would take too long. */
+	return use.reads && (use.changes || (use.changes_children && use.has_subqueries));
+}

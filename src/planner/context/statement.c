@@ -1,0 +1,71 @@
+/*
+ * statement.c
+ *	  What is known about the statement that is being planned, and who follows its planning.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+
+#include "planner/context/statement.h"
+#include "settings.h"
+
+typedef struct FormState
+{
+	const void *key;
+	struct FormState *next;
+	/* The memory follows. */
+} FormState;
+
+Statement *current_statement = NULL;
+
+void *
+client_state(const PlannerClient *client)
+{
+	for (int i = 0; i < current_statement->nclients; i++)
+	{
+		if (current_statement->clients[i] == client)
+			return current_statement->client_states[i];
+	}
+	return NULL;
+}
+
+void *
+form_state(const void *key, Size size)
+{
+	Form *form = current_statement->form;
+	FormState *state = form->states;
+
+	while (state != NULL && state->key != key)
+		state = state->next;
+	if (state == NULL)
+	{
+		state =
+			MemoryContextAllocZero(current_statement->context, MAXALIGN(sizeof(FormState)) + size);
+		*state = (FormState){key, form->states};
+		form->states = state;
+	}
+	return (char *) state + MAXALIGN(sizeof(FormState));
+}
+
+PathOptions
+get_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel)
+{
+	PathOptions options = {.forbidden = current_statement->node_refusal,
+						   .required = skewsalt_force,
+						   .distribution = DISTRIBUTION_AUTO,
+						   .max_workers = max_parallel_workers_per_gather};
+
+	NOTIFY_CLIENTS(adjust_options, root, outer_rel, inner_rel, &options);
+
+	/* This is how pg_hint_plan rules out a join's method, or its place in the join order. */
+	if (inner_rel && current_statement->began_with_hash_joins && !enable_hashjoin &&
+		!options.required && !options.forbidden)
+		options.forbidden = REFUSAL_HINT;
+	return options;
+}
+
+void
+report_verdict(const Verdict *verdict)
+{
+	NOTIFY_CLIENTS(note_verdict, verdict);
+}

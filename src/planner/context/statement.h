@@ -1,0 +1,107 @@
+/*
+ * statement.h
+ *	  What is known about the statement that is being planned, and who follows its planning.
+ */
+#ifndef SKEWSALT_PLANNER_CONTEXT_STATEMENT_H
+#define SKEWSALT_PLANNER_CONTEXT_STATEMENT_H
+
+#include "nodes/params.h"
+#include "nodes/plannodes.h"
+
+#include "planner/context/options.h"
+#include "planner/context/verdict.h"
+
+#define MAX_PLANNER_CLIENTS 4
+
+/* One way to write the statement, and what came of planning it. */
+typedef struct Form
+{
+	PlannerInfo *root; /* of the outermost query block, once its paths are complete */
+	PlannedStmt *plan;
+	struct FormState *states; /* see form_state() */
+} Form;
+
+typedef struct Statement
+{
+	const char *source; /* may be NULL, or hold other statements too */
+	int cursor_options;
+	ParamListInfo params;
+	MemoryContext context; /* lasts as long as planning does, unlike that of a GEQO trial */
+	int nblocks;		   /* query blocks, with those of its views */
+
+	Refusal refusal;			/* why the whole statement is left to core, if it is */
+	bool began_with_hash_joins; /* the value of enable_hashjoin */
+	bool as_written;			/* it must not be planned in another form */
+	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
+	bool locks_rows;			/* in any of its blocks */
+
+	Query *unplanned; /* a copy, if core_form() may need one */
+	Form *core_form;
+
+	/* While it is planned again for safety: see guard_errors(). */
+	const struct Exposure *core_exposure;
+	bool may_replace_joins;
+
+	Form *form;			  /* the one being planned, and in the end the one that is kept */
+	Refusal node_refusal; /* why the node whose callback is running is off, if it is */
+
+	int nclients;
+	const struct PlannerClient *clients[MAX_PLANNER_CLIENTS]; /* those that follow it */
+	void *client_states[MAX_PLANNER_CLIENTS];
+} Statement;
+
+/*
+ * A client steers or watches planning, and adds no node of its own accord.  It hears of a stage
+ * after the nodes do, so it has the last word.  All callbacks but begin() are optional.
+ */
+typedef struct PlannerClient
+{
+	/* Returns the client's state for the statement, or NULL to hear no more of it. */
+	void *(*begin)(Statement *statement, Query *query);
+
+	/* A query block has opened a table, and has made no path for it yet. */
+	void (*open_table)(PlannerInfo *root);
+
+	void (*begin_join_search)(PlannerInfo *root);
+	void (*end_join_search)(PlannerInfo *root, RelOptInfo *top_rel);
+
+	/* Called before the nodes.  Returns true to hide the pair from them and other extensions. */
+	bool (*intercept_join)(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+						   RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+	void (*upper_paths)(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
+						RelOptInfo *output_rel, void *extra);
+
+	/* See get_path_options() and report_verdict(). */
+	void (*adjust_options)(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+						   PathOptions *options);
+	void (*note_verdict)(const Verdict *verdict);
+
+	/* The plan is complete. */
+	void (*finish)(const Form *kept);
+
+	/* Called last, and after an error too. */
+	void (*end)(void);
+} PlannerClient;
+
+/* The innermost statement, as planning nests when it evaluates a function.  NULL outside it. */
+extern Statement *current_statement;
+
+/* What the client's begin() returned for the current statement. */
+extern void *client_state(const PlannerClient *client);
+
+/*
+ * Memory for the form that is being planned, zeroed at first use.  The address of any static
+ * object serves as the key.  A node's finish() gets the state of the plan's own form.
+ */
+extern void *form_state(const void *key, Size size);
+
+/* Calls the callback of each client that follows the current statement and has one. */
+#define NOTIFY_CLIENTS(callback, ...)                                                              \
+	for (int client_ = 0; current_statement && client_ < current_statement->nclients; client_++)   \
+	{                                                                                              \
+		if (current_statement->clients[client_]->callback)                                         \
+			current_statement->clients[client_]->callback(__VA_ARGS__);                            \
+	}
+
+#endif

@@ -1,0 +1,41 @@
+/*
+ * costs.h
+ *	  The costs of salted paths, in core's units.
+ */
+#ifndef SKEWSALT_PLANNER_COST_COSTS_H
+#define SKEWSALT_PLANNER_COST_COSTS_H
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+
+#include "planner/aggregate/aggregate_paths.h"
+
+/* These come from the benchmark's "costs" experiment; see bench/calibration.py. */
+#define NODE_STARTUP (3000 * cpu_operator_cost)
+
+/* For each row.  The experiment's SCANNED_ROW includes its pages, which core prices for us. */
+#define SCANNED_ROW (0.4 * cpu_operator_cost)
+#define KERNEL_STEP (0.4 * cpu_operator_cost)
+#define KERNEL_KEY (0.15 * cpu_operator_cost)
+#define GENERAL_KEY (0.25 * cpu_operator_cost)
+#define EXCHANGE_TRIP (0.6 * cpu_operator_cost)
+#define TABLE_INSERT (1.1 * cpu_operator_cost)
+#define JOINED_ROW (0.3 * cpu_operator_cost)
+#define FINISHED_GROUP (0.45 * cpu_operator_cost)
+#define SORT_COMPARISON (1.8 * cpu_operator_cost)
+
+/* The parts from which each node's cost is made. */
+extern double count_sharers(const Path *path);
+extern Cost expression_cost(PlannerInfo *root, void *expr, Cost *startup);
+extern Cost key_cost(Oid operator, Oid collation);
+extern double hot_share(const KeySkew *skew);
+extern double largest_share(const KeySkew *skew, double groups);
+extern double risk_factor(const KeySkew *skew, double rows);
+extern Cost cost_with_input(const Path *input, Cost work);
+extern Cost exchange_cost(double rows, int width);
+
+/* Sets the rows too. */
+extern void cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec,
+								  const Path *input);
+
+#endif

@@ -1,0 +1,89 @@
+/*
+ * streaming.c
+ *	  Finds the groupings and windows that core computes as their rows go by.
+ *
+ * Given rows in the order of their keys, as from an index, core holds one group at a time.  We
+ * would store them all first.  Costs cannot weigh that, since a temporary file is not only slow: it
+ * can fail.  So we leave these to core, unless a group is so large that it may spill there too.
+ */
+#include "postgres.h"
+
+#include "planner/aggregate/aggregate_routes.h"
+#include "planner/analysis/path_tree.h"
+#include "planner/cost/costs.h"
+#include "planner/cost/streaming.h"
+#include "planner/window/window_costs.h"
+#include "runtime/budget.h"
+
+/* About what a partial state takes in an exchange. */
+#define STATE_BYTES 16
+
+static bool
+fits_work_mem(const Path *path, double share)
+{
+	return path->rows * share * path->pathtarget->width <= work_mem * 1024.0;
+}
+
+/* Whether the path never holds more than a small table, or the rows that agree in nkeys keys. */
+static bool
+streams(Path *path, int nkeys)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(path, SortPath) || IsA(path, GroupingSetsPath) || IsA(path, CustomPath) ||
+		(IsA(path, AggPath) && ((AggPath *) path)->aggstrategy != AGG_SORTED) ||
+		(IsA(path, IncrementalSortPath) && ((IncrementalSortPath *) path)->nPresortedCols < nkeys))
+		return false;
+	if (IsA(path, MergePath))
+	{
+		const MergePath *merge = (MergePath *) path;
+
+		if ((merge->outersortkeys != NIL && !fits_work_mem(merge->jpath.outerjoinpath, 1)) ||
+			(merge->innersortkeys != NIL && !fits_work_mem(merge->jpath.innerjoinpath, 1)))
+			return false;
+	}
+	foreach(cell, input_paths(path))
+	{
+		Path *input = lfirst(cell);
+
+		/* A MergeAppend has no path for the sort of a member that lacks its order. */
+		if (IsA(path, MergeAppendPath) && input->pathkeys == NIL && !fits_work_mem(input, 1))
+			return false;
+		if (!streams(input, nkeys))
+			return false;
+	}
+	return true;
+}
+
+/* A rel's paths are listed from the cheapest. */
+static bool
+only_we_spill(const RelOptInfo *rel, int nkeys, const Path *input, double largest, double stored)
+{
+	return nkeys > 0 && rel->pathlist != NIL && stored > (double) memory_budget().store &&
+		   fits_work_mem(input, largest) && streams(linitial(rel->pathlist), nkeys);
+}
+
+bool
+core_streams_groups(PlannerInfo *root, const GroupingSpec *spec, const Path *input)
+{
+	int width = input->pathtarget->width;
+	double stored = spec->groups * (width + STATE_BYTES * list_length(spec->plan.aggregates));
+	ListCell *cell;
+
+	foreach(cell, choose_routes(root, spec, false))
+	{
+		if (lfirst_int(cell) != ROUTE_COMBINE && lfirst_int(cell) != ROUTE_FIRST)
+			stored = Max(stored, input->rows * width);
+	}
+	return only_we_spill(spec->rel, list_length(spec->plan.keys), input,
+						 largest_share(&spec->skew, spec->groups), stored);
+}
+
+bool
+core_streams_windows(const RelOptInfo *rel, const WindowStage *stage, const Path *input)
+{
+	return only_we_spill(rel, stage->plan.partition_keys, input,
+						 largest_share(&stage->skew, stage->partitions),
+						 rows_within_limit(stage, input->rows) * input->pathtarget->width);
+}

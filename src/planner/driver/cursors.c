@@ -1,0 +1,62 @@
+/*
+ * cursors.c
+ *	  Tells what a cursor can do with a plan, besides reading it forwards.
+ *
+ * Core decides by the shape of the plan whether a cursor can go back, and whether it can name its
+ * row for an UPDATE or DELETE.  Applications rely on both without asking for them.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "parser/parsetree.h"
+
+#include "planner/driver/cursors.h"
+
+bool
+scrolls_by_default(const PlannedStmt *plan, int cursor_options)
+{
+	return !(cursor_options & (CURSOR_OPT_SCROLL | CURSOR_OPT_NO_SCROLL)) &&
+		   plan->rowMarks == NIL && ExecSupportsBackwardScan(plan->planTree);
+}
+
+/* Follows search_plan_tree(), which is private and needs a running plan. */
+static List *
+add_scanned_tables(List *tables, const Plan *plan, List *rtable)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	switch (plan ? nodeTag(plan) : T_Invalid)
+	{
+		case T_SeqScan:
+		case T_SampleScan:
+		case T_IndexScan:
+		case T_IndexOnlyScan:
+		case T_BitmapHeapScan:
+		case T_TidScan:
+		case T_TidRangeScan:
+		case T_ForeignScan:
+		case T_CustomScan:
+			if (((const Scan *) plan)->scanrelid == 0)
+				return tables;
+			return lappend_oid(tables, rt_fetch(((const Scan *) plan)->scanrelid, rtable)->relid);
+		case T_Append:
+			foreach(cell, ((const Append *) plan)->appendplans)
+				tables = add_scanned_tables(tables, lfirst(cell), rtable);
+			return tables;
+		case T_Result:
+		case T_Limit:
+			return add_scanned_tables(tables, outerPlan(plan), rtable);
+		case T_SubqueryScan:
+			return add_scanned_tables(tables, ((const SubqueryScan *) plan)->subplan, rtable);
+		default:
+			return tables;
+	}
+}
+
+List *
+tables_with_current_row(const PlannedStmt *plan)
+{
+	return add_scanned_tables(NIL, plan->planTree, plan->rtable);
+}

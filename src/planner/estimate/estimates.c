@@ -1,0 +1,363 @@
+/*
+ * estimates.c
+ *	  Corrects core's row estimates for hot keys.
+ *
+ * The hot keys are traced once for each query block.  A join rel is corrected when we first hear of
+ * it, so core and our nodes plan every join above it for the right size.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "utils/hsearch.h"
+
+#include "planner/context/statement.h"
+#include "planner/estimate/cold_lookups.h"
+#include "planner/estimate/estimates.h"
+#include "planner/estimate/join_rows.h"
+#include "planner/estimate/row_lookup.h"
+
+/* A smaller change than this leaves core's estimate, and so its plan, as it is. */
+#define MIN_CORRECTION 1.25
+
+/* A row costs about this many times more through an index than in a scan of its whole table. */
+#define INDEX_ROW_PENALTY 3
+
+typedef struct BlockEstimates
+{
+	bool has_classes;
+	bool is_traced;
+	bool is_cold_lookup;
+	TracedBlock trace;
+	HTAB *profiles; /* KeyProfile, by its relids; NULL if no value is traced */
+} BlockEstimates;
+
+static BlockEstimates *
+block_with_classes(PlannerInfo *root)
+{
+	BlockEstimates *block = form_state(root, sizeof(BlockEstimates));
+
+	if (!block->has_classes)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
+
+		block->trace = (TracedBlock){.root = root, .classes = find_join_classes(root)};
+		block->has_classes = true;
+		MemoryContextSwitchTo(caller);
+	}
+	return block;
+}
+
+List *
+block_join_classes(PlannerInfo *root)
+{
+	return block_with_classes(root)->trace.classes;
+}
+
+/* NULL if the block has no hot key that the user may see, or a hint leaves it to core. */
+static BlockEstimates *
+traced_block(PlannerInfo *root)
+{
+	BlockEstimates *block = block_with_classes(root);
+
+	if (!block->is_traced)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
+		HASHCTL control = {.keysize = sizeof(Relids),
+						   .entrysize = sizeof(KeyProfile),
+						   .hash = bitmap_hash,
+						   .match = bitmap_match,
+						   .hcxt = CurrentMemoryContext};
+
+		block->is_traced = true;
+		if (!get_path_options(root, NULL, NULL).forbidden)
+		{
+			block->is_cold_lookup = is_cold_lookup(root, block->trace.classes);
+			if (!block->is_cold_lookup)
+				block->trace.values = trace_hot_keys(root, block->trace.classes);
+		}
+		if (block->trace.values != NIL)
+			block->profiles = hash_create("skewsalt key profiles", 16, &control,
+										  HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
+		MemoryContextSwitchTo(caller);
+	}
+	return block->profiles ? block : NULL;
+}
+
+static KeyProfile *
+store_profile(BlockEstimates *block, KeyProfile profile)
+{
+	KeyProfile *stored = hash_search(block->profiles, &profile.relids, HASH_ENTER, NULL);
+
+	*stored = profile;
+	return stored;
+}
+
+/* NULL for a join that core did not tell us of. */
+static const KeyProfile *
+find_profile(BlockEstimates *block, RelOptInfo *rel)
+{
+	KeyProfile *profile = hash_search(block->profiles, &rel->relids, HASH_FIND, NULL);
+
+	if (profile == NULL && IS_SIMPLE_REL(rel))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
+
+		profile = store_profile(block, profile_base_rel(&block->trace, rel));
+		MemoryContextSwitchTo(caller);
+	}
+	return profile;
+}
+
+/* Core has priced the first pair of inputs already, so those paths are brought along. */
+static void
+set_join_rows(RelOptInfo *joinrel, double rows)
+{
+	double factor = rows / joinrel->rows;
+	ListCell *cell;
+
+	if (factor < MIN_CORRECTION && factor > 1 / MIN_CORRECTION)
+		return;
+	foreach(cell, joinrel->partial_pathlist)
+		((Path *) lfirst(cell))->rows = clamp_row_est(((Path *) lfirst(cell))->rows * factor);
+	foreach(cell, joinrel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->param_info == NULL)
+			((Path *) lfirst(cell))->rows = rows;
+	}
+	joinrel->rows = rows;
+}
+
+void
+correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
+{
+	BlockEstimates *block = joinrel->reloptkind == RELOPT_JOINREL ? traced_block(root) : NULL;
+	SpecialJoinInfo *sjinfo = extra->sjinfo;
+	bool is_reversed = !bms_is_subset(sjinfo->min_righthand, inner_rel->relids);
+	const KeyProfile *known;
+	const KeyProfile *outer;
+	const KeyProfile *inner;
+	KeyProfile profile;
+	MemoryContext caller;
+
+	if (block == NULL || joinrel->rows <= 0)
+		return;
+
+	/* GEQO builds a rel again for each trial, and gives it core's estimate again. */
+	known = hash_search(block->profiles, &joinrel->relids, HASH_FIND, NULL);
+	if (known)
+	{
+		set_join_rows(joinrel, known->rows);
+		return;
+	}
+
+	outer = find_profile(block, is_reversed ? inner_rel : outer_rel);
+	inner = find_profile(block, is_reversed ? outer_rel : inner_rel);
+	if (outer == NULL || inner == NULL)
+		return;
+	caller = MemoryContextSwitchTo(current_statement->context);
+	profile = profile_join(&block->trace, joinrel, outer, inner, sjinfo, extra->restrictlist);
+	store_profile(block, profile);
+	MemoryContextSwitchTo(caller);
+	set_join_rows(joinrel, profile.rows);
+}
+
+static List *
+profiled_hot_keys(const KeyProfile *profile, const JoinClass *class, const Var *column)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, class->values)
+	{
+		const TracedValue *value = lfirst(cell);
+		HotKey *key = palloc0(sizeof(HotKey));
+
+		key->share = profile->value_rows[value->id] / profile->rows;
+		key->values = list_make1(column_value(column, value->datum));
+		if (share_is_hot(key->share))
+			keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+List *
+hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column)
+{
+	BlockEstimates *block = IS_JOIN_REL(rel) ? traced_block(root) : NULL;
+	const JoinClass *class = block ? class_of_column(block->trace.classes, column) : NULL;
+	const KeyProfile *profile = class && class->values ? find_profile(block, rel) : NULL;
+	RelOptInfo *table = find_base_rel(root, column->varno);
+	const RowFilters *filters = prepare_row_filters(root, table);
+	Const **row = make_unknown_row(table);
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, profile ? profiled_hot_keys(profile, class, column) :
+							estimate_key_skew(root, list_make1(column), NIL).hot_keys)
+	{
+		HotKey *key = lfirst(cell);
+
+		if (key->values == NIL)
+			continue;
+		root->glob->dependsOnRole = true;
+		row[column->varattno] = linitial(key->values);
+		if (profile || chance_of_passing(filters, row) > 0)
+			keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+bool
+block_is_cold_lookup(PlannerInfo *root)
+{
+	return block_with_classes(root)->is_cold_lookup;
+}
+
+bool
+join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column)
+{
+	const BlockEstimates *block = block_with_classes(root);
+	const KeyProfile *profile =
+		block->profiles ? hash_search(block->profiles, &relids, HASH_FIND, NULL) : NULL;
+	ListCell *cell;
+
+	if (profile == NULL || !column->is_fully_traced)
+		return false;
+	foreach(cell, column->class->values)
+	{
+		if (profile->value_rows[((TracedValue *) lfirst(cell))->id] > 0)
+			return false;
+	}
+	return true;
+}
+
+/* A semi or anti join reads a hot key of its inner side only up to the first match. */
+static bool
+is_only_tested(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
+			bms_is_subset(rel->relids, join->syn_righthand))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The one class by which the outer rels select the rel's rows.  NULL if they have other conditions
+ * on it too, since an index may then pass over most of a hot key's rows.
+ */
+static const JoinClass *
+find_only_class(List *classes, const RelOptInfo *rel, Relids outer)
+{
+	const JoinClass *only = NULL;
+	ListCell *cell;
+
+	foreach(cell, rel->joininfo)
+	{
+		const RestrictInfo *clause = lfirst(cell);
+
+		if (bms_overlap(clause->clause_relids, outer) && !class_of_clause(classes, clause))
+			return NULL;
+	}
+	foreach(cell, classes)
+	{
+		if (!class_column_in(lfirst(cell), rel->relids) || !class_column_in(lfirst(cell), outer))
+			continue;
+		if (only)
+			return NULL;
+		only = lfirst(cell);
+	}
+	return only;
+}
+
+/* The rows that an average lookup fetches for the traced keys. */
+static double
+hot_rows_per_lookup(const JoinColumn *own, const JoinColumn *outer)
+{
+	double pairs = 0;
+	double hot_outer_rows = 0;
+	ListCell *cell;
+
+	foreach(cell, own->class->values)
+	{
+		double outer_rows = count_in_column(lfirst(cell), outer)->rows;
+
+		pairs += outer_rows * count_in_column(lfirst(cell), own)->rows;
+		hot_outer_rows += outer_rows;
+	}
+	return pairs / Max(Max(outer->rel->rows, hot_outer_rows), 1);
+}
+
+static Cost
+whole_scan_cost(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	/* The list is in order of cost. */
+	foreach(cell, rel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->param_info == NULL)
+			return ((Path *) lfirst(cell))->total_cost;
+	}
+	return 0;
+}
+
+/* Returns whether it changed the path. */
+static bool
+correct_lookup(const BlockEstimates *block, const RelOptInfo *rel, Path *path)
+{
+	Relids outer = PATH_REQ_OUTER(path);
+	const JoinClass *class = find_only_class(block->trace.classes, rel, outer);
+	const JoinColumn *own = class ? class_column_in(class, rel->relids) : NULL;
+	double extra_rows;
+	Cost row_cost;
+
+	if (own == NULL || own->hottest_share == 0)
+		return false;
+
+	/* Core's figure is the average over all keys, so it has the hot ones' usual part in it. */
+	extra_rows = hot_rows_per_lookup(own, class_column_in(class, outer)) - path->rows;
+	if (extra_rows < (MIN_CORRECTION - 1) * path->rows)
+		return false;
+	row_cost = Min((path->total_cost - path->startup_cost) / path->rows,
+				   INDEX_ROW_PENALTY * whole_scan_cost(rel) / rel->rows);
+	path->rows = clamp_row_est(path->rows + extra_rows);
+	path->total_cost += extra_rows * row_cost;
+	return true;
+}
+
+static int
+cheapest_first(const ListCell *left, const ListCell *right)
+{
+	return compare_path_costs(lfirst(left), lfirst(right), TOTAL_COST);
+}
+
+void
+correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
+{
+	BlockEstimates *block;
+	bool changed = false;
+	ListCell *cell;
+
+	if (rel->rows < MIN_SKEWED_ROWS || rel->reloptkind != RELOPT_BASEREL ||
+		(rel->joininfo == NIL && !rel->has_eclass_joins) || !bms_is_empty(rel->lateral_relids) ||
+		(block = traced_block(root)) == NULL || is_only_tested(root, rel))
+		return;
+
+	foreach(cell, rel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->param_info != NULL)
+			changed |= correct_lookup(block, rel, lfirst(cell));
+	}
+	if (changed)
+		list_sort(rel->pathlist, cheapest_first);
+}

@@ -1,0 +1,29 @@
+/*
+ * estimates.h
+ *	  Corrects core's row estimates for hot keys.
+ */
+#ifndef SKEWSALT_PLANNER_ESTIMATE_ESTIMATES_H
+#define SKEWSALT_PLANNER_ESTIMATE_ESTIMATES_H
+
+#include "planner/estimate/join_columns.h"
+#include "stats/hot_keys.h"
+
+/* The result of find_join_classes(), which is called once for each query block. */
+extern List *block_join_classes(PlannerInfo *root);
+
+/* Raises the rows and cost of a table's index paths if a nested loop would pass them hot keys. */
+extern void correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
+
+extern void correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+							  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+/* A HotKey for each visible value of a user column that is hot among a table's or a join's rows. */
+extern List *hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column);
+
+/* Whether is_cold_lookup() has spared the block its trace. */
+extern bool block_is_cold_lookup(PlannerInfo *root);
+
+/* Whether the trace has found that filters remove all the column's hot keys from this join. */
+extern bool join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column);
+
+#endif

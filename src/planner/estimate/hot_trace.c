@@ -1,0 +1,322 @@
+/*
+ * hot_trace.c
+ *	  Follows the hot keys of a block's join columns through its tables and their filters.
+ *
+ * A fact table's statistics name its hot keys, but not whether a filter on a dimension selects
+ * them.  They are few, so each is looked up in the dimension.  The row that is found names keys of
+ * further dimensions, and those are followed in turn.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_statistic.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include "planner/estimate/hot_trace.h"
+#include "planner/estimate/row_lookup.h"
+#include "stats/visibility.h"
+
+/* These bound the time that planning can spend here. */
+#define MAX_VALUES_OF_COLUMN 32
+#define MAX_VALUES 128
+#define MAX_LOOKUPS 256
+#define MAX_IMPLICATION_STEPS 3
+
+/* The rel's only row with some value has this value too. */
+typedef struct Implication
+{
+	int relid;
+	const TracedValue *value;
+} Implication;
+
+/* The only row that can pass a rel's filters. */
+typedef struct PinnedRow
+{
+	bool was_sought;
+	bool is_known;
+	Const **row; /* NULL if the table has none */
+} PinnedRow;
+
+typedef struct Tracer
+{
+	PlannerInfo *root;
+	List *classes;
+	List *values;
+	RowFilters **filters; /* by relid, once needed */
+	PinnedRow *pinned;	  /* likewise */
+	int lookups;
+} Tracer;
+
+static bool
+is_same_value(const JoinClass *class, Datum left, Datum right)
+{
+	return datum_image_eq(left, right, class->by_value, class->length);
+}
+
+/* Returns NULL if the value is new and there is no room. */
+static TracedValue *
+add_value(Tracer *tracer, JoinClass *class, Datum datum)
+{
+	TracedValue *value;
+	ListCell *cell;
+
+	foreach(cell, class->values)
+	{
+		value = lfirst(cell);
+		if (is_same_value(class, value->datum, datum))
+			return value;
+	}
+	if (list_length(tracer->values) == MAX_VALUES)
+		return NULL;
+
+	value = palloc0(sizeof(TracedValue) + list_length(class->columns) * sizeof(ValueCount));
+	value->id = list_length(tracer->values);
+	value->class = class;
+	value->datum = datum;
+	class->values = lappend(class->values, value);
+	tracer->values = lappend(tracer->values, value);
+	return value;
+}
+
+/* The list is empty if the user may not see it.  It is never freed, as values point into it. */
+static const AttStatsSlot *
+common_values_of(Tracer *tracer, JoinColumn *column)
+{
+	PlannerInfo *root = tracer->root;
+	VariableStatData variable;
+
+	if (column->common_values)
+		return column->common_values;
+
+	column->common_values = palloc0(sizeof(AttStatsSlot));
+	if (column->is_unique || !may_see_sources(find_sources(root, (Node *) column->var)))
+		return column->common_values;
+	examine_variable(root, (Node *) column->var, 0, &variable);
+	if (HeapTupleIsValid(variable.statsTuple))
+		get_attstatsslot(column->common_values, variable.statsTuple, STATISTIC_KIND_MCV, InvalidOid,
+						 ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS);
+	ReleaseVariableStats(variable);
+	return column->common_values;
+}
+
+static void
+add_hot_values(Tracer *tracer, JoinColumn *column)
+{
+	const AttStatsSlot *common = common_values_of(tracer, column);
+
+	for (int i = 0; i < common->nvalues && share_misleads(common->numbers[i], column->distinct);
+		 i++)
+	{
+		if (i == MAX_VALUES_OF_COLUMN || !add_value(tracer, column->class, common->values[i]))
+			return;
+	}
+	column->is_fully_traced = common->nvalues > 0;
+}
+
+static const RowFilters *
+filters_of(Tracer *tracer, RelOptInfo *rel)
+{
+	if (tracer->filters[rel->relid] == NULL)
+		tracer->filters[rel->relid] = prepare_row_filters(tracer->root, rel);
+	return tracer->filters[rel->relid];
+}
+
+/* A filter on the key's own column, such as one that excludes a placeholder, can be decided. */
+static double
+count_common_rows(Tracer *tracer, const JoinColumn *column, Datum value, double share)
+{
+	RelOptInfo *rel = column->rel;
+	const RowFilters *filters = filters_of(tracer, rel);
+	Const **row = make_unknown_row(rel);
+	double chance_of_any = chance_of_passing(filters, row);
+
+	row[column->var->varattno] = column_value(column->var, value);
+	return rel->rows * Min(share * chance_of_passing(filters, row) / Max(chance_of_any, 1e-10), 1);
+}
+
+static void
+follow_row(Tracer *tracer, TracedValue *value, const RelOptInfo *rel, Const **row)
+{
+	ListCell *cell;
+
+	foreach(cell, tracer->classes)
+	{
+		JoinClass *class = lfirst(cell);
+		const JoinColumn *column = class_column_in(class, rel->relids);
+		const Const *field = column && class != value->class ? row[column->var->varattno] : NULL;
+		Implication found = {.relid = (int) rel->relid};
+
+		if (field && !field->constisnull)
+			found.value = add_value(tracer, class, field->constvalue);
+		if (found.value)
+			value->implications =
+				lappend(value->implications, memcpy(palloc(sizeof(found)), &found, sizeof(found)));
+	}
+}
+
+/* A rel with no filter and no other join can only confirm that it has the key. */
+static bool
+is_worth_a_lookup(const Tracer *tracer, const JoinColumn *column)
+{
+	int joins = 0;
+	ListCell *cell;
+
+	foreach(cell, tracer->classes)
+		joins += class_column_in(lfirst(cell), column->rel->relids) != NULL;
+	return tracer->lookups < MAX_LOOKUPS && (column->rel->baserestrictinfo != NIL || joins > 1) &&
+		   (column->is_unique || column->hottest_share == 0);
+}
+
+/*
+ * One lookup by the rel's own filter can stand for those of several values.  We then compare by
+ * image, which may miss an equal value of variable length.
+ */
+static bool
+find_rows(Tracer *tracer, const JoinColumn *column, Datum value, List **rows)
+{
+	const JoinClass *class = column->class;
+	PinnedRow *pinned = &tracer->pinned[column->rel->relid];
+	const Const *field;
+
+	if (!pinned->was_sought && list_length(class->values) > 1 && class->length > 0)
+	{
+		pinned->was_sought = true;
+		pinned->is_known =
+			look_up_pinned_row(tracer->root, tracer->classes, column->rel, &pinned->row);
+	}
+	field = pinned->row ? pinned->row[column->var->varattno] : NULL;
+	if (!pinned->is_known || class->length < 0 || (pinned->row && field == NULL))
+		return look_up_rows(tracer->root, tracer->classes, column, value, rows);
+
+	*rows = field && !field->constisnull && is_same_value(class, field->constvalue, value) ?
+				list_make1(pinned->row) :
+				NIL;
+	return true;
+}
+
+/* Leaves the count as it is if the rows cannot be read. */
+static void
+count_by_lookup(Tracer *tracer, const JoinColumn *column, TracedValue *value, ValueCount *count)
+{
+	List *rows;
+	ListCell *cell;
+
+	tracer->lookups++;
+	if (!find_rows(tracer, column, value->datum, &rows))
+		return;
+
+	count->rows = 0;
+	foreach(cell, rows)
+		count->rows += chance_of_passing(filters_of(tracer, column->rel), lfirst(cell));
+	if (list_length(rows) == 1 && count->rows > 0)
+		follow_row(tracer, value, column->rel, linitial(rows));
+}
+
+static ValueCount
+count_value(Tracer *tracer, JoinColumn *column, TracedValue *value, double most_distinct)
+{
+	const AttStatsSlot *common = common_values_of(tracer, column);
+	ValueCount count;
+
+	for (int i = 0; i < common->nvalues; i++)
+	{
+		if (is_same_value(value->class, common->values[i], value->datum))
+			return (ValueCount){
+				.share = common->numbers[i],
+				.rows = count_common_rows(tracer, column, value->datum, common->numbers[i])};
+	}
+
+	/* As core assumes, a column with fewer keys than another has a random subset of them. */
+	count.share = column->cold_share * column->distinct / most_distinct;
+	count.rows = count.share * column->rel->rows;
+	if (is_worth_a_lookup(tracer, column))
+		count_by_lookup(tracer, column, value, &count);
+	return count;
+}
+
+static void
+trace_value(Tracer *tracer, TracedValue *value)
+{
+	double most_distinct = 1;
+	ListCell *cell;
+
+	CHECK_FOR_INTERRUPTS();
+	foreach(cell, value->class->columns)
+	{
+		examine_join_column(tracer->root, lfirst(cell));
+		most_distinct = Max(most_distinct, ((JoinColumn *) lfirst(cell))->distinct);
+	}
+	foreach(cell, value->class->columns)
+		value->counts[foreach_current_index(cell)] =
+			count_value(tracer, lfirst(cell), value, most_distinct);
+}
+
+List *
+trace_hot_keys(PlannerInfo *root, List *classes)
+{
+	Tracer tracer = {.root = root, .classes = classes};
+	ListCell *class_cell;
+	ListCell *cell;
+
+	foreach(class_cell, classes)
+	{
+		JoinClass *class = lfirst(class_cell);
+
+		foreach(cell, list_length(class->columns) > 1 ? class->columns : NIL)
+		{
+			if (((JoinColumn *) lfirst(cell))->hottest_share > 0)
+				add_hot_values(&tracer, lfirst(cell));
+		}
+	}
+	if (tracer.values == NIL)
+		return NIL;
+
+	/* The estimates now tell of rows that this role may see, so another must plan again. */
+	root->glob->dependsOnRole = true;
+
+	/* The list grows as rows are followed. */
+	tracer.filters = palloc0(root->simple_rel_array_size * sizeof(RowFilters *));
+	tracer.pinned = palloc0(root->simple_rel_array_size * sizeof(PinnedRow));
+	for (int i = 0; i < list_length(tracer.values); i++)
+		trace_value(&tracer, list_nth(tracer.values, i));
+	return tracer.values;
+}
+
+const ValueCount *
+count_in_column(const TracedValue *value, const JoinColumn *column)
+{
+	int index = 0;
+
+	while (list_nth(value->class->columns, index) != column)
+		index++;
+	return &value->counts[index];
+}
+
+static const TracedValue *
+search_implications(const TracedValue *value, const JoinClass *class, Relids relids, int steps)
+{
+	ListCell *cell;
+
+	if (value->class == class)
+		return value;
+	foreach(cell, steps > 0 ? value->implications : NIL)
+	{
+		const Implication *next = lfirst(cell);
+		const TracedValue *found = bms_is_member(next->relid, relids) ?
+									   search_implications(next->value, class, relids, steps - 1) :
+									   NULL;
+
+		if (found)
+			return found;
+	}
+	return NULL;
+}
+
+const TracedValue *
+implied_value(const TracedValue *value, const JoinClass *class, Relids relids)
+{
+	return search_implications(value, class, relids, MAX_IMPLICATION_STEPS);
+}

@@ -1,0 +1,268 @@
+/*
+ * error_guard.c
+ *	  Tells whether a plan could raise an error that core's plan would not.
+ *
+ * Each site of our plan needs one in core's, with the same expression, such that whatever keeps a
+ * row from core's site keeps it from ours too.  What cannot be shown counts as a difference.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "expr/effects.h"
+#include "planner/analysis/path_tree.h"
+#include "planner/guard/error_guard.h"
+
+/* In a block of one table, only a step above the scan can make us choose another scan. */
+static bool
+may_fail_in_scan(const Query *query)
+{
+	return (query->hasAggs || query->groupClause || query->groupingSets || query->distinctClause ||
+			query->hasWindowFuncs) &&
+		   (is_andclause(query->jointree->quals) || query->havingQual) &&
+		   has_effects((Node *) list_make2(query->jointree, query->havingQual), EFFECTS_ANY_ERROR);
+}
+
+bool
+may_fail_by_plan(const Query *query)
+{
+	Query joined = *query;
+	bool may_join = query->hasSubLinks || query->cteList != NIL;
+	int ntables = 0;
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+
+		ntables += rte->rtekind == RTE_RELATION || rte->rtekind == RTE_VALUES;
+		may_join |= rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_FUNCTION ||
+					rte->rtekind == RTE_JOIN || rte->securityQuals != NIL;
+	}
+	if (!may_join && ntables < 2 && list_length(query->jointree->fromlist) < 2)
+		return may_fail_in_scan(query);
+
+	/* These see only rows of the finished join, which are the same in every plan. */
+	if (!query->hasSubLinks)
+		joined.targetList = NIL;
+	joined.limitCount = joined.limitOffset = NULL;
+	return has_effects((Node *) &joined, EFFECTS_ANY_ERROR);
+}
+
+/* Whether each of our rows holds one of core's, which an outer join could do without. */
+static bool
+is_drawn_from(const RowSet *ours, const RowSet *cores)
+{
+	ListCell *cell;
+
+	if (!equal(ours->block, cores->block) || !bms_is_subset(cores->relids, ours->relids))
+		return false;
+	foreach(cell, ours->root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+		Relids sides = bms_union(join->min_lefthand, join->min_righthand);
+		Relids optional = join->jointype == JOIN_FULL ? sides : join->min_righthand;
+
+		if (join->jointype != JOIN_SEMI && bms_is_subset(sides, ours->relids) &&
+			!bms_is_subset(sides, cores->relids) && bms_overlap(optional, cores->relids))
+			return false;
+	}
+	return true;
+}
+
+static bool
+any_is_drawn_from(const List *ours, const RowSet *cores)
+{
+	ListCell *cell;
+
+	foreach(cell, ours)
+	{
+		if (is_drawn_from(lfirst(cell), cores))
+			return true;
+	}
+	return false;
+}
+
+/* Join orders differ in which members of an equivalence class they compare. */
+static bool
+is_same_condition(const RestrictInfo *ours, const RestrictInfo *cores, PlannerInfo *our_root,
+				  PlannerInfo *core_root)
+{
+	if (ours->parent_ec && cores->parent_ec)
+		return equal(linitial_node(EquivalenceMember, ours->parent_ec->ec_members)->em_expr,
+					 linitial_node(EquivalenceMember, cores->parent_ec->ec_members)->em_expr);
+	return equal(ours->clause, cores->clause) ||
+		   (bms_equal(ours->clause_relids, cores->clause_relids) &&
+			equal(comparable_form(our_root, (Node *) ours->clause),
+				  comparable_form(core_root, (Node *) cores->clause)));
+}
+
+/* Two plans mostly list things alike, so the searches here start at the same position. */
+static bool
+has_passed(const Site *ours, const Site *cores, int position)
+{
+	const RestrictInfo *wanted = list_nth(cores->conditions, position);
+	ListCell *cell;
+
+	for (int i = 0; i < ours->npassed; i++)
+	{
+		if (is_same_condition(list_nth(ours->conditions, (position + i) % ours->npassed), wanted,
+							  ours->root, cores->root))
+			return true;
+	}
+	foreach(cell, ours->inputs)
+	{
+		if (bms_is_subset(wanted->required_relids, ((RowSet *) lfirst(cell))->relids))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_same_index_scan(const IndexPath *ours, const IndexPath *cores)
+{
+	return ours->indexinfo->indexoid == cores->indexinfo->indexoid &&
+		   ours->indexscandir == cores->indexscandir;
+}
+
+/* Whether the two read the same rows in the same order, and so stop at the same one. */
+static bool
+is_same_path(Path *ours, Path *cores)
+{
+	List *our_inputs = input_paths(ours);
+	List *core_inputs = input_paths(cores);
+	ListCell *our_cell;
+	ListCell *core_cell;
+
+	check_stack_depth();
+	if (ours->pathtype != cores->pathtype || nodeTag(ours) != nodeTag(cores) ||
+		!bms_equal(ours->parent->relids, cores->parent->relids) ||
+		!bms_equal(PATH_REQ_OUTER(ours), PATH_REQ_OUTER(cores)) ||
+		list_length(ours->pathkeys) != list_length(cores->pathkeys) ||
+		list_length(our_inputs) != list_length(core_inputs) ||
+		(IsA(ours, IndexPath) && !is_same_index_scan((IndexPath *) ours, (IndexPath *) cores)) ||
+		(IsA(ours, CustomPath) &&
+		 ((CustomPath *) ours)->methods != ((CustomPath *) cores)->methods))
+		return false;
+	forboth(our_cell, our_inputs, core_cell, core_inputs)
+	{
+		if (!is_same_path(lfirst(our_cell), lfirst(core_cell)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+has_same_path(const List *ours, Path *cores)
+{
+	ListCell *cell;
+
+	foreach(cell, ours)
+	{
+		if (is_same_path(lfirst(cell), cores))
+			return true;
+	}
+	return false;
+}
+
+static bool
+sees_no_more(const Site *ours, const Site *cores)
+{
+	ListCell *cell;
+
+	if (!equal(ours->expr, cores->expr) || !equal(ours->block, cores->block))
+		return false;
+	foreach(cell, cores->inputs)
+	{
+		if (!any_is_drawn_from(ours->inputs, lfirst(cell)))
+			return false;
+	}
+	for (int position = 0; position < cores->npassed; position++)
+	{
+		if (!has_passed(ours, cores, position))
+			return false;
+	}
+	foreach(cell, cores->gates)
+	{
+		if (!any_is_drawn_from(ours->gates, lfirst(cell)) &&
+			!any_is_drawn_from(ours->inputs, lfirst(cell)))
+			return false;
+	}
+	foreach(cell, cores->stoppers)
+	{
+		if (!has_same_path(ours->stoppers, lfirst(cell)))
+			return false;
+	}
+	return true;
+}
+
+bool
+exposes_no_more(const Exposure *ours, const Exposure *cores)
+{
+	int count = list_length(cores->sites);
+	int position = 0;
+	ListCell *cell;
+
+	foreach(cell, ours->sites)
+	{
+		const Site *site = lfirst(cell);
+		int tried = 0;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!site->needs_proof)
+			continue;
+		while (tried < count && !sees_no_more(site, list_nth(cores->sites, position)))
+		{
+			position = (position + 1) % count;
+			tried++;
+		}
+		if (tried == count)
+			return false;
+	}
+	return true;
+}
+
+bool
+is_replaceable_join(const Exposure *cores, const PlannerInfo *root, const RelOptInfo *outer_rel,
+					const RelOptInfo *inner_rel)
+{
+	ListCell *cell;
+
+	foreach(cell, cores->replaceable)
+	{
+		const InputPair *pair = lfirst(cell);
+
+		if (pair->query_level == root->query_level && bms_equal(pair->outer, outer_rel->relids) &&
+			bms_equal(pair->inner, inner_rel->relids))
+			return true;
+	}
+	return false;
+}
+
+/* An index lookup computes its keys for every outer row, which another join may not. */
+void
+drop_new_lookups(const Exposure *cores, PlannerInfo *root, RelOptInfo *rel)
+{
+	Relids relids = IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids;
+	ListCell *cell;
+
+	if (!bms_is_empty(rel->lateral_relids))
+		return;
+	foreach(cell, cores->lookups)
+	{
+		const InputPair *pair = lfirst(cell);
+
+		if (pair->query_level == root->query_level &&
+			(bms_is_subset(relids, pair->inner) || bms_is_subset(rel->relids, pair->inner)))
+			return;
+	}
+	foreach(cell, rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->param_info &&
+			has_effects_in_plan(root, (Node *) path->param_info->ppi_clauses, EFFECTS_ANY_ERROR))
+			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
+	}
+}

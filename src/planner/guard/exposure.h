@@ -1,0 +1,61 @@
+/*
+ * exposure.h
+ *	  Tells which rows a plan shows to the expressions that may fail.
+ */
+#ifndef SKEWSALT_PLANNER_GUARD_EXPOSURE_H
+#define SKEWSALT_PLANNER_GUARD_EXPOSURE_H
+
+#include "nodes/pathnodes.h"
+
+/* The rows of a scan or a join. */
+typedef struct RowSet
+{
+	PlannerInfo *root;
+	List *block; /* names the query block alike in every planning of the statement */
+	Relids relids;
+} RowSet;
+
+/* A place where a plan evaluates an expression that may fail, and all that keeps rows from it. */
+typedef struct Site
+{
+	PlannerInfo *root;
+	List *block;
+	Node *expr;		  /* see comparable_form(); an Integer stands for all that a rel computes */
+	bool needs_proof; /* core's plan might show it fewer rows, by another join or another scan */
+
+	List *inputs;	  /* RowSet: it sees only combinations of their rows */
+	List *conditions; /* RestrictInfo, of which a row has passed the first npassed */
+	int npassed;
+	Relids clause_relids; /* of the condition that holds it, if one of a scan does */
+	List *gates;		  /* RowSet: it sees nothing if one of them is empty */
+	List *stoppers;		  /* Path: each may stop reading before the rows that it would see next */
+} Site;
+
+/* The inputs of a join. */
+typedef struct InputPair
+{
+	Index query_level;
+	Relids outer;
+	Relids inner;
+} InputPair;
+
+typedef struct Exposure
+{
+	List *sites;
+	bool needs_proof; /* some site does */
+
+	/* These are lists of InputPair, by which another planning can stay close to this plan. */
+	List *replaceable; /* a SaltedJoin of the two would show no site more rows */
+	List *lookups;	   /* a loop gives parameters to the inner one */
+} Exposure;
+
+/* Describes the plan that was made for a statement's outermost block, with its subplans. */
+extern Exposure *find_exposure(PlannerInfo *root);
+
+/*
+ * A copy that is equal() between two plannings of a statement, and that has an error among its
+ * effects only if evaluating it here can raise one.
+ */
+extern Node *comparable_form(PlannerInfo *root, Node *expr);
+
+#endif

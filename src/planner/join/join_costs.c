@@ -1,0 +1,267 @@
+/*
+ * join_costs.c
+ *	  The cost of a SaltedJoin path.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "executor/hashjoin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "join/bounds.h"
+#include "join/join_table.h"
+#include "planner/analysis/reruns.h"
+#include "planner/cost/costs.h"
+#include "planner/join/join_costs.h"
+#include "runtime/exchange.h"
+
+/* Computing a row's bounds, and sorting or searching by them. */
+#define SEARCH_STEP (2 * cpu_operator_cost)
+
+#define HOT_PRODUCT_DISCOUNT 0.25
+
+/* Our later runs may cost this many times the least that core's could. */
+#define RESCAN_MARGIN 2
+
+/* Core may choose an index loop that costs up to this many times a scan of both sides. */
+#define PLAUSIBLE_LOOP 4
+
+/* The runs that share the work of building a table that is kept. */
+#define EXPECTED_RUNS 10
+
+/* The system call that reads one spilled chunk. */
+#define CHUNK_READ (0.1 * seq_page_cost)
+
+/*
+ * A side that stops at its first match tries few of the pairs, unless a condition fails them.  A
+ * search tries those within the bounds, and all those of keys that are too small to search.
+ */
+static double
+count_tried_pairs(const JoinSpec *spec)
+{
+	JoinRules rules = join_rules(spec->type);
+
+	foreach_side(side)
+	{
+		if (rules.sides[side].matches_once)
+			return Min(spec->pairs, spec->input_rows[side] *
+										(spec->conditions == NIL || spec->bounds != NIL ? 1 : 4));
+	}
+	if (spec->bounds == NIL)
+		return spec->pairs;
+	return Min(spec->pairs, spec->rows + (spec->input_rows[PROBE] + spec->input_rows[BUILD]) *
+											 MIN_SEARCHED_ROWS / 4);
+}
+
+/* For each row of either side: the sorting or the searching of the keys that have many rows. */
+static Cost
+search_cost(const JoinSpec *spec)
+{
+	double key_rows = spec->pairs / Max(Min(spec->input_rows[PROBE], spec->input_rows[BUILD]), 1);
+	double hot = Min(hot_share(&spec->skew[PROBE]), hot_share(&spec->skew[BUILD]));
+
+	return spec->bounds == NIL ? 0 : SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot);
+}
+
+/*
+ * Core prices a semi or anti join as if few pairs were tried, though a range condition may fail on
+ * all those of a hot key.  We cannot raise its cost, so we lower that of our own work.
+ */
+static double
+hot_product_factor(const JoinSpec *spec)
+{
+	JoinRules rules = join_rules(spec->type);
+	double rows = spec->input_rows[PROBE] + spec->input_rows[BUILD];
+	double hot_pairs = 1;
+
+	if (spec->bounds == NIL || !stops_at_first_match(&rules))
+		return 1;
+	foreach_side(side)
+	{
+		const List *keys = spec->skew[side].hot_keys;
+
+		hot_pairs *= keys ? ((const HotKey *) linitial(keys))->share * spec->input_rows[side] : 0;
+	}
+	return hot_pairs > MIN_SEARCHED_ROWS * rows ? HOT_PRODUCT_DISCOUNT : 1;
+}
+
+/* As join_table_load(). */
+static double
+estimate_load(const JoinSpec *spec, const PathTarget *columns)
+{
+	Size bytes = join_table_row_bytes(list_length(columns->exprs), list_length(spec->bounds),
+									  spec->build_is_unique);
+	int value_bytes = columns->width;
+	ListCell *cell;
+
+	foreach(cell, columns->exprs)
+	{
+		ColumnType type = column_type(exprType(lfirst(cell)));
+
+		value_bytes -= type.by_value ? type.length : 0;
+	}
+	return spec->input_rows[BUILD] * (double) (bytes + Max(value_bytes, 0)) /
+		   (double) memory_budget().tables;
+}
+
+static Cost
+input_cost(const JoinSpec *spec, Side side)
+{
+	return spec->rels[side]->cheapest_total_path->total_cost;
+}
+
+static bool
+keeps_table(const JoinSpec *spec)
+{
+	return spec->is_constant[BUILD] && estimate_load(spec, spec->rels[BUILD]->reltarget) <= 1;
+}
+
+/* A constant build side is stored once, but unless it stays resident, each run loads it. */
+static Cost
+rescan_cost(const JoinSpec *spec)
+{
+	Cost cost = input_cost(spec, PROBE);
+
+	if (!keeps_table(spec))
+		cost += NODE_STARTUP + spec->input_rows[BUILD] * TABLE_INSERT;
+	return spec->is_constant[BUILD] ? cost : cost + input_cost(spec, BUILD);
+}
+
+/* A plain table that is too large to keep costs core a scan in each run, as it does us. */
+static bool
+core_may_keep(const JoinSpec *spec, Side side)
+{
+	const RelOptInfo *rel = spec->rels[side];
+	double row_bytes =
+		HJTUPLE_OVERHEAD + MAXALIGN(SizeofMinimalTupleHeader) + MAXALIGN(rel->reltarget->width);
+
+	return spec->is_constant[side] && (rel->rows * row_bytes <= (double) get_hash_memory_limit() ||
+									   !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION);
+}
+
+/* A loop costs next to nothing in the runs that have few outer rows, which may be most of them. */
+static bool
+core_may_loop(const JoinSpec *spec, Side inner_side)
+{
+	const Path *outer = spec->rels[other_side(inner_side)]->cheapest_total_path;
+	Cost scans = input_cost(spec, PROBE) + input_cost(spec, BUILD);
+	ListCell *cell;
+
+	if (spec->is_constant[other_side(inner_side)])
+		return false;
+	foreach(cell, spec->rels[inner_side]->cheapest_parameterized_paths)
+	{
+		const Path *inner = lfirst(cell);
+
+		if (inner->param_info && bms_is_subset(PATH_REQ_OUTER(inner), outer->parent->relids) &&
+			outer->rows * inner->total_cost < PLAUSIBLE_LOOP * scans)
+			return true;
+	}
+	return false;
+}
+
+bool
+core_reruns_faster(const JoinSpec *spec)
+{
+	if (!spec->reruns)
+		return false;
+
+	/* The node starts afresh for a new build side, and needs no probe row if that is empty. */
+	if (!spec->is_constant[BUILD] && run_may_be_short(spec->rels[BUILD]))
+		return true;
+
+	/* Core reads one side again, and may have a way not to read the other. */
+	foreach_side(side)
+	{
+		Side read = other_side(side);
+
+		if (rescan_cost(spec) > RESCAN_MARGIN * (input_cost(spec, read) +
+												 spec->input_rows[read] * cpu_operator_cost) &&
+			(core_may_keep(spec, side) || core_may_loop(spec, side)))
+			return true;
+	}
+	return false;
+}
+
+static JoinSizes
+estimate_sizes(const SaltedJoinPath *path, double sharers)
+{
+	const JoinSpec *spec = &path->spec;
+	const Path *build = lsecond(path->path.custom_paths);
+
+	return (JoinSizes){.build_rows = spec->input_rows[BUILD],
+					   .build_load = estimate_load(spec, build->pathtarget),
+					   .probe_rows = spec->input_rows[PROBE] / sharers,
+					   .is_shared = sharers > 1,
+					   .has_one_prober = !path->is_partial[PROBE]};
+}
+
+/*
+ * What a small budget adds for each byte that is stored.  It allows only a few partitions, so they
+ * must be divided again, and only small chunks, each of which takes a read of its own.
+ */
+static Cost
+small_budget_cost(JoinSizes sizes)
+{
+	Budget budget = memory_budget();
+	int partitions = choose_partition_count(budget, sizes.build_rows, 1);
+	double slices = sizes.build_load / partitions;
+	double chunk_size = (double) budget.staging / (partitions + MAX_HOT_KEYS);
+	double extra_passes = ceil(log(Max(slices / MAX_BUILD_SLICES, 1)) / log(partitions));
+	double reads = extra_passes + Max(ceil(slices / pow(partitions, extra_passes)), 1);
+
+	return (reads - 1) * CHUNK_READ / chunk_size;
+}
+
+void
+cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
+{
+	const JoinSpec *spec = &join->spec;
+	Path *path = &join->path.path;
+	double sharers = count_sharers(path);
+	JoinSizes sizes = estimate_sizes(join, sharers);
+	bool broadcasts = should_broadcast(spec->distribution, sizes) && sizes.build_load <= 1;
+	double risk =
+		risk_factor(&spec->skew[BUILD], spec->input_rows[BUILD]) * hot_product_factor(spec);
+	Cost startup = NODE_STARTUP + path->pathtarget->cost.startup;
+	Cost per_key = 0;
+	Cost per_pair = KERNEL_STEP + expression_cost(root, spec->conditions, &startup);
+	Cost per_row = JOINED_ROW + path->pathtarget->cost.per_tuple +
+				   expression_cost(root, spec->filters, &startup);
+	Cost side_cost[NSIDES];
+	ListCell *cell;
+
+	foreach(cell, spec->key_clauses)
+		per_key +=
+			key_cost(lfirst_node(OpExpr, cell)->opno, lfirst_node(OpExpr, cell)->inputcollid);
+
+	foreach_side(side)
+	{
+		const Path *input = list_nth(join->path.custom_paths, side);
+		double rows = spec->input_rows[side] / sharers;
+		double read = join->is_partial[side] ? rows : spec->input_rows[side];
+		double stored = side == BUILD ? 1 : broadcasts ? 0 : 1 - hot_share(&spec->skew[PROBE]);
+		Cost work =
+			read * (per_key + expression_cost(root, join_keys(spec->key_clauses, side), &startup)) +
+			exchange_cost(read * stored, input->pathtarget->width) +
+			read * stored * input->pathtarget->width * small_budget_cost(sizes);
+
+		work += rows * search_cost(spec);
+		if (side == BUILD)
+			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
+		if (side == BUILD && keeps_table(spec))
+			work /= EXPECTED_RUNS;
+		side_cost[side] = cost_with_input(input, work * risk);
+	}
+
+	path->rows = clamp_row_est(spec->rows / sharers);
+	path->startup_cost = startup + side_cost[BUILD];
+	path->total_cost =
+		path->startup_cost + side_cost[PROBE] +
+		(count_tried_pairs(spec) / sharers * per_pair * risk + path->rows * per_row) *
+			spec->charged_share;
+	path->startup_cost +=
+		broadcasts ? ((Path *) linitial(join->path.custom_paths))->startup_cost : side_cost[PROBE];
+}

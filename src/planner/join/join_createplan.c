@@ -1,0 +1,165 @@
+/*
+ * join_createplan.c
+ *	  Turns a SaltedJoin path into a CustomScan.
+ *
+ * setrefs.c matches a CustomScan's expressions with its scan tuple exactly, down to the outer joins
+ * that may null a Var.  So each column is listed in the form that the join's target gives it, and
+ * the clauses are rewritten to that form.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
+
+#include "planner/cost/paths.h"
+#include "planner/join/join_paths.h"
+#include "scan/batch_node.h"
+#include "settings.h"
+#include "stats/planned_skew.h"
+
+static bool
+is_same_column(const Node *left, const Node *right)
+{
+	if (IsA(left, Var) && IsA(right, Var))
+		return ((const Var *) left)->varno == ((const Var *) right)->varno &&
+			   ((const Var *) left)->varattno == ((const Var *) right)->varattno;
+	return IsA(left, PlaceHolderVar) && IsA(right, PlaceHolderVar) &&
+		   ((const PlaceHolderVar *) left)->phid == ((const PlaceHolderVar *) right)->phid;
+}
+
+static Node *
+find_column(const List *columns, const Node *wanted)
+{
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		if (is_same_column(lfirst(cell), wanted))
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* A PlaceHolderVar that no input gives is evaluated here, so its expression takes its place. */
+static Node *
+over_columns(Node *node, List *columns)
+{
+	Node *column;
+
+	if (node == NULL)
+		return NULL;
+	if ((column = find_column(columns, node)) != NULL)
+		return copyObject(column);
+	if (IsA(node, PlaceHolderVar))
+		return over_columns((Node *) ((PlaceHolderVar *) node)->phexpr, columns);
+	return expression_tree_mutator(node, over_columns, columns);
+}
+
+static List *
+conditions_over_columns(PlannerInfo *root, List *infos, List *columns)
+{
+	return (List *) over_columns(
+		(Node *) extract_actual_clauses(order_conditions(root, infos), false), columns);
+}
+
+static List *
+list_input_columns(const JoinSpec *spec, List *children)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach_side(side)
+	{
+		foreach(cell, get_tlist_exprs(((Plan *) list_nth(children, side))->targetlist, true))
+		{
+			Node *listed = find_column(spec->columns, lfirst(cell));
+
+			columns = lappend(columns, listed ? listed : lfirst(cell));
+		}
+	}
+	return columns;
+}
+
+/* A key that is hot on the probe side alone is salted by its readers, and the others by tiles. */
+static void
+plan_salts(JoinSpec *spec, int participants)
+{
+	double all_work = spec->input_rows[PROBE] + spec->input_rows[BUILD] + spec->pairs;
+
+	foreach_side(side)
+	{
+		List *others = spec->skew[other_side(side)].hot_keys;
+		List *keys = NIL;
+		ListCell *cell;
+		ListCell *other;
+
+		foreach(cell, spec->skew[side].hot_keys)
+		{
+			HotKey *key = memcpy(palloc(sizeof(HotKey)), lfirst(cell), sizeof(HotKey));
+			double rows = key->share * spec->input_rows[side];
+			double matches = 0;
+
+			foreach(other, key->values != NIL ? others : NIL)
+			{
+				if (equal(((HotKey *) lfirst(other))->values, key->values))
+					matches =
+						((HotKey *) lfirst(other))->share * spec->input_rows[other_side(side)];
+			}
+			key->salts = side == PROBE && matches == 0 && skewsalt_salt_buckets != 1 ?
+							 participants :
+							 salt_count((rows + matches + rows * matches) / all_work);
+			keys = lappend(keys, key);
+		}
+		spec->skew[side].hot_keys = keys;
+	}
+}
+
+static Plan *
+create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist, List *clauses,
+				 List *children)
+{
+	const SaltedJoinPath *path = (SaltedJoinPath *) custom;
+	JoinSpec spec = path->spec;
+	List *columns = list_input_columns(&spec, children);
+	CustomScan *scan = makeNode(CustomScan);
+	JoinPlan plan = {.type = spec.type,
+					 .key_clauses = (List *) over_columns((Node *) spec.key_clauses, columns),
+					 .conditions = conditions_over_columns(root, spec.conditions, columns),
+					 .bounds = (List *) over_columns((Node *) spec.bounds, columns),
+					 .filters = conditions_over_columns(root, spec.filters, columns),
+					 .distribution = spec.distribution,
+					 .build_is_unique = spec.build_is_unique,
+					 .keeps_build = spec.is_constant[BUILD],
+					 .participants = custom->path.parallel_workers + 1};
+	ListCell *cell;
+
+	foreach(cell, columns)
+		scan->custom_scan_tlist =
+			append_column(scan->custom_scan_tlist, copyObject((Node *) lfirst(cell)));
+	foreach(cell, spec.columns)
+	{
+		Node *column = lfirst(cell);
+
+		if (!IsA(column, PlaceHolderVar) || find_column(columns, column))
+			continue;
+		plan.computed = lappend(plan.computed, over_columns(column, columns));
+		scan->custom_scan_tlist = append_column(scan->custom_scan_tlist, copyObject(column));
+	}
+
+	plan_salts(&spec, plan.participants);
+	foreach_side(side)
+	{
+		plan.is_partial[side] = path->is_partial[side];
+		plan.skew[side] = pack_skew(root, &spec.skew[side]);
+	}
+
+	scan->flags = custom->flags;
+	scan->custom_plans = children;
+	scan->scan.plan.targetlist = tlist;
+	store_join_plan(&plan, scan);
+	return &scan->scan.plan;
+}
+
+const CustomPathMethods salted_join_path_methods = {.CustomName = "SaltedJoin",
+													.PlanCustomPath = create_join_scan};

@@ -1,0 +1,343 @@
+/*
+ * join_paths.c
+ *	  Offers SaltedJoin paths.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+
+#include "batch/hashable.h"
+#include "compat.h"
+#include "planner/analysis/eligibility.h"
+#include "planner/analysis/reruns.h"
+#include "planner/context/statement.h"
+#include "planner/cost/paths.h"
+#include "planner/estimate/skew_cache.h"
+#include "planner/guard/read_ahead.h"
+#include "planner/join/join_bounds.h"
+#include "planner/join/join_costs.h"
+#include "planner/join/join_paths.h"
+#include "planner/join/pruned_loops.h"
+#include "settings.h"
+
+/* So many pairs earn a worker, and as with core's scans, three times as many earn the next. */
+#define PAIRS_FOR_A_WORKER 1e6
+
+/* A copy of the clause with the build side on its left, or NULL if it cannot be a key. */
+static OpExpr *
+as_key_clause(const RestrictInfo *info, const RelOptInfo *outer_rel, const RelOptInfo *inner_rel)
+{
+	bool builds_left = bms_is_subset(info->left_relids, inner_rel->relids) &&
+					   bms_is_subset(info->right_relids, outer_rel->relids);
+	bool builds_right = bms_is_subset(info->left_relids, outer_rel->relids) &&
+						bms_is_subset(info->right_relids, inner_rel->relids);
+	OpExpr *clause;
+	Oid left_type;
+	Oid right_type;
+
+	if (!info->can_join || !OidIsValid(info->hashjoinoperator) || !(builds_left || builds_right) ||
+		!op_strict(info->hashjoinoperator))
+		return NULL;
+
+	clause = (OpExpr *) copyObject(info->clause);
+	if (!equality_hashes_exactly(clause))
+		return NULL;
+	if (builds_left)
+		return clause;
+
+	op_input_types(clause->opno, &left_type, &right_type);
+	if (left_type != right_type)
+		clause->opno = get_commutator(clause->opno);
+	clause->opfuncid = InvalidOid;
+	clause->args = list_make2(lsecond(clause->args), linitial(clause->args));
+	return OidIsValid(clause->opno) &&
+				   op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ?
+			   clause :
+			   NULL;
+}
+
+JoinSpec
+describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel, JoinType jointype,
+			  List *restrictlist)
+{
+	JoinSpec spec = {.rel = joinrel,
+					 .rels = {outer_rel, inner_rel},
+					 .target = joinrel->reltarget,
+					 .columns = joinrel->reltarget->exprs,
+					 .type = jointype,
+					 .input_rows = {outer_rel->rows, inner_rel->rows},
+					 .rows = joinrel->rows};
+	ListCell *cell;
+
+	foreach(cell, restrictlist)
+	{
+		RestrictInfo *info = lfirst(cell);
+		OpExpr *key;
+
+		if (IS_OUTER_JOIN(jointype) && RINFO_IS_PUSHED_DOWN(info, joinrel->relids))
+			spec.filters = lappend(spec.filters, info);
+		else if ((key = as_key_clause(info, outer_rel, inner_rel)) != NULL)
+		{
+			spec.key_clauses = lappend(spec.key_clauses, key);
+			spec.key_infos = lappend(spec.key_infos, info);
+		}
+		else
+			spec.conditions = lappend(spec.conditions, info);
+	}
+	return spec;
+}
+
+Refusal
+refuse_join(PlannerInfo *root, const JoinSpec *spec)
+{
+	const RelOptInfo *outer_rel = spec->rels[PROBE];
+	const RelOptInfo *inner_rel = spec->rels[BUILD];
+	List *infos = list_concat(list_concat_copy(spec->key_infos, spec->conditions), spec->filters);
+
+	if (join_rules(spec->type).name == NULL)
+		return REFUSAL_JOIN_TYPE;
+
+	/* Reading an input ahead would lock rows that a LIMIT then leaves out. */
+	if (current_statement->locks_rows)
+		return REFUSAL_ROW_LOCKS;
+	if (outer_rel->cheapest_total_path->param_info || inner_rel->cheapest_total_path->param_info ||
+		!bms_is_empty(spec->rel->lateral_relids))
+		return REFUSAL_LATERAL;
+	if (extract_actual_clauses(infos, true) != NIL)
+		return REFUSAL_CONSTANT_QUAL;
+	if (spec->key_clauses == NIL)
+		return REFUSAL_UNHASHABLE_KEY;
+	if (joins_may_fail_ahead(root))
+		return REFUSAL_EARLY_STOP;
+	return refuse_expressions(
+		root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
+		list_make2(extract_actual_clauses(infos, false), spec->columns));
+}
+
+SaltedJoinPath *
+create_join_path(PlannerInfo *root, const JoinSpec *spec, Path *const *inputs,
+				 const bool *is_partial, int workers)
+{
+	SaltedJoinPath *path = palloc0(sizeof(SaltedJoinPath));
+
+	init_salted_path(&path->path, &salted_join_path_methods, spec->rel, spec->target,
+					 list_make2(inputs[PROBE], inputs[BUILD]), workers);
+	path->spec = *spec;
+	memcpy(path->is_partial, is_partial, sizeof(path->is_partial));
+	cost_salted_join(root, path);
+	return path;
+}
+
+InputPaths
+input_paths_of(RelOptInfo *rel)
+{
+	return (InputPaths){.complete = rel->cheapest_total_path,
+						.parallel_safe = get_cheapest_parallel_safe_total_inner(rel->pathlist),
+						.partial = rel->partial_pathlist ? linitial(rel->partial_pathlist) : NULL};
+}
+
+SaltedJoinPath *
+create_serial_join_path(PlannerInfo *root, const JoinSpec *spec, const InputPaths *inputs)
+{
+	Path *complete[NSIDES] = {inputs[PROBE].complete, inputs[BUILD].complete};
+
+	return create_join_path(root, spec, complete, (bool[NSIDES]){false}, 0);
+}
+
+static int
+workers_for_pairs(double pairs)
+{
+	return pairs < PAIRS_FOR_A_WORKER ? 0 : 1 + (int) (log(pairs / PAIRS_FOR_A_WORKER) / log(3));
+}
+
+SaltedJoinPath *
+create_partial_join_path(PlannerInfo *root, const JoinSpec *spec, const InputPaths *inputs,
+						 int max_workers)
+{
+	int workers = workers_for_pairs(spec->pairs);
+	Path *chosen[NSIDES];
+	bool is_partial[NSIDES];
+
+	foreach_side(side)
+	{
+		is_partial[side] = inputs[side].partial != NULL;
+		chosen[side] = is_partial[side] ? inputs[side].partial : inputs[side].parallel_safe;
+		if (chosen[side] == NULL)
+			return NULL;
+		if (is_partial[side])
+			workers = Max(workers, chosen[side]->parallel_workers);
+	}
+	if (workers == 0)
+		return NULL;
+	return create_join_path(root, spec, chosen, is_partial, Min(workers, max_workers));
+}
+
+/*
+ * When our path is required, core may go on to add cheaper ones for another pair of inputs, which
+ * we refuse.  add_path() keeps a path that has fewer rows than its rivals, so offer_join() shaves
+ * the serial path's estimate.  add_partial_path() has no such rule, so the serial path carries a
+ * copy of the partial one, which is added again here.
+ */
+static void
+keep_only_salted_paths(RelOptInfo *joinrel)
+{
+	List *required = NIL;
+	ListCell *cell;
+
+	foreach(cell, joinrel->pathlist)
+	{
+		if (is_path_of(lfirst(cell), &salted_join_path_methods))
+			required = lappend(required, lfirst(cell));
+	}
+	if (required == NIL)
+		return;
+
+	drop_rival_paths(joinrel, &salted_join_path_methods);
+	foreach(cell, joinrel->partial_pathlist == NIL ? required : NIL)
+	{
+		SaltedJoinPath *partial = ((SaltedJoinPath *) lfirst(cell))->required_partial;
+
+		if (partial)
+			add_partial_path(
+				joinrel, memcpy(palloc(sizeof(SaltedJoinPath)), partial, sizeof(SaltedJoinPath)));
+	}
+}
+
+/* We read both inputs whole.  If that alone loses, stopping here keeps planning short. */
+static bool
+may_beat_core(const RelOptInfo *joinrel, RelOptInfo *const *rels, int max_workers)
+{
+	Cost least = (rels[PROBE]->cheapest_total_path->total_cost +
+				  rels[BUILD]->cheapest_total_path->total_cost) /
+				 (max_workers + 1);
+	ListCell *cell;
+
+	foreach(cell, joinrel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->param_info == NULL && path->total_cost < least && !is_disabled_path(path))
+			return false;
+	}
+	return true;
+}
+
+static SerialCause
+offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options)
+{
+	InputPaths inputs[NSIDES] = {input_paths_of(spec->rels[PROBE]),
+								 input_paths_of(spec->rels[BUILD])};
+	SaltedJoinPath *serial = create_serial_join_path(root, spec, inputs);
+	SaltedJoinPath *partial = NULL;
+
+	if (find_serial_cause(root, spec->rel, options, true) == SERIAL_NONE)
+		partial = create_partial_join_path(root, spec, inputs, options->max_workers);
+
+	if (options->required)
+	{
+		drop_rival_paths(spec->rel, &salted_join_path_methods);
+		serial->path.path.rows = nextafter(serial->path.path.rows, 0);
+		if (partial)
+			serial->required_partial =
+				memcpy(palloc(sizeof(SaltedJoinPath)), partial, sizeof(SaltedJoinPath));
+	}
+	if (options->required ||
+		!(pruned_loop_beats(spec, serial->path.path.total_cost) || core_reruns_faster(spec)))
+	{
+		add_path(spec->rel, &serial->path.path);
+		if (partial)
+			add_partial_path(spec->rel, &partial->path.path);
+	}
+	return find_serial_cause(root, spec->rel, options, partial != NULL);
+}
+
+static double
+estimate_pairs(PlannerInfo *root, List *key_infos, RelOptInfo *const *rels)
+{
+	SpecialJoinInfo inner_join = {.type = T_SpecialJoinInfo,
+								  .min_lefthand = rels[PROBE]->relids,
+								  .min_righthand = rels[BUILD]->relids,
+								  .syn_lefthand = rels[PROBE]->relids,
+								  .syn_righthand = rels[BUILD]->relids,
+								  .jointype = JOIN_INNER};
+
+	return rels[PROBE]->rows * rels[BUILD]->rows *
+		   clauselist_selectivity(root, key_infos, 0, JOIN_INNER, &inner_join);
+}
+
+void
+estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew)
+{
+	double core_rows;
+
+	foreach_side(side)
+		spec->skew[side] = cached_key_skew(root, join_keys(spec->key_clauses, side), declared_skew);
+	spec->bounds = choose_bounds(root, spec);
+	spec->pairs = estimate_pairs(root, spec->key_infos, spec->rels);
+
+	/*
+	 * Core's joins pay for the pairs that core expects, even where the rel's rows have been
+	 * corrected for hot keys.  Ours must pay for no more, or the larger the join, the surer it
+	 * would be to lose.
+	 */
+	core_rows = Max(spec->pairs, spec->input_rows[PROBE] + spec->input_rows[BUILD]);
+	spec->charged_share = Min(core_rows / Max(spec->rows, 1), 1);
+	if (spec->rows > core_rows)
+		spec->pairs = spec->rows;
+}
+
+void
+add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+			   JoinType jointype, JoinPathExtraData *extra)
+{
+	PathOptions options = get_path_options(root, outer_rel, inner_rel);
+	JoinSpec spec;
+	Verdict verdict = {.operation = OPERATION_JOIN,
+					   .root = root,
+					   .rel = joinrel,
+					   .outer_rel = outer_rel,
+					   .inner_rel = inner_rel,
+					   .refusal = refuse_at_a_glance(
+						   root, &options, outer_rel->rows + inner_rel->rows + joinrel->rows)};
+
+	/* Tests of the adaptive join need core's loops to win. */
+	if (skewsalt_debug_loop_rows >= 0)
+		return;
+
+	/* Unless a hint or advise() wants the verdict, a join that must lose is not even described. */
+	if (current_statement->nclients == 0 && !options.required &&
+		(verdict.refusal == REFUSAL_SMALL_INPUT ||
+		 !may_beat_core(joinrel, (RelOptInfo *[NSIDES]){outer_rel, inner_rel},
+						options.max_workers)))
+		return;
+
+	spec = describe_join(joinrel, outer_rel, inner_rel, jointype, extra->restrictlist);
+	spec.distribution = options.distribution;
+	spec.reruns = !options.required && may_run_again(root);
+	spec.build_is_unique = extra->inner_unique && spec.conditions == NIL;
+	verdict.outer_keys = join_keys(spec.key_clauses, PROBE);
+	verdict.inner_keys = join_keys(spec.key_clauses, BUILD);
+	if (verdict.refusal == REFUSAL_NONE)
+		verdict.refusal = refuse_join(root, &spec);
+
+	if (verdict.refusal == REFUSAL_NONE &&
+		(options.required ||
+		 may_beat_core(joinrel, spec.rels, spec.reruns ? 0 : options.max_workers)))
+	{
+		estimate_join(root, &spec, options.declared_skew);
+		foreach_side(side)
+			spec.is_constant[side] = spec.reruns && !rel_varies(root, spec.rels[side]);
+		verdict.serial_cause = offer_join(root, &spec, &options);
+	}
+	else if (options.required && !options.forbidden)
+		keep_only_salted_paths(joinrel);
+
+	report_verdict(&verdict);
+}

@@ -1,0 +1,80 @@
+/*
+ * join_paths.h
+ *	  Offers SaltedJoin paths.
+ */
+#ifndef SKEWSALT_PLANNER_JOIN_JOIN_PATHS_H
+#define SKEWSALT_PLANNER_JOIN_JOIN_PATHS_H
+
+#include "join/join_plan.h"
+#include "planner/context/verdict.h"
+#include "stats/hot_keys.h"
+
+/* A join, apart from the way in which its inputs are read. */
+typedef struct JoinSpec
+{
+	RelOptInfo *rel;
+	RelOptInfo *rels[NSIDES];
+	PathTarget *target;
+	List *columns; /* the rel's target, before anyone projects it */
+	JoinType type;
+	JoinDistribution distribution;
+	List *key_clauses; /* as in JoinPlan */
+	List *key_infos;   /* the RestrictInfos that those came from */
+	List *conditions;  /* RestrictInfo */
+	List *bounds;	   /* as in JoinPlan, once it is estimated */
+	List *filters;	   /* RestrictInfo */
+
+	KeySkew skew[NSIDES];
+	double input_rows[NSIDES];
+	double pairs;		  /* whose keys are equal */
+	double charged_share; /* of the pairs and rows; see estimate_join() */
+	bool build_is_unique;
+	double rows;
+
+	bool reruns;			  /* is it priced for a block that runs many times? */
+	bool is_constant[NSIDES]; /* if so, has the side the same rows each time? */
+} JoinSpec;
+
+typedef struct SaltedJoinPath
+{
+	CustomPath path;
+	JoinSpec spec;
+	bool is_partial[NSIDES];
+	struct SaltedJoinPath *required_partial; /* see keep_only_salted_paths() */
+} SaltedJoinPath;
+
+/* The cheapest ways to read one input.  All but the first may be NULL. */
+typedef struct InputPaths
+{
+	Path *complete;
+	Path *parallel_safe;
+	Path *partial;
+} InputPaths;
+
+extern const CustomPathMethods salted_join_path_methods;
+
+extern void add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+						   RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+/*
+ * To make a path that is not added to the rel: describe the join, check that it is not refused,
+ * estimate it, and create the path.
+ */
+extern JoinSpec describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+							  JoinType jointype, List *restrictlist);
+extern Refusal refuse_join(PlannerInfo *root, const JoinSpec *spec);
+extern void estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew);
+
+/* The arrays go by Side.  With no workers, each process that runs the path does so alone. */
+extern SaltedJoinPath *create_join_path(PlannerInfo *root, const JoinSpec *spec,
+										Path *const *inputs, const bool *is_partial, int workers);
+
+extern InputPaths input_paths_of(RelOptInfo *rel);
+extern SaltedJoinPath *create_serial_join_path(PlannerInfo *root, const JoinSpec *spec,
+											   const InputPaths *inputs);
+
+/* Returns NULL if no worker can help.  An input with no partial path gets a single reader. */
+extern SaltedJoinPath *create_partial_join_path(PlannerInfo *root, const JoinSpec *spec,
+												const InputPaths *inputs, int max_workers);
+
+#endif

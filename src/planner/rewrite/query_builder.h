@@ -1,0 +1,30 @@
+/*
+ * query_builder.h
+ *	  Makes the simple SELECTs that a rewrite wraps around parts of the user's query.
+ */
+#ifndef SKEWSALT_PLANNER_REWRITE_QUERY_BUILDER_H
+#define SKEWSALT_PLANNER_REWRITE_QUERY_BUILDER_H
+
+#include "nodes/parsenodes.h"
+
+/* The subquery keeps its references to outer blocks as they are, so the caller adjusts those. */
+extern RangeTblEntry *make_subquery_entry(Query *subquery, const char *alias);
+
+/* SELECT FROM (subquery) AS alias, with an empty target list. */
+extern Query *make_select_from(Query *subquery, const char *alias);
+
+/* A reference to an output of the subquery that is first in a range table.  column starts at 1. */
+extern Var *first_entry_column(const Query *query, int column);
+
+extern TargetEntry *add_output(Query *query, void *expr, char *name);
+
+/* Adds OFFSET 0, after which core neither merges the block with its parent nor filters in it. */
+extern void fence_query(Query *query);
+
+/* Tests the value itself, and not the fields of a row. */
+extern Expr *make_null_test(Node *value, NullTestType type);
+
+/* CASE WHEN condition THEN value END */
+extern Expr *make_case_when(Expr *condition, Expr *value);
+
+#endif

@@ -1,0 +1,279 @@
+/*
+ * groups_plan.c
+ *	  Plans the computing of all the groups of a correlated scalar aggregate.
+ *
+ * The groups are planned as one more subplan of the statement.  So core checks privileges, applies
+ * row security, records what the plan depends on, and may give it workers, as for any other.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planmain.h"
+#include "optimizer/planner.h"
+#include "optimizer/subselect.h"
+#include "optimizer/tlist.h"
+
+#include "compat.h"
+#include "expr/effects.h"
+#include "planner/analysis/query_search.h"
+#include "planner/rewrite/decorrelation.h"
+#include "planner/subquery/groups_plan.h"
+#include "settings.h"
+#include "stats/hot_keys.h"
+#include "subquery/key_hash.h"
+
+/* Rough times, in microseconds: for cpu_tuple_cost, to store a group, and for a row by an index. */
+#define TUPLE_TIME 0.03
+#define GROUP_TIME 0.2
+#define INDEXED_ROW_TIME 0.1
+
+/* Under skewsalt.force, enough for a test to see both methods. */
+#define FORCED_MISSES 2
+
+GroupsCandidate *
+make_groups_candidate(PlannerInfo *root)
+{
+	Query *copy = root->parent_root ? detach_subquery_copy(root->parse) : NULL;
+	GroupsCandidate *candidate;
+
+	if (copy == NULL)
+		return NULL;
+	candidate = palloc(sizeof(GroupsCandidate));
+	*candidate = (GroupsCandidate){.root = root, .copy = copy};
+	for (root = root->parent_root; root != NULL; root = root->parent_root)
+		candidate->outer_params = lappend(candidate->outer_params, list_copy(root->plan_params));
+	return candidate;
+}
+
+/* Exchanges the enclosing blocks' plan_params with the candidate's. */
+static void
+swap_outer_params(GroupsCandidate *candidate)
+{
+	PlannerInfo *block = candidate->root;
+	ListCell *cell;
+
+	foreach(cell, candidate->outer_params)
+	{
+		List *params = lfirst(cell);
+
+		block = block->parent_root;
+		lfirst(cell) = block->plan_params;
+		block->plan_params = params;
+	}
+}
+
+static Var *
+group_column(const Query *groups, int position)
+{
+	return makeVarFromTargetEntry(INDEX_VAR, list_nth(groups->targetList, position));
+}
+
+/* An aggregate of an outer query, which a key can hold, is not ours to replace. */
+static Node *
+replace_aggregates(Node *node, Decorrelation *parts)
+{
+	if (node && IsA(node, Aggref) && ((Aggref *) node)->agglevelsup == 0)
+		return (Node *) group_column(parts->groups, aggregate_position(parts, (Aggref *) node));
+	return expression_tree_mutator(node, replace_aggregates, parts);
+}
+
+/* Does what the planner does to any expression of the subquery. */
+static void *
+prepare_expression(PlannerInfo *root, Decorrelation *parts, void *expr)
+{
+	Node *prepared = eval_const_expressions(root, replace_aggregates(expr, parts));
+
+	prepared = SS_replace_correlation_vars(root, prepared);
+	fix_opfuncids(prepared);
+	return prepared;
+}
+
+static void
+plan_search(GroupsPlan *plan, PlannerInfo *root, Decorrelation *parts)
+{
+	ListCell *cell;
+
+	foreach(cell, parts->correlations)
+	{
+		const Correlation *correlation = lfirst(cell);
+		OpExpr *match = copyObject(correlation->equality);
+		int side = correlation->inner_side;
+		Var *column = group_column(parts->groups, foreach_current_index(cell));
+		Expr *key = prepare_expression(root, parts, list_nth(match->args, 1 - side));
+
+		match->args = side == 0 ? list_make2(column, key) : list_make2(key, column);
+		set_opfuncid(match);
+		plan->matches = lappend(plan->matches, match);
+		plan->row_hashes = lappend(plan->row_hashes, make_hash_call(match, side, (Expr *) column));
+		plan->key_hashes = lappend(plan->key_hashes, make_hash_call(match, 1 - side, key));
+	}
+}
+
+static void
+plan_result(GroupsPlan *plan, PlannerInfo *root, Decorrelation *parts)
+{
+	ListCell *cell;
+	ListCell *planned;
+
+	foreach(cell, parts->groups->targetList)
+		plan->empty_row = lappend(plan->empty_row,
+								  value_for_no_rows((Node *) lfirst_node(TargetEntry, cell)->expr));
+
+	/* Core replaces an output that nobody reads with NULL, so that it cannot fail. */
+	forboth(cell, parts->outputs, planned, root->processed_tlist)
+	{
+		plan->outputs = lappend(plan->outputs, IsA(lfirst_node(TargetEntry, planned)->expr, Const) ?
+												   copyObjectImpl(lfirst(planned)) :
+												   prepare_expression(root, parts, lfirst(cell)));
+	}
+	plan->having = make_ands_implicit(prepare_expression(root, parts, parts->having));
+}
+
+static int
+microseconds(double time)
+{
+	return (int) Min(time, INT_MAX);
+}
+
+static double
+time_of_cost(Cost cost)
+{
+	return cost / Max(cpu_tuple_cost, DEFAULT_CPU_TUPLE_COST / 1000) * TUPLE_TIME;
+}
+
+static uint32
+hash_hot_key(const Decorrelation *parts, const HotKey *hot_key, bool *has_null)
+{
+	ExprContext *context = CreateStandaloneExprContext();
+	List *calls = NIL;
+	ListCell *cell;
+	ListCell *value;
+	uint32 hash;
+
+	forboth(cell, parts->correlations, value, hot_key->values)
+	{
+		const Correlation *correlation = lfirst(cell);
+
+		calls = lappend(
+			calls, make_hash_call(correlation->equality, correlation->inner_side, lfirst(value)));
+	}
+	*has_null = !hash_key(compile_unbound(calls), context, &hash);
+	FreeExprContext(context, true);
+	return hash;
+}
+
+/*
+ * One miss on a hot key can take longer than all the groups, and cannot be stopped halfway.  So the
+ * node is told of those keys beforehand.
+ */
+static void
+predict_hot_misses(GroupsPlan *plan, const Decorrelation *parts, PlannerInfo *groups_root)
+{
+	List *keys =
+		get_sortgrouplist_exprs(groups_root->parse->groupClause, groups_root->processed_tlist);
+	RelOptInfo *input;
+	ListCell *cell;
+
+	if (list_length(keys) != list_length(parts->correlations) || may_fail((Node *) plan->matches))
+		return;
+	input = bms_membership(groups_root->all_baserels) == BMS_SINGLETON ?
+				find_base_rel(groups_root, bms_singleton_member(groups_root->all_baserels)) :
+				find_join_rel(groups_root, all_query_relids(groups_root));
+
+	foreach(cell, input ? estimate_key_skew(groups_root, keys, NIL).hot_keys : NIL)
+	{
+		const HotKey *hot_key = lfirst(cell);
+		bool has_null = true;
+		uint32 hash = hot_key->values ? hash_hot_key(parts, hot_key, &has_null) : 0;
+
+		if (has_null)
+			continue;
+		plan->hot_hashes = lappend_int(plan->hot_hashes, (int) hash);
+		plan->hot_times = lappend_int(
+			plan->hot_times, microseconds(hot_key->share * input->rows * INDEXED_ROW_TIME));
+	}
+}
+
+static Path *
+cheapest_final_path(PlannerInfo *root)
+{
+	return fetch_upper_rel(root, UPPERREL_FINAL, NULL)->cheapest_total_path;
+}
+
+static void
+plan_groups_query(GroupsCandidate *candidate, const Decorrelation *parts, Cost statement_cost)
+{
+	PlannerGlobal *glob = candidate->root->glob;
+	int earlier_subplans = list_length(glob->subplans);
+	PlannerInfo *root = plan_subquery(glob, parts->groups, candidate->root->parent_root);
+	Path *path = cheapest_final_path(root);
+	Path *miss = cheapest_final_path(candidate->root);
+	GroupsPlan *plan = &candidate->plan;
+
+	plan->forced_misses = skewsalt_force ? FORCED_MISSES : 0;
+	plan->all_groups_time = microseconds(time_of_cost(path->total_cost) + path->rows * GROUP_TIME);
+
+	/* Where the statement costs little more than one call, there may well be no second. */
+	if (statement_cost > 2 * miss->total_cost)
+		plan->first_miss_time = microseconds(time_of_cost(miss->total_cost));
+
+	/* min() and max() by an index read one row, however many the key has. */
+	if (!IsA(miss, MinMaxAggPath))
+		predict_hot_misses(plan, parts, root);
+
+	glob->subplans = lappend(glob->subplans, create_plan(root, path));
+	glob->subroots = lappend(glob->subroots, root);
+	remember_subplan_path(glob, path);
+	candidate->plan_id = list_length(glob->subplans);
+	candidate->has_own_subplans = candidate->plan_id > earlier_subplans + 1;
+}
+
+/*
+ * A CTE of an enclosing block is computed only as far as it is read.  The groups read it all, as
+ * core's plan is sure to do only if it has nothing else to read or test first.
+ */
+static bool
+outer_cte_may_fail(const PlannerInfo *root, const Decorrelation *parts)
+{
+	Query *groups = parts->groups;
+
+	if (!any_block(groups, reads_cte) || (list_length(groups->rtable) == 1 && reads_cte(groups) &&
+										  !groups->hasSubLinks && parts->having == NULL))
+		return false;
+	while ((root = root->parent_root) != NULL)
+	{
+		if (may_fail((Node *) root->parse->cteList))
+			return true;
+	}
+	return false;
+}
+
+void
+plan_all_groups(GroupsCandidate *candidate, Cost statement_cost)
+{
+	PlannerInfo *root = candidate->root;
+	Decorrelation *parts;
+
+	/* A worker could not start workers of its own. */
+	if (cheapest_final_path(root)->parallel_safe)
+		return;
+	parts = decorrelate(candidate->copy);
+	if (parts == NULL || list_length(parts->outputs) != list_length(root->processed_tlist) ||
+		outer_cte_may_fail(root, parts))
+		return;
+
+	/* With the lists as they were, an outer Var gets the Param that core's plan has for it. */
+	swap_outer_params(candidate);
+	plan_search(&candidate->plan, root, parts);
+	plan_result(&candidate->plan, root, parts);
+	root->parent_root->plan_params = NIL;
+	plan_groups_query(candidate, parts, statement_cost);
+	swap_outer_params(candidate);
+}

@@ -1,0 +1,125 @@
+/*
+ * lookup_plans.c
+ *	  Puts a SaltedLookup in front of each Seq Scan that picks rows by a subquery's parameters.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/rls.h"
+
+#include "expr/effects.h"
+#include "planner/analysis/plan_walk.h"
+#include "planner/subquery/lookup_plans.h"
+#include "settings.h"
+#include "subquery/key_hash.h"
+#include "subquery/proxy.h"
+#include "subquery/salted_lookup.h"
+
+/* A scan that costs less reads a page or two. */
+#define MIN_SCAN_COST 5.0
+
+/* Under skewsalt.force, enough for a test to see both methods. */
+#define FORCED_SCANS 1
+
+typedef struct LookupSearch
+{
+	PlannerGlobal *glob;
+	Bitmapset *key_ids;
+} LookupSearch;
+
+/* A finished plan does not show which conditions are policies, or whose a partition has. */
+static bool
+has_row_security(const PlannerGlobal *glob)
+{
+	ListCell *cell;
+
+	foreach(cell, glob->finalrtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+
+		if (rte->rtekind == RTE_RELATION &&
+			check_enable_rls(rte->relid, InvalidOid, true) != RLS_NONE)
+			return true;
+	}
+	return false;
+}
+
+/* The key is evaluated for hidden rows too, so even a rare error would tell of their values. */
+static bool
+may_leak(const LookupSearch *search, Node *column)
+{
+	while (IsA(column, RelabelType))
+		column = (Node *) ((RelabelType *) column)->arg;
+	return !IsA(column, Var) && has_row_security(search->glob);
+}
+
+/*
+ * The column is evaluated for every row, and the value for every scan.  The Seq Scan does as much
+ * only in its first condition, so any other must not be able to fail.
+ */
+static bool
+is_lookup(const LookupSearch *search, Node *column, Node *value, bool is_first)
+{
+	return contain_var_clause(column) && exec_param_ids(column) == NULL &&
+		   !contain_var_clause(value) && bms_overlap(exec_param_ids(value), search->key_ids) &&
+		   !may_fail(column) &&
+		   (is_first ? !contain_subplans(value) :
+					   !may_fail(value) && bms_is_subset(exec_param_ids(value), search->key_ids) &&
+						   !may_leak(search, column));
+}
+
+static void
+add_key(const LookupSearch *search, LookupPlan *plan, OpExpr *equality, bool is_first)
+{
+	for (int side = 0; side < 2; side++)
+	{
+		Expr *column = list_nth(equality->args, side);
+		Expr *value = list_nth(equality->args, 1 - side);
+
+		if (is_lookup(search, (Node *) column, (Node *) value, is_first))
+		{
+			plan->columns = lappend(plan->columns, column);
+			plan->row_hashes = lappend(plan->row_hashes, make_hash_call(equality, side, column));
+			plan->key_hashes = lappend(plan->key_hashes, make_hash_call(equality, 1 - side, value));
+		}
+	}
+}
+
+static Plan *
+add_lookup_node(Plan *scan, void *context)
+{
+	const LookupSearch *search = context;
+	LookupPlan plan = {.forced_scans = skewsalt_force ? FORCED_SCANS : 0};
+	CustomScan *lookup;
+	ListCell *cell;
+
+	/* A subquery inside this one has put its own node here, whose child must stay the scan. */
+	if (IsA(scan, CustomScan) && ((CustomScan *) scan)->methods == &salted_lookup_scan_methods &&
+		!IsA(outerPlan(scan), SeqScan))
+		outerPlan(scan) = outerPlan(outerPlan(scan));
+
+	if (!IsA(scan, SeqScan) || scan->parallel_aware ||
+		(scan->total_cost < MIN_SCAN_COST && !skewsalt_force))
+		return scan;
+	foreach(cell, scan->qual)
+	{
+		if (is_hashable_equality(lfirst(cell)))
+			add_key(search, &plan, lfirst(cell), foreach_current_index(cell) == 0);
+	}
+	if (plan.columns == NIL)
+		return scan;
+
+	lookup = make_proxy(search->glob, &salted_lookup_scan_methods, scan);
+	store_lookup_plan(&plan, lookup);
+	return &lookup->scan.plan;
+}
+
+Plan *
+add_lookup_nodes(PlannerGlobal *glob, Plan *plan, List *keys)
+{
+	LookupSearch search = {glob, exec_param_ids(keys)};
+
+	return walk_plan(plan, add_lookup_node, &search);
+}

@@ -1,0 +1,265 @@
+/*
+ * membership_plans.c
+ *	  Puts a SaltedMembership in front of each IN, NOT IN or <> ALL that core does not hash.
+ *
+ * The node must know the values that are being looked for.  So the SubPlan, which had no
+ * parameters, gets one for each.  A finished plan can hold several copies of a SubPlan, as it does
+ * for the partitions of a table, and each is changed by itself.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paramassign.h"
+#include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
+
+#include "expr/effects.h"
+#include "planner/analysis/eligibility.h"
+#include "planner/analysis/plan_walk.h"
+#include "planner/context/statement.h"
+#include "planner/rewrite/query_builder.h"
+#include "planner/subquery/membership_plans.h"
+#include "settings.h"
+#include "subquery/key_hash.h"
+#include "subquery/proxy.h"
+#include "subquery/salted_membership.h"
+
+/* A statement that costs less is left alone, so that a point query pays for nothing. */
+#define MIN_STATEMENT_COST 200.0
+
+/* What the copies of one SubPlan share. */
+typedef struct Membership
+{
+	List *row_hashes;
+	List *key_ids;
+	Param *has_rows;
+} Membership;
+
+typedef struct MembershipSearch
+{
+	PlannedStmt *statement;
+	PlannerGlobal *glob;
+	Membership *memberships; /* by plan_id */
+} MembershipSearch;
+
+/* ANY takes a row that equals in every column, and ALL wants each row to differ in some. */
+static List *
+test_equalities(const SubPlan *subplan)
+{
+	bool is_all = subplan->subLinkType == ALL_SUBLINK;
+	Node *test = subplan->testexpr;
+	bool has_columns = is_all ? is_orclause(test) : is_andclause(test);
+	List *equalities = NIL;
+	ListCell *cell;
+
+	foreach(cell, has_columns ? ((BoolExpr *) test)->args : list_make1(test))
+	{
+		OpExpr *equality = copyObjectImpl(lfirst(cell));
+
+		if (!IsA(equality, OpExpr) || !op_strict(equality->opno))
+			return NIL;
+		if (is_all)
+			equality->opno = get_negator(equality->opno);
+		if (!OidIsValid(equality->opno) || !is_hashable_equality((Node *) equality))
+			return NIL;
+		equalities = lappend(equalities, equality);
+	}
+	return equalities;
+}
+
+/* In the test, the subquery's columns are Params. */
+static Node *
+read_from_row(Node *node, const SubPlan *subplan)
+{
+	ListCell *cell;
+
+	foreach(cell, node && IsA(node, Param) ? subplan->paramIds : NIL)
+	{
+		const Param *column = (Param *) node;
+
+		if (column->paramkind == PARAM_EXEC && column->paramid == lfirst_int(cell))
+			return (Node *) makeVar(INDEX_VAR, (AttrNumber) (foreach_current_index(cell) + 1),
+									column->paramtype, column->paramtypmod, column->paramcollid, 0);
+	}
+	return expression_tree_mutator(node, read_from_row, unconstify(SubPlan *, subplan));
+}
+
+/* NIL unless each equality has a value that can be evaluated again, and then only the row. */
+static List *
+hash_subquery_rows(const SubPlan *subplan, List *equalities)
+{
+	List *hashes = NIL;
+	ListCell *cell;
+
+	foreach(cell, equalities)
+	{
+		OpExpr *equality = lfirst(cell);
+		Node *value = linitial(equality->args);
+		Node *column = read_from_row(lsecond(equality->args), subplan);
+
+		if (contain_volatile_functions((Node *) equality->args) ||
+			contain_mutable_functions(column) || contain_subplans((Node *) equality->args) ||
+			!equal(value, read_from_row(value, subplan)) ||
+			contain_var_clause(lsecond(equality->args)) || exec_param_ids(column) != NULL)
+			return NIL;
+		hashes = lappend(hashes, make_hash_call(equality, 1, (Expr *) column));
+	}
+	return hashes;
+}
+
+static Param *
+new_param(MembershipSearch *search, const SubPlan *subplan, Oid type, Oid collation)
+{
+	Param *param = generate_new_exec_param(list_nth(search->glob->subroots, subplan->plan_id - 1),
+										   type, -1, collation);
+
+	search->statement->paramExecTypes = search->glob->paramExecTypes;
+	return param;
+}
+
+static void
+add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
+{
+	Membership *membership = &search->memberships[subplan->plan_id];
+	ListCell *place = list_nth_cell(search->statement->subplans, subplan->plan_id - 1);
+	MembershipPlan plan = {.row_hashes = membership->row_hashes, .forced = skewsalt_force};
+	Plan *rows = lfirst(place);
+	CustomScan *scan;
+	ListCell *cell;
+
+	foreach(cell, equalities)
+	{
+		OpExpr *equality = lfirst(cell);
+		Node *value = linitial(equality->args);
+		Param *key = new_param(search, subplan, exprType(value), exprCollation(value));
+
+		plan.key_ids = lappend_int(plan.key_ids, key->paramid);
+		plan.key_hashes = lappend(plan.key_hashes, make_hash_call(equality, 0, (Expr *) key));
+	}
+	membership->key_ids = plan.key_ids;
+	membership->has_rows = new_param(search, subplan, BOOLOID, InvalidOid);
+	plan.has_rows_id = membership->has_rows->paramid;
+
+	scan = make_proxy(search->glob, &salted_membership_scan_methods,
+					  IsA(rows, Material) ? remove_top_node(rows) : rows);
+	plan.filters_rows = !IsA(rows, Material) && !IsA(rows, Sort);
+	store_membership_plan(&plan, scan);
+	lfirst(place) = scan;
+}
+
+/*
+ * Core evaluates the first value whenever the subquery has a row, and a later one only if a row
+ * matches so far.  We evaluate all of them if the subquery had a row when it last ran.
+ */
+static bool
+may_fail_too_early(List *equalities, const Plan *rows)
+{
+	ListCell *cell;
+
+	foreach(cell, equalities)
+	{
+		if ((foreach_current_index(cell) > 0 || !bms_is_empty(rows->extParam)) &&
+			may_fail(linitial(lfirst_node(OpExpr, cell)->args)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The node runs the subquery once, which changes nothing only if core would have done so too.  A
+ * scan of stored rows still filters and projects them each time.  It also reads every row, where
+ * core stops at the first match.
+ */
+static bool
+may_stand_in(const MembershipSearch *search, const SubPlan *subplan)
+{
+	PlannerInfo *root = list_nth(search->glob->subroots, subplan->plan_id - 1);
+	Plan *plan = list_nth(search->statement->subplans, subplan->plan_id - 1);
+
+	return ExecMaterializesOutput(nodeTag(plan)) &&
+		   !has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR) &&
+		   (IsA(plan, Material) || !block_is_volatile(root)) &&
+		   !get_path_options(root->parent_root, NULL, NULL).forbidden &&
+		   !refuse_expressions(root, get_tlist_exprs(plan->targetlist, true), NIL);
+}
+
+static void
+convert_subplan(MembershipSearch *search, SubPlan *subplan)
+{
+	Membership *membership = &search->memberships[subplan->plan_id];
+	List *equalities = test_equalities(subplan);
+	List *row_hashes = hash_subquery_rows(subplan, equalities);
+	ListCell *cell;
+
+	if (row_hashes == NIL ||
+		may_fail_too_early(equalities, list_nth(search->statement->subplans, subplan->plan_id - 1)))
+		return;
+	if (membership->row_hashes == NIL && may_stand_in(search, subplan))
+	{
+		membership->row_hashes = row_hashes;
+		add_node(search, subplan, equalities);
+	}
+	if (!equal(row_hashes, membership->row_hashes))
+		return;
+
+	subplan->parParam = membership->key_ids;
+	foreach(cell, equalities)
+		subplan->args =
+			lappend(subplan->args, make_case_when((Expr *) membership->has_rows,
+												  linitial(lfirst_node(OpExpr, cell)->args)));
+}
+
+static bool
+convert_subplans(Node *node, MembershipSearch *search)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, SubPlan))
+	{
+		SubPlan *subplan = (SubPlan *) node;
+
+		if ((subplan->subLinkType == ANY_SUBLINK || subplan->subLinkType == ALL_SUBLINK) &&
+			subplan->parParam == NIL && !subplan->useHashTable)
+			convert_subplan(search, subplan);
+	}
+	return expression_tree_walker(node, convert_subplans, search);
+}
+
+static Plan *
+convert_in_node(Plan *plan, void *search)
+{
+	convert_subplans((Node *) plan->targetlist, search);
+	convert_subplans((Node *) plan->qual, search);
+	if (IsA(plan, NestLoop) || IsA(plan, MergeJoin) || IsA(plan, HashJoin))
+		convert_subplans((Node *) ((Join *) plan)->joinqual, search);
+	else if (IsA(plan, Result))
+		convert_subplans(((Result *) plan)->resconstantqual, search);
+	else if (IsA(plan, CustomScan))
+		convert_subplans((Node *) ((CustomScan *) plan)->custom_exprs, search);
+	return plan;
+}
+
+void
+add_membership_nodes(PlannedStmt *statement)
+{
+	const PlannerInfo *root = current_statement->form->root;
+	MembershipSearch search;
+	ListCell *cell;
+
+	/* Core lists there the subplans that it reads again and again. */
+	if (bms_is_empty(statement->rewindPlanIDs) || root == NULL ||
+		(statement->planTree->total_cost < MIN_STATEMENT_COST && !skewsalt_force))
+		return;
+
+	search =
+		(MembershipSearch){statement, root->glob,
+						   palloc0((list_length(statement->subplans) + 1) * sizeof(Membership))};
+	walk_plan(statement->planTree, convert_in_node, &search);
+	foreach(cell, statement->subplans)
+		walk_plan(lfirst(cell), convert_in_node, &search);
+}

@@ -1,0 +1,396 @@
+/*
+ * subquery_plans.c
+ *	  Puts a SaltedSubquery in front of each correlated subquery that could gain by it.
+ *
+ * Core plans a subquery before it knows how often that will run, and the node never makes a call
+ * much dearer.  So it competes with no path, and is added to the finished plan:
+ *
+ * 1. While paths are made, we only note the blocks that have subqueries.
+ * 2. When the outermost block's paths are complete, the statement's cost tells whether to go on.
+ *	  If so, the subqueries are listed, and the groups of scalar aggregates are planned.
+ * 3. When the plan is finished, each subquery that is still in it gets its node.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+
+#include "compat.h"
+#include "planner/analysis/eligibility.h"
+#include "planner/analysis/plan_walk.h"
+#include "planner/context/statement.h"
+#include "planner/subquery/groups_plan.h"
+#include "planner/subquery/lookup_plans.h"
+#include "planner/subquery/subquery_plans.h"
+#include "settings.h"
+#include "subquery/proxy.h"
+
+/* A statement that costs less is left alone, so that a point query pays for nothing. */
+#define MIN_COST_FOR_CACHE 200.0
+#define MIN_COST_FOR_GROUPS 1000.0
+
+/* A subquery that costs less reads no table, and runs as fast as it could be looked up. */
+#define MIN_SUBQUERY_COST 1.0
+
+/* A correlated subquery. */
+typedef struct Subquery
+{
+	PlannerInfo *root;
+	List *keys;		  /* Param */
+	SubPlan *subplan; /* NULL for one in FROM */
+	bool filtered;	  /* core may have moved conditions of the outer query into it */
+	bool wanted;
+} Subquery;
+
+typedef struct Survey
+{
+	List *blocks;	  /* PlannerInfo, of those that have sublinks */
+	List *candidates; /* GroupsCandidate */
+	List *subqueries; /* Subquery */
+	bool locks_rows;  /* some subquery does */
+	PlannedStmt *statement;
+} Survey;
+
+static Survey *
+current_survey(void)
+{
+	return form_state(&salted_subquery_scan_methods, sizeof(Survey));
+}
+
+static Param *
+make_key(int param_id, const Node *value)
+{
+	Param *key = makeNode(Param);
+
+	key->paramkind = PARAM_EXEC;
+	key->paramid = param_id;
+	key->paramtype = exprType(value);
+	key->paramtypmod = exprTypmod(value);
+	key->paramcollid = exprCollation(value);
+	key->location = -1;
+	return key;
+}
+
+static Subquery *
+add_subquery(Survey *survey, PlannerInfo *root)
+{
+	Subquery *subquery = palloc0(sizeof(Subquery));
+
+	subquery->root = root;
+	survey->subqueries = lappend(survey->subqueries, subquery);
+	return subquery;
+}
+
+/*
+ * The finished plan does not show where a subquery in FROM begins, so this node marks the place
+ * until replace_marker() takes it out.  Its private list holds the subquery's position in the
+ * survey.
+ */
+static const CustomScanMethods marker_methods = {.CustomName = "SaltedSubquery"};
+
+static Plan *
+create_marker(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+			  List *children)
+{
+	CustomScan *marker = makeNode(CustomScan);
+
+	marker->methods = &marker_methods;
+	marker->custom_private = path->custom_private;
+	marker->custom_scan_tlist = copyObject(tlist);
+	marker->scan.plan.targetlist = tlist;
+	outerPlan(marker) = linitial(children);
+	return &marker->scan.plan;
+}
+
+static const CustomPathMethods marker_path_methods = {.CustomName = "SaltedSubquery",
+													  .PlanCustomPath = create_marker};
+
+void
+mark_lateral_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
+{
+	Survey *survey;
+	Subquery *subquery;
+	ListCell *cell;
+
+	if (rel->subplan_params == NIL || rte->rtekind != RTE_SUBQUERY || IS_DUMMY_REL(rel) ||
+		rel->subroot->rowMarks != NIL)
+		return;
+
+	survey = current_survey();
+	subquery = add_subquery(survey, rel->subroot);
+	foreach(cell, rel->subplan_params)
+	{
+		const PlannerParamItem *param = lfirst(cell);
+
+		subquery->keys = lappend(subquery->keys, make_key(param->paramId, param->item));
+	}
+
+	/* Conditions that are moved leave baserestrictinfo, but still count in this minimum. */
+	subquery->filtered = rel->baserestrict_min_security != UINT_MAX;
+
+	foreach(cell, rel->pathlist)
+	{
+		SubqueryScanPath *scan = lfirst(cell);
+		CustomPath *marker;
+
+		if (!IsA(scan, SubqueryScanPath))
+			continue;
+		marker = makeNode(CustomPath);
+		marker->path = *scan->subpath;
+		marker->path.type = T_CustomPath;
+		marker->path.pathtype = T_CustomScan;
+		marker->custom_paths = list_make1(scan->subpath);
+		marker->custom_private = list_make1(makeInteger(list_length(survey->subqueries) - 1));
+		marker->methods = &marker_path_methods;
+		scan->subpath = &marker->path;
+	}
+}
+
+static bool
+is_listed(const Survey *survey, const PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, survey->subqueries)
+	{
+		if (((Subquery *) lfirst(cell))->root == root)
+			return true;
+	}
+	return false;
+}
+
+static bool
+list_subplans(Node *node, PlannerGlobal *glob)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, SubPlan) && ((SubPlan *) node)->parParam != NIL)
+	{
+		SubPlan *subplan = (SubPlan *) node;
+		PlannerInfo *root = list_nth(glob->subroots, subplan->plan_id - 1);
+
+		if (!is_listed(current_survey(), root))
+		{
+			Subquery *subquery = add_subquery(current_survey(), root);
+			ListCell *id;
+			ListCell *value;
+
+			subquery->subplan = subplan;
+			forboth(id, subplan->parParam, value, subplan->args)
+				subquery->keys = lappend(subquery->keys, make_key(lfirst_int(id), lfirst(value)));
+		}
+	}
+	return expression_tree_walker(node, list_subplans, glob);
+}
+
+static bool
+is_wanted(const Subquery *subquery)
+{
+	PlannerInfo *root = subquery->root;
+	const Path *path = fetch_upper_rel(root, UPPERREL_FINAL, NULL)->cheapest_total_path;
+
+	if (path->total_cost < MIN_SUBQUERY_COST && !skewsalt_force)
+		return false;
+	return !get_path_options(root, NULL, NULL).forbidden &&
+		   !get_path_options(root->parent_root, NULL, NULL).forbidden &&
+		   !refuse_expressions(root, get_tlist_exprs(root->processed_tlist, true), NIL) &&
+		   !block_is_volatile(root);
+}
+
+static GroupsCandidate *
+find_candidate(const Survey *survey, const PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, survey->candidates)
+	{
+		if (((GroupsCandidate *) lfirst(cell))->root == root)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* Planning the groups of one subquery can bring more blocks, and more subqueries. */
+static void
+choose_subqueries(Survey *survey, Cost statement_cost)
+{
+	for (int next = 0;; next++)
+	{
+		Subquery *subquery;
+		GroupsCandidate *candidate;
+		ListCell *cell;
+
+		foreach(cell, survey->blocks)
+		{
+			PlannerInfo *block = lfirst(cell);
+
+			query_tree_walker(block->parse, list_subplans, block->glob, QTW_IGNORE_RC_SUBQUERIES);
+		}
+		survey->blocks = NIL;
+		if (next == list_length(survey->subqueries))
+			return;
+
+		subquery = list_nth(survey->subqueries, next);
+		subquery->wanted = is_wanted(subquery);
+		candidate = find_candidate(survey, subquery->root);
+		if (subquery->wanted && candidate && !subquery->filtered &&
+			(statement_cost >= MIN_COST_FOR_GROUPS || skewsalt_force))
+			plan_all_groups(candidate, statement_cost);
+	}
+}
+
+/* Core adds the cost of init plans and CTEs only after our last call. */
+static Cost
+statement_cost_of(const PlannerInfo *root, const RelOptInfo *final_rel)
+{
+	Cost cost = ((Path *) linitial(final_rel->pathlist))->total_cost;
+	ListCell *cell;
+
+	foreach(cell, root->init_plans)
+		cost +=
+			lfirst_node(SubPlan, cell)->startup_cost + lfirst_node(SubPlan, cell)->per_call_cost;
+	return cost;
+}
+
+/* A subquery that locks rows can give other rows each time. */
+static bool
+locks_rows(const PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, root->rowMarks)
+	{
+		if (RowMarkRequiresRowShareLock(lfirst_node(PlanRowMark, cell)->markType))
+			return true;
+	}
+	return false;
+}
+
+void
+survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
+{
+	Survey *survey;
+	GroupsCandidate *candidate;
+	Cost cost;
+
+	if (root->parent_root == NULL && root->glob->paramExecTypes == NIL)
+		return;
+
+	survey = current_survey();
+	if (root->parse->hasSubLinks)
+		survey->blocks = lappend(survey->blocks, root);
+	if (root->parent_root)
+	{
+		survey->locks_rows |= locks_rows(root);
+		candidate = make_groups_candidate(root);
+		if (candidate)
+			survey->candidates = lappend(survey->candidates, candidate);
+		return;
+	}
+
+	cost = statement_cost_of(root, final_rel);
+	if (!survey->locks_rows && (cost >= MIN_COST_FOR_CACHE || skewsalt_force))
+		choose_subqueries(survey, cost);
+}
+
+static RowUse
+use_of_rows(const Subquery *subquery)
+{
+	const Query *query = subquery->root->parse;
+	SubLinkType type = subquery->subplan ? subquery->subplan->subLinkType : ARRAY_SUBLINK;
+
+	if (type == EXISTS_SUBLINK || (query->hasAggs && query->groupClause == NIL &&
+								   query->groupingSets == NIL && !query->hasTargetSRFs))
+		return USE_FIRST_ROW;
+	return type == ANY_SUBLINK || type == ALL_SUBLINK ? USE_ANY_ROW : USE_EACH_ROW;
+}
+
+/* Core may have simplified an outer column away, and then passes no value for it. */
+static bool
+has_params_for_groups(const Plan *plan, const GroupsPlan *groups, const Plan *groups_plan)
+{
+	List *exprs = list_make3(groups->matches, groups->having, groups->outputs);
+
+	return bms_is_subset(bms_union(exec_param_ids(exprs), groups_plan->extParam), plan->extParam);
+}
+
+static Plan *
+add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
+{
+	const GroupsCandidate *candidate = find_candidate(survey, subquery->root);
+	SubqueryPlan node = {.keys = subquery->keys, .use = use_of_rows(subquery)};
+	CustomScan *scan;
+
+	if (!subquery->wanted)
+		return plan;
+
+	scan = make_proxy(subquery->root->glob, &salted_subquery_scan_methods, plan);
+
+	/* The executor starts subplans in the order of their planning, so the groups' come too late. */
+	if (candidate && candidate->plan_id > 0 && !candidate->has_own_subplans)
+	{
+		Plan *groups_plan = list_nth(survey->statement->subplans, candidate->plan_id - 1);
+
+		if (!plan->parallel_safe && has_params_for_groups(plan, &candidate->plan, groups_plan))
+		{
+			node.groups = candidate->plan;
+			innerPlan(scan) = groups_plan;
+		}
+	}
+	if (innerPlan(scan) == NULL)
+		outerPlan(scan) = add_lookup_nodes(subquery->root->glob, plan, subquery->keys);
+	store_subquery_plan(&node, scan);
+	return &scan->scan.plan;
+}
+
+static Plan *
+replace_marker(Plan *plan, void *context)
+{
+	const Survey *survey = context;
+	const CustomScan *marker = (CustomScan *) plan;
+
+	if (!IsA(plan, CustomScan) || marker->methods != &marker_methods)
+		return plan;
+	return add_node(survey, list_nth(survey->subqueries, intVal(linitial(marker->custom_private))),
+					remove_top_node(plan));
+}
+
+void
+add_subquery_nodes(PlannedStmt *statement)
+{
+	Survey *survey;
+	ListCell *cell;
+
+	if (statement->paramExecTypes == NIL)
+		return;
+	survey = current_survey();
+	if (survey->subqueries == NIL)
+		return;
+
+	survey->statement = statement;
+	walk_statement(statement, replace_marker, survey);
+	foreach(cell, survey->subqueries)
+	{
+		const Subquery *subquery = lfirst(cell);
+		ListCell *place = subquery->subplan ?
+							  list_nth_cell(statement->subplans, subquery->subplan->plan_id - 1) :
+							  NULL;
+
+		/* Core drops the loser of two alternatives. */
+		if (place && lfirst(place))
+			lfirst(place) = add_node(survey, subquery, lfirst(place));
+	}
+
+	/* Each plan for groups is now a node's child, or is not needed. */
+	foreach(cell, survey->candidates)
+	{
+		const GroupsCandidate *candidate = lfirst(cell);
+
+		if (candidate->plan_id > 0)
+			lfirst(list_nth_cell(statement->subplans, candidate->plan_id - 1)) = NULL;
+	}
+}

@@ -1,0 +1,127 @@
+/*
+ * window_createplan.c
+ *	  Turns a SaltedWindow path into its plan node.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_aggregate.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+
+#include "planner/analysis/eligibility.h"
+#include "planner/analysis/plan_walk.h"
+#include "planner/context/statement.h"
+#include "planner/driver/registry.h"
+#include "planner/window/window_createplan.h"
+#include "scan/batch_node.h"
+#include "stats/planned_skew.h"
+
+/* Whether the form that is being planned has a window or a DISTINCT ON. */
+static bool *
+has_windows(void)
+{
+	return form_state(&salted_window_scan_methods, sizeof(bool));
+}
+
+void
+note_windows(void)
+{
+	*has_windows() = true;
+}
+
+static Plan *
+create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+				   List *children)
+{
+	const WindowStage *stage = ((SaltedWindowPath *) path)->stage;
+	WindowPlan plan = stage->plan;
+	CustomScan *scan = makeNode(CustomScan);
+	ListCell *cell;
+
+	plan.ordered = ((SaltedWindowPath *) path)->ordered;
+	plan.keeps_result = !block_is_volatile(root);
+	plan.participants = path->path.parallel_workers + 1;
+	plan.skew = pack_skew(root, &stage->skew);
+
+	scan->methods = &salted_window_scan_methods;
+	scan->flags = path->flags;
+	scan->custom_private = pack_window_plan(&plan);
+	scan->custom_exprs = stage->columns;
+	scan->scan.plan.targetlist = tlist;
+	scan->scan.plan.qual = stage->conditions;
+	outerPlan(scan) = linitial(children);
+	foreach(cell, outerPlan(scan)->targetlist)
+		scan->custom_scan_tlist =
+			append_column(scan->custom_scan_tlist, lfirst_node(TargetEntry, cell)->expr);
+	foreach(cell, stage->functions)
+		scan->custom_scan_tlist = append_column(scan->custom_scan_tlist, lfirst(cell));
+	return &scan->scan.plan;
+}
+
+const CustomPathMethods window_path_methods = {.CustomName = "SaltedWindow",
+											   .PlanCustomPath = create_window_plan};
+
+Node *
+as_plain_calls(Node *node, void *context)
+{
+	const WindowFunc *function;
+
+	node = expression_tree_mutator(node, as_plain_calls, context);
+	if (node == NULL || !IsA(node, WindowFunc))
+		return node;
+
+	function = (const WindowFunc *) node;
+	if (function->winagg)
+	{
+		Aggref *call = makeNode(Aggref);
+		ListCell *cell;
+
+		call->aggfnoid = function->winfnoid;
+		call->aggtype = function->wintype;
+		call->aggcollid = function->wincollid;
+		call->aggkind = AGGKIND_NORMAL;
+		call->aggstar = function->winstar;
+		call->aggfilter = function->aggfilter;
+		foreach(cell, function->args)
+		{
+			call->args = append_column(call->args, lfirst(cell));
+			call->aggargtypes = lappend_oid(call->aggargtypes, exprType(lfirst(cell)));
+		}
+		return (Node *) call;
+	}
+	return (Node *) makeFuncExpr(function->winfnoid, function->wintype, function->args,
+								 function->wincollid, function->inputcollid, COERCE_EXPLICIT_CALL);
+}
+
+/*
+ * Once references are resolved, a scan's columns matter only for their types and for EXPLAIN, which
+ * can print a WindowFunc only within a WindowAgg.
+ */
+static Plan *
+make_printable(Plan *plan, void *context)
+{
+	CustomScan *scan = (CustomScan *) plan;
+
+	if (entry_of_plan(plan) == NULL)
+		return plan;
+
+	/* As in a Sort, the child's columns are printed where they are computed. */
+	if (scan->methods == &salted_window_scan_methods)
+	{
+		for (int i = 0; i < list_length(outerPlan(scan)->targetlist); i++)
+		{
+			TargetEntry *entry = list_nth(scan->custom_scan_tlist, i);
+
+			entry->expr = (Expr *) makeVarFromTargetEntry(OUTER_VAR, entry);
+		}
+	}
+	scan->custom_scan_tlist = (List *) as_plain_calls((Node *) scan->custom_scan_tlist, NULL);
+	return plan;
+}
+
+void
+finish_window_nodes(PlannedStmt *statement)
+{
+	if (*has_windows())
+		walk_statement(statement, make_printable, NULL);
+}

@@ -1,0 +1,46 @@
+/*
+ * window_stage.h
+ *	  Divides a query's windows into stages, each of which needs one sort and one SaltedWindow.
+ */
+#ifndef SKEWSALT_PLANNER_WINDOW_WINDOW_STAGE_H
+#define SKEWSALT_PLANNER_WINDOW_WINDOW_STAGE_H
+
+#include "nodes/pathnodes.h"
+
+#include "stats/hot_keys.h"
+#include "window/window_plan.h"
+
+/*
+ * Each stage has batches for the results of all those below it, so their memory grows with the
+ * square of their number.  A block that needs more is left to core.
+ */
+#define MAX_WINDOW_STAGES 12
+
+typedef struct WindowStage
+{
+	List *clauses;		/* SortGroupClause, one for each sort key */
+	PathTarget *target; /* of the SaltedWindow */
+	WindowPlan plan;
+	List *columns;	  /* what the node computes before it sorts: the keys, then the arguments */
+	List *functions;  /* WindowFunc, one for each of the plan's */
+	List *conditions; /* the node's filter */
+	List *core_paths; /* WindowAggPath, lowest first, where core computes the functions */
+	bool is_distinct_on;
+	bool stops_early; /* core would read no more rows once a run condition fails */
+	KeySkew skew;	  /* of the partition's keys */
+	double partitions;
+} WindowStage;
+
+/* The stages, lowest first, that do the work of one of core's paths for the windows. */
+extern List *window_stages(PlannerInfo *root, const WindowAggPath *top);
+
+/* DISTINCT ON is a filter on row_number(). */
+extern WindowStage *distinct_on_stage(PlannerInfo *root, PathTarget *target);
+
+static inline List *
+partition_exprs(const WindowStage *stage)
+{
+	return list_copy_head(stage->columns, stage->plan.partition_keys);
+}
+
+#endif

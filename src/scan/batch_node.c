@@ -1,0 +1,105 @@
+/*
+ * batch_node.c
+ *	  A CustomScan node that makes batches, and hands out rows to a parent that needs them.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/extensible.h"
+#include "nodes/makefuncs.h"
+
+#include "expr/expr.h"
+#include "scan/batch_node.h"
+
+void
+batch_node_init(BatchNode *node, Batch *(*next_batch)(BatchNode *, int) )
+{
+	Plan *plan = node->css.ss.ps.plan;
+	int column = -1;
+
+	node->next_batch = next_batch;
+	node->output_columns = referenced_columns((Node *) list_make2(plan->targetlist, plan->qual));
+	node->copied_columns = palloc(bms_num_members(node->output_columns) * sizeof(int));
+	while ((column = bms_next_member(node->output_columns, column)) >= 0)
+		node->copied_columns[node->ncopied++] = column;
+
+	ExecStoreAllNullTuple(node->css.ss.ss_ScanTupleSlot);
+}
+
+void
+batch_node_forget_batch(BatchNode *node)
+{
+	node->current = NULL;
+	node->batch_size = 0;
+}
+
+TupleTableSlot *
+batch_node_next_row(CustomScanState *state)
+{
+	BatchNode *node = (BatchNode *) state;
+	PlanState *ps = &state->ss.ps;
+	TupleTableSlot *slot = state->ss.ss_ScanTupleSlot;
+
+	for (;;)
+	{
+		int row;
+
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(ps->ps_ExprContext);
+		ExecClearTuple(slot);
+
+		if (node->current == NULL || node->next_row == node->current->nrows)
+		{
+			node->batch_size = next_batch_size(node->batch_size, 0);
+			node->current = node->next_batch(node, node->batch_size);
+			node->next_row = 0;
+			if (node->current == NULL)
+				return NULL;
+		}
+
+		row = node->next_row++;
+		for (int i = 0; i < node->ncopied; i++)
+		{
+			int column = node->copied_columns[i];
+
+			slot->tts_values[column] = node->current->columns[column].values[row];
+			slot->tts_isnull[column] = node->current->columns[column].nulls[row];
+		}
+		ps->ps_ExprContext->ecxt_scantuple = ExecStoreVirtualTuple(slot);
+
+		if (ExecQual(ps->qual, ps->ps_ExprContext))
+			return ps->ps_ProjInfo ? ExecProject(ps->ps_ProjInfo) : slot;
+		InstrCountFiltered1(ps, 1);
+	}
+}
+
+bool
+is_batch_node(const PlanState *node)
+{
+	return IsA(node, CustomScanState) &&
+		   ((const CustomScanState *) node)->methods->ExecCustomScan == batch_node_next_row;
+}
+
+List *
+append_column(List *tlist, void *expr)
+{
+	return lappend(tlist,
+				   makeTargetEntry(expr, (AttrNumber) (list_length(tlist) + 1), NULL, false));
+}
+
+List *
+refer_to_columns(List *tlist, int varno)
+{
+	List *references = NIL;
+	ListCell *cell;
+
+	foreach(cell, tlist)
+	{
+		TargetEntry *entry = flatCopyTargetEntry(lfirst(cell));
+
+		entry->expr = (Expr *) makeVarFromTargetEntry(varno, entry);
+		references = lappend(references, entry);
+	}
+	return references;
+}

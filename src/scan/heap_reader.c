@@ -1,0 +1,259 @@
+/*
+ * heap_reader.c
+ *	  Collects a scan node's heap tuples in batches, before its qual and target list see them.
+ *
+ * Core still fetches each page, shares pages among workers, decides visibility and takes predicate
+ * locks.  Asking a Seq Scan or a Bitmap Heap Scan for one tuple makes it list all the visible ones
+ * of the page.  We take the rest of that list ourselves, and move its cursor past them.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/htup_details.h"
+#include "access/tableam.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "utils/guc.h"
+#include "utils/rel.h"
+
+#include "scan/heap_reader.h"
+
+/* If its pages hold fewer rows, a batch from an index goes on with copies of tuples. */
+#define MIN_BATCH_ROWS (BATCH_ROWS / 4)
+
+bool
+heap_reader_supports(PlanState *node)
+{
+	if (node->state->es_epq_active)
+		return false;
+	if (IsA(node, CteScanState))
+		return true;
+	return (IsA(node, SeqScanState) || IsA(node, BitmapHeapScanState) ||
+			IsA(node, IndexScanState)) &&
+		   ((ScanState *) node)->ss_currentRelation->rd_tableam == GetHeapamTableAmRoutine() &&
+		   IsMVCCSnapshot(node->state->es_snapshot);
+}
+
+HeapReader *
+heap_reader_create(void)
+{
+	HeapReader *reader = palloc0(sizeof(HeapReader));
+
+	reader->copies = arena_create();
+	return reader;
+}
+
+/* A fair share of the buffer pool, allowing for several scans in each backend. */
+static int
+pins_allowed(Relation table)
+{
+	int share =
+		RelationUsesLocalBuffers(table) ? num_temp_buffers / 64 : NBuffers / MaxBackends / 8;
+
+	return Max(Min(share, MAX_PINS), 1);
+}
+
+static void
+forget_tuples(HeapReader *reader)
+{
+	while (reader->npins > 0)
+		ReleaseBuffer(reader->pins[--reader->npins]);
+	arena_reset(reader->copies);
+	reader->ntuples = 0;
+}
+
+void
+heap_reader_release(HeapReader *reader)
+{
+	forget_tuples(reader);
+	reader->exhausted = false;
+}
+
+static void
+pin_page(HeapReader *reader, Buffer buffer)
+{
+	IncrBufferRefCount(buffer);
+	reader->pins[reader->npins++] = buffer;
+}
+
+/* Takes tuples from the scan's list of visible ones, and returns how many.  The page is pinned. */
+static int
+take_listed_tuples(HeapReader *reader, HeapScanDesc scan, int first, int max_rows)
+{
+	Page page = BufferGetPage(scan->rs_cbuf);
+	int count = Min((int) scan->rs_ntuples - first, max_rows - reader->ntuples);
+	HeapTupleHeader *tuples = reader->tuples + reader->ntuples;
+	uint32 *lengths = reader->lengths + reader->ntuples;
+
+	for (int i = 0; i < count; i++)
+	{
+		ItemId item = PageGetItemId(page, scan->rs_vistuples[first + i]);
+
+		tuples[i] = (HeapTupleHeader) PageGetItem(page, item);
+		lengths[i] = ItemIdGetLength(item);
+		prefetch(&tuples[i]->t_infomask);
+	}
+	reader->ntuples += count;
+	return count;
+}
+
+static void
+read_sequentially(HeapReader *reader, ScanState *node, int max_rows)
+{
+	Relation table = node->ss_currentRelation;
+	int max_pins = pins_allowed(table);
+	HeapScanDesc scan;
+
+	/* A parallel scan got its descriptor along with the shared memory. */
+	if (node->ss_currentScanDesc == NULL)
+		node->ss_currentScanDesc = table_beginscan(table, node->ps.state->es_snapshot, 0, NULL);
+	scan = (HeapScanDesc) node->ss_currentScanDesc;
+	Assert(scan->rs_base.rs_flags & SO_ALLOW_PAGEMODE);
+
+	while (reader->ntuples < max_rows && reader->npins < max_pins)
+	{
+		int more;
+
+		reader->exhausted =
+			!table_scan_getnextslot(&scan->rs_base, ForwardScanDirection, node->ss_ScanTupleSlot);
+		if (reader->exhausted)
+			return;
+
+		/* The cursor is on the tuple that core returned. */
+		pin_page(reader, scan->rs_cbuf);
+		more = take_listed_tuples(reader, scan, (int) scan->rs_cindex, max_rows) - 1;
+		scan->rs_cindex += more;
+		if (pgstat_should_count_relation(table))
+			tuples_returned_count(table) += more;
+	}
+}
+
+TupleTableSlot *
+next_scan_tuple(PlanState *node)
+{
+	ExprState *qual = node->qual;
+	ProjectionInfo *projection = node->ps_ProjInfo;
+	TupleTableSlot *slot;
+
+	node->qual = NULL;
+	node->ps_ProjInfo = NULL;
+	slot = node->ExecProcNodeReal(node);
+	node->qual = qual;
+	node->ps_ProjInfo = projection;
+	return slot;
+}
+
+/* Returns whether the tuple's page is pinned; if not, it was copied. */
+static bool
+take_tuple(HeapReader *reader, TupleTableSlot *slot, int max_pins)
+{
+	HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
+	Buffer buffer = ((BufferHeapTupleTableSlot *) slot)->buffer;
+	bool pinned = reader->npins > 0 && reader->pins[reader->npins - 1] == buffer;
+
+	Assert(TTS_IS_BUFFERTUPLE(slot));
+	if (!pinned && BufferIsValid(buffer) && reader->npins < max_pins)
+	{
+		pin_page(reader, buffer);
+		pinned = true;
+	}
+	reader->lengths[reader->ntuples] = tuple->t_len;
+	reader->tuples[reader->ntuples++] =
+		pinned ? tuple->t_data :
+				 memcpy(arena_alloc(reader->copies, tuple->t_len, MAXIMUM_ALIGNOF), tuple->t_data,
+						tuple->t_len);
+	return pinned;
+}
+
+static void
+take_rest_of_bitmap_page(HeapReader *reader, BitmapHeapScanState *node, int max_rows)
+{
+	HeapScanDesc scan = (HeapScanDesc) node->ss.ss_currentScanDesc;
+	Relation table = node->ss.ss_currentRelation;
+	int more;
+
+	if (bitmap_page_needs_recheck(node))
+		return;
+
+	/* The cursor is after the tuple that core returned. */
+	more = take_listed_tuples(reader, scan, (int) scan->rs_cindex, max_rows);
+	scan->rs_cindex += more;
+	if (pgstat_should_count_relation(table))
+		tuples_fetched_count(table) += more;
+}
+
+static inline bool
+has_room(const HeapReader *reader, int max_rows)
+{
+	return reader->ntuples < max_rows && reader->copies->used < BATCH_VALUE_BYTES / 2;
+}
+
+static void
+read_through_index(HeapReader *reader, ScanState *node, int max_rows)
+{
+	int max_pins = pins_allowed(node->ss_currentRelation);
+
+	while (has_room(reader, max_rows) &&
+		   (reader->npins < max_pins || reader->ntuples < MIN_BATCH_ROWS))
+	{
+		TupleTableSlot *slot = next_scan_tuple(&node->ps);
+
+		reader->exhausted = TupIsNull(slot);
+		if (reader->exhausted)
+			return;
+		if (take_tuple(reader, slot, max_pins) && IsA(node, BitmapHeapScanState))
+			take_rest_of_bitmap_page(reader, (BitmapHeapScanState *) node, max_rows);
+	}
+}
+
+/* A minimal tuple is a heap tuple without its first bytes. */
+static void
+take_minimal_tuple(HeapReader *reader, TupleTableSlot *slot)
+{
+	MinimalTuple tuple = ExecFetchSlotMinimalTuple(slot, NULL);
+	char *copy = arena_alloc(reader->copies, MINIMAL_TUPLE_OFFSET + tuple->t_len, MAXIMUM_ALIGNOF);
+
+	Assert(TTS_IS_MINIMALTUPLE(slot));
+	memcpy(copy + MINIMAL_TUPLE_OFFSET, tuple, tuple->t_len);
+	reader->lengths[reader->ntuples] = MINIMAL_TUPLE_OFFSET + tuple->t_len;
+	reader->tuples[reader->ntuples++] = (HeapTupleHeader) copy;
+}
+
+/* Rows that the CTE has stored already are taken without the copy that the node would make. */
+static void
+read_cte(HeapReader *reader, CteScanState *node, int max_rows)
+{
+	Tuplestorestate *store = node->leader->cte_table;
+
+	while (has_room(reader, max_rows))
+	{
+		TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+
+		tuplestore_select_read_pointer(store, node->readptr);
+		if (tuplestore_ateof(store) || !tuplestore_gettupleslot(store, true, false, slot))
+			slot = next_scan_tuple(&node->ss.ps);
+
+		reader->exhausted = TupIsNull(slot);
+		if (reader->exhausted)
+			return;
+		take_minimal_tuple(reader, slot);
+	}
+}
+
+int
+heap_reader_advance(HeapReader *reader, ScanState *node, int max_rows)
+{
+	forget_tuples(reader);
+	if (reader->exhausted)
+		return 0;
+
+	if (IsA(node, SeqScanState))
+		read_sequentially(reader, node, max_rows);
+	else if (IsA(node, CteScanState))
+		read_cte(reader, (CteScanState *) node, max_rows);
+	else
+		read_through_index(reader, node, max_rows);
+	return reader->ntuples;
+}

@@ -1,0 +1,38 @@
+/*
+ * heap_reader.h
+ *	  Collects a scan node's heap tuples in batches, before its qual and target list see them.
+ */
+#ifndef SKEWSALT_SCAN_HEAP_READER_H
+#define SKEWSALT_SCAN_HEAP_READER_H
+
+#include "nodes/execnodes.h"
+
+#include "batch/arena.h"
+
+#define MAX_PINS 16
+
+typedef struct HeapReader
+{
+	int ntuples;
+	HeapTupleHeader tuples[BATCH_ROWS];
+	uint32 lengths[BATCH_ROWS];
+
+	int npins;
+	Buffer pins[MAX_PINS];
+	Arena *copies;	/* of the tuples that lie in no pinned page */
+	bool exhausted; /* asking core again would restart the scan */
+} HeapReader;
+
+/* Whether the node is a Seq Scan, a Bitmap Heap Scan or an Index Scan of a heap, or a CTE Scan. */
+extern bool heap_reader_supports(PlanState *node);
+extern HeapReader *heap_reader_create(void);
+
+/* Moves on to the next visible tuples and returns their number, which is zero at the end. */
+extern int heap_reader_advance(HeapReader *reader, ScanState *node, int max_rows);
+
+extern void heap_reader_release(HeapReader *reader);
+
+/* Runs the node as if it had no qual and no target list, which makes it return its scan tuple. */
+extern TupleTableSlot *next_scan_tuple(PlanState *node);
+
+#endif

@@ -1,0 +1,326 @@
+/*
+ * ranges.c
+ *	  Divides rows into ranges of their sort keys that hold about equal numbers of rows.
+ *
+ * A bound is the greatest key of its range, and the last range has none.  A bound that ends a group
+ * has values only for the group's keys, and follows every row of that group.  Where ties are split,
+ * several bounds are the same, and the rows that equal them go to their ranges in turn.
+ *
+ * Rows are routed one key at a time.  Each row starts with all the bounds as candidates, and each
+ * key narrows those to the ones that equal the row so far, until none is left.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/datum.h"
+
+#include "sort/ranges.h"
+#include "sort/sort_rows.h"
+
+/* RangeBounds.data is one of these for each bound, then their values from datumSerialize(). */
+typedef struct BoundHeader
+{
+	uint16 nkeys; /* that it has values for */
+	EqualKeys equal_keys;
+	bool ends_group;
+} BoundHeader;
+
+/* The bounds' values for one key. */
+typedef struct BoundColumn
+{
+	Column values;
+	uint64 *words;
+	uint16 *word_end;  /* the next bound that differs in an earlier key or in this one's word */
+	uint16 *value_end; /* the next that differs in an earlier key or in this one */
+} BoundColumn;
+
+struct Ranges
+{
+	SortKeys *keys;
+	int nbounds;
+	BoundHeader *headers;
+	BoundColumn *columns;
+	uint32 turn;
+};
+
+typedef struct SortedSample
+{
+	int count;
+	uint64 *order;
+	EqualKeys *equal_keys;
+} SortedSample;
+
+/* The rows from start up to end. */
+typedef struct Span
+{
+	int start;
+	int end;
+} Span;
+
+/* The rows within the limits that share nkeys keys with the row before the cut. */
+static Span
+span_of_equals(const SortedSample *sample, Span limits, int cut, int nkeys)
+{
+	Span span = {cut - 1, cut};
+
+	while (span.start > limits.start && sample->equal_keys[span.start] >= nkeys)
+		span.start--;
+	while (span.end < limits.end && sample->equal_keys[span.end] >= nkeys)
+		span.end++;
+	return span;
+}
+
+/* Where to end the range that begins at first, if it should have that many sampled rows. */
+static int
+choose_cut(const SortedSample *sample, int nkeys, RangeOptions options, int first, int size,
+		   BoundHeader *header)
+{
+	int aim = first + size;
+	Span nearby = {Max(first - 1, 0), Min(aim + size, sample->count)};
+	Span span = span_of_equals(sample, nearby, aim, options.group_keys);
+
+	header->ends_group =
+		options.group_keys > 0 && (span.end - span.start <= size || span.end == aim);
+	header->nkeys = header->ends_group ? options.group_keys : nkeys;
+	if (options.split_ties && !header->ends_group)
+		return aim;
+
+	/* The equal rows go to whichever side of the cut leaves the smaller error. */
+	span = span_of_equals(sample, (Span){first, sample->count}, aim, header->nkeys);
+	return span.start > first && aim - span.start < span.end - aim ? span.start : span.end;
+}
+
+static RangeBounds *
+serialize_bounds(SortKeys *keys, const RowBuffer *sample, const BoundHeader *headers,
+				 const uint64 *rows, int nbounds)
+{
+	Size size = offsetof(RangeBounds, data) + nbounds * sizeof(BoundHeader);
+	RangeBounds *bounds;
+	char *cursor;
+
+	for (int i = 0; i < nbounds; i++)
+	{
+		for (int k = 0; k < headers[i].nkeys; k++)
+		{
+			int c = keys->keys[k].spec.column;
+			NullableDatum key = column_value(sample->columns[c], rows[i]);
+
+			size += datumEstimateSpace(key.value, key.isnull, sample->types[c].by_value,
+									   sample->types[c].length);
+		}
+	}
+
+	bounds = palloc_extended(size, MCXT_ALLOC_HUGE);
+	bounds->size = size;
+	bounds->nranges = nbounds + 1;
+	memcpy(bounds->data, headers, nbounds * sizeof(BoundHeader));
+	cursor = bounds->data + nbounds * sizeof(BoundHeader);
+	for (int i = 0; i < nbounds; i++)
+	{
+		for (int k = 0; k < headers[i].nkeys; k++)
+		{
+			int c = keys->keys[k].spec.column;
+			NullableDatum key = column_value(sample->columns[c], rows[i]);
+
+			datumSerialize(key.value, key.isnull, sample->types[c].by_value,
+						   sample->types[c].length, &cursor);
+		}
+	}
+	return bounds;
+}
+
+RangeBounds *
+ranges_choose(SortKeys *keys, const RowBuffer *sample, RangeOptions options)
+{
+	SortedSample sorted = {.count = (int) sample->nrows,
+						   .order = palloc(sample->nrows * sizeof(uint64) * 2),
+						   .equal_keys = palloc(sample->nrows * sizeof(EqualKeys))};
+	BoundHeader *headers = palloc0(options.nranges * sizeof(BoundHeader));
+	RangeBounds *bounds;
+	int nbounds = 0;
+
+	sort_rows(keys, sample->columns, sample->nrows, sorted.order, sorted.equal_keys);
+	for (int first = 0; nbounds < options.nranges - 1 && first < sorted.count; nbounds++)
+	{
+		BoundHeader *header = &headers[nbounds];
+		int size = Max((sorted.count - first) / (options.nranges - nbounds), 1);
+		int cut = choose_cut(&sorted, keys->count, options, first, size, header);
+
+		header->equal_keys = header->nkeys;
+		for (; first < cut; first++)
+			header->equal_keys = Min(header->equal_keys, sorted.equal_keys[first]);
+
+		/* The front of the array has been read, so it can hold the bounds' rows. */
+		sorted.order[nbounds] = sorted.order[cut - 1];
+	}
+
+	bounds = serialize_bounds(keys, sample, headers, sorted.order, nbounds);
+	pfree(headers);
+	pfree(sorted.order);
+	pfree(sorted.equal_keys);
+	return bounds;
+}
+
+bool
+range_has_whole_groups(const RangeBounds *bounds, int range)
+{
+	const BoundHeader *headers = (const BoundHeader *) bounds->data;
+
+	return (range == 0 || headers[range - 1].ends_group) &&
+		   (range == bounds->nranges - 1 || headers[range].ends_group);
+}
+
+static void
+index_bounds(Ranges *ranges, int k)
+{
+	BoundColumn *column = &ranges->columns[k];
+	int nbounds = ranges->nbounds;
+
+	for (int i = nbounds - 1; i >= 0; i--)
+	{
+		uint64 row = i;
+		int equal_keys = i + 1 < nbounds ? ranges->headers[i + 1].equal_keys : -1;
+
+		if (k < ranges->headers[i].nkeys)
+			sort_key_words(&ranges->keys->keys[k], 0, column->values, &row, PG_UINT64_MAX, 1,
+						   &column->words[i]);
+		else
+			column->words[i] = PG_UINT64_MAX;
+
+		column->value_end[i] = equal_keys > k ? column->value_end[i + 1] : i + 1;
+		column->word_end[i] = equal_keys >= k && column->words[i] == column->words[i + 1] ?
+								  column->word_end[i + 1] :
+								  i + 1;
+	}
+}
+
+Ranges *
+ranges_load(SortKeys *keys, const RangeBounds *bounds)
+{
+	Ranges *ranges = palloc0(sizeof(Ranges));
+	int nbounds = bounds->nranges - 1;
+	Size headers_size = nbounds * sizeof(BoundHeader);
+	char *cursor = unconstify(char *, &bounds->data[headers_size]);
+
+	ranges->keys = keys;
+	ranges->nbounds = nbounds;
+	ranges->headers = memcpy(palloc(headers_size), bounds->data, headers_size);
+	ranges->columns = palloc(keys->count * sizeof(BoundColumn));
+	for (int k = 0; k < keys->count; k++)
+		ranges->columns[k] = (BoundColumn){
+			.values = {palloc(nbounds * sizeof(Datum)), palloc(nbounds * sizeof(bool))},
+			.words = palloc(nbounds * sizeof(uint64)),
+			.word_end = palloc(nbounds * sizeof(uint16)),
+			.value_end = palloc(nbounds * sizeof(uint16))};
+
+	for (int i = 0; i < nbounds; i++)
+	{
+		for (int k = 0; k < ranges->headers[i].nkeys; k++)
+		{
+			Column values = ranges->columns[k].values;
+
+			values.values[i] = datumRestore(&cursor, &values.nulls[i]);
+		}
+	}
+	for (int k = 0; k < keys->count; k++)
+		index_bounds(ranges, k);
+	return ranges;
+}
+
+/* Narrows candidates that all have the value's word to those that equal it. */
+static Span
+narrow_by_comparator(Ranges *ranges, int k, NullableDatum value, Span span)
+{
+	const BoundColumn *column = &ranges->columns[k];
+
+	CHECK_FOR_INTERRUPTS();
+	while (span.start < span.end)
+	{
+		int middle = (span.start + span.end) / 2;
+		int order = k >= ranges->headers[middle].nkeys ?
+						-1 :
+						sort_key_compare(&ranges->keys->keys[k], value,
+										 column_value(column->values, middle));
+
+		if (order > 0)
+			span.start = column->value_end[middle];
+		else if (order < 0)
+			span.end = middle;
+		else if (column->value_end[span.start] > middle)
+			return (Span){span.start, column->value_end[middle]};
+		else
+			span.start = column->value_end[span.start];
+	}
+	return span;
+}
+
+/*
+ * Narrows the candidates to those that have this word.  If none does, it tells where they would
+ * be.
+ */
+static inline Span
+narrow_by_word(const BoundColumn *column, uint64 word, Span span)
+{
+	const uint64 *words = column->words;
+	int first = span.start;
+	int left = column->word_end[first] == span.end ? 0 : span.end - first;
+
+	/* There is no branch on the word, so the searches of several rows overlap. */
+	for (; left > 1; left -= left / 2)
+		first += words[first + left / 2 - 1] < word ? left / 2 : 0;
+	if (words[first] == word)
+		return (Span){first, column->word_end[first]};
+	first = words[first] < word ? column->word_end[first] : first;
+	return (Span){first, first};
+}
+
+void
+ranges_route(Ranges *ranges, const Column *columns, const Selection *selection, uint16 *range_of)
+{
+	Selection undecided;
+	uint16 ends[BATCH_ROWS];
+	uint64 words[BATCH_ROWS];
+
+	undecided.count = ranges->nbounds > 0 ? selection->count : 0;
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = undecided.rows[i] = selection->rows[i];
+
+		range_of[row] = 0;
+		ends[row] = ranges->nbounds;
+	}
+
+	for (int k = 0; k < ranges->keys->count; k++)
+	{
+		SortKey *key = &ranges->keys->keys[k];
+		Column column = columns[key->spec.column];
+		int count = undecided.count;
+
+		sort_key_first_words(key, column, &undecided, words);
+		undecided.count = 0;
+		for (int i = 0; i < count; i++)
+		{
+			/* The analyzer forgets that each row below the count was set. */
+			RowIndex row = undecided.rows[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
+			uint64 word = words[i];
+			Span span = narrow_by_word(&ranges->columns[k], word, (Span){range_of[row], ends[row]});
+
+			/* The two extreme words also stand for NULL, and for the end of a group. */
+			if (span.start < span.end &&
+				(word == 0 || word == PG_UINT64_MAX || !word_is_exact(key, 0, word)))
+				span = narrow_by_comparator(ranges, k, column_value(column, row), span);
+
+			range_of[row] = span.start;
+			ends[row] = span.end;
+			undecided.rows[undecided.count] = row;
+			undecided.count += span.start < span.end;
+		}
+	}
+
+	for (int i = 0; i < undecided.count; i++)
+	{
+		RowIndex row = undecided.rows[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
+
+		range_of[row] += ranges->turn++ % (uint32) (ends[row] - range_of[row]);
+	}
+}
