@@ -5,9 +5,8 @@ SOURCES := $(sort $(shell find src -name '*.[ch]'))
 OBJS = $(patsubst %.c,%.o,$(filter %.c,$(SOURCES)))
 PGFILEDESC = "skewsalt - salted aggregates and joins for skewed data"
 
-REGRESS = $(shell PG_CONFIG='$(PG_CONFIG)' test/list-regress)
+REGRESS = tour
 REGRESS_OPTS = --encoding=UTF8 --no-locale
-ISOLATION = $(basename $(notdir $(wildcard specs/*.spec)))
 EXTRA_CLEAN = build/*/src build/mypy dist results
 
 PG_CFLAGS = -fno-semantic-interposition
