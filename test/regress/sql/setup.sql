@@ -153,6 +153,31 @@ BEGIN
     END IF;
 END $$;
 
+-- As same_rows(), for a query whose ORDER BY leaves no ties: the rows must also come in core's order.
+CREATE FUNCTION same_order(query text, node_name text, modes text DEFAULT '')
+RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    wrapped text := format(E'SELECT ROW(q.*)::text FROM (%s\n) q', query);
+    old jsonb := swap_settings('{"skewsalt.enabled": "off"}');
+    expected text[] := ARRAY(SELECT run_query(wrapped));
+    mode record;
+    faults text[];
+BEGIN
+    PERFORM swap_settings(old);
+    FOREACH mode IN ARRAY matching_modes(modes) LOOP
+        old := swap_settings(mode.settings);
+        IF node_name NOT IN (SELECT name FROM plan_nodes(wrapped)) THEN
+            faults := faults || format('%s: no %s in the plan', mode.name, node_name);
+        END IF;
+        faults := faults || ARRAY(SELECT format('%s: row %s is %L, for %L', mode.name, place, got, wanted)
+                                  FROM ROWS FROM (run_query(wrapped), unnest(expected)) WITH ORDINALITY AS r (got, wanted, place)
+                                  WHERE got IS DISTINCT FROM wanted LIMIT 1);
+        PERFORM swap_settings(old);
+    END LOOP;
+    RETURN QUERY SELECT unnest(coalesce(nullif(faults, '{}'),
+                                        ARRAY[format('%s agrees on %s rows, in order', node_name, cardinality(expected))]));
+END $$;
+
 CREATE FUNCTION error_of(query text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM FROM run_query(format(E'WITH q AS MATERIALIZED (%s\n) SELECT ROW(q.*)::text FROM q', query));
@@ -240,6 +265,9 @@ SELECT same_rows('SELECT i, i FROM numbers WHERE i < 4', 'Seq Scan');
 SELECT same_rows('SELECT 1', 'Result');
 SELECT count(*) FROM same_rows('SELECT i FROM numbers', 'Sort') AS fault WHERE fault ~ 'no Sort';
 SELECT same_rows($$SELECT current_setting('skewsalt.adaptive')$$, 'Result');
+SELECT same_order('SELECT i FROM numbers WHERE i < 4 ORDER BY i DESC', 'Sort');
+SELECT same_order($$SELECT i FROM numbers WHERE i < 4
+                    ORDER BY CASE WHEN current_setting('skewsalt.force')::bool THEN -i ELSE i END$$, 'Hash', '^serial$');
 SELECT same_error('SELECT 1 / (i - 7) FROM numbers', 'Seq Scan');
 SELECT same_error('SELECT 1 / (i - 7) FROM numbers', 'Sort', '^serial$');
 SELECT same_error($$SELECT (current_setting('skewsalt.force') || i)::int FROM numbers$$, 'Seq Scan', '^serial$');
