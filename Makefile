@@ -19,7 +19,7 @@ override with_llvm = no
 PG_CONFIG ?= pg_config
 export PG_CONFIG
 
-# These goals install the server if it is missing, so they cannot need PGXS.  See docs/testing.md.
+# These goals install the server if it is missing, so they cannot need PGXS.  See docs/internals/testing.md.
 SCRIPT_GOALS = demo bench test test-all test-packages test-upgrade differential mutations test-assert \
 	test-core differential-assert sqlsmith valgrind format lint dist deb
 

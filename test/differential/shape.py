@@ -1,4 +1,7 @@
-"""Finds the shapes of query: each file in shapes/ is one.  docs/testing.md says what such a file defines."""
+"""Finds the shapes of query: each file in shapes/ is one.
+
+docs/internals/testing.md says what such a file defines.
+"""
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-# Runs the steps of docs/rollout.md, beside a pooled connection.  test/upgrade runs its last two sections.
+# Runs the steps of docs/rollout.md, beside a pooled connection.  test/upgrade runs "Upgrading" and "Going back".
 use strict;
 use warnings;
 

@@ -1,4 +1,4 @@
-# A Citus coordinator and two workers, set up as docs/citus.md says.
+# A Citus coordinator and two workers, set up as docs/extensions.md says.
 use strict;
 use warnings;
 
@@ -6,8 +6,8 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my ($configuration, $on_every_node, $on_coordinator, $shards_hot_keys) =
-  slurp_file('docs/citus.md') =~ /^```\w+\n(.*?)^```/gms;
+my ($section) = slurp_file('docs/extensions.md') =~ /^\#\#\ Citus\n(.*?)^\#\#\ /msx;
+my ($configuration, $on_every_node, $on_coordinator, $shards_hot_keys) = $section =~ /^```\w+\n(.*?)^```/gms;
 my ($coordinator, @workers) = map { PostgreSQL::Test::Cluster->new($_) } qw(coordinator worker_0 worker_1);
 
 for my $node ($coordinator, @workers)

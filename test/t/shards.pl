@@ -1,4 +1,4 @@
-# A table partitioned over two postgres_fdw servers, set up as docs/sharding.md says.
+# A table partitioned over two postgres_fdw servers, set up as docs/extensions.md says.
 use strict;
 use warnings;
 
@@ -6,7 +6,8 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my ($shard_setup, $coordinator_setup) = slurp_file('docs/sharding.md') =~ /^```sql\n(.*?)^```/gms;
+my ($section) = slurp_file('docs/extensions.md') =~ /^\#\#\ postgres_fdw\n(.*?)^\#\#\ /msx;
+my ($shard_setup, $coordinator_setup) = $section =~ /^```sql\n(.*?)^```/gms;
 my ($coordinator, @shards) = map { PostgreSQL::Test::Cluster->new($_) } qw(coordinator shard_0 shard_1);
 my @variables = ('-v', 'dbname=postgres');
 
