@@ -18,6 +18,7 @@ typedef struct Form
 {
 	PlannerInfo *root; /* of the outermost query block, once its paths are complete */
 	PlannedStmt *plan;
+	bool is_steered; /* core may have chosen otherwise without us; kept only for guard_errors() */
 	struct FormState *states; /* see form_state() */
 } Form;
 

@@ -14,6 +14,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/geqo.h"
@@ -114,6 +115,34 @@ enter_node_for_paths(const NodeEntry *entry)
 		   (enter_node(entry) || (entry->reports_when_off && current_statement->nclients > 0));
 }
 
+static uint64
+add_paths_to_digest(uint64 digest, const List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+		digest = hash_bytes_extended(lfirst(cell), sizeof(Path), digest ^ (uintptr_t) lfirst(cell));
+	return digest;
+}
+
+/* Tells whether the nodes have changed the rel's size, its paths or their costs. */
+static uint64
+digest_rel(const RelOptInfo *rel)
+{
+	if (current_statement == NULL || current_statement->unplanned == NULL ||
+		current_statement->form->is_steered)
+		return 0;
+	return add_paths_to_digest(add_paths_to_digest((uint64) rel->rows, rel->pathlist),
+							   rel->partial_pathlist);
+}
+
+static void
+note_steering(const RelOptInfo *rel, uint64 digest_before)
+{
+	if (digest_rel(rel) != digest_before)
+		current_statement->form->is_steered = true;
+}
+
 static void
 drive_relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
 {
@@ -145,15 +174,19 @@ drive_column_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column
 static void
 drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
+	uint64 digest;
+
 	if (previous_rel_pathlist_hook)
 		previous_rel_pathlist_hook(root, rel, relid, rte);
 	if (current_statement && current_statement->core_exposure)
 		drop_new_lookups(current_statement->core_exposure, root, rel);
+	digest = digest_rel(rel);
 	foreach_entry_with(entry, base_paths)
 	{
 		if (enter_node_for_paths(entry))
 			entry->base_paths(root, rel, relid, rte);
 	}
+	note_steering(rel, digest);
 }
 
 static RelOptInfo *
@@ -192,6 +225,8 @@ static void
 drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				 RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
 {
+	uint64 digest;
+
 	for (int i = 0; current_statement && i < current_statement->nclients; i++)
 	{
 		const PlannerClient *client = current_statement->clients[i];
@@ -203,17 +238,21 @@ drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 
 	if (previous_join_pathlist_hook)
 		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
+	digest = digest_rel(joinrel);
 	foreach_entry_with(entry, join_paths)
 	{
 		if (enter_node_for_paths(entry) && !keeps_core_join(entry, root, outer_rel, inner_rel))
 			entry->join_paths(root, joinrel, outer_rel, inner_rel, jointype, extra);
 	}
+	note_steering(joinrel, digest);
 }
 
 static void
 drive_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 				  RelOptInfo *output_rel, void *extra)
 {
+	uint64 digest;
+
 	if (previous_upper_paths_hook)
 		previous_upper_paths_hook(root, stage, input_rel, output_rel, extra);
 
@@ -221,11 +260,13 @@ drive_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_
 	if (IS_OTHER_REL(output_rel) || current_statement == NULL)
 		return;
 
+	digest = digest_rel(output_rel);
 	foreach_entry_with(entry, upper_paths[stage])
 	{
 		if (enter_node_for_paths(entry))
 			entry->upper_paths[stage](root, input_rel, output_rel, extra);
 	}
+	note_steering(output_rel, digest);
 	NOTIFY_CLIENTS(upper_paths, root, stage, input_rel, output_rel, extra);
 	if (stage == UPPERREL_FINAL && root->parent_root == NULL)
 		current_statement->form->root = root;
@@ -281,6 +322,7 @@ try_other_forms(Statement *statement, const Query *best_query)
 		if (is_better_form(other->plan, best->plan) && !adds_checks(other->plan, written->plan))
 		{
 			best = other;
+			best->is_steered = true;
 			best_query = query;
 		}
 	}
@@ -361,10 +403,16 @@ is_safe_with_core_joins(Statement *statement, Query *query, const Exposure *core
 static void
 guard_errors(Statement *statement, Query *query)
 {
-	Exposure *ours = find_exposure(statement->form->root);
+	Exposure *ours;
 	Exposure *cores;
 	Form *core;
 
+	/* Most short queries get core's own plan.  Another extension's planner may have made no paths.
+	 */
+	if (statement->form->root == NULL ||
+		!(statement->form->is_steered || has_salted_node(statement->form->plan)))
+		return;
+	ours = find_exposure(statement->form->root);
 	if (!ours->needs_proof)
 		return;
 	core = core_form();

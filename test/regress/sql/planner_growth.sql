@@ -40,5 +40,10 @@ FROM unnest('{998, 999}'::int[]) AS n,
      concat('SELECT kind, count(*) FROM items WHERE id <> ALL (ARRAY[(SELECT 2)', repeat(', (SELECT 2)', n), ']) GROUP BY 1') AS query;
 RESET ALL;
 
+-- A join that we leave as it is need not be planned again to see what can fail in it.
+SELECT min(planning_memory(format(query, '/'), true)) < 1.1 * min(planning_memory(format(query, '&'), true)) AS planned_once
+FROM concat('SELECT id FROM items a JOIN items b USING (id) JOIN items c USING (id) WHERE a.kind %s b.kind > 0') AS query,
+     generate_series(1, 2) AS attempt;
+
 DROP FUNCTION memory_in_use, planning_memory;
 DROP TABLE items;
