@@ -9,8 +9,8 @@
 
 #include "batch/arena.h"
 
-#define MIN_BLOCK_SIZE ((Size) 2048)
-#define MAX_BLOCK_SIZE ((Size) 64 * 1024)
+#define MIN_EXTENT_SIZE ((Size) 2048)
+#define MAX_EXTENT_SIZE ((Size) 64 * 1024)
 
 Arena *
 arena_create(void)
@@ -64,12 +64,12 @@ arena_alloc(Arena *arena, Size size, Size alignment)
 	arena->used += size;
 	if ((uintptr_t) start + size >= (uintptr_t) arena->end)
 	{
-		Size block_size = Min(Max(arena->used, MIN_BLOCK_SIZE), MAX_BLOCK_SIZE);
+		Size extent_size = Min(Max(arena->used, MIN_EXTENT_SIZE), MAX_EXTENT_SIZE);
 
-		if (size > block_size / 4)
+		if (size > extent_size / 4)
 			return alloc_alone(arena, size);
-		start = MemoryContextAlloc(arena->context, block_size);
-		arena->end = start + block_size;
+		start = MemoryContextAlloc(arena->context, extent_size);
+		arena->end = start + extent_size;
 	}
 	arena->next = start + size;
 	return start;

@@ -3,9 +3,9 @@
  *	  Takes the columns of heap tuples as they are needed, for the rows that still need them.
  *
  * An attribute's place depends on all those before it, so each tuple has a cursor, which stays
- * where the last call left it.  The cursors of a block of tuples step over one attribute together:
+ * where the last call left it.  The cursors of a strip of tuples step over one attribute together:
  * their loads do not wait for each other, and the loop is made for that kind of attribute.
- * Attributes of fixed width that no tuple of the block lacks move no cursor, but add to an offset
+ * Attributes of fixed width that no tuple of the strip lacks move no cursor, but add to an offset
  * common to all.
  */
 #include "postgres.h"
@@ -16,7 +16,7 @@
 #include "scan/deformer.h"
 
 /* So few tuples stay in the first-level cache from one attribute to the next. */
-#define BLOCK_ROWS 64
+#define STRIP_ROWS 64
 
 #define MASK_BITS 64
 
@@ -38,18 +38,18 @@ struct Deformer
 	const char *cursors[BATCH_ROWS];
 };
 
-typedef struct Block
+typedef struct Strip
 {
 	const RowIndex *rows;
 	int count;
-	const char *cursors[BLOCK_ROWS];
+	const char *cursors[STRIP_ROWS];
 	Size offset;	/* still to be added to each cursor */
 	Size alignment; /* that all cursors have */
 
 	/* For 64 attributes at a time: those that each tuple holds, and those that all do. */
-	uint64 present[BLOCK_ROWS];
+	uint64 present[STRIP_ROWS];
 	uint64 always_present;
-} Block;
+} Strip;
 
 /* Read in place of an absent attribute, to save a branch that could not be predicted. */
 static const uint64 zeros = 0;
@@ -98,16 +98,16 @@ present_attributes(HeapTupleHeader tuple, int first)
 }
 
 static void
-find_present_attributes(const Deformer *deformer, Block *block, int first)
+find_present_attributes(const Deformer *deformer, Strip *strip, int first)
 {
 	uint64 always = PG_UINT64_MAX;
 
-	for (int i = 0; i < block->count; i++)
+	for (int i = 0; i < strip->count; i++)
 	{
-		block->present[i] = present_attributes(deformer->tuples[block->rows[i]], first);
-		always &= block->present[i];
+		strip->present[i] = present_attributes(deformer->tuples[strip->rows[i]], first);
+		always &= strip->present[i];
 	}
-	block->always_present = always;
+	strip->always_present = always;
 }
 
 static inline void
@@ -120,78 +120,78 @@ prefetch_tuple(HeapTupleHeader tuple, int bytes)
 
 /* Returns whether any tuple may lack an attribute up to the last. */
 static bool
-load_cursors(const Deformer *deformer, Block *block, int first, int last)
+load_cursors(const Deformer *deformer, Strip *strip, int first, int last)
 {
-	int count = block->count;
+	int count = strip->count;
 	int prefetch_end = deformer->next_attribute == 0 ? deformer->batch->nrows : 0;
 	bool may_lack = false;
 
 	for (int i = 0; i < count; i++)
 	{
-		HeapTupleHeader tuple = deformer->tuples[block->rows[i]];
+		HeapTupleHeader tuple = deformer->tuples[strip->rows[i]];
 
-		if (block->rows[i] + PREFETCH_DISTANCE < prefetch_end)
-			prefetch_tuple(deformer->tuples[block->rows[i] + PREFETCH_DISTANCE],
+		if (strip->rows[i] + PREFETCH_DISTANCE < prefetch_end)
+			prefetch_tuple(deformer->tuples[strip->rows[i] + PREFETCH_DISTANCE],
 						   deformer->first_reach);
-		block->cursors[i] =
-			first == 0 ? (char *) tuple + tuple->t_hoff : deformer->cursors[block->rows[i]];
+		strip->cursors[i] =
+			first == 0 ? (char *) tuple + tuple->t_hoff : deformer->cursors[strip->rows[i]];
 		may_lack |=
 			((tuple->t_infomask & HEAP_HASNULL) != 0) | (HeapTupleHeaderGetNatts(tuple) <= last);
 	}
-	block->offset = 0;
-	block->alignment = first == 0 ? MAXIMUM_ALIGNOF : 1;
-	block->always_present = PG_UINT64_MAX;
+	strip->offset = 0;
+	strip->alignment = first == 0 ? MAXIMUM_ALIGNOF : 1;
+	strip->always_present = PG_UINT64_MAX;
 	return may_lack;
 }
 
 static pg_attribute_always_inline void
-fetch_at_offset(const Block *block, int length, bool by_value, Datum *values)
+fetch_at_offset(const Strip *strip, int length, bool by_value, Datum *values)
 {
-	Size offset = block->offset;
-	int count = block->count;
+	Size offset = strip->offset;
+	int count = strip->count;
 
 	for (int i = 0; i < count; i++)
-		values[block->rows[i]] = fetch_att(block->cursors[i] + offset, by_value, length);
+		values[strip->rows[i]] = fetch_att(strip->cursors[i] + offset, by_value, length);
 }
 
 /* For an attribute of fixed width that every tuple holds. */
 static void
-step_by_offset(Block *block, ColumnType type, Column column)
+step_by_offset(Strip *strip, ColumnType type, Column column)
 {
-	if (type.alignment > block->alignment)
+	if (type.alignment > strip->alignment)
 	{
-		for (int i = 0; i < block->count; i++)
-			block->cursors[i] =
-				(const char *) TYPEALIGN(type.alignment, block->cursors[i] + block->offset);
-		block->offset = 0;
-		block->alignment = type.alignment;
+		for (int i = 0; i < strip->count; i++)
+			strip->cursors[i] =
+				(const char *) TYPEALIGN(type.alignment, strip->cursors[i] + strip->offset);
+		strip->offset = 0;
+		strip->alignment = type.alignment;
 	}
-	block->offset = TYPEALIGN(type.alignment, block->offset);
+	strip->offset = TYPEALIGN(type.alignment, strip->offset);
 
 	if (column.values && !type.by_value)
-		fetch_at_offset(block, type.length, false, column.values);
+		fetch_at_offset(strip, type.length, false, column.values);
 	else if (column.values && type.length == 8)
-		fetch_at_offset(block, 8, true, column.values);
+		fetch_at_offset(strip, 8, true, column.values);
 	else if (column.values && type.length == 4)
-		fetch_at_offset(block, 4, true, column.values);
+		fetch_at_offset(strip, 4, true, column.values);
 	else if (column.values)
-		fetch_at_offset(block, type.length, true, column.values);
-	block->offset += type.length;
+		fetch_at_offset(strip, type.length, true, column.values);
+	strip->offset += type.length;
 }
 
 /* For any attribute.  The callers pass constants, so that each common kind gets its own loop. */
 static pg_attribute_always_inline void
-step_cursors(Block *block, int bit, Size alignment, int length, bool by_value, bool may_be_absent,
+step_cursors(Strip *strip, int bit, Size alignment, int length, bool by_value, bool may_be_absent,
 			 bool stores, Column column)
 {
-	const RowIndex *rows = block->rows;
-	Size offset = block->offset;
-	int count = block->count;
+	const RowIndex *rows = strip->rows;
+	Size offset = strip->offset;
+	int count = strip->count;
 
 	for (int i = 0; i < count; i++)
 	{
-		uintptr_t present = may_be_absent ? -(block->present[i] >> bit & 1) : UINTPTR_MAX;
-		uintptr_t cursor = (uintptr_t) block->cursors[i] + offset;
+		uintptr_t present = may_be_absent ? -(strip->present[i] >> bit & 1) : UINTPTR_MAX;
+		uintptr_t cursor = (uintptr_t) strip->cursors[i] + offset;
 		uintptr_t start = length == -1 ? cursor : TYPEALIGN(alignment, cursor);
 		const char *bytes = (const char *) ((start & present) | ((uintptr_t) &zeros & ~present));
 		Size size;
@@ -207,38 +207,38 @@ step_cursors(Block *block, int bit, Size alignment, int length, bool by_value, b
 			size = VARSIZE_ANY(bytes);
 		}
 
-		block->cursors[i] = (const char *) (cursor + ((start + size - cursor) & present));
+		strip->cursors[i] = (const char *) (cursor + ((start + size - cursor) & present));
 		if (stores)
 			column.values[rows[i]] = fetch_att(bytes, by_value, length) & present;
 		if (stores && may_be_absent)
 			column.nulls[rows[i]] = !present;
 	}
-	block->offset = 0;
-	block->alignment = 1;
+	strip->offset = 0;
+	strip->alignment = 1;
 }
 
 static pg_attribute_always_inline void
-step_over_kind(Block *block, int bit, ColumnType type, bool may_be_absent, bool stores,
+step_over_kind(Strip *strip, int bit, ColumnType type, bool may_be_absent, bool stores,
 			   Column column)
 {
 	if (type.length == -1)
-		step_cursors(block, bit, type.alignment, -1, false, may_be_absent, stores, column);
+		step_cursors(strip, bit, type.alignment, -1, false, may_be_absent, stores, column);
 	else if (type.length == 8 && type.by_value)
-		step_cursors(block, bit, type.alignment, 8, true, may_be_absent, stores, column);
+		step_cursors(strip, bit, type.alignment, 8, true, may_be_absent, stores, column);
 	else if (type.length == 4 && type.by_value)
-		step_cursors(block, bit, type.alignment, 4, true, may_be_absent, stores, column);
+		step_cursors(strip, bit, type.alignment, 4, true, may_be_absent, stores, column);
 	else
-		step_cursors(block, bit, type.alignment, type.length, type.by_value, may_be_absent, stores,
+		step_cursors(strip, bit, type.alignment, type.length, type.by_value, may_be_absent, stores,
 					 column);
 }
 
 /* Tuples that are older than a column have the default that it was added with. */
 static void
-fill_missing(const Deformer *deformer, const Block *block, int attribute, Column column)
+fill_missing(const Deformer *deformer, const Strip *strip, int attribute, Column column)
 {
-	for (int i = 0; i < block->count; i++)
+	for (int i = 0; i < strip->count; i++)
 	{
-		RowIndex row = block->rows[i];
+		RowIndex row = strip->rows[i];
 
 		if (attribute >= HeapTupleHeaderGetNatts(deformer->tuples[row]))
 			column.values[row] =
@@ -247,7 +247,7 @@ fill_missing(const Deformer *deformer, const Block *block, int attribute, Column
 }
 
 static void
-step_over(const Deformer *deformer, Block *block, int attribute)
+step_over(const Deformer *deformer, Strip *strip, int attribute)
 {
 	Form_pg_attribute form = TupleDescAttr(deformer->row_type, attribute);
 	ColumnType type = {form->attlen, form->attbyval, att_align_nominal(1, form->attalign)};
@@ -255,41 +255,41 @@ step_over(const Deformer *deformer, Block *block, int attribute)
 	Column column = stores ? deformer->batch->columns[attribute] : (Column){0};
 	int bit = attribute % MASK_BITS;
 
-	if (block->always_present >> bit & 1)
+	if (strip->always_present >> bit & 1)
 	{
 		if (stores)
-			memset(column.nulls + block->rows[0], false,
-				   block->rows[block->count - 1] - block->rows[0] + 1);
+			memset(column.nulls + strip->rows[0], false,
+				   strip->rows[strip->count - 1] - strip->rows[0] + 1);
 		if (type.length > 0)
-			step_by_offset(block, type, column);
+			step_by_offset(strip, type, column);
 		else if (stores)
-			step_over_kind(block, bit, type, false, true, column);
+			step_over_kind(strip, bit, type, false, true, column);
 		else
-			step_over_kind(block, bit, type, false, false, column);
+			step_over_kind(strip, bit, type, false, false, column);
 	}
 	else if (stores)
 	{
-		step_over_kind(block, bit, type, true, true, column);
+		step_over_kind(strip, bit, type, true, true, column);
 		if (form->atthasmissing)
-			fill_missing(deformer, block, attribute, column);
+			fill_missing(deformer, strip, attribute, column);
 	}
 	else
-		step_over_kind(block, bit, type, true, false, column);
+		step_over_kind(strip, bit, type, true, false, column);
 }
 
 static void
-deform_block(Deformer *deformer, Block *block, int first, int last)
+deform_strip(Deformer *deformer, Strip *strip, int first, int last)
 {
-	bool may_lack = load_cursors(deformer, block, first, last);
+	bool may_lack = load_cursors(deformer, strip, first, last);
 
 	for (int attribute = first; attribute <= last; attribute++)
 	{
 		if (may_lack && (attribute == first || attribute % MASK_BITS == 0))
-			find_present_attributes(deformer, block, attribute - attribute % MASK_BITS);
-		step_over(deformer, block, attribute);
+			find_present_attributes(deformer, strip, attribute - attribute % MASK_BITS);
+		step_over(deformer, strip, attribute);
 	}
-	for (int i = 0; i < block->count; i++)
-		deformer->cursors[block->rows[i]] = block->cursors[i] + block->offset;
+	for (int i = 0; i < strip->count; i++)
+		deformer->cursors[strip->rows[i]] = strip->cursors[i] + strip->offset;
 }
 
 void
@@ -298,7 +298,7 @@ deformer_fill(Deformer *deformer, const Selection *selection, const Bitmapset *n
 {
 	int first = deformer->next_attribute;
 	int last = -1;
-	Block block;
+	Strip strip;
 
 	/* A column that was passed over costs a new start. */
 	for (int c = -1; (c = bms_next_member(needed, c)) >= 0;)
@@ -317,11 +317,11 @@ deformer_fill(Deformer *deformer, const Selection *selection, const Bitmapset *n
 			!deformer->filled[c] && (bms_is_member(c, needed) || bms_is_member(c, welcome));
 		deformer->filled[c] |= deformer->wanted[c];
 	}
-	for (int done = 0; done < selection->count; done += BLOCK_ROWS)
+	for (int done = 0; done < selection->count; done += STRIP_ROWS)
 	{
-		block.rows = selection->rows + done;
-		block.count = Min(selection->count - done, BLOCK_ROWS);
-		deform_block(deformer, &block, first, last);
+		strip.rows = selection->rows + done;
+		strip.count = Min(selection->count - done, STRIP_ROWS);
+		deform_strip(deformer, &strip, first, last);
 	}
 	if (deformer->next_attribute == 0 && selection->count > 0)
 	{

@@ -4,7 +4,7 @@
  *
  * An entry is one word, with part of the hash above the place, and the index is the entries in
  * order.  So a hot key is a run, which no other key has to walk through.  The entries are read in
- * blocks, and the first of each block stays in memory, so a search reads one block of the file.
+ * leaves, and the first of each leaf stays in memory, so a search reads one leaf of the file.
  */
 #include "postgres.h"
 
@@ -19,7 +19,7 @@
 
 /* The top bit stays clear, so that entries sort as bigints do. */
 #define HASH_BITS (63 - KEY_INDEX_PLACE_BITS)
-#define BLOCK_ENTRIES 512
+#define LEAF_ENTRIES 512
 
 #define ST_SORT sort_entries
 #define ST_ELEMENT_TYPE uint64
@@ -35,15 +35,15 @@ struct KeyIndex
 	Size memory_limit;
 	uint64 count;
 
-	/* The entries are in this array while they fit.  Past that, they go through sort to blocks. */
+	/* The entries are in this array while they fit.  Past that, they go through sort to leaves. */
 	uint64 *entries;
 	uint64 capacity;
 	Tuplesortstate *sort;
-	Spool *blocks;
+	Spool *leaves;
 
-	uint64 *block_starts;
-	const uint64 *block; /* the latest one read */
-	uint64 block_number;
+	uint64 *leaf_starts;
+	const uint64 *leaf; /* the latest one read */
+	uint64 leaf_number;
 
 	uint64 sought; /* an entry's hash part */
 	uint64 position;
@@ -56,8 +56,8 @@ key_index_create(Size memory_limit)
 
 	*index = (KeyIndex){.context = CurrentMemoryContext,
 						.memory_limit = memory_limit,
-						.entries = palloc(BLOCK_ENTRIES * sizeof(uint64)),
-						.capacity = BLOCK_ENTRIES};
+						.entries = palloc(LEAF_ENTRIES * sizeof(uint64)),
+						.capacity = LEAF_ENTRIES};
 	return index;
 }
 
@@ -66,8 +66,8 @@ key_index_close(KeyIndex *index)
 {
 	if (index->sort)
 		tuplesort_end(index->sort);
-	if (index->blocks)
-		spool_close(index->blocks);
+	if (index->leaves)
+		spool_close(index->leaves);
 }
 
 static uint64
@@ -120,28 +120,28 @@ key_index_add(KeyIndex *index, uint32 hash, uint64 place)
 }
 
 static uint64
-count_blocks(const KeyIndex *index)
+count_leaves(const KeyIndex *index)
 {
-	return (index->count + BLOCK_ENTRIES - 1) / BLOCK_ENTRIES;
+	return (index->count + LEAF_ENTRIES - 1) / LEAF_ENTRIES;
 }
 
 static void
-write_sorted_blocks(KeyIndex *index)
+write_sorted_leaves(KeyIndex *index)
 {
-	uint64 block[BLOCK_ENTRIES] = {0};
+	uint64 leaf[LEAF_ENTRIES] = {0};
 
 	tuplesort_performsort(index->sort);
-	index->blocks = spool_create(0);
-	for (uint64 number = 0; number < count_blocks(index); number++)
+	index->leaves = spool_create(0);
+	for (uint64 number = 0; number < count_leaves(index); number++)
 	{
 		Datum entry;
 		bool isnull;
 
 		CHECK_FOR_INTERRUPTS();
-		for (int i = 0; i < BLOCK_ENTRIES && next_sorted_datum(index->sort, &entry, &isnull); i++)
-			block[i] = DatumGetUInt64(entry);
-		spool_append(index->blocks, block, sizeof(block));
-		index->block_starts[number] = block[0];
+		for (int i = 0; i < LEAF_ENTRIES && next_sorted_datum(index->sort, &entry, &isnull); i++)
+			leaf[i] = DatumGetUInt64(entry);
+		spool_append(index->leaves, leaf, sizeof(leaf));
+		index->leaf_starts[number] = leaf[0];
 	}
 	tuplesort_end(index->sort);
 	index->sort = NULL;
@@ -152,29 +152,29 @@ key_index_seal(KeyIndex *index)
 {
 	MemoryContext caller = MemoryContextSwitchTo(index->context);
 
-	index->block_starts = palloc_extended(count_blocks(index) * sizeof(uint64), MCXT_ALLOC_HUGE);
+	index->leaf_starts = palloc_extended(count_leaves(index) * sizeof(uint64), MCXT_ALLOC_HUGE);
 	if (index->entries)
 	{
 		sort_entries(index->entries, index->count);
-		for (uint64 number = 0; number < count_blocks(index); number++)
-			index->block_starts[number] = index->entries[number * BLOCK_ENTRIES];
+		for (uint64 number = 0; number < count_leaves(index); number++)
+			index->leaf_starts[number] = index->entries[number * LEAF_ENTRIES];
 	}
 	else
-		write_sorted_blocks(index);
+		write_sorted_leaves(index);
 	MemoryContextSwitchTo(caller);
 }
 
 static const uint64 *
-read_block(KeyIndex *index, uint64 number)
+read_leaf(KeyIndex *index, uint64 number)
 {
-	const Size size = BLOCK_ENTRIES * sizeof(uint64);
+	const Size size = LEAF_ENTRIES * sizeof(uint64);
 
 	if (index->entries)
-		return index->entries + number * BLOCK_ENTRIES;
-	if (index->block == NULL || index->block_number != number)
-		index->block = spool_read(index->blocks, number * size, size);
-	index->block_number = number;
-	return index->block;
+		return index->entries + number * LEAF_ENTRIES;
+	if (index->leaf == NULL || index->leaf_number != number)
+		index->leaf = spool_read(index->leaves, number * size, size);
+	index->leaf_number = number;
+	return index->leaf;
 }
 
 static uint64
@@ -198,16 +198,16 @@ void
 key_index_seek(KeyIndex *index, uint32 hash)
 {
 	uint64 least = hash_part(hash) << KEY_INDEX_PLACE_BITS;
-	uint64 blocks_before = count_below(index->block_starts, count_blocks(index), least);
+	uint64 leaves_before = count_below(index->leaf_starts, count_leaves(index), least);
 
 	index->sought = hash_part(hash);
 	index->position = 0;
-	if (blocks_before > 0)
+	if (leaves_before > 0)
 	{
-		uint64 start = (blocks_before - 1) * BLOCK_ENTRIES;
+		uint64 start = (leaves_before - 1) * LEAF_ENTRIES;
 
-		index->position = start + count_below(read_block(index, blocks_before - 1),
-											  Min(index->count - start, BLOCK_ENTRIES), least);
+		index->position = start + count_below(read_leaf(index, leaves_before - 1),
+											  Min(index->count - start, LEAF_ENTRIES), least);
 	}
 }
 
@@ -217,7 +217,7 @@ read_entry(KeyIndex *index, uint64 position, uint64 *entry)
 {
 	if (position >= index->count)
 		return false;
-	*entry = read_block(index, position / BLOCK_ENTRIES)[position % BLOCK_ENTRIES];
+	*entry = read_leaf(index, position / LEAF_ENTRIES)[position % LEAF_ENTRIES];
 	return *entry >> KEY_INDEX_PLACE_BITS == index->sought;
 }
 
@@ -233,7 +233,7 @@ key_index_next(KeyIndex *index, uint64 *place)
 	return true;
 }
 
-/* The start of a block settles it for most keys, without a read. */
+/* The start of a leaf settles it for most keys, without a read. */
 bool
 key_index_has_more_than(KeyIndex *index, uint64 count)
 {
@@ -241,7 +241,7 @@ key_index_has_more_than(KeyIndex *index, uint64 count)
 	uint64 entry;
 
 	if (position >= index->count ||
-		index->block_starts[position / BLOCK_ENTRIES] >> KEY_INDEX_PLACE_BITS > index->sought)
+		index->leaf_starts[position / LEAF_ENTRIES] >> KEY_INDEX_PLACE_BITS > index->sought)
 		return false;
 	return read_entry(index, position, &entry);
 }
@@ -255,5 +255,5 @@ key_index_count(const KeyIndex *index)
 uint64
 key_index_file_size(const KeyIndex *index)
 {
-	return index->blocks ? spool_file_size(index->blocks) : 0;
+	return index->leaves ? spool_file_size(index->leaves) : 0;
 }

@@ -1,10 +1,10 @@
 /*
  * edges.c
- *	  Tells each stored block what lies beyond its two ends.
+ *	  Tells each stored slab what lies beyond its two ends.
  *
- * This is how a hot partition's salt is undone.  Each block records a tally of the rows at each of
- * its ends.  A sweep from the first block adds these up for as long as a partition goes on, and
- * leaves the running tally with each block that it passes.  Another does the same from the last.
+ * This is how a hot partition's salt is undone.  Each slab records a tally of the rows at each of
+ * its ends.  A sweep from the first slab adds these up for as long as a partition goes on, and
+ * leaves the running tally with each slab that it passes.  Another does the same from the last.
  *
  * Edges hold values of any size, so they are kept in the store, which can spill.
  */
@@ -30,9 +30,8 @@ struct Edges
 	const ColumnType *types;
 	WindowFunction *functions;
 	int nfunctions;
-	MemoryContext scratch; /* for the current block's edges */
-	StringInfoData
-		passed; /* in a sweep, the packed edge of the blocks so far; empty at its start */
+	MemoryContext scratch; /* for the current slab's edges */
+	StringInfoData passed; /* in a sweep, the packed edge of the slabs so far; empty at its start */
 };
 
 Edges *
@@ -52,7 +51,7 @@ edges_create(Store *store, SortKeys *keys, const ColumnType *types, WindowFuncti
 	return edges;
 }
 
-/* Frees the last block's edges, and returns the caller's memory context. */
+/* Frees the last slab's edges, and returns the caller's memory context. */
 static MemoryContext
 enter_scratch(Edges *edges)
 {
@@ -120,27 +119,27 @@ unpack_edge(const Edges *edges, char *cursor)
 	return edge;
 }
 
-BlockEnd
-edges_describe(Edges *edges, const Block *block, End end)
+SlabEnd
+edges_describe(Edges *edges, const Slab *slab, End end)
 {
 	MemoryContext caller = enter_scratch(edges);
-	int row = end == HEAD ? 0 : block->own.end - 1;
+	int row = end == HEAD ? 0 : slab->own.end - 1;
 	Edge edge = allocate_edge(edges);
 	StringInfo bytes = makeStringInfo();
-	BlockEnd described = {.equal_keys = NO_NEIGHBOUR};
+	SlabEnd described = {.equal_keys = NO_NEIGHBOUR};
 
 	for (int k = 0; k < edges->keys->count; k++)
 		edge.keys[k] =
-			(Column){block->rows->columns[k].values + row, block->rows->columns[k].nulls + row};
+			(Column){slab->rows->columns[k].values + row, slab->rows->columns[k].nulls + row};
 	for (int i = 0; i < edges->nfunctions; i++)
-		edge.tallies[i] = function_tally(&edges->functions[i], block, end);
+		edge.tallies[i] = function_tally(&edges->functions[i], slab, end);
 	pack_edge(edges, edge, bytes);
 	described.edge = store_put(edges->store, bytes->data, bytes->len);
 	MemoryContextSwitchTo(caller);
 	return described;
 }
 
-/* What is left of a neighbour's tally for a block that shares only so many keys with it. */
+/* What is left of a neighbour's tally for a slab that shares only so many keys with it. */
 static Tally
 tally_beyond(const FunctionPlan *plan, Tally tally, End end, int equal_keys)
 {
@@ -159,7 +158,7 @@ tally_beyond(const FunctionPlan *plan, Tally tally, End end, int equal_keys)
 }
 
 /*
- * Adds what lies beyond a block's facing end to its other end's tally, where that spans the block.
+ * Adds what lies beyond a slab's facing end to its other end's tally, where that spans the slab.
  */
 static void
 extend_tally(WindowFunction *function, Tally *tally, Tally beyond, End facing, int64 nrows)
@@ -187,10 +186,10 @@ edges_begin_sweep(Edges *edges)
 }
 
 void
-edges_sweep(Edges *edges, BlockEnd *ends, End facing, uint64 nrows)
+edges_sweep(Edges *edges, SlabEnd *ends, End facing, uint64 nrows)
 {
 	MemoryContext caller = enter_scratch(edges);
-	BlockEnd *near = &ends[facing];
+	SlabEnd *near = &ends[facing];
 	Edge far = unpack_edge(edges, store_get(edges->store, ends[facing == HEAD ? TAIL : HEAD].edge));
 
 	if (edges->passed.len > 0)
@@ -214,7 +213,7 @@ edges_sweep(Edges *edges, BlockEnd *ends, End facing, uint64 nrows)
 }
 
 void
-edges_load(Edges *edges, const BlockEnd *ends)
+edges_load(Edges *edges, const SlabEnd *ends)
 {
 	MemoryContext caller = enter_scratch(edges);
 

@@ -1,11 +1,11 @@
 /*
  * function.c
- *	  Computes one window function over a block.
+ *	  Computes one window function over a slab.
  *
- * A block may begin and end in the middle of a partition, and even of a peer group.  What a
+ * A slab may begin and end in the middle of a partition, and even of a peer group.  What a
  * function needs from the rest of the partition comes in two ways.  Rows that it reaches by an
- * offset are in the block's margins.  All others are summed up in the two tallies of what lies
- * beyond the block.
+ * offset are in the slab's margins.  All others are summed up in the two tallies of what lies
+ * beyond the slab.
  */
 #include "postgres.h"
 
@@ -27,41 +27,41 @@ function_init(WindowFunction *function, const FunctionPlan *plan, List *columns)
 }
 
 void
-function_start(WindowFunction *function, const Block *block)
+function_start(WindowFunction *function, const Slab *slab)
 {
-	RowSpan nothing = {block->own.start, block->own.start};
+	RowSpan nothing = {slab->own.start, slab->own.start};
 
-	function->block = block;
+	function->slab = slab;
 	function->computed = function->partition = function->peers = nothing;
 	function->frame = function->front = (RowSpan){-1, -1};
 }
 
 static Column
-input_column(const Block *block, int column)
+input_column(const Slab *slab, int column)
 {
-	return column == NO_ARGUMENT ? (Column){0} : block->rows->columns[column];
+	return column == NO_ARGUMENT ? (Column){0} : slab->rows->columns[column];
 }
 
 static inline void
 enter_partition(WindowFunction *function, int row)
 {
-	const Block *block = function->block;
+	const Slab *slab = function->slab;
 	int nkeys = function->plan.partition_keys;
-	int end = end_of_equals(block, row, block->own.end, nkeys);
+	int end = end_of_equals(slab, row, slab->own.end, nkeys);
 
 	function->partition = function->reach = (RowSpan){row, end};
 	function->origin = row;
 	function->ngroups = 0;
-	if (row == block->own.start)
+	if (row == slab->own.start)
 	{
-		function->reach.start = start_of_equals(block, row, nkeys);
+		function->reach.start = start_of_equals(slab, row, nkeys);
 		function->origin -= function->beyond[HEAD].rows;
 		function->ngroups = function->beyond[HEAD].groups;
 	}
 	function->nrows = end - function->origin;
-	if (end == block->own.end)
+	if (end == slab->own.end)
 	{
-		function->reach.end = end_of_equals(block, end - 1, (int) block->rows->nrows, nkeys);
+		function->reach.end = end_of_equals(slab, end - 1, (int) slab->rows->nrows, nkeys);
 		function->nrows += function->beyond[TAIL].rows;
 	}
 }
@@ -73,9 +73,8 @@ move_to_row(WindowFunction *function, int row, bool needs_peers)
 		enter_partition(function, row);
 	if (needs_peers && row == function->peers.end)
 	{
-		function->peers =
-			(RowSpan){row, end_of_equals(function->block, row, function->partition.end,
-										 function->plan.peer_keys)};
+		function->peers = (RowSpan){row, end_of_equals(function->slab, row, function->partition.end,
+													   function->plan.peer_keys)};
 		function->ngroups++;
 	}
 }
@@ -83,7 +82,7 @@ move_to_row(WindowFunction *function, int row, bool needs_peers)
 static inline int64
 rows_before_peers(const WindowFunction *function)
 {
-	bool at_head = function->peers.start == function->block->own.start;
+	bool at_head = function->peers.start == function->slab->own.start;
 
 	return function->peers.start - function->origin - (at_head ? function->beyond[HEAD].peers : 0);
 }
@@ -91,7 +90,7 @@ rows_before_peers(const WindowFunction *function)
 static inline int64
 rows_through_peers(const WindowFunction *function)
 {
-	bool at_tail = function->peers.end == function->block->own.end;
+	bool at_tail = function->peers.end == function->slab->own.end;
 
 	return function->peers.end - function->origin + (at_tail ? function->beyond[TAIL].peers : 0);
 }
@@ -141,8 +140,8 @@ compute_places(WindowFunction *function, FunctionKind kind, RowSpan rows)
 static void
 compute_shifts(WindowFunction *function, RowSpan rows)
 {
-	Column argument = input_column(function->block, function->plan.argument);
-	Column fallback = input_column(function->block, function->plan.fallback);
+	Column argument = input_column(function->slab, function->plan.argument);
+	Column fallback = input_column(function->slab, function->plan.fallback);
 	int offset = function->plan.frame[HEAD].offset;
 
 	for (int row = rows.start; row < rows.end; row++)
@@ -186,14 +185,14 @@ frame_of_row(const WindowFunction *function, int row)
 }
 
 /*
- * Whether the current frame goes on among the rows that are tallied beyond that end of the block.
+ * Whether the current frame goes on among the rows that are tallied beyond that end of the slab.
  */
 static inline bool
-frame_leaves_block(const WindowFunction *function, End end)
+frame_leaves_slab(const WindowFunction *function, End end)
 {
 	BoundKind kind = function->plan.frame[end].kind;
 	RowSpan span = kind == BOUND_PEERS ? function->peers : function->partition;
-	RowSpan own = function->block->own;
+	RowSpan own = function->slab->own;
 
 	return kind != BOUND_OFFSET && (end == HEAD ? span.start == own.start : span.end == own.end);
 }
@@ -260,13 +259,13 @@ frame_result(WindowFunction *function, FunctionKind kind)
 	Reducer *reducer = &function->reducer;
 	FrameState state = {0};
 
-	if (frame_leaves_block(function, HEAD))
+	if (frame_leaves_slab(function, HEAD))
 		state = frame_state_copy(&function->beyond[HEAD].state);
 	if (function->frame.start < function->front.end)
 		frame_state_add(reducer, kind, &state,
 						&function->suffixes[function->frame.start - function->front.start]);
 	frame_state_add(reducer, kind, &state, &function->back);
-	if (frame_leaves_block(function, TAIL))
+	if (frame_leaves_slab(function, TAIL))
 		frame_state_add(reducer, kind, &state, &function->beyond[TAIL].state);
 	return frame_state_result(reducer, kind, &state, function->values);
 }
@@ -277,7 +276,7 @@ compute_frames(WindowFunction *function, FunctionKind kind, RowSpan rows)
 {
 	const FrameBound *bounds = function->plan.frame;
 	bool needs_peers = bounds[HEAD].kind == BOUND_PEERS || bounds[TAIL].kind == BOUND_PEERS;
-	Column argument = input_column(function->block, function->plan.argument);
+	Column argument = input_column(function->slab, function->plan.argument);
 	NullableDatum result = {0};
 	int row = rows.start;
 
@@ -303,7 +302,7 @@ void
 function_compute(WindowFunction *function, int max_rows)
 {
 	int start = function->computed.end;
-	RowSpan rows = {start, Min(start + max_rows, function->block->own.end)};
+	RowSpan rows = {start, Min(start + max_rows, function->slab->own.end)};
 	FunctionKind kind = function->plan.kind;
 
 	arena_reset(function->values);
@@ -328,32 +327,32 @@ function_compute(WindowFunction *function, int max_rows)
 	function->computed = rows;
 }
 
-/* The rows at that end of the block that share their first nkeys keys. */
+/* The rows at that end of the slab that share their first nkeys keys. */
 static RowSpan
-equals_at_end(const Block *block, End end, int nkeys)
+equals_at_end(const Slab *slab, End end, int nkeys)
 {
 	if (end == HEAD)
-		return (RowSpan){0, end_of_equals(block, 0, block->own.end, nkeys)};
-	return (RowSpan){start_of_equals(block, block->own.end - 1, nkeys), block->own.end};
+		return (RowSpan){0, end_of_equals(slab, 0, slab->own.end, nkeys)};
+	return (RowSpan){start_of_equals(slab, slab->own.end - 1, nkeys), slab->own.end};
 }
 
 Tally
-function_tally(WindowFunction *function, const Block *block, End end)
+function_tally(WindowFunction *function, const Slab *slab, End end)
 {
 	const FunctionPlan *plan = &function->plan;
-	RowSpan partition = equals_at_end(block, end, plan->partition_keys);
-	RowSpan peers = equals_at_end(block, end, plan->peer_keys);
+	RowSpan partition = equals_at_end(slab, end, plan->partition_keys);
+	RowSpan peers = equals_at_end(slab, end, plan->peer_keys);
 	Tally tally = {
 		.rows = partition.end - partition.start, .peers = peers.end - peers.start, .groups = 1};
 
-	/* A block's head is what lies beyond the tail of the block before it. */
+	/* A slab's head is what lies beyond the tail of the slab before it. */
 	BoundKind reached_by = plan->frame[end == HEAD ? TAIL : HEAD].kind;
 
 	for (int row = partition.start + 1; row < partition.end && plan->kind == FUNCTION_DENSE_RANK;
 		 row++)
-		tally.groups += block->equal_keys[row] < plan->peer_keys;
+		tally.groups += slab->equal_keys[row] < plan->peer_keys;
 	if (reached_by != BOUND_OFFSET)
-		add_rows(function, plan->kind, input_column(block, plan->argument),
+		add_rows(function, plan->kind, input_column(slab, plan->argument),
 				 reached_by == BOUND_PEERS ? peers : partition, &tally.state);
 	return tally;
 }

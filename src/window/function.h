@@ -1,22 +1,22 @@
 /*
  * function.h
- *	  Computes one window function over a block.
+ *	  Computes one window function over a slab.
  */
 #ifndef SKEWSALT_WINDOW_FUNCTION_H
 #define SKEWSALT_WINDOW_FUNCTION_H
 
-#include "window/block.h"
+#include "window/slab.h"
 #include "window/frame_state.h"
 
 /*
- * Some rows at one end of a block, or beyond it: those that are in the same partition as the row at
+ * Some rows at one end of a slab, or beyond it: those that are in the same partition as the row at
  * that end.  All zeros means none.
  */
 typedef struct Tally
 {
 	int64 rows;
 	int64 peers;	  /* those of them that are that row's peers */
-	int64 groups;	  /* how many peer groups they have; beyond a block, not counting that row's */
+	int64 groups;	  /* how many peer groups they have; beyond a slab, not counting that row's */
 	FrameState state; /* of those that a frame reaches without an offset */
 } Tally;
 
@@ -25,19 +25,19 @@ typedef struct WindowFunction
 	FunctionPlan plan;
 	Reducer reducer;
 
-	/* The results for some of the block's rows. */
+	/* The results for some of the slab's rows. */
 	RowSpan computed;
 	Column results;
 	Arena *values;
 
-	const Block *block;
+	const Slab *slab;
 	Tally beyond[NENDS];
 
-	/* Where the last row that was computed lies.  The spans leave out the block's margins. */
+	/* Where the last row that was computed lies.  The spans leave out the slab's margins. */
 	RowSpan partition;
 	RowSpan peers;
 	RowSpan reach; /* the partition with them */
-	int64 origin;  /* the partition's first row, which may lie far before the block */
+	int64 origin;  /* the partition's first row, which may lie far before the slab */
 	int64 nrows;   /* in the whole partition */
 	int64 ngroups; /* up to and including the peers */
 
@@ -52,12 +52,12 @@ typedef struct WindowFunction
 extern void function_init(WindowFunction *function, const FunctionPlan *plan, List *columns);
 
 /* The caller sets beyond[] first. */
-extern void function_start(WindowFunction *function, const Block *block);
+extern void function_start(WindowFunction *function, const Slab *slab);
 
 /* Computes the results for the next rows: at least one, and at most max_rows. */
 extern void function_compute(WindowFunction *function, int max_rows);
 
-/* Tallies the rows at one end of a block that has no margins. */
-extern Tally function_tally(WindowFunction *function, const Block *block, End end);
+/* Tallies the rows at one end of a slab that has no margins. */
+extern Tally function_tally(WindowFunction *function, const Slab *slab, End end);
 
 #endif

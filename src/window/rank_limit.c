@@ -256,15 +256,15 @@ cutoffs_release(Cutoffs *cutoffs)
 }
 
 void
-trim_block(const WindowPlan *plan, Block *block, RankCounter *counter)
+trim_slab(const WindowPlan *plan, Slab *slab, RankCounter *counter)
 {
 	RankLimit limit = plan->limit;
-	RowBuffer *rows = block->rows;
+	RowBuffer *rows = slab->rows;
 	uint32 nkept = 0;
 
 	for (uint32 row = 0; row < rows->nrows; row++)
 	{
-		EqualKeys equal_keys = block->equal_keys[row];
+		EqualKeys equal_keys = slab->equal_keys[row];
 
 		if (equal_keys < plan->partition_keys)
 			*counter = (RankCounter){0};
@@ -280,9 +280,9 @@ trim_block(const WindowPlan *plan, Block *block, RankCounter *counter)
 			rows->columns[c].values[nkept] = rows->columns[c].values[row];
 			rows->columns[c].nulls[nkept] = rows->columns[c].nulls[row];
 		}
-		block->equal_keys[nkept] = equal_keys;
+		slab->equal_keys[nkept] = equal_keys;
 		nkept += counter->rank <= limit.rank;
 	}
 	rows->nrows = nkept;
-	block->own.end = (int) nkept;
+	slab->own.end = (int) nkept;
 }

@@ -11,7 +11,7 @@
 
 #include "batch/group_table.h"
 #include "stats/hot_set.h"
-#include "window/block.h"
+#include "window/slab.h"
 #include "window/window_plan.h"
 
 typedef struct Cutoffs Cutoffs;
@@ -41,6 +41,6 @@ typedef struct RankCounter
 } RankCounter;
 
 /* After they are sorted. */
-extern void trim_block(const WindowPlan *plan, Block *block, RankCounter *counter);
+extern void trim_slab(const WindowPlan *plan, Slab *slab, RankCounter *counter);
 
 #endif

@@ -7,13 +7,13 @@
  *		PLAN	one picks the exchange's partitions that are too large for one participant
  *		SAMPLE	all choose ranges of the sort keys for those
  *		ROUTE	all move their rows to their ranges
- *		SORT	all sort the ranges that depend on their neighbours, and store them as blocks
- *		LINK	one tells each of those blocks what lies beyond its ends
- * Then each participant leaves the barrier, and computes and emits the blocks that it claims.  So
+ *		SORT	all sort the ranges that depend on their neighbours, and store them as slabs
+ *		LINK	one tells each of those slabs what lies beyond its ends
+ * Then each participant leaves the barrier, and computes and emits the slabs that it claims.  So
  * nobody waits after emitting a row, which is what team.c's argument against deadlock needs.  If no
  * partition is too large, the phases after PLAN have next to nothing to do.
  *
- * Blocks are claimed in order.  So if the exchange has just one partition, every participant emits
+ * Slabs are claimed in order.  So if the exchange has just one partition, every participant emits
  * its rows in sorted order, and a Gather Merge can take them as they are.
  */
 #include "postgres.h"
@@ -64,7 +64,7 @@ typedef struct SaltedWindow
 	Exchange *exchange;
 	HotSet *hot;
 	Units *units;
-	const Block *block; /* that is being emitted, or NULL */
+	const Slab *slab; /* that is being emitted, or NULL */
 	int next_row;
 } SaltedWindow;
 
@@ -187,7 +187,7 @@ start_scan(SaltedNode *node)
 	split = range_split_create(self->exchange, self->keys, self->plan.partition_keys, self->sorter);
 	self->units = units_create(&self->plan, self->exchange, self->keys, self->partition, split,
 							   self->sorter, self->functions);
-	self->block = NULL;
+	self->slab = NULL;
 
 	team_enter(team);
 	if (team->phase == PHASE_READ)
@@ -239,17 +239,17 @@ next_batch(SaltedNode *node, int max_rows)
 	int ninputs = self->input->ncolumns;
 
 	CHECK_FOR_INTERRUPTS();
-	if (self->block == NULL || self->next_row == self->block->own.end)
+	if (self->slab == NULL || self->next_row == self->slab->own.end)
 	{
-		if ((self->block = units_next_block(self->units)) == NULL)
+		if ((self->slab = units_next_slab(self->units)) == NULL)
 			return NULL;
-		self->next_row = self->block->own.start;
+		self->next_row = self->slab->own.start;
 	}
 
-	output->nrows = Min(self->block->own.end - self->next_row, max_rows);
+	output->nrows = Min(self->slab->own.end - self->next_row, max_rows);
 	for (int c = 0; c < ninputs; c++)
 		output->columns[c] =
-			column_from(self->block->rows->columns[self->passed_on[c]], self->next_row);
+			column_from(self->slab->rows->columns[self->passed_on[c]], self->next_row);
 
 	/* A function with large results computes fewer at a time, and the others keep their surplus. */
 	for (int i = 0; i < self->plan.nfunctions; i++)

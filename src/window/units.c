@@ -1,12 +1,12 @@
 /*
  * units.c
- *	  Turns the pieces of a SaltedWindow's input into blocks, and shares them among the team.
+ *	  Turns the pieces of a SaltedWindow's input into slabs, and shares them among the team.
  *
  * A piece that has whole partitions and fits in memory is a unit as it is.  Its claimant sorts it
- * into one block, and computes that at once.
+ * into one slab, and computes that at once.
  *
  * Any other piece depends on its neighbours.  So it is sorted beforehand and stored again as one or
- * more blocks, each of which is a unit.  Its claimant reads it back with its margins and tallies.
+ * more slabs, each of which is a unit.  Its claimant reads it back with its margins and tallies.
  */
 #include "postgres.h"
 
@@ -20,9 +20,9 @@
 typedef struct Unit
 {
 	Run rows;
-	bool is_stored_block; /* else the rows are not sorted yet, and the rest is unset */
-	int head_rows;		  /* that are in its first partition */
-	BlockEnd ends[NENDS];
+	bool is_stored_slab; /* else the rows are not sorted yet, and the rest is unset */
+	int head_rows;		 /* that are in its first partition */
+	SlabEnd ends[NENDS];
 } Unit;
 
 typedef struct SharedUnits
@@ -42,8 +42,8 @@ struct Units
 	WindowFunction *functions;
 	Edges *edges;
 	RunReader *reader;
-	Block *block;
-	uint32 max_block_rows;
+	Slab *slab;
+	uint32 max_slab_rows;
 	int margins[NENDS];
 
 	SharedUnits *of_pieces; /* NULL if this participant came too late to sort any */
@@ -58,11 +58,11 @@ cutoffs_memory(const Units *units)
 	return cutoffs_apply(units->plan) ? units->store->team->shared->budget.tables / 8 : 0;
 }
 
-/* The sorter has one half of the memory for tables.  A block and the cutoffs share the other. */
+/* The sorter has one half of the memory for tables.  A slab and the cutoffs share the other. */
 static uint32
-choose_block_size(const Units *units)
+choose_slab_size(const Units *units)
 {
-	Size row_size = units->block->rows->ncolumns * BUFFER_BYTES_PER_VALUE + sizeof(EqualKeys);
+	Size row_size = units->slab->rows->ncolumns * BUFFER_BYTES_PER_VALUE + sizeof(EqualKeys);
 	Size memory = units->store->team->shared->budget.tables / 2 - cutoffs_memory(units);
 
 	for (int i = 0; i < units->plan->nfunctions; i++)
@@ -92,8 +92,8 @@ units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape
 	units->functions = functions;
 	units->edges = edges_create(input->store, keys, layout->types, functions, plan->nfunctions);
 	units->reader = run_reader_create(layout);
-	units->block = block_create(layout->types, layout->ncolumns);
-	units->max_block_rows = choose_block_size(units);
+	units->slab = slab_create(layout->types, layout->ncolumns);
+	units->max_slab_rows = choose_slab_size(units);
 	for (End end = HEAD; end < NENDS; end++)
 	{
 		for (int i = 0; i < plan->nfunctions; i++)
@@ -101,7 +101,7 @@ units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape
 				Max(units->margins[end], function_margin(&plan->functions[i], end));
 	}
 	units->all = team_object(input->store->team, "window units", sizeof(SharedUnits), NULL);
-	units->queue = work_queue_create(input->store->team, "blocks to compute");
+	units->queue = work_queue_create(input->store->team, "slabs to compute");
 	return units;
 }
 
@@ -124,15 +124,15 @@ sort_run(Units *units, Run run)
 	metered_sort(units->sorter, units->store->team->meter);
 }
 
-/* Fills the block with the next sorted rows that are within the limit, if there are any. */
+/* Fills the slab with the next sorted rows that are within the limit, if there are any. */
 static bool
-fill_block(Units *units, uint64 nsorted, RankCounter *counter)
+fill_slab(Units *units, uint64 nsorted, RankCounter *counter)
 {
-	while (block_fill(units->block, units->sorter, Min(nsorted, units->max_block_rows)))
+	while (slab_fill(units->slab, units->sorter, Min(nsorted, units->max_slab_rows)))
 	{
 		if (units->plan->limit.rank > 0)
-			trim_block(units->plan, units->block, counter);
-		if (units->block->own.end > 0)
+			trim_slab(units->plan, units->slab, counter);
+		if (units->slab->own.end > 0)
 			return true;
 	}
 	return false;
@@ -143,28 +143,27 @@ stands_alone(const Units *units, Piece piece)
 {
 	uint64 nrows = piece.contents.rows.nrows;
 
-	return piece.whole_groups && nrows <= units->max_block_rows &&
+	return piece.whole_groups && nrows <= units->max_slab_rows &&
 		   nrows <=
 			   sorter_capacity(units->sorter, partition_value_size(units->input, piece.contents));
 }
 
 static Unit *
-store_block(Units *units)
+store_slab(Units *units)
 {
-	Block *block = units->block;
+	Slab *slab = units->slab;
 	Unit *unit = palloc(sizeof(Unit));
 
-	*unit =
-		(Unit){.rows = block_write(block, units->store),
-			   .is_stored_block = true,
-			   .head_rows = end_of_equals(block, 0, block->own.end, units->plan->partition_keys)};
+	*unit = (Unit){.rows = slab_write(slab, units->store),
+				   .is_stored_slab = true,
+				   .head_rows = end_of_equals(slab, 0, slab->own.end, units->plan->partition_keys)};
 	for (End end = HEAD; end < NENDS; end++)
-		unit->ends[end] = edges_describe(units->edges, block, end);
+		unit->ends[end] = edges_describe(units->edges, slab, end);
 	return unit;
 }
 
 static SharedUnits
-store_blocks(Units *units, Run run)
+store_slabs(Units *units, Run run)
 {
 	Team *team = units->store->team;
 	RankCounter counter = {0};
@@ -173,8 +172,8 @@ store_blocks(Units *units, Run run)
 
 	meter_begin_unit(team->meter);
 	sort_run(units, run);
-	while (fill_block(units, run.nrows, &counter))
-		stored = lappend(stored, store_block(units));
+	while (fill_slab(units, run.nrows, &counter))
+		stored = lappend(stored, store_slab(units));
 	meter_end_unit(team->meter);
 
 	shared.count = list_length(stored);
@@ -185,11 +184,11 @@ store_blocks(Units *units, Run run)
 	return shared;
 }
 
-/* For each piece, its stored blocks.  One that stands alone has none. */
+/* For each piece, its stored slabs.  One that stands alone has none. */
 static SharedUnits *
-blocks_of_pieces(const Units *units)
+slabs_of_pieces(const Units *units)
 {
-	return team_object(units->store->team, "blocks of pieces",
+	return team_object(units->store->team, "slabs of pieces",
 					   (range_split_count(units->split) + 1) * sizeof(SharedUnits), NULL);
 }
 
@@ -199,13 +198,13 @@ units_sort_ranges(Units *units)
 	WorkQueue *queue = work_queue_create(units->store->team, "pieces to sort");
 	uint32 index;
 
-	units->of_pieces = blocks_of_pieces(units);
+	units->of_pieces = slabs_of_pieces(units);
 	while (work_queue_claim(queue, range_split_count(units->split), &index))
 	{
 		Piece piece = range_split_piece(units->split, (int) index);
 
 		if (piece.contents.rows.nrows > 0 && !stands_alone(units, piece))
-			units->of_pieces[index] = store_blocks(units, piece.contents.rows);
+			units->of_pieces[index] = store_slabs(units, piece.contents.rows);
 	}
 	sorter_reset(units->sorter);
 	store_flush(units->store);
@@ -220,7 +219,7 @@ sweep(Units *units, Unit *all, End facing)
 		Unit *unit = &all[facing == HEAD ? n : units->all->count - 1 - n];
 
 		CHECK_FOR_INTERRUPTS();
-		if (unit->is_stored_block)
+		if (unit->is_stored_slab)
 			edges_sweep(units->edges, unit->ends, facing, unit->rows.nrows);
 		else
 			edges_begin_sweep(units->edges);
@@ -231,7 +230,7 @@ void
 units_link(Units *units)
 {
 	Team *team = units->store->team;
-	const SharedUnits *of_pieces = units->of_pieces ? units->of_pieces : blocks_of_pieces(units);
+	const SharedUnits *of_pieces = units->of_pieces ? units->of_pieces : slabs_of_pieces(units);
 	int npieces = range_split_count(units->split);
 	Size max_units = 1;
 	int count = 0;
@@ -266,36 +265,36 @@ partition_goes_on(const Units *units, const Unit *unit, End end)
 	return unit->ends[end].equal_keys >= units->plan->partition_keys;
 }
 
-/* Adds some of a stored block's rows to the block in memory. */
+/* Adds some of a stored slab's rows to the slab in memory. */
 static void
 append_rows(Units *units, const Unit *unit, uint64 skip, uint64 count)
 {
-	uint32 first = units->block->rows->nrows;
+	uint32 first = units->slab->rows->nrows;
 	Run run = unit->rows;
 
 	if (skip > 0)
 		run_cut(units->store, &run, skip, SIZE_MAX);
 	run.nrows = count;
-	block_append(units->block, units->store, run);
+	slab_append(units->slab, units->store, run);
 	if (skip == 0)
-		units->block->equal_keys[first] = Max(unit->ends[HEAD].equal_keys, 0);
+		units->slab->equal_keys[first] = Max(unit->ends[HEAD].equal_keys, 0);
 }
 
 static void
 load_with_margins(Units *units, const Unit *unit)
 {
-	Block *block = units->block;
+	Slab *slab = units->slab;
 	const Unit *other = unit;
 	uint64 before = 0;
 	uint64 skip;
 
-	block_reset(block, units->margins[HEAD] + unit->rows.nrows + units->margins[TAIL]);
+	slab_reset(slab, units->margins[HEAD] + unit->rows.nrows + units->margins[TAIL]);
 	while (before < (uint64) units->margins[HEAD] && partition_goes_on(units, other, HEAD))
 		before += (--other)->rows.nrows;
 	skip = before - Min(before, (uint64) units->margins[HEAD]);
 	for (; other <= unit; other++, skip = 0)
 		append_rows(units, other, skip, other->rows.nrows - skip);
-	block->own = (RowSpan){(int) (block->rows->nrows - unit->rows.nrows), (int) block->rows->nrows};
+	slab->own = (RowSpan){(int) (slab->rows->nrows - unit->rows.nrows), (int) slab->rows->nrows};
 
 	for (uint64 wanted = units->margins[TAIL]; wanted > 0 && partition_goes_on(units, unit, TAIL);)
 	{
@@ -309,9 +308,9 @@ load_with_margins(Units *units, const Unit *unit)
 static void
 load_for_core(Units *units, const Unit *unit, uint64 skip, uint64 count)
 {
-	block_reset(units->block, count);
+	slab_reset(units->slab, count);
 	append_rows(units, unit, skip, count);
-	units->block->own.end = (int) count;
+	units->slab->own.end = (int) count;
 	units->continuation =
 		skip + count == unit->rows.nrows && partition_goes_on(units, unit, TAIL) ? unit + 1 : NULL;
 }
@@ -320,10 +319,10 @@ load_for_core(Units *units, const Unit *unit, uint64 skip, uint64 count)
 static bool
 load_unit(Units *units, const Unit *unit)
 {
-	if (!unit->is_stored_block)
+	if (!unit->is_stored_slab)
 	{
 		sort_run(units, unit->rows);
-		return fill_block(units, unit->rows.nrows, &(RankCounter){0});
+		return fill_slab(units, unit->rows.nrows, &(RankCounter){0});
 	}
 
 	if (units->plan->nfunctions > 0)
@@ -340,8 +339,8 @@ load_unit(Units *units, const Unit *unit)
 	return true;
 }
 
-const Block *
-units_next_block(Units *units)
+const Slab *
+units_next_slab(Units *units)
 {
 	Team *team = units->store->team;
 	const Unit *unit = units->continuation;
@@ -350,7 +349,7 @@ units_next_block(Units *units)
 	if (unit)
 	{
 		load_for_core(units, unit, 0, unit->head_rows);
-		return units->block;
+		return units->slab;
 	}
 
 	do
@@ -362,9 +361,9 @@ units_next_block(Units *units)
 		unit = (const Unit *) team_address(team, units->all->units) + index;
 	} while (!load_unit(units, unit));
 
-	edges_load(units->edges, unit->is_stored_block ? unit->ends : NULL);
+	edges_load(units->edges, unit->is_stored_slab ? unit->ends : NULL);
 	for (int i = 0; i < units->plan->nfunctions; i++)
-		function_start(&units->functions[i], units->block);
+		function_start(&units->functions[i], units->slab);
 	meter_note_memory(team->meter);
-	return units->block;
+	return units->slab;
 }

@@ -1,6 +1,6 @@
 /*
  * units.h
- *	  Turns the pieces of a SaltedWindow's input into blocks, and shares them among the team.
+ *	  Turns the pieces of a SaltedWindow's input into slabs, and shares them among the team.
  */
 #ifndef SKEWSALT_WINDOW_UNITS_H
 #define SKEWSALT_WINDOW_UNITS_H
@@ -20,7 +20,7 @@ extern Units *units_create(const WindowPlan *plan, Exchange *input, SortKeys *ke
 extern void units_sort_ranges(Units *units);
 extern void units_link(Units *units);
 
-/* This participant's next block, with the functions started on it; NULL at the end. */
-extern const Block *units_next_block(Units *units);
+/* This participant's next slab, with the functions started on it; NULL at the end. */
+extern const Slab *units_next_slab(Units *units);
 
 #endif

@@ -40,7 +40,7 @@ typedef enum FunctionKind
 	FUNCTION_LAST_VALUE,
 } FunctionKind;
 
-/* The two ends of a frame, a partition or a block. */
+/* The two ends of a frame, a partition or a slab. */
 typedef enum End
 {
 	HEAD,
@@ -109,7 +109,7 @@ function_has_frame(FunctionKind kind)
 	return kind >= FUNCTION_COUNT;
 }
 
-/* How many rows past that end of a block the function reads. */
+/* How many rows past that end of a slab the function reads. */
 static inline int
 function_margin(const FunctionPlan *function, End end)
 {

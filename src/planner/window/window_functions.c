@@ -18,7 +18,7 @@
 #include "expr/effects.h"
 #include "planner/window/window_functions.h"
 
-/* Each block holds this many of its neighbours' rows in memory, at most. */
+/* Each slab holds this many of its neighbours' rows in memory, at most. */
 #define MAX_OFFSET 1000
 
 /* A builtin aggregate's sort operator, which it has if it is a kind of min or max. */
@@ -122,7 +122,7 @@ read_bound(const WindowClause *window, End end, FrameBound *bound)
 }
 
 /*
- * A tally of the rows beyond a block is all or nothing, so no frame may end in the middle of one.
+ * A tally of the rows beyond a slab is all or nothing, so no frame may end in the middle of one.
  */
 static bool
 frame_fits_tallies(const FunctionPlan *plan)
@@ -135,7 +135,7 @@ frame_fits_tallies(const FunctionPlan *plan)
 	if (tail.kind != BOUND_PARTITION)
 		return true;
 
-	/* Such a frame has a state for each row of a block, and a numeric sum can be very long. */
+	/* Such a frame has a state for each row of a slab, and a numeric sum can be very long. */
 	if (plan->kind == FUNCTION_SUM_NUMERIC || plan->kind == FUNCTION_AVG_NUMERIC)
 		return false;
 	return head.offset <= 1;

@@ -1,0 +1,59 @@
+/*
+ * slab.h
+ *	  Consecutive sorted rows in memory, over which window functions are computed.
+ */
+#ifndef SKEWSALT_WINDOW_SLAB_H
+#define SKEWSALT_WINDOW_SLAB_H
+
+#include "runtime/run_reader.h"
+#include "sort/row_buffer.h"
+#include "sort/sorter.h"
+
+/* The rows from start up to, but not including, end. */
+typedef struct RowSpan
+{
+	int start;
+	int end;
+} RowSpan;
+
+typedef struct Slab
+{
+	RowBuffer *rows; /* with one more column, for equal_keys[] while the rows are stored */
+	EqualKeys *equal_keys;
+	RowSpan own; /* the other rows are margins, borrowed from the neighbouring slabs */
+	RowLayout *layout;
+	RunReader *reader;
+} Slab;
+
+extern Slab *slab_create(const ColumnType *types, int ncolumns);
+
+/* Empties the slab, and makes room for that many rows. */
+extern void slab_reset(Slab *slab, uint32 capacity);
+
+/* Fills the slab with the sorter's next rows, and returns false if there were none. */
+extern bool slab_fill(Slab *slab, Sorter *sorter, uint32 max_rows);
+
+/* Stores the rows.  slab_append() adds some or all of such a run to a slab. */
+extern Run slab_write(Slab *slab, Store *store);
+extern void slab_append(Slab *slab, Store *store, Run run);
+
+/* The end of the rows from this one on that share its first nkeys keys, but at most limit. */
+static inline int
+end_of_equals(const Slab *slab, int row, int limit, int nkeys)
+{
+	do
+		row++;
+	while (row < limit && slab->equal_keys[row] >= nkeys);
+	return row;
+}
+
+/* The first of the rows up to this one that share its first nkeys keys. */
+static inline int
+start_of_equals(const Slab *slab, int row, int nkeys)
+{
+	while (row > 0 && slab->equal_keys[row] >= nkeys)
+		row--;
+	return row;
+}
+
+#endif
