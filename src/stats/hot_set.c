@@ -45,11 +45,11 @@ init_shared(void *object, Size size)
 }
 
 static bool
-fill_lookup(HotSet *set)
+fill_slots(HotSet *set)
 {
-	memset(set->lookup, 0, sizeof(set->lookup));
+	memset(set->slots, 0, sizeof(set->slots));
 	for (int i = 0; i < set->count; i++)
-		set->lookup[(set->hashes[i] * set->multiplier) >> (32 - HOT_LOOKUP_BITS)] = i;
+		set->slots[(set->hashes[i] * set->multiplier) >> (32 - HOT_SLOT_BITS)] = i;
 	for (int i = 0; i < set->count; i++)
 	{
 		if (hot_set_find(set, set->hashes[i]) != i)
@@ -70,7 +70,7 @@ hot_set_refresh(HotSet *set)
 	set->count = count;
 
 	/* Find a multiplier that gives each key its own place.  At worst, one in fifty does. */
-	while (!fill_lookup(set))
+	while (!fill_slots(set))
 	{
 		CHECK_FOR_INTERRUPTS();
 		set->multiplier = set->multiplier * 1664525 + 1013904224;

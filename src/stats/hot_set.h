@@ -12,7 +12,7 @@
 #include "runtime/team.h"
 #include "stats/hot_keys.h"
 
-#define HOT_LOOKUP_BITS 11
+#define HOT_SLOT_BITS 11
 #define SKETCH_SIZE 1024
 
 typedef struct HotSetOptions
@@ -42,8 +42,8 @@ typedef struct HotSet
 	int count;
 	int planned_count; /* these were hot before the first row */
 	uint32 hashes[MAX_HOT_KEYS];
-	uint32 multiplier; /* chosen so that no two of them share a place in lookup[] */
-	uint8 lookup[1 << HOT_LOOKUP_BITS];
+	uint32 multiplier; /* chosen so that no two of them share a place in slots[] */
+	uint8 slots[1 << HOT_SLOT_BITS];
 
 	/* Estimated from the sample. */
 	uint64 rows;
@@ -77,7 +77,7 @@ extern void hot_set_report_salts(HotSet *set, int index, int salts);
 static inline int
 hot_set_find(const HotSet *set, uint32 hash)
 {
-	int index = set->lookup[(hash * set->multiplier) >> (32 - HOT_LOOKUP_BITS)];
+	int index = set->slots[(hash * set->multiplier) >> (32 - HOT_SLOT_BITS)];
 
 	return index | -(int) ((set->hashes[index] != hash) | (set->count == 0));
 }

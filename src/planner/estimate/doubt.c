@@ -175,7 +175,7 @@ double
 worst_case_rows(PlannerInfo *root, RelOptInfo *rel)
 {
 	if (IS_JOIN_REL(rel))
-		return block_is_cold_lookup(root) ? rel->rows : worst_join_rows(root, rel);
+		return block_is_cold_point_query(root) ? rel->rows : worst_join_rows(root, rel);
 	return IS_SIMPLE_REL(rel) ? worst_scan_rows(root, rel) : rel->rows;
 }
 

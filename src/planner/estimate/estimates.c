@@ -13,10 +13,10 @@
 #include "utils/hsearch.h"
 
 #include "planner/context/statement.h"
-#include "planner/estimate/cold_lookups.h"
+#include "planner/estimate/point_queries.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_rows.h"
-#include "planner/estimate/row_lookup.h"
+#include "planner/estimate/row_peek.h"
 
 /* A smaller change than this leaves core's estimate, and so its plan, as it is. */
 #define MIN_CORRECTION 1.25
@@ -28,7 +28,7 @@ typedef struct BlockEstimates
 {
 	bool has_classes;
 	bool is_traced;
-	bool is_cold_lookup;
+	bool is_cold_point_query;
 	TracedBlock trace;
 	HTAB *profiles; /* KeyProfile, by its relids; NULL if no value is traced */
 } BlockEstimates;
@@ -73,8 +73,8 @@ traced_block(PlannerInfo *root)
 		block->is_traced = true;
 		if (!get_path_options(root, NULL, NULL).forbidden)
 		{
-			block->is_cold_lookup = is_cold_lookup(root, block->trace.classes);
-			if (!block->is_cold_lookup)
+			block->is_cold_point_query = is_cold_point_query(root, block->trace.classes);
+			if (!block->is_cold_point_query)
 				block->trace.values = trace_hot_keys(root, block->trace.classes);
 		}
 		if (block->trace.values != NIL)
@@ -211,9 +211,9 @@ hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column)
 }
 
 bool
-block_is_cold_lookup(PlannerInfo *root)
+block_is_cold_point_query(PlannerInfo *root)
 {
-	return block_with_classes(root)->is_cold_lookup;
+	return block_with_classes(root)->is_cold_point_query;
 }
 
 bool

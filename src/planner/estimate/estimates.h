@@ -20,8 +20,8 @@ extern void correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo
 /* A HotKey for each visible value of a user column that is hot among a table's or a join's rows. */
 extern List *hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column);
 
-/* Whether is_cold_lookup() has spared the block its trace. */
-extern bool block_is_cold_lookup(PlannerInfo *root);
+/* Whether is_cold_point_query() has spared the block its trace. */
+extern bool block_is_cold_point_query(PlannerInfo *root);
 
 /* Whether the trace has found that filters remove all the column's hot keys from this join. */
 extern bool join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column);

@@ -3,7 +3,7 @@
  *	  Follows the hot keys of a block's join columns through its tables and their filters.
  *
  * A fact table's statistics name its hot keys, but not whether a filter on a dimension selects
- * them.  They are few, so each is looked up in the dimension.  The row that is found names keys of
+ * them.  They are few, so we peek at each in the dimension.  The row that is found names keys of
  * further dimensions, and those are followed in turn.
  */
 #include "postgres.h"
@@ -16,13 +16,13 @@
 #include "utils/selfuncs.h"
 
 #include "planner/estimate/hot_trace.h"
-#include "planner/estimate/row_lookup.h"
+#include "planner/estimate/row_peek.h"
 #include "stats/visibility.h"
 
 /* These bound the time that planning can spend here. */
 #define MAX_VALUES_OF_COLUMN 32
 #define MAX_VALUES 128
-#define MAX_LOOKUPS 256
+#define MAX_PEEKS 256
 #define MAX_IMPLICATION_STEPS 3
 
 /* The rel's only row with some value has this value too. */
@@ -47,7 +47,7 @@ typedef struct Tracer
 	List *values;
 	RowFilters **filters; /* by relid, once needed */
 	PinnedRow *pinned;	  /* likewise */
-	int lookups;
+	int peeks;
 } Tracer;
 
 static bool
@@ -159,19 +159,19 @@ follow_row(Tracer *tracer, TracedValue *value, const RelOptInfo *rel, Const **ro
 
 /* A rel with no filter and no other join can only confirm that it has the key. */
 static bool
-is_worth_a_lookup(const Tracer *tracer, const JoinColumn *column)
+is_worth_a_peek(const Tracer *tracer, const JoinColumn *column)
 {
 	int joins = 0;
 	ListCell *cell;
 
 	foreach(cell, tracer->classes)
 		joins += class_column_in(lfirst(cell), column->rel->relids) != NULL;
-	return tracer->lookups < MAX_LOOKUPS && (column->rel->baserestrictinfo != NIL || joins > 1) &&
+	return tracer->peeks < MAX_PEEKS && (column->rel->baserestrictinfo != NIL || joins > 1) &&
 		   (column->is_unique || column->hottest_share == 0);
 }
 
 /*
- * One lookup by the rel's own filter can stand for those of several values.  We then compare by
+ * One peek by the rel's own filter can stand for those of several values.  We then compare by
  * image, which may miss an equal value of variable length.
  */
 static bool
@@ -185,11 +185,11 @@ find_rows(Tracer *tracer, const JoinColumn *column, Datum value, List **rows)
 	{
 		pinned->was_sought = true;
 		pinned->is_known =
-			look_up_pinned_row(tracer->root, tracer->classes, column->rel, &pinned->row);
+			peek_at_pinned_row(tracer->root, tracer->classes, column->rel, &pinned->row);
 	}
 	field = pinned->row ? pinned->row[column->var->varattno] : NULL;
 	if (!pinned->is_known || class->length < 0 || (pinned->row && field == NULL))
-		return look_up_rows(tracer->root, tracer->classes, column, value, rows);
+		return peek_at_rows(tracer->root, tracer->classes, column, value, rows);
 
 	*rows = field && !field->constisnull && is_same_value(class, field->constvalue, value) ?
 				list_make1(pinned->row) :
@@ -199,12 +199,12 @@ find_rows(Tracer *tracer, const JoinColumn *column, Datum value, List **rows)
 
 /* Leaves the count as it is if the rows cannot be read. */
 static void
-count_by_lookup(Tracer *tracer, const JoinColumn *column, TracedValue *value, ValueCount *count)
+count_by_peek(Tracer *tracer, const JoinColumn *column, TracedValue *value, ValueCount *count)
 {
 	List *rows;
 	ListCell *cell;
 
-	tracer->lookups++;
+	tracer->peeks++;
 	if (!find_rows(tracer, column, value->datum, &rows))
 		return;
 
@@ -232,8 +232,8 @@ count_value(Tracer *tracer, JoinColumn *column, TracedValue *value, double most_
 	/* As core assumes, a column with fewer keys than another has a random subset of them. */
 	count.share = column->cold_share * column->distinct / most_distinct;
 	count.rows = count.share * column->rel->rows;
-	if (is_worth_a_lookup(tracer, column))
-		count_by_lookup(tracer, column, value, &count);
+	if (is_worth_a_peek(tracer, column))
+		count_by_peek(tracer, column, value, &count);
 	return count;
 }
 

@@ -1,9 +1,9 @@
 /*
- * row_lookup.h
+ * row_peek.h
  *	  Reads a few of a table's rows while planning, and tries the query's filters on them.
  */
-#ifndef SKEWSALT_PLANNER_ESTIMATE_ROW_LOOKUP_H
-#define SKEWSALT_PLANNER_ESTIMATE_ROW_LOOKUP_H
+#ifndef SKEWSALT_PLANNER_ESTIMATE_ROW_PEEK_H
+#define SKEWSALT_PLANNER_ESTIMATE_ROW_PEEK_H
 
 #include "planner/estimate/join_columns.h"
 
@@ -27,10 +27,10 @@ extern double chance_of_passing(const RowFilters *filters, Const **row);
  * are many, or if the user may not read them.  The rows hold the columns that the user may read, of
  * those that the query uses in filters and joins.
  */
-extern bool look_up_rows(PlannerInfo *root, List *classes, const JoinColumn *column, Datum value,
+extern bool peek_at_rows(PlannerInfo *root, List *classes, const JoinColumn *column, Datum value,
 						 List **rows);
 
-/* Whether look_up_rows() may search the table by this column. */
+/* Whether peek_at_rows() may search the table by this column. */
 extern bool may_read_now(const RangeTblEntry *table, AttrNumber attnum);
 
 /*
@@ -39,8 +39,8 @@ extern bool may_read_now(const RangeTblEntry *table, AttrNumber attnum);
  */
 extern OpExpr *find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index);
 
-/* Finds that row as look_up_rows() would.  It is NULL if the table has none. */
-extern bool look_up_pinned_row(PlannerInfo *root, List *classes, const RelOptInfo *rel,
+/* Finds that row as peek_at_rows() would.  It is NULL if the table has none. */
+extern bool peek_at_pinned_row(PlannerInfo *root, List *classes, const RelOptInfo *rel,
 							   Const ***row);
 
 #endif

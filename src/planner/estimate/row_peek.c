@@ -1,5 +1,5 @@
 /*
- * row_lookup.c
+ * row_peek.c
  *	  Reads a few of a table's rows while planning, and tries the query's filters on them.
  *
  * This comes before the executor's checks, and its outcome shows in EXPLAIN's estimates.  So it
@@ -35,11 +35,11 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "expr/expr.h"
-#include "planner/estimate/row_lookup.h"
+#include "planner/estimate/row_peek.h"
 #include "stats/visibility.h"
 
-/* A lookup gives up past this many rows, and scans a table with no index up to this many pages. */
-#define MAX_LOOKUP_ROWS 16
+/* A peek gives up past this many rows, and scans a table with no index up to this many pages. */
+#define MAX_PEEK_ROWS 16
 #define MAX_SCANNED_PAGES 16
 
 /* It also gives up past this many index entries with no visible row.  Each costs a page's read. */
@@ -290,7 +290,7 @@ read_rows(PlannerInfo *root, List *classes, const RelOptInfo *rel, const IndexOp
 		SysScanDesc scan = systable_beginscan(table, index ? index->indexoid : InvalidOid,
 											  index != NULL, GetActiveSnapshot(), 1, key);
 		bool is_unique = index && index->unique && index->immediate && index->nkeycolumns == 1;
-		int enough_rows = is_unique ? 1 : MAX_LOOKUP_ROWS + 1;
+		int enough_rows = is_unique ? 1 : MAX_PEEK_ROWS + 1;
 		int dead_entries = 0;
 		HeapTuple tuple;
 
@@ -298,7 +298,7 @@ read_rows(PlannerInfo *root, List *classes, const RelOptInfo *rel, const IndexOp
 		while (list_length(*rows) < enough_rows &&
 			   (tuple = next_visible_row(scan, &dead_entries)) != NULL)
 			*rows = lappend(*rows, copy_row(rel, wanted, tuple, RelationGetDescr(table)));
-		found = list_length(*rows) <= MAX_LOOKUP_ROWS && dead_entries <= MAX_DEAD_ENTRIES;
+		found = list_length(*rows) <= MAX_PEEK_ROWS && dead_entries <= MAX_DEAD_ENTRIES;
 		systable_endscan(scan);
 	}
 	table_close(table, NoLock);
@@ -306,7 +306,7 @@ read_rows(PlannerInfo *root, List *classes, const RelOptInfo *rel, const IndexOp
 }
 
 bool
-look_up_rows(PlannerInfo *root, List *classes, const JoinColumn *column, Datum value, List **rows)
+peek_at_rows(PlannerInfo *root, List *classes, const JoinColumn *column, Datum value, List **rows)
 {
 	const TypeCacheEntry *type = lookup_type_cache(getBaseType(column->var->vartype),
 												   TYPECACHE_BTREE_OPFAMILY | TYPECACHE_EQ_OPR);
@@ -362,7 +362,7 @@ find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index)
 }
 
 bool
-look_up_pinned_row(PlannerInfo *root, List *classes, const RelOptInfo *rel, Const ***row)
+peek_at_pinned_row(PlannerInfo *root, List *classes, const RelOptInfo *rel, Const ***row)
 {
 	IndexOptInfo *index = NULL;
 	OpExpr *test = find_pinning_filter(rel, &index);

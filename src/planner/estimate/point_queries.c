@@ -1,5 +1,5 @@
 /*
- * cold_lookups.c
+ * point_queries.c
  *	  Recognizes a point query that selects no hot key, without reading a table.
  *
  * Tracing the hot keys would add several percent to "the orders of the user with this email".  So
@@ -20,8 +20,8 @@
 #include "utils/timestamp.h"
 
 #include "expr/expr.h"
-#include "planner/estimate/cold_lookups.h"
-#include "planner/estimate/row_lookup.h"
+#include "planner/estimate/point_queries.h"
+#include "planner/estimate/row_peek.h"
 #include "stats/visibility.h"
 
 #define MAX_ENTRIES 32
@@ -31,7 +31,7 @@
 #define LIFETIME_MS 60000
 
 /* It is compared as bytes, so it has no padding. */
-typedef struct LookupShape
+typedef struct PointShape
 {
 	Oid table; /* of the one row */
 	Oid joined_table;
@@ -41,26 +41,26 @@ typedef struct LookupShape
 	AttrNumber key_column;
 	AttrNumber joined_column;
 	int16 joins_children;
-} LookupShape;
+} PointShape;
 
 typedef struct HotNames
 {
-	LookupShape shape;
+	PointShape shape;
 	TimestampTz read_at; /* 0 if the entry is free */
 	Oid hash_function;	 /* for the filter's constant */
 	int count;
 	uint32 hashes[MAX_HOT_ROWS];
 } HotNames;
 
-typedef struct Lookup
+typedef struct PointQuery
 {
 	PlannerInfo *root;
 	List *classes;
 	const OpExpr *filter;
 	const JoinColumn *key;
 	const JoinColumn *joined;
-	LookupShape shape;
-} Lookup;
+	PointShape shape;
+} PointQuery;
 
 static HotNames entries[MAX_ENTRIES];
 
@@ -81,52 +81,51 @@ forget_all(Datum argument, int cache, uint32 hash)
 }
 
 static uint32
-hash_name(const Lookup *lookup, Oid function, const Const *name)
+hash_name(const PointQuery *point, Oid function, const Const *name)
 {
-	return DatumGetUInt32(
-		OidFunctionCall1Coll(function, lookup->shape.collation, name->constvalue));
+	return DatumGetUInt32(OidFunctionCall1Coll(function, point->shape.collation, name->constvalue));
 }
 
 /* Returns false if the key's row cannot be read. */
 static bool
-add_hot_name(const Lookup *lookup, Datum key, Oid hash_function, HotNames *names)
+add_hot_name(const PointQuery *point, Datum key, Oid hash_function, HotNames *names)
 {
 	const Const *name;
 	List *rows;
 
-	if (!look_up_rows(lookup->root, lookup->classes, lookup->key, key, &rows))
+	if (!peek_at_rows(point->root, point->classes, point->key, key, &rows))
 		return false;
 	if (rows == NIL)
 		return true;
-	name = ((Const **) linitial(rows))[lookup->shape.name_column];
+	name = ((Const **) linitial(rows))[point->shape.name_column];
 	if (name && !name->constisnull)
-		names->hashes[names->count++] = hash_name(lookup, hash_function, name);
+		names->hashes[names->count++] = hash_name(point, hash_function, name);
 	return name != NULL;
 }
 
 static bool
-read_hot_names(const Lookup *lookup, HotNames *names)
+read_hot_names(const PointQuery *point, HotNames *names)
 {
-	const Var *column = as_column(linitial(lookup->filter->args));
+	const Var *column = as_column(linitial(point->filter->args));
 	VariableStatData variable;
 	AttStatsSlot common = {0};
 	Oid column_hash;
 	bool complete;
 
-	if (!op_hashjoinable(lookup->shape.equality, column->vartype) ||
-		!get_op_hash_functions(lookup->shape.equality, &column_hash, &names->hash_function))
+	if (!op_hashjoinable(point->shape.equality, column->vartype) ||
+		!get_op_hash_functions(point->shape.equality, &column_hash, &names->hash_function))
 		return false;
 
-	examine_variable(lookup->root, (Node *) lookup->joined->var, 0, &variable);
+	examine_variable(point->root, (Node *) point->joined->var, 0, &variable);
 	complete = HeapTupleIsValid(variable.statsTuple) &&
 			   get_attstatsslot(&common, variable.statsTuple, STATISTIC_KIND_MCV, InvalidOid,
 								ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS);
 	ReleaseVariableStats(variable);
 
 	for (int i = 0; complete && i < Min(common.nvalues, MAX_HOT_ROWS) &&
-					share_misleads(common.numbers[i], lookup->joined->distinct);
+					share_misleads(common.numbers[i], point->joined->distinct);
 		 i++)
-		complete = add_hot_name(lookup, common.values[i], column_hash, names);
+		complete = add_hot_name(point, common.values[i], column_hash, names);
 	free_attstatsslot(&common);
 	return complete;
 }
@@ -155,11 +154,11 @@ store_hot_names(const HotNames *names)
 }
 
 static const HotNames *
-recall_hot_names(const LookupShape *shape)
+recall_hot_names(const PointShape *shape)
 {
 	for (const HotNames *entry = entries; entry < entries + MAX_ENTRIES; entry++)
 	{
-		if (entry->read_at != 0 && memcmp(&entry->shape, shape, sizeof(LookupShape)) == 0 &&
+		if (entry->read_at != 0 && memcmp(&entry->shape, shape, sizeof(PointShape)) == 0 &&
 			!TimestampDifferenceExceeds(entry->read_at, GetCurrentStatementStartTimestamp(),
 										LIFETIME_MS))
 			return entry;
@@ -168,21 +167,21 @@ recall_hot_names(const LookupShape *shape)
 }
 
 static bool
-names_cold_row(const Lookup *lookup)
+names_cold_row(const PointQuery *point)
 {
-	const HotNames *names = recall_hot_names(&lookup->shape);
+	const HotNames *names = recall_hot_names(&point->shape);
 	uint32 hash;
 
 	if (names == NULL)
 	{
-		HotNames fresh = {.shape = lookup->shape, .read_at = GetCurrentStatementStartTimestamp()};
+		HotNames fresh = {.shape = point->shape, .read_at = GetCurrentStatementStartTimestamp()};
 
-		if (!read_hot_names(lookup, &fresh))
+		if (!read_hot_names(point, &fresh))
 			return false;
 		names = store_hot_names(&fresh);
 	}
 
-	hash = hash_name(lookup, names->hash_function, lsecond(lookup->filter->args));
+	hash = hash_name(point, names->hash_function, lsecond(point->filter->args));
 	for (int i = 0; i < names->count; i++)
 	{
 		if (names->hashes[i] == hash)
@@ -201,34 +200,34 @@ may_be_unmatched(const PlannerInfo *root, const RelOptInfo *rel)
 		   (join->jointype == JOIN_FULL || bms_overlap(rel->relids, join->syn_righthand));
 }
 
-/* Fills in the filter and the shape.  Returns false if there is no such lookup for this role. */
+/* Fills in the filter and the shape.  Returns false if there is no such query for this role. */
 static bool
-describe_lookup(Lookup *lookup)
+describe_point_query(PointQuery *point)
 {
-	const RangeTblEntry *table = planner_rt_fetch(lookup->key->rel->relid, lookup->root);
-	const RangeTblEntry *joined = planner_rt_fetch(lookup->joined->rel->relid, lookup->root);
-	LookupShape *shape = &lookup->shape;
+	const RangeTblEntry *table = planner_rt_fetch(point->key->rel->relid, point->root);
+	const RangeTblEntry *joined = planner_rt_fetch(point->joined->rel->relid, point->root);
+	PointShape *shape = &point->shape;
 
-	if (!lookup->key->is_unique || lookup->joined->hottest_share == 0 ||
-		joined->rtekind != RTE_RELATION || may_be_unmatched(lookup->root, lookup->key->rel) ||
-		(lookup->filter = find_pinning_filter(lookup->key->rel, NULL)) == NULL)
+	if (!point->key->is_unique || point->joined->hottest_share == 0 ||
+		joined->rtekind != RTE_RELATION || may_be_unmatched(point->root, point->key->rel) ||
+		(point->filter = find_pinning_filter(point->key->rel, NULL)) == NULL)
 		return false;
 
-	*shape = (LookupShape){.table = table->relid,
-						   .joined_table = joined->relid,
-						   .equality = lookup->filter->opno,
-						   .collation = lookup->filter->inputcollid,
-						   .name_column = as_column(linitial(lookup->filter->args))->varattno,
-						   .key_column = lookup->key->var->varattno,
-						   .joined_column = lookup->joined->var->varattno,
-						   .joins_children = joined->inh};
+	*shape = (PointShape){.table = table->relid,
+						  .joined_table = joined->relid,
+						  .equality = point->filter->opno,
+						  .collation = point->filter->inputcollid,
+						  .name_column = as_column(linitial(point->filter->args))->varattno,
+						  .key_column = point->key->var->varattno,
+						  .joined_column = point->joined->var->varattno,
+						  .joins_children = joined->inh};
 	return may_read_now(table, shape->key_column) &&
 		   may_see_column(shape->table, shape->name_column) &&
 		   may_see_column(shape->joined_table, shape->joined_column);
 }
 
 bool
-is_cold_lookup(PlannerInfo *root, List *classes)
+is_cold_point_query(PlannerInfo *root, List *classes)
 {
 	ListCell *cell;
 
@@ -239,12 +238,12 @@ is_cold_lookup(PlannerInfo *root, List *classes)
 
 		for (int side = 0; side < 2 && list_length(columns) == 2; side++)
 		{
-			Lookup lookup = {.root = root,
-							 .classes = classes,
-							 .key = list_nth(columns, side),
-							 .joined = list_nth(columns, 1 - side)};
+			PointQuery point = {.root = root,
+								.classes = classes,
+								.key = list_nth(columns, side),
+								.joined = list_nth(columns, 1 - side)};
 
-			if (describe_lookup(&lookup) && names_cold_row(&lookup))
+			if (describe_point_query(&point) && names_cold_row(&point))
 			{
 				root->glob->dependsOnRole = true;
 				return true;
