@@ -3,7 +3,7 @@
  *	  skewsalt.compare(): a query's time and rows, with skewsalt off and on.
  *
  * Rows are not kept.  Each is printed, as it would be for a client, and its hash is added to a sum,
- * which does not depend on their order.  All runs see the caller's snapshot.
+ * which does not depend on their order.  All trials see the caller's snapshot.
  */
 #include "postgres.h"
 
@@ -30,7 +30,7 @@ typedef struct Digest
 	uint64 sum;
 } Digest;
 
-typedef struct Run
+typedef struct Trial
 {
 	const UserQuery *statement;
 	const Query *query;
@@ -39,7 +39,7 @@ typedef struct Run
 	double milliseconds;
 	uint64 digest;
 	bool has_salted_node;
-} Run;
+} Trial;
 
 PG_FUNCTION_INFO_V1(skewsalt_compare);
 
@@ -91,35 +91,35 @@ end_digest(DestReceiver *receiver)
 }
 
 static void
-set_for_run(const char *name, const char *value)
+set_for_trial(const char *name, const char *value)
 {
 	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
 }
 
 /* The settings reach the queries of any function that this one calls. */
 static void
-time_run(void *argument)
+time_trial(void *argument)
 {
-	Run *run = argument;
+	Trial *trial = argument;
 	Digest digest = {.receiver = {digest_row, start_digest, end_digest, end_digest, DestNone}};
-	Query *query = copyObject(unconstify(Query *, run->query));
+	Query *query = copyObject(unconstify(Query *, trial->query));
 	PlannedStmt *plan;
 	instr_time started;
 	instr_time elapsed;
 
-	set_for_run("skewsalt.enabled", run->enabled ? "on" : "off");
-	set_for_run("skewsalt.excluded_queries", "");
-	set_for_run("skewsalt.control_rate", "0");
+	set_for_trial("skewsalt.enabled", trial->enabled ? "on" : "off");
+	set_for_trial("skewsalt.excluded_queries", "");
+	set_for_trial("skewsalt.control_rate", "0");
 
 	INSTR_TIME_SET_CURRENT(started);
-	plan = plan_user_query(run->statement, query);
-	end_user_query(run_user_query(run->statement, plan, &digest.receiver, 0));
+	plan = plan_user_query(trial->statement, query);
+	end_user_query(run_user_query(trial->statement, plan, &digest.receiver, 0));
 	INSTR_TIME_SET_CURRENT(elapsed);
 	INSTR_TIME_SUBTRACT(elapsed, started);
 
-	run->milliseconds = INSTR_TIME_GET_MILLISEC(elapsed);
-	run->digest = digest.sum;
-	run->has_salted_node = has_salted_node(plan);
+	trial->milliseconds = INSTR_TIME_GET_MILLISEC(elapsed);
+	trial->digest = digest.sum;
+	trial->has_salted_node = has_salted_node(plan);
 }
 
 static Datum
@@ -141,8 +141,8 @@ skewsalt_compare(PG_FUNCTION_ARGS)
 	UserQuery *statement = parse_user_query(fcinfo);
 	Query *query = reading_query(statement, "compare");
 	int runs = PG_GETARG_INT32(2);
-	Run salted = {statement, query, .enabled = true};
-	Run core = {statement, query, .enabled = false};
+	Trial salted = {statement, query, .enabled = true};
+	Trial core = {statement, query, .enabled = false};
 	double salted_ms = INFINITY;
 	double core_ms = INFINITY;
 	bool same_rows = true;
@@ -153,8 +153,8 @@ skewsalt_compare(PG_FUNCTION_ARGS)
 
 	for (int i = 0; i < runs; i++)
 	{
-		call_read_only(time_run, &salted);
-		call_read_only(time_run, &core);
+		call_read_only(time_trial, &salted);
+		call_read_only(time_trial, &core);
 		salted_ms = Min(salted_ms, salted.milliseconds);
 		core_ms = Min(core_ms, core.milliseconds);
 		same_rows &= salted.digest == core.digest;

@@ -253,8 +253,8 @@ plan_user_query(const UserQuery *statement, Query *query)
 }
 
 static QueryDesc *
-describe_run(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
-			 int instrument_options)
+describe_execution(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
+				   int instrument_options)
 {
 	/* The executor prunes partitions as it starts, so even a generic plan needs values. */
 	ParamListInfo params = statement->params ? statement->params : null_parameters(statement);
@@ -266,7 +266,7 @@ describe_run(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
 void
 check_user_privileges(const UserQuery *statement, PlannedStmt *plan)
 {
-	QueryDesc *started = describe_run(statement, plan, None_Receiver, 0);
+	QueryDesc *started = describe_execution(statement, plan, None_Receiver, 0);
 
 	ExecutorStart(started, EXEC_FLAG_EXPLAIN_ONLY);
 	end_user_query(started);
@@ -276,7 +276,7 @@ QueryDesc *
 run_user_query(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
 			   int instrument_options)
 {
-	QueryDesc *running = describe_run(statement, plan, rows, instrument_options);
+	QueryDesc *running = describe_execution(statement, plan, rows, instrument_options);
 
 	ExecutorStart(running, 0);
 	run_executor_to_end(running);

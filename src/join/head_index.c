@@ -82,7 +82,8 @@ head_index_start(HeadIndex *index, uint32 nrows, Size spare_bytes)
 	index->is_direct = index->nslots > 0;
 	if (!index->is_direct)
 	{
-		/* Long runs of full slots slow a lookup down, so spare memory makes the index sparser. */
+		/* Long stretches of full slots slow a lookup down, so spare memory makes the index sparser.
+		 */
 		index->nslots = pg_nextpower2_64(nrows + nrows / 2 + 1);
 		if (index->nslots * sizeof(uint32) <= spare_bytes && nrows * 4 > index->nslots)
 			index->nslots *= 2;

@@ -75,7 +75,7 @@ typedef struct JoinPass
 	Team *team;
 	Handover *handover;
 	pg_atomic_uint64 *hot_pairs; /* by partition: the pairs that its stored hot probe keys make */
-	struct TileRunner *tiles;
+	struct TileCursor *tiles;
 } JoinPass;
 
 extern JoinPass *create_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot);

@@ -21,7 +21,7 @@ typedef enum TileStep
 	STEP_UNMATCHED,
 } TileStep;
 
-typedef struct TileRunner
+typedef struct TileCursor
 {
 	TileList *list;
 	const TiledPartition *tiled;
@@ -34,7 +34,7 @@ typedef struct TileRunner
 
 	Side side; /* the one being read */
 	uint64 rows_read;
-} TileRunner;
+} TileCursor;
 
 bool
 start_tile_stage(JoinPass *pass)
@@ -43,7 +43,7 @@ start_tile_stage(JoinPass *pass)
 
 	if (tiles == 0)
 		return false;
-	pass->tiles = MemoryContextAllocZero(pass->team->context, sizeof(TileRunner));
+	pass->tiles = MemoryContextAllocZero(pass->team->context, sizeof(TileCursor));
 	pass->tiles->list = team_address(pass->team, tiles);
 	pass->tiles->tiled = pass->tiles->list->partitions;
 	return true;
@@ -53,15 +53,15 @@ start_tile_stage(JoinPass *pass)
 static Marks
 lasting_marks(const JoinPass *pass, Side side)
 {
-	const TileRunner *runner = pass->tiles;
-	uint64 first = runner->slices[side]->first_mark;
+	const TileCursor *cursor = pass->tiles;
+	uint64 first = cursor->slices[side]->first_mark;
 
-	if (runner->tiled->was_resident)
+	if (cursor->tiled->was_resident)
 		return marks_after(pass->residents.marks, first);
-	if (runner->tiled->nslices[other_side(side)] == 1 ||
+	if (cursor->tiled->nslices[other_side(side)] == 1 ||
 		!tracks_matches(&pass->joiner->rules, side))
 		return (Marks){0};
-	return (Marks){team_address(pass->team, runner->list->marks), first, pass_is_shared(pass)};
+	return (Marks){team_address(pass->team, cursor->list->marks), first, pass_is_shared(pass)};
 }
 
 /*
@@ -72,28 +72,28 @@ lasting_marks(const JoinPass *pass, Side side)
 static bool
 claim_tile(JoinPass *pass)
 {
-	TileRunner *runner = pass->tiles;
-	Slice *slices = team_address(pass->team, runner->list->slices);
+	TileCursor *cursor = pass->tiles;
+	Slice *slices = team_address(pass->team, cursor->list->slices);
 
 	do
 	{
-		uint64 tile = pg_atomic_fetch_add_u64(&runner->list->next_tile, 1);
+		uint64 tile = pg_atomic_fetch_add_u64(&cursor->list->next_tile, 1);
 		const TiledPartition *tiled;
 
 		CHECK_FOR_INTERRUPTS();
-		if (tile >= runner->list->ntiles)
+		if (tile >= cursor->list->ntiles)
 			return false;
-		while (tile >= runner->tiled->end_tile)
-			runner->tiled++;
-		tiled = runner->tiled;
+		while (tile >= cursor->tiled->end_tile)
+			cursor->tiled++;
+		tiled = cursor->tiled;
 		tile -= tiled->end_tile - (uint64) tiled->nslices[PROBE] * tiled->nslices[BUILD];
 
-		runner->slices[PROBE] = slices + tiled->first_slice[PROBE] + tile % tiled->nslices[PROBE];
-		runner->slices[BUILD] = slices + tiled->first_slice[BUILD] + tile / tiled->nslices[PROBE];
-	} while (pg_atomic_read_u32(&runner->slices[PROBE]->settled));
+		cursor->slices[PROBE] = slices + tiled->first_slice[PROBE] + tile % tiled->nslices[PROBE];
+		cursor->slices[BUILD] = slices + tiled->first_slice[BUILD] + tile / tiled->nslices[PROBE];
+	} while (pg_atomic_read_u32(&cursor->slices[PROBE]->settled));
 
 	foreach_side(side)
-		runner->marks[side] = lasting_marks(pass, side);
+		cursor->marks[side] = lasting_marks(pass, side);
 	return true;
 }
 
@@ -124,53 +124,53 @@ may_match(const JoinPass *pass)
 static void
 start_reading(JoinPass *pass, TileStep step, Side side)
 {
-	TileRunner *runner = pass->tiles;
+	TileCursor *cursor = pass->tiles;
 
-	runner->step = step;
-	runner->side = side;
-	runner->rows_read = 0;
-	pass_open_run(pass, side, runner->slices[side]->rows);
+	cursor->step = step;
+	cursor->side = side;
+	cursor->rows_read = 0;
+	pass_open_run(pass, side, cursor->slices[side]->rows);
 }
 
 static void
 load_build_slice(JoinPass *pass)
 {
-	TileRunner *runner = pass->tiles;
+	TileCursor *cursor = pass->tiles;
 	Joiner *joiner = pass->joiner;
-	Run rows = runner->slices[BUILD]->rows;
+	Run rows = cursor->slices[BUILD]->rows;
 
-	if (runner->marks[BUILD].words == NULL && tracks_matches(&joiner->rules, BUILD))
+	if (cursor->marks[BUILD].words == NULL && tracks_matches(&joiner->rules, BUILD))
 	{
-		if (runner->own_marks)
-			pfree(runner->own_marks);
-		runner->own_marks = MemoryContextAlloc(pass->team->context, marks_size(rows.nrows));
-		clear_atomics(runner->own_marks, marks_size(rows.nrows));
-		runner->marks[BUILD] = (Marks){runner->own_marks};
+		if (cursor->own_marks)
+			pfree(cursor->own_marks);
+		cursor->own_marks = MemoryContextAlloc(pass->team->context, marks_size(rows.nrows));
+		clear_atomics(cursor->own_marks, marks_size(rows.nrows));
+		cursor->marks[BUILD] = (Marks){cursor->own_marks};
 	}
-	if (runner->loaded == runner->slices[BUILD])
+	if (cursor->loaded == cursor->slices[BUILD])
 		return;
 
 	join_table_reset(joiner->table, rows.nrows);
 	pass_load_run(pass, rows);
 	join_table_finish(joiner->table);
 	meter_note_memory(pass->team->meter);
-	runner->loaded = runner->slices[BUILD];
+	cursor->loaded = cursor->slices[BUILD];
 }
 
 /* Lowers the counts of the slices from this side on, and stops at one whose count reaches zero. */
 static void
 finish_tile(JoinPass *pass, int first_side)
 {
-	TileRunner *runner = pass->tiles;
+	TileCursor *cursor = pass->tiles;
 
-	runner->step = STEP_CLAIM;
-	for (int side = first_side; side < NSIDES && runner->step == STEP_CLAIM; side++)
+	cursor->step = STEP_CLAIM;
+	for (int side = first_side; side < NSIDES && cursor->step == STEP_CLAIM; side++)
 	{
 		/* A probe slice with one tile had its unmatched rows emitted batch by batch. */
 		if (!pass->joiner->rules.sides[side].preserved ||
-			(side == PROBE && runner->tiled->nslices[BUILD] == 1))
+			(side == PROBE && cursor->tiled->nslices[BUILD] == 1))
 			continue;
-		if (pg_atomic_sub_fetch_u32(&runner->slices[side]->tiles_left, 1) == 0)
+		if (pg_atomic_sub_fetch_u32(&cursor->slices[side]->tiles_left, 1) == 0)
 			start_reading(pass, STEP_UNMATCHED, side);
 	}
 }
@@ -178,7 +178,7 @@ finish_tile(JoinPass *pass, int first_side)
 static bool
 start_next_tile(JoinPass *pass, JoinPass **inner)
 {
-	TileRunner *runner = pass->tiles;
+	TileCursor *cursor = pass->tiles;
 	Meter *meter = pass->team->meter;
 
 	if (pass->parent == NULL)
@@ -188,11 +188,11 @@ start_next_tile(JoinPass *pass, JoinPass **inner)
 	if (pass->parent == NULL)
 		meter_begin_unit(meter);
 
-	if (runner->tiled->needs_pass)
+	if (cursor->tiled->needs_pass)
 	{
-		Run source[NSIDES] = {runner->slices[PROBE]->rows, runner->slices[BUILD]->rows};
+		Run source[NSIDES] = {cursor->slices[PROBE]->rows, cursor->slices[BUILD]->rows};
 
-		runner->loaded = NULL;
+		cursor->loaded = NULL;
 		*inner = create_private_pass(pass, source);
 	}
 	else if (!may_match(pass))
@@ -208,23 +208,23 @@ start_next_tile(JoinPass *pass, JoinPass **inner)
 bool
 advance_tile_stage(JoinPass *pass, JoinPass **inner)
 {
-	TileRunner *runner = pass->tiles;
-	JoinInput *input = pass->joiner->inputs[runner->side];
+	TileCursor *cursor = pass->tiles;
+	JoinInput *input = pass->joiner->inputs[cursor->side];
 	Matcher *matcher = pass->joiner->matcher;
-	Marks marks = marks_after(runner->marks[runner->side], runner->rows_read);
+	Marks marks = marks_after(cursor->marks[cursor->side], cursor->rows_read);
 
-	if (runner->step == STEP_CLAIM)
+	if (cursor->step == STEP_CLAIM)
 		return start_next_tile(pass, inner);
 
-	if (runner->step == STEP_MATCH && !is_settled(pass, BUILD) && join_input_next(input))
-		matcher_probe(matcher, &input->all, NULL, marks, runner->marks[BUILD]);
-	else if (runner->step == STEP_UNMATCHED && join_input_next(input))
-		matcher_emit_unmatched(matcher, runner->side, marks);
+	if (cursor->step == STEP_MATCH && !is_settled(pass, BUILD) && join_input_next(input))
+		matcher_probe(matcher, &input->all, NULL, marks, cursor->marks[BUILD]);
+	else if (cursor->step == STEP_UNMATCHED && join_input_next(input))
+		matcher_emit_unmatched(matcher, cursor->side, marks);
 	else
 	{
-		finish_tile(pass, runner->step == STEP_MATCH ? PROBE : runner->side + 1);
+		finish_tile(pass, cursor->step == STEP_MATCH ? PROBE : cursor->side + 1);
 		return true;
 	}
-	runner->rows_read += input->rows->nrows;
+	cursor->rows_read += input->rows->nrows;
 	return true;
 }

@@ -1,6 +1,6 @@
 /*
  * counters.c
- *	  What a node records about its run, and how EXPLAIN ANALYZE shows it.
+ *	  What a node records about its execution, and how EXPLAIN ANALYZE shows it.
  */
 #include "postgres.h"
 

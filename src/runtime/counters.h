@@ -1,6 +1,6 @@
 /*
  * counters.h
- *	  What a node records about its run, for EXPLAIN ANALYZE.
+ *	  What a node records about its execution, for EXPLAIN ANALYZE.
  *
  * Work is counted in rows handled: read from an input or from the exchange, or paired by a join.
  */

@@ -2,12 +2,12 @@
  * sort_rows.c
  *	  Sorts rows in memory, one word of one key at a time.
  *
- * The rows are sorted by the first key's first word.  Each run of rows that tie is then sorted by
+ * The rows are sorted by the first key's first word.  Each set of rows that tie is then sorted by
  * that key's next word, or by the next key if the word was exact.  So a later key is looked at only
  * where it matters, and the places where each key changes are known without another comparison.
  *
  * What is sorted is an array of entries.  An entry is a row's number in its low bits, and above
- * them the row's word less the smallest word of the run.  If the words lie too far apart for that,
+ * them the row's word less the smallest word of the tie.  If the words lie too far apart for that,
  * their low bits are dropped, and the rows that then tie are sorted again by the same word.
  */
 #include "postgres.h"
@@ -25,22 +25,22 @@ typedef struct RowSort
 	SortKeys *keys;
 	const Column *columns;
 	uint64 *entries;
-	uint64 *work; /* a run may use the part that lies beside its entries */
+	uint64 *work; /* a tie may use the part that lies beside its entries */
 	EqualKeys *equal_keys;
 	int row_bits;
 	uint64 row_mask;
 } RowSort;
 
 /* Consecutive entries that agree in the keys before this one, and in its words before the nth. */
-typedef struct TiedRun
+typedef struct Tie
 {
 	uint32 start;
 	uint32 count;
 	int key;
 	int nth;
-} TiedRun;
+} Tie;
 
-static void sort_run(const RowSort *sort, TiedRun run);
+static void sort_tie(const RowSort *sort, Tie tie);
 
 static inline int
 bits_needed(uint64 value)
@@ -99,16 +99,16 @@ radix_sort(uint64 *entries, uint64 *work, uint32 count, int low_bit, int high_bi
 }
 
 static inline Column
-column_of(const RowSort *sort, TiedRun run)
+column_of(const RowSort *sort, Tie tie)
 {
-	return sort->columns[sort->keys->keys[run.key].spec.column];
+	return sort->columns[sort->keys->keys[tie.key].spec.column];
 }
 
 static inline void
 sort_by_next_key(const RowSort *sort, uint32 start, uint32 count, int key)
 {
 	if (count > 1)
-		sort_run(sort, (TiedRun){.start = start, .count = count, .key = key + 1});
+		sort_tie(sort, (Tie){.start = start, .count = count, .key = key + 1});
 }
 
 typedef struct Comparison
@@ -135,16 +135,16 @@ compare_values(const Comparison *comparison, uint64 left, uint64 right)
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-/* For a run whose words can tell no more. */
+/* For a tie whose words can tell no more. */
 static void
-sort_by_comparator(const RowSort *sort, TiedRun run)
+sort_by_comparator(const RowSort *sort, Tie tie)
 {
-	Comparison comparison = {&sort->keys->keys[run.key], column_of(sort, run), sort->row_mask};
+	Comparison comparison = {&sort->keys->keys[tie.key], column_of(sort, tie), sort->row_mask};
 	uint64 *entries = sort->entries;
-	uint32 limit = run.start + run.count;
+	uint32 limit = tie.start + tie.count;
 
-	sort_by_value(entries + run.start, run.count, &comparison);
-	for (uint32 start = run.start, end; start < limit; start = end)
+	sort_by_value(entries + tie.start, tie.count, &comparison);
+	for (uint32 start = tie.start, end; start < limit; start = end)
 	{
 		CHECK_FOR_INTERRUPTS();
 		for (end = start + 1; end < limit; end++)
@@ -153,29 +153,29 @@ sort_by_comparator(const RowSort *sort, TiedRun run)
 				break;
 		}
 		if (end < limit)
-			sort->equal_keys[end] = run.key;
+			sort->equal_keys[end] = tie.key;
 
 		/* Quicksort has shuffled the equal rows.  Their entries differ only in the row's number. */
 		if (end - start > MAX_INSERTION_SORT)
 			radix_sort(entries + start, sort->work + start, end - start, 0, sort->row_bits);
 		else
 			insertion_sort(entries + start, entries + start, end - start);
-		sort_by_next_key(sort, start, end - start, run.key);
+		sort_by_next_key(sort, start, end - start, tie.key);
 	}
 }
 
-/* Moves the run's NULLs to their end of it and sorts them there.  Returns the rest of the run. */
-static TiedRun
-set_nulls_aside(const RowSort *sort, TiedRun run)
+/* Moves the tie's NULLs to their end of it and sorts them there.  Returns the rest of the tie. */
+static Tie
+set_nulls_aside(const RowSort *sort, Tie tie)
 {
-	const bool *nulls = column_of(sort, run).nulls;
-	bool nulls_first = sort->keys->keys[run.key].spec.nulls_first;
-	uint64 *entries = sort->entries + run.start;
-	uint64 *later = sort->work + run.start;
+	const bool *nulls = column_of(sort, tie).nulls;
+	bool nulls_first = sort->keys->keys[tie.key].spec.nulls_first;
+	uint64 *entries = sort->entries + tie.start;
+	uint64 *later = sort->work + tie.start;
 	uint32 nfirst = 0;
 	uint32 nlater = 0;
 
-	for (uint32 i = 0; i < run.count; i++)
+	for (uint32 i = 0; i < tie.count; i++)
 	{
 		if (nulls[entries[i] & sort->row_mask] == nulls_first)
 			entries[nfirst++] = entries[i];
@@ -184,13 +184,13 @@ set_nulls_aside(const RowSort *sort, TiedRun run)
 	}
 	memcpy(entries + nfirst, later, nlater * sizeof(uint64));
 	if (nfirst > 0 && nlater > 0)
-		sort->equal_keys[run.start + nfirst] = run.key;
+		sort->equal_keys[tie.start + nfirst] = tie.key;
 
-	sort_by_next_key(sort, run.start + (nulls_first ? 0 : nfirst), nulls_first ? nfirst : nlater,
-					 run.key);
-	run.start += nulls_first ? nfirst : 0;
-	run.count = nulls_first ? nlater : nfirst;
-	return run;
+	sort_by_next_key(sort, tie.start + (nulls_first ? 0 : nfirst), nulls_first ? nfirst : nlater,
+					 tie.key);
+	tie.start += nulls_first ? nfirst : 0;
+	tie.count = nulls_first ? nlater : nfirst;
+	return tie;
 }
 
 typedef struct WordSpan
@@ -199,16 +199,16 @@ typedef struct WordSpan
 	uint64 greatest;
 } WordSpan;
 
-/* Puts the run's words in the work space. */
+/* Puts the tie's words in the work space. */
 static inline WordSpan
-load_words(const RowSort *sort, TiedRun run)
+load_words(const RowSort *sort, Tie tie)
 {
-	uint64 *words = sort->work + run.start;
+	uint64 *words = sort->work + tie.start;
 	WordSpan span = {PG_UINT64_MAX, 0};
 
-	sort_key_words(&sort->keys->keys[run.key], run.nth, column_of(sort, run),
-				   sort->entries + run.start, sort->row_mask, run.count, words);
-	for (uint32 i = 0; i < run.count; i++)
+	sort_key_words(&sort->keys->keys[tie.key], tie.nth, column_of(sort, tie),
+				   sort->entries + tie.start, sort->row_mask, tie.count, words);
+	for (uint32 i = 0; i < tie.count; i++)
 	{
 		span.least = Min(span.least, words[i]);
 		span.greatest = Max(span.greatest, words[i]);
@@ -216,12 +216,12 @@ load_words(const RowSort *sort, TiedRun run)
 	return span;
 }
 
-/* Sorts the run by the words in the work space.  Returns how many of their bits were dropped. */
+/* Sorts the tie by the words in the work space.  Returns how many of their bits were dropped. */
 static inline int
-sort_by_words(const RowSort *sort, TiedRun run, WordSpan span)
+sort_by_words(const RowSort *sort, Tie tie, WordSpan span)
 {
-	uint64 *entries = sort->entries + run.start;
-	uint64 *words = sort->work + run.start;
+	uint64 *entries = sort->entries + tie.start;
+	uint64 *words = sort->work + tie.start;
 	int row_bits = sort->row_bits;
 	uint64 row_mask = sort->row_mask;
 	int bits = bits_needed(span.greatest - span.least);
@@ -229,81 +229,81 @@ sort_by_words(const RowSort *sort, TiedRun run, WordSpan span)
 	uint64 previous = 0;
 	bool ascending = true;
 
-	for (uint32 i = 0; i < run.count; i++)
+	for (uint32 i = 0; i < tie.count; i++)
 	{
 		uint64 entry = (words[i] - span.least) >> dropped << row_bits | (entries[i] & row_mask);
 
 		ascending &= entry >= previous;
 		entries[i] = previous = entry;
 	}
-	if (run.count <= MAX_INSERTION_SORT)
-		insertion_sort(entries, entries, run.count);
+	if (tie.count <= MAX_INSERTION_SORT)
+		insertion_sort(entries, entries, tie.count);
 	else if (!ascending)
-		radix_sort(entries, words, run.count, row_bits, row_bits + bits - dropped);
+		radix_sort(entries, words, tie.count, row_bits, row_bits + bits - dropped);
 	return dropped;
 }
 
 /* Goes on with rows that share a whole word. */
 static inline void
-break_tie(const RowSort *sort, TiedRun run, uint64 word)
+break_tie(const RowSort *sort, Tie tie, uint64 word)
 {
-	const SortKey *key = &sort->keys->keys[run.key];
+	const SortKey *key = &sort->keys->keys[tie.key];
 
-	if (word_is_exact(key, run.nth, word))
-		sort_by_next_key(sort, run.start, run.count, run.key);
-	else if (++run.nth < key->nwords)
-		sort_run(sort, run);
+	if (word_is_exact(key, tie.nth, word))
+		sort_by_next_key(sort, tie.start, tie.count, tie.key);
+	else if (++tie.nth < key->nwords)
+		sort_tie(sort, tie);
 	else
-		sort_by_comparator(sort, run);
+		sort_by_comparator(sort, tie);
 }
 
-/* Sets equal_keys[] for all of the run's rows but the first. */
+/* Sets equal_keys[] for all of the tie's rows but the first. */
 static void
-sort_run(const RowSort *sort, TiedRun run)
+sort_tie(const RowSort *sort, Tie tie)
 {
 	const uint64 *entries = sort->entries;
 	uint64 null_word;
 	WordSpan span;
 	int dropped;
 
-	if (run.key == sort->keys->count)
+	if (tie.key == sort->keys->count)
 	{
-		for (uint32 i = 1; i < run.count; i++)
-			sort->equal_keys[run.start + i] = run.key;
+		for (uint32 i = 1; i < tie.count; i++)
+			sort->equal_keys[tie.start + i] = tie.key;
 		return;
 	}
 
 	CHECK_FOR_INTERRUPTS();
-	if (run.key > 1)
+	if (tie.key > 1)
 		check_stack_depth();
 
-	span = load_words(sort, run);
-	null_word = sort->keys->keys[run.key].null_word;
+	span = load_words(sort, tie);
+	null_word = sort->keys->keys[tie.key].null_word;
 	if (span.least == null_word || span.greatest == null_word)
 	{
-		run = set_nulls_aside(sort, run);
-		if (run.count < 2)
+		tie = set_nulls_aside(sort, tie);
+		if (tie.count < 2)
 			return;
-		span = load_words(sort, run);
+		span = load_words(sort, tie);
 	}
-	dropped = sort_by_words(sort, run, span);
+	dropped = sort_by_words(sort, tie, span);
 
-	for (uint32 start = run.start, limit = start + run.count, end; start < limit; start = end)
+	for (uint32 start = tie.start, limit = start + tie.count, end; start < limit; start = end)
 	{
 		uint64 offset = entries[start] >> sort->row_bits;
-		TiedRun tied = run;
+		Tie tied = tie;
 
 		for (end = start + 1; end < limit && entries[end] >> sort->row_bits == offset;)
 			end++;
 		if (end < limit)
-			sort->equal_keys[end] = run.key;
+			sort->equal_keys[end] = tie.key;
 		if (end - start == 1)
 			continue;
 
 		tied.start = start;
 		tied.count = end - start;
 		if (dropped > 0)
-			sort_run(sort, tied);
+			sort_tie(sort, tied);
 		else
 			break_tie(sort, tied, span.least + offset);
 	}
@@ -325,7 +325,7 @@ sort_rows(SortKeys *keys, const Column *columns, uint32 nrows, uint64 *order, Eq
 	for (uint32 row = 0; row < nrows; row++)
 		order[row] = row;
 	equal_keys[0] = 0;
-	sort_run(&sort, (TiedRun){.count = nrows});
+	sort_tie(&sort, (Tie){.count = nrows});
 	for (uint32 i = 0; i < nrows; i++)
 		order[i] &= sort.row_mask;
 }

@@ -3,8 +3,8 @@
  *	  Finds the places of rows by the hashes of their keys, in bounded memory.
  *
  * An entry is one word, with part of the hash above the place, and the index is the entries in
- * order.  So a hot key is a run, which no other key has to walk through.  The entries are read in
- * leaves, and the first of each leaf stays in memory, so a search reads one leaf of the file.
+ * order.  So a hot key's lie together, and no other key walks through them.  The entries are read
+ *in leaves, and the first of each leaf stays in memory, so a search reads one leaf of the file.
  */
 #include "postgres.h"
 

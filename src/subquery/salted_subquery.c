@@ -38,7 +38,7 @@ typedef struct SubqueryCounters
 {
 	uint64 hits;
 	uint64 misses;
-	uint64 runs; /* the misses that core's plan answered */
+	uint64 executions; /* the misses that core's plan answered */
 	uint64 computations;
 	uint64 groups;
 	uint64 file_size;
@@ -62,8 +62,8 @@ typedef struct SaltedSubquery
 	TupleTableSlot *replay_slot;
 
 	/* Of core's plan, since the groups were last forgotten. */
-	uint64 runs;
-	double run_seconds;
+	uint64 executions;
+	double execution_seconds;
 	double latest_seconds;
 
 	SubqueryCounters counters;
@@ -96,11 +96,11 @@ should_compute_groups(SaltedSubquery *node)
 	double next_seconds;
 
 	if (plan->forced_misses > 0)
-		return node->runs >= (uint64) plan->forced_misses;
+		return node->executions >= (uint64) plan->forced_misses;
 
-	next_seconds = node->runs > 0 ? node->latest_seconds : plan->first_miss_time / 1e6;
+	next_seconds = node->executions > 0 ? node->latest_seconds : plan->first_miss_time / 1e6;
 	next_seconds = Max(next_seconds, hot_miss_seconds(node->groups));
-	return node->run_seconds + next_seconds >= plan->all_groups_time / 1e6;
+	return node->execution_seconds + next_seconds >= plan->all_groups_time / 1e6;
 }
 
 static bool
@@ -142,9 +142,9 @@ answer_miss(SaltedSubquery *node)
 	node->counters.misses++;
 	if (!from_groups)
 	{
-		node->counters.runs++;
-		node->runs++;
-		node->run_seconds += seconds;
+		node->counters.executions++;
+		node->executions++;
+		node->execution_seconds += seconds;
 		node->latest_seconds = seconds;
 	}
 	answer_cache_begin(node->cache, seconds);
@@ -218,8 +218,8 @@ rescan_subquery(CustomScanState *state)
 	if (node->groups && bms_overlap(state->ss.ps.chgParam, innerPlan(state->ss.ps.plan)->allParam))
 	{
 		all_groups_forget(node->groups);
-		node->runs = 0;
-		node->run_seconds = 0;
+		node->executions = 0;
+		node->execution_seconds = 0;
 	}
 }
 
@@ -259,7 +259,7 @@ explain_subquery(CustomScanState *state, List *ancestors, ExplainState *es)
 	ExplainPropertyText("Method", counters->computations > 0 ? "All Groups" : "Each Key", es);
 	if (!is_text || counters->computations > 0)
 	{
-		ExplainPropertyUInteger("Keys Answered Singly", NULL, counters->runs, es);
+		ExplainPropertyUInteger("Keys Answered Singly", NULL, counters->executions, es);
 		ExplainPropertyUInteger("Groups", NULL, counters->groups, es);
 		proxy_explain_disk(counters->file_size, es);
 	}

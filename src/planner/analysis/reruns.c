@@ -1,9 +1,9 @@
 /*
  * reruns.c
- *	  What changes between the runs of a correlated subquery or a recursive term.
+ *	  What changes between the executions of a correlated subquery or a recursive term.
  *
- * Core prices every run as the first, though its hash joins keep a table that no parameter touches.
- * It learns which those are only from the finished plan, so we look at the query.
+ * Core prices every execution as the first, though its hash joins keep a table that no parameter
+ *touches. It learns which those are only from the finished plan, so we look at the query.
  */
 #include "postgres.h"
 
@@ -17,8 +17,8 @@
 #include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
 
-/* A run that costs this much hides the start of a node. */
-#define SHORT_RUN_COST (10 * NODE_STARTUP)
+/* An execution that costs this much hides the start of a node. */
+#define SHORT_EXECUTION_COST (10 * NODE_STARTUP)
 
 typedef struct Search
 {
@@ -210,7 +210,7 @@ may_skip_input(const Path *path)
 
 /* A Seq Scan reads its table whatever the parameters are.  Other scans may find nothing at once. */
 static Cost
-least_run_cost(Path *path)
+least_execution_cost(Path *path)
 {
 	List *inputs = input_paths(path);
 	Cost least = path->total_cost;
@@ -222,16 +222,16 @@ least_run_cost(Path *path)
 	if (inputs == NIL)
 		return path->pathtype == T_SeqScan ? least : 0;
 	if (!IsA(path, AppendPath) && !IsA(path, MergeAppendPath))
-		return least_run_cost(linitial(inputs));
+		return least_execution_cost(linitial(inputs));
 
 	/* All members but one may be pruned. */
 	foreach(cell, inputs)
-		least = fmin(least, least_run_cost(lfirst(cell)));
+		least = fmin(least, least_execution_cost(lfirst(cell)));
 	return least;
 }
 
 bool
-run_may_be_short(const RelOptInfo *rel)
+execution_may_be_short(const RelOptInfo *rel)
 {
-	return least_run_cost(rel->cheapest_total_path) < SHORT_RUN_COST;
+	return least_execution_cost(rel->cheapest_total_path) < SHORT_EXECUTION_COST;
 }

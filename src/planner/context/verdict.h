@@ -15,7 +15,7 @@ typedef enum SerialCause
 	SERIAL_NONE,		 /* a parallel path was offered */
 	SERIAL_NO_WORKERS,	 /* PathOptions.max_workers is zero */
 	SERIAL_UNSAFE,		 /* the statement or an expression is not parallel safe */
-	SERIAL_RERUN,		 /* workers would redo in each run what one process keeps */
+	SERIAL_RERUN,		 /* workers would redo in each execution what one process keeps */
 	SERIAL_SERIAL_INPUT, /* the input cannot be read in parallel */
 } SerialCause;
 

@@ -54,7 +54,8 @@ typedef struct NodeEntry
 	/* Stage 3: adjusts each form's plan, whose references are resolved.  See plan_walk.h. */
 	void (*finish)(PlannedStmt *plan);
 
-	/* After a run: how often the node gave up one method for another, in all participants. */
+	/* After an execution: how often the node gave up one method for another, in all participants.
+	 */
 	uint64 (*count_method_changes)(const PlanState *node);
 } NodeEntry;
 

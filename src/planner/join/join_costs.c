@@ -22,14 +22,14 @@
 
 #define HOT_PRODUCT_DISCOUNT 0.25
 
-/* Our later runs may cost this many times the least that core's could. */
+/* Our later executions may cost this many times the least that core's could. */
 #define RESCAN_MARGIN 2
 
 /* Core may choose an index loop that costs up to this many times a scan of both sides. */
 #define PLAUSIBLE_LOOP 4
 
-/* The runs that share the work of building a table that is kept. */
-#define EXPECTED_RUNS 10
+/* The executions that share the work of building a table that is kept. */
+#define EXPECTED_EXECUTIONS 10
 
 /* The system call that reads one spilled chunk. */
 #define CHUNK_READ (0.1 * seq_page_cost)
@@ -118,7 +118,7 @@ keeps_table(const JoinSpec *spec)
 	return spec->is_constant[BUILD] && estimate_load(spec, spec->rels[BUILD]->reltarget) <= 1;
 }
 
-/* A constant build side is stored once, but unless it stays resident, each run loads it. */
+/* A constant build side is stored once, but unless it stays resident, each execution loads it. */
 static Cost
 rescan_cost(const JoinSpec *spec)
 {
@@ -129,7 +129,7 @@ rescan_cost(const JoinSpec *spec)
 	return spec->is_constant[BUILD] ? cost : cost + input_cost(spec, BUILD);
 }
 
-/* A plain table that is too large to keep costs core a scan in each run, as it does us. */
+/* A plain table that is too large to keep costs core a scan in each execution, as it does us. */
 static bool
 core_may_keep(const JoinSpec *spec, Side side)
 {
@@ -141,7 +141,8 @@ core_may_keep(const JoinSpec *spec, Side side)
 									   !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION);
 }
 
-/* A loop costs next to nothing in the runs that have few outer rows, which may be most of them. */
+/* A loop costs next to nothing in the executions that have few outer rows, which may be most of
+ * them. */
 static bool
 core_may_loop(const JoinSpec *spec, Side inner_side)
 {
@@ -169,7 +170,7 @@ core_reruns_faster(const JoinSpec *spec)
 		return false;
 
 	/* The node starts afresh for a new build side, and needs no probe row if that is empty. */
-	if (!spec->is_constant[BUILD] && run_may_be_short(spec->rels[BUILD]))
+	if (!spec->is_constant[BUILD] && execution_may_be_short(spec->rels[BUILD]))
 		return true;
 
 	/* Core reads one side again, and may have a way not to read the other. */
@@ -252,7 +253,7 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 		if (side == BUILD)
 			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
 		if (side == BUILD && keeps_table(spec))
-			work /= EXPECTED_RUNS;
+			work /= EXPECTED_EXECUTIONS;
 		side_cost[side] = cost_with_input(input, work * risk);
 	}
 

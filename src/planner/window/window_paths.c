@@ -230,7 +230,7 @@ refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, RelO
 static bool
 core_restarts_faster(PlannerInfo *root, const RelOptInfo *input_rel)
 {
-	return may_run_again(root) && rel_varies(root, input_rel) && run_may_be_short(input_rel);
+	return may_run_again(root) && rel_varies(root, input_rel) && execution_may_be_short(input_rel);
 }
 
 /* Returns a stage whose keys a SKEW hint covers, or NULL. */
