@@ -2,7 +2,7 @@
  * function.c
  *	  Computes one window function over a slab.
  *
- * A slab may begin and end in the middle of a partition, and even of a peer group.  What a
+ * A slab may begin and end in the middle of a window partition, and even of a peer group.  What a
  * function needs from the rest of the partition comes in two ways.  Rows that it reaches by an
  * offset are in the slab's margins.  All others are summed up in the two tallies of what lies
  * beyond the slab.

@@ -3,7 +3,7 @@
  *	  The SaltedWindow node: sorts its input in parallel, and computes window functions over it.
  *
  * Phases:
- *		READ	all store the child's rows in an exchange, by a hash of the partition's keys
+ *		READ	all store the child's rows in an exchange, by a hash of the PARTITION BY keys
  *		PLAN	one picks the exchange's partitions that are too large for one participant
  *		SAMPLE	all choose ranges of the sort keys for those
  *		ROUTE	all move their rows to their ranges
@@ -54,8 +54,8 @@ typedef struct SaltedWindow
 	TupleDesc row_type;
 	RowLayout *layout;
 	SortKeys *keys;
-	GroupShape partition; /* its keys, or none of them if they cannot all be hashed */
-	Oid *partition_types;
+	GroupShape partition_by; /* those keys, or none if they cannot all be hashed */
+	Oid *partition_by_types;
 	WindowFunction *functions;
 	Batch *output;
 
@@ -83,7 +83,7 @@ count_partitions(const SaltedWindow *self)
 		(double) sorter_capacity(self->sorter, self->layout->varies ? input->plan_width : 0);
 	double scale = Max(USUAL_PARTITION_ROWS * 1.5 / (fitting + 1), 1);
 
-	if (self->plan.ordered || self->partition.nkeys == 0)
+	if (self->plan.ordered || self->partition_by.nkeys == 0)
 		return 1;
 	return choose_partition_count(self->node.team->shared->budget,
 								  input->plan_rows * self->plan.participants * scale, 1);
@@ -92,17 +92,17 @@ count_partitions(const SaltedWindow *self)
 static HotSet *
 create_hot_set(SaltedWindow *self)
 {
-	bool has_keys = self->partition.nkeys > 0;
+	bool has_keys = self->partition_by.nkeys > 0;
 
 	return hot_set_create(
 		self->node.team,
-		(HotSetOptions){.keys = self->partition.keys,
-						.nkeys = self->partition.nkeys,
+		(HotSetOptions){.keys = self->partition_by.keys,
+						.nkeys = self->partition_by.nkeys,
 						.planned = has_keys ? self->skew.hot_keys : NIL,
 						.threshold = adaptive_threshold(),
 						.expected_rows = input_plan(self)->plan_rows,
 						.report = has_keys ? &self->node.counters->observed[0] : NULL,
-						.types = has_keys && self->skew.visible ? self->partition_types : NULL});
+						.types = has_keys && self->skew.visible ? self->partition_by_types : NULL});
 }
 
 /* Computes the stored columns of the child's next rows, or returns false at the end. */
@@ -139,11 +139,11 @@ read_input(SaltedWindow *self)
 	Selection rows;
 
 	if (cutoffs_apply(plan))
-		cutoffs = cutoffs_create(plan, self->keys, self->partition, team->shared->budget.tables);
+		cutoffs = cutoffs_create(plan, self->keys, self->partition_by, team->shared->budget.tables);
 
 	while (read_rows(self, columns, &rows))
 	{
-		keys_hash(self->partition.keys, self->partition.nkeys, columns, &rows, hashes);
+		keys_hash(self->partition_by.keys, self->partition_by.nkeys, columns, &rows, hashes);
 		hot_set_observe(self->hot, columns, &rows, hashes);
 		for (int row = 0; row < rows.count; row++)
 			targets[row] = partition_of(hashes[row], 0, self->exchange->npartitions);
@@ -185,7 +185,7 @@ start_scan(SaltedNode *node)
 	self->exchange = exchange_create(node->store, self->layout, count_partitions(self), 1);
 	self->hot = create_hot_set(self);
 	split = range_split_create(self->exchange, self->keys, self->plan.partition_keys, self->sorter);
-	self->units = units_create(&self->plan, self->exchange, self->keys, self->partition, split,
+	self->units = units_create(&self->plan, self->exchange, self->keys, self->partition_by, split,
 							   self->sorter, self->functions);
 	self->slab = NULL;
 
@@ -273,23 +273,23 @@ stop_scan(SaltedNode *node)
 }
 
 static void
-init_partition_keys(SaltedWindow *self)
+init_partition_by(SaltedWindow *self)
 {
 	int nkeys = self->plan.hashable ? self->plan.partition_keys : 0;
 
-	self->partition = (GroupShape){.keys = palloc0(nkeys * sizeof(KeyColumn)),
-								   .nkeys = nkeys,
-								   .types = self->layout->types,
-								   .ncolumns = nkeys};
-	self->partition_types = palloc(nkeys * sizeof(Oid));
+	self->partition_by = (GroupShape){.keys = palloc0(nkeys * sizeof(KeyColumn)),
+									  .nkeys = nkeys,
+									  .types = self->layout->types,
+									  .ncolumns = nkeys};
+	self->partition_by_types = palloc(nkeys * sizeof(Oid));
 	for (int k = 0; k < nkeys; k++)
 	{
 		SortKeySpec key = self->plan.keys[k];
 
-		key_column_init(&self->partition.keys[k],
+		key_column_init(&self->partition_by.keys[k],
 						get_equality_op_for_ordering_op(key.sort_operator, NULL), key.collation,
 						KEY_LEFT);
-		self->partition_types[k] = TupleDescAttr(self->row_type, k)->atttypid;
+		self->partition_by_types[k] = TupleDescAttr(self->row_type, k)->atttypid;
 	}
 }
 
@@ -356,7 +356,7 @@ begin_window(SaltedNode *node, int eflags)
 	for (int k = 0; k < plan->nkeys; k++)
 		plan->keys[k].any_order &= !plan->ordered;
 	self->keys = sort_keys_create(plan->keys, plan->nkeys);
-	init_partition_keys(self);
+	init_partition_by(self);
 
 	self->functions = palloc(plan->nfunctions * sizeof(WindowFunction));
 	for (int i = 0; i < plan->nfunctions; i++)
@@ -374,7 +374,7 @@ explain_window(CustomScanState *css, List *ancestors, ExplainState *es)
 	SaltedWindow *self = (SaltedWindow *) css;
 
 	explain_window_plan(&self->node, &self->plan, ancestors, es);
-	if (self->partition.nkeys > 0)
+	if (self->partition_by.nkeys > 0)
 		explain_hot_keys("Hot Keys", &self->skew, self->node.counters, 0, es);
 	counters_explain(self->node.counters, es);
 }

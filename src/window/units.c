@@ -2,8 +2,8 @@
  * units.c
  *	  Turns the pieces of a SaltedWindow's input into slabs, and shares them among the team.
  *
- * A piece that has whole partitions and fits in memory is a unit as it is.  Its claimant sorts it
- * into one slab, and computes that at once.
+ * A piece that has whole window partitions and fits in memory is a unit as it is.  Its claimant
+ *sorts it into one slab, and computes that at once.
  *
  * Any other piece depends on its neighbours.  So it is sorted beforehand and stored again as one or
  * more slabs, each of which is a unit.  Its claimant reads it back with its margins and tallies.
@@ -21,7 +21,7 @@ typedef struct Unit
 {
 	Run rows;
 	bool is_stored_slab; /* else the rows are not sorted yet, and the rest is unset */
-	int head_rows;		 /* that are in its first partition */
+	int head_rows;		 /* that are in its first window partition */
 	SlabEnd ends[NENDS];
 } Unit;
 
@@ -49,7 +49,7 @@ struct Units
 	SharedUnits *of_pieces; /* NULL if this participant came too late to sort any */
 	SharedUnits *all;		/* in the order of the pieces */
 	WorkQueue *queue;
-	const Unit *continuation; /* of the partition that was last handed out whole, or NULL */
+	const Unit *continuation; /* of the window partition that was last handed out whole, or NULL */
 };
 
 static Size
@@ -304,7 +304,8 @@ load_with_margins(Units *units, const Unit *unit)
 	}
 }
 
-/* Loads some rows of a partition that is handed out whole, and notes whether more will follow. */
+/* Loads some rows of a window partition that is handed out whole, and notes whether more will
+ * follow. */
 static void
 load_for_core(Units *units, const Unit *unit, uint64 skip, uint64 count)
 {
@@ -329,7 +330,7 @@ load_unit(Units *units, const Unit *unit)
 		load_with_margins(units, unit);
 	else
 	{
-		/* A partition belongs to the unit in which it begins. */
+		/* A window partition belongs to the unit in which it begins. */
 		uint64 skip = partition_goes_on(units, unit, HEAD) ? unit->head_rows : 0;
 
 		if (skip == unit->rows.nrows)

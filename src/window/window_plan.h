@@ -6,8 +6,8 @@
  * each function.  custom_exprs has the sort keys, in order, and then the functions' arguments.  The
  * node stores and sorts rows of those, followed by whichever other columns it must pass on.
  *
- * A node with no function only sorts.  It gives each partition whole to one participant, for a
- * WindowAgg of core's above it.
+ * A node with no function only sorts.  It gives each window partition whole to one participant, for
+ *a WindowAgg of core's above it.
  */
 #ifndef SKEWSALT_WINDOW_WINDOW_PLAN_H
 #define SKEWSALT_WINDOW_WINDOW_PLAN_H
@@ -40,7 +40,7 @@ typedef enum FunctionKind
 	FUNCTION_LAST_VALUE,
 } FunctionKind;
 
-/* The two ends of a frame, a partition or a slab. */
+/* The two ends of a frame, a window partition or a slab. */
 typedef enum End
 {
 	HEAD,
@@ -52,7 +52,7 @@ typedef enum BoundKind
 {
 	BOUND_OFFSET,	 /* so many rows from the current one */
 	BOUND_PEERS,	 /* that end of the current row's peer group */
-	BOUND_PARTITION, /* that end of the partition */
+	BOUND_PARTITION, /* that end of the window partition */
 } BoundKind;
 
 typedef struct FrameBound
@@ -65,10 +65,10 @@ typedef struct FunctionPlan
 {
 	FunctionKind kind;
 	Oid function;
-	int partition_keys; /* the rows of a partition are equal in this many leading keys */
+	int partition_keys; /* the rows of a window partition are equal in this many leading keys */
 	int peer_keys;		/* and peers in this many */
 	int argument;		/* a column of the stored row, or NO_ARGUMENT */
-	int fallback;		/* likewise, for a shift that leaves the partition */
+	int fallback;		/* likewise, for a shift that leaves the window partition */
 	int ntiles;
 	Oid sort_operator;		 /* that puts an extreme first */
 	FrameBound frame[NENDS]; /* for a shift, just the row that it reads */

@@ -23,7 +23,8 @@
 #define USUAL_PIECES 128
 
 /*
- * A rank limit drops rows before they are stored if there are at most about this many partitions.
+ * A rank limit drops rows before they are stored if there are at most about this many window
+ * partitions.
  */
 #define TRACKED_PARTITIONS 30000
 
@@ -87,7 +88,7 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 	}
 	routed_share = ordered || !plan->hashable ? 1 : split_share;
 
-	/* Rows are stored again in their ranges, and a third time if those split a partition. */
+	/* Rows are stored again in their ranges, and a third time if those split a window partition. */
 	work = input->rows * per_input +
 		   storing_cost(stored * (1 + routed_share + split_share), input->pathtarget->width) +
 		   stored * sort_cost(stage, stored * sharers, ordered, routed_share);
@@ -100,7 +101,8 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 		emitted * (KERNEL_STEP + plan->nfunctions * FUNCTION_STEP + stage->target->cost.per_tuple);
 }
 
-/* The participant that has the largest partition may have more than its share of the work. */
+/* The participant that has the largest window partition may have more than its share of the work.
+ */
 void
 cost_core_window(WindowAggPath *path, const WindowAggPath *original, const WindowStage *stage)
 {
