@@ -4,7 +4,7 @@
  *
  * An entry is one word, with part of the hash above the place, and the index is the entries in
  * order.  So a hot key's lie together, and no other key walks through them.  The entries are read
- *in leaves, and the first of each leaf stays in memory, so a search reads one leaf of the file.
+ * in leaves, and the first of each leaf stays in memory, so a search reads one leaf of the file.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *	  Tells each stored slab what lies beyond its two ends.
  *
  * This is how a hot window partition's salt is undone.  Each slab records a tally of the rows at
- *each of its ends.  A sweep from the first slab adds these up for as long as a partition goes on,
- *and leaves the running tally with each slab that it passes.  Another does the same from the last.
+ * each of its ends.  A sweep from the first slab adds these up for as long as a partition goes on,
+ * and leaves the running tally with each slab that it passes.  Another does the same from the last.
  *
  * Edges hold values of any size, so they are kept in the store, which can spill.
  */

@@ -3,9 +3,9 @@
  *	  Drops rows that cannot be among the first of their partition.
  *
  * While it reads, each participant remembers for each window partition the N smallest words of the
- *first ORDER BY key.  The largest of those is the partition's cutoff: a row with a larger word has
- *N rows before it.  So a hot window partition shrinks to a few rows of each batch before anything
- *is stored.
+ * first ORDER BY key.  The largest of those is the partition's cutoff: a row with a larger word has
+ * N rows before it.  So a hot window partition shrinks to a few rows of each batch before anything
+ * is stored.
  *
  * Cold partitions may be too many to track while the input is read.  They get a second chance just
  * before they are sorted, when only those of one piece need to be remembered.

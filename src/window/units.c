@@ -3,7 +3,7 @@
  *	  Turns the pieces of a SaltedWindow's input into slabs, and shares them among the team.
  *
  * A piece that has whole window partitions and fits in memory is a unit as it is.  Its claimant
- *sorts it into one slab, and computes that at once.
+ * sorts it into one slab, and computes that at once.
  *
  * Any other piece depends on its neighbours.  So it is sorted beforehand and stored again as one or
  * more slabs, each of which is a unit.  Its claimant reads it back with its margins and tallies.
@@ -304,8 +304,7 @@ load_with_margins(Units *units, const Unit *unit)
 	}
 }
 
-/* Loads some rows of a window partition that is handed out whole, and notes whether more will
- * follow. */
+/* Loads some rows of a window partition that is handed out whole, and notes if more follow. */
 static void
 load_for_core(Units *units, const Unit *unit, uint64 skip, uint64 count)
 {

@@ -7,7 +7,7 @@
  * node stores and sorts rows of those, followed by whichever other columns it must pass on.
  *
  * A node with no function only sorts.  It gives each window partition whole to one participant, for
- *a WindowAgg of core's above it.
+ * a WindowAgg of core's above it.
  */
 #ifndef SKEWSALT_WINDOW_WINDOW_PLAN_H
 #define SKEWSALT_WINDOW_WINDOW_PLAN_H

@@ -101,8 +101,7 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 		emitted * (KERNEL_STEP + plan->nfunctions * FUNCTION_STEP + stage->target->cost.per_tuple);
 }
 
-/* The participant that has the largest window partition may have more than its share of the work.
- */
+/* Whoever has the largest window partition may have more than its share of the work. */
 void
 cost_core_window(WindowAggPath *path, const WindowAggPath *original, const WindowStage *stage)
 {
