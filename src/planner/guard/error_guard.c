@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 
 #include "expr/effects.h"
 #include "planner/analysis/path_tree.h"
@@ -20,7 +19,8 @@ may_fail_in_scan(const Query *query)
 {
 	return (query->hasAggs || query->groupClause || query->groupingSets || query->distinctClause ||
 			query->hasWindowFuncs) &&
-		   (is_andclause(query->jointree->quals) || query->havingQual) &&
+		   ((query->jointree->quals && IsA(query->jointree->quals, BoolExpr)) ||
+			query->havingQual) &&
 		   has_effects((Node *) list_make2(query->jointree, query->havingQual), EFFECTS_ANY_ERROR);
 }
 

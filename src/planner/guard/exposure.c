@@ -12,6 +12,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 
 #include "expr/effects.h"
 #include "planner/analysis/path_tree.h"
@@ -321,7 +322,8 @@ read_scan(Reading reading, Path *path)
 				site = add_site(&reading, lfirst(part), NIL, conditions,
 								Max(position, list_length(indexed)));
 			site->clause_relids = lfirst_node(RestrictInfo, cell)->clause_relids;
-			if (may_be_displaced && site->npassed < list_length(conditions) - 1)
+			if (may_be_displaced && (site->npassed < list_length(conditions) - 1 ||
+									 restriction_is_or_clause(lfirst(cell))))
 				site->needs_proof = reading.exposure->needs_proof = true;
 		}
 	}

@@ -69,6 +69,12 @@ FROM unnest(ARRAY['id <> divisor', 'id / divisor <> 3']) condition,
      format('SELECT lot, count(DISTINCT id) FROM readings WHERE %s AND kind IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11) GROUP BY 1',
             condition) query;
 
+-- So may the indexes of an OR, for its arms' later parts.
+SELECT split_part(outcome(query), ' ', 1), EXISTS (SELECT FROM plan_nodes(query) WHERE name ~ 'Seq Scan')
+FROM unnest(ARRAY['&', '/']) operator,
+     format('SELECT lot, count(DISTINCT id) FROM readings WHERE id %1$s divisor <> 3 AND kind < 11 OR id %1$s divisor <> 4 AND kind = 11
+             GROUP BY 1', operator) query;
+
 DROP FUNCTION outcome;
 DROP VIEW numbers;
 DROP TABLE attributes, facts, labels, readings;
