@@ -270,7 +270,7 @@ begin(CustomScanState *state, EState *estate, int eflags)
 	CustomScan *scan = castNode(CustomScan, state->ss.ps.plan);
 
 	batch_node_init(&self->base, next_batch);
-	self->plan = unpack_adaptive_plan(scan->custom_private);
+	self->plan = load_plan(AdaptivePlan, scan);
 	self->eflags = eflags;
 	self->changes = &self->own_changes;
 	init_changes(self->changes, 0, 0);

@@ -8,6 +8,7 @@
 #include "nodes/extensible.h"
 
 #include "join/join_plan.h"
+#include "runtime/plan_fields.h"
 
 /* The node's children, in order. */
 typedef enum AdaptiveChild
@@ -29,8 +30,5 @@ typedef struct AdaptivePlan
 } AdaptivePlan;
 
 extern const CustomScanMethods adaptive_join_scan_methods;
-
-extern List *pack_adaptive_plan(const AdaptivePlan *plan);
-extern AdaptivePlan unpack_adaptive_plan(const List *packed);
 
 #endif

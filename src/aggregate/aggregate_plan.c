@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "aggregate/aggregate_plan.h"
+#include "runtime/plan_fields.h"
 #include "scan/batch_node.h"
 
 List *
@@ -26,52 +27,35 @@ aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child)
 void
 store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 {
-	List *arguments = NIL;
+	AggregatePlan stored = *plan;
 	ListCell *cell;
 
+	stored.grouping_calls = stored.aggregates = NIL;
 	foreach(cell, plan->aggregates)
 	{
-		Aggref *aggregate = lfirst(cell);
+		Aggref *call = lfirst(cell);
 
-		arguments = lappend(
-			arguments, list_make3(aggregate->args, aggregate->aggfilter, aggregate->aggdirectargs));
+		stored.aggregates = lappend(stored.aggregates,
+									list_make3(call->args, call->aggfilter, call->aggdirectargs));
 	}
 
 	scan->methods = &salted_aggregate_scan_methods;
 	scan->custom_scan_tlist = aggregate_scan_tlist(plan, linitial(scan->custom_plans));
-	scan->custom_exprs = list_make3(plan->keys, plan->weight, arguments);
-	scan->custom_private = list_make5(
-		list_make4(plan->key_operators, plan->routes, plan->sets, plan->grouping_values),
-		list_make4_int(plan->has_group_by, plan->participants, plan->groups, plan->keeps_result),
-		list_make3_int(plan->top.rows, plan->top.column, plan->top.nulls_first),
-		list_make1_oid(plan->top.sort_operator), plan->skew);
+	store_plan(scan, &stored, EXPR_FIELD(stored.keys), EXPR_FIELD(stored.weight),
+			   EXPR_FIELD(stored.aggregates), NODE_FIELD(stored.key_operators),
+			   NODE_FIELD(stored.routes), NODE_FIELD(stored.sets),
+			   NODE_FIELD(stored.grouping_values), NODE_FIELD(stored.skew));
 }
 
 AggregatePlan
 load_aggregate_plan(const CustomScan *scan)
 {
-	List *lists = linitial(scan->custom_private);
-	List *numbers = lsecond(scan->custom_private);
-	List *top = lthird(scan->custom_private);
-	List *arguments = lthird(scan->custom_exprs);
+	AggregatePlan plan = load_plan(AggregatePlan, scan);
+	List *arguments = plan.aggregates;
 	int first_column = list_length(scan->custom_scan_tlist) - list_length(arguments);
-	AggregatePlan plan = {.keys = linitial(scan->custom_exprs),
-						  .key_operators = linitial(lists),
-						  .routes = lsecond(lists),
-						  .sets = lthird(lists),
-						  .grouping_values = lfourth(lists),
-						  .weight = lsecond(scan->custom_exprs),
-						  .has_group_by = linitial_int(numbers),
-						  .participants = lsecond_int(numbers),
-						  .groups = lthird_int(numbers),
-						  .keeps_result = lfourth_int(numbers),
-						  .top = {.rows = linitial_int(top),
-								  .column = lsecond_int(top),
-								  .nulls_first = lthird_int(top),
-								  .sort_operator = linitial_oid(lfourth(scan->custom_private))},
-						  .skew = llast(scan->custom_private)};
 	ListCell *cell;
 
+	plan.aggregates = NIL;
 	foreach(cell, arguments)
 	{
 		TargetEntry *column =

@@ -48,30 +48,7 @@ void
 store_join_plan(const JoinPlan *plan, CustomScan *scan)
 {
 	scan->methods = &salted_join_scan_methods;
-	scan->custom_exprs = list_make5(plan->key_clauses, plan->conditions, plan->filters,
-									plan->computed, plan->bounds);
-	scan->custom_private =
-		list_make5(list_make5_int(plan->type, plan->distribution, plan->participants,
-								  plan->is_partial[PROBE], plan->is_partial[BUILD]),
-				   plan->skew[PROBE], plan->skew[BUILD], makeBoolean(plan->build_is_unique),
-				   makeBoolean(plan->keeps_build));
-}
-
-JoinPlan
-load_join_plan(const CustomScan *scan)
-{
-	List *numbers = linitial(scan->custom_private);
-
-	return (JoinPlan){.type = linitial_int(numbers),
-					  .key_clauses = linitial(scan->custom_exprs),
-					  .conditions = lsecond(scan->custom_exprs),
-					  .filters = lthird(scan->custom_exprs),
-					  .computed = lfourth(scan->custom_exprs),
-					  .bounds = llast(scan->custom_exprs),
-					  .distribution = lsecond_int(numbers),
-					  .participants = lthird_int(numbers),
-					  .build_is_unique = boolVal(lfourth(scan->custom_private)),
-					  .keeps_build = boolVal(llast(scan->custom_private)),
-					  .is_partial = {lfourth_int(numbers), llast_int(numbers)},
-					  .skew = {lsecond(scan->custom_private), lthird(scan->custom_private)}};
+	store_plan(scan, plan, EXPR_FIELD(plan->key_clauses), EXPR_FIELD(plan->conditions),
+			   EXPR_FIELD(plan->filters), EXPR_FIELD(plan->computed), EXPR_FIELD(plan->bounds),
+			   NODE_FIELD(plan->skew[PROBE]), NODE_FIELD(plan->skew[BUILD]));
 }

@@ -10,6 +10,7 @@
 #include "nodes/extensible.h"
 
 #include "join/distribution.h"
+#include "runtime/plan_fields.h"
 
 /* Each build slice reads the probe rows again.  Past this many, another pass costs less. */
 #define MAX_BUILD_SLICES 4
@@ -60,10 +61,7 @@ extern const CustomScanMethods salted_join_scan_methods;
 
 extern JoinRules join_rules(JoinType type);
 extern List *join_keys(List *key_clauses, Side side);
-
-/* Loading gives expressions that refer to the scan tuple. */
 extern void store_join_plan(const JoinPlan *plan, CustomScan *scan);
-extern JoinPlan load_join_plan(const CustomScan *scan);
 
 static inline bool
 stops_at_first_match(const JoinRules *rules)

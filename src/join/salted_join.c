@@ -198,7 +198,7 @@ begin(SaltedNode *node, int eflags)
 	CustomScanState *state = &node->base.css;
 	int first_column = 0;
 
-	self->plan = load_join_plan(castNode(CustomScan, state->ss.ps.plan));
+	self->plan = load_plan(JoinPlan, state->ss.ps.plan);
 	self->rules = join_rules(self->plan.type);
 	foreach_side(side)
 	{

@@ -7,7 +7,7 @@
 #ifndef SKEWSALT_REPARTITION_REPARTITION_PLAN_H
 #define SKEWSALT_REPARTITION_REPARTITION_PLAN_H
 
-#include "nodes/extensible.h"
+#include "runtime/plan_fields.h"
 
 typedef enum Scheme
 {
@@ -28,25 +28,11 @@ typedef struct RepartitionPlan
 
 extern const CustomScanMethods salted_exchange_scan_methods;
 
-/* To and from the form that custom_private takes. */
 static inline List *
 pack_repartition_plan(const RepartitionPlan *plan)
 {
-	return list_make4(list_make3_int(plan->scheme, plan->npartitions, plan->rebalance),
-					  plan->key_columns, plan->key_operators, plan->key_collations);
-}
-
-static inline RepartitionPlan
-unpack_repartition_plan(List *packed)
-{
-	List *numbers = linitial(packed);
-
-	return (RepartitionPlan){.scheme = linitial_int(numbers),
-							 .npartitions = lsecond_int(numbers),
-							 .rebalance = lthird_int(numbers),
-							 .key_columns = lsecond(packed),
-							 .key_operators = lthird(packed),
-							 .key_collations = lfourth(packed)};
+	return pack_plan(plan, NODE_FIELD(plan->key_columns), NODE_FIELD(plan->key_operators),
+					 NODE_FIELD(plan->key_collations));
 }
 
 #endif

@@ -282,7 +282,7 @@ begin_exchange(SaltedNode *node, int eflags)
 	CustomScan *scan = castNode(CustomScan, css->ss.ps.plan);
 	int nkeys;
 
-	state->plan = unpack_repartition_plan(scan->custom_private);
+	state->plan = load_plan(RepartitionPlan, scan);
 	state->input = batch_input_create(css, outerPlan(scan), eflags);
 	state->node.inputs = list_make1(state->input);
 	state->layout = row_layout_create(state->input->types, state->input->ncolumns);

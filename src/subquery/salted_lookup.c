@@ -21,6 +21,7 @@
 #include "storage/bufmgr.h"
 
 #include "compat.h"
+#include "runtime/plan_fields.h"
 #include "runtime/settings_watch.h"
 #include "subquery/key_hash.h"
 #include "subquery/key_index.h"
@@ -68,18 +69,17 @@ typedef struct SaltedLookup
 void
 store_lookup_plan(const LookupPlan *plan, CustomScan *scan)
 {
-	scan->custom_private = list_make4(plan->columns, plan->row_hashes, plan->key_hashes,
-									  makeInteger(plan->forced_scans));
+	store_plan(scan, plan, NODE_FIELD(plan->columns), NODE_FIELD(plan->row_hashes),
+			   NODE_FIELD(plan->key_hashes));
 }
 
 static void
 begin_lookup(CustomScanState *state, EState *estate, int eflags)
 {
 	SaltedLookup *node = (SaltedLookup *) state;
-	List *plan = ((CustomScan *) state->ss.ps.plan)->custom_private;
 
 	proxy_begin(state, eflags);
-	node->plan = (LookupPlan){linitial(plan), lsecond(plan), lthird(plan), intVal(lfourth(plan))};
+	node->plan = load_plan(LookupPlan, state->ss.ps.plan);
 	node->scan = &castNode(SeqScanState, outerPlanState(node))->ss;
 	node->row_hashes = compile_unbound(node->plan.row_hashes);
 	node->key_hashes = compile_unbound(node->plan.key_hashes);

@@ -21,6 +21,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "runtime/plan_fields.h"
 #include "runtime/settings_watch.h"
 #include "subquery/key_hash.h"
 #include "subquery/key_index.h"
@@ -79,25 +80,18 @@ typedef struct RecentRow
 void
 store_membership_plan(const MembershipPlan *plan, CustomScan *scan)
 {
-	scan->custom_private =
-		list_make4(plan->row_hashes, plan->key_hashes, plan->key_ids,
-				   list_make3_int(plan->has_rows_id, plan->filters_rows, plan->forced));
+	store_plan(scan, plan, NODE_FIELD(plan->row_hashes), NODE_FIELD(plan->key_hashes),
+			   NODE_FIELD(plan->key_ids));
 }
 
 static void
 begin_membership(CustomScanState *state, EState *estate, int eflags)
 {
 	SaltedMembership *node = (SaltedMembership *) state;
-	List *plan = ((CustomScan *) state->ss.ps.plan)->custom_private;
 	ListCell *cell;
 
 	proxy_begin(state, eflags & ~EXEC_FLAG_REWIND);
-	node->plan = (MembershipPlan){linitial(plan),
-								  lsecond(plan),
-								  lthird(plan),
-								  linitial_int(lfourth(plan)),
-								  lsecond_int(lfourth(plan)),
-								  lthird_int(lfourth(plan))};
+	node->plan = load_plan(MembershipPlan, state->ss.ps.plan);
 	foreach(cell, node->plan.key_ids)
 		node->key_ids = bms_add_member(node->key_ids, lfirst_int(cell));
 	node->row_hashes = compile_unbound(node->plan.row_hashes);

@@ -77,7 +77,7 @@ begin_subquery(CustomScanState *state, EState *estate, int eflags)
 	Size cache_memory = get_hash_memory_limit() / (groups_plan ? 4 : 1);
 
 	proxy_begin(state, eflags);
-	node->plan = load_subquery_plan((CustomScan *) state->ss.ps.plan);
+	node->plan = load_plan(SubqueryPlan, state->ss.ps.plan);
 	node->key_ids = exec_param_ids(node->plan.keys);
 	node->cache = answer_cache_create(node->plan.keys, cache_memory);
 	node->replay_slot = proxy_slot_for(outerPlanState(node));

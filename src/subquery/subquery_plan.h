@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_SUBQUERY_SUBQUERY_PLAN_H
 #define SKEWSALT_SUBQUERY_SUBQUERY_PLAN_H
 
-#include "nodes/extensible.h"
+#include "runtime/plan_fields.h"
 
 /* What the reader of a subquery does with its rows. */
 typedef enum RowUse
@@ -47,8 +47,17 @@ typedef struct SubqueryPlan
 
 extern const CustomScanMethods salted_subquery_scan_methods;
 
-extern void store_subquery_plan(const SubqueryPlan *plan, CustomScan *scan);
-extern SubqueryPlan load_subquery_plan(const CustomScan *scan);
+static inline void
+store_subquery_plan(const SubqueryPlan *plan, CustomScan *scan)
+{
+	const GroupsPlan *groups = &plan->groups;
+
+	store_plan(scan, plan, NODE_FIELD(plan->keys), NODE_FIELD(groups->row_hashes),
+			   NODE_FIELD(groups->key_hashes), NODE_FIELD(groups->matches),
+			   NODE_FIELD(groups->empty_row), NODE_FIELD(groups->having),
+			   NODE_FIELD(groups->outputs), NODE_FIELD(groups->hot_hashes),
+			   NODE_FIELD(groups->hot_times));
+}
 
 /* For the registry. */
 extern uint64 subquery_method_changes(const PlanState *state);

@@ -345,7 +345,7 @@ begin_window(SaltedNode *node, int eflags)
 	WindowPlan *plan = &self->plan;
 	List *stored;
 
-	*plan = unpack_window_plan(castNode(CustomScan, css->ss.ps.plan)->custom_private);
+	*plan = load_plan(WindowPlan, css->ss.ps.plan);
 	node->keeps_result = plan->keeps_result;
 	self->skew = unpack_skew(plan->skew);
 	self->input = batch_input_create(css, input_plan(self), eflags);

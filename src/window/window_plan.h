@@ -14,6 +14,7 @@
 
 #include "nodes/extensible.h"
 
+#include "runtime/plan_fields.h"
 #include "sort/sort_keys.h"
 
 #define NO_ARGUMENT (-1)
@@ -99,9 +100,12 @@ typedef struct WindowPlan
 
 extern const CustomScanMethods salted_window_scan_methods;
 
-/* To and from the form that custom_private takes. */
-extern List *pack_window_plan(const WindowPlan *plan);
-extern WindowPlan unpack_window_plan(List *packed);
+static inline List *
+pack_window_plan(const WindowPlan *plan)
+{
+	return pack_plan(plan, ARRAY_FIELD(plan->keys, plan->nkeys),
+					 ARRAY_FIELD(plan->functions, plan->nfunctions), NODE_FIELD(plan->skew));
+}
 
 static inline bool
 function_has_frame(FunctionKind kind)

@@ -77,7 +77,7 @@ create_adaptive_path(const NestPath *loop, Path *hash, const AdaptivePlan *plan)
 	init_salted_path(path, &methods, original->parent, original->pathtarget, list_make1(fed_loop),
 					 original->parallel_workers);
 	path->custom_paths = list_make3(outer, fed_loop, hash);
-	path->custom_private = list_make2(original->pathtarget->exprs, pack_adaptive_plan(plan));
+	path->custom_private = list_make2(original->pathtarget->exprs, pack_plan(plan, NO_FIELDS));
 	path->path.rows = original->rows;
 	path->path.startup_cost = original->startup_cost;
 	path->path.total_cost = original->total_cost;

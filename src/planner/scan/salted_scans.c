@@ -126,7 +126,7 @@ inputs_read_ahead(const Plan *plan)
 	if (entry == NULL)
 		return NIL;
 	if (node->methods == &adaptive_join_scan_methods &&
-		!unpack_adaptive_plan(node->custom_private).may_stop_early)
+		!load_plan(AdaptivePlan, node).may_stop_early)
 		return list_make1(list_nth(node->custom_plans, CHILD_OUTER));
 	return entry->has_team ? node->custom_plans : NIL;
 }
