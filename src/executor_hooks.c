@@ -10,8 +10,7 @@
 #include "compat.h"
 #include "diagnostics/statements.h"
 #include "executor_hooks.h"
-#include "planner/driver/control.h"
-#include "planner/driver/plan_format.h"
+#include "planner/driver/driver.h"
 #include "runtime/settings_watch.h"
 
 static ExecutorStart_hook_type next_start;

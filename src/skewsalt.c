@@ -11,6 +11,7 @@
 #include "diagnostics/statement_table.h"
 #include "executor_hooks.h"
 #include "hints/client.h"
+#include "planner/context/nodes.h"
 #include "planner/driver/driver.h"
 #include "settings.h"
 
@@ -25,7 +26,8 @@ _PG_init(void)
 	install_drop_hook();
 	request_statement_table();
 	install_executor_hooks();
-	install_planner_driver();
+	register_nodes();
+	install_planner_hooks();
 	add_planner_client(&hints_client);
 	add_planner_client(&planning_log_client);
 }

@@ -21,7 +21,7 @@
 #include "diagnostics/user_query.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/plan_walk.h"
-#include "planner/driver/registry.h"
+#include "planner/context/nodes.h"
 #include "planner/rewrite/set_operations.h"
 #include "planner/window/window_createplan.h"
 

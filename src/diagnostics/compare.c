@@ -18,7 +18,7 @@
 
 #include "diagnostics/display.h"
 #include "diagnostics/user_query.h"
-#include "planner/driver/registry.h"
+#include "planner/driver/driver.h"
 
 #define MAX_RUNS 100
 

@@ -12,7 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "diagnostics/display.h"
-#include "planner/driver/registry.h"
+#include "planner/context/nodes.h"
 
 #define BAR_WIDTH 30
 #define MAX_FIELDS 16

@@ -21,7 +21,7 @@
 #include "diagnostics/display.h"
 #include "diagnostics/node_groups.h"
 #include "diagnostics/user_query.h"
-#include "planner/driver/registry.h"
+#include "planner/context/nodes.h"
 #include "runtime/salted_node.h"
 
 /* Participants are numbered as workers are, so the leader comes before 0. */

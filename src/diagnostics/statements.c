@@ -15,9 +15,8 @@
 #include "diagnostics/display.h"
 #include "diagnostics/statement_table.h"
 #include "diagnostics/statements.h"
-#include "planner/driver/control.h"
-#include "planner/driver/exclusion.h"
-#include "planner/driver/registry.h"
+#include "planner/context/nodes.h"
+#include "planner/driver/driver.h"
 #include "settings.h"
 
 PG_FUNCTION_INFO_V1(skewsalt_statements);

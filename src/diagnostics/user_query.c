@@ -26,7 +26,7 @@
 
 #include "compat.h"
 #include "diagnostics/user_query.h"
-#include "planner/driver/control.h"
+#include "planner/driver/driver.h"
 
 /* An error's position counts in the given text, not in the statement that passed it. */
 static void

@@ -15,22 +15,11 @@
 /* On fewer rows than this, a node cannot repay the time that it takes to start. */
 #define MIN_ROWS 10000
 
-/* Rechecking a row after a concurrent update would need a join that can run on one row. */
-static bool
-may_recheck_rows(const PlannerInfo *root)
-{
-	CmdType command = root->parse->commandType;
-
-	return root->rowMarks != NIL || (command != CMD_SELECT && command != CMD_INSERT);
-}
-
 Refusal
 refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
 {
 	if (options->forbidden)
 		return options->forbidden;
-	if (may_recheck_rows(root))
-		return REFUSAL_ROW_LOCKS;
 	return rows < MIN_ROWS && !options->required ? REFUSAL_SMALL_INPUT : REFUSAL_NONE;
 }
 

@@ -105,32 +105,6 @@ count_blocks(const Query *query)
 	return count;
 }
 
-bool
-has_row_marks(Query *block)
-{
-	return block->rowMarks != NIL;
-}
-
-/* After a concurrent update, core checks a row again in whichever blocks it has merged. */
-static bool
-rechecks_rows(Query *block)
-{
-	return has_row_marks(block) ||
-		   (block->commandType != CMD_SELECT && block->commandType != CMD_INSERT);
-}
-
-static bool
-has_part_to_rewrite(Query *block)
-{
-	return block->hasSubLinks || block->setOperations || block->cteList;
-}
-
-bool
-may_have_other_forms(const Query *query)
-{
-	return any_block(query, has_part_to_rewrite) && !any_block(query, rechecks_rows);
-}
-
 static bool
 rewrite_block(const NestedBlock *block, void *context)
 {

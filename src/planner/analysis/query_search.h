@@ -18,9 +18,6 @@ typedef struct NestedBlock
 	const Node *link;				 /* the outer block's RangeTblEntry, CTE or SubLink for it */
 } NestedBlock;
 
-/* False if it has no subquery, set operation or CTE, or if it locks, updates or deletes rows. */
-extern bool may_have_other_forms(const Query *query);
-
 /*
  * Returns a copy in which the blocks that suit are rewritten in place, inner ones first, or NULL if
  * that changes nothing.  Recursive CTEs are left alone, since core requires their exact form.
@@ -33,7 +30,6 @@ extern bool any_block(const Query *query, bool (*suits)(Query *block));
 
 extern int count_blocks(const Query *query);
 
-extern bool has_row_marks(Query *block);
 extern bool reads_cte(Query *block);
 extern bool reads_ordered_source(const Query *query);
 

@@ -17,6 +17,42 @@ typedef struct FormState
 } FormState;
 
 Statement *current_statement = NULL;
+planner_hook_type next_planner;
+
+Form *
+begin_form(Query *query)
+{
+	Statement *statement = current_statement;
+	Form *form = statement->form = palloc0(sizeof(Form));
+
+	form->plan =
+		next_planner(query, statement->source, statement->cursor_options, statement->params);
+	return form;
+}
+
+Form *
+core_form(void)
+{
+	Statement *statement = current_statement;
+
+	if (statement->core_form == NULL && statement->unplanned != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(statement->context);
+
+		/* No pass and no client hears of it. */
+		Statement unheard = {.source = statement->source,
+							 .cursor_options = statement->cursor_options,
+							 .params = statement->params,
+							 .context = statement->context,
+							 .refusal = REFUSAL_DISABLED};
+
+		current_statement = &unheard;
+		statement->core_form = begin_form(copyObject(statement->unplanned));
+		current_statement = statement;
+		MemoryContextSwitchTo(caller);
+	}
+	return statement->core_form;
+}
 
 void *
 client_state(const PlannerClient *client)
@@ -50,7 +86,7 @@ form_state(const void *key, Size size)
 PathOptions
 get_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel)
 {
-	PathOptions options = {.forbidden = current_statement->node_refusal,
+	PathOptions options = {.forbidden = current_statement->pass_refusal,
 						   .required = skewsalt_force,
 						   .distribution = DISTRIBUTION_AUTO,
 						   .max_workers = max_parallel_workers_per_gather};

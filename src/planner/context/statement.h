@@ -6,7 +6,7 @@
 #define SKEWSALT_PLANNER_CONTEXT_STATEMENT_H
 
 #include "nodes/params.h"
-#include "nodes/plannodes.h"
+#include "optimizer/planner.h"
 
 #include "planner/context/options.h"
 #include "planner/context/verdict.h"
@@ -34,7 +34,7 @@ typedef struct Statement
 	bool began_with_hash_joins; /* the value of enable_hashjoin */
 	bool as_written;			/* it must not be planned in another form */
 	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
-	bool locks_rows;			/* in any of its blocks */
+	int row_locks;				/* see row_locks.c */
 
 	Query *unplanned; /* a copy, if core_form() may need one */
 	Form *core_form;
@@ -42,9 +42,10 @@ typedef struct Statement
 	/* While it is planned again for safety: see guard_errors(). */
 	const struct Exposure *core_exposure;
 	bool may_replace_joins;
+	int unsafe_passes; /* those with one of these PASS_* flags are off */
 
 	Form *form;			  /* the one being planned, and in the end the one that is kept */
-	Refusal node_refusal; /* why the node whose callback is running is off, if it is */
+	Refusal pass_refusal; /* why the pass that is running is off, if it is */
 
 	int nclients;
 	const struct PlannerClient *clients[MAX_PLANNER_CLIENTS]; /* those that follow it */
@@ -53,7 +54,7 @@ typedef struct Statement
 
 /*
  * A client steers or watches planning, and adds no node of its own accord.  It hears of a stage
- * after the nodes do, so it has the last word.  All callbacks but begin() are optional.
+ * after the passes do, so it has the last word.  All callbacks but begin() are optional.
  */
 typedef struct PlannerClient
 {
@@ -66,7 +67,7 @@ typedef struct PlannerClient
 	void (*begin_join_search)(PlannerInfo *root);
 	void (*end_join_search)(PlannerInfo *root, RelOptInfo *top_rel);
 
-	/* Called before the nodes.  Returns true to hide the pair from them and other extensions. */
+	/* Called before the passes.  Returns true to hide the pair from them and other extensions. */
 	bool (*intercept_join)(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 						   RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
 
@@ -88,12 +89,21 @@ typedef struct PlannerClient
 /* The innermost statement, as planning nests when it evaluates a function.  NULL outside it. */
 extern Statement *current_statement;
 
+/* Core's planner, or the hook of an extension that was loaded earlier. */
+extern planner_hook_type next_planner;
+
+/* Has it plan the query, which is used up, as the current statement's new form. */
+extern Form *begin_form(Query *query);
+
+/* Core's own plan for the current statement, made when first asked for.  NULL if unavailable. */
+extern Form *core_form(void);
+
 /* What the client's begin() returned for the current statement. */
 extern void *client_state(const PlannerClient *client);
 
 /*
  * Memory for the form that is being planned, zeroed at first use.  The address of any static
- * object serves as the key.  A node's finish() gets the state of the plan's own form.
+ * object serves as the key.  A finishing pass gets the state of the plan's own form.
  */
 extern void *form_state(const void *key, Size size);
 

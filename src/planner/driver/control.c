@@ -15,7 +15,7 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
-#include "planner/driver/control.h"
+#include "planner/driver/driver.h"
 #include "settings.h"
 
 bool control_suspended = false;

@@ -1,6 +1,6 @@
 /*
  * cursors.c
- *	  Tells what a cursor can do with a plan, besides reading it forwards.
+ *	  Plans a cursor so that it can do all that it could with core's plan.
  *
  * Core decides by the shape of the plan whether a cursor can go back, and whether it can name its
  * row for an UPDATE or DELETE.  Applications rely on both without asking for them.
@@ -11,9 +11,10 @@
 #include "miscadmin.h"
 #include "parser/parsetree.h"
 
-#include "planner/driver/cursors.h"
+#include "planner/driver/driver.h"
 
-bool
+/* Whether a cursor that says neither SCROLL nor NO SCROLL would be able to go back. */
+static bool
 scrolls_by_default(const PlannedStmt *plan, int cursor_options)
 {
 	return !(cursor_options & (CURSOR_OPT_SCROLL | CURSOR_OPT_NO_SCROLL)) &&
@@ -55,8 +56,27 @@ add_scanned_tables(List *tables, const Plan *plan, List *rtable)
 	}
 }
 
-List *
+/* The OIDs of the tables in which WHERE CURRENT OF can find the cursor's row without a row lock. */
+static List *
 tables_with_current_row(const PlannedStmt *plan)
 {
 	return add_scanned_tables(NIL, plan->planTree, plan->rtable);
+}
+
+PlannedStmt *
+plan_cursor(Query *query, const Statement *request)
+{
+	PlannedStmt *core = plan_as_core(copyObject(query), request);
+	List *tables = tables_with_current_row(core);
+	Statement cursor = *request;
+	PlannedStmt *plan;
+
+	/* Scans that must stay as they are leave us nothing but their subqueries. */
+	if (tables != NIL && core->subplans == NIL)
+		return core;
+	cursor.as_written = tables != NIL;
+	if (scrolls_by_default(core, cursor.cursor_options))
+		cursor.cursor_options |= CURSOR_OPT_SCROLL;
+	plan = plan_statement(query, &cursor);
+	return list_difference_oid(tables, tables_with_current_row(plan)) == NIL ? plan : core;
 }

@@ -1,19 +1,61 @@
 /*
  * driver.h
- *	  Owns core's planner hooks, and leads the nodes and clients through a statement's planning.
+ *	  Leads a statement through planning.
  */
 #ifndef SKEWSALT_PLANNER_DRIVER_DRIVER_H
 #define SKEWSALT_PLANNER_DRIVER_DRIVER_H
 
 #include "planner/context/statement.h"
 
-extern void install_planner_driver(void);
-extern void add_planner_client(const PlannerClient *client);
+/* hooks.c */
+extern void install_planner_hooks(void);
 
 /* If so, a join that a client intercepts is seen by no other extension. */
 extern bool driver_hears_joins_first(void);
 
-/* Core's own plan for the current statement, made when first asked for.  NULL if unavailable. */
-extern Form *core_form(void);
+/* driver.c.  A request is a Statement whose planning has not begun. */
+extern void add_planner_client(const PlannerClient *client);
+extern bool has_salted_node(PlannedStmt *plan);
+extern PlannedStmt *drive_planner(Query *query, const char *source, int cursor_options,
+								  ParamListInfo params);
+extern PlannedStmt *plan_statement(Query *query, const Statement *request);
+extern PlannedStmt *plan_as_core(Query *query, const Statement *request);
+
+/* cursors.c */
+extern PlannedStmt *plan_cursor(Query *query, const Statement *request);
+
+/* forms.c.  Leaves statement->form at the one to keep. */
+extern void plan_forms(Statement *statement, Query *query);
+
+/* form_costs.c.  For a finished plan of the current statement. */
+extern Cost form_cost(const PlannedStmt *statement);
+
+/* A node's columns and conditions, without those that an index or a hash table applies. */
+extern List *plan_expressions(const Plan *plan);
+
+/* verify.c.  With assertions, raises an error that names the last step if the plan is malformed. */
+extern void verify_plan(PlannedStmt *plan, const char *last_step);
+
+/* plan_format.c */
+extern void stamp_plan_format(PlannedStmt *plan);
+extern void check_plan_format(PlannedStmt *plan);
+
+/* exclusion.c */
+extern bool is_excluded(const Query *query, const char *source);
+
+/* The id by which users know a query that was planned with this text; 0 if it has none. */
+extern int64 known_query_id(int64 own_id, const char *source);
+
+/* control.c */
+extern bool control_suspended; /* by a diagnostic function, which must see the salted plan */
+extern bool control_is_on(void);
+extern bool is_control_plan(const PlannedStmt *plan);
+
+/* Whether the statement about to be planned is a control, should its plan have a salted node. */
+extern bool draw_control(void);
+
+/* A plan that a draw chose is good for one execution, after which the plan cache must replan. */
+extern void mark_drawn_plan(PlannedStmt *plan, bool is_control);
+extern void expire_drawn_plan(const PlannedStmt *plan);
 
 #endif

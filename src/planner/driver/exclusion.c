@@ -7,7 +7,7 @@
 #include "tcop/pquery.h"
 #include "utils/backend_status.h"
 
-#include "planner/driver/exclusion.h"
+#include "planner/driver/driver.h"
 #include "settings.h"
 
 static bool

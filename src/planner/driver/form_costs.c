@@ -13,9 +13,9 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 
+#include "planner/context/nodes.h"
 #include "planner/context/statement.h"
-#include "planner/driver/form_costs.h"
-#include "planner/driver/registry.h"
+#include "planner/driver/driver.h"
 #include "subquery/salted_membership.h"
 #include "subquery/subquery_plan.h"
 
@@ -33,18 +33,15 @@ collect_subplans(Node *node, List **subplans)
 	return expression_tree_walker(node, collect_subplans, subplans);
 }
 
-static List *
-subplans_called_by(const Plan *plan)
+List *
+plan_expressions(const Plan *plan)
 {
 	List *exprs = list_make2(plan->targetlist, plan->qual);
-	List *subplans = NIL;
 
 	if (IsA(plan, NestLoop) || IsA(plan, MergeJoin) || IsA(plan, HashJoin))
-		exprs = lappend(exprs, ((const Join *) plan)->joinqual);
-	else if (IsA(plan, CustomScan))
-		exprs = lappend(exprs, ((const CustomScan *) plan)->custom_exprs);
-	collect_subplans((Node *) exprs, &subplans);
-	return subplans;
+		return lappend(exprs, ((const Join *) plan)->joinqual);
+	return IsA(plan, CustomScan) ? lappend(exprs, ((const CustomScan *) plan)->custom_exprs) :
+								   exprs;
 }
 
 static Cost
@@ -87,7 +84,7 @@ charged_inputs(const PlannedStmt *statement, const Plan *plan)
 static Cost
 overcharge(const PlannedStmt *statement, const Plan *plan)
 {
-	List *subplans = subplans_called_by(plan);
+	List *subplans = NIL;
 	Cost inputs_cost = 0;
 	Cost row_cost = ROW_COST;
 	Cost excess = 0;
@@ -95,6 +92,7 @@ overcharge(const PlannedStmt *statement, const Plan *plan)
 	ListCell *cell;
 
 	check_stack_depth();
+	collect_subplans((Node *) plan_expressions(plan), &subplans);
 	foreach(cell, charged_inputs(statement, plan))
 	{
 		const Plan *input = lfirst(cell);

@@ -1,15 +1,16 @@
 /*
  * forms.c
- *	  Compares the plans of a statement's forms.
+ *	  Plans a statement as written and in its other forms, and keeps the best.
  */
 #include "postgres.h"
 
 #include "rewrite/rewriteManip.h"
 
 #include "compat.h"
-#include "planner/context/statement.h"
-#include "planner/driver/form_costs.h"
-#include "planner/driver/forms.h"
+#include "planner/analysis/query_search.h"
+#include "planner/analysis/row_locks.h"
+#include "planner/driver/driver.h"
+#include "planner/driver/passes.h"
 #include "settings.h"
 
 /* A plan that costs less runs in about the time that it would take to plan another form. */
@@ -19,14 +20,14 @@
 /* Another form must cost less than this share of the best, as estimates are rough. */
 #define MARGIN 0.9
 
-bool
+static bool
 is_worth_another_form(const PlannedStmt *best)
 {
 	return skewsalt_force ||
 		   form_cost(best) >= Max(MIN_COST, MIN_COST_PER_BLOCK * current_statement->nblocks);
 }
 
-bool
+static bool
 is_better_form(const PlannedStmt *other, const PlannedStmt *best)
 {
 	int other_disabled = disabled_plan_nodes(other->planTree);
@@ -40,7 +41,7 @@ is_better_form(const PlannedStmt *other, const PlannedStmt *best)
 }
 
 /* Core forgets a table that it has simplified away, and may do so in one form only. */
-void
+static void
 inherit_checks(PlannedStmt *plan, PlannedStmt *written)
 {
 	append_range_table(plan, written);
@@ -66,8 +67,75 @@ checked_tables(const PlannedStmt *plan)
 	return tables;
 }
 
-bool
+/* Whether the plan would ask for the right to a table that the statement as written does not. */
+static bool
 adds_checks(const PlannedStmt *plan, const PlannedStmt *written)
 {
 	return list_difference_oid(checked_tables(plan), checked_tables(written)) != NIL;
+}
+
+/* Leaves statement->form at the new form.  Planning uses the query up. */
+static Form *
+plan_form(Query *query)
+{
+	Form *form = begin_form(query);
+
+	verify_plan(form->plan, "the paths");
+	foreach_pass(pass, finish_passes)
+	{
+		pass->finish(form->plan);
+		verify_plan(form->plan, pass->name);
+	}
+	return form;
+}
+
+/* Each proposal is judged alone, so that one that loses cannot ride in on another's gain. */
+static void
+try_other_forms(Statement *statement, const Query *best_query)
+{
+	Form *written = statement->form;
+	Form *best = written;
+
+	foreach_pass(pass, form_passes)
+	{
+		Query *query;
+		Form *other;
+
+		if (!is_worth_another_form(best->plan) || (query = pass->form(best_query)) == NULL)
+			continue;
+		other = plan_form(copyObject(query));
+		if (is_better_form(other->plan, best->plan) && !adds_checks(other->plan, written->plan))
+		{
+			best = other;
+			best->is_steered = true;
+			best_query = query;
+		}
+	}
+	if (best != written)
+		inherit_checks(best->plan, written->plan);
+	statement->form = best;
+}
+
+static bool
+has_part_to_rewrite(Query *block)
+{
+	return block->hasSubLinks || block->setOperations || block->cteList;
+}
+
+void
+plan_forms(Statement *statement, Query *query)
+{
+	Query *unplanned = NULL;
+
+	if (statement->refusal == REFUSAL_NONE && statement->nblocks > 1)
+	{
+		foreach_pass(pass, rewrite_passes)
+			pass->rewrite(query);
+		if (!statement->as_written && row_locks_allow(USE_OTHER_FORM, NULL) &&
+			any_block(query, has_part_to_rewrite))
+			unplanned = copyObject(query);
+	}
+	plan_form(query);
+	if (unplanned && row_locks_allow(USE_OTHER_FORM, NULL))
+		try_other_forms(statement, unplanned);
 }

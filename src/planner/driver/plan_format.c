@@ -10,8 +10,8 @@
 #include "access/parallel.h"
 
 #include "planner/analysis/plan_walk.h"
-#include "planner/driver/plan_format.h"
-#include "planner/driver/registry.h"
+#include "planner/context/nodes.h"
+#include "planner/driver/driver.h"
 
 /* Each release has its own.  0.1.0 stamped nothing. */
 #define PLAN_FORMAT 3

@@ -21,7 +21,6 @@
 #include "expr/effects.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/context/statement.h"
-#include "planner/driver/driver.h"
 #include "planner/guard/read_ahead.h"
 #include "planner/guard/stopped_plans.h"
 

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
+#include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/skew_cache.h"
@@ -103,9 +104,7 @@ refuse_join(PlannerInfo *root, const JoinSpec *spec)
 
 	if (join_rules(spec->type).name == NULL)
 		return REFUSAL_JOIN_TYPE;
-
-	/* Reading an input ahead would lock rows that a LIMIT then leaves out. */
-	if (current_statement->locks_rows)
+	if (!row_locks_allow(USE_JOIN, root))
 		return REFUSAL_ROW_LOCKS;
 	if (outer_rel->cheapest_total_path->param_info || inner_rel->cheapest_total_path->param_info ||
 		!bms_is_empty(spec->rel->lateral_relids))

@@ -11,7 +11,7 @@
 
 #include "miscadmin.h"
 
-#include "planner/driver/registry.h"
+#include "planner/context/nodes.h"
 #include "planner/join/loop_search.h"
 
 typedef struct Search

@@ -19,8 +19,9 @@
 
 #include "adaptive/adaptive_plan.h"
 #include "planner/analysis/plan_walk.h"
+#include "planner/analysis/row_locks.h"
+#include "planner/context/nodes.h"
 #include "planner/context/statement.h"
-#include "planner/driver/registry.h"
 #include "planner/scan/salted_scans.h"
 #include "scan/scan_source.h"
 #include "settings.h"
@@ -156,9 +157,7 @@ add_salted_scans(PlannedStmt *statement)
 	Search search = {.statement = statement};
 	int options = current_statement->cursor_options;
 
-	/* Rows that are locked or changed may be fetched again, one at a time. */
-	if (statement->commandType != CMD_SELECT || statement->hasModifyingCTE ||
-		statement->rowMarks != NIL ||
+	if (!row_locks_allow(USE_SALTED_SCAN, NULL) ||
 		statement->planTree->total_cost < skewsalt_min_scan_rows * MIN_COST_PER_ROW)
 		return;
 

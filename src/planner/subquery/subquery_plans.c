@@ -22,6 +22,7 @@
 #include "compat.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
+#include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
 #include "planner/subquery/groups_plan.h"
 #include "planner/subquery/lookup_plans.h"
@@ -51,7 +52,6 @@ typedef struct Survey
 	List *blocks;	  /* PlannerInfo, of those that have sublinks */
 	List *candidates; /* GroupsCandidate */
 	List *subqueries; /* Subquery */
-	bool locks_rows;  /* some subquery does */
 	PlannedStmt *statement;
 } Survey;
 
@@ -117,7 +117,7 @@ mark_lateral_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntr
 	ListCell *cell;
 
 	if (rel->subplan_params == NIL || rte->rtekind != RTE_SUBQUERY || IS_DUMMY_REL(rel) ||
-		rel->subroot->rowMarks != NIL)
+		!row_locks_allow(USE_KEPT_RESULTS, NULL))
 		return;
 
 	survey = current_survey();
@@ -256,20 +256,6 @@ statement_cost_of(const PlannerInfo *root, const RelOptInfo *final_rel)
 	return cost;
 }
 
-/* A subquery that locks rows can give other rows each time. */
-static bool
-locks_rows(const PlannerInfo *root)
-{
-	ListCell *cell;
-
-	foreach(cell, root->rowMarks)
-	{
-		if (RowMarkRequiresRowShareLock(lfirst_node(PlanRowMark, cell)->markType))
-			return true;
-	}
-	return false;
-}
-
 void
 survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
 {
@@ -285,7 +271,6 @@ survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_re
 		survey->blocks = lappend(survey->blocks, root);
 	if (root->parent_root)
 	{
-		survey->locks_rows |= locks_rows(root);
 		candidate = make_groups_candidate(root);
 		if (candidate)
 			survey->candidates = lappend(survey->candidates, candidate);
@@ -293,7 +278,7 @@ survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_re
 	}
 
 	cost = statement_cost_of(root, final_rel);
-	if (!survey->locks_rows && (cost >= MIN_COST_FOR_CACHE || skewsalt_force))
+	if (row_locks_allow(USE_KEPT_RESULTS, NULL) && (cost >= MIN_COST_FOR_CACHE || skewsalt_force))
 		choose_subqueries(survey, cost);
 }
 

@@ -10,8 +10,8 @@
 
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
+#include "planner/context/nodes.h"
 #include "planner/context/statement.h"
-#include "planner/driver/registry.h"
 #include "planner/window/window_createplan.h"
 #include "scan/batch_node.h"
 #include "stats/planned_skew.h"

@@ -1,0 +1,76 @@
+/*
+ * row_locks.c
+ *	  Tells what a statement that locks or changes rows leaves us free to do.
+ *
+ * Such a statement differs from others in two ways.  To read a row may lock it, so no row may be
+ * read sooner, or less often, than core would.  And if another transaction has changed the row,
+ * core rechecks it, by running the block's plan again on that row alone.
+ *
+ * Groupings and windows need not ask: SQL allows none in a block whose rows are rechecked.
+ */
+#include "postgres.h"
+
+#include "planner/analysis/query_search.h"
+#include "planner/analysis/row_locks.h"
+#include "planner/context/statement.h"
+
+#define LOCKS 0x01			/* some block has FOR UPDATE or the like */
+#define SUBQUERY_LOCKS 0x02 /* and core plans that block apart from the outermost */
+#define CHANGES 0x04		/* some block is an UPDATE, a DELETE or a MERGE */
+#define INSERTS 0x08
+#define RECHECKS_HERE 0x10 /* the block in question locks or changes rows */
+
+static const int obstacles[] = {
+	/* It would lock rows that a LIMIT then leaves out, and it cannot run on one row. */
+	[USE_JOIN] = LOCKS | RECHECKS_HERE,
+
+	/* A recheck covers whichever blocks core has merged, and a rewrite changes those. */
+	[USE_OTHER_FORM] = LOCKS | CHANGES,
+
+	/* A subquery that locks rows can give other rows each time. */
+	[USE_KEPT_RESULTS] = SUBQUERY_LOCKS,
+
+	/* Rows that are locked or changed may be fetched again, one at a time. */
+	[USE_SALTED_SCAN] = LOCKS | CHANGES | INSERTS,
+};
+
+static int
+actions_of(const Query *block)
+{
+	int locks = block->rowMarks != NIL ? LOCKS : 0;
+
+	if (block->commandType == CMD_SELECT)
+		return locks;
+	return locks | (block->commandType == CMD_INSERT ? INSERTS : CHANGES);
+}
+
+static bool
+note_block(Query *block)
+{
+	current_statement->row_locks |= actions_of(block);
+	return false;
+}
+
+void
+find_row_locks(const Query *query)
+{
+	any_block(query, note_block);
+}
+
+/* The block may be the body of a function that core has inlined since we searched the query. */
+void
+note_row_locks(const PlannerInfo *root)
+{
+	if (root->parse->rowMarks != NIL)
+		current_statement->row_locks |= root->parent_root ? LOCKS | SUBQUERY_LOCKS : LOCKS;
+}
+
+bool
+row_locks_allow(Technique technique, const PlannerInfo *root)
+{
+	int facts = current_statement->row_locks;
+
+	if (root && (actions_of(root->parse) & (LOCKS | CHANGES)))
+		facts |= RECHECKS_HERE;
+	return (facts & obstacles[technique]) == 0;
+}

@@ -1,0 +1,69 @@
+/*
+ * nodes.c
+ *	  The list of skewsalt's executor nodes.
+ */
+#include "postgres.h"
+
+#include "adaptive/adaptive_join.h"
+#include "adaptive/adaptive_plan.h"
+#include "adaptive/outer_rows.h"
+#include "aggregate/aggregate_plan.h"
+#include "join/join_plan.h"
+#include "planner/context/nodes.h"
+#include "repartition/repartition_plan.h"
+#include "scan/salted_scan.h"
+#include "subquery/salted_lookup.h"
+#include "subquery/salted_membership.h"
+#include "subquery/subquery_plan.h"
+#include "window/window_plan.h"
+
+static const NodeEntry nodes[] = {
+	{&salted_join_scan_methods, OPERATION_JOIN, .has_team = true},
+	{&salted_aggregate_scan_methods, OPERATION_AGGREGATE, .has_team = true},
+	{&salted_window_scan_methods, OPERATION_WINDOW, .has_team = true},
+	{&salted_exchange_scan_methods, .has_team = true},
+	{&salted_scan_methods, OPERATION_SCAN},
+	{&adaptive_join_scan_methods, .count_method_changes = adaptive_join_changes},
+	{&outer_rows_scan_methods},
+	{&salted_subquery_scan_methods, OPERATION_SUBQUERY,
+	 .count_method_changes = subquery_method_changes},
+	{&salted_lookup_scan_methods, .count_method_changes = lookup_method_changes},
+	{&salted_membership_scan_methods, .count_method_changes = membership_method_changes},
+};
+
+#define foreach_node_entry(entry)                                                                  \
+	for (const NodeEntry *(entry) = nodes; (entry) < nodes + lengthof(nodes); (entry)++)
+
+void
+register_nodes(void)
+{
+	foreach_node_entry(entry)
+		RegisterCustomScanMethods(entry->scan_methods);
+}
+
+const NodeEntry *
+entry_of_path(const Path *path)
+{
+	if (!IsA(path, CustomPath))
+		return NULL;
+	foreach_node_entry(entry)
+	{
+		if (strcmp(entry->scan_methods->CustomName,
+				   ((const CustomPath *) path)->methods->CustomName) == 0)
+			return entry;
+	}
+	return NULL;
+}
+
+const NodeEntry *
+entry_of_plan(const Plan *plan)
+{
+	if (!IsA(plan, CustomScan))
+		return NULL;
+	foreach_node_entry(entry)
+	{
+		if (entry->scan_methods == ((const CustomScan *) plan)->methods)
+			return entry;
+	}
+	return NULL;
+}

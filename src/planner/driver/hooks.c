@@ -1,0 +1,190 @@
+/*
+ * hooks.c
+ *	  Owns core's planner hooks, and calls the passes and the clients from them.
+ *
+ * An extension that was loaded earlier hears of each rel first, then the passes, then the clients.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "optimizer/geqo.h"
+#include "optimizer/paths.h"
+#include "optimizer/plancat.h"
+#include "optimizer/planner.h"
+
+#include "planner/analysis/row_locks.h"
+#include "planner/driver/driver.h"
+#include "planner/driver/passes.h"
+#include "planner/guard/error_guard.h"
+#include "planner/rewrite/set_estimates.h"
+
+static get_relation_info_hook_type previous_relation_info_hook;
+static get_relation_stats_hook_type previous_relation_stats_hook;
+static set_rel_pathlist_hook_type previous_rel_pathlist_hook;
+static join_search_hook_type previous_join_search_hook;
+static set_join_pathlist_hook_type previous_join_pathlist_hook;
+static create_upper_paths_hook_type previous_upper_paths_hook;
+
+static uint64
+add_paths_to_digest(uint64 digest, const List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+		digest = hash_bytes_extended(lfirst(cell), sizeof(Path), digest ^ (uintptr_t) lfirst(cell));
+	return digest;
+}
+
+/* Tells whether the passes have changed the rel's size, its paths or their costs. */
+static uint64
+digest_rel(const RelOptInfo *rel)
+{
+	if (current_statement == NULL || current_statement->unplanned == NULL ||
+		current_statement->form->is_steered)
+		return 0;
+	return add_paths_to_digest(add_paths_to_digest((uint64) rel->rows, rel->pathlist),
+							   rel->partial_pathlist);
+}
+
+static void
+note_steering(const RelOptInfo *rel, uint64 digest_before)
+{
+	if (digest_rel(rel) != digest_before)
+		current_statement->form->is_steered = true;
+}
+
+static void
+drive_relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
+{
+	if (previous_relation_info_hook)
+		previous_relation_info_hook(root, relid, inherited, rel);
+
+	if (current_statement)
+		note_row_locks(root);
+	NOTIFY_CLIENTS(open_table, root);
+}
+
+static bool
+drive_column_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,
+						VariableStatData *variable)
+{
+	return (previous_relation_stats_hook &&
+			previous_relation_stats_hook(root, rte, column, variable)) ||
+		   describe_set_column(root, rte, column, variable);
+}
+
+static void
+drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
+{
+	uint64 digest;
+
+	if (previous_rel_pathlist_hook)
+		previous_rel_pathlist_hook(root, rel, relid, rte);
+	if (current_statement && current_statement->core_exposure)
+		drop_new_lookups(current_statement->core_exposure, root, rel);
+	digest = digest_rel(rel);
+	foreach_pass(pass, base_passes)
+		pass->base(root, rel, relid, rte);
+	note_steering(rel, digest);
+}
+
+static RelOptInfo *
+drive_join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
+{
+	RelOptInfo *top_rel;
+
+	NOTIFY_CLIENTS(begin_join_search, root);
+	if (previous_join_search_hook)
+		top_rel = previous_join_search_hook(root, levels_needed, initial_rels);
+	else if (enable_geqo && levels_needed >= geqo_threshold)
+		top_rel = geqo(root, levels_needed, initial_rels);
+	else
+		top_rel = standard_join_search(root, levels_needed, initial_rels);
+	NOTIFY_CLIENTS(end_join_search, root, top_rel);
+	return top_rel;
+}
+
+/* While a statement is planned again for safety, only some of core's joins may be replaced. */
+static void
+guard_join(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel)
+{
+	Statement *statement = current_statement;
+
+	if (statement == NULL || statement->core_exposure == NULL)
+		return;
+	statement->unsafe_passes |= PASS_REPLACES_JOIN;
+	if (statement->may_replace_joins &&
+		is_replaceable_join(statement->core_exposure, root, outer_rel, inner_rel))
+		statement->unsafe_passes &= ~PASS_REPLACES_JOIN;
+}
+
+static void
+drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+				 RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
+{
+	uint64 digest;
+
+	for (int i = 0; current_statement && i < current_statement->nclients; i++)
+	{
+		const PlannerClient *client = current_statement->clients[i];
+
+		if (client->intercept_join &&
+			client->intercept_join(root, joinrel, outer_rel, inner_rel, jointype, extra))
+			return;
+	}
+
+	if (previous_join_pathlist_hook)
+		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
+	digest = digest_rel(joinrel);
+	guard_join(root, outer_rel, inner_rel);
+	foreach_pass(pass, join_passes)
+		pass->join(root, joinrel, outer_rel, inner_rel, jointype, extra);
+	note_steering(joinrel, digest);
+}
+
+static void
+drive_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
+				  RelOptInfo *output_rel, void *extra)
+{
+	uint64 digest;
+
+	if (previous_upper_paths_hook)
+		previous_upper_paths_hook(root, stage, input_rel, output_rel, extra);
+
+	/* Our nodes partition their input anyway, so they take a partitioned table whole. */
+	if (IS_OTHER_REL(output_rel) || current_statement == NULL)
+		return;
+
+	digest = digest_rel(output_rel);
+	foreach_pass(pass, upper_passes[stage])
+		pass->upper(root, input_rel, output_rel, extra);
+	note_steering(output_rel, digest);
+	NOTIFY_CLIENTS(upper_paths, root, stage, input_rel, output_rel, extra);
+	if (stage == UPPERREL_FINAL && root->parent_root == NULL)
+		current_statement->form->root = root;
+}
+
+bool
+driver_hears_joins_first(void)
+{
+	return set_join_pathlist_hook == drive_join_paths;
+}
+
+void
+install_planner_hooks(void)
+{
+	next_planner = planner_hook ? planner_hook : standard_planner;
+	planner_hook = drive_planner;
+	previous_relation_info_hook = get_relation_info_hook;
+	get_relation_info_hook = drive_relation_info;
+	previous_relation_stats_hook = get_relation_stats_hook;
+	get_relation_stats_hook = drive_column_statistics;
+	previous_rel_pathlist_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = drive_base_paths;
+	previous_join_search_hook = join_search_hook;
+	join_search_hook = drive_join_search;
+	previous_join_pathlist_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = drive_join_paths;
+	previous_upper_paths_hook = create_upper_paths_hook;
+	create_upper_paths_hook = drive_upper_paths;
+}

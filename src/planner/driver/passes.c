@@ -1,0 +1,144 @@
+/*
+ * passes.c
+ *	  The steps that skewsalt adds to planning, stage by stage.
+ *
+ * A stage's passes run in the order of its list.  Where that order matters, a comment says why.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "planner/aggregate/aggregate_paths.h"
+#include "planner/aggregate/repeated_gathers.h"
+#include "planner/cost/early_stop.h"
+#include "planner/driver/passes.h"
+#include "planner/estimate/estimates.h"
+#include "planner/exchange/exchange_paths.h"
+#include "planner/join/adaptive_paths.h"
+#include "planner/join/join_paths.h"
+#include "planner/rewrite/decorrelation.h"
+#include "planner/rewrite/not_in.h"
+#include "planner/rewrite/scalar_aggregates.h"
+#include "planner/rewrite/set_estimates.h"
+#include "planner/rewrite/set_operations.h"
+#include "planner/rewrite/shared_ctes.h"
+#include "planner/scan/salted_scans.h"
+#include "planner/subquery/membership_plans.h"
+#include "planner/subquery/subquery_plans.h"
+#include "planner/window/window_paths.h"
+#include "settings.h"
+
+#define PASS(stage, function)                                                                      \
+#function,                                                                                     \
+	{                                                                                              \
+		.stage = (function)                                                                        \
+	}
+
+/* clang-format off */
+const Pass rewrite_passes[] = {
+	/* Last, so that each copy is of the subquery that core will plan. */
+	{PASS(rewrite, attach_subquery_copies), &skewsalt_enable_subquery},
+	{0}
+};
+
+/* Each starts from the best form so far. */
+const Pass form_passes[] = {
+	{PASS(form, join_scalar_aggregates), &skewsalt_enable_subquery},
+	{PASS(form, join_not_in), &skewsalt_enable_subquery},
+	{PASS(form, group_set_operations), &skewsalt_enable_aggregate},
+	/* Last, as whether a CTE is worth repeating depends on how its readers are written. */
+	{PASS(form, inline_shared_ctes), &skewsalt_enable_subquery},
+	{0}
+};
+
+const Pass base_passes[] = {
+	{PASS(base, correct_lookups), &skewsalt_enable_estimates, PASS_ESTIMATES},
+	/* Last, as it wraps each path that the rel has by then. */
+	{PASS(base, mark_lateral_paths), &skewsalt_enable_subquery},
+	{0}
+};
+
+const Pass join_passes[] = {
+	/* First, as our paths are priced by the rows. */
+	{PASS(join, correct_join_rows), &skewsalt_enable_estimates, PASS_ESTIMATES},
+	{PASS(join, add_join_paths), &skewsalt_enable_join, PASS_REPORTS | PASS_REPLACES_JOIN},
+	/* After our paths, to note only the loops that have survived them. */
+	{PASS(join, note_nested_loops), &skewsalt_enable_join, PASS_REPLACES_JOIN},
+	{0}
+};
+
+static const Pass grouping_passes[] = {
+	/* First, as it reprices the paths that ours must beat. */
+	{PASS(upper, charge_for_early_hot_groups), &skewsalt_enable_estimates, PASS_ESTIMATES},
+	{PASS(upper, add_aggregate_paths), &skewsalt_enable_aggregate, PASS_REPORTS},
+	{0}
+};
+
+static const Pass window_passes[] = {
+	{PASS(upper, add_window_paths), &skewsalt_enable_window, PASS_REPORTS},
+	{0}
+};
+
+/* A block has either DISTINCT ON or DISTINCT. */
+static const Pass distinct_passes[] = {
+	{PASS(upper, add_distinct_on_paths), &skewsalt_enable_window, PASS_REPORTS},
+	{PASS(upper, add_distinct_paths), &skewsalt_enable_aggregate, PASS_REPORTS},
+	{0}
+};
+
+static const Pass final_passes[] = {
+	/* First, as it may replace all the paths, and the later passes' work with them. */
+	{PASS(upper, keep_early_stop)},
+	{PASS(upper, add_unsorted_distinct_on), &skewsalt_enable_window, PASS_REPORTS},
+	/* After all that add paths: it changes the loops of those that are left. */
+	{PASS(upper, make_loops_adaptive), &skewsalt_enable_join},
+	/* It goes by the cost of the block's final path. */
+	{PASS(upper, survey_subqueries), &skewsalt_enable_subquery},
+	/* It corrects the rows that the enclosing block will see, so the paths must be final. */
+	{PASS(upper, correct_set_copies), &skewsalt_enable_aggregate},
+	{0}
+};
+
+const Pass *const upper_passes[UPPERREL_FINAL + 1] = {
+	[UPPERREL_GROUP_AGG] = grouping_passes,
+	[UPPERREL_WINDOW] = window_passes,
+	[UPPERREL_DISTINCT] = distinct_passes,
+	[UPPERREL_FINAL] = final_passes,
+};
+
+const Pass finish_passes[] = {
+	{PASS(finish, finish_window_nodes), &skewsalt_enable_window},
+	{PASS(finish, materialize_repeated_gathers), &skewsalt_enable_aggregate},
+	/* Until this has run, the plan holds the markers of mark_lateral_paths(). */
+	{PASS(finish, add_subquery_nodes), &skewsalt_enable_subquery},
+	{PASS(finish, add_membership_nodes), &skewsalt_enable_subquery},
+	{PASS(finish, finish_exchange_nodes)},
+	/* Last, to see the other nodes in their final places. */
+	{PASS(finish, add_salted_scans), &skewsalt_enable_scan},
+	{0}
+};
+/* clang-format on */
+
+static Refusal
+refuse_pass(const Statement *statement, const Pass *pass)
+{
+	if (statement->refusal != REFUSAL_NONE)
+		return statement->refusal;
+	if (pass->enabled && !*pass->enabled)
+		return REFUSAL_NODE_DISABLED;
+	return pass->flags & statement->unsafe_passes ? REFUSAL_MAY_FAIL : REFUSAL_NONE;
+}
+
+bool
+enter_pass(const Pass *pass)
+{
+	Statement *statement = current_statement;
+
+	/* There is no statement if the library was loaded while core was planning this one. */
+	if (statement == NULL)
+		return false;
+	CHECK_FOR_INTERRUPTS();
+	statement->pass_refusal = refuse_pass(statement, pass);
+	return statement->pass_refusal == REFUSAL_NONE ||
+		   ((pass->flags & PASS_REPORTS) && statement->nclients > 0);
+}
