@@ -144,7 +144,7 @@ is_init_plan(PlanState *parent, PlanState *child)
 	return false;
 }
 
-/* Participants of a salted node wait for each other, which would make any run of it look level. */
+/* Participants of a salted node wait for each other, which would make their work look even. */
 static double
 seconds_waited(PlanState *node, int participant)
 {

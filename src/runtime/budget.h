@@ -24,7 +24,7 @@ memory_budget(void)
 	Size total = get_hash_memory_limit();
 	Size shared_out = total - total / 32 - Min(total / 5 * 2, FIXED_MEMORY);
 
-	/* The thirty-second is for the file buffer. */
+	/* Besides the fixed memory, 1/32 of the total is held back for the file buffer. */
 	return (Budget){.total = total,
 					.store = shared_out / 20 * 7,
 					.staging = shared_out / 20 * 3,

@@ -5,10 +5,9 @@
  * Core compares each outer row with the subquery's rows, one by one.  It still does, but this node
  * gives it only those that can affect the result:
  *
- * 1. At first each call gets all the rows, which are stored as they are read, as Materialize
- * would.  2. When the calls have read as many rows as the subquery has, the rows are indexed by
- * their hashes.  3. From then on a call gets the rows with its values' hash, and then the rows
- * that have a NULL.
+ * 1. At first each call gets all the rows, which are stored as they are read, as by Materialize.
+ * 2. When the calls have read as many rows as the subquery has, the rows are indexed by hash.
+ * 3. From then on a call gets the rows with its values' hash, and then the rows that have a NULL.
  *
  * Any other row differs from the caller's in a column where neither is NULL.  So core's own test
  * reaches the same true, false or NULL as it would over all the rows.

@@ -2,6 +2,8 @@
  * aggregate_routes.c
  *	  Decides, once and for all participants, the route of each aggregate of a grouping.
  *
+ *		SELECT day, count(DISTINCT a), ..., count(DISTINCT z) FROM t GROUP BY day
+ *
  * Each distinct set has tables and exchanges of its own, and stores the keys again with each of its
  * values.  A wide report with dozens of them would multiply the memory and the temporary files.  So
  * its aggregates take the sorted route instead, which stores each input row once.
@@ -19,7 +21,7 @@
 #include "planner/analysis/query_search.h"
 #include "runtime/budget.h"
 
-/* So many distinct sets are always worth having, and they may store the input that many times. */
+/* This many distinct sets are always allowed.  More may store this many times the input's rows. */
 #define FEW_SETS 6
 
 /* What a distinct set takes before it has a row, and what a value takes in one of core's sorts. */

@@ -2,6 +2,8 @@
  * grouping_set_plans.c
  *	  Plans a query's grouping sets and GROUPING() calls for a SaltedAggregate.
  *
+ *		SELECT region, city, GROUPING(city), sum(amount) FROM sales GROUP BY ROLLUP (region, city)
+ *
  * By now core has expanded ROLLUP and CUBE into lists of the keys' sortgrouprefs.
  */
 #include "postgres.h"

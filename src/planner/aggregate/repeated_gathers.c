@@ -2,6 +2,8 @@
  * repeated_gathers.c
  *	  Keeps a nested loop from running a parallel SaltedAggregate again for each outer row.
  *
+ *		FROM misjudged m JOIN (SELECT k, count(*) AS n FROM t GROUP BY k) g ON g.n > m.threshold
+ *
  * Core leaves out the loop's Materialize when it expects one outer row.  If there are more, its
  * own plan still does well, since the leader's HashAggregate keeps its groups.  Ours are finished
  * in the workers, which a Gather starts afresh for each scan.  So such a loop always gets its

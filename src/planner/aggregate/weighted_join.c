@@ -2,6 +2,8 @@
  * weighted_join.c
  *	  Lets a grouping over a join count duplicate rows rather than multiply them.
  *
+ *		SELECT v.page, sum(o.total) FROM visits v JOIN orders o USING (customer) GROUP BY v.page
+ *
  * Rows of one side that agree in every column that the query needs will meet the same partners and
  * give the same joined rows.  So a SaltedAggregate below the join keeps one of them with their
  * count, and the one above takes that count as the row's weight.  Every expression sees the same
@@ -25,7 +27,7 @@
 #include "planner/aggregate/weighted_join.h"
 #include "planner/cost/paths.h"
 
-/* The estimates are too rough to go after less. */
+/* Counting must shrink a key's rows by this factor, since the estimate is rough. */
 #define MIN_REDUCTION 4
 
 /* Returns the path with the grouping's input columns, and the join that makes its rows. */
@@ -56,7 +58,7 @@ allows_weights(PlannerInfo *root, const GroupingSpec *grouping, const JoinSpec *
 	ListCell *cell;
 	ListCell *route;
 
-	/* Whatever these routes allow, those of a partial path allow too. */
+	/* If the serial routes take a weight, so do those of a partial path. */
 	forboth(cell, grouping->plan.aggregates, route, routes)
 	{
 		if (!aggregate_takes_weight(lfirst(cell), lfirst_int(route)))
@@ -143,7 +145,10 @@ with_count(PathTarget *target, Aggref *count)
 	return target;
 }
 
-/* Once duplicates are counted, the statistics' hot keys are hot no more.  A hint's stay. */
+/*
+ * Counting the duplicates leaves a hot key with few rows, so the statistics no longer apply.  Keys
+ * that a SKEW hint declares are kept, since the user asked for them.
+ */
 static List *
 only_declared(List *hot_keys)
 {

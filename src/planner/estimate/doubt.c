@@ -2,6 +2,8 @@
  * doubt.c
  *	  How far a hot key could put a rel's rows above their estimate.
  *
+ *		SELECT count(DISTINCT product) FROM sales WHERE customer = $1
+ *
  * Core prices "column = value" for an average key whenever it does not know the value: a parameter
  * of a generic plan, a subquery's result, or the other side of a join.
  */
@@ -179,7 +181,10 @@ worst_case_rows(PlannerInfo *root, RelOptInfo *rel)
 	return IS_SIMPLE_REL(rel) ? worst_scan_rows(root, rel) : rel->rows;
 }
 
-/* Whether the block sums up a loop over one outer row, which core does as well for any key. */
+/*
+ * Whether the block is like "SELECT sum(o.total) FROM users u JOIN orders o ON ... WHERE u.id = 1".
+ * Core's loop over one outer row is as fast as our plan, however hot the key.
+ */
 static bool
 totals_one_lookup(PlannerInfo *root, const RelOptInfo *rel)
 {

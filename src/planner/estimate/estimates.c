@@ -2,6 +2,10 @@
  * estimates.c
  *	  Corrects core's row estimates for hot keys.
  *
+ *		FROM sales s JOIN stores t ON t.id = s.store WHERE t.kind = 'online'
+ *
+ * Core gives that store an average share of the sales, though it may have half of them.
+ *
  * The hot keys are traced once for each query block.  A join rel is corrected when we first hear of
  * it, so core and our nodes plan every join above it for the right size.
  */
@@ -324,7 +328,7 @@ correct_lookup(const BlockEstimates *block, const RelOptInfo *rel, Path *path)
 	if (own == NULL || own->hottest_share == 0)
 		return false;
 
-	/* Core's figure is the average over all keys, so it has the hot ones' usual part in it. */
+	/* Core's figure averages all keys, hot ones included, so only the excess is added. */
 	extra_rows = hot_rows_per_lookup(own, class_column_in(class, outer)) - path->rows;
 	if (extra_rows < (MIN_CORRECTION - 1) * path->rows)
 		return false;

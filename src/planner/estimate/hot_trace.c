@@ -2,6 +2,9 @@
  * hot_trace.c
  *	  Follows the hot keys of a block's join columns through its tables and their filters.
  *
+ *		FROM sales s JOIN stores t ON t.id = s.store JOIN cities c ON c.id = t.city
+ *		WHERE c.name = 'Paris'
+ *
  * A fact table's statistics name its hot keys, but not whether a filter on a dimension selects
  * them.  They are few, so we peek at each in the dimension.  The row that is found names keys of
  * further dimensions, and those are followed in turn.

@@ -19,9 +19,7 @@
 #include "planner/estimate/join_columns.h"
 #include "stats/hot_keys.h"
 
-/*
- * A hot key misleads at this many times the average key's rows, and any key at the second figure.
- */
+/* A key misleads core if it has this many times an average key's rows: if hot, and if not. */
 #define HOT_EXCESS 2
 #define ANY_EXCESS 100
 

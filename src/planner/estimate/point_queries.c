@@ -2,6 +2,8 @@
  * point_queries.c
  *	  Recognizes a point query that selects no hot key, without reading a table.
  *
+ *		FROM users u JOIN orders o ON o.user_id = u.id WHERE u.email = 'ann@example.com'
+ *
  * Tracing the hot keys would add several percent to "the orders of the user with this email".  So
  * each backend remembers the hashes of the hot users' emails, and traces only a query that has one.
  *

@@ -16,7 +16,7 @@ typedef struct Entry
 	KeySkew skew;
 } Entry;
 
-/* Of the query block that asked last.  A block's join search is not interrupted by another's. */
+/* Only the latest query block's keys are kept, as no join search interrupts another. */
 typedef struct SkewCache
 {
 	PlannerInfo *root;

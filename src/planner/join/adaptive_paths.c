@@ -2,6 +2,10 @@
  * adaptive_paths.c
  *	  Gives a nested loop that could grow large a way out, as an AdaptiveJoin.
  *
+ *		FROM orders o JOIN items i ON i.order_id = o.id WHERE o.customer = $1
+ *
+ * That loop suits an average customer, but not the one who has a third of the orders.
+ *
  * An AdaptiveJoin does not compete on cost.  Core chooses its paths as if there were none, and once
  * a query block's paths are complete, the risky loops among them are wrapped.  So a small query
  * keeps core's plan, and only the few loops that survive the join search cost any planning time.
@@ -384,7 +388,7 @@ adapt_loop(PlannerInfo *root, NestPath *loop, bool may_stop_early)
 		!can_be_read_twice(root, candidate.pair->inner_rel) || may_share_changing_subplan(root))
 		return unchanged;
 
-	/* The sides are chosen for a large outer side, though hardly one that dwarfs the inner. */
+	/* Choose the sides for the worst case, but cap any rise at half the inner rel's rows. */
 	outer_rows =
 		Max(Min(outer_rows, candidate.pair->inner_rel->rows / 2), candidate.pair->outer_rel->rows);
 	candidate.feed_param = assign_special_exec_param(root);

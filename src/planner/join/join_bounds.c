@@ -2,6 +2,8 @@
  * join_bounds.c
  *	  Chooses the conditions by which a join searches the build rows of a key.
  *
+ *		FROM sessions s JOIN clicks c ON c.site = s.site AND c.at BETWEEN s.began AND s.ended
+ *
  * A bound's operands are computed before the other conditions are checked, and those may be there
  * to prevent an error.  So an operand must be one that can be computed without raising any.
  */
@@ -75,7 +77,7 @@ list_candidates(PlannerInfo *root, const JoinSpec *spec)
 		BoundKind kind = clause ? describe_bound(clause).kind : BOUND_NONE;
 		Candidate *candidate;
 
-		/* An exclusion passes nearly every pair, so it helps only to find a first match. */
+		/* "a.x <> b.x" passes nearly every pair, so it helps only to find a first match. */
 		if (kind == BOUND_NONE || (kind == BOUND_EXCLUSION && !stops_at_first_match(&rules)) ||
 			!can_search_by(linitial(clause->args)) || !can_search_by(lsecond(clause->args)))
 			continue;

@@ -10,8 +10,7 @@
 /* Sets the rows too. */
 extern void cost_salted_join(PlannerInfo *root, SaltedJoinPath *path);
 
-/* A path's cost is that of its first execution.  This compares the later executions, if there are
- * any. */
+/* A path's cost is that of its first execution.  This compares the later ones, if any. */
 extern bool core_reruns_faster(const JoinSpec *spec);
 
 #endif

@@ -2,6 +2,8 @@
  * pruned_loops.c
  *	  Recognizes the nested loops that are far faster than their cost says.
  *
+ *		FROM alerts a JOIN readings_by_day r ON r.sensor = a.sensor AND r.day = a.day
+ *
  * Core charges a loop over a partitioned table for a probe of every partition.  But if the join
  * fixes the partition key, or a short range of it, the executor prunes all but one or two for each
  * outer row.  A hash join must not replace the loop for a saving that is not there.

@@ -2,6 +2,8 @@
  * set_estimates.c
  *	  Estimates the rows of a set operation that was rewritten as a grouping.
  *
+ *		FROM (SELECT id FROM a EXCEPT ALL SELECT id FROM b) rest JOIN c USING (id)
+ *
  * Left to itself, core would expect 200 groups of any UNION ALL, and 1,000 copies of each.  It
  * could then neither compare the two forms of the query, nor plan what lies above the operation.
  */

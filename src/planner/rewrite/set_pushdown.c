@@ -2,6 +2,8 @@
  * set_pushdown.c
  *	  Tells how far core would push an outer block's conditions into a set operation.
  *
+ *		SELECT * FROM (SELECT d FROM a INTERSECT SELECT d FROM b) s WHERE 100 / s.d > 3
+ *
  * Core pushes a condition into all the leaves or into none, but below a UNION ALL it decides for
  * each leaf.  That shows when the condition fails on a row that the result lacks, or a leaf fails
  * on a row that the condition removes.  See subquery_is_pushdown_safe(), which is private.
@@ -28,7 +30,7 @@ equal_values_are_identical(Oid type, int32 typmod, Oid collation)
 	TypeCacheEntry *entry = lookup_type_cache(base, TYPECACHE_BTREE_OPFAMILY);
 	Oid support;
 
-	/* A declared scale or length leaves each value one form. */
+	/* With a declared scale or length, equal values are identical: 1.0 cannot meet 1.00. */
 	if (base == NUMERICOID && typmod >= 0)
 		return true;
 	if (base == BPCHAROID && typmod < 0)

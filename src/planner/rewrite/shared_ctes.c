@@ -2,6 +2,9 @@
  * shared_ctes.c
  *	  Lets each reader of a cheap CTE compute it for itself.
  *
+ *		WITH paid AS (SELECT * FROM orders WHERE state = 'paid')
+ *		SELECT (SELECT count(DISTINCT customer) FROM paid), (SELECT sum(total) FROM paid)
+ *
  * Core stores a CTE that is read twice, and only the leader can read it back, a row at a time.  If
  * the CTE merely filters and joins tables, reading those twice in parallel batches is often faster.
  * The driver plans both forms and keeps the cheaper.

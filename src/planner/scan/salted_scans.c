@@ -2,6 +2,8 @@
  * salted_scans.c
  *	  Puts a SaltedScan above the large filtered scans of a finished plan.
  *
+ *		SELECT * FROM events WHERE kind = 'error' AND message LIKE '%timeout%' ORDER BY at
+ *
  * The node does the same work as the scan, only faster, so it needs no path and changes no choice
  * of core's.  What decides is how the rows are used, which only the finished plan tells.  A batch
  * reads ahead, so the search starts at each node that takes all of its input in one forward pass,

@@ -2,6 +2,8 @@
  * groups_plan.c
  *	  Plans the computing of all the groups of a correlated scalar aggregate.
  *
+ *		SELECT (SELECT avg(x) FROM t WHERE t.k = o.k) FROM o
+ *
  * The groups are planned as one more subplan of the statement.  So core checks privileges, applies
  * row security, records what the plan depends on, and may give it workers, as for any other.
  */

@@ -1,6 +1,8 @@
 /*
  * lookup_plans.c
  *	  Puts a SaltedLookup in front of each Seq Scan that picks rows by a subquery's parameters.
+ *
+ *		SELECT (SELECT x FROM unindexed t WHERE t.k = o.k ORDER BY t.at LIMIT 1) FROM o
  */
 #include "postgres.h"
 
@@ -29,7 +31,7 @@ typedef struct LookupSearch
 	Bitmapset *key_ids;
 } LookupSearch;
 
-/* A finished plan does not show which conditions are policies, or whose a partition has. */
+/* A finished plan does not show which conditions are policies, or which a child table inherits. */
 static bool
 has_row_security(const PlannerGlobal *glob)
 {

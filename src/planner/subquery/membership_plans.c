@@ -2,6 +2,8 @@
  * membership_plans.c
  *	  Puts a SaltedMembership in front of each IN, NOT IN or <> ALL that core does not hash.
  *
+ *		SELECT * FROM o WHERE o.is_new OR o.k NOT IN (SELECT k FROM larger_than_work_mem)
+ *
  * The node must know the values that are being looked for.  So the SubPlan, which had no
  * parameters, gets one for each.  A finished plan can hold several copies of a SubPlan, as it does
  * for the partitions of a table, and each is changed by itself.

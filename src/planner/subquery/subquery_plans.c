@@ -2,6 +2,8 @@
  * subquery_plans.c
  *	  Puts a SaltedSubquery in front of each correlated subquery that could gain by it.
  *
+ *		SELECT o.id, (SELECT max(at) FROM visits v WHERE v.customer = o.customer) FROM orders o
+ *
  * Core plans a subquery before it knows how often that will run, and the node never makes a call
  * much dearer.  So it competes with no path, and is added to the finished plan:
  *
@@ -34,7 +36,7 @@
 #define MIN_COST_FOR_CACHE 200.0
 #define MIN_COST_FOR_GROUPS 1000.0
 
-/* A subquery that costs less reads no table, and runs as fast as it could be looked up. */
+/* A subquery that costs less reads no table, and is as fast as a lookup in the cache. */
 #define MIN_SUBQUERY_COST 1.0
 
 /* A correlated subquery. */

@@ -2,6 +2,9 @@
  * window_stage.c
  *	  Divides a query's windows into stages, each of which needs one sort and one SaltedWindow.
  *
+ *		sum(x) OVER (PARTITION BY a ORDER BY b), count(*) OVER (PARTITION BY a)  -- one stage
+ *		sum(x) OVER (PARTITION BY a ORDER BY b), count(*) OVER (PARTITION BY b)  -- two
+ *
  * Core keeps its list of windows private, so they are read from its own path, which has one
  * WindowAgg for each.  It orders them so that a window whose keys are a prefix of another's follows
  * that one.  Such windows share a stage, and so see tied rows in the same order, as SQL requires.
