@@ -22,7 +22,6 @@
 #include "miscadmin.h"
 #include "port/atomics.h"
 
-#include "adaptive/adaptive_join.h"
 #include "adaptive/adaptive_plan.h"
 #include "adaptive/loop_meter.h"
 #include "adaptive/outer_rows.h"

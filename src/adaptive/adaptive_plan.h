@@ -5,6 +5,7 @@
 #ifndef SKEWSALT_ADAPTIVE_ADAPTIVE_PLAN_H
 #define SKEWSALT_ADAPTIVE_ADAPTIVE_PLAN_H
 
+#include "nodes/execnodes.h"
 #include "nodes/extensible.h"
 
 #include "join/join_plan.h"
@@ -30,5 +31,9 @@ typedef struct AdaptivePlan
 } AdaptivePlan;
 
 extern const CustomScanMethods adaptive_join_scan_methods;
+
+/* adaptive_join.c.  In how many of its scans the node changed its method; zero for any other kind
+ * of node. */
+extern uint64 adaptive_join_changes(const PlanState *node);
 
 #endif

@@ -18,7 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "batch/hashable.h"
-#include "hints/binding.h"
+#include "hints/client.h"
 #include "hints/comments.h"
 #include "hints/names.h"
 #include "hints/parser.h"

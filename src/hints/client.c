@@ -10,13 +10,9 @@
 #include "optimizer/cost.h"
 #include "utils/guc.h"
 
-#include "hints/binding.h"
 #include "hints/client.h"
 #include "hints/coalesce.h"
 #include "hints/comments.h"
-#include "hints/join_hints.h"
-#include "hints/repartition_hints.h"
-#include "hints/salted_hints.h"
 
 /*
  * Hints write these variables directly.  A function that runs during planning could save such a

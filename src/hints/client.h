@@ -5,8 +5,28 @@
 #ifndef SKEWSALT_HINTS_CLIENT_H
 #define SKEWSALT_HINTS_CLIENT_H
 
+#include "hints/statement_hints.h"
 #include "planner/context/statement.h"
 
 extern const PlannerClient hints_client;
+
+/* binding.c.  Changes the query, as statement_hints.c tells.  NULL if no hint is usable. */
+extern StatementHints *bind_hints(Query *query, const char *source);
+
+/* join_hints.c */
+extern void begin_hinted_join_search(PlannerInfo *root);
+extern bool intercept_hinted_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+								  RelOptInfo *inner_rel, JoinType jointype,
+								  JoinPathExtraData *extra);
+extern void end_hinted_join_search(PlannerInfo *root, RelOptInfo *top_rel);
+
+/* salted_hints.c */
+extern void apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+							   PathOptions *options);
+extern void note_hinted_verdict(const Verdict *verdict);
+
+/* repartition_hints.c.  Takes the arguments of create_upper_paths_hook, and needs current_hints. */
+extern void apply_repartition_hint(PlannerInfo *root, UpperRelationKind stage,
+								   RelOptInfo *input_rel, RelOptInfo *output_rel, void *extra);
 
 #endif

@@ -19,7 +19,7 @@
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
-#include "hints/join_hints.h"
+#include "hints/client.h"
 #include "hints/join_methods.h"
 #include "hints/join_targets.h"
 #include "hints/skew_values.h"

@@ -7,7 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "hints/repartition_hints.h"
+#include "hints/client.h"
 #include "hints/statement_hints.h"
 #include "planner/exchange/exchange_paths.h"
 

@@ -7,9 +7,9 @@
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
+#include "hints/client.h"
 #include "hints/coalesce.h"
 #include "hints/join_methods.h"
-#include "hints/salted_hints.h"
 #include "hints/skew_values.h"
 #include "hints/statement_hints.h"
 #include "planner/context/verdict.h"

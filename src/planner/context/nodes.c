@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "adaptive/adaptive_join.h"
 #include "adaptive/adaptive_plan.h"
 #include "adaptive/outer_rows.h"
 #include "aggregate/aggregate_plan.h"
