@@ -12,7 +12,7 @@
 #include "adaptive/outer_rows.h"
 #include "compat.h"
 #include "planner/cost/paths.h"
-#include "planner/join/adaptive_createplan.h"
+#include "planner/join/adaptive_paths.h"
 #include "scan/batch_node.h"
 
 /* Both nodes pass on rows that already have their path's columns, and have met their conditions. */

@@ -31,7 +31,6 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/doubt.h"
-#include "planner/join/adaptive_createplan.h"
 #include "planner/join/adaptive_paths.h"
 #include "planner/join/join_paths.h"
 #include "planner/join/loop_search.h"
