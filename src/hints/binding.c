@@ -20,8 +20,8 @@
 #include "batch/hashable.h"
 #include "hints/client.h"
 #include "hints/comments.h"
+#include "hints/hint.h"
 #include "hints/names.h"
-#include "hints/parser.h"
 #include "hints/skew_values.h"
 #include "settings.h"
 

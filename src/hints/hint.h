@@ -68,4 +68,10 @@ warn_hint_ignored(const char *hint_text, const char *cause)
 	ereport(WARNING, errmsg("ignoring hint %s: %s", hint_text, cause));
 }
 
+/* Returns a list of Hint for a query block's comments, and warns of everything else in them. */
+extern List *parse_hints(List *comments);
+
+/* Warns of our hints in a comment that does not follow SELECT.  The rest may be pg_hint_plan's. */
+extern void warn_of_misplaced_hints(const char *comment);
+
 #endif

@@ -17,8 +17,8 @@
 #include "parser/scansup.h"
 #include "utils/guc.h"
 
+#include "hints/hint.h"
 #include "hints/lexer.h"
-#include "hints/parser.h"
 
 #define MAX_SHOWN_BYTES 80
 
