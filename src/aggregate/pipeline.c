@@ -306,7 +306,7 @@ create_distinct_set(PartContext *context, const SetUsers *users)
 		spec.consumers = list_make1(combined_aggregates_create(
 			context, row_types(row, 0), list_length(row), users->accumulators));
 	if (users->rankings != NIL)
-		spec.sample = palloc0(sizeof(ValueSample));
+		spec.sample = palloc0(sizeof(Sample));
 	foreach(cell, users->rankings)
 	{
 		const Outputs *ranking = lfirst(cell);

@@ -6,41 +6,20 @@
  */
 #include "postgres.h"
 
-#include "lib/binaryheap.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/datum.h"
-#include "utils/sortsupport.h"
 
 #include "aggregate/top_filter.h"
 #include "expr/effects.h"
+#include "sort/cutoff.h"
 
 struct TopFilter
 {
 	Pipeline *pipeline;
 	TopBound bound;
 	Accumulator *accumulator; /* NULL if the sort key is one of the group's columns */
-	SortSupportData order;
-	ColumnType type;
-
-	/* The rest lasts for one scan. */
-	MemoryContext context;
-	NullableDatum *best;
-	binaryheap *heap; /* positions in best[], with the last in order on top */
+	CutoffRule rule;
+	char *cutoffs[BATCH_ROWS]; /* all the same, which lasts for one scan */
 };
-
-static inline int
-compare(TopFilter *filter, NullableDatum left, NullableDatum right)
-{
-	return ApplySortComparator(left.value, left.isnull, right.value, right.isnull, &filter->order);
-}
-
-static int
-compare_positions(Datum left, Datum right, void *argument)
-{
-	TopFilter *filter = argument;
-
-	return compare(filter, filter->best[left], filter->best[right]);
-}
 
 /* Dropping a group must not hide an error that core would raise for it. */
 static bool
@@ -64,6 +43,7 @@ top_filter_create(Pipeline *pipeline, TopBound bound)
 	CustomScan *scan = castNode(CustomScan, context_node(&pipeline->context)->plan);
 	TopFilter *filter;
 	Node *key;
+	SortKeySpec order;
 	ListCell *cell;
 
 	if (bound.rows == 0 || pipeline->output->columns[bound.column].values == NULL ||
@@ -89,66 +69,22 @@ top_filter_create(Pipeline *pipeline, TopBound bound)
 	}
 
 	key = (Node *) list_nth_node(TargetEntry, scan->custom_scan_tlist, bound.column)->expr;
-	filter->type = column_type(exprType(key));
-	filter->order.ssup_cxt = CurrentMemoryContext;
-	filter->order.ssup_collation = exprCollation(key);
-	filter->order.ssup_nulls_first = bound.nulls_first;
-	PrepareSortSupportFromOrderingOp(bound.sort_operator, &filter->order);
+	order = (SortKeySpec){bound.column, bound.sort_operator, exprCollation(key), bound.nulls_first};
+	filter->rule = (CutoffRule){.rank = bound.rows,
+								.key = sort_keys_create(&order, 1)->keys,
+								.type = column_type(exprType(key))};
 	return filter;
 }
 
 void
 top_filter_start(TopFilter *filter)
 {
-	filter->context = CurrentMemoryContext;
-	filter->best = palloc0(filter->bound.rows * sizeof(NullableDatum));
-	filter->heap = binaryheap_allocate(filter->bound.rows, compare_positions, filter);
-}
+	char *cutoff;
 
-static void
-remember(TopFilter *filter, Datum position, NullableDatum value)
-{
-	NullableDatum *place = &filter->best[position];
-	MemoryContext caller = MemoryContextSwitchTo(filter->context);
-
-	if (!filter->type.by_value && place->value != 0)
-		pfree(DatumGetPointer(place->value));
-	place->isnull = value.isnull;
-	place->value =
-		value.isnull ? 0 : datumCopy(value.value, filter->type.by_value, filter->type.length);
-	MemoryContextSwitchTo(caller);
-}
-
-static void
-select_best(TopFilter *filter, Column column, int nrows, Selection *kept)
-{
-	binaryheap *heap = filter->heap;
-
-	kept->count = 0;
-	for (int row = 0; row < nrows; row++)
-	{
-		NullableDatum value = {column.values[row], column.nulls[row]};
-
-		if (heap->bh_size < heap->bh_space)
-		{
-			remember(filter, heap->bh_size, value);
-			binaryheap_add(heap, heap->bh_size);
-		}
-		else
-		{
-			Datum last = heap->bh_nodes[0];
-			int order = compare(filter, value, filter->best[last]);
-
-			if (order > 0)
-				continue;
-			if (order < 0)
-			{
-				remember(filter, last, value);
-				binaryheap_replace_first(heap, last);
-			}
-		}
-		kept->rows[kept->count++] = row;
-	}
+	filter->rule.context = CurrentMemoryContext;
+	cutoff = palloc0(cutoff_size(&filter->rule));
+	for (int row = 0; row < BATCH_ROWS; row++)
+		filter->cutoffs[row] = cutoff;
 }
 
 int
@@ -158,13 +94,15 @@ top_filter_apply(TopFilter *filter, int count, Arena *arena)
 	GroupTable *table = pipeline->context.groups->table;
 	Column key = pipeline->output->columns[filter->bound.column];
 	MemoryContext caller = MemoryContextSwitchTo(arena->context);
-	Selection kept;
+	Selection all;
+	Selection kept = {.count = 0};
 
 	if (filter->accumulator)
 		accumulator_finish(filter->accumulator, table, count, key, arena);
 	else
 		group_table_read(table, count, pipeline->output_of_group);
-	select_best(filter, key, count, &kept);
+	select_all(&all, count);
+	cutoff_filter(&filter->rule, filter->cutoffs, pipeline->output->columns, &all, &kept);
 	MemoryContextSwitchTo(caller);
 
 	column_gather(key, key, kept.rows, kept.count);

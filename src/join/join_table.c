@@ -17,7 +17,7 @@
 #define MAX_TABLE_BYTES ((Size) 8 * 1024 * 1024 * 1024)
 
 /* What range_search.c keeps for a row, and needs to sort it. */
-#define SORTED_ROW_BYTES 24
+#define SORTED_ROW_BYTES 28
 #define SORTED_BOUND_BYTES 24
 
 /* The index may take this part of the memory that the rows leave. */

@@ -28,23 +28,20 @@ struct OrderedRows
 };
 
 static Sorter *
-create_sorter(const JoinInput *input, Size memory)
+create_sorter(const JoinInput *input, Size memory, Meter *meter)
 {
 	int ncolumns = input->layout->ncolumns;
-	TupleDesc child_type = ExecGetResultType(input->child->child);
-	TupleDesc row_type = CreateTemplateTupleDesc(ncolumns + NENDS);
+	ColumnType *types = palloc((ncolumns + NENDS) * sizeof(ColumnType));
 	SortKeySpec ends[NENDS];
 
-	for (int c = 0; c < input->ncolumns; c++)
-		TupleDescInitEntry(row_type, c + 1, NULL, TupleDescAttr(child_type, c)->atttypid, -1, 0);
-	for (int i = 0; i < input->nkeys; i++)
-		TupleDescInitEntry(row_type, input->key_positions[i] + 1, NULL, input->key_types[i], -1, 0);
+	memcpy(types, input->layout->types, ncolumns * sizeof(ColumnType));
 	for (int i = 0; i < NENDS; i++)
 	{
-		TupleDescInitEntry(row_type, ncolumns + i + 1, NULL, INT8OID, -1, 0);
+		types[ncolumns + i] = column_type(INT8OID);
 		ends[i] = (SortKeySpec){.column = ncolumns + i, .sort_operator = Int8LessOperator};
 	}
-	return sorter_create(row_type, sort_keys_create(ends, NENDS), memory);
+	return sorter_create(row_layout_create(types, ncolumns + NENDS), sort_keys_create(ends, NENDS),
+						 memory, meter);
 }
 
 OrderedRows *
@@ -60,7 +57,7 @@ ordered_rows_create(JoinPass *pass, Side side, Run rows, Size memory)
 	Extent *extents = palloc(BATCH_ROWS * sizeof(Extent));
 
 	ordered->context = context;
-	ordered->sorter = create_sorter(input, memory);
+	ordered->sorter = create_sorter(input, memory, pass->team->meter);
 	ordered->sorted = batch_create(ncolumns + NENDS);
 	ordered->exchange = exchange_create(pass->exchanges[side]->store, input->layout, 1, 1);
 	MemoryContextSwitchTo(caller);
@@ -78,8 +75,7 @@ ordered_rows_create(JoinPass *pass, Side side, Run rows, Size memory)
 		}
 		sorter_put(ordered->sorter, columns, &input->all);
 	}
-	pass->team->meter->own->spilled_bytes += sorter_sort(ordered->sorter);
-	meter_note_memory(pass->team->meter);
+	sorter_sort(ordered->sorter);
 	return ordered;
 }
 
@@ -89,14 +85,12 @@ ordered_rows_next(OrderedRows *ordered, uint64 max_rows, Run *run, Extent *exten
 	static const PartitionIndex only_partition[BATCH_ROWS];
 	const Column *columns = ordered->sorted->columns;
 	const Column *ends = columns + ordered->sorted->ncolumns - NENDS;
-	EqualKeys equal_keys[BATCH_ROWS];
 	Selection all;
 
 	*extent = EMPTY_EXTENT;
 	for (uint64 left = max_rows; left > 0; left -= all.count)
 	{
-		select_all(&all,
-				   (int) sorter_read(ordered->sorter, columns, equal_keys, Min(left, BATCH_ROWS)));
+		select_all(&all, (int) sorter_read(ordered->sorter, columns, NULL, Min(left, BATCH_ROWS)));
 		if (all.count == 0)
 			break;
 		for (int row = 0; row < all.count; row++)

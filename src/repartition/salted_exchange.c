@@ -12,15 +12,18 @@
  */
 #include "postgres.h"
 
-#include "common/pg_prng.h"
 #include "optimizer/tlist.h"
 
 #include "batch/keys.h"
 #include "repartition/outputs.h"
-#include "repartition/sample.h"
-#include "runtime/run_reader.h"
 #include "runtime/salted_node.h"
 #include "runtime/work_queue.h"
+#include "sort/sample.h"
+#include "sort/sort_rows.h"
+
+/* This many sampled rows put a range's size within a few percent of its aim. */
+#define SAMPLES_PER_RANGE 2000
+#define MAX_SAMPLES 200000
 
 typedef enum Phase
 {
@@ -135,6 +138,35 @@ spool_input(SaltedExchange *state, Exchange *spool)
 	exchange_seal(spool);
 }
 
+/* Each of the spool's partitions is a fair sample, so only as many are read as are needed. */
+static void
+choose_ranges(SaltedExchange *state, Exchange *spool)
+{
+	Size memory = state->node.team->shared->budget.tables;
+	int ncolumns = state->layout->ncolumns;
+	uint64 wanted = Min((uint64) state->plan.npartitions * SAMPLES_PER_RANGE, MAX_SAMPLES);
+	uint64 offered = 0;
+	int count = 0;
+	Sample sample;
+
+	for (; count < spool->npartitions && offered < wanted; count++)
+	{
+		Partition partition = exchange_partition(spool, count);
+		Size row_size = ncolumns * BUFFER_BYTES_PER_VALUE + SORT_BYTES_PER_ROW +
+						partition.bytes / (partition.rows.nrows + 1);
+
+		wanted = Min(wanted, memory / 2 / row_size + 1);
+		offered += partition.rows.nrows;
+	}
+	sample = sample_create(state->layout->types, ncolumns,
+						   (double) wanted / (double) Max(offered, 1), memory);
+	for (int i = 0; i < count; i++)
+		sample_run(&sample, state->reader, spool->store, exchange_partition(spool, i).rows);
+	state->shared->bounds =
+		sample_share_ranges(&sample, state->sort_keys, state->plan.npartitions, state->node.team);
+	row_buffer_release(sample.rows);
+}
+
 static void
 route_spool(SaltedExchange *state, Exchange *spool)
 {
@@ -185,8 +217,7 @@ start_scan(SaltedNode *node)
 	if (team->phase == PHASE_SAMPLE)
 	{
 		if (spool && team_elect(team))
-			state->shared->bounds = share_sampled_bounds(state->sort_keys, state->plan.npartitions,
-														 spool, state->reader);
+			choose_ranges(state, spool);
 		team_finish_phase(team);
 	}
 	if (team->phase == PHASE_ROUTE)

@@ -17,7 +17,7 @@
 #include "runtime/work_queue.h"
 #include "settings.h"
 #include "sort/range_split.h"
-#include "sort/ranges.h"
+#include "sort/sample.h"
 
 /* A range should be a small part of the work, and its sort should stay in the cache. */
 #define RANGES_PER_INPUT 256
@@ -215,23 +215,15 @@ range_split_count_of(const RangeSplit *split, int partition)
 
 /* Adds about that many of the run's rows to the sample, from all along it, and steps past them. */
 static void
-sample_rows(Store *store, RunReader *reader, Run *rest, uint64 nrows, int wanted, RowBuffer *sample)
+sample_slice(Store *store, RunReader *reader, Run *rest, uint64 nrows, int wanted, Sample *sample)
 {
-	Selection all;
-
 	for (uint64 reads = divide_up(wanted, SAMPLES_PER_READ); nrows > 0; reads--)
 	{
 		Run stretch = run_cut(store, rest, divide_up(nrows, reads), SIZE_MAX);
-		const Batch *batch;
 
 		nrows -= stretch.nrows;
 		stretch.nrows = Min(stretch.nrows, (uint64) Min(wanted, SAMPLES_PER_READ));
-		run_reader_start(reader, store, stretch);
-		while ((batch = run_reader_next(reader)) != NULL)
-		{
-			select_all(&all, batch->nrows);
-			row_buffer_append(sample, batch->columns, all.rows, all.count);
-		}
+		sample_run(sample, reader, store, stretch);
 	}
 }
 
@@ -244,7 +236,8 @@ choose_bounds(RangeSplit *split, SharedPiece *siblings)
 	uint64 fitting = count_fitting(split, partition);
 	int count = siblings->nsiblings;
 	int per_slice = (int) Min(fitting / count + 1, SAMPLES_PER_RANGE);
-	RowBuffer *sample = row_buffer_create(layout->types, layout->ncolumns);
+	Sample sample =
+		sample_create(layout->types, layout->ncolumns, 1, split->team->shared->budget.tables / 2);
 	RangeOptions options = {.nranges = count, .group_keys = split->group_keys, .split_ties = true};
 	RunReader *reader = run_reader_create(layout);
 	Run rest = partition.rows;
@@ -254,14 +247,11 @@ choose_bounds(RangeSplit *split, SharedPiece *siblings)
 	{
 		siblings[i].slice = rest;
 		siblings[i].slice.nrows = rest.nrows / (count - i);
-		if (sample->values->used < split->team->shared->budget.tables / 2)
-			sample_rows(split->source->store, reader, &rest, siblings[i].slice.nrows, per_slice,
-						sample);
-		else
-			run_cut(split->source->store, &rest, siblings[i].slice.nrows, SIZE_MAX);
+		sample_slice(split->source->store, reader, &rest, siblings[i].slice.nrows, per_slice,
+					 &sample);
 	}
 
-	bounds = ranges_choose(split->keys, sample, options);
+	bounds = ranges_choose(split->keys, sample.rows, options);
 	for (int i = 0; i < bounds->nranges; i++)
 		siblings[i].whole_groups = range_has_whole_groups(bounds, i);
 	siblings->bounds = store_put(split->source->store, bounds, bounds->size);

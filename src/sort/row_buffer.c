@@ -62,6 +62,22 @@ row_buffer_append(RowBuffer *buffer, const Column *columns, const RowIndex *rows
 }
 
 void
+row_buffer_gather(const RowBuffer *buffer, const uint64 *rows, uint32 count, const Column *columns)
+{
+	for (int c = 0; c < buffer->ncolumns; c++)
+	{
+		Column from = buffer->columns[c];
+		Column to = columns[c];
+
+		for (uint32 i = 0; i < count; i++)
+		{
+			to.values[i] = from.values[rows[i]];
+			to.nulls[i] = from.nulls[rows[i]];
+		}
+	}
+}
+
+void
 row_buffer_reset(RowBuffer *buffer)
 {
 	arena_reset(buffer->values);

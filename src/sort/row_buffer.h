@@ -29,6 +29,10 @@ extern void row_buffer_resize(RowBuffer *buffer, uint32 capacity);
 extern void row_buffer_append(RowBuffer *buffer, const Column *columns, const RowIndex *rows,
 							  int count);
 
+/* Puts those rows in the columns.  By-reference values stay in the buffer. */
+extern void row_buffer_gather(const RowBuffer *buffer, const uint64 *rows, uint32 count,
+							  const Column *columns);
+
 /* Both empty the buffer.  The first keeps its arrays, for as many rows again. */
 extern void row_buffer_reset(RowBuffer *buffer);
 extern void row_buffer_release(RowBuffer *buffer);

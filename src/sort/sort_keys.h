@@ -101,4 +101,11 @@ word_is_exact(const SortKey *key, int nth, uint64 word)
 	}
 }
 
+/* Whether all values with this first word are equal.  NULL shares its word with a value. */
+static inline bool
+word_settles_tie(const SortKey *key, uint64 word)
+{
+	return word != key->null_word && word_is_exact(key, 0, word);
+}
+
 #endif

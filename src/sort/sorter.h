@@ -8,30 +8,25 @@
 #ifndef SKEWSALT_SORT_SORTER_H
 #define SKEWSALT_SORT_SORTER_H
 
-#include "access/tupdesc.h"
-
+#include "runtime/counters.h"
+#include "runtime/rows.h"
 #include "sort/sort_rows.h"
 
 typedef struct Sorter Sorter;
 
 /* The sorter takes its memory from the current context, and keeps some of it between sorts. */
-extern Sorter *sorter_create(TupleDesc row_type, SortKeys *keys, Size memory);
+extern Sorter *sorter_create(const RowLayout *layout, SortKeys *keys, Size memory, Meter *meter);
 
 /* How many rows it sorts in memory, if each has that many bytes of by-reference values. */
 extern uint64 sorter_capacity(const Sorter *sorter, Size value_size);
 
-/* Whether it has rows in memory, which that many more would send to the slower tuplesort. */
-extern bool sorter_is_full(const Sorter *sorter, int count);
-
 extern void sorter_put(Sorter *sorter, const Column *columns, const Selection *selection);
-
-/* Returns the number of bytes that went to a temporary file. */
-extern uint64 sorter_sort(Sorter *sorter);
+extern void sorter_sort(Sorter *sorter);
 
 /*
- * Fills the columns and equal_keys[] with the next rows, at most max_rows, and returns how many; 0
- * at the end.  By-reference values last until the next call.  Rows that fit in memory come as many
- * at a time as are asked for.
+ * Fills the columns, and equal_keys[] unless it is NULL, with the next rows, at most max_rows, and
+ * returns how many; 0 at the end.  By-reference values last until the next call.  Rows that fit in
+ * memory come as many at a time as are asked for.
  */
 extern uint32 sorter_read(Sorter *sorter, const Column *columns, EqualKeys *equal_keys,
 						  uint32 max_rows);

@@ -51,7 +51,6 @@ typedef struct SaltedWindow
 	BatchInput *input;
 	List *columns;	/* BatchExpr, one for each column of a stored row */
 	int *passed_on; /* for each of the child's columns that is needed above, where it is stored */
-	TupleDesc row_type;
 	RowLayout *layout;
 	SortKeys *keys;
 	GroupShape partition_by; /* those keys, or none if they cannot all be hashed */
@@ -181,7 +180,8 @@ start_scan(SaltedNode *node)
 	Team *team = node->team;
 	RangeSplit *split;
 
-	self->sorter = sorter_create(self->row_type, self->keys, team->shared->budget.tables / 2);
+	self->sorter =
+		sorter_create(self->layout, self->keys, team->shared->budget.tables / 2, team->meter);
 	self->exchange = exchange_create(node->store, self->layout, count_partitions(self), 1);
 	self->hot = create_hot_set(self);
 	split = range_split_create(self->exchange, self->keys, self->plan.partition_keys, self->sorter);
@@ -273,7 +273,7 @@ stop_scan(SaltedNode *node)
 }
 
 static void
-init_partition_by(SaltedWindow *self)
+init_partition_by(SaltedWindow *self, List *stored)
 {
 	int nkeys = self->plan.hashable ? self->plan.partition_keys : 0;
 
@@ -289,7 +289,7 @@ init_partition_by(SaltedWindow *self)
 		key_column_init(&self->partition_by.keys[k],
 						get_equality_op_for_ordering_op(key.sort_operator, NULL), key.collation,
 						KEY_LEFT);
-		self->partition_by_types[k] = TupleDescAttr(self->row_type, k)->atttypid;
+		self->partition_by_types[k] = exprType(list_nth(stored, k));
 	}
 }
 
@@ -333,7 +333,6 @@ init_stored_row(SaltedWindow *self, List *exprs)
 	foreach(cell, exprs)
 		types[foreach_current_index(cell)] = column_type(exprType(lfirst(cell)));
 	self->columns = batch_exprs_compile(evaluator, exprs);
-	self->row_type = ExecTypeFromExprList(exprs);
 	self->layout = row_layout_create(types, list_length(exprs));
 }
 
@@ -356,7 +355,7 @@ begin_window(SaltedNode *node, int eflags)
 	for (int k = 0; k < plan->nkeys; k++)
 		plan->keys[k].any_order &= !plan->ordered;
 	self->keys = sort_keys_create(plan->keys, plan->nkeys);
-	init_partition_by(self);
+	init_partition_by(self, stored);
 
 	self->functions = palloc(plan->nfunctions * sizeof(WindowFunction));
 	for (int i = 0; i < plan->nfunctions; i++)

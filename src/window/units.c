@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "runtime/metered_sort.h"
 #include "runtime/work_queue.h"
 #include "window/edges.h"
 #include "window/rank_limit.h"
@@ -121,7 +120,7 @@ sort_run(Units *units, Run run)
 			cutoffs_filter_piece(units->cutoffs, batch->columns, &rows);
 		sorter_put(units->sorter, batch->columns, &rows);
 	}
-	metered_sort(units->sorter, units->store->team->meter);
+	sorter_sort(units->sorter);
 }
 
 /* Fills the slab with the next sorted rows that are within the limit, if there are any. */

@@ -8,22 +8,21 @@
 
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
-#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 
 #include "aggregate/grouping/group_rows.h"
-#include "sort/merge_sorter.h"
+#include "sort/sorter.h"
 
 struct GroupRows
 {
 	int group_column;
-	TupleDesc row_type;
+	RowLayout *layout;
 	SortKeys *keys;
 	Column *input;
 	Batch *output;
 
 	/* One scan. */
-	MergeSorter *sorter;
+	Sorter *sorter;
 	bool sorted;
 	int next_row;
 };
@@ -33,24 +32,27 @@ group_rows_create(List *columns, const SortKeySpec *keys, int nkeys)
 {
 	GroupRows *rows = palloc0(sizeof(GroupRows));
 	SortKeySpec *specs = palloc((nkeys + 1) * sizeof(SortKeySpec));
+	ColumnType *types = palloc((list_length(columns) + 1) * sizeof(ColumnType));
 
 	rows->group_column = list_length(columns);
-	rows->row_type =
-		ExecTypeFromExprList(lappend(list_copy(columns), makeNullConst(INT4OID, -1, InvalidOid)));
+	for (int c = 0; c < rows->group_column; c++)
+		types[c] = column_type(exprType(list_nth(columns, c)));
+	types[rows->group_column] = column_type(INT4OID);
+	rows->layout = row_layout_create(types, rows->group_column + 1);
 	specs[0] = (SortKeySpec){.column = rows->group_column, .sort_operator = Int4LessOperator};
 	for (int i = 0; i < nkeys; i++)
 		specs[i + 1] = keys[i];
 	rows->keys = sort_keys_create(specs, nkeys + 1);
-	rows->input = palloc(rows->row_type->natts * sizeof(Column));
+	rows->input = palloc(rows->layout->ncolumns * sizeof(Column));
 	rows->input[rows->group_column] = column_create();
-	rows->output = batch_create(rows->row_type->natts);
+	rows->output = batch_create(rows->layout->ncolumns);
 	return rows;
 }
 
 void
 group_rows_start(GroupRows *rows, Size memory, Meter *meter)
 {
-	rows->sorter = merge_sorter_create(rows->row_type, rows->keys, memory, meter);
+	rows->sorter = sorter_create(rows->layout, rows->keys, memory, meter);
 }
 
 void
@@ -62,17 +64,17 @@ group_rows_put(GroupRows *rows, const GroupTable *table, const Column *columns,
 	memcpy(rows->input, columns, rows->group_column * sizeof(Column));
 	for (int i = 0; i < selection->count; i++)
 		groups[selection->rows[i]] = Int32GetDatum((int32) group_of_row(table, selection->rows[i]));
-	merge_sorter_put(rows->sorter, rows->input, selection);
+	sorter_put(rows->sorter, rows->input, selection);
 }
 
 static bool
 read_more(GroupRows *rows)
 {
 	if (!rows->sorted)
-		merge_sorter_sort(rows->sorter);
+		sorter_sort(rows->sorter);
 	rows->sorted = true;
 	rows->next_row = 0;
-	rows->output->nrows = merge_sorter_read(rows->sorter, rows->output->columns);
+	rows->output->nrows = (int) sorter_read(rows->sorter, rows->output->columns, NULL, BATCH_ROWS);
 	return rows->output->nrows > 0;
 }
 
@@ -101,7 +103,7 @@ void
 group_rows_reset(GroupRows *rows)
 {
 	if (rows->sorter)
-		merge_sorter_reset(rows->sorter);
+		sorter_reset(rows->sorter);
 	rows->sorted = false;
 	rows->next_row = rows->output->nrows = 0;
 }

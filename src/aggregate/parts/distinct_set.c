@@ -18,6 +18,7 @@
 #include "aggregate/parts/distinct_set.h"
 #include "settings.h"
 
+#define SAMPLE_SIZE 4096.0
 #define MAX_SAMPLED_BYTES 1024
 
 typedef struct DistinctSet
@@ -177,27 +178,31 @@ read_pairs(PairReader *reader)
 	return true;
 }
 
-/* Pairs are partitioned by hash, so any one table is a fair sample of the distinct values. */
-static void
-take_sample(PairReader *reader, ValueSample *sample)
+/* Pairs are partitioned by hash, so any one table is a fair sample of the hot groups' values. */
+static Sample
+take_sample(PairReader *reader)
 {
 	const DistinctSet *set = reader->set;
-	Column column = reader->rows[set->groups->shape.ncolumns];
-	ColumnType type = ((Argument *) linitial(set->spec.values))->type;
-	uint32 step = set->pairs->table->count / VALUE_SAMPLE_SIZE + 1;
-	uint32 candidates = 0;
+	const Column *column = &reader->rows[set->groups->shape.ncolumns];
+	const ColumnType *type = &((Argument *) linitial(set->spec.values))->type;
+	Sample sample =
+		sample_create(type, 1, SAMPLE_SIZE / set->pairs->table->count, BATCH_VALUE_BYTES);
+	Selection hot;
 
-	sample->count = 0;
 	while (read_pairs(reader))
 	{
+		hot.count = 0;
 		for (int row = 0; row < reader->all.count; row++)
 		{
-			if (candidates++ % step == 0 && !column.nulls[row] &&
+			if (!column->nulls[row] &&
 				hot_set_find(set->groups->options.hot, reader->group_hashes[row]) >= 0 &&
-				(type.by_value || value_size(column.values[row], type.length) <= MAX_SAMPLED_BYTES))
-				sample->values[sample->count++] = column.values[row];
+				(type->by_value ||
+				 value_size(column->values[row], type->length) <= MAX_SAMPLED_BYTES))
+				hot.rows[hot.count++] = row;
 		}
+		sample_rows(&sample, column, &hot);
 	}
+	return sample;
 }
 
 void
@@ -214,10 +219,8 @@ distinct_set_hand_on(Part *part)
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt pairs", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	PairReader *reader = pair_reader_create(set);
-	ValueSample *wanted_sample = set->spec.sample;
+	Sample *wanted_sample = set->spec.sample;
 
-	if (wanted_sample)
-		wanted_sample->values = palloc(VALUE_SAMPLE_SIZE * sizeof(Datum));
 	MemoryContextSwitchTo(caller);
 
 	second_stage_start(set->pairs, set->pairs->options.table_limit);
@@ -225,7 +228,9 @@ distinct_set_hand_on(Part *part)
 	{
 		if (wanted_sample && set->pairs->table->count > 0)
 		{
-			take_sample(reader, wanted_sample);
+			MemoryContextSwitchTo(scratch);
+			*wanted_sample = take_sample(reader);
+			MemoryContextSwitchTo(caller);
 			wanted_sample = NULL;
 		}
 		while (read_pairs(reader))

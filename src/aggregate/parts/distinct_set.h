@@ -6,7 +6,7 @@
 #define SKEWSALT_AGGREGATE_PARTS_DISTINCT_SET_H
 
 #include "aggregate/parts/part.h"
-#include "aggregate/parts/value_sample.h"
+#include "sort/sample.h"
 
 typedef struct DistinctSetSpec
 {
@@ -17,7 +17,7 @@ typedef struct DistinctSetSpec
 	/* These take rows of the group's columns, then the values, then their count if it is wanted. */
 	List *consumers;
 	bool counts;
-	ValueSample *sample; /* if not NULL, it is filled before they get their first rows */
+	Sample *sample; /* if not NULL, it is filled before they get their first rows */
 } DistinctSetSpec;
 
 extern Part *distinct_set_create(PartContext *context, DistinctSetSpec spec);

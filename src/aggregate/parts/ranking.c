@@ -18,7 +18,6 @@
 #include "aggregate/accumulators/value_order.h"
 #include "aggregate/grouping/group_rows.h"
 #include "aggregate/parts/ranking.h"
-#include "sort/ranges.h"
 #include "stats/hot_keys.h"
 
 #define MIN_SAMPLES_PER_RANGE 4
@@ -48,7 +47,7 @@ typedef struct Ranking
 {
 	Part part;
 	PartContext *context;
-	ValueSample *sample;
+	Sample *sample;
 	SortKeys *order; /* of the columns that follow the group's */
 	ColumnType value_type;
 	List *percentiles;
@@ -163,23 +162,6 @@ start(Part *part, Size memory)
 	group_rows_start(ranking->sorted, memory, team->meter);
 }
 
-static SharedPointer
-propose_bounds(Ranking *ranking, Team *team, Datum *values, int count)
-{
-	Column column = {.values = values, .nulls = palloc0(count)};
-	RowBuffer sample = {
-		.ncolumns = 1, .types = &ranking->value_type, .columns = &column, .nrows = count};
-	int nranges = Max(Min(count / MIN_SAMPLES_PER_RANGE, ranking->max_ranges), 1);
-	RangeBounds *bounds =
-		ranges_choose(ranking->order, &sample, (RangeOptions){.nranges = nranges});
-	SharedPointer proposal = team_alloc(team, bounds->size);
-
-	memcpy(team_address(team, proposal), bounds, bounds->size);
-	pfree(bounds);
-	pfree(column.nulls);
-	return proposal;
-}
-
 /* The first participant to publish its bounds decides for the team. */
 static void
 agree_on_ranges(Ranking *ranking)
@@ -190,8 +172,9 @@ agree_on_ranges(Ranking *ranking)
 
 	if (agreed == 0)
 	{
-		SharedPointer proposal =
-			propose_bounds(ranking, team, ranking->sample->values, ranking->sample->count);
+		int most = Max((int) ranking->sample->rows->nrows / MIN_SAMPLES_PER_RANGE, 1);
+		SharedPointer proposal = sample_share_ranges(ranking->sample, ranking->order,
+													 Min(most, ranking->max_ranges), team);
 
 		if (pg_atomic_compare_exchange_u64(ranking->bounds, &agreed, proposal))
 			agreed = proposal;
@@ -487,7 +470,7 @@ reset(Part *part)
 }
 
 Part *
-ranking_create(PartContext *context, List *aggregates, List *output_columns, ValueSample *sample)
+ranking_create(PartContext *context, List *aggregates, List *output_columns, Sample *sample)
 {
 	static const PartMethods methods = {start, add, seal, finish, reset};
 	Ranking *ranking = palloc0(sizeof(Ranking));

@@ -6,13 +6,13 @@
 #define SKEWSALT_AGGREGATE_PARTS_RANKING_H
 
 #include "aggregate/parts/part.h"
-#include "aggregate/parts/value_sample.h"
+#include "sort/sample.h"
 
 /*
  * The aggregates are percentiles of one argument in one order.  The part's rows are the group's
  * columns, then a value and its count.  The hot set must have stopped growing before the first.
  */
 extern Part *ranking_create(PartContext *context, List *aggregates, List *output_columns,
-							ValueSample *sample);
+							Sample *sample);
 
 #endif

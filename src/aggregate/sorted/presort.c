@@ -18,14 +18,12 @@
 
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
 #include "aggregate/grouping/group_rows.h"
 #include "aggregate/sorted/presort.h"
-#include "runtime/metered_sort.h"
 #include "runtime/run_writer.h"
 #include "sort/range_split.h"
 
@@ -43,7 +41,6 @@ struct Presort
 	Grouping *grouping;
 	Feed *rows;
 	Feed *addresses;
-	TupleDesc row_type;
 	SortKeys *keys;
 	RowLayout *segment_layout; /* the inputs alone */
 	GroupRows *collected;	   /* the addresses of the table's groups */
@@ -144,10 +141,8 @@ Presort *
 presort_create(PartContext *context, Feed *feed, List *inputs, const SortKeySpec *keys, int nkeys)
 {
 	const RowLayout *layout = feed->layout;
-	List *columns = NIL;
 	SortKeys *sort_keys;
 	Presort *self;
-	ListCell *cell;
 
 	if (nkeys == 0 || layout->ncolumns > MaxTupleAttributeNumber)
 		return NULL;
@@ -159,9 +154,6 @@ presort_create(PartContext *context, Feed *feed, List *inputs, const SortKeySpec
 	self->grouping = context->groups;
 	self->rows = feed;
 	self->keys = sort_keys;
-	foreach(cell, context->group_row)
-		columns = lappend(columns, ((Argument *) lfirst(cell))->expr);
-	self->row_type = ExecTypeFromExprList(list_concat(columns, inputs));
 	self->segment_layout =
 		row_layout_create(layout->types + self->grouping->shape.ncolumns, list_length(inputs));
 	add_address_feed(self, context);
@@ -183,7 +175,8 @@ presort_start(Presort *self, Size memory)
 	self->sort_context =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt presort", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(self->sort_context);
-	self->sorter = sorter_create(self->row_type, self->keys, team->shared->budget.tables / 2);
+	self->sorter =
+		sorter_create(self->rows->layout, self->keys, team->shared->budget.tables / 2, team->meter);
 	MemoryContextSwitchTo(caller);
 	self->split = range_split_create(self->rows->exchange, self->keys, self->grouping->shape.nkeys,
 									 self->sorter);
@@ -295,7 +288,7 @@ sort_range(Presort *self, RunReader *reader, Piece piece, RangeOutput *output)
 	if (piece.whole_groups)
 		return;
 
-	metered_sort(self->sorter, team_of(self)->meter);
+	sorter_sort(self->sorter);
 	while ((nrows = sorter_read(self->sorter, output->sorted->columns, equal_keys, BATCH_ROWS)) > 0)
 		store_batch(self, output, equal_keys, (int) nrows);
 	sorter_reset(self->sorter);
@@ -308,8 +301,8 @@ presort_sort(Presort *self)
 	WorkQueue *queue = work_queue_create(team, "ranges to presort");
 	MemoryContext caller = MemoryContextSwitchTo(self->sort_context);
 	RunReader *reader = run_reader_create(self->rows->layout);
-	RangeOutput output = {.sorted = batch_create(self->row_type->natts),
-						  .segment = palloc(self->row_type->natts * sizeof(Column)),
+	RangeOutput output = {.sorted = batch_create(self->rows->layout->ncolumns),
+						  .segment = palloc(self->rows->layout->ncolumns * sizeof(Column)),
 						  .address = batch_create(self->addresses->layout->ncolumns)};
 	uint32 index;
 
