@@ -83,3 +83,23 @@ equality_hashes_exactly(const OpExpr *equality)
 	return !hides_equal_names(exprType(linitial(equality->args)), equality->inputcollid) &&
 		   !hides_equal_names(exprType(lsecond(equality->args)), equality->inputcollid);
 }
+
+bool
+is_hashable_equality(const Node *clause)
+{
+	const OpExpr *equality = (const OpExpr *) clause;
+	Oid left;
+	Oid right;
+
+	if (!IsA(clause, OpExpr) || list_length(equality->args) != 2)
+		return false;
+
+	/* Hashing a string without a collation is an error, even where no two are ever compared. */
+	if (!OidIsValid(equality->inputcollid) &&
+		type_is_collatable(exprType(linitial(equality->args))))
+		return false;
+	return op_hashjoinable(equality->opno, exprType(linitial(equality->args))) &&
+		   op_hashjoinable(equality->opno, exprType(lsecond(equality->args))) &&
+		   op_strict(equality->opno) && get_op_hash_functions(equality->opno, &left, &right) &&
+		   equality_hashes_exactly(equality);
+}

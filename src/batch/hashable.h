@@ -18,4 +18,7 @@ extern bool clauses_hash_exactly(List *clauses, List *tlist);
 /* For an operator that claims to be hashable.  Its collation counts, not its operands'. */
 extern bool equality_hashes_exactly(const OpExpr *equality);
 
+/* Whether the clause is an equality that is never true for NULL, and can be hashed. */
+extern bool is_hashable_equality(const Node *clause);
+
 #endif

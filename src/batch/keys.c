@@ -174,6 +174,18 @@ digest_value(KeyColumn *key, KeyKind kind, Datum value)
 	return digest_slow(key, value);
 }
 
+static inline uint32
+mix_digest(uint32 hash, uint64 digest)
+{
+	return (multiply_and_fold(digest + (hash + 1) * MIX_A, MIX_B) * MIX_C) >> 32;
+}
+
+uint32
+key_hash_value(KeyColumn *key, Datum value, uint32 hash)
+{
+	return mix_digest(hash, digest_value(key, key->kind, value));
+}
+
 static pg_attribute_always_inline void
 hash_column(KeyColumn *key, KeyKind kind, Column column, const Selection *selection, uint32 *hashes)
 {
@@ -184,7 +196,7 @@ hash_column(KeyColumn *key, KeyKind kind, Column column, const Selection *select
 		RowIndex row = selection->rows[i];
 		uint64 digest = column.nulls[row] ? NULL_WORD : digest_value(key, kind, column.values[row]);
 
-		hashes[row] = (multiply_and_fold(digest + (hashes[row] + 1) * MIX_A, MIX_B) * MIX_C) >> 32;
+		hashes[row] = mix_digest(hashes[row], digest);
 	}
 }
 

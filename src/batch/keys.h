@@ -54,6 +54,9 @@ extern void keys_hash(KeyColumn *keys, int nkeys, const Column *columns, const S
 extern void keys_hash_more(KeyColumn *keys, int nkeys, const Column *columns,
 						   const Selection *selection, uint32 *hashes);
 
+/* As keys_hash_more(), for one value that is not NULL.  A first key continues from zero. */
+extern uint32 key_hash_value(KeyColumn *key, Datum value, uint32 hash);
+
 extern bool key_values_equal_slow(KeyColumn *key, Datum left, Datum right);
 
 /* Whether equal values are always identical, as 1.0 and 1.00 are not. */

@@ -23,8 +23,8 @@ struct AllGroups
 	PlanState *input;
 	Size memory_limit;
 	ExprContext *exprs;
-	List *row_hashes;
-	List *key_hashes;
+	List *row_key;
+	List *sought_key;
 	ExprState *matches;
 	ExprState *having;
 	ProjectionInfo *outputs;
@@ -59,8 +59,8 @@ all_groups_create(PlanState *node, const GroupsPlan *plan, Size memory_limit)
 	groups->input = innerPlanState(node);
 	groups->memory_limit = memory_limit;
 	groups->exprs = node->ps_ExprContext;
-	groups->row_hashes = compile_unbound(plan->row_hashes);
-	groups->key_hashes = compile_unbound(plan->key_hashes);
+	groups->row_key = compile_key(plan->row_key);
+	groups->sought_key = compile_key(plan->sought_key);
 	groups->matches = ExecInitQual(plan->matches, NULL);
 	groups->having = ExecInitQual(plan->having, NULL);
 	groups->outputs =
@@ -89,7 +89,7 @@ all_groups_compute(AllGroups *groups)
 
 		ResetExprContext(groups->exprs);
 		groups->exprs->ecxt_scantuple = slot;
-		if (hash_key(groups->row_hashes, groups->exprs, &hash))
+		if (hash_key(groups->row_key, groups->exprs, &hash))
 			key_index_add(groups->index, hash,
 						  spool_append_row(groups->rows, slot) / MAXIMUM_ALIGNOF);
 	}
@@ -128,7 +128,7 @@ find_group(AllGroups *groups)
 	uint64 place;
 
 	/* With no row to compare it with, core might not evaluate the key, which could fail. */
-	if (key_index_count(groups->index) == 0 || !hash_key(groups->key_hashes, groups->exprs, &hash))
+	if (key_index_count(groups->index) == 0 || !hash_key(groups->sought_key, groups->exprs, &hash))
 		return false;
 
 	key_index_seek(groups->index, hash);
@@ -161,7 +161,7 @@ hot_miss_seconds(AllGroups *groups)
 	uint32 hash;
 
 	ResetExprContext(groups->exprs);
-	if (plan->hot_hashes == NIL || !hash_key(groups->key_hashes, groups->exprs, &hash))
+	if (plan->hot_hashes == NIL || !hash_key(groups->sought_key, groups->exprs, &hash))
 		return 0;
 	forboth(hot_hash, plan->hot_hashes, time, plan->hot_times)
 	{

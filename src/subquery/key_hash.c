@@ -1,70 +1,67 @@
 /*
  * key_hash.c
- *	  Hashes either side of some equalities, a row at a time.
+ *	  Evaluates either side of some equalities for one row, and hashes it as batch/keys.c does.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "common/hashfn.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
-#include "batch/hashable.h"
 #include "subquery/key_hash.h"
 
-bool
-is_hashable_equality(const Node *clause)
+typedef struct KeyPart
 {
-	const OpExpr *equality = (const OpExpr *) clause;
-	Oid left;
-	Oid right;
+	ExprState *value;
+	int length; /* of its type */
+	KeyColumn key;
+} KeyPart;
 
-	if (!IsA(clause, OpExpr) || list_length(equality->args) != 2)
-		return false;
-
-	/* Hashing a string without a collation is an error, even where no two are ever compared. */
-	if (!OidIsValid(equality->inputcollid) &&
-		type_is_collatable(exprType(linitial(equality->args))))
-		return false;
-	return op_hashjoinable(equality->opno, exprType(linitial(equality->args))) &&
-		   op_hashjoinable(equality->opno, exprType(lsecond(equality->args))) &&
-		   op_strict(equality->opno) && get_op_hash_functions(equality->opno, &left, &right) &&
-		   equality_hashes_exactly(equality);
-}
-
-Expr *
-make_hash_call(const OpExpr *equality, int side, Expr *value)
+List *
+make_key_part(const OpExpr *equality, KeySide side, Expr *value)
 {
-	Oid functions[2];
-
-	if (!get_op_hash_functions(equality->opno, &functions[0], &functions[1]))
-		elog(ERROR, "could not find hash function for hash operator %u", equality->opno);
-	return (Expr *) makeFuncExpr(functions[side], INT4OID, list_make1(value), InvalidOid,
-								 equality->inputcollid, COERCE_EXPLICIT_CALL);
+	return list_make3(value, list_make2_oid(equality->opno, equality->inputcollid),
+					  makeInteger(side));
 }
 
 List *
-compile_unbound(List *exprs)
+compile_key(List *parts)
 {
-	return ExecInitExprList(exprs, NULL);
+	List *compiled = NIL;
+	ListCell *cell;
+
+	foreach(cell, parts)
+	{
+		Expr *value = linitial(lfirst(cell));
+		List *equality = lsecond(lfirst(cell));
+		KeyPart *part = palloc(sizeof(KeyPart));
+
+		part->value = ExecInitExpr(value, NULL);
+		part->length = get_typlen(exprType((Node *) value));
+		key_column_init(&part->key, linitial_oid(equality), lsecond_oid(equality),
+						intVal(lthird(lfirst(cell))));
+		compiled = lappend(compiled, part);
+	}
+	return compiled;
 }
 
 bool
-hash_key(List *hash_calls, ExprContext *context, uint32 *hash)
+hash_key(List *compiled, ExprContext *context, uint32 *hash)
 {
 	ListCell *cell;
 
 	*hash = 0;
-	foreach(cell, hash_calls)
+	foreach(cell, compiled)
 	{
+		KeyPart *part = lfirst(cell);
 		bool isnull;
-		Datum part = ExecEvalExprSwitchContext(lfirst(cell), context, &isnull);
+		Datum value = ExecEvalExprSwitchContext(part->value, context, &isnull);
 
 		if (isnull)
 			return false;
-		*hash = murmurhash32(*hash) ^ DatumGetUInt32(part);
+		if (part->key.kind == KEY_WORD)
+			value = sign_extend(value, part->length);
+		*hash = key_hash_value(&part->key, value, *hash);
 	}
 	return true;
 }

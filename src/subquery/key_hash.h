@@ -1,22 +1,21 @@
 /*
  * key_hash.h
- *	  Hashes either side of some equalities, a row at a time.
+ *	  Evaluates either side of some equalities for one row, and hashes it as batch/keys.c does.
  */
 #ifndef SKEWSALT_SUBQUERY_KEY_HASH_H
 #define SKEWSALT_SUBQUERY_KEY_HASH_H
 
 #include "nodes/execnodes.h"
 
-/* Whether the clause is an equality that is never true for NULL, and can be hashed. */
-extern bool is_hashable_equality(const Node *clause);
+#include "batch/keys.h"
 
-/* An expression for the hash of a value that stands on that side of the equality: 0 or 1. */
-extern Expr *make_hash_call(const OpExpr *equality, int side, Expr *value);
+/* A value that stands on that side of the equality, in a form that a plan can hold. */
+extern List *make_key_part(const OpExpr *equality, KeySide side, Expr *value);
 
-/* Compiles expressions whose Vars read ecxt_scantuple, whatever kind of slot that is. */
-extern List *compile_unbound(List *exprs);
+/* The parts' Vars read ecxt_scantuple, whatever kind of slot that is. */
+extern List *compile_key(List *parts);
 
-/* Combines compiled hash calls.  Returns false if a value is NULL, and so equals nothing. */
-extern bool hash_key(List *hash_calls, ExprContext *context, uint32 *hash);
+/* Returns false if a value is NULL, and so equals nothing. */
+extern bool hash_key(List *compiled, ExprContext *context, uint32 *hash);
 
 #endif

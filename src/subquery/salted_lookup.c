@@ -50,8 +50,8 @@ typedef struct SaltedLookup
 	CustomScanState css;
 	LookupPlan plan;
 	ScanState *scan;
-	List *row_hashes;
-	List *key_hashes;
+	List *row_key;
+	List *sought_key;
 
 	ScanMode mode;
 	KeyIndex *index; /* NULL until it is built */
@@ -69,8 +69,8 @@ typedef struct SaltedLookup
 void
 store_lookup_plan(const LookupPlan *plan, CustomScan *scan)
 {
-	store_plan(scan, plan, NODE_FIELD(plan->columns), NODE_FIELD(plan->row_hashes),
-			   NODE_FIELD(plan->key_hashes));
+	store_plan(scan, plan, NODE_FIELD(plan->columns), NODE_FIELD(plan->row_key),
+			   NODE_FIELD(plan->sought_key));
 }
 
 static void
@@ -81,8 +81,8 @@ begin_lookup(CustomScanState *state, EState *estate, int eflags)
 	proxy_begin(state, eflags);
 	node->plan = load_plan(LookupPlan, state->ss.ps.plan);
 	node->scan = &castNode(SeqScanState, outerPlanState(node))->ss;
-	node->row_hashes = compile_unbound(node->plan.row_hashes);
-	node->key_hashes = compile_unbound(node->plan.key_hashes);
+	node->row_key = compile_key(node->plan.row_key);
+	node->sought_key = compile_key(node->plan.sought_key);
 }
 
 static bool
@@ -123,7 +123,7 @@ build_index(SaltedLookup *node)
 
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(context);
-		if (hash_key(node->row_hashes, context, &hash))
+		if (hash_key(node->row_key, context, &hash))
 			key_index_add(node->index, hash,
 						  (uint64) ItemPointerGetBlockNumber(&row->tts_tid) << OFFSET_BITS |
 							  ItemPointerGetOffsetNumber(&row->tts_tid));
@@ -147,7 +147,7 @@ choose_mode(SaltedLookup *node)
 		return SCAN_SEQUENTIAL;
 
 	ResetExprContext(context);
-	if (key_index_count(node->index) == 0 || !hash_key(node->key_hashes, context, &hash))
+	if (key_index_count(node->index) == 0 || !hash_key(node->sought_key, context, &hash))
 		return SCAN_EMPTY;
 	key_index_seek(node->index, hash);
 	return key_index_has_more_than(node->index, key_index_count(node->index) / FETCH_RATIO) ?

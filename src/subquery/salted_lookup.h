@@ -11,8 +11,8 @@
 typedef struct LookupPlan
 {
 	List *columns;	  /* for EXPLAIN */
-	List *row_hashes; /* hash calls over the table's row */
-	List *key_hashes; /* hash calls over the parameters */
+	List *row_key;	  /* key parts over the table's row */
+	List *sought_key; /* key parts over the parameters */
 	int forced_scans; /* if not zero, the number of scans decides and not their time */
 } LookupPlan;
 

@@ -49,8 +49,8 @@ typedef struct SaltedMembership
 	CustomScanState css;
 	MembershipPlan plan;
 	Bitmapset *key_ids;
-	List *row_hashes;
-	List *key_hashes;
+	List *row_key;
+	List *sought_key;
 	TupleTableSlot *slot;
 
 	MemoryContext context;
@@ -79,7 +79,7 @@ typedef struct RecentRow
 void
 store_membership_plan(const MembershipPlan *plan, CustomScan *scan)
 {
-	store_plan(scan, plan, NODE_FIELD(plan->row_hashes), NODE_FIELD(plan->key_hashes),
+	store_plan(scan, plan, NODE_FIELD(plan->row_key), NODE_FIELD(plan->sought_key),
 			   NODE_FIELD(plan->key_ids));
 }
 
@@ -93,8 +93,8 @@ begin_membership(CustomScanState *state, EState *estate, int eflags)
 	node->plan = load_plan(MembershipPlan, state->ss.ps.plan);
 	foreach(cell, node->plan.key_ids)
 		node->key_ids = bms_add_member(node->key_ids, lfirst_int(cell));
-	node->row_hashes = compile_unbound(node->plan.row_hashes);
-	node->key_hashes = compile_unbound(node->plan.key_hashes);
+	node->row_key = compile_key(node->plan.row_key);
+	node->sought_key = compile_key(node->plan.sought_key);
 	node->slot = proxy_slot_for(outerPlanState(node));
 	node->context =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt members", ALLOCSET_DEFAULT_SIZES);
@@ -166,10 +166,10 @@ build_index(SaltedMembership *node)
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(context);
 		context->ecxt_scantuple = stored_row(node, offset);
-		if (!hash_key(node->row_hashes, context, &hash))
+		if (!hash_key(node->row_key, context, &hash))
 		{
 			/* With one column, each NULL is as good as any other. */
-			if (node->has_null_rows && list_length(node->row_hashes) == 1)
+			if (node->has_null_rows && list_length(node->row_key) == 1)
 				continue;
 			node->has_null_rows = true;
 			hash = NULL_HASH;
@@ -212,8 +212,8 @@ begin_call(SaltedMembership *node)
 
 	/* A lone NULL gives NULL against any row.  With more columns, that depends on the others. */
 	ResetExprContext(context);
-	if (!hash_key(node->key_hashes, context, &hash))
-		return list_length(node->key_hashes) == 1 ? CALL_ONE_ROW : CALL_ALL_ROWS;
+	if (!hash_key(node->sought_key, context, &hash))
+		return list_length(node->sought_key) == 1 ? CALL_ONE_ROW : CALL_ALL_ROWS;
 	key_index_seek(node->index, hash);
 	return CALL_MATCHES;
 }

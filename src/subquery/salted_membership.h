@@ -10,8 +10,8 @@
 /* The outer plan is the subquery of an IN, NOT IN or <> ALL. */
 typedef struct MembershipPlan
 {
-	List *row_hashes; /* hash calls over the subquery's row */
-	List *key_hashes; /* hash calls over the parameters in which the caller passes its values */
+	List *row_key;	  /* key parts over the subquery's row */
+	List *sought_key; /* key parts over the parameters in which the caller passes its values */
 	List *key_ids;	  /* of those parameters */
 
 	/*

@@ -21,8 +21,8 @@ typedef enum RowUse
  */
 typedef struct GroupsPlan
 {
-	List *row_hashes; /* hash calls over a group's keys */
-	List *key_hashes; /* hash calls over the parameters */
+	List *row_key;	  /* key parts over a group's keys */
+	List *sought_key; /* key parts over the parameters */
 	List *matches;	  /* the equalities between the two */
 	List *empty_row;  /* Consts: the row for a key that has no group */
 	List *having;
@@ -52,8 +52,8 @@ store_subquery_plan(const SubqueryPlan *plan, CustomScan *scan)
 {
 	const GroupsPlan *groups = &plan->groups;
 
-	store_plan(scan, plan, NODE_FIELD(plan->keys), NODE_FIELD(groups->row_hashes),
-			   NODE_FIELD(groups->key_hashes), NODE_FIELD(groups->matches),
+	store_plan(scan, plan, NODE_FIELD(plan->keys), NODE_FIELD(groups->row_key),
+			   NODE_FIELD(groups->sought_key), NODE_FIELD(groups->matches),
 			   NODE_FIELD(groups->empty_row), NODE_FIELD(groups->having),
 			   NODE_FIELD(groups->outputs), NODE_FIELD(groups->hot_hashes),
 			   NODE_FIELD(groups->hot_times));

@@ -22,10 +22,10 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "batch/hashable.h"
 #include "expr/effects.h"
 #include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/query_builder.h"
-#include "subquery/key_hash.h"
 
 #define COPY_ALIAS "*ALL GROUPS*"
 

@@ -19,12 +19,12 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 
+#include "batch/hashable.h"
 #include "expr/effects.h"
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/merged_blocks.h"
 #include "planner/rewrite/not_in.h"
 #include "planner/rewrite/query_builder.h"
-#include "subquery/key_hash.h"
 
 /*
  * The subquery is copied three times.  One that holds a rewritten NOT IN has more blocks than this,

@@ -113,8 +113,8 @@ plan_search(GroupsPlan *plan, PlannerInfo *root, Decorrelation *parts)
 		match->args = side == 0 ? list_make2(column, key) : list_make2(key, column);
 		set_opfuncid(match);
 		plan->matches = lappend(plan->matches, match);
-		plan->row_hashes = lappend(plan->row_hashes, make_hash_call(match, side, (Expr *) column));
-		plan->key_hashes = lappend(plan->key_hashes, make_hash_call(match, 1 - side, key));
+		plan->row_key = lappend(plan->row_key, make_key_part(match, side, (Expr *) column));
+		plan->sought_key = lappend(plan->sought_key, make_key_part(match, 1 - side, key));
 	}
 }
 
@@ -154,7 +154,8 @@ static uint32
 hash_hot_key(const Decorrelation *parts, const HotKey *hot_key, bool *has_null)
 {
 	ExprContext *context = CreateStandaloneExprContext();
-	List *calls = NIL;
+	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	List *key = NIL;
 	ListCell *cell;
 	ListCell *value;
 	uint32 hash;
@@ -163,10 +164,11 @@ hash_hot_key(const Decorrelation *parts, const HotKey *hot_key, bool *has_null)
 	{
 		const Correlation *correlation = lfirst(cell);
 
-		calls = lappend(
-			calls, make_hash_call(correlation->equality, correlation->inner_side, lfirst(value)));
+		key = lappend(key,
+					  make_key_part(correlation->equality, correlation->inner_side, lfirst(value)));
 	}
-	*has_null = !hash_key(compile_unbound(calls), context, &hash);
+	*has_null = !hash_key(compile_key(key), context, &hash);
+	MemoryContextSwitchTo(caller);
 	FreeExprContext(context, true);
 	return hash;
 }

@@ -11,6 +11,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/rls.h"
 
+#include "batch/hashable.h"
 #include "expr/effects.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/subquery/lookup_plans.h"
@@ -83,8 +84,8 @@ add_key(const LookupSearch *search, LookupPlan *plan, OpExpr *equality, bool is_
 		if (is_lookup(search, (Node *) column, (Node *) value, is_first))
 		{
 			plan->columns = lappend(plan->columns, column);
-			plan->row_hashes = lappend(plan->row_hashes, make_hash_call(equality, side, column));
-			plan->key_hashes = lappend(plan->key_hashes, make_hash_call(equality, 1 - side, value));
+			plan->row_key = lappend(plan->row_key, make_key_part(equality, side, column));
+			plan->sought_key = lappend(plan->sought_key, make_key_part(equality, 1 - side, value));
 		}
 	}
 }

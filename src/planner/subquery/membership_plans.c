@@ -20,6 +20,7 @@
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
+#include "batch/hashable.h"
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
@@ -37,7 +38,7 @@
 /* What the copies of one SubPlan share. */
 typedef struct Membership
 {
-	List *row_hashes;
+	List *row_key;
 	List *key_ids;
 	Param *has_rows;
 } Membership;
@@ -93,9 +94,9 @@ read_from_row(Node *node, const SubPlan *subplan)
 
 /* NIL unless each equality has a value that can be evaluated again, and then only the row. */
 static List *
-hash_subquery_rows(const SubPlan *subplan, List *equalities)
+subquery_row_key(const SubPlan *subplan, List *equalities)
 {
-	List *hashes = NIL;
+	List *parts = NIL;
 	ListCell *cell;
 
 	foreach(cell, equalities)
@@ -109,9 +110,9 @@ hash_subquery_rows(const SubPlan *subplan, List *equalities)
 			!equal(value, read_from_row(value, subplan)) ||
 			contain_var_clause(lsecond(equality->args)) || exec_param_ids(column) != NULL)
 			return NIL;
-		hashes = lappend(hashes, make_hash_call(equality, 1, (Expr *) column));
+		parts = lappend(parts, make_key_part(equality, KEY_RIGHT, (Expr *) column));
 	}
-	return hashes;
+	return parts;
 }
 
 static Param *
@@ -129,7 +130,7 @@ add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
 {
 	Membership *membership = &search->memberships[subplan->plan_id];
 	ListCell *place = list_nth_cell(search->statement->subplans, subplan->plan_id - 1);
-	MembershipPlan plan = {.row_hashes = membership->row_hashes, .forced = skewsalt_force};
+	MembershipPlan plan = {.row_key = membership->row_key, .forced = skewsalt_force};
 	Plan *rows = lfirst(place);
 	CustomScan *scan;
 	ListCell *cell;
@@ -141,7 +142,7 @@ add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
 		Param *key = new_param(search, subplan, exprType(value), exprCollation(value));
 
 		plan.key_ids = lappend_int(plan.key_ids, key->paramid);
-		plan.key_hashes = lappend(plan.key_hashes, make_hash_call(equality, 0, (Expr *) key));
+		plan.sought_key = lappend(plan.sought_key, make_key_part(equality, KEY_LEFT, (Expr *) key));
 	}
 	membership->key_ids = plan.key_ids;
 	membership->has_rows = new_param(search, subplan, BOOLOID, InvalidOid);
@@ -195,18 +196,18 @@ convert_subplan(MembershipSearch *search, SubPlan *subplan)
 {
 	Membership *membership = &search->memberships[subplan->plan_id];
 	List *equalities = test_equalities(subplan);
-	List *row_hashes = hash_subquery_rows(subplan, equalities);
+	List *row_key = subquery_row_key(subplan, equalities);
 	ListCell *cell;
 
-	if (row_hashes == NIL ||
+	if (row_key == NIL ||
 		may_fail_too_early(equalities, list_nth(search->statement->subplans, subplan->plan_id - 1)))
 		return;
-	if (membership->row_hashes == NIL && may_stand_in(search, subplan))
+	if (membership->row_key == NIL && may_stand_in(search, subplan))
 	{
-		membership->row_hashes = row_hashes;
+		membership->row_key = row_key;
 		add_node(search, subplan, equalities);
 	}
-	if (!equal(row_hashes, membership->row_hashes))
+	if (!equal(row_key, membership->row_key))
 		return;
 
 	subplan->parParam = membership->key_ids;
