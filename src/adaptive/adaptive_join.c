@@ -243,9 +243,9 @@ next_batch(BatchNode *node, int max_rows)
 			batch = row_queue_next(self->hash, max_rows);
 		else
 		{
-			loop_meter_resume(&self->meter);
+			work_meter_start(&self->meter.work);
 			batch = row_queue_next(self->loop, self->plan.may_stop_early ? 1 : max_rows);
-			loop_meter_pause(&self->meter);
+			work_meter_stop(&self->meter.work);
 		}
 		if (batch)
 			return batch;
@@ -276,7 +276,7 @@ begin(CustomScanState *state, EState *estate, int eflags)
 
 	self->outer = create_child(self, CHILD_OUTER, NULL);
 	self->loop = create_child(self, CHILD_LOOP, feed_loop);
-	loop_meter_init(&self->meter, self->loop->input->child);
+	work_meter_init(&self->meter.work, innerPlanState(self->loop->input->child));
 
 	/* Most scans never hash.  But EXPLAIN and a Gather must see every node from the start. */
 	if (scan->scan.plan.parallel_aware || estate->es_instrument ||

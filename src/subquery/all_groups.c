@@ -152,21 +152,19 @@ all_groups_answer(AllGroups *groups)
 	return ExecQual(groups->having, groups->exprs) ? ExecProject(groups->outputs) : NULL;
 }
 
-double
-hot_miss_seconds(AllGroups *groups)
+Cost
+hot_miss_cost(AllGroups *groups)
 {
 	const GroupsPlan *plan = groups->plan;
-	ListCell *hot_hash;
-	ListCell *time;
 	uint32 hash;
 
 	ResetExprContext(groups->exprs);
-	if (plan->hot_hashes == NIL || !hash_key(groups->sought_key, groups->exprs, &hash))
+	if (plan->nhot == 0 || !hash_key(groups->sought_key, groups->exprs, &hash))
 		return 0;
-	forboth(hot_hash, plan->hot_hashes, time, plan->hot_times)
+	for (int i = 0; i < plan->nhot; i++)
 	{
-		if ((uint32) lfirst_int(hot_hash) == hash)
-			return lfirst_int(time) / 1e6;
+		if (plan->hot[i].hash == hash)
+			return plan->hot[i].cost;
 	}
 	return 0;
 }

@@ -24,7 +24,7 @@ extern void all_groups_forget(AllGroups *groups);
 /* The subquery's row for the current parameters, or NULL if HAVING rejects it. */
 extern TupleTableSlot *all_groups_answer(AllGroups *groups);
 
-/* How long core's plan should take for the current parameters if their key is hot, or else 0. */
-extern double hot_miss_seconds(AllGroups *groups);
+/* What core's plan should cost for the current parameters if their key is hot, or else 0. */
+extern Cost hot_miss_cost(AllGroups *groups);
 
 #endif

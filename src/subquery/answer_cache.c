@@ -15,17 +15,18 @@
 #include "common/hashfn.h"
 #include "lib/stringinfo.h"
 #include "nodes/primnodes.h"
+#include "optimizer/optimizer.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "subquery/answer_cache.h"
 
-/* About what it takes to store an answer, and for a subquery to make a row after its first. */
-#define STORE_SECONDS 200e-9
-#define ROW_SECONDS 100e-9
+/* About what it costs to store an answer, and for a subquery to make a row after its first. */
+#define STORE_COST (7 * cpu_tuple_cost)
+#define ROW_COST (3 * cpu_tuple_cost)
 
-/* A dropped cache stays away until the subquery has run this many times as long as was wasted. */
+/* A dropped cache stays away until the subquery has spent this many times what was wasted. */
 #define PAUSE_FACTOR 50
 
 /* One key with its answer may take this share of the memory. */
@@ -34,8 +35,8 @@
 typedef struct Entry
 {
 	Answer answer;
-	float seconds; /* that a hit saves */
-	uint32 hits;   /* halved at each eviction */
+	float cost;	 /* that a hit saves */
+	uint32 hits; /* halved at each eviction */
 	uint32 key_size;
 	const char *key; /* the key's bytes and then the rows follow the struct */
 } Entry;
@@ -84,10 +85,10 @@ struct AnswerCache
 	bool recording;
 
 	/* Since the last eviction. */
-	double saved_seconds;
+	Cost saved;
 	uint64 stored;
 
-	double pause_seconds;
+	Cost pause_cost;
 	CacheCounters counters;
 };
 
@@ -168,25 +169,25 @@ answer_cache_find(AnswerCache *cache, const ParamExecData *params)
 	Bucket *bucket;
 
 	cache->recording = false;
-	cache->has_key = cache->pause_seconds <= 0 && serialize_key(cache, params);
+	cache->has_key = cache->pause_cost <= 0 && serialize_key(cache, params);
 	bucket = cache->has_key ? entries_lookup(cache->table, &cache->next) : NULL;
 	if (bucket == NULL)
 		return NULL;
 
 	bucket->entry->hits++;
-	cache->saved_seconds += bucket->entry->seconds;
+	cache->saved += bucket->entry->cost;
 	return &bucket->entry->answer;
 }
 
 void
-answer_cache_begin(AnswerCache *cache, double seconds)
+answer_cache_begin(AnswerCache *cache, Cost cost)
 {
-	if (cache->pause_seconds > 0)
-		cache->pause_seconds -= seconds;
+	if (cache->pause_cost > 0)
+		cache->pause_cost -= cost;
 	cache->recording = cache->has_key;
 	if (cache->recording)
 	{
-		cache->next.seconds = (float) seconds;
+		cache->next.cost = (float) cost;
 		pad_bytes(&cache->bytes);
 	}
 }
@@ -205,7 +206,7 @@ answer_cache_add_row(AnswerCache *cache, TupleTableSlot *slot)
 	if (cache->recording)
 	{
 		if (cache->bytes.len > MAXALIGN(cache->next.key_size))
-			cache->next.seconds += (float) ROW_SECONDS;
+			cache->next.cost += (float) ROW_COST;
 		appendBinaryStringInfo(&cache->bytes, (char *) row, (int) row->t_len);
 		pad_bytes(&cache->bytes);
 	}
@@ -229,8 +230,7 @@ free_entry(AnswerCache *cache, Entry *entry)
 static double
 worth(const Entry *entry)
 {
-	return entry->seconds * (1.0 + entry->hits) /
-		   (double) (sizeof(Entry) + entry->answer.rows_size);
+	return entry->cost * (1.0 + entry->hits) / (double) (sizeof(Entry) + entry->answer.rows_size);
 }
 
 /* Evicts the entries that are worth no more than the average, and so at least one. */
@@ -265,18 +265,18 @@ evict_cheapest(AnswerCache *cache)
 static void
 make_room(AnswerCache *cache)
 {
-	double spent_seconds = (double) cache->stored * STORE_SECONDS;
+	Cost spent = (double) cache->stored * STORE_COST;
 	Size target = cache->entry_bytes / 4 * 3;
 
-	if (cache->saved_seconds < spent_seconds)
+	if (cache->saved < spent)
 	{
 		answer_cache_clear(cache);
-		cache->pause_seconds = PAUSE_FACTOR * spent_seconds;
+		cache->pause_cost = PAUSE_FACTOR * spent;
 		cache->counters.drops++;
 	}
 	while (cache->entry_bytes > target)
 		evict_cheapest(cache);
-	cache->saved_seconds = 0;
+	cache->saved = 0;
 	cache->stored = 0;
 }
 

@@ -34,10 +34,10 @@ extern const CacheCounters *answer_cache_counters(const AnswerCache *cache);
 extern const Answer *answer_cache_find(AnswerCache *cache, const ParamExecData *params);
 
 /*
- * These record a new answer for the values that were last looked for, given how long its first row
- * took.  The cache may decline.  An answer that is begun and never ended is forgotten.
+ * These record a new answer for the values that were last looked for, given what its first row
+ * cost.  The cache may decline.  An answer that is begun and never ended is forgotten.
  */
-extern void answer_cache_begin(AnswerCache *cache, double seconds);
+extern void answer_cache_begin(AnswerCache *cache, Cost cost);
 extern void answer_cache_add_row(AnswerCache *cache, TupleTableSlot *slot);
 extern void answer_cache_end(AnswerCache *cache, bool complete);
 

@@ -8,7 +8,6 @@
 #include "commands/explain.h"
 #include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
-#include "portability/instr_time.h"
 
 /* A node with the child's columns, costs and parameters.  The child's references are resolved. */
 extern CustomScan *make_proxy(PlannerGlobal *glob, const CustomScanMethods *methods, Plan *child);
@@ -36,14 +35,5 @@ extern bool other_params_changed(const PlanState *node, const Bitmapset *params)
 extern void proxy_explain_list(PlanState *node, const char *label, List *exprs, List *ancestors,
 							   ExplainState *es);
 extern void proxy_explain_disk(uint64 bytes, ExplainState *es);
-
-static inline double
-clock_seconds(void)
-{
-	instr_time now;
-
-	INSTR_TIME_SET_CURRENT(now);
-	return INSTR_TIME_GET_DOUBLE(now);
-}
 
 #endif

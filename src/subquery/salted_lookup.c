@@ -2,7 +2,7 @@
  * salted_lookup.c
  *	  Stands in for a Seq Scan that a correlated subquery repeats for want of an index.
  *
- * 1. The scan runs as core planned it, until it has taken as long as indexing the table would.
+ * 1. The scan runs as core planned it, until it has spent as much as indexing the table would.
  * 2. The table is read once more, and the place of each visible row is indexed by its key's hash.
  * 3. From then on a scan fetches only the rows with the parameters' hash, in the table's order, and
  *	  puts them through the Seq Scan's own filter and projection.
@@ -23,12 +23,13 @@
 #include "compat.h"
 #include "runtime/plan_fields.h"
 #include "runtime/settings_watch.h"
+#include "scan/work_meter.h"
 #include "subquery/key_hash.h"
 #include "subquery/key_index.h"
 #include "subquery/proxy.h"
 #include "subquery/salted_lookup.h"
 
-#define INDEXING_SECONDS_PER_PAGE 12e-6
+#define INDEXED_PAGE_COST (400 * cpu_tuple_cost)
 
 /* Fetching a row takes about this many times as long as scanning past it. */
 #define FETCH_RATIO 4
@@ -55,8 +56,9 @@ typedef struct SaltedLookup
 
 	ScanMode mode;
 	KeyIndex *index; /* NULL until it is built */
-	double scan_seconds;
-	double indexing_seconds; /* expected */
+	WorkMeter meter;
+	Cost spent;			/* by the scans */
+	Cost indexing_cost; /* expected */
 
 	bool index_reads_settings;
 	bool index_is_stale;
@@ -81,6 +83,7 @@ begin_lookup(CustomScanState *state, EState *estate, int eflags)
 	proxy_begin(state, eflags);
 	node->plan = load_plan(LookupPlan, state->ss.ps.plan);
 	node->scan = &castNode(SeqScanState, outerPlanState(node))->ss;
+	work_meter_init(&node->meter, &node->scan->ps);
 	node->row_key = compile_key(node->plan.row_key);
 	node->sought_key = compile_key(node->plan.sought_key);
 }
@@ -97,11 +100,11 @@ should_build_index(SaltedLookup *node)
 		BlockNumber blocks = RelationGetNumberOfBlocks(table);
 		bool has_places = table->rd_tableam == GetHeapamTableAmRoutine() && blocks < MAX_BLOCKS;
 
-		node->indexing_seconds = has_places ? blocks * INDEXING_SECONDS_PER_PAGE : INFINITY;
+		node->indexing_cost = has_places ? blocks * INDEXED_PAGE_COST : INFINITY;
 	}
-	if (node->plan.forced_scans > 0 && !isinf(node->indexing_seconds))
+	if (node->plan.forced_scans > 0 && !isinf(node->indexing_cost))
 		return node->scans >= (uint64) node->plan.forced_scans;
-	return node->scan_seconds >= node->indexing_seconds;
+	return node->spent >= node->indexing_cost;
 }
 
 static void
@@ -159,11 +162,13 @@ static TupleTableSlot *
 scan_next_row(SaltedLookup *node, bool is_first)
 {
 	PlanState *scan = &node->scan->ps;
-	double started = node->index ? 0 : clock_seconds();
-	TupleTableSlot *slot = is_first ? proxy_first_row(scan) : ExecProcNode(scan);
+	TupleTableSlot *slot;
 
+	work_meter_start(&node->meter);
+	slot = is_first ? proxy_first_row(scan) : ExecProcNode(scan);
+	work_meter_stop(&node->meter);
 	if (node->index == NULL)
-		node->scan_seconds += clock_seconds() - started;
+		node->spent += work_meter_take(&node->meter);
 	return slot;
 }
 

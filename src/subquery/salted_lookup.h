@@ -13,7 +13,7 @@ typedef struct LookupPlan
 	List *columns;	  /* for EXPLAIN */
 	List *row_key;	  /* key parts over the table's row */
 	List *sought_key; /* key parts over the parameters */
-	int forced_scans; /* if not zero, the number of scans decides and not their time */
+	int forced_scans; /* if not zero, the number of scans decides and not their cost */
 } LookupPlan;
 
 extern const CustomScanMethods salted_lookup_scan_methods;

@@ -5,8 +5,8 @@
  * Core compares each outer row with the subquery's rows, one by one.  It still does, but this node
  * gives it only those that can affect the result:
  *
- * 1. At first each call gets all the rows, which are stored as they are read, as by Materialize.
- * 2. When the calls have read as many rows as the subquery has, the rows are indexed by hash.
+ * 1. At first each call gets all the rows, which are stored as they are read, as in a Materialize.
+ * 2. When the calls have spent as much as indexing would, the rows are indexed by their hashes.
  * 3. From then on a call gets the rows with its values' hash, and then the rows that have a NULL.
  *
  * Any other row differs from the caller's in a column where neither is NULL.  So core's own test
@@ -22,6 +22,7 @@
 #include "compat.h"
 #include "runtime/plan_fields.h"
 #include "runtime/settings_watch.h"
+#include "scan/work_meter.h"
 #include "subquery/key_hash.h"
 #include "subquery/key_index.h"
 #include "subquery/proxy.h"
@@ -30,6 +31,8 @@
 
 /* The rows that have a NULL are indexed under this. */
 #define NULL_HASH 0
+
+#define INDEXED_ROW_COST (2 * cpu_tuple_cost)
 
 #define RECENT_ROWS 1024
 #define MAX_RECENT_ROW_BYTES 256
@@ -187,7 +190,8 @@ should_build_index(const SaltedMembership *node)
 {
 	double expected = node->has_all_rows ? 0 : node->css.ss.ps.plan->plan_rows;
 
-	return node->plan.forced || (double) node->rows_given >= Max(expected, (double) node->nrows);
+	return node->plan.forced || (double) node->rows_given * FETCHED_ROW_COST >=
+									Max(expected, (double) node->nrows) * INDEXED_ROW_COST;
 }
 
 static CallState

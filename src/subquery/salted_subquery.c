@@ -8,8 +8,8 @@
  *
  * 1. Look in the cache.  A hit replays the stored rows, and that is all.
  * 2. Choose the method.  A scalar aggregate has a second plan, which computes all its groups.  That
- *	  runs once the misses, with the one at hand, would have taken as long as it should.  Whichever
- *	  method would have been better, about half the time at most is wasted.
+ *	  runs once the misses, with the one at hand, would have cost as much as it should.  Whichever
+ *	  method would have been better, about half the work at most is wasted.
  * 3. Get the rows from core's plan or from the groups, and record them as they pass.
  *
  * The caller still applies the sublink's own rules, such as the error for a second row.
@@ -22,6 +22,7 @@
 
 #include "compat.h"
 #include "runtime/settings_watch.h"
+#include "scan/work_meter.h"
 #include "subquery/all_groups.h"
 #include "subquery/answer_cache.h"
 #include "subquery/proxy.h"
@@ -63,8 +64,9 @@ typedef struct SaltedSubquery
 
 	/* Of core's plan, since the groups were last forgotten. */
 	uint64 executions;
-	double execution_seconds;
-	double latest_seconds;
+	Cost spent;
+	Cost latest_cost;
+	WorkMeter meter;
 
 	SubqueryCounters counters;
 } SaltedSubquery;
@@ -81,6 +83,7 @@ begin_subquery(CustomScanState *state, EState *estate, int eflags)
 	node->key_ids = exec_param_ids(node->plan.keys);
 	node->cache = answer_cache_create(node->plan.keys, cache_memory);
 	node->replay_slot = proxy_slot_for(outerPlanState(node));
+	work_meter_init(&node->meter, outerPlanState(node));
 	if (groups_plan)
 	{
 		innerPlanState(node) = ExecInitNode(groups_plan, estate, eflags & ~EXEC_FLAG_REWIND);
@@ -93,14 +96,14 @@ static bool
 should_compute_groups(SaltedSubquery *node)
 {
 	const GroupsPlan *plan = &node->plan.groups;
-	double next_seconds;
+	Cost next_cost;
 
 	if (plan->forced_misses > 0)
 		return node->executions >= (uint64) plan->forced_misses;
 
-	next_seconds = node->executions > 0 ? node->latest_seconds : plan->first_miss_time / 1e6;
-	next_seconds = Max(next_seconds, hot_miss_seconds(node->groups));
-	return node->execution_seconds + next_seconds >= plan->all_groups_time / 1e6;
+	next_cost = node->executions > 0 ? node->latest_cost : plan->first_miss_cost;
+	next_cost = Max(next_cost, hot_miss_cost(node->groups));
+	return node->spent + next_cost >= plan->all_groups_cost;
 }
 
 static bool
@@ -134,20 +137,24 @@ static TupleTableSlot *
 answer_miss(SaltedSubquery *node)
 {
 	bool from_groups = answers_from_groups(node);
-	double started = clock_seconds();
-	TupleTableSlot *slot =
-		from_groups ? all_groups_answer(node->groups) : proxy_first_row(outerPlanState(node));
-	double seconds = clock_seconds() - started;
+	Cost cost = RESCAN_COST;
+	TupleTableSlot *slot;
 
 	node->counters.misses++;
-	if (!from_groups)
+	if (from_groups)
+		slot = all_groups_answer(node->groups);
+	else
 	{
+		work_meter_start(&node->meter);
+		slot = proxy_first_row(outerPlanState(node));
+		work_meter_stop(&node->meter);
+		cost += work_meter_take(&node->meter);
 		node->counters.executions++;
 		node->executions++;
-		node->execution_seconds += seconds;
-		node->latest_seconds = seconds;
+		node->spent += cost;
+		node->latest_cost = cost;
 	}
-	answer_cache_begin(node->cache, seconds);
+	answer_cache_begin(node->cache, cost);
 	return record_row(node, slot, from_groups || node->plan.use == USE_FIRST_ROW);
 }
 
@@ -219,7 +226,7 @@ rescan_subquery(CustomScanState *state)
 	{
 		all_groups_forget(node->groups);
 		node->executions = 0;
-		node->execution_seconds = 0;
+		node->spent = 0;
 	}
 }
 

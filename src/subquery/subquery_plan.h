@@ -15,6 +15,13 @@ typedef enum RowUse
 	USE_ANY_ROW,   /* ANY or ALL, which may stop early and do not mind a row coming twice */
 } RowUse;
 
+/* A key whose miss is expected to be dear. */
+typedef struct HotMiss
+{
+	uint32 hash;
+	Cost cost;
+} HotMiss;
+
 /*
  * How a scalar aggregate subquery is answered from its groups.  A group's row has its keys and then
  * its aggregates, and Vars refer to those.
@@ -28,13 +35,13 @@ typedef struct GroupsPlan
 	List *having;
 	List *outputs; /* TargetEntry */
 
-	/* Expected times, in microseconds. */
-	int all_groups_time;
-	int first_miss_time;
-	List *hot_hashes; /* of the keys whose misses take longest */
-	List *hot_times;
+	/* Estimates. */
+	Cost all_groups_cost;
+	Cost first_miss_cost;
+	int nhot;
+	HotMiss *hot;
 
-	int forced_misses; /* if not zero, the number of misses decides and not their time */
+	int forced_misses; /* if not zero, the number of misses decides and not their cost */
 } GroupsPlan;
 
 /* The outer plan is core's for the subquery.  The inner plan, if any, computes all its groups. */
@@ -55,8 +62,7 @@ store_subquery_plan(const SubqueryPlan *plan, CustomScan *scan)
 	store_plan(scan, plan, NODE_FIELD(plan->keys), NODE_FIELD(groups->row_key),
 			   NODE_FIELD(groups->sought_key), NODE_FIELD(groups->matches),
 			   NODE_FIELD(groups->empty_row), NODE_FIELD(groups->having),
-			   NODE_FIELD(groups->outputs), NODE_FIELD(groups->hot_hashes),
-			   NODE_FIELD(groups->hot_times));
+			   NODE_FIELD(groups->outputs), ARRAY_FIELD(groups->hot, groups->nhot));
 }
 
 /* For the registry. */

@@ -9,8 +9,6 @@
  */
 #include "postgres.h"
 
-#include <limits.h>
-
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -31,10 +29,9 @@
 #include "stats/hot_keys.h"
 #include "subquery/key_hash.h"
 
-/* Rough times, in microseconds: for cpu_tuple_cost, to store a group, and for a row by an index. */
-#define TUPLE_TIME 0.03
-#define GROUP_TIME 0.2
-#define INDEXED_ROW_TIME 0.1
+/* To store a group, and to read a row by an index. */
+#define GROUP_COST (7 * cpu_tuple_cost)
+#define INDEXED_ROW_COST (3 * cpu_tuple_cost)
 
 /* Under skewsalt.force, enough for a test to see both methods. */
 #define FORCED_MISSES 2
@@ -138,18 +135,6 @@ plan_result(GroupsPlan *plan, PlannerInfo *root, Decorrelation *parts)
 	plan->having = make_ands_implicit(prepare_expression(root, parts, parts->having));
 }
 
-static int
-microseconds(double time)
-{
-	return (int) Min(time, INT_MAX);
-}
-
-static double
-time_of_cost(Cost cost)
-{
-	return cost / Max(cpu_tuple_cost, DEFAULT_CPU_TUPLE_COST / 1000) * TUPLE_TIME;
-}
-
 static uint32
 hash_hot_key(const Decorrelation *parts, const HotKey *hot_key, bool *has_null)
 {
@@ -183,6 +168,7 @@ predict_hot_misses(GroupsPlan *plan, const Decorrelation *parts, PlannerInfo *gr
 	List *keys =
 		get_sortgrouplist_exprs(groups_root->parse->groupClause, groups_root->processed_tlist);
 	RelOptInfo *input;
+	List *hot_keys;
 	ListCell *cell;
 
 	if (list_length(keys) != list_length(parts->correlations) || may_fail((Node *) plan->matches))
@@ -190,18 +176,18 @@ predict_hot_misses(GroupsPlan *plan, const Decorrelation *parts, PlannerInfo *gr
 	input = bms_membership(groups_root->all_baserels) == BMS_SINGLETON ?
 				find_base_rel(groups_root, bms_singleton_member(groups_root->all_baserels)) :
 				find_join_rel(groups_root, all_query_relids(groups_root));
+	hot_keys = input ? estimate_key_skew(groups_root, keys, NIL).hot_keys : NIL;
 
-	foreach(cell, input ? estimate_key_skew(groups_root, keys, NIL).hot_keys : NIL)
+	plan->hot = palloc0(list_length(hot_keys) * sizeof(HotMiss));
+	foreach(cell, hot_keys)
 	{
 		const HotKey *hot_key = lfirst(cell);
 		bool has_null = true;
 		uint32 hash = hot_key->values ? hash_hot_key(parts, hot_key, &has_null) : 0;
 
-		if (has_null)
-			continue;
-		plan->hot_hashes = lappend_int(plan->hot_hashes, (int) hash);
-		plan->hot_times = lappend_int(
-			plan->hot_times, microseconds(hot_key->share * input->rows * INDEXED_ROW_TIME));
+		if (!has_null)
+			plan->hot[plan->nhot++] =
+				(HotMiss){hash, hot_key->share * input->rows * INDEXED_ROW_COST};
 	}
 }
 
@@ -222,11 +208,11 @@ plan_groups_query(GroupsCandidate *candidate, const Decorrelation *parts, Cost s
 	GroupsPlan *plan = &candidate->plan;
 
 	plan->forced_misses = skewsalt_force ? FORCED_MISSES : 0;
-	plan->all_groups_time = microseconds(time_of_cost(path->total_cost) + path->rows * GROUP_TIME);
+	plan->all_groups_cost = path->total_cost + path->rows * GROUP_COST;
 
 	/* Where the statement costs little more than one call, there may well be no second. */
 	if (statement_cost > 2 * miss->total_cost)
-		plan->first_miss_time = microseconds(time_of_cost(miss->total_cost));
+		plan->first_miss_cost = miss->total_cost;
 
 	/* min() and max() by an index read one row, however many the key has. */
 	if (!IsA(miss, MinMaxAggPath))
