@@ -68,12 +68,6 @@ group_table_create(GroupShape shape, Size state_size, Size memory_limit)
 	return table;
 }
 
-Size
-group_table_bytes_per_group(const GroupTable *table)
-{
-	return table->entry_size * 5 / 4 + 4 * sizeof(GroupSlot);
-}
-
 static uint32
 slots_for(uint32 groups)
 {

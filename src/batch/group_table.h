@@ -51,9 +51,6 @@ extern GroupTable *group_table_create(GroupShape shape, Size state_size, Size me
 extern void group_table_reset(GroupTable *table);
 extern void group_table_release(GroupTable *table);
 
-/* At most, and without the by-reference values. */
-extern Size group_table_bytes_per_group(const GroupTable *table);
-
 /* Whether that many more groups would fit in the limit.  Any number fit in an empty table. */
 extern bool group_table_has_room(const GroupTable *table, uint32 groups);
 

@@ -658,12 +658,6 @@ batch_expr_eval_safely(BatchExpr *expr, const Batch *batch, const Selection *sel
 	return result;
 }
 
-void
-batch_expr_select(BatchExpr *condition, const Batch *batch, Selection *selection)
-{
-	select_true(selection, selection, batch_expr_eval(condition, batch, selection));
-}
-
 bool
 batch_expr_try_select(BatchExpr *condition, const Batch *batch, Selection *selection,
 					  double work_limit, double *work)
@@ -682,7 +676,7 @@ batch_filter(List *conditions, const Batch *batch, Selection *selection)
 	ListCell *cell;
 
 	foreach(cell, conditions)
-		batch_expr_select(lfirst(cell), batch, selection);
+		select_true(selection, selection, batch_expr_eval(lfirst(cell), batch, selection));
 }
 
 bool

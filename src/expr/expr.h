@@ -62,8 +62,7 @@ extern Column batch_expr_eval_safely(BatchExpr *expr, const Batch *batch,
 									 const Selection *selection, bool *undecided);
 extern bool can_eval_safely(Expr *expr);
 
-/* These narrow the selection, the second by each condition in turn, as ExecQual() would. */
-extern void batch_expr_select(BatchExpr *condition, const Batch *batch, Selection *selection);
+/* Narrows the selection by each condition in turn, as ExecQual() would. */
 extern void batch_filter(List *conditions, const Batch *batch, Selection *selection);
 
 /*

@@ -76,8 +76,9 @@ has_rows(RunReader *reader)
 	return reader->chunk_rows_left > 0;
 }
 
-int
-run_reader_next_rows(RunReader *reader)
+/* Puts the next rows' addresses in stored[] and returns their number, which is zero at the end. */
+static int
+find_next_rows(RunReader *reader)
 {
 	RowLayout layout = *reader->layout;
 	int count = 0;
@@ -108,7 +109,7 @@ run_reader_next(RunReader *reader)
 {
 	Batch *batch = reader->batch;
 
-	batch->nrows = run_reader_next_rows(reader);
+	batch->nrows = find_next_rows(reader);
 	if (batch->nrows == 0)
 		return NULL;
 	rows_decode(reader->layout, reader->stored, batch->nrows, batch->columns);

@@ -27,10 +27,7 @@ typedef struct RunReader
 extern RunReader *run_reader_create(const RowLayout *layout);
 extern void run_reader_start(RunReader *reader, Store *store, Run run);
 
-/* Puts the next rows' addresses in stored[] and returns their number, which is zero at the end. */
-extern int run_reader_next_rows(RunReader *reader);
-
-/* The same, decoded; NULL at the end. */
+/* Returns the next rows, whose addresses are in stored[], or NULL at the end. */
 extern Batch *run_reader_next(RunReader *reader);
 
 /*
