@@ -20,7 +20,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
-#include "aggregate/grouping/first_stage.h"
+#include "aggregate/grouping/grouping.h"
 #include "aggregate/grouping_sets.h"
 
 /* Of the rows that leave a finest table, one in this many is looked at to find hot groups. */

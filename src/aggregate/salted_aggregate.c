@@ -35,8 +35,7 @@
 #include "utils/lsyscache.h"
 #include "executor/executor.h"
 
-#include "aggregate/grouping/first_stage.h"
-#include "aggregate/grouping/second_stage.h"
+#include "aggregate/grouping/grouping.h"
 #include "aggregate/parts/distinct_set.h"
 #include "aggregate/pipeline.h"
 #include "aggregate/sorted/presort.h"

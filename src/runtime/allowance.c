@@ -10,7 +10,7 @@
 
 #include "lib/ilist.h"
 
-#include "runtime/allowance.h"
+#include "runtime/shared_area.h"
 #include "settings.h"
 
 typedef struct Enrollment

@@ -15,8 +15,8 @@
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
-#include "runtime/allowance.h"
 #include "runtime/salted_node.h"
+#include "runtime/shared_area.h"
 
 /* Kept rows take up to this part of the budget. */
 #define KEPT_ROWS_SHARE 8

@@ -6,6 +6,7 @@
 #define SKEWSALT_RUNTIME_SHARED_AREA_H
 
 #include "access/parallel.h"
+#include "nodes/execnodes.h"
 
 /* Means the same to every participant.  Zero is the null pointer. */
 typedef uint64 SharedPointer;
@@ -24,5 +25,11 @@ extern void shared_area_reset(SharedArea *area);
 /* Unless it is required, returns zero past the allowance, or if the server has none to spare. */
 extern SharedPointer shared_area_alloc(SharedArea *area, Size size, bool required);
 extern void *shared_area_address(SharedArea *area, SharedPointer pointer);
+
+/* allowance.c: counts a parallel node among its statement's, until this memory context goes. */
+extern void allowance_enroll(const EState *estate);
+
+/* The bytes that each of those nodes adds to its Gather's shared area. */
+extern Size allowance_of_one_node(const EState *estate);
 
 #endif

@@ -12,7 +12,7 @@
 
 #include <math.h>
 
-#include "aggregate/grouping/first_stage.h"
+#include "aggregate/grouping/grouping.h"
 
 #define INITIAL_GROUP_LIMIT 32768
 #define INITIAL_PAUSE_ROWS (256 * 1024)

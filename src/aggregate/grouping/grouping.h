@@ -153,4 +153,31 @@ extern void grouping_flush(Grouping *grouping);
 /* Applies rows to the groups in the table's states[]. */
 extern void feed_apply(Feed *feed, const Column *columns, const Selection *selection);
 
+/* first_stage.c */
+
+/* Not for a feed that collects.  Each row updates the table, or goes to its group's owner. */
+extern void first_stage_add(Feed *feed, const Column *columns, const Selection *selection,
+							const uint32 *hashes);
+
+/* Publishes all that this participant holds.  More rows may follow, and then another call. */
+extern void first_stage_finish(Grouping *grouping);
+
+/* second_stage.c */
+
+/*
+ * An oversized partition of these feeds holds a hot key that was noticed late.  Its slices are
+ * reduced to partial states in parallel.  Every participant must call this between the stages, even
+ * if it is too late to take part, to learn which partitions those are.
+ */
+extern void split_oversized_partitions(Grouping *grouping, FeedKind kind, bool take_part);
+
+/* Follows the end of every participant's first stage. */
+extern void second_stage_start(Grouping *grouping, Size table_limit);
+
+/* Fills the table with more complete groups, claiming units as needed.  False if none is left. */
+extern bool second_stage_fill_table(Grouping *grouping);
+
+/* Ends the grouping's scan, in whichever stage it is.  Touches no shared memory. */
+extern void second_stage_stop(Grouping *grouping);
+
 #endif

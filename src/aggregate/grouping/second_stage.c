@@ -11,8 +11,7 @@
 #include "executor/executor.h"
 #include "utils/memutils.h"
 
-#include "aggregate/grouping/first_stage.h"
-#include "aggregate/grouping/second_stage.h"
+#include "aggregate/grouping/grouping.h"
 #include "stats/hot_keys.h"
 
 #define MAX_OVERFLOW_PARTITIONS 64

@@ -6,7 +6,7 @@
  */
 #include "postgres.h"
 
-#include "aggregate/grouping/first_stage.h"
+#include "aggregate/grouping/grouping.h"
 #include "aggregate/parts/combined_aggregates.h"
 
 static void

@@ -13,8 +13,7 @@
 #include "utils/memutils.h"
 
 #include "aggregate/accumulators/accumulator_kinds.h"
-#include "aggregate/grouping/first_stage.h"
-#include "aggregate/grouping/second_stage.h"
+#include "aggregate/grouping/grouping.h"
 #include "aggregate/parts/distinct_set.h"
 #include "settings.h"
 
