@@ -110,7 +110,7 @@ computes_references(Node *node, void *unused)
 }
 
 static Step *
-make_step(Compiler *compiler, StepKind kind, Oid type, List *arguments)
+make_step(StepKind kind, Oid type, List *arguments)
 {
 	Step *step = palloc0(sizeof(Step));
 	ListCell *cell;
@@ -141,7 +141,7 @@ compile_list(Compiler *compiler, List *exprs)
 static Step *
 compile_column(Compiler *compiler, AttrNumber attno, Oid type)
 {
-	Step *step = make_step(compiler, STEP_COLUMN, type, NIL);
+	Step *step = make_step(STEP_COLUMN, type, NIL);
 
 	step->column = attno - compiler->evaluator->first_attno;
 	return step;
@@ -150,7 +150,7 @@ compile_column(Compiler *compiler, AttrNumber attno, Oid type)
 static Step *
 compile_invariant(Compiler *compiler, Expr *expr)
 {
-	Step *step = make_step(compiler, STEP_CONSTANT, exprType((Node *) expr), NIL);
+	Step *step = make_step(STEP_CONSTANT, exprType((Node *) expr), NIL);
 	Const *constant = IsA(expr, Const) ? (Const *) expr : NULL;
 
 	if (constant && (constant->constisnull || step->type.length != -1 ||
@@ -183,7 +183,7 @@ compile_opaque(Compiler *compiler, Expr *expr)
 	while ((column = bms_next_member(columns, column)) >= 0)
 		inputs = lappend(inputs, compile_column(compiler, (AttrNumber) (column + 1),
 												TupleDescAttr(row_type, column)->atttypid));
-	step = make_step(compiler, STEP_CORE, exprType((Node *) expr), inputs);
+	step = make_step(STEP_CORE, exprType((Node *) expr), inputs);
 	step->core = core_expr_over_columns(compiler->evaluator, expr);
 	compiler->result->is_harmless = false;
 	return step;
@@ -245,7 +245,7 @@ can_eval_safely(Expr *expr)
 static Step *
 kernel_step(Compiler *compiler, Expr *call, List *arguments)
 {
-	Step *step = make_step(compiler, STEP_KERNEL, exprType((Node *) call), arguments);
+	Step *step = make_step(STEP_KERNEL, exprType((Node *) call), arguments);
 	List *exprs = call_arguments(call);
 	ListCell *cell;
 
@@ -266,7 +266,7 @@ kernel_step(Compiler *compiler, Expr *call, List *arguments)
 			argument->kind == STEP_KERNEL)
 			continue;
 		if (argument->packed == NULL)
-			argument->packed = make_step(compiler, STEP_PACK, NUMERICOID, list_make1(argument));
+			argument->packed = make_step(STEP_PACK, NUMERICOID, list_make1(argument));
 		lfirst(cell) = argument->packed;
 	}
 	return step;
@@ -314,7 +314,7 @@ spell_out_list(Compiler *compiler, ScalarArrayOpExpr *test)
 					kernel_step(compiler, call,
 								list_make2(scalar, compile_invariant(compiler, (Expr *) element))));
 	}
-	return make_step(compiler, test->useOr ? STEP_OR : STEP_AND, BOOLOID, comparisons);
+	return make_step(test->useOr ? STEP_OR : STEP_AND, BOOLOID, comparisons);
 }
 
 static Step *
@@ -325,7 +325,7 @@ compile_list_test(Compiler *compiler, ScalarArrayOpExpr *test)
 
 	if (list == NULL)
 		return spell_out_list(compiler, test);
-	step = make_step(compiler, STEP_IN_LIST, BOOLOID, compile_list(compiler, test->args));
+	step = make_step(STEP_IN_LIST, BOOLOID, compile_list(compiler, test->args));
 	step->list = list;
 	return step;
 }
@@ -368,7 +368,7 @@ compile_case(Compiler *compiler, CaseExpr *expr)
 		arguments = lappend(arguments, compile(compiler, lfirst_node(CaseWhen, cell)->result));
 	}
 	arguments = lappend(arguments, compile(compiler, expr->defresult));
-	return make_step(compiler, STEP_CASE, expr->casetype, arguments);
+	return make_step(STEP_CASE, expr->casetype, arguments);
 }
 
 /* As CASE WHEN a = b THEN NULL ELSE a END. */
@@ -382,17 +382,15 @@ compile_nullif(Compiler *compiler, NullIfExpr *expr)
 	Step *null =
 		compile_invariant(compiler, (Expr *) makeNullConst(expr->opresulttype, -1, InvalidOid));
 
-	return make_step(compiler, STEP_CASE, expr->opresulttype, list_make3(equal, null, first));
+	return make_step(STEP_CASE, expr->opresulttype, list_make3(equal, null, first));
 }
 
 static Step *
 compile_null_test(Compiler *compiler, NullTest *test)
 {
-	Step *step =
-		make_step(compiler, STEP_IS_NULL, BOOLOID, list_make1(compile(compiler, test->arg)));
+	Step *step = make_step(STEP_IS_NULL, BOOLOID, list_make1(compile(compiler, test->arg)));
 
-	return test->nulltesttype == IS_NULL ? step :
-										   make_step(compiler, STEP_NOT, BOOLOID, list_make1(step));
+	return test->nulltesttype == IS_NULL ? step : make_step(STEP_NOT, BOOLOID, list_make1(step));
 }
 
 /* Whether core always evaluates all of a node's arguments, so that steps may compute them first. */
@@ -464,7 +462,7 @@ compile_region(Compiler *compiler, Expr *expr)
 {
 	Region region = {compiler};
 	Expr *top = (Expr *) take_into_region((Node *) expr, &region);
-	Step *step = make_step(compiler, STEP_CORE, exprType((Node *) expr), region.steps);
+	Step *step = make_step(STEP_CORE, exprType((Node *) expr), region.steps);
 
 	step->core = core_expr_over_inputs(compiler->evaluator, top, region.inputs);
 	return step;
@@ -480,12 +478,12 @@ compile_operator(Compiler *compiler, Expr *expr)
 	switch (nodeTag(expr))
 	{
 		case T_BoolExpr:
-			return make_step(compiler, boolean_steps[((BoolExpr *) expr)->boolop], BOOLOID,
+			return make_step(boolean_steps[((BoolExpr *) expr)->boolop], BOOLOID,
 							 compile_list(compiler, ((BoolExpr *) expr)->args));
 		case T_CaseExpr:
 			return compile_case(compiler, (CaseExpr *) expr);
 		case T_CoalesceExpr:
-			return make_step(compiler, STEP_COALESCE, ((CoalesceExpr *) expr)->coalescetype,
+			return make_step(STEP_COALESCE, ((CoalesceExpr *) expr)->coalescetype,
 							 compile_list(compiler, ((CoalesceExpr *) expr)->args));
 		case T_NullIfExpr:
 			return kernel_of(expr) ? compile_nullif(compiler, (NullIfExpr *) expr) : NULL;
