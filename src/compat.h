@@ -32,7 +32,6 @@
 #define distinct_clauses(root) ((root)->processed_distinctClause)
 #define is_presorted(aggref) ((aggref)->aggpresorted)
 #define clear_presorted(aggref) ((aggref)->aggpresorted = false)
-#define without_nulling(root, expr) remove_nulling_relids(expr, (root)->outer_join_rels, NULL)
 #define is_right_anti_join(type) ((type) == JOIN_RIGHT_ANTI)
 #else
 #define tuples_returned_count(rel) ((rel)->pgstat_info->t_counts.t_tuples_returned)
@@ -42,7 +41,6 @@
 #define distinct_clauses(root) ((root)->parse->distinctClause)
 #define is_presorted(aggref) false
 #define clear_presorted(aggref) ((void) 0)
-#define without_nulling(root, expr) (expr)
 #define is_right_anti_join(type) false
 #define ExecAggCopyTransValue ExecAggTransReparent
 #endif
@@ -181,6 +179,21 @@
 #define has_privilege_check(entry) ((entry)->requiredPerms != 0)
 #define append_range_table(plan, other)                                                            \
 	((plan)->rtable = list_concat((plan)->rtable, (other)->rtable))
+#endif
+
+/* Loops that declare their variable.  The outer "for" runs once, only to give it a scope. */
+#if PG_VERSION_NUM < 170000
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot be parenthesized */
+#define foreach_as(type, var, list, element)                                                       \
+	for (type *var = NULL, **var##__once = &var; var##__once; var##__once = NULL)                  \
+		for (ForEachState var##__state = {(list), 0};                                              \
+			 var##__state.i < list_length(var##__state.l) && ((var = (element)), true);            \
+			 var##__state.i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define foreach_ptr(type, var, list)                                                               \
+	foreach_as(type, var, list, list_nth(var##__state.l, var##__state.i))
+#define foreach_node(type, var, list)                                                              \
+	foreach_as(type, var, list, list_nth_node(type, var##__state.l, var##__state.i))
 #endif
 
 #endif

@@ -15,12 +15,11 @@ List *
 aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child)
 {
 	List *columns = copyObject(child->targetlist);
-	ListCell *cell;
 
-	foreach(cell, plan->grouping_calls)
-		columns = append_column(columns, copyObject(lfirst_node(GroupingFunc, cell)));
-	foreach(cell, plan->aggregates)
-		columns = append_column(columns, copyObject(lfirst_node(Aggref, cell)));
+	foreach_node(GroupingFunc, call, plan->grouping_calls)
+		columns = append_column(columns, copyObject(call));
+	foreach_node(Aggref, aggregate, plan->aggregates)
+		columns = append_column(columns, copyObject(aggregate));
 	return columns;
 }
 
@@ -28,13 +27,10 @@ void
 store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 {
 	AggregatePlan stored = *plan;
-	ListCell *cell;
 
 	stored.grouping_calls = stored.aggregates = NIL;
-	foreach(cell, plan->aggregates)
+	foreach_ptr(Aggref, call, plan->aggregates)
 	{
-		Aggref *call = lfirst(cell);
-
 		stored.aggregates = lappend(stored.aggregates,
 									list_make3(call->args, call->aggfilter, call->aggdirectargs));
 	}

@@ -152,11 +152,10 @@ create_plain_accumulator(PartContext *context, List **row, const Aggref *aggrega
 	Arguments *arguments = &context->arguments;
 	Argument *filter = arguments_add_filter(arguments, aggregate->aggfilter);
 	AccumulatorInput input = {.weight = row_position(row, context->weight)};
-	ListCell *cell;
 
-	foreach(cell, aggregate->args)
+	foreach_node(TargetEntry, entry, aggregate->args)
 	{
-		Expr *expr = lfirst_node(TargetEntry, cell)->expr;
+		Expr *expr = entry->expr;
 
 		/* Only the presence of count's argument has to cross the exchange. */
 		if (aggregate->aggfnoid == F_COUNT_ANY)
@@ -194,10 +193,8 @@ find_set(PartContext *context, Assignments *assignments, const Aggref *aggregate
 	SetUsers *users;
 	ListCell *cell;
 
-	foreach(cell, aggregate->args)
+	foreach_ptr(TargetEntry, entry, aggregate->args)
 	{
-		TargetEntry *entry = lfirst(cell);
-
 		spec.values =
 			lappend(spec.values, arguments_add(&context->arguments, entry->expr, spec.filter));
 		spec.operators = lappend_oid(
@@ -244,12 +241,8 @@ create_distinct_accumulator(PartContext *context, SetUsers *users, const Aggref 
 static Outputs *
 find_ranking(SetUsers *users, const Aggref *aggregate)
 {
-	ListCell *cell;
-
-	foreach(cell, users->rankings)
+	foreach_ptr(Outputs, ranking, users->rankings)
 	{
-		Outputs *ranking = lfirst(cell);
-
 		if (ordering_operator(linitial(ranking->aggregates)) == ordering_operator(aggregate))
 			return ranking;
 	}
@@ -298,7 +291,6 @@ create_distinct_set(PartContext *context, const SetUsers *users)
 {
 	DistinctSetSpec spec = users->spec;
 	List *row = list_concat_copy(context->group_row, spec.values);
-	ListCell *cell;
 
 	if (spec.counts)
 		row = lappend(row, supplied_argument(INT8OID));
@@ -307,10 +299,8 @@ create_distinct_set(PartContext *context, const SetUsers *users)
 			context, row_types(row, 0), list_length(row), users->accumulators));
 	if (users->rankings != NIL)
 		spec.sample = palloc0(sizeof(Sample));
-	foreach(cell, users->rankings)
+	foreach_ptr(const Outputs, ranking, users->rankings)
 	{
-		const Outputs *ranking = lfirst(cell);
-
 		spec.consumers = lappend(spec.consumers, ranking_create(context, ranking->aggregates,
 																ranking->columns, spec.sample));
 	}
@@ -321,11 +311,9 @@ create_distinct_set(PartContext *context, const SetUsers *users)
 static bool
 every_group_arrives(const Assignments *assignments)
 {
-	ListCell *cell;
-
-	foreach(cell, assignments->sets)
+	foreach_ptr(SetUsers, users, assignments->sets)
 	{
-		if (((SetUsers *) lfirst(cell))->spec.filter == NULL)
+		if (users->spec.filter == NULL)
 			return true;
 	}
 	return assignments->sorted.aggregates != NIL;
@@ -383,8 +371,8 @@ pipeline_create(const AggregatePlan *plan, Evaluator *evaluator, const Bitmapset
 	}
 	arguments_compile(&context->arguments);
 
-	foreach(cell, pipeline->parts)
-		widest_row = Max(widest_row, list_length(((Part *) lfirst(cell))->row));
+	foreach_ptr(Part, part, pipeline->parts)
+		widest_row = Max(widest_row, list_length(part->row));
 	pipeline->columns = palloc(widest_row * sizeof(Column));
 	return pipeline;
 }

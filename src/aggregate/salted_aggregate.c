@@ -134,9 +134,9 @@ core_table_size(const SaltedAggregate *self, Budget budget)
 	foreach(cell, self->plan.keys)
 		width += get_typavgwidth(exprType(lfirst(cell)), exprTypmod(lfirst(cell)));
 	width = Min(width, input_of(self)->child->plan->plan_width);
-	foreach(cell, self->plan.aggregates)
+	foreach_node(Aggref, aggregate, self->plan.aggregates)
 	{
-		Oid type = lfirst_node(Aggref, cell)->aggtranstype;
+		Oid type = aggregate->aggtranstype;
 
 		if (type == INTERNALOID)
 			states += INTERNAL_STATE_BYTES;
@@ -187,7 +187,6 @@ add_input_batch(SaltedAggregate *self, const Batch *batch)
 	Column *columns = pipeline->columns;
 	uint32 hashes[BATCH_ROWS];
 	Selection all;
-	ListCell *cell;
 
 	select_all(&all, batch->nrows);
 	slicer_begin_computing(input_of(self)->slicer);
@@ -200,10 +199,8 @@ add_input_batch(SaltedAggregate *self, const Batch *batch)
 	row_columns(pipeline->key_row, columns);
 	keys_hash(shape->keys, list_length(pipeline->key_row), columns, &all, hashes);
 	hot_set_observe(self->hot, columns, &all, hashes);
-	foreach(cell, pipeline->parts)
+	foreach_ptr(Part, part, pipeline->parts)
 	{
-		Part *part = lfirst(cell);
-
 		row_columns(part->row, columns);
 		part->methods->add(part, columns, part->filter ? part->filter->passed : &all, hashes);
 	}
@@ -406,10 +403,9 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	SaltedAggregate *self = (SaltedAggregate *) state;
 	int salts = stored_salts(self, count_partitions(self, memory_budget()));
-	ListCell *cell;
 
-	foreach(cell, self->skew.hot_keys)
-		((HotKey *) lfirst(cell))->salts = salts > 0 ? salts : self->plan.participants;
+	foreach_ptr(HotKey, key, self->skew.hot_keys)
+		key->salts = salts > 0 ? salts : self->plan.participants;
 
 	salted_node_explain_list(&self->node, "Group Key", self->plan.keys, ancestors, es);
 	explain_grouping_sets(self, ancestors, es);

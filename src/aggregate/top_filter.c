@@ -25,12 +25,8 @@ struct TopFilter
 static bool
 dropping_may_hide_error(const Pipeline *pipeline, const Plan *plan, int sort_column)
 {
-	ListCell *cell;
-
-	foreach(cell, pipeline->accumulators)
+	foreach_ptr(const Accumulator, accumulator, pipeline->accumulators)
 	{
-		const Accumulator *accumulator = lfirst(cell);
-
 		if (accumulator->finish_may_fail && accumulator->output_column != sort_column)
 			return true;
 	}
@@ -44,7 +40,6 @@ top_filter_create(Pipeline *pipeline, TopBound bound)
 	TopFilter *filter;
 	Node *key;
 	SortKeySpec order;
-	ListCell *cell;
 
 	if (bound.rows == 0 || pipeline->output->columns[bound.column].values == NULL ||
 		pipeline->context.reads_groups_in_step ||
@@ -54,10 +49,8 @@ top_filter_create(Pipeline *pipeline, TopBound bound)
 	filter = palloc0(sizeof(TopFilter));
 	filter->pipeline = pipeline;
 	filter->bound = bound;
-	foreach(cell, pipeline->accumulators)
+	foreach_ptr(Accumulator, accumulator, pipeline->accumulators)
 	{
-		Accumulator *accumulator = lfirst(cell);
-
 		/*
 		 * A final function may change its state, so the accumulator's part must not call it again.
 		 */

@@ -231,11 +231,9 @@ static void
 report_hot_lookups(Advisor *advisor, PlannerInfo *root, Path *scan, Place place)
 {
 	List *lookups = find_hot_lookups(root, scan, advisor->outer_values, place.stops_at_match);
-	ListCell *cell;
 
-	foreach(cell, lookups)
+	foreach_ptr(HotLookup, lookup, lookups)
 	{
-		HotLookup *lookup = lfirst(cell);
 		Finding finding = {root,
 						   "lookup",
 						   relation_names(root, scan->parent->relids),
@@ -329,12 +327,8 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 	check_stack_depth();
 	if (IsA(path, SubqueryScanPath))
 	{
-		foreach(cell, path->parent->subplan_params)
-		{
-			PlannerParamItem *lateral = lfirst(cell);
-
+		foreach_ptr(PlannerParamItem, lateral, path->parent->subplan_params)
 			note_outer_value(advisor, root, lateral->paramId, lateral->item);
-		}
 		visit_block(advisor, path->parent->subroot, linitial(inputs),
 					(Place){.in_workers = place.in_workers,
 							.is_cached = is_cached_lateral(advisor, linitial(inputs))});

@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
+#include "compat.h"
 #include "diagnostics/citus.h"
 #include "diagnostics/display.h"
 #include "diagnostics/table_arguments.h"
@@ -71,11 +72,8 @@ visible_columns(Relation table)
 static void
 return_hot_keys(ReturnSetInfo *result, Form_pg_attribute column, List *hot_keys, double table_rows)
 {
-	ListCell *cell;
-
-	foreach(cell, hot_keys)
+	foreach_ptr(HotKey, key, hot_keys)
 	{
-		HotKey *key = lfirst(cell);
 		NullableDatum row[] = {
 			{NameGetDatum(&column->attname)},
 			text_field(key_text(key->values)),

@@ -10,6 +10,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
+#include "compat.h"
 #include "diagnostics/display.h"
 #include "diagnostics/findings.h"
 #include "planner/rewrite/set_operations.h"
@@ -69,11 +70,9 @@ column_names(const Finding *finding)
 {
 	List *columns = key_columns(finding->hot_keys);
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach(cell, columns)
+	foreach_ptr(Var, column, columns)
 	{
-		Var *column = lfirst(cell);
 		RangeTblEntry *relation = planner_rt_fetch(column->varno, finding->root);
 
 		names = list_append_unique(
@@ -110,12 +109,8 @@ says_the_same(const Finding *a, const Finding *b)
 List *
 add_finding(List *findings, const Finding *finding)
 {
-	ListCell *cell;
-
-	foreach(cell, findings)
+	foreach_ptr(Finding, known, findings)
 	{
-		Finding *known = lfirst(cell);
-
 		if (!says_the_same(known, finding))
 			continue;
 		if (finding->hottest &&

@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
+#include "compat.h"
 #include "diagnostics/hot_lookups.h"
 
 /* A hot key counts if the outer side is more likely than not to hold it. */
@@ -21,13 +22,10 @@ expected_rows(RelOptInfo *rel, PlannerInfo *root, Expr *test)
 {
 	List *known = list_make1(test);
 	List *conditions = list_make1(test);
-	ListCell *cell;
 
 	/* The planner would take a filter on the key itself to be independent of the test. */
-	foreach(cell, rel->baserestrictinfo)
+	foreach_ptr(RestrictInfo, filter, rel->baserestrictinfo)
 	{
-		RestrictInfo *filter = lfirst(cell);
-
 		if (predicate_refuted_by(list_make1(filter->clause), known, true))
 			return 0;
 		if (!predicate_implied_by(list_make1(filter->clause), known, false))
@@ -128,15 +126,14 @@ find_hot_lookups(PlannerInfo *root, Path *scan, List *outer_values, bool stops_a
 	List *conditions = list_concat_copy(scan->parent->baserestrictinfo,
 										scan->param_info ? scan->param_info->ppi_clauses : NIL);
 	List *lookups = NIL;
-	ListCell *cell;
 
 	/* With no other condition to fail, a hot key's first row ends the scan. */
 	if (stops_at_match && list_length(conditions) == 1)
 		return NIL;
 
-	foreach(cell, conditions)
+	foreach_node(RestrictInfo, info, conditions)
 	{
-		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
+		Expr *clause = info->clause;
 
 		for (int key_side = 0; key_side < 2 && is_equality(clause); key_side++)
 		{

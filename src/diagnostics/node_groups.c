@@ -9,6 +9,7 @@
 
 #include "nodes/pathnodes.h"
 
+#include "compat.h"
 #include "diagnostics/display.h"
 #include "diagnostics/node_groups.h"
 #include "planner/analysis/plan_walk.h"
@@ -43,16 +44,13 @@ List *
 add_to_node_group(List *groups, PlanState *node, const char *label)
 {
 	NodeGroup *own = palloc(sizeof(NodeGroup));
-	ListCell *cell;
 
 	*own = (NodeGroup){label, list_make1(node)};
 	walk_plan(node->plan, note_scan, &own->scanned);
 	own->tables = topmost_parents(own->scanned, node->state->es_plannedstmt->appendRelations);
 
-	foreach(cell, groups)
+	foreach_ptr(NodeGroup, group, groups)
 	{
-		NodeGroup *group = lfirst(cell);
-
 		if (!bms_is_empty(own->tables) && bms_equal(group->tables, own->tables) &&
 			!bms_overlap(group->scanned, own->scanned) && strcmp(group->label, label) == 0)
 		{

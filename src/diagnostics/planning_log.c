@@ -6,6 +6,7 @@
 
 #include "common/hashfn.h"
 
+#include "compat.h"
 #include "diagnostics/planning_log.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/estimate/doubt.h"
@@ -196,12 +197,8 @@ find_join_verdict(PlanningLog *log, PlannerInfo *root, Relids a, Relids b)
 const LoggedVerdict *
 find_grouping_verdict(PlanningLog *log, PlannerInfo *root, RelOptInfo *rel)
 {
-	ListCell *cell;
-
-	foreach(cell, log->groupings)
+	foreach_ptr(LoggedVerdict, logged, log->groupings)
 	{
-		LoggedVerdict *logged = lfirst(cell);
-
 		if (logged->verdict.root == root && logged->verdict.rel == rel)
 			return logged;
 	}

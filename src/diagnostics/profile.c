@@ -134,11 +134,9 @@ inclusive_work(PlanState *node, int participant)
 static bool
 is_init_plan(PlanState *parent, PlanState *child)
 {
-	ListCell *cell;
-
-	foreach(cell, parent->initPlan)
+	foreach_node(SubPlanState, subplan, parent->initPlan)
 	{
-		if (lfirst_node(SubPlanState, cell)->planstate == child)
+		if (subplan->planstate == child)
 			return true;
 	}
 	return false;
@@ -164,12 +162,10 @@ own_work(PlanState *node, int participant)
 	Work work = inclusive_work(node, participant);
 	List *children = children_of(node);
 	double rows_from_inputs = 0;
-	ListCell *cell;
 
 	work.seconds -= seconds_waited(node, participant);
-	foreach(cell, children)
+	foreach_ptr(PlanState, child, children)
 	{
-		PlanState *child = lfirst(cell);
 		Work below = inclusive_work(child, participant);
 
 		/* An init plan runs inside whichever node first needs it, not inside its owner. */
@@ -213,11 +209,10 @@ static int
 count_workers(List *nodes)
 {
 	int workers = 0;
-	ListCell *cell;
 
-	foreach(cell, nodes)
+	foreach_ptr(PlanState, node, nodes)
 	{
-		Plan *plan = ((PlanState *) lfirst(cell))->plan;
+		Plan *plan = node->plan;
 
 		if (IsA(plan, Gather))
 			workers = Max(workers, castNode(Gather, plan)->num_workers);

@@ -17,6 +17,7 @@
 #include "utils/regproc.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "diagnostics/activation.h"
 #include "diagnostics/display.h"
 #include "diagnostics/reasons.h"
@@ -209,11 +210,9 @@ skew_of_keys(const Verdict *verdict, List *keys)
 static bool
 all_from_tables(PlannerInfo *root, List *columns)
 {
-	ListCell *cell;
-
-	foreach(cell, columns)
+	foreach_node(Var, var, columns)
 	{
-		if (planner_rt_fetch(lfirst_node(Var, cell)->varno, root)->rtekind != RTE_RELATION)
+		if (planner_rt_fetch(var->varno, root)->rtekind != RTE_RELATION)
 			return false;
 	}
 	return true;

@@ -15,6 +15,7 @@
 #include "storage/spin.h"
 #include "utils/float.h"
 
+#include "compat.h"
 #include "diagnostics/statement_table.h"
 #include "settings.h"
 
@@ -115,14 +116,11 @@ static void
 evict_entries(void)
 {
 	List *entries = list_entries();
-	ListCell *cell;
 
 	list_sort(entries, compare_worth);
-	foreach(cell, entries)
+	foreach_ptr(Entry, entry, entries)
 	{
-		Entry *entry = lfirst(cell);
-
-		if (foreach_current_index(cell) < EVICTED_SHARE * list_length(entries))
+		if (foreach_current_index(entry) < EVICTED_SHARE * list_length(entries))
 			hash_search(table, &entry->row.key, HASH_REMOVE, NULL);
 		else
 			entry->weight *= WEIGHT_DECAY;
@@ -183,18 +181,15 @@ copy_statement_rows(int *count)
 {
 	StatementRow *rows;
 	List *entries;
-	ListCell *cell;
 
 	LWLockAcquire(lock, LW_SHARED);
 	entries = list_entries();
 	*count = list_length(entries);
 	rows = palloc(*count * sizeof(StatementRow));
-	foreach(cell, entries)
+	foreach_ptr(Entry, entry, entries)
 	{
-		Entry *entry = lfirst(cell);
-
 		SpinLockAcquire(&entry->mutex);
-		rows[foreach_current_index(cell)] = entry->row;
+		rows[foreach_current_index(entry)] = entry->row;
 		SpinLockRelease(&entry->mutex);
 	}
 	LWLockRelease(lock);
@@ -213,14 +208,11 @@ void
 remove_statement_rows(const StatementKey *pattern)
 {
 	List *entries;
-	ListCell *cell;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	entries = list_entries();
-	foreach(cell, entries)
+	foreach_ptr(Entry, entry, entries)
 	{
-		Entry *entry = lfirst(cell);
-
 		if (key_matches(&entry->row.key, pattern))
 			hash_search(table, &entry->row.key, HASH_REMOVE, NULL);
 	}

@@ -682,11 +682,9 @@ batch_filter(List *conditions, const Batch *batch, Selection *selection)
 bool
 batch_expr_is_harmless(const BatchExpr *expr)
 {
-	ListCell *cell;
-
-	foreach(cell, expr->invariants)
+	foreach_ptr(Step, step, expr->invariants)
 	{
-		if (!((Step *) lfirst(cell))->has_value)
+		if (!step->has_value)
 			return false;
 	}
 	return expr->is_harmless;
@@ -695,10 +693,8 @@ batch_expr_is_harmless(const BatchExpr *expr)
 void
 batch_expr_rescan(BatchExpr *expr)
 {
-	ListCell *cell;
-
-	foreach(cell, expr->invariants)
-		((Step *) lfirst(cell))->has_value = false;
+	foreach_ptr(Step, step, expr->invariants)
+		step->has_value = false;
 }
 
 void

@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "batch/hashable.h"
+#include "compat.h"
 #include "hints/client.h"
 #include "hints/comments.h"
 #include "hints/hint.h"
@@ -79,16 +80,13 @@ static Query *
 query_behind(const Binder *binder, const RangeTblEntry *rte)
 {
 	const Query *owner;
-	ListCell *cell;
 
 	if (rte->rtekind != RTE_CTE)
 		return rte->rtekind == RTE_SUBQUERY ? rte->subquery : NULL;
 
 	owner = list_nth(binder->queries, list_length(binder->queries) - 1 - (int) rte->ctelevelsup);
-	foreach(cell, owner->cteList)
+	foreach_ptr(const CommonTableExpr, cte, owner->cteList)
 	{
-		const CommonTableExpr *cte = lfirst(cell);
-
 		if (strcmp(cte->ctename, rte->ctename) == 0)
 			return castNode(Query, cte->ctequery);
 	}
@@ -236,12 +234,9 @@ static void
 bind_block(Binder *binder, Query *block, List *hints)
 {
 	const Hint *partitioning = NULL;
-	ListCell *cell;
 
-	foreach(cell, hints)
+	foreach_ptr(const Hint, hint, hints)
 	{
-		const Hint *hint = lfirst(cell);
-
 		if (is_join_hint(hint))
 			bind_join_hint(binder, block, hint);
 		else if (hint->kind == HINT_SKEW)
@@ -284,17 +279,14 @@ take_hints(Binder *binder, Query *query)
 {
 	const TextBlock *text;
 	int location = -1;
-	ListCell *cell;
 
 	if (query->commandType != CMD_SELECT || query->setOperations ||
 		!query_tree_walker(query, find_own_location, &location, 0))
 		return NIL;
 
 	text = find_text_block(&binder->text, location);
-	foreach(cell, binder->blocks)
+	foreach_ptr(HintedBlock, block, binder->blocks)
 	{
-		HintedBlock *block = lfirst(cell);
-
 		if (block->text == text && (block->location < 0 || block->location == location))
 		{
 			block->location = location;
@@ -349,7 +341,6 @@ bind_hints(Query *query, const char *source)
 {
 	Binder binder = {.statement = palloc0(sizeof(StatementHints))};
 	int location = -1;
-	ListCell *cell;
 
 	find_any_location((Node *) query, &location);
 	binder.text = scan_statement(query, source, location);
@@ -357,9 +348,8 @@ bind_hints(Query *query, const char *source)
 	bind_walker((Node *) query, &binder);
 	assign_unique_aliases(binder.statement);
 
-	foreach(cell, binder.blocks)
+	foreach_ptr(const HintedBlock, block, binder.blocks)
 	{
-		const HintedBlock *block = lfirst(cell);
 		ListCell *hint;
 
 		foreach(hint, block->location < 0 ? block->hints : NIL)

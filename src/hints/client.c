@@ -10,6 +10,7 @@
 #include "optimizer/cost.h"
 #include "utils/guc.h"
 
+#include "compat.h"
 #include "hints/client.h"
 #include "hints/coalesce.h"
 #include "hints/comments.h"
@@ -69,14 +70,10 @@ apply_block_hints(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_
 static void
 finish_hints(const Form *kept)
 {
-	ListCell *cell;
-
 	restore_aliases(kept->plan);
 	kept->plan->dependsOnRole |= current_hints->depends_on_role;
-	foreach(cell, current_hints->all)
+	foreach_ptr(const BoundHint, bound, current_hints->all)
 	{
-		const BoundHint *bound = lfirst(cell);
-
 		if (!bound->applied)
 			warn_hint_ignored(bound->hint->text, bound->cause);
 	}

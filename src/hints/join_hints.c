@@ -61,12 +61,9 @@ static List *
 key_operands(const JoinPair *pair)
 {
 	List *operands = NIL;
-	ListCell *cell;
 
-	foreach(cell, pair->restrictlist)
+	foreach_ptr(const RestrictInfo, info, pair->restrictlist)
 	{
-		const RestrictInfo *info = lfirst(cell);
-
 		if (info->can_join && OidIsValid(info->hashjoinoperator))
 			operands = list_concat(operands, castNode(OpExpr, info->clause)->args);
 	}
@@ -105,13 +102,11 @@ choose_method(PlannerInfo *root, RelOptInfo *joinrel, JoinPair *pair)
 	List *targets = current_hints->join_search->targets;
 	Bitmapset *honoured = NULL;
 	Target *winner = NULL;
-	ListCell *cell;
 
-	foreach(cell, targets)
+	foreach_ptr(Target, target, targets)
 	{
-		Target *target = lfirst(cell);
 		HintKind kind = target->bound->hint->kind;
-		int index = foreach_current_index(cell);
+		int index = foreach_current_index(target);
 		bool on_its_side = (kind != HINT_BROADCAST && kind != HINT_SHUFFLE_HASH) ||
 						   is_target_rel(target, pair->inner_rel);
 
@@ -264,14 +259,11 @@ record_outcome(PlannerInfo *root, const JoinSearch *search, RelOptInfo *top_rel)
 	bool may_be_hidden = CORE_HIDES_CONSTANT_JOINS && root->hasPseudoConstantQuals &&
 						 !search->reveals_constant_joins && !IS_DUMMY_REL(top_rel);
 	Bitmapset *honoured = honoured_within(top_rel);
-	ListCell *cell;
 
 	/* Rivals are stronger, so they come first. */
-	foreach(cell, search->targets)
+	foreach_ptr(Target, target, search->targets)
 	{
-		Target *target = lfirst(cell);
-
-		if (bms_is_member(foreach_current_index(cell), honoured))
+		if (bms_is_member(foreach_current_index(target), honoured))
 			target->bound->applied = true;
 		else if (target->joined ||
 				 (may_be_hidden && list_member_ptr(root->initial_rels, target->rel)))
@@ -284,7 +276,6 @@ begin_hinted_join_search(PlannerInfo *root)
 {
 	List *targets = list_join_targets(root);
 	JoinSearch *search;
-	ListCell *cell;
 
 	if (targets == NIL)
 		return;
@@ -292,9 +283,8 @@ begin_hinted_join_search(PlannerInfo *root)
 	search = palloc(sizeof(JoinSearch));
 	*search =
 		(JoinSearch){.targets = targets, .reveals_constant_joins = can_reveal_constant_joins(root)};
-	foreach(cell, targets)
-		search->hinted_relids =
-			bms_add_members(search->hinted_relids, ((Target *) lfirst(cell))->rel->relids);
+	foreach_ptr(Target, target, targets)
+		search->hinted_relids = bms_add_members(search->hinted_relids, target->rel->relids);
 	if (search->reveals_constant_joins)
 		root->hasPseudoConstantQuals = false;
 	current_hints->join_search = search;

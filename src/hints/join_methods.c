@@ -9,6 +9,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "compat.h"
 #include "hints/join_methods.h"
 #include "hints/statement_hints.h"
 #include "planner/cost/paths.h"
@@ -158,12 +159,8 @@ remake_paths(PlannerInfo *root, RelOptInfo *joinrel, List *pairs)
 	ListCell *path;
 
 	/* All are made before any is freed, so that no two have the same address. */
-	foreach(cell, pairs)
-	{
-		JoinPair *pair = lfirst(cell);
-
+	foreach_ptr(JoinPair, pair, pairs)
 		pair->paths = make_paths(root, joinrel, pair, pair->method);
-	}
 
 	joinrel->pathlist = joinrel->partial_pathlist = NIL;
 	foreach(cell, pairs)

@@ -6,6 +6,7 @@
 
 #include "optimizer/pathnode.h"
 
+#include "compat.h"
 #include "hints/join_targets.h"
 
 /* Of two like hints, the one on the smaller relation is the stronger, as in Spark. */
@@ -32,11 +33,8 @@ list_join_targets(PlannerInfo *root)
 
 	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
 	{
-		ListCell *cell;
-
-		foreach(cell, relation_hints(root, relid))
+		foreach_ptr(BoundHint, bound, relation_hints(root, relid))
 		{
-			BoundHint *bound = lfirst(cell);
 			Target *target;
 
 			if (!is_join_hint(bound->hint) && bound->hint->kind != HINT_SKEW)

@@ -51,12 +51,9 @@ static List *
 search_aliases(void *scope, const HintName *name, bool any_case)
 {
 	List *matches = NIL;
-	ListCell *cell;
 
-	foreach(cell, ((Query *) scope)->rtable)
+	foreach_ptr(RangeTblEntry, rte, ((Query *) scope)->rtable)
 	{
-		RangeTblEntry *rte = lfirst(cell);
-
 		if (rte->inFromCl && !name->qualifier &&
 			names_match(name->name, rte->eref->aliasname, any_case))
 			matches = lappend(matches, rte);
@@ -81,14 +78,11 @@ static List *
 search_relations(void *scope, const HintName *name, bool any_case)
 {
 	List *matches = search_aliases(scope, name, any_case);
-	ListCell *cell;
 
 	if (matches != NIL)
 		return matches;
-	foreach(cell, ((Query *) scope)->rtable)
+	foreach_ptr(RangeTblEntry, rte, ((Query *) scope)->rtable)
 	{
-		RangeTblEntry *rte = lfirst(cell);
-
 		if (rte->inFromCl && has_table_name(rte, name, any_case))
 			matches = lappend(matches, rte);
 	}
@@ -161,12 +155,9 @@ static List *
 search_outputs(void *scope, const HintName *name, bool any_case)
 {
 	List *matches = NIL;
-	ListCell *cell;
 
-	foreach(cell, ((Query *) scope)->targetList)
+	foreach_ptr(TargetEntry, entry, ((Query *) scope)->targetList)
 	{
-		TargetEntry *entry = lfirst(cell);
-
 		if (!name->qualifier && names_match(name->name, entry->resname, any_case) &&
 			(matches == NIL || !equal(entry->expr, linitial_node(TargetEntry, matches)->expr)))
 			matches = lappend(matches, entry);
@@ -180,11 +171,9 @@ search_inputs(void *scope, const HintName *name, bool any_case)
 {
 	Query *block = scope;
 	List *matches = NIL;
-	ListCell *cell;
 
-	foreach(cell, block->rtable)
+	foreach_ptr(RangeTblEntry, rte, block->rtable)
 	{
-		RangeTblEntry *rte = lfirst(cell);
 		ListCell *column;
 
 		foreach(column, rte->inFromCl ? search_columns(rte, name, any_case) : NIL)
@@ -205,11 +194,8 @@ search_inputs(void *scope, const HintName *name, bool any_case)
 static TargetEntry *
 find_entry_for_column(Query *block, const Var *column)
 {
-	ListCell *cell;
-
-	foreach(cell, block->targetList)
+	foreach_ptr(TargetEntry, entry, block->targetList)
 	{
-		TargetEntry *entry = lfirst(cell);
 		Var *var = (Var *) ungrouped_expr(block, entry->expr);
 
 		if (IsA(var, Var) && var->varlevelsup == 0 && var->varno == column->varno &&
@@ -223,15 +209,11 @@ find_entry_for_column(Query *block, const Var *column)
 static bool
 can_add_column(const Query *block, const RangeTblEntry *rte)
 {
-	ListCell *cell;
-
 	if (block->hasAggs || block->groupClause || block->groupingSets || block->havingQual ||
 		block->distinctClause || rte->rtekind != RTE_RELATION)
 		return false;
-	foreach(cell, block->rtable)
+	foreach_ptr(const RangeTblEntry, join, block->rtable)
 	{
-		const RangeTblEntry *join = lfirst(cell);
-
 		if (join->rtekind == RTE_JOIN && IS_OUTER_JOIN(join->jointype))
 			return false;
 	}

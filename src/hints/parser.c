@@ -17,6 +17,7 @@
 #include "parser/scansup.h"
 #include "utils/guc.h"
 
+#include "compat.h"
 #include "hints/hint.h"
 #include "hints/lexer.h"
 
@@ -205,11 +206,8 @@ describe_syntax_error(const Lexer *lexer)
 static bool
 take_names(List *arguments, List **names)
 {
-	ListCell *cell;
-
-	foreach(cell, arguments)
+	foreach_ptr(const Argument, argument, arguments)
 	{
-		const Argument *argument = lfirst(cell);
 		HintName *name;
 
 		if (argument->kind == TOKEN_NUMBER || argument->kind == TOKEN_SYMBOL)
@@ -260,13 +258,11 @@ static const char *
 take_key(List *arguments, Hint *hint)
 {
 	List *values = NIL;
-	ListCell *cell;
 
 	if (list_length(arguments) != list_length(hint->columns))
 		return "expected one value for each column";
-	foreach(cell, arguments)
+	foreach_ptr(const Argument, argument, arguments)
 	{
-		const Argument *argument = lfirst(cell);
 		bool is_word = argument->kind == TOKEN_WORD && !argument->qualifier;
 
 		if (is_word && strcmp(argument->value, "null") == 0)
@@ -424,15 +420,12 @@ parse_hints(List *comments)
 	int names = 0;
 	int values = 0;
 	ListCell *comment;
-	ListCell *cell;
 
 	foreach(comment, comments)
 	{
 		CHECK_FOR_INTERRUPTS();
-		foreach(cell, parse_comment(lfirst(comment)))
+		foreach_ptr(Hint, hint, parse_comment(lfirst(comment)))
 		{
-			Hint *hint = lfirst(cell);
-
 			names += Max(list_length(hint->relations) + list_length(hint->columns), 1);
 			values += list_length(hint->keys);
 			if (names > MAX_BLOCK_HINT_NAMES || values > MAX_BLOCK_HINT_VALUES)

@@ -7,6 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "compat.h"
 #include "hints/client.h"
 #include "hints/statement_hints.h"
 #include "planner/exchange/exchange_paths.h"
@@ -14,12 +15,8 @@
 static BoundHint *
 find_repartition_hint(const PlannerInfo *root)
 {
-	ListCell *cell;
-
-	foreach(cell, block_hints(root))
+	foreach_ptr(BoundHint, bound, block_hints(root))
 	{
-		BoundHint *bound = lfirst(cell);
-
 		if (is_partitioning_hint(bound->hint) && bound->hint->kind != HINT_COALESCE)
 			return bound;
 	}
@@ -33,11 +30,9 @@ describe_exchange(const PlannerInfo *root, const BoundHint *bound)
 	RepartitionPlan plan = {.scheme = SCHEME_ROUND_ROBIN,
 							.npartitions = bound->hint->count,
 							.rebalance = bound->hint->kind == HINT_REBALANCE};
-	ListCell *cell;
 
-	foreach(cell, bound->keys)
+	foreach_ptr(SortGroupClause, key, bound->keys)
 	{
-		SortGroupClause *key = lfirst(cell);
 		const TargetEntry *entry = get_sortgroupclause_tle(key, root->processed_tlist);
 
 		plan.scheme = by_range ? SCHEME_RANGE : SCHEME_HASH;
@@ -52,11 +47,9 @@ describe_exchange(const PlannerInfo *root, const BoundHint *bound)
 static bool
 has_lost_keys(const PlannerInfo *root, const BoundHint *bound)
 {
-	ListCell *cell;
-
-	foreach(cell, root->processed_tlist)
+	foreach_node(TargetEntry, entry, root->processed_tlist)
 	{
-		if (lfirst_node(TargetEntry, cell)->ressortgroupref != 0)
+		if (entry->ressortgroupref != 0)
 			return false;
 	}
 	return bound->keys != NIL;

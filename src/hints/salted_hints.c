@@ -47,12 +47,8 @@ skew_hints_on(PlannerInfo *root, List *keys)
 
 	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
 	{
-		ListCell *cell;
-
-		foreach(cell, relation_hints(root, relid))
+		foreach_ptr(BoundHint, bound, relation_hints(root, relid))
 		{
-			BoundHint *bound = lfirst(cell);
-
 			if (bound->skew != NIL && skew_covers_keys(root, bound->skew, relid, keys))
 				hints = lappend(hints, bound);
 		}
@@ -77,24 +73,17 @@ apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_r
 
 	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
 	{
-		ListCell *cell;
-
-		foreach(cell, relation_hints(root, relid))
+		foreach_ptr(BoundHint, bound, relation_hints(root, relid))
 			options->declared_skew =
-				list_concat(options->declared_skew,
-							place_declared_skew(((BoundHint *) lfirst(cell))->skew, relid));
+				list_concat(options->declared_skew, place_declared_skew(bound->skew, relid));
 	}
 }
 
 static void
 note_keys_verdict(const Verdict *verdict, List *keys, const char *failure)
 {
-	ListCell *cell;
-
-	foreach(cell, skew_hints_on(verdict->root, keys))
+	foreach_ptr(BoundHint, bound, skew_hints_on(verdict->root, keys))
 	{
-		BoundHint *bound = lfirst(cell);
-
 		if (verdict->refusal == REFUSAL_NONE)
 			bound->applied = true;
 		else

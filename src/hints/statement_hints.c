@@ -12,6 +12,7 @@
 #include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
 
+#include "compat.h"
 #include "hints/statement_hints.h"
 
 typedef struct HintedRelation
@@ -84,25 +85,15 @@ attach_to_relation(StatementHints *hints, RangeTblEntry *rte, BoundHint *bound)
 void
 assign_unique_aliases(const StatementHints *hints)
 {
-	ListCell *cell;
-
-	foreach(cell, hints->relations)
-	{
-		const HintedRelation *relation = lfirst(cell);
-
+	foreach_ptr(const HintedRelation, relation, hints->relations)
 		relation->rte->eref->aliasname = relation->unique_alias;
-	}
 }
 
 static const HintedRelation *
 find_relation(const Alias *alias)
 {
-	ListCell *cell;
-
-	foreach(cell, alias ? current_hints->relations : NIL)
+	foreach_ptr(const HintedRelation, relation, alias ? current_hints->relations : NIL)
 	{
-		const HintedRelation *relation = lfirst(cell);
-
 		if (strcmp(relation->unique_alias, alias->aliasname) == 0)
 			return relation;
 	}
@@ -129,13 +120,11 @@ restore_alias(Alias *alias)
 void
 restore_aliases(PlannedStmt *plan)
 {
-	ListCell *cell;
-
 	/* A partition has its table's name in both fields. */
-	foreach(cell, plan->rtable)
+	foreach_node(RangeTblEntry, rte, plan->rtable)
 	{
-		restore_alias(lfirst_node(RangeTblEntry, cell)->eref);
-		restore_alias(lfirst_node(RangeTblEntry, cell)->alias);
+		restore_alias(rte->eref);
+		restore_alias(rte->alias);
 	}
 }
 
@@ -169,12 +158,8 @@ keep_separate(Query *subquery)
 BoundHint *
 find_hint(List *bound_hints, HintKind kind)
 {
-	ListCell *cell;
-
-	foreach(cell, bound_hints)
+	foreach_ptr(BoundHint, bound, bound_hints)
 	{
-		BoundHint *bound = lfirst(cell);
-
 		if (bound->hint->kind == kind)
 			return bound;
 	}

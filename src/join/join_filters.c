@@ -45,15 +45,12 @@ static void
 add_partition(JoinPass *pass, int partition)
 {
 	JoinInput *input = pass->joiner->inputs[BUILD];
-	ListCell *cell;
 
 	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
 	while (join_input_next(input))
 	{
-		foreach(cell, pass->joiner->filters)
+		foreach_ptr(KeyFilter, filter, pass->joiner->filters)
 		{
-			KeyFilter *filter = lfirst(cell);
-
 			key_filter_add(filter, input->key_columns[filter->build_key - input->keys],
 						   &input->all);
 		}
@@ -84,10 +81,8 @@ fill_key_filters(JoinPass *pass)
 						 (Size) (load * memory / list_length(filters)));
 	for (int partition = 0; partition < null_partition(pass); partition++)
 		add_partition(pass, partition);
-	foreach(cell, filters)
+	foreach_ptr(KeyFilter, filter, filters)
 	{
-		KeyFilter *filter = lfirst(cell);
-
 		key_filter_finish(filter);
 		pass->residents.load += (double) (filter->nwords * sizeof(uint64)) / memory;
 	}
@@ -108,12 +103,8 @@ clear_key_filters(JoinPass *pass)
 void
 count_filtered_rows(JoinPass *pass)
 {
-	ListCell *cell;
-
-	foreach(cell, pass->joiner->filters)
+	foreach_ptr(KeyFilter, filter, pass->joiner->filters)
 	{
-		KeyFilter *filter = lfirst(cell);
-
 		pass->team->meter->own->key_filtered += filter->rows_removed;
 		filter->rows_removed = 0;
 	}

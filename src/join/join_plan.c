@@ -37,10 +37,9 @@ List *
 join_keys(List *key_clauses, Side side)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, key_clauses)
-		keys = lappend(keys, list_nth(lfirst_node(OpExpr, cell)->args, side == BUILD ? 0 : 1));
+	foreach_node(OpExpr, clause, key_clauses)
+		keys = lappend(keys, list_nth(clause->args, side == BUILD ? 0 : 1));
 	return keys;
 }
 

@@ -222,12 +222,11 @@ static List *
 shown_key_clauses(List *key_clauses)
 {
 	List *shown = copyObject(key_clauses);
-	ListCell *cell;
 
-	foreach(cell, shown)
+	foreach_node(OpExpr, clause, shown)
 	{
-		if (OidIsValid(get_commutator(lfirst_node(OpExpr, cell)->opno)))
-			CommuteOpExpr(lfirst(cell));
+		if (OidIsValid(get_commutator(clause->opno)))
+			CommuteOpExpr(clause);
 	}
 	return shown;
 }

@@ -145,14 +145,11 @@ static bool
 result_may_change(const SaltedNode *node)
 {
 	const Bitmapset *changed = node->base.css.ss.ps.chgParam;
-	ListCell *cell;
 
 	if (changed == NULL)
 		return false;
-	foreach(cell, node->inputs)
+	foreach_ptr(const BatchInput, input, node->inputs)
 	{
-		const BatchInput *input = lfirst(cell);
-
 		if (bms_overlap(changed, input->child->plan->allParam))
 			return true;
 	}

@@ -22,6 +22,7 @@
 #include "utils/resowner.h"
 #include "utils/wait_event.h"
 
+#include "compat.h"
 #include "runtime/shared_area.h"
 
 /* Core's keys in a Gather's segment are plan node numbers, or start with 0xE or 0xF. */
@@ -121,12 +122,10 @@ detach(dsm_segment *segment, Datum argument)
 static SharedArea *
 find_area(const AreaControl *control)
 {
-	ListCell *cell;
-
-	foreach(cell, areas)
+	foreach_ptr(SharedArea, area, areas)
 	{
-		if (((SharedArea *) lfirst(cell))->control == control)
-			return lfirst(cell);
+		if (area->control == control)
+			return area;
 	}
 	return NULL;
 }

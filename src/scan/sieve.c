@@ -137,13 +137,9 @@ sieve_can_fail(const Sieve *sieve)
 void
 sieve_rescan(Sieve *sieve)
 {
-	ListCell *cell;
-
-	foreach(cell, sieve->tests)
+	foreach_ptr(Test, test, sieve->tests)
 	{
-		Test *test = lfirst(cell);
-
-		lfirst(list_nth_cell(sieve->order, foreach_current_index(cell))) = test;
+		lfirst(list_nth_cell(sieve->order, foreach_current_index(test))) = test;
 		test->resting = test->is_ahead = false;
 		if (test->condition)
 			batch_expr_rescan(test->condition);
@@ -183,11 +179,9 @@ best_next_test(const Sieve *sieve, List *waiting, int columns_reached)
 {
 	Test *best = NULL;
 	double best_yield = -1;
-	ListCell *cell;
 
-	foreach(cell, waiting)
+	foreach_ptr(Test, test, waiting)
 	{
-		Test *test = lfirst(cell);
 		double cost = test->cost;
 		double yield;
 
@@ -260,12 +254,8 @@ arrange_tests(Sieve *sieve)
 static void
 review(Sieve *sieve)
 {
-	ListCell *cell;
-
-	foreach(cell, sieve->tests)
+	foreach_ptr(Test, test, sieve->tests)
 	{
-		Test *test = lfirst(cell);
-
 		test->resting = test->filter && measured_share(test) > USELESS_SHARE;
 		test->rows_seen *= test->resting ? 0 : 0.5;
 		test->rows_passed *= test->resting ? 0 : 0.5;
@@ -326,11 +316,8 @@ apply_test(Sieve *sieve, Test *test, const Batch *batch, Selection *passed)
 static bool
 apply_tests(Sieve *sieve, const Batch *batch, Selection *passed, int *removed_by_conditions)
 {
-	ListCell *cell;
-
-	foreach(cell, sieve->order)
+	foreach_ptr(Test, test, sieve->order)
 	{
-		Test *test = lfirst(cell);
 		bool sampled = test->resting && test->filter->ready && test->rows_seen < BATCH_ROWS / 2.0;
 		int count = passed->count;
 
@@ -347,14 +334,13 @@ int
 sieve_apply(Sieve *sieve, const Batch *batch, Selection *passed)
 {
 	int removed_by_conditions = 0;
-	ListCell *cell;
 
 	if (sieve->rows_since_review >= sieve->review_rows)
 		review(sieve);
 
 	select_all(passed, batch->nrows);
-	foreach(cell, sieve->tests)
-		((Test *) lfirst(cell))->applied = false;
+	foreach_ptr(Test, test, sieve->tests)
+		test->applied = false;
 	while (!apply_tests(sieve, batch, passed, &removed_by_conditions))
 		arrange_tests(sieve);
 	sieve->rows_since_review += batch->nrows;

@@ -14,6 +14,7 @@
 #include "optimizer/cost.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "scan/work_meter.h"
 
 #define BUFFER_HIT_COST (22 * cpu_tuple_cost)
@@ -158,12 +159,10 @@ Cost
 work_meter_take(WorkMeter *meter)
 {
 	Cost spent = meter->buffers;
-	ListCell *cell;
 
 	meter->buffers = 0;
-	foreach(cell, meter->scans)
+	foreach_ptr(WatchedScan, scan, meter->scans)
 	{
-		WatchedScan *scan = lfirst(cell);
 		const Instrumentation *counts = scan->node->instrument;
 		double rows;
 

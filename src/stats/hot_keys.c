@@ -161,7 +161,6 @@ expression_hot_values(PlannerInfo *root, Node *expr, List *declared_skew, KeySke
 	Var *column = as_column(expr);
 	VariableStatData variable;
 	List *keys = NIL;
-	ListCell *cell;
 	ListCell *value;
 
 	examine_variable(root, expr, 0, &variable);
@@ -171,10 +170,8 @@ expression_hot_values(PlannerInfo *root, Node *expr, List *declared_skew, KeySke
 		skew->has_statistics = false;
 	ReleaseVariableStats(variable);
 
-	foreach(cell, declared_skew)
+	foreach_ptr(DeclaredSkew, declared, declared_skew)
 	{
-		DeclaredSkew *declared = lfirst(cell);
-
 		if (column == NULL || !is_declared_for(declared, root, column))
 			continue;
 		skew->declared = true;
@@ -235,10 +232,8 @@ find_joint_statistics(PlannerInfo *root, List *key_exprs)
 	if (relid == 0 || root->simple_rel_array[relid] == NULL)
 		return NULL;
 
-	foreach(cell, root->simple_rel_array[relid]->statlist)
+	foreach_ptr(StatisticExtInfo, info, root->simple_rel_array[relid]->statlist)
 	{
-		StatisticExtInfo *info = lfirst(cell);
-
 		if (info->kind == STATS_EXT_MCV && info->exprs == NIL && bms_equal(info->keys, attnums) &&
 			info->inherit == planner_rt_fetch(relid, root)->inh)
 			return info;

@@ -106,16 +106,15 @@ hash_planned_key(const HotSet *set, List *values)
 {
 	Selection one = {.count = 1};
 	uint32 hash = 0;
-	ListCell *cell;
 
-	foreach(cell, values)
+	foreach_ptr(Const, constant, values)
 	{
-		Const *constant = lfirst(cell);
 		Datum value = constant->constbyval ? sign_extend(constant->constvalue, constant->constlen) :
 											 constant->constvalue;
 		Column column = {&value, &constant->constisnull};
 
-		keys_hash_more(&set->options.keys[foreach_current_index(cell)], 1, &column, &one, &hash);
+		keys_hash_more(&set->options.keys[foreach_current_index(constant)], 1, &column, &one,
+					   &hash);
 	}
 	return hash;
 }
@@ -124,7 +123,6 @@ HotSet *
 hot_set_create(Team *team, HotSetOptions options)
 {
 	HotSet *set = palloc0(sizeof(HotSet));
-	ListCell *cell;
 
 	set->options = options;
 	set->shared = team_object(team, "hot set", sizeof(SharedHotSet), init_shared);
@@ -134,9 +132,8 @@ hot_set_create(Team *team, HotSetOptions options)
 	 * Everyone adds the same planned keys before reading a row, so these lead the list.  Half of it
 	 * is kept for the sketch, in case the statistics are wrong.
 	 */
-	foreach(cell, options.planned)
+	foreach_ptr(HotKey, key, options.planned)
 	{
-		HotKey *key = lfirst(cell);
 		int index;
 
 		if (key->values == NIL || set->planned_count == MAX_HOT_KEYS / 2)

@@ -37,16 +37,13 @@ pack_skew(PlannerInfo *root, const KeySkew *skew)
 	/* debug_print_plan would show a SECURITY DEFINER function's plan to its caller. */
 	bool printed_to_another = Debug_print_plan && GetUserId() != GetOuterUserId();
 	List *keys = NIL;
-	ListCell *cell;
 
 	/* The values that the plan holds depend on the role, so another must plan again. */
 	if (skew->hot_keys != NIL)
 		root->glob->dependsOnRole = true;
 
-	foreach(cell, list_copy_head(skew->hot_keys, MAX_HOT_KEYS))
+	foreach_ptr(HotKey, key, list_copy_head(skew->hot_keys, MAX_HOT_KEYS))
 	{
-		HotKey *key = lfirst(cell);
-
 		keys = lappend(keys, list_make2(printed_to_another ? NIL : key->values,
 										list_make3_int((int) rint(key->share * SHARE_SCALE),
 													   key->salts, key->declared)));
@@ -248,14 +245,12 @@ explain_hot_keys(const char *label, const KeySkew *expected, NodeCounters *count
 				 ExplainState *es)
 {
 	ShownKey keys[MAX_HOT_KEYS];
-	ListCell *cell;
 
-	foreach(cell, expected->hot_keys)
+	foreach_ptr(HotKey, key, expected->hot_keys)
 	{
-		HotKey *key = lfirst(cell);
 		bool named = key->values != NIL && (expected->visible || key->declared);
 
-		keys[foreach_current_index(cell)] =
+		keys[foreach_current_index(key)] =
 			(ShownKey){.label = named ? constants_label(key->values) : NULL,
 					   .share = key->share,
 					   .salts = key->salts,

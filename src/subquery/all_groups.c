@@ -39,13 +39,11 @@ struct AllGroups
 static MinimalTuple
 form_constant_row(TupleTableSlot *slot, List *constants)
 {
-	ListCell *cell;
-
 	ExecClearTuple(slot);
-	foreach(cell, constants)
+	foreach_node(Const, constant, constants)
 	{
-		slot->tts_values[foreach_current_index(cell)] = lfirst_node(Const, cell)->constvalue;
-		slot->tts_isnull[foreach_current_index(cell)] = lfirst_node(Const, cell)->constisnull;
+		slot->tts_values[foreach_current_index(constant)] = constant->constvalue;
+		slot->tts_isnull[foreach_current_index(constant)] = constant->constisnull;
 	}
 	return ExecCopySlotMinimalTuple(ExecStoreVirtualTuple(slot));
 }

@@ -48,12 +48,9 @@ compile_key(List *parts)
 bool
 hash_key(List *compiled, ExprContext *context, uint32 *hash)
 {
-	ListCell *cell;
-
 	*hash = 0;
-	foreach(cell, compiled)
+	foreach_ptr(KeyPart, part, compiled)
 	{
-		KeyPart *part = lfirst(cell);
 		bool isnull;
 		Datum value = ExecEvalExprSwitchContext(part->value, context, &isnull);
 

@@ -20,12 +20,8 @@ accumulator_alloc(Size size, const AccumulatorMethods *methods, AccumulatorInput
 bool
 accumulator_borrow_state(Accumulator *self, List *accumulators)
 {
-	ListCell *cell;
-
-	foreach(cell, accumulators)
+	foreach_ptr(const Accumulator, other, accumulators)
 	{
-		const Accumulator *other = lfirst(cell);
-
 		if (other == self || !self->is_kernel)
 			break;
 		if (other->methods->update == self->methods->update &&
@@ -44,12 +40,8 @@ accumulator_borrow_state(Accumulator *self, List *accumulators)
 void
 accumulators_unpack(List *accumulators, const Column *columns, const Selection *selection)
 {
-	ListCell *cell;
-
-	foreach(cell, accumulators)
+	foreach_ptr(const Accumulator, accumulator, accumulators)
 	{
-		const Accumulator *accumulator = lfirst(cell);
-
 		if (accumulator->input.unpacked_values && !accumulator->borrows_state)
 			decimals_to_numerics(accumulator_argument(accumulator, columns), selection,
 								 accumulator->input.unpacked_values);
@@ -61,11 +53,9 @@ accumulators_update(List *accumulators, const GroupTable *table, const Column *c
 					const Selection *selection)
 {
 	Selection passed;
-	ListCell *cell;
 
-	foreach(cell, accumulators)
+	foreach_ptr(Accumulator, accumulator, accumulators)
 	{
-		Accumulator *accumulator = lfirst(cell);
 		int filter = accumulator->input.filter;
 
 		if (accumulator->borrows_state)

@@ -73,15 +73,12 @@ compile_group(Evaluator *evaluator, ArgumentGroup *group)
 {
 	Bitmapset *as_decimals = NULL;
 	List *exprs = NIL;
-	ListCell *cell;
 
-	foreach(cell, group->members)
+	foreach_ptr(Argument, argument, group->members)
 	{
-		Argument *argument = lfirst(cell);
-
 		exprs = lappend(exprs, argument->expr);
 		if (argument->as_decimals)
-			as_decimals = bms_add_member(as_decimals, foreach_current_index(cell));
+			as_decimals = bms_add_member(as_decimals, foreach_current_index(argument));
 		if (argument->passed)
 			compile_group(evaluator, &argument->filtered);
 	}
@@ -98,13 +95,11 @@ arguments_compile(Arguments *arguments)
 static void
 evaluate_filtered(ArgumentGroup *group, const Batch *batch, const Selection *passed)
 {
-	ListCell *cell;
-
 	batch_expr_eval_all(group->compiled, batch, passed, group->results);
-	foreach(cell, group->members)
+	foreach_ptr(Argument, argument, group->members)
 	{
-		Column *values = &((Argument *) lfirst(cell))->values;
-		Column result = group->results[foreach_current_index(cell)];
+		Column *values = &argument->values;
+		Column result = group->results[foreach_current_index(argument)];
 
 		values->values = result.values;
 		memset(values->nulls, true, batch->nrows);
@@ -117,14 +112,11 @@ void
 arguments_evaluate(Arguments *arguments, const Batch *batch, const Selection *all_rows)
 {
 	ArgumentGroup *group = &arguments->unfiltered;
-	ListCell *cell;
 
 	batch_expr_eval_all(group->compiled, batch, all_rows, group->results);
-	foreach(cell, group->members)
+	foreach_ptr(Argument, argument, group->members)
 	{
-		Argument *argument = lfirst(cell);
-
-		argument->values = group->results[foreach_current_index(cell)];
+		argument->values = group->results[foreach_current_index(argument)];
 		if (argument->passed == NULL)
 			continue;
 		select_true(argument->passed, all_rows, argument->values);
@@ -153,18 +145,15 @@ ColumnType *
 row_types(List *row, int spare)
 {
 	ColumnType *types = palloc((list_length(row) + spare) * sizeof(ColumnType));
-	ListCell *cell;
 
-	foreach(cell, row)
-		types[foreach_current_index(cell)] = ((Argument *) lfirst(cell))->type;
+	foreach_ptr(Argument, argument, row)
+		types[foreach_current_index(argument)] = argument->type;
 	return types;
 }
 
 void
 row_columns(List *row, Column *columns)
 {
-	ListCell *cell;
-
-	foreach(cell, row)
-		columns[foreach_current_index(cell)] = ((Argument *) lfirst(cell))->values;
+	foreach_ptr(Argument, argument, row)
+		columns[foreach_current_index(argument)] = argument->values;
 }

@@ -190,12 +190,11 @@ first_element_accumulator_create(const Aggref *aggregate, AccumulatorInput input
 	foreach(cell, aggregate->args)
 		self->types[foreach_current_index(cell)] =
 			column_type(exprType((Node *) lfirst_node(TargetEntry, cell)->expr));
-	foreach(cell, aggregate->aggorder)
+	foreach_ptr(SortGroupClause, clause, aggregate->aggorder)
 	{
-		SortGroupClause *clause = lfirst(cell);
 		const TargetEntry *entry = get_sortgroupclause_tle(clause, aggregate->args);
 
-		keys[foreach_current_index(cell)] =
+		keys[foreach_current_index(clause)] =
 			(SortKeySpec){.column = entry->resno - 1,
 						  .sort_operator = clause->sortop,
 						  .collation = exprCollation((Node *) entry->expr),

@@ -166,13 +166,11 @@ first_stage_add(Feed *feed, const Column *columns, const Selection *selection, c
 void
 first_stage_finish(Grouping *grouping)
 {
-	ListCell *cell;
-
 	grouping->table_is_final = grouping->options.store->team->area == NULL && !grouping->wrote_rows;
 	if (grouping->table_is_final)
 		return;
 
 	grouping_flush(grouping);
-	foreach(cell, grouping->feeds)
-		exchange_seal(((Feed *) lfirst(cell))->exchange);
+	foreach_ptr(Feed, feed, grouping->feeds)
+		exchange_seal(feed->exchange);
 }

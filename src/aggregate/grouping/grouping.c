@@ -45,13 +45,10 @@ Feed *
 grouping_add_feed(Grouping *grouping, const ColumnType *types, int ncolumns, List *accumulators)
 {
 	Feed *feed = add_feed(grouping, FEED_ACCUMULATED, types, ncolumns);
-	ListCell *cell;
 
 	feed->accumulators = accumulators;
-	foreach(cell, accumulators)
+	foreach_ptr(Accumulator, accumulator, accumulators)
 	{
-		Accumulator *accumulator = lfirst(cell);
-
 		if (accumulator_borrow_state(accumulator, accumulators))
 			continue;
 		accumulator->offset = reserve_state(grouping, accumulator->methods->state_size);
@@ -89,16 +86,13 @@ partial_state_layout(const Grouping *grouping)
 	int ncolumns = grouping->shape.ncolumns;
 	ColumnType *types =
 		palloc((ncolumns + 1 + list_length(grouping->accumulators)) * sizeof(ColumnType));
-	ListCell *cell;
 
 	memcpy(types, grouping->shape.types, ncolumns * sizeof(ColumnType));
 	if (grouping->accumulators != NIL)
 		types[ncolumns++] =
 			(ColumnType){.length = (int) grouping->state_size, .alignment = MAXIMUM_ALIGNOF};
-	foreach(cell, grouping->accumulators)
+	foreach_ptr(Accumulator, accumulator, grouping->accumulators)
 	{
-		Accumulator *accumulator = lfirst(cell);
-
 		if (accumulator->methods->export_payload)
 			types[ncolumns++] = accumulator->payload_type;
 	}
@@ -108,8 +102,6 @@ partial_state_layout(const Grouping *grouping)
 void
 grouping_start(Grouping *grouping, GroupingOptions options)
 {
-	ListCell *cell;
-
 	grouping->options = options;
 	grouping->table =
 		group_table_create(grouping->shape, grouping->state_size, options.table_limit);
@@ -119,10 +111,8 @@ grouping_start(Grouping *grouping, GroupingOptions options)
 		(SecondStage){.queue = work_queue_create(options.store->team, "group units")};
 	((Feed *) linitial(grouping->feeds))->layout = partial_state_layout(grouping);
 
-	foreach(cell, grouping->feeds)
+	foreach_ptr(Feed, feed, grouping->feeds)
 	{
-		Feed *feed = lfirst(cell);
-
 		if (feed->repeats_into)
 			feed->layout = feed->repeats_into->layout;
 		feed->exchange =
@@ -207,14 +197,11 @@ export_states(Grouping *grouping, int count, const Column *columns, Arena *paylo
 {
 	MemoryContext caller = MemoryContextSwitchTo(payloads->context);
 	const Column *payload = columns + 1;
-	ListCell *cell;
 
 	for (int i = 0; i < count; i++)
 		columns[0].values[i] = PointerGetDatum(grouping->table->states[i]);
-	foreach(cell, grouping->accumulators)
+	foreach_ptr(Accumulator, accumulator, grouping->accumulators)
 	{
-		Accumulator *accumulator = lfirst(cell);
-
 		if (accumulator->methods->export_payload)
 			accumulator->methods->export_payload(accumulator,
 												 states_in(grouping->table, accumulator->offset),
@@ -259,11 +246,9 @@ static void
 merge_states(Grouping *grouping, const Column *columns, const Selection *selection)
 {
 	const Column *payload = columns + 1;
-	ListCell *cell;
 
-	foreach(cell, grouping->accumulators)
+	foreach_ptr(Accumulator, accumulator, grouping->accumulators)
 	{
-		Accumulator *accumulator = lfirst(cell);
 		const AccumulatorMethods *methods = accumulator->methods;
 
 		methods->merge(accumulator, states_in(grouping->table, accumulator->offset),

@@ -115,10 +115,8 @@ split_oversized_partitions(Grouping *grouping, FeedKind kind, bool take_part)
 	ListCell *cell;
 
 	/* The feeds are split alike, since unrepeated rows that could meet must stay together. */
-	foreach(cell, grouping->table_is_final ? NIL : grouping->feeds)
+	foreach_ptr(Feed, feed, grouping->table_is_final ? NIL : grouping->feeds)
 	{
-		Feed *feed = lfirst(cell);
-
 		if (feed->kind != kind)
 			continue;
 		feeds = lappend(feeds, feed);
@@ -159,12 +157,9 @@ second_stage_start(Grouping *grouping, Size table_limit)
 	SecondStage *stage = &grouping->second;
 	int npartitions = grouping->options.npartitions;
 	uint64 rows[MAX_PARTITIONS] = {grouping->always_has_group || grouping->table_is_final};
-	ListCell *cell;
 
-	foreach(cell, grouping->feeds)
+	foreach_ptr(const Feed, feed, grouping->feeds)
 	{
-		const Feed *feed = lfirst(cell);
-
 		for (int i = 0; i < npartitions; i++)
 			rows[i] += unsplit_partition(feed, i).rows.nrows +
 					   (feed->rows_taken ? feed->rows_taken[i] : 0);
@@ -185,7 +180,6 @@ overflow_push(Grouping *grouping)
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Overflow *overflow = palloc0(sizeof(Overflow));
 	uint64 wanted = grouping->second.pass_rows / grouping->table->count + 2;
-	ListCell *cell;
 
 	budget.store = 0;
 	overflow->context = context;
@@ -194,10 +188,9 @@ overflow_push(Grouping *grouping)
 	overflow->parent = grouping->second.overflow;
 	overflow->depth = overflow->parent ? overflow->parent->depth + 1 : 1;
 	overflow->exchanges = palloc(list_length(grouping->feeds) * sizeof(Exchange *));
-	foreach(cell, grouping->feeds)
-		overflow->exchanges[foreach_current_index(cell)] =
-			exchange_create(overflow->store, ((Feed *) lfirst(cell))->layout, overflow->npartitions,
-							options->nexchanges);
+	foreach_ptr(Feed, feed, grouping->feeds)
+		overflow->exchanges[foreach_current_index(feed)] = exchange_create(
+			overflow->store, feed->layout, overflow->npartitions, options->nexchanges);
 	MemoryContextSwitchTo(caller);
 	grouping->second.overflow = overflow;
 }

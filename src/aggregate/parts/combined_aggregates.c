@@ -25,12 +25,9 @@ finish(Part *part, int count, Batch *output, Arena *arena)
 {
 	const Feed *feed = part->feed;
 	MemoryContext caller = MemoryContextSwitchTo(arena->context);
-	ListCell *cell;
 
-	foreach(cell, feed->accumulators)
+	foreach_ptr(Accumulator, accumulator, feed->accumulators)
 	{
-		Accumulator *accumulator = lfirst(cell);
-
 		if (accumulator->output_column != NO_COLUMN)
 			accumulator_finish(accumulator, feed->grouping->table, count,
 							   output->columns[accumulator->output_column], arena);

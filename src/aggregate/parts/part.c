@@ -9,40 +9,32 @@
 void
 parts_start(List *parts, Size sort_memory)
 {
-	ListCell *cell;
-
-	foreach(cell, parts)
-		((Part *) lfirst(cell))->methods->start(lfirst(cell), sort_memory);
+	foreach_ptr(Part, part, parts)
+		part->methods->start(part, sort_memory);
 }
 
 void
 parts_add(List *parts, const Column *columns, const Selection *selection, const uint32 *hashes)
 {
-	ListCell *cell;
-
-	foreach(cell, parts)
-		((Part *) lfirst(cell))->methods->add(lfirst(cell), columns, selection, hashes);
+	foreach_ptr(Part, part, parts)
+		part->methods->add(part, columns, selection, hashes);
 }
 
 void
 parts_seal(List *parts)
 {
-	ListCell *cell;
-
-	foreach(cell, parts)
-		((Part *) lfirst(cell))->methods->seal(lfirst(cell));
+	foreach_ptr(Part, part, parts)
+		part->methods->seal(part);
 }
 
 int
 parts_finish(List *parts, int count, Batch *output, Arena *arena)
 {
-	ListCell *cell;
-
-	foreach(cell, parts)
+	foreach_ptr(Part, part, parts)
 	{
-		int finished = ((Part *) lfirst(cell))->methods->finish(lfirst(cell), count, output, arena);
+		int finished = part->methods->finish(part, count, output, arena);
 
-		Assert(finished == count || foreach_current_index(cell) == 0);
+		Assert(finished == count || foreach_current_index(part) == 0);
 		count = finished;
 	}
 	return count;
@@ -51,10 +43,8 @@ parts_finish(List *parts, int count, Batch *output, Arena *arena)
 void
 parts_reset(List *parts)
 {
-	ListCell *cell;
-
-	foreach(cell, parts)
-		((Part *) lfirst(cell))->methods->reset(lfirst(cell));
+	foreach_ptr(Part, part, parts)
+		part->methods->reset(part);
 }
 
 void

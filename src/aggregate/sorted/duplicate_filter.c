@@ -44,12 +44,8 @@ struct DuplicateFilter
 bool
 duplicate_filter_serves(List *aggregates)
 {
-	ListCell *cell;
-
-	foreach(cell, aggregates)
+	foreach_ptr(const Aggref, aggregate, aggregates)
 	{
-		const Aggref *aggregate = lfirst(cell);
-
 		if (aggregate->aggdistinct == NIL ||
 			!clauses_hash_exactly(aggregate->aggdistinct, aggregate->args))
 			return false;
@@ -78,7 +74,6 @@ static bool
 shape_values(SeenValues *seen, GroupShape group, Aggref *aggregate)
 {
 	int most = group.nkeys + 1 + list_length(aggregate->args);
-	ListCell *cell;
 
 	seen->shape = (GroupShape){.keys = palloc(most * sizeof(KeyColumn)),
 							   .nkeys = group.nkeys,
@@ -92,10 +87,8 @@ shape_values(SeenValues *seen, GroupShape group, Aggref *aggregate)
 		seen->shape.types[i] = group.types[i];
 		seen->positions[i] = i;
 	}
-	foreach(cell, aggregate->args)
+	foreach_ptr(TargetEntry, entry, aggregate->args)
 	{
-		TargetEntry *entry = lfirst(cell);
-
 		if (!add_key(seen, group, (Node *) entry->expr,
 					 get_sortgroupref_clause(entry->ressortgroupref, aggregate->aggdistinct)->eqop))
 			return false;

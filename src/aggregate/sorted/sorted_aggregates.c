@@ -241,12 +241,8 @@ over_inputs(SortedAggregates *sorted, Aggref *original, bool stores_columns)
 	aggregate = copyObject(original);
 	filter = arguments_add_filter(&sorted->context->arguments, aggregate->aggfilter);
 	aggregate->aggfilter = store_value(sorted, aggregate->aggfilter, NULL);
-	foreach(cell, aggregate->args)
-	{
-		TargetEntry *entry = lfirst(cell);
-
+	foreach_ptr(TargetEntry, entry, aggregate->args)
 		entry->expr = store_value(sorted, entry->expr, filter);
-	}
 
 	/*
 	 * One that reads no column stays, since a query without GROUP BY needs it if there is no row.
@@ -266,21 +262,17 @@ values_outnumber_columns(List *aggregates)
 	List *values = NIL;
 	Bitmapset *columns = NULL;
 	int limit;
-	ListCell *cell;
 
-	foreach(cell, aggregates)
+	foreach_ptr(const Aggref, aggregate, aggregates)
 	{
-		const Aggref *aggregate = lfirst(cell);
-
 		columns = bms_join(columns, referenced_columns((Node *) list_make2(aggregate->args,
 																		   aggregate->aggfilter)));
 	}
 	limit = Min(2 * bms_num_members(columns) + 2, MaxHeapAttributeNumber);
 
 	/* A value is stored once for each filter that it is computed under. */
-	foreach(cell, aggregates)
+	foreach_ptr(Aggref, aggregate, aggregates)
 	{
-		Aggref *aggregate = lfirst(cell);
 		ListCell *argument;
 
 		if (aggregate->aggfilter)
@@ -319,13 +311,11 @@ static List *
 stored_order(const Aggref *aggregate)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
 	if (aggregate->aggkind != AGGKIND_NORMAL || aggregate->aggdistinct != NIL)
 		return NIL;
-	foreach(cell, aggregate->aggorder)
+	foreach_ptr(SortGroupClause, clause, aggregate->aggorder)
 	{
-		SortGroupClause *clause = lfirst(cell);
 		Node *value = get_sortgroupclause_expr(clause, aggregate->args);
 		SortKeySpec *key;
 
@@ -365,11 +355,9 @@ static List *
 take_shared_order(List *aggregates)
 {
 	List *shared = NIL;
-	ListCell *cell;
 
-	foreach(cell, aggregates)
+	foreach_ptr(Aggref, aggregate, aggregates)
 	{
-		Aggref *aggregate = lfirst(cell);
 		List *order = stored_order(aggregate);
 
 		if (order == NIL || !orders_agree(order, shared))
@@ -438,8 +426,8 @@ sorted_aggregates_create(PartContext *context, List *aggregates, List *output_co
 	sorted->feed = grouping_add_collector(context->groups, row_types(sorted->part.row, 0),
 										  list_length(sorted->part.row), 0, collect_rows, sorted);
 
-	foreach(cell, sorted->inputs)
-		columns = lappend(columns, ((Argument *) lfirst(cell))->expr);
+	foreach_ptr(Argument, argument, sorted->inputs)
+		columns = lappend(columns, argument->expr);
 	sorted->agg = hidden_agg_create(node, rewritten, AGGSPLIT_SIMPLE, columns, next_group_row,
 									sorted, &context->hidden_aggs);
 	sorted->rows = group_rows_create(columns, keys, nkeys);

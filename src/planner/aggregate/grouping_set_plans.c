@@ -49,12 +49,11 @@ static List *
 key_positions(const Query *query, List *set)
 {
 	List *positions = NIL;
-	ListCell *cell;
 
-	foreach(cell, query->groupClause)
+	foreach_node(SortGroupClause, clause, query->groupClause)
 	{
-		if (list_member_int(set, (int) lfirst_node(SortGroupClause, cell)->tleSortGroupRef))
-			positions = lappend_int(positions, foreach_current_index(cell));
+		if (list_member_int(set, (int) clause->tleSortGroupRef))
+			positions = lappend_int(positions, foreach_current_index(clause));
 	}
 	return positions;
 }
@@ -143,14 +142,11 @@ void
 match_output_keys(PlannerInfo *root, CustomScan *scan)
 {
 	KeyForms forms = {.output = output_keys(root)};
-	ListCell *cell;
 
 	forms.input = (List *) before_grouping(root, (Node *) forms.output);
 	scan->custom_exprs = (List *) to_output_form((Node *) scan->custom_exprs, &forms);
-	foreach(cell, scan->custom_scan_tlist)
+	foreach_ptr(TargetEntry, column, scan->custom_scan_tlist)
 	{
-		TargetEntry *column = lfirst(cell);
-
 		if (list_member(forms.input, column->expr))
 			column->expr = (Expr *) to_output_form((Node *) column->expr, &forms);
 	}

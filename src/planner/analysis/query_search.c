@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "compat.h"
 #include "planner/analysis/query_search.h"
 
 typedef struct BlockSearch
@@ -42,19 +43,13 @@ search_sublinks(Node *node, void *search)
 static bool
 search_inner_blocks(Query *query, BlockSearch *search)
 {
-	ListCell *cell;
-
-	foreach(cell, query->rtable)
+	foreach_ptr(RangeTblEntry, entry, query->rtable)
 	{
-		RangeTblEntry *entry = lfirst(cell);
-
 		if (entry->rtekind == RTE_SUBQUERY && search_block(entry->subquery, entry, search))
 			return true;
 	}
-	foreach(cell, query->cteList)
+	foreach_ptr(CommonTableExpr, cte, query->cteList)
 	{
-		CommonTableExpr *cte = lfirst(cell);
-
 		if ((search->enters_recursion || !cte->cterecursive) &&
 			search_block(castNode(Query, cte->ctequery), cte, search))
 			return true;
@@ -136,11 +131,9 @@ rewrite_blocks(const Query *query, bool (*suits)(const NestedBlock *block),
 bool
 reads_cte(Query *block)
 {
-	ListCell *cell;
-
-	foreach(cell, block->rtable)
+	foreach_node(RangeTblEntry, rte, block->rtable)
 	{
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_CTE)
+		if (rte->rtekind == RTE_CTE)
 			return true;
 	}
 	return false;
@@ -153,12 +146,8 @@ reads_cte(Query *block)
 bool
 reads_ordered_source(const Query *query)
 {
-	ListCell *cell;
-
-	foreach(cell, query->rtable)
+	foreach_ptr(const RangeTblEntry, entry, query->rtable)
 	{
-		const RangeTblEntry *entry = lfirst(cell);
-
 		if (entry->rtekind == RTE_CTE || entry->rtekind == RTE_FUNCTION ||
 			entry->rtekind == RTE_VALUES || entry->rtekind == RTE_TABLEFUNC ||
 			(entry->rtekind == RTE_SUBQUERY && entry->subquery &&

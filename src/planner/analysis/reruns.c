@@ -13,6 +13,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/restrictinfo.h"
 
+#include "compat.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
@@ -43,13 +44,11 @@ may_run_again(const PlannerInfo *root)
 static bool
 is_from_outer_row(const PlannerInfo *root, const Param *param)
 {
-	ListCell *cell;
-
 	for (root = root->parent_root; root != NULL; root = root->parent_root)
 	{
-		foreach(cell, root->plan_params)
+		foreach_node(PlannerParamItem, item, root->plan_params)
 		{
-			if (lfirst_node(PlannerParamItem, cell)->paramId == param->paramid)
+			if (item->paramId == param->paramid)
 				return true;
 		}
 	}
@@ -69,14 +68,10 @@ subplan_varies(Search *search, int plan_id)
 static bool
 init_plan_varies(Search *search, const Param *param)
 {
-	ListCell *cell;
-
 	for (const PlannerInfo *block = search->block; block != NULL; block = block->parent_root)
 	{
-		foreach(cell, block->init_plans)
+		foreach_ptr(const SubPlan, plan, block->init_plans)
 		{
-			const SubPlan *plan = lfirst(cell);
-
 			if (list_member_int(plan->setParam, param->paramid))
 				return subplan_varies(search, plan->plan_id);
 		}
@@ -172,7 +167,6 @@ rel_varies(PlannerInfo *root, const RelOptInfo *rel)
 {
 	Search search = {.root = root, .block = root};
 	Relids relids = IS_UPPER_REL(rel) ? root->all_baserels : rel->relids;
-	ListCell *cell;
 
 	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
 	{
@@ -183,9 +177,9 @@ rel_varies(PlannerInfo *root, const RelOptInfo *rel)
 			(scan_varies(&search, member) || conditions_vary(&search, member->joininfo, relids)))
 			return true;
 	}
-	foreach(cell, root->eq_classes)
+	foreach_node(EquivalenceClass, class, root->eq_classes)
 	{
-		if (conditions_vary(&search, lfirst_node(EquivalenceClass, cell)->ec_sources, relids))
+		if (conditions_vary(&search, class->ec_sources, relids))
 			return true;
 	}
 	return false;

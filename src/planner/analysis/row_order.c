@@ -12,6 +12,7 @@
 #include "optimizer/planner.h"
 
 #include "aggregate/routes.h"
+#include "compat.h"
 #include "planner/analysis/row_order.h"
 
 static bool
@@ -35,11 +36,9 @@ aggregates_see_order(const PlannerInfo *root)
 static bool
 has_unordered_window(const Query *query)
 {
-	ListCell *cell;
-
-	foreach(cell, query->windowClause)
+	foreach_node(WindowClause, clause, query->windowClause)
 	{
-		if (lfirst_node(WindowClause, cell)->orderClause == NIL)
+		if (clause->orderClause == NIL)
 			return true;
 	}
 	return false;

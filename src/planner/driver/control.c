@@ -15,6 +15,7 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "planner/driver/driver.h"
 #include "settings.h"
 
@@ -36,12 +37,8 @@ add_mark(PlannedStmt *plan, uint32 mark)
 static bool
 has_mark(const PlannedStmt *plan, uint32 mark)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->invalItems)
+	foreach_ptr(PlanInvalItem, item, plan->invalItems)
 	{
-		PlanInvalItem *item = lfirst(cell);
-
 		if (item->cacheId == PROCOID && item->hashValue == mark)
 			return true;
 	}

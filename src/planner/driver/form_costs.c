@@ -13,6 +13,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 
+#include "compat.h"
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/driver/driver.h"
@@ -67,11 +68,9 @@ static List *
 charged_inputs(const PlannedStmt *statement, const Plan *plan)
 {
 	List *inputs = list_make2(outerPlan(plan), innerPlan(plan));
-	ListCell *cell;
 
-	foreach(cell, plan->initPlan)
-		inputs =
-			lappend(inputs, list_nth(statement->subplans, lfirst_node(SubPlan, cell)->plan_id - 1));
+	foreach_node(SubPlan, subplan, plan->initPlan)
+		inputs = lappend(inputs, list_nth(statement->subplans, subplan->plan_id - 1));
 	if (IsA(plan, SubqueryScan))
 		return lappend(inputs, ((const SubqueryScan *) plan)->subplan);
 	if (IsA(plan, Append))
@@ -93,10 +92,8 @@ overcharge(const PlannedStmt *statement, const Plan *plan)
 
 	check_stack_depth();
 	collect_subplans((Node *) plan_expressions(plan), &subplans);
-	foreach(cell, charged_inputs(statement, plan))
+	foreach_ptr(const Plan, input, charged_inputs(statement, plan))
 	{
-		const Plan *input = lfirst(cell);
-
 		if (input)
 		{
 			inputs_cost += input->total_cost;
@@ -109,8 +106,8 @@ overcharge(const PlannedStmt *statement, const Plan *plan)
 		return excess * plan->total_cost / inputs_cost;
 
 	/* The plan does not say how many calls were charged for, but the node's own cost does. */
-	foreach(cell, subplans)
-		row_cost += lfirst_node(SubPlan, cell)->per_call_cost;
+	foreach_node(SubPlan, subplan, subplans)
+		row_cost += subplan->per_call_cost;
 	calls = row_cost > 0 ? (plan->total_cost - inputs_cost) / row_cost : 0;
 	if (outerPlan(plan) && innerPlan(plan))
 		calls = Min(calls, outerPlan(plan)->plan_rows * innerPlan(plan)->plan_rows);

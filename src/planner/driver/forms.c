@@ -55,12 +55,9 @@ static List *
 checked_tables(const PlannedStmt *plan)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->rtable)
+	foreach_ptr(const RangeTblEntry, entry, plan->rtable)
 	{
-		const RangeTblEntry *entry = lfirst(cell);
-
 		if (has_privilege_check(entry))
 			tables = list_append_unique_oid(tables, entry->relid);
 	}

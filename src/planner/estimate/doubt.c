@@ -15,6 +15,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 
+#include "compat.h"
 #include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_columns.h"
@@ -57,16 +58,13 @@ static RelOptInfo *
 find_top_rel(PlannerInfo *root)
 {
 	int relid;
-	ListCell *cell;
 
 	if (root->parse->setOperations || root->simple_rel_array == NULL)
 		return NULL;
 	if (bms_get_singleton_member(root->all_baserels, &relid))
 		return root->simple_rel_array[relid];
-	foreach(cell, root->join_rel_list)
+	foreach_ptr(RelOptInfo, join, root->join_rel_list)
 	{
-		RelOptInfo *join = lfirst(cell);
-
 		if (bms_is_subset(root->all_baserels, join->relids))
 			return join;
 	}
@@ -123,21 +121,15 @@ starts_from_known_row(PlannerInfo *root, Relids relids)
 static bool
 joins_on_hot_column(PlannerInfo *root, const RelOptInfo *rel, Relids relids)
 {
-	ListCell *class_cell;
-	ListCell *cell;
-
-	foreach(class_cell, block_join_classes(root))
+	foreach_ptr(const JoinClass, class, block_join_classes(root))
 	{
-		const JoinClass *class = lfirst(class_cell);
 		const JoinColumn *own = class_column_in(class, rel->relids);
 
 		if (own == NULL || own->hottest_share == 0 ||
 			(join_lacks_hot_keys(root, relids, own) && starts_from_known_row(root, relids)))
 			continue;
-		foreach(cell, class->columns)
+		foreach_ptr(const JoinColumn, other, class->columns)
 		{
-			const JoinColumn *other = lfirst(cell);
-
 			if (other->rel != rel && bms_is_member(other->var->varno, relids))
 				return true;
 		}

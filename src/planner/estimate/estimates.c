@@ -16,6 +16,7 @@
 #include "optimizer/pathnode.h"
 #include "utils/hsearch.h"
 
+#include "compat.h"
 #include "planner/context/statement.h"
 #include "planner/estimate/point_queries.h"
 #include "planner/estimate/estimates.h"
@@ -123,8 +124,8 @@ set_join_rows(RelOptInfo *joinrel, double rows)
 
 	if (factor < MIN_CORRECTION && factor > 1 / MIN_CORRECTION)
 		return;
-	foreach(cell, joinrel->partial_pathlist)
-		((Path *) lfirst(cell))->rows = clamp_row_est(((Path *) lfirst(cell))->rows * factor);
+	foreach_ptr(Path, path, joinrel->partial_pathlist)
+		path->rows = clamp_row_est(path->rows * factor);
 	foreach(cell, joinrel->pathlist)
 	{
 		if (((Path *) lfirst(cell))->param_info == NULL)
@@ -172,11 +173,9 @@ static List *
 profiled_hot_keys(const KeyProfile *profile, const JoinClass *class, const Var *column)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, class->values)
+	foreach_ptr(const TracedValue, value, class->values)
 	{
-		const TracedValue *value = lfirst(cell);
 		HotKey *key = palloc0(sizeof(HotKey));
 
 		key->share = profile->value_rows[value->id] / profile->rows;
@@ -226,13 +225,12 @@ join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column)
 	const BlockEstimates *block = block_with_classes(root);
 	const KeyProfile *profile =
 		block->profiles ? hash_search(block->profiles, &relids, HASH_FIND, NULL) : NULL;
-	ListCell *cell;
 
 	if (profile == NULL || !column->is_fully_traced)
 		return false;
-	foreach(cell, column->class->values)
+	foreach_ptr(TracedValue, value, column->class->values)
 	{
-		if (profile->value_rows[((TracedValue *) lfirst(cell))->id] > 0)
+		if (profile->value_rows[value->id] > 0)
 			return false;
 	}
 	return true;
@@ -242,12 +240,8 @@ join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column)
 static bool
 is_only_tested(const PlannerInfo *root, const RelOptInfo *rel)
 {
-	ListCell *cell;
-
-	foreach(cell, root->join_info_list)
+	foreach_ptr(const SpecialJoinInfo, join, root->join_info_list)
 	{
-		const SpecialJoinInfo *join = lfirst(cell);
-
 		if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
 			bms_is_subset(rel->relids, join->syn_righthand))
 			return true;
@@ -265,10 +259,8 @@ find_only_class(List *classes, const RelOptInfo *rel, Relids outer)
 	const JoinClass *only = NULL;
 	ListCell *cell;
 
-	foreach(cell, rel->joininfo)
+	foreach_ptr(const RestrictInfo, clause, rel->joininfo)
 	{
-		const RestrictInfo *clause = lfirst(cell);
-
 		if (bms_overlap(clause->clause_relids, outer) && !class_of_clause(classes, clause))
 			return NULL;
 	}
@@ -304,13 +296,11 @@ hot_rows_per_lookup(const JoinColumn *own, const JoinColumn *outer)
 static Cost
 whole_scan_cost(const RelOptInfo *rel)
 {
-	ListCell *cell;
-
 	/* The list is in order of cost. */
-	foreach(cell, rel->pathlist)
+	foreach_ptr(Path, path, rel->pathlist)
 	{
-		if (((Path *) lfirst(cell))->param_info == NULL)
-			return ((Path *) lfirst(cell))->total_cost;
+		if (path->param_info == NULL)
+			return path->total_cost;
 	}
 	return 0;
 }
@@ -350,17 +340,16 @@ correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *
 {
 	BlockEstimates *block;
 	bool changed = false;
-	ListCell *cell;
 
 	if (rel->rows < MIN_SKEWED_ROWS || rel->reloptkind != RELOPT_BASEREL ||
 		(rel->joininfo == NIL && !rel->has_eclass_joins) || !bms_is_empty(rel->lateral_relids) ||
 		(block = traced_block(root)) == NULL || is_only_tested(root, rel))
 		return;
 
-	foreach(cell, rel->pathlist)
+	foreach_ptr(Path, path, rel->pathlist)
 	{
-		if (((Path *) lfirst(cell))->param_info != NULL)
-			changed |= correct_lookup(block, rel, lfirst(cell));
+		if (path->param_info != NULL)
+			changed |= correct_lookup(block, rel, path);
 	}
 	if (changed)
 		list_sort(rel->pathlist, cheapest_first);

@@ -296,7 +296,6 @@ count_values(PlannerInfo *root, Node *expr)
 {
 	UnaryCall call = as_unary_call(expr);
 	double count;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (IsA(expr, Const))
@@ -311,8 +310,8 @@ count_values(PlannerInfo *root, Node *expr)
 		return UNBOUNDED;
 
 	count = count_values(root, (Node *) ((CaseExpr *) expr)->defresult);
-	foreach(cell, ((CaseExpr *) expr)->args)
-		count += count_values(root, (Node *) lfirst_node(CaseWhen, cell)->result);
+	foreach_node(CaseWhen, when, ((CaseExpr *) expr)->args)
+		count += count_values(root, (Node *) when->result);
 	return count;
 }
 

@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
+#include "compat.h"
 #include "planner/estimate/hot_trace.h"
 #include "planner/estimate/row_peek.h"
 #include "stats/visibility.h"
@@ -143,11 +144,8 @@ count_common_rows(Tracer *tracer, const JoinColumn *column, Datum value, double 
 static void
 follow_row(Tracer *tracer, TracedValue *value, const RelOptInfo *rel, Const **row)
 {
-	ListCell *cell;
-
-	foreach(cell, tracer->classes)
+	foreach_ptr(JoinClass, class, tracer->classes)
 	{
-		JoinClass *class = lfirst(cell);
 		const JoinColumn *column = class_column_in(class, rel->relids);
 		const Const *field = column && class != value->class ? row[column->var->varattno] : NULL;
 		Implication found = {.relid = (int) rel->relid};
@@ -247,10 +245,10 @@ trace_value(Tracer *tracer, TracedValue *value)
 	ListCell *cell;
 
 	CHECK_FOR_INTERRUPTS();
-	foreach(cell, value->class->columns)
+	foreach_ptr(JoinColumn, column, value->class->columns)
 	{
-		examine_join_column(tracer->root, lfirst(cell));
-		most_distinct = Max(most_distinct, ((JoinColumn *) lfirst(cell))->distinct);
+		examine_join_column(tracer->root, column);
+		most_distinct = Max(most_distinct, column->distinct);
 	}
 	foreach(cell, value->class->columns)
 		value->counts[foreach_current_index(cell)] =
@@ -261,17 +259,13 @@ List *
 trace_hot_keys(PlannerInfo *root, List *classes)
 {
 	Tracer tracer = {.root = root, .classes = classes};
-	ListCell *class_cell;
-	ListCell *cell;
 
-	foreach(class_cell, classes)
+	foreach_ptr(JoinClass, class, classes)
 	{
-		JoinClass *class = lfirst(class_cell);
-
-		foreach(cell, list_length(class->columns) > 1 ? class->columns : NIL)
+		foreach_ptr(JoinColumn, column, list_length(class->columns) > 1 ? class->columns : NIL)
 		{
-			if (((JoinColumn *) lfirst(cell))->hottest_share > 0)
-				add_hot_values(&tracer, lfirst(cell));
+			if (column->hottest_share > 0)
+				add_hot_values(&tracer, column);
 		}
 	}
 	if (tracer.values == NIL)
@@ -301,13 +295,10 @@ count_in_column(const TracedValue *value, const JoinColumn *column)
 static const TracedValue *
 search_implications(const TracedValue *value, const JoinClass *class, Relids relids, int steps)
 {
-	ListCell *cell;
-
 	if (value->class == class)
 		return value;
-	foreach(cell, steps > 0 ? value->implications : NIL)
+	foreach_ptr(const Implication, next, steps > 0 ? value->implications : NIL)
 	{
-		const Implication *next = lfirst(cell);
 		const TracedValue *found = bms_is_member(next->relid, relids) ?
 									   search_implications(next->value, class, relids, steps - 1) :
 									   NULL;

@@ -98,15 +98,10 @@ as_base_column(PlannerInfo *root, Node *expr)
 JoinClass *
 class_of_column(List *classes, const Var *var)
 {
-	ListCell *class_cell;
-	ListCell *cell;
-
-	foreach(class_cell, classes)
+	foreach_ptr(JoinClass, class, classes)
 	{
-		foreach(cell, ((JoinClass *) lfirst(class_cell))->columns)
+		foreach_ptr(JoinColumn, column, class->columns)
 		{
-			JoinColumn *column = lfirst(cell);
-
 			if (column->var->varno == var->varno && column->var->varattno == var->varattno)
 				return column->class;
 		}
@@ -138,7 +133,6 @@ link_columns(PlannerInfo *root, List **classes, Var *left, Var *right)
 {
 	JoinClass *kept;
 	JoinClass *merged;
-	ListCell *cell;
 
 	CHECK_FOR_INTERRUPTS();
 	if (!left || !right || left->varno == right->varno)
@@ -148,8 +142,8 @@ link_columns(PlannerInfo *root, List **classes, Var *left, Var *right)
 	if (kept == merged || kept->type != merged->type)
 		return;
 
-	foreach(cell, merged->columns)
-		((JoinColumn *) lfirst(cell))->class = kept;
+	foreach_ptr(JoinColumn, column, merged->columns)
+		column->class = kept;
 	kept->columns = list_concat(kept->columns, merged->columns);
 	*classes = list_delete_ptr(*classes, merged);
 }
@@ -180,12 +174,8 @@ is_join_equality(const RestrictInfo *clause)
 static void
 link_join_clauses(PlannerInfo *root, List **classes, const RelOptInfo *rel)
 {
-	ListCell *cell;
-
-	foreach(cell, rel->joininfo)
+	foreach_ptr(RestrictInfo, clause, rel->joininfo)
 	{
-		RestrictInfo *clause = lfirst(cell);
-
 		if (is_join_equality(clause))
 			link_columns(root, classes, as_base_column(root, get_leftop(clause->clause)),
 						 as_base_column(root, get_rightop(clause->clause)));
@@ -196,7 +186,6 @@ List *
 find_join_classes(PlannerInfo *root)
 {
 	List *classes = NIL;
-	ListCell *class_cell;
 	ListCell *cell;
 
 	foreach(cell, root->eq_classes)
@@ -204,15 +193,11 @@ find_join_classes(PlannerInfo *root)
 	for (int relid = -1; (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
 		link_join_clauses(root, &classes, root->simple_rel_array[relid]);
 
-	foreach(class_cell, classes)
+	foreach_ptr(JoinClass, class, classes)
 	{
-		JoinClass *class = lfirst(class_cell);
-
-		class->id = foreach_current_index(class_cell);
-		foreach(cell, class->columns)
+		class->id = foreach_current_index(class);
+		foreach_ptr(JoinColumn, column, class->columns)
 		{
-			JoinColumn *column = lfirst(cell);
-
 			if (column->rel->rows >= MIN_SKEWED_ROWS && !column->is_unique)
 				examine_join_column(root, column);
 		}
@@ -223,12 +208,8 @@ find_join_classes(PlannerInfo *root)
 JoinColumn *
 class_column_in(const JoinClass *class, Relids relids)
 {
-	ListCell *cell;
-
-	foreach(cell, class->columns)
+	foreach_ptr(JoinColumn, column, class->columns)
 	{
-		JoinColumn *column = lfirst(cell);
-
 		if (bms_is_member(column->var->varno, relids))
 			return column;
 	}

@@ -11,6 +11,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/selfuncs.h"
 
+#include "compat.h"
 #include "planner/estimate/join_rows.h"
 
 /* Core expects no row of an anti join whose inner side has as many keys as its outer side. */
@@ -89,9 +90,8 @@ profile_base_rel(const TracedBlock *block, RelOptInfo *rel)
 	KeyProfile profile = make_profile(block, rel);
 	ListCell *cell;
 
-	foreach(cell, block->values)
+	foreach_ptr(const TracedValue, value, block->values)
 	{
-		const TracedValue *value = lfirst(cell);
 		const JoinColumn *column = class_column_in(value->class, rel->relids);
 
 		if (column)
@@ -110,12 +110,10 @@ profile_base_rel(const TracedBlock *block, RelOptInfo *rel)
 static const UniqueKey *
 find_covered_key(const KeyProfile *side, const Bitmapset *classes)
 {
-	ListCell *cell;
-
-	foreach(cell, side->unique_keys)
+	foreach_ptr(UniqueKey, key, side->unique_keys)
 	{
-		if (bms_is_subset(((UniqueKey *) lfirst(cell))->classes, classes))
-			return lfirst(cell);
+		if (bms_is_subset(key->classes, classes))
+			return key;
 	}
 	return NULL;
 }
@@ -215,12 +213,9 @@ joined_rows(const JoinModel *join)
 	double outer_cold = join->outer->rows;
 	double inner_cold = join->inner->rows;
 	double rows = 0;
-	ListCell *cell;
 
-	foreach(cell, join->class->values)
+	foreach_ptr(const TracedValue, value, join->class->values)
 	{
-		const TracedValue *value = lfirst(cell);
-
 		rows += joined_value_rows(join, value);
 		outer_cold -= join->outer->value_rows[value->id];
 		inner_cold -= join->inner->value_rows[value->id];
@@ -241,12 +236,10 @@ carry_class(const JoinModel *join, const KeyProfile *side, const JoinClass *clas
 	double *untied = palloc(list_length(join->block->values) * sizeof(double));
 	double other_rows_in = side->rows;
 	double other_rows_out = result->rows;
-	ListCell *cell;
 
 	memcpy(untied, side->value_rows, list_length(join->block->values) * sizeof(double));
-	foreach(cell, join->class ? join->class->values : NIL)
+	foreach_ptr(const TracedValue, joined, join->class ? join->class->values : NIL)
 	{
-		const TracedValue *joined = lfirst(cell);
 		const TracedValue *tied = implied_value(joined, class, side->relids);
 
 		if (tied == NULL || side->value_rows[joined->id] == 0)
@@ -257,9 +250,8 @@ carry_class(const JoinModel *join, const KeyProfile *side, const JoinClass *clas
 		other_rows_out -= result->value_rows[joined->id];
 	}
 
-	foreach(cell, class->values)
+	foreach_ptr(const TracedValue, value, class->values)
 	{
-		const TracedValue *value = lfirst(cell);
 		const TracedValue *joined =
 			join->class ? implied_value(value, join->class, side->relids) : NULL;
 		double growth = joined && side->value_rows[joined->id] > 0 ?
@@ -275,15 +267,12 @@ static void
 count_values(const JoinModel *join, KeyProfile *result)
 {
 	bool keeps_inner = join->type != JOIN_SEMI && join->type != JOIN_ANTI;
-	ListCell *cell;
 
-	foreach(cell, join->class ? join->class->values : NIL)
-		result->value_rows[((TracedValue *) lfirst(cell))->id] =
-			joined_value_rows(join, lfirst(cell)) * join->late_selectivity;
+	foreach_ptr(TracedValue, value, join->class ? join->class->values : NIL)
+		result->value_rows[value->id] = joined_value_rows(join, value) * join->late_selectivity;
 
-	foreach(cell, join->block->classes)
+	foreach_ptr(const JoinClass, class, join->block->classes)
 	{
-		const JoinClass *class = lfirst(cell);
 		bool in_outer = class_column_in(class, join->outer->relids) != NULL;
 		bool in_inner = keeps_inner && class_column_in(class, join->inner->relids) != NULL;
 
@@ -318,11 +307,9 @@ classify_clauses(JoinModel *join, const RelOptInfo *rel, SpecialJoinInfo *sjinfo
 	List *filters = NIL;
 	List *late_filters = NIL;
 	Bitmapset *classes = NULL;
-	ListCell *cell;
 
-	foreach(cell, clauses)
+	foreach_ptr(RestrictInfo, clause, clauses)
 	{
-		RestrictInfo *clause = lfirst(cell);
 		JoinClass *class = class_of_clause(join->block->classes, clause);
 
 		if (IS_OUTER_JOIN(join->type) && RINFO_IS_PUSHED_DOWN(clause, rel->relids))

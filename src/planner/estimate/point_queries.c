@@ -231,12 +231,10 @@ describe_point_query(PointQuery *point)
 bool
 is_cold_point_query(PlannerInfo *root, List *classes)
 {
-	ListCell *cell;
-
 	/* One cold key bounds the join's rows, whatever its other columns hold. */
-	foreach(cell, bms_num_members(root->all_baserels) == 2 ? classes : NIL)
+	foreach_ptr(JoinClass, class, bms_num_members(root->all_baserels) == 2 ? classes : NIL)
 	{
-		const List *columns = ((JoinClass *) lfirst(cell))->columns;
+		const List *columns = class->columns;
 
 		for (int side = 0; side < 2 && list_length(columns) == 2; side++)
 		{

@@ -92,15 +92,14 @@ RowFilters *
 prepare_row_filters(PlannerInfo *root, RelOptInfo *rel)
 {
 	RowFilters *prepared = palloc(sizeof(RowFilters));
-	ListCell *cell;
 
 	*prepared = (RowFilters){.root = root, .filters = rel->baserestrictinfo};
-	foreach(cell, rel->baserestrictinfo)
+	foreach_node(RestrictInfo, info, rel->baserestrictinfo)
 	{
-		Node *test = (Node *) lfirst_node(RestrictInfo, cell)->clause;
+		Node *test = (Node *) info->clause;
 
 		/* A placeholder may hold a column of another table. */
-		if (!bms_is_empty(rel->lateral_relids) || !may_try(lfirst(cell)))
+		if (!bms_is_empty(rel->lateral_relids) || !may_try(info))
 			test = NULL;
 		else if (!is_plain_comparison(test))
 			test = estimate_expression_value(root, test);
@@ -188,12 +187,8 @@ may_read_now(const RangeTblEntry *table, AttrNumber attnum)
 static IndexOptInfo *
 find_leading_index(const JoinColumn *column, Oid family)
 {
-	ListCell *cell;
-
-	foreach(cell, column->rel->indexlist)
+	foreach_ptr(IndexOptInfo, index, column->rel->indexlist)
 	{
-		IndexOptInfo *index = lfirst(cell);
-
 		if (index->relam == BTREE_AM_OID && index->indexkeys[0] == column->var->varattno &&
 			index->opfamily[0] == family && index->indpred == NIL && !index->hypothetical)
 			return index;
@@ -218,10 +213,8 @@ wanted_columns(List *classes, const RelOptInfo *rel, Oid table)
 		if (column)
 			vars = lappend(vars, column->var);
 	}
-	foreach(cell, vars)
+	foreach_ptr(Var, var, vars)
 	{
-		Var *var = lfirst(cell);
-
 		if (var->varno == (int) rel->relid && var->varattno > 0 &&
 			(sees_all || may_see_column(table, var->varattno)))
 			wanted = list_append_unique_int(wanted, var->varattno);
@@ -342,13 +335,10 @@ pins_row(const RestrictInfo *filter, const IndexOptInfo *index)
 OpExpr *
 find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index)
 {
-	ListCell *filter_cell;
 	ListCell *index_cell;
 
-	foreach(filter_cell, rel->baserestrictinfo)
+	foreach_ptr(RestrictInfo, filter, rel->baserestrictinfo)
 	{
-		RestrictInfo *filter = lfirst(filter_cell);
-
 		foreach(index_cell, rel->indexlist)
 		{
 			if (!pins_row(filter, lfirst(index_cell)) || !may_try(filter))

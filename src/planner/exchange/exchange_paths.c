@@ -45,14 +45,8 @@ create_exchange_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List 
 static void
 refer_by_position(List *tlist, int varno)
 {
-	ListCell *cell;
-
-	foreach(cell, tlist)
-	{
-		TargetEntry *entry = lfirst(cell);
-
+	foreach_ptr(TargetEntry, entry, tlist)
 		entry->expr = (Expr *) makeVarFromTargetEntry(varno, entry);
-	}
 }
 
 /*
@@ -64,13 +58,9 @@ refer_by_position(List *tlist, int varno)
 void
 finish_exchange_nodes(PlannedStmt *plan)
 {
-	ListCell *cell;
-
 	/* Only hints add exchanges, so most statements need not even look. */
-	foreach(cell, current_statement->nclients > 0 ? *exchange_nodes() : NIL)
+	foreach_ptr(CustomScan, scan, current_statement->nclients > 0 ? *exchange_nodes() : NIL)
 	{
-		CustomScan *scan = lfirst(cell);
-
 		refer_by_position(scan->scan.plan.targetlist, INDEX_VAR);
 		refer_by_position(scan->custom_scan_tlist, OUTER_VAR);
 	}

@@ -79,12 +79,8 @@ joined_pairs(void)
 static bool
 has_loop(const List *paths, const RelOptInfo *outer_rel, const RelOptInfo *inner_rel)
 {
-	ListCell *cell;
-
-	foreach(cell, paths)
+	foreach_ptr(const JoinPath, path, paths)
 	{
-		const JoinPath *path = lfirst(cell);
-
 		if (IsA(path, NestPath) && path->path.param_info == NULL &&
 			path->outerjoinpath->parent == outer_rel && path->innerjoinpath->parent == inner_rel)
 			return true;
@@ -120,12 +116,8 @@ note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 static const JoinedPair *
 find_pair(const JoinPath *loop)
 {
-	ListCell *cell;
-
-	foreach(cell, *joined_pairs())
+	foreach_ptr(const JoinedPair, pair, *joined_pairs())
 	{
-		const JoinedPair *pair = lfirst(cell);
-
 		if (pair->outer_rel == loop->outerjoinpath->parent &&
 			pair->inner_rel == loop->innerjoinpath->parent)
 			return pair;
@@ -137,7 +129,6 @@ find_pair(const JoinPath *loop)
 static bool
 can_be_read_twice(PlannerInfo *root, const RelOptInfo *rel)
 {
-	ListCell *cell;
 	int relid = -1;
 
 	while ((relid = bms_next_member(rel->relids, relid)) >= 0)
@@ -152,10 +143,8 @@ can_be_read_twice(PlannerInfo *root, const RelOptInfo *rel)
 										root->simple_rel_array[relid]->baserestrictinfo, false)))
 			return false;
 	}
-	foreach(cell, root->append_rel_list)
+	foreach_ptr(const AppendRelInfo, member, root->append_rel_list)
 	{
-		const AppendRelInfo *member = lfirst(cell);
-
 		if (root->simple_rte_array[member->child_relid]->relkind == RELKIND_FOREIGN_TABLE)
 			return false;
 	}
@@ -170,13 +159,12 @@ static bool
 may_share_changing_subplan(PlannerInfo *root)
 {
 	List *exprs;
-	ListCell *cell;
 
 	if (!may_run_again(root))
 		return false;
 	exprs = list_make3(root->parse->jointree, root->append_rel_list, root->placeholder_list);
-	foreach(cell, root->parse->rtable)
-		exprs = lappend(exprs, lfirst_node(RangeTblEntry, cell)->securityQuals);
+	foreach_node(RangeTblEntry, rte, root->parse->rtable)
+		exprs = lappend(exprs, rte->securityQuals);
 	return contain_subplans((Node *) exprs);
 }
 
@@ -213,11 +201,9 @@ worst_probe_cost(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair
 {
 	const Path *outer = loop->outerjoinpath;
 	Cost worst = Max(loop->path.total_cost - outer->total_cost, 0) / outer->rows;
-	ListCell *cell;
 
-	foreach(cell, pair->restrictlist)
+	foreach_ptr(const RestrictInfo, info, pair->restrictlist)
 	{
-		const RestrictInfo *info = lfirst(cell);
 		Node *key;
 
 		if (!info->can_join || !OidIsValid(info->hashjoinoperator))

@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
 #include "join/bounds.h"
 #include "planner/join/pruned_loops.h"
 
@@ -22,12 +23,9 @@ static int
 count_clauses_on(List *operands, List *partition_key)
 {
 	int count = 0;
-	ListCell *cell;
 
-	foreach(cell, operands)
+	foreach_ptr(Node, operand, operands)
 	{
-		Node *operand = lfirst(cell);
-
 		while (IsA(operand, RelabelType))
 			operand = (Node *) ((RelabelType *) operand)->arg;
 		count += list_member(partition_key, operand);
@@ -50,11 +48,9 @@ loop_beats(const JoinSpec *spec, Side inner_side, Cost cost)
 {
 	const Path *outer = spec->rels[other_side(inner_side)]->cheapest_total_path;
 	Cost best = spec->rel->pathlist ? ((Path *) linitial(spec->rel->pathlist))->total_cost : 0;
-	ListCell *cell;
 
-	foreach(cell, spec->rels[inner_side]->cheapest_parameterized_paths)
+	foreach_ptr(const AppendPath, inner, spec->rels[inner_side]->cheapest_parameterized_paths)
 	{
-		const AppendPath *inner = lfirst(cell);
 		Cost probes = outer->rows * inner->path.total_cost;
 
 		if (!IsA(inner, AppendPath) || inner->path.param_info == NULL ||

@@ -23,6 +23,7 @@
 #include "utils/lsyscache.h"
 
 #include "batch/hashable.h"
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/query_builder.h"
@@ -94,17 +95,13 @@ attach_in_sublinks(Node *node, void *context)
 void
 attach_subquery_copies(Query *statement)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (statement->hasSubLinks)
 		query_tree_walker(statement, attach_in_sublinks, NULL, QTW_IGNORE_RC_SUBQUERIES);
-	foreach(cell, statement->cteList)
-		attach_within(castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery), false);
-	foreach(cell, statement->rtable)
+	foreach_node(CommonTableExpr, cte, statement->cteList)
+		attach_within(castNode(Query, cte->ctequery), false);
+	foreach_ptr(RangeTblEntry, rte, statement->rtable)
 	{
-		RangeTblEntry *rte = lfirst(cell);
-
 		if (rte->rtekind == RTE_SUBQUERY)
 			attach_within(rte->subquery, rte->lateral);
 	}
@@ -113,11 +110,8 @@ attach_subquery_copies(Query *statement)
 Query *
 detach_subquery_copy(Query *block)
 {
-	ListCell *cell;
-
-	foreach(cell, block->hasAggs ? block->rtable : NIL)
+	foreach_ptr(RangeTblEntry, rte, block->hasAggs ? block->rtable : NIL)
 	{
-		RangeTblEntry *rte = lfirst(cell);
 		Query *copy = rte->subquery;
 
 		if (rte->rtekind == RTE_SUBQUERY && rte->alias == NULL &&
@@ -247,14 +241,10 @@ collect_aggregates(Node *node, List **aggregates)
 static bool
 key_may_fail_too_early(const Decorrelation *parts)
 {
-	ListCell *cell;
-
 	if (list_length(parts->correlations) == 1 && parts->having == NULL)
 		return false;
-	foreach(cell, parts->correlations)
+	foreach_ptr(const Correlation, correlation, parts->correlations)
 	{
-		const Correlation *correlation = lfirst(cell);
-
 		if (may_fail(list_nth(correlation->equality->args, 1 - correlation->inner_side)))
 			return true;
 	}

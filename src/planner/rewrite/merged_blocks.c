@@ -16,6 +16,7 @@
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/rewrite/merged_blocks.h"
 
@@ -43,9 +44,8 @@ conditions_or_sources_may_fail(const Query *query, const Node *link)
 	foreach(cell, query->rtable)
 		part->rtable = lappend(part->rtable, lfirst(cell) == link ? no_source : lfirst(cell));
 
-	foreach(cell, make_ands_implicit((Expr *) query->jointree->quals))
+	foreach_ptr(Node, condition, make_ands_implicit((Expr *) query->jointree->quals))
 	{
-		Node *condition = lfirst(cell);
 		Node *operand = is_notclause(condition) ? (Node *) get_notclausearg(condition) : condition;
 
 		conditions =
@@ -89,12 +89,8 @@ stands_alone(const NestedBlock *block)
 static const Node *
 only_reader(const Query *owner, const CommonTableExpr *cte)
 {
-	ListCell *cell;
-
-	foreach(cell, cte->cterefcount == 1 ? owner->rtable : NIL)
+	foreach_ptr(const RangeTblEntry, entry, cte->cterefcount == 1 ? owner->rtable : NIL)
 	{
-		const RangeTblEntry *entry = lfirst(cell);
-
 		if (entry->rtekind == RTE_CTE && entry->ctelevelsup == 0 &&
 			strcmp(entry->ctename, cte->ctename) == 0)
 			return (const Node *) entry;

@@ -9,22 +9,20 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 
+#include "compat.h"
 #include "planner/rewrite/query_builder.h"
 
 RangeTblEntry *
 make_subquery_entry(Query *subquery, const char *alias)
 {
 	RangeTblEntry *entry = makeNode(RangeTblEntry);
-	ListCell *cell;
 
 	entry->rtekind = RTE_SUBQUERY;
 	entry->subquery = subquery;
 	entry->inFromCl = true;
 	entry->eref = makeAlias(alias, NIL);
-	foreach(cell, subquery->targetList)
+	foreach_ptr(const TargetEntry, output, subquery->targetList)
 	{
-		const TargetEntry *output = lfirst(cell);
-
 		if (!output->resjunk)
 			entry->eref->colnames =
 				lappend(entry->eref->colnames,

@@ -176,16 +176,14 @@ static Node *
 join_condition(const Replacement *replacement)
 {
 	List *equalities = NIL;
-	ListCell *cell;
 
-	foreach(cell, replacement->parts->correlations)
+	foreach_ptr(const Correlation, correlation, replacement->parts->correlations)
 	{
-		const Correlation *correlation = lfirst(cell);
 		OpExpr *equality = copyObject(correlation->equality);
 
 		move_out(list_nth(equality->args, 1 - correlation->inner_side));
 		lfirst(list_nth_cell(equality->args, correlation->inner_side)) =
-			groups_column(replacement, foreach_current_index(cell));
+			groups_column(replacement, foreach_current_index(correlation));
 		equalities = lappend(equalities, equality);
 	}
 	return (Node *) make_ands_explicit(equalities);

@@ -16,6 +16,7 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "planner/rewrite/set_estimates.h"
 #include "planner/rewrite/set_operations.h"
 
@@ -58,14 +59,11 @@ describe_set_column(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,
 					VariableStatData *variable)
 {
 	double values = 0;
-	ListCell *cell;
 
 	if (!rte->inh || column <= 0 || !is_set_operation_input(rte) || root->simple_rel_array == NULL)
 		return false;
-	foreach(cell, root->append_rel_list)
+	foreach_ptr(const AppendRelInfo, branch, root->append_rel_list)
 	{
-		const AppendRelInfo *branch = lfirst(cell);
-
 		if (planner_rt_fetch(branch->parent_relid, root) == rte)
 			values += count_branch_values(root, branch, column);
 	}

@@ -36,6 +36,7 @@
 #include "utils/typcache.h"
 
 #include "batch/hashable.h"
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/merged_blocks.h"
@@ -172,15 +173,14 @@ static Node *
 make_union_all(Node *left, Node *right, List *outputs)
 {
 	SetOperationStmt *append = makeNode(SetOperationStmt);
-	ListCell *cell;
 
 	append->op = SETOP_UNION;
 	append->all = true;
 	append->larg = left;
 	append->rarg = right;
-	foreach(cell, outputs)
+	foreach_node(TargetEntry, entry, outputs)
 	{
-		const Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+		const Var *column = (Var *) entry->expr;
 
 		append->colTypes = lappend_oid(append->colTypes, column->vartype);
 		append->colTypmods = lappend_int(append->colTypmods, column->vartypmod);
@@ -289,15 +289,14 @@ build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
 	Query *query = make_select_from(build_union_all(block, operation, depth + 1), INPUT_ALIAS);
 	List *keys = copyObject(operation->groupClauses);
 	Var *side;
-	ListCell *cell;
 
-	foreach(cell, keys)
+	foreach_node(SortGroupClause, clause, keys)
 	{
-		int i = foreach_current_index(cell);
+		int i = foreach_current_index(clause);
 
 		add_output(query, result_column(operation, i), column_name(block, i))->ressortgroupref =
 			i + 1;
-		lfirst_node(SortGroupClause, cell)->tleSortGroupRef = i + 1;
+		clause->tleSortGroupRef = i + 1;
 	}
 
 	/* Some conditions tell 1.0 from 1.00, and core keeps those out of a DISTINCT as of a UNION. */
@@ -341,12 +340,9 @@ build_tree(const Query *block, Node *tree, int depth)
 static bool
 can_group(const SetOperationStmt *operation)
 {
-	ListCell *cell;
-
-	foreach(cell, operation->groupClauses)
+	foreach_ptr(const SortGroupClause, key, operation->groupClauses)
 	{
-		const SortGroupClause *key = lfirst(cell);
-		Var *column = result_column(operation, foreach_current_index(cell));
+		Var *column = result_column(operation, foreach_current_index(key));
 
 		if (!key->hashable || !hash_agrees_with_equality((Node *) column) ||
 			(operation->op == SETOP_EXCEPT && operation->all &&
@@ -390,17 +386,14 @@ static bool
 can_build(const NestedBlock *block, const Node *tree, int nesting, bool may_be_skipped)
 {
 	const SetOperationStmt *operation = (const SetOperationStmt *) tree;
-	ListCell *cell;
 
 	if (IsA(tree, RangeTblRef))
 		return !may_be_skipped || !leaf_may_fail(block, (const RangeTblRef *) tree);
 	if (nesting >= MAX_NESTED_OPERATIONS || !can_group(operation) ||
 		(operation->op == SETOP_INTERSECT && outer_blocks_may_fail(block)))
 		return false;
-	foreach(cell, branches_of(operation))
+	foreach_ptr(const Branch, branch, branches_of(operation))
 	{
-		const Branch *branch = lfirst(cell);
-
 		if (!can_build(block, branch->tree, nesting + 1,
 					   may_be_skipped || branch->side < 0 || operation->op == SETOP_INTERSECT))
 			return false;
@@ -451,15 +444,14 @@ rewrite_block(const NestedBlock *nested)
 	SetPushdown pushdown = set_pushdown(block);
 	Query *tree = build_tree(block, block->setOperations, 1);
 	Query *wrapper = make_select_from(tree, "*SELECT*");
-	ListCell *cell;
 
 	/* A condition from outside must not meet, and perhaps fail on, a row that core spares it. */
 	if (pushdown != PUSHDOWN_ALL)
 		fence_query(tree);
 
-	foreach(cell, block->targetList)
-		lfirst_node(TargetEntry, cell)->expr = (Expr *) result_column(
-			(SetOperationStmt *) block->setOperations, foreach_current_index(cell));
+	foreach_node(TargetEntry, entry, block->targetList)
+		entry->expr = (Expr *) result_column((SetOperationStmt *) block->setOperations,
+											 foreach_current_index(entry));
 	block->rtable = wrapper->rtable;
 	block->jointree = wrapper->jointree;
 	block->setOperations = NULL;

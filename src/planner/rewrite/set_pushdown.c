@@ -20,6 +20,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "compat.h"
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/set_pushdown.h"
 
@@ -129,12 +130,8 @@ has_volatile_set_condition(Query *block)
 bool
 has_set_operation_as_leaf(Query *block)
 {
-	ListCell *cell;
-
-	foreach(cell, block->setOperations ? block->rtable : NIL)
+	foreach_ptr(const RangeTblEntry, entry, block->setOperations ? block->rtable : NIL)
 	{
-		const RangeTblEntry *entry = lfirst(cell);
-
 		if (entry->rtekind == RTE_SUBQUERY && entry->subquery->setOperations &&
 			!entry->subquery->limitCount && !entry->subquery->limitOffset)
 			return true;

@@ -19,6 +19,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/query_builder.h"
@@ -28,8 +29,6 @@
 static bool
 gives_same_rows_twice(const Query *query)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (query->commandType != CMD_SELECT || query->hasAggs || query->hasWindowFuncs ||
 		query->hasSubLinks || query->hasTargetSRFs || query->groupClause || query->distinctClause ||
@@ -37,9 +36,8 @@ gives_same_rows_twice(const Query *query)
 		query->cteList || query->rowMarks)
 		return false;
 
-	foreach(cell, query->rtable)
+	foreach_ptr(const RangeTblEntry, entry, query->rtable)
 	{
-		const RangeTblEntry *entry = lfirst(cell);
 		bool is_table = entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_FOREIGN_TABLE &&
 						entry->relkind != RELKIND_SEQUENCE && !entry->tablesample;
 
@@ -116,12 +114,8 @@ has_cte_to_inline(const NestedBlock *nested)
 static void
 inline_ctes(const NestedBlock *block)
 {
-	ListCell *cell;
-
-	foreach(cell, block->query->cteList)
+	foreach_ptr(CommonTableExpr, cte, block->query->cteList)
 	{
-		CommonTableExpr *cte = lfirst(cell);
-
 		if (!can_inline(cte))
 			continue;
 		cte->ctematerialized = CTEMaterializeNever;

@@ -97,14 +97,11 @@ prepare_expression(PlannerInfo *root, Decorrelation *parts, void *expr)
 static void
 plan_search(GroupsPlan *plan, PlannerInfo *root, Decorrelation *parts)
 {
-	ListCell *cell;
-
-	foreach(cell, parts->correlations)
+	foreach_ptr(const Correlation, correlation, parts->correlations)
 	{
-		const Correlation *correlation = lfirst(cell);
 		OpExpr *match = copyObject(correlation->equality);
 		int side = correlation->inner_side;
-		Var *column = group_column(parts->groups, foreach_current_index(cell));
+		Var *column = group_column(parts->groups, foreach_current_index(correlation));
 		Expr *key = prepare_expression(root, parts, list_nth(match->args, 1 - side));
 
 		match->args = side == 0 ? list_make2(column, key) : list_make2(key, column);
@@ -121,9 +118,8 @@ plan_result(GroupsPlan *plan, PlannerInfo *root, Decorrelation *parts)
 	ListCell *cell;
 	ListCell *planned;
 
-	foreach(cell, parts->groups->targetList)
-		plan->empty_row = lappend(plan->empty_row,
-								  value_for_no_rows((Node *) lfirst_node(TargetEntry, cell)->expr));
+	foreach_node(TargetEntry, entry, parts->groups->targetList)
+		plan->empty_row = lappend(plan->empty_row, value_for_no_rows((Node *) entry->expr));
 
 	/* Core replaces an output that nobody reads with NULL, so that it cannot fail. */
 	forboth(cell, parts->outputs, planned, root->processed_tlist)
@@ -169,7 +165,6 @@ predict_hot_misses(GroupsPlan *plan, const Decorrelation *parts, PlannerInfo *gr
 		get_sortgrouplist_exprs(groups_root->parse->groupClause, groups_root->processed_tlist);
 	RelOptInfo *input;
 	List *hot_keys;
-	ListCell *cell;
 
 	if (list_length(keys) != list_length(parts->correlations) || may_fail((Node *) plan->matches))
 		return;
@@ -179,9 +174,8 @@ predict_hot_misses(GroupsPlan *plan, const Decorrelation *parts, PlannerInfo *gr
 	hot_keys = input ? estimate_key_skew(groups_root, keys, NIL).hot_keys : NIL;
 
 	plan->hot = palloc0(list_length(hot_keys) * sizeof(HotMiss));
-	foreach(cell, hot_keys)
+	foreach_ptr(const HotKey, hot_key, hot_keys)
 	{
-		const HotKey *hot_key = lfirst(cell);
 		bool has_null = true;
 		uint32 hash = hot_key->values ? hash_hot_key(parts, hot_key, &has_null) : 0;
 

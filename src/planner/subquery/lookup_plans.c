@@ -36,12 +36,8 @@ typedef struct LookupSearch
 static bool
 has_row_security(const PlannerGlobal *glob)
 {
-	ListCell *cell;
-
-	foreach(cell, glob->finalrtable)
+	foreach_ptr(const RangeTblEntry, rte, glob->finalrtable)
 	{
-		const RangeTblEntry *rte = lfirst(cell);
-
 		if (rte->rtekind == RTE_RELATION &&
 			check_enable_rls(rte->relid, InvalidOid, true) != RLS_NONE)
 			return true;

@@ -97,11 +97,9 @@ static List *
 subquery_row_key(const SubPlan *subplan, List *equalities)
 {
 	List *parts = NIL;
-	ListCell *cell;
 
-	foreach(cell, equalities)
+	foreach_ptr(OpExpr, equality, equalities)
 	{
-		OpExpr *equality = lfirst(cell);
 		Node *value = linitial(equality->args);
 		Node *column = read_from_row(lsecond(equality->args), subplan);
 
@@ -133,11 +131,9 @@ add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
 	MembershipPlan plan = {.row_key = membership->row_key, .forced = skewsalt_force};
 	Plan *rows = lfirst(place);
 	CustomScan *scan;
-	ListCell *cell;
 
-	foreach(cell, equalities)
+	foreach_ptr(OpExpr, equality, equalities)
 	{
-		OpExpr *equality = lfirst(cell);
 		Node *value = linitial(equality->args);
 		Param *key = new_param(search, subplan, exprType(value), exprCollation(value));
 
@@ -162,12 +158,10 @@ add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
 static bool
 may_fail_too_early(List *equalities, const Plan *rows)
 {
-	ListCell *cell;
-
-	foreach(cell, equalities)
+	foreach_node(OpExpr, clause, equalities)
 	{
-		if ((foreach_current_index(cell) > 0 || !bms_is_empty(rows->extParam)) &&
-			may_fail(linitial(lfirst_node(OpExpr, cell)->args)))
+		if ((foreach_current_index(clause) > 0 || !bms_is_empty(rows->extParam)) &&
+			may_fail(linitial(clause->args)))
 			return true;
 	}
 	return false;
@@ -197,7 +191,6 @@ convert_subplan(MembershipSearch *search, SubPlan *subplan)
 	Membership *membership = &search->memberships[subplan->plan_id];
 	List *equalities = test_equalities(subplan);
 	List *row_key = subquery_row_key(subplan, equalities);
-	ListCell *cell;
 
 	if (row_key == NIL ||
 		may_fail_too_early(equalities, list_nth(search->statement->subplans, subplan->plan_id - 1)))
@@ -211,10 +204,9 @@ convert_subplan(MembershipSearch *search, SubPlan *subplan)
 		return;
 
 	subplan->parParam = membership->key_ids;
-	foreach(cell, equalities)
-		subplan->args =
-			lappend(subplan->args, make_case_when((Expr *) membership->has_rows,
-												  linitial(lfirst_node(OpExpr, cell)->args)));
+	foreach_node(OpExpr, clause, equalities)
+		subplan->args = lappend(
+			subplan->args, make_case_when((Expr *) membership->has_rows, linitial(clause->args)));
 }
 
 static bool

@@ -116,7 +116,6 @@ mark_lateral_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntr
 {
 	Survey *survey;
 	Subquery *subquery;
-	ListCell *cell;
 
 	if (rel->subplan_params == NIL || rte->rtekind != RTE_SUBQUERY || IS_DUMMY_REL(rel) ||
 		!row_locks_allow(USE_KEPT_RESULTS, NULL))
@@ -124,19 +123,14 @@ mark_lateral_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntr
 
 	survey = current_survey();
 	subquery = add_subquery(survey, rel->subroot);
-	foreach(cell, rel->subplan_params)
-	{
-		const PlannerParamItem *param = lfirst(cell);
-
+	foreach_ptr(const PlannerParamItem, param, rel->subplan_params)
 		subquery->keys = lappend(subquery->keys, make_key(param->paramId, param->item));
-	}
 
 	/* Conditions that are moved leave baserestrictinfo, but still count in this minimum. */
 	subquery->filtered = rel->baserestrict_min_security != UINT_MAX;
 
-	foreach(cell, rel->pathlist)
+	foreach_ptr(SubqueryScanPath, scan, rel->pathlist)
 	{
-		SubqueryScanPath *scan = lfirst(cell);
 		CustomPath *marker;
 
 		if (!IsA(scan, SubqueryScanPath))
@@ -155,11 +149,9 @@ mark_lateral_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntr
 static bool
 is_listed(const Survey *survey, const PlannerInfo *root)
 {
-	ListCell *cell;
-
-	foreach(cell, survey->subqueries)
+	foreach_ptr(Subquery, subquery, survey->subqueries)
 	{
-		if (((Subquery *) lfirst(cell))->root == root)
+		if (subquery->root == root)
 			return true;
 	}
 	return false;
@@ -206,12 +198,10 @@ is_wanted(const Subquery *subquery)
 static GroupsCandidate *
 find_candidate(const Survey *survey, const PlannerInfo *root)
 {
-	ListCell *cell;
-
-	foreach(cell, survey->candidates)
+	foreach_ptr(GroupsCandidate, candidate, survey->candidates)
 	{
-		if (((GroupsCandidate *) lfirst(cell))->root == root)
-			return lfirst(cell);
+		if (candidate->root == root)
+			return candidate;
 	}
 	return NULL;
 }
@@ -224,14 +214,9 @@ choose_subqueries(Survey *survey, Cost statement_cost)
 	{
 		Subquery *subquery;
 		GroupsCandidate *candidate;
-		ListCell *cell;
 
-		foreach(cell, survey->blocks)
-		{
-			PlannerInfo *block = lfirst(cell);
-
+		foreach_ptr(PlannerInfo, block, survey->blocks)
 			query_tree_walker(block->parse, list_subplans, block->glob, QTW_IGNORE_RC_SUBQUERIES);
-		}
 		survey->blocks = NIL;
 		if (next == list_length(survey->subqueries))
 			return;
@@ -250,11 +235,9 @@ static Cost
 statement_cost_of(const PlannerInfo *root, const RelOptInfo *final_rel)
 {
 	Cost cost = ((Path *) linitial(final_rel->pathlist))->total_cost;
-	ListCell *cell;
 
-	foreach(cell, root->init_plans)
-		cost +=
-			lfirst_node(SubPlan, cell)->startup_cost + lfirst_node(SubPlan, cell)->per_call_cost;
+	foreach_node(SubPlan, subplan, root->init_plans)
+		cost += subplan->startup_cost + subplan->per_call_cost;
 	return cost;
 }
 
@@ -350,7 +333,6 @@ void
 add_subquery_nodes(PlannedStmt *statement)
 {
 	Survey *survey;
-	ListCell *cell;
 
 	if (statement->paramExecTypes == NIL)
 		return;
@@ -360,9 +342,8 @@ add_subquery_nodes(PlannedStmt *statement)
 
 	survey->statement = statement;
 	walk_statement(statement, replace_marker, survey);
-	foreach(cell, survey->subqueries)
+	foreach_ptr(const Subquery, subquery, survey->subqueries)
 	{
-		const Subquery *subquery = lfirst(cell);
 		ListCell *place = subquery->subplan ?
 							  list_nth_cell(statement->subplans, subquery->subplan->plan_id - 1) :
 							  NULL;
@@ -373,10 +354,8 @@ add_subquery_nodes(PlannedStmt *statement)
 	}
 
 	/* Each plan for groups is now a node's child, or is not needed. */
-	foreach(cell, survey->candidates)
+	foreach_ptr(const GroupsCandidate, candidate, survey->candidates)
 	{
-		const GroupsCandidate *candidate = lfirst(cell);
-
 		if (candidate->plan_id > 0)
 			lfirst(list_nth_cell(statement->subplans, candidate->plan_id - 1)) = NULL;
 	}

@@ -35,17 +35,15 @@ static WindowStage *
 create_stage(PlannerInfo *root, List *clauses, PathTarget *target)
 {
 	WindowStage *stage = palloc0(sizeof(WindowStage));
-	ListCell *cell;
 
 	stage->clauses = clauses;
 	stage->target = target;
 	stage->columns = get_sortgrouplist_exprs(clauses, root->processed_tlist);
 	stage->plan.nkeys = stage->plan.partition_keys = list_length(clauses);
 	stage->plan.keys = palloc0(stage->plan.nkeys * sizeof(SortKeySpec));
-	foreach(cell, clauses)
+	foreach_ptr(const SortGroupClause, clause, clauses)
 	{
-		const SortGroupClause *clause = lfirst(cell);
-		int k = foreach_current_index(cell);
+		int k = foreach_current_index(clause);
 
 		stage->plan.keys[k] = (SortKeySpec){.column = k,
 											.sort_operator = clause->sortop,
@@ -124,7 +122,6 @@ find_rank_limit(const WindowStage *stage)
 {
 	const WindowPlan *plan = &stage->plan;
 	RankLimit limit = {0};
-	ListCell *cell;
 
 	for (int i = 0; i < plan->nfunctions; i++)
 	{
@@ -134,9 +131,8 @@ find_rank_limit(const WindowStage *stage)
 			function->partition_keys != plan->partition_keys)
 			return (RankLimit){0};
 
-		foreach(cell, stage->conditions)
+		foreach_node(OpExpr, condition, stage->conditions)
 		{
-			const OpExpr *condition = lfirst_node(OpExpr, cell);
 			int rank = list_member(condition->args, list_nth(stage->functions, i)) ?
 						   rank_allowed_by(condition) :
 						   0;
@@ -190,11 +186,9 @@ take_functions(PlannerInfo *root, WindowStage *stage, List *conditions)
 static bool
 has_run_condition(const WindowStage *stage)
 {
-	ListCell *cell;
-
-	foreach(cell, stage->core_paths)
+	foreach_node(WindowAggPath, window, stage->core_paths)
 	{
-		if (run_conditions(lfirst_node(WindowAggPath, cell)) != NIL)
+		if (run_conditions(window) != NIL)
 			return true;
 	}
 	return false;
@@ -206,11 +200,9 @@ window_stages(PlannerInfo *root, const WindowAggPath *top)
 	List *stages = NIL;
 	List *conditions = NIL;
 	WindowStage *stage = NULL;
-	ListCell *cell;
 
-	foreach(cell, list_windows(top))
+	foreach_ptr(WindowAggPath, path, list_windows(top))
 	{
-		WindowAggPath *path = lfirst(cell);
 		List *clauses = sort_clauses(path->winclause);
 
 		if (stage == NULL || !equal(clauses, list_copy_head(stage->clauses, list_length(clauses))))
@@ -231,10 +223,8 @@ window_stages(PlannerInfo *root, const WindowAggPath *top)
 	 * Core's top window computes the outputs before it filters.  It relies on a lower window to
 	 * give NULLs for the rows that a run condition excludes.
 	 */
-	foreach(cell, stages)
+	foreach_ptr(WindowStage, lower, stages)
 	{
-		WindowStage *lower = lfirst(cell);
-
 		if (lower != stage && (stage->core_paths == NIL || !has_run_condition(lower)))
 			take_functions(root, lower, conditions);
 	}
