@@ -104,7 +104,7 @@ numeric_from_units(int128 units, int places, int scale, Arena *arena)
 	weight = units == 0 ? 0 : (int) (end - first) - 1 - fraction_limbs;
 	while (end > first && end[-1] == 0)
 		end--;
-	*--first = 0x8000 | (units < 0 ? 0x2000 : 0) | scale << 7 | (weight & 0x7F);
+	*--first = short_numeric_header(units < 0, scale, weight);
 
 	result = arena_alloc(arena, VARHDRSZ + (end - first) * sizeof(uint16), ALIGNOF_INT);
 	SET_VARSIZE(result, VARHDRSZ + (end - first) * sizeof(uint16));

@@ -54,6 +54,12 @@ extern Datum numeric_from_units(int128 units, int places, int scale, Arena *aren
 extern void decimals_pack(Column to, Column from, const Selection *selection);
 extern void decimals_to_numerics(Column column, const Selection *selection, Arena *arena);
 
+static inline uint16
+short_numeric_header(bool negative, int scale, int weight)
+{
+	return 0x8000 | (negative ? 0x2000 : 0) | scale << 7 | (weight & 0x7F);
+}
+
 static inline bool
 decimal_is_packed(Datum value)
 {

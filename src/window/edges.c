@@ -88,7 +88,7 @@ pack_edge(const Edges *edges, Edge edge, StringInfo bytes)
 		pack_value(bytes, *edge.keys[k].values, *edge.keys[k].nulls, edges->types[k]);
 	for (int i = 0; i < edges->nfunctions; i++)
 	{
-		Datum value = edge.tallies[i].state.value;
+		Datum value = *frame_state_reference(edges->functions[i].plan.kind, &edge.tallies[i].state);
 
 		appendBinaryStringInfo(bytes, (const char *) &edge.tallies[i], sizeof(Tally));
 		pack_value(bytes, value, value == 0, edges->functions[i].reducer.value_type);
@@ -107,14 +107,14 @@ unpack_edge(const Edges *edges, char *cursor)
 		values[k] = datumRestore(&cursor, &nulls[k]);
 		edge.keys[k] = (Column){&values[k], &nulls[k]};
 	}
-	for (Tally *tally = edge.tallies; tally < edge.tallies + edges->nfunctions; tally++)
+	for (int i = 0; i < edges->nfunctions; i++)
 	{
+		Tally *tally = memcpy(&edge.tallies[i], cursor, sizeof(Tally));
 		bool is_zero;
 
-		memcpy(tally, cursor, sizeof(Tally));
 		cursor += sizeof(Tally);
-		tally->state.value = datumRestore(&cursor, &is_zero);
-		tally->state.owns_value = false;
+		*frame_state_reference(edges->functions[i].plan.kind, &tally->state) =
+			datumRestore(&cursor, &is_zero);
 	}
 	return edge;
 }

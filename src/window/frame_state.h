@@ -11,19 +11,18 @@
 #include "catalog/pg_type.h"
 #include "nodes/primnodes.h"
 
-#include "batch/decimal.h"
+#include "batch/numeric_sum.h"
 #include "window/window_plan.h"
 
 /* All zeros is the state of no rows. */
 typedef struct FrameState
 {
-	int128 units; /* a sum, times 10^places */
-	int64 count;  /* of the rows that were not ignored as NULL */
-	Datum value;  /* the chosen value, or the part of a sum that is not in units; else zero */
-	uint8 places;
-	uint8 scale; /* decimal places to show */
-	bool isnull;
-	bool owns_value; /* so it is freed when it is replaced */
+	union
+	{
+		NumericSum sum; /* whose rest belongs to this state alone */
+		NullableDatum chosen;
+	};
+	int64 count; /* of the rows that were not ignored as NULL */
 } FrameState;
 
 typedef struct Reducer
@@ -33,123 +32,81 @@ typedef struct Reducer
 	ColumnType value_type;
 	SortKey *order; /* for an extreme */
 	bool first_tie_wins;
-	MemoryContext sums; /* for the values that states own */
+	MemoryContext sums; /* for the sums' rests */
 	MemoryContext scratch;
 } Reducer;
 
 extern void reducer_init(Reducer *reducer, const FunctionPlan *plan, const Expr *argument);
 
-extern void add_numeric_sums(Reducer *reducer, FrameState *state, const FrameState *later);
-
 /* Consumes the state, and returns its sum or its average. */
 extern Datum numeric_result(Reducer *reducer, FrameState *state, Arena *arena);
 
-/* A state to add to without harming the original. */
-static inline FrameState
-frame_state_copy(const FrameState *state)
+/* Where the state has its one pointer, if it has any. */
+static inline Datum *
+frame_state_reference(FunctionKind kind, FrameState *state)
 {
-	FrameState copy = *state;
-
-	copy.owns_value = false;
-	return copy;
-}
-
-/* Pass these a constant kind, to get a loop without the switch. */
-static pg_attribute_always_inline FrameState
-frame_state_of_row(FunctionKind kind, Column argument, int row)
-{
-	bool isnull = argument.values && argument.nulls[row];
-	Datum value = argument.values && !isnull ? argument.values[row] : 0;
-	FrameState state = {.count = !isnull};
-
-	switch (kind)
-	{
-		case FUNCTION_SUM_INTEGER:
-		case FUNCTION_AVG_INTEGER:
-			state.units = (int64) value;
-			break;
-		case FUNCTION_SUM_NUMERIC:
-		case FUNCTION_AVG_NUMERIC:
-			value = isnull ? 0 : decimal_pack(value);
-			if (decimal_is_packed(value))
-			{
-				state.units = decimal_fields(value).units;
-				state.places = decimal_fields(value).places;
-				state.scale = decimal_fields(value).scale;
-			}
-			else
-				state.value = value;
-			break;
-		case FUNCTION_EXTREME:
-			state.value = value;
-			break;
-		case FUNCTION_FIRST_VALUE:
-		case FUNCTION_LAST_VALUE:
-			state = (FrameState){.count = 1, .value = value, .isnull = isnull};
-			break;
-		default:
-			break;
-	}
-	return state;
+	return kind >= FUNCTION_EXTREME ? &state->chosen.value : (Datum *) &state->sum.rest;
 }
 
 static inline bool
-later_is_extreme(Reducer *reducer, Datum earlier, Datum later)
+later_is_chosen(Reducer *reducer, FunctionKind kind, Datum earlier, Datum later)
 {
 	SortKey *order = reducer->order;
 
+	if (kind != FUNCTION_EXTREME)
+		return kind == FUNCTION_LAST_VALUE;
 	if (order->kind == WORD_INTEGER)
 		return (int64) (later ^ order->flip) < (int64) (earlier ^ order->flip);
 	return sort_key_compare(order, (NullableDatum){.value = later},
 							(NullableDatum){.value = earlier}) < !reducer->first_tie_wins;
 }
 
-/* Two of these add up without overflow. */
-static inline bool
-units_are_safe(int128 units)
-{
-	return (uint64) (units >> 125) + 1 <= 1;
-}
-
-/* Adds the state of the rows that follow. */
+/* Adds the state of the rows that follow.  A constant kind gives a loop without these tests. */
 static pg_attribute_always_inline void
 frame_state_add(Reducer *reducer, FunctionKind kind, FrameState *state, const FrameState *later)
 {
-	bool replace = false;
-
-	switch (kind)
+	if (kind == FUNCTION_SUM_INTEGER || kind == FUNCTION_AVG_INTEGER)
+		state->sum.units += later->sum.units;
+	else if (later->count == 0)
+		return;
+	else if (kind == FUNCTION_SUM_NUMERIC || kind == FUNCTION_AVG_NUMERIC)
 	{
-		case FUNCTION_SUM_INTEGER:
-		case FUNCTION_AVG_INTEGER:
-			state->units += later->units;
-			break;
-		case FUNCTION_SUM_NUMERIC:
-		case FUNCTION_AVG_NUMERIC:
-			if (state->count == 0)
-				state->places = later->places;
-			if (likely(state->places == later->places && later->value == 0 &&
-					   units_are_safe(state->units) && units_are_safe(later->units)))
-				state->units += later->units;
-			else if (later->count > 0)
-				add_numeric_sums(reducer, state, later);
-			state->scale = Max(state->scale, later->scale);
-			break;
-		case FUNCTION_EXTREME:
-			replace = later->count > 0 &&
-					  (state->count == 0 || later_is_extreme(reducer, state->value, later->value));
-			break;
-		case FUNCTION_FIRST_VALUE:
-			replace = state->count == 0;
-			break;
-		case FUNCTION_LAST_VALUE:
-			replace = later->count > 0;
-			break;
-		default:
-			break;
+		if (state->count == 0)
+			state->sum.format = later->sum.format;
+		numeric_sum_merge(&state->sum, &later->sum, reducer->sums);
+		if (unlikely(later->sum.rest))
+			limb_sum_merge(&state->sum.rest, PointerGetDatum(later->sum.rest), reducer->sums);
 	}
-	state->value = replace ? later->value : state->value;
-	state->isnull = replace ? later->isnull : state->isnull;
+	else if (kind >= FUNCTION_EXTREME &&
+			 (state->count == 0 ||
+			  later_is_chosen(reducer, kind, state->chosen.value, later->chosen.value)))
+		state->chosen = later->chosen;
 	state->count += later->count;
+}
+
+static pg_attribute_always_inline void
+frame_state_add_row(Reducer *reducer, FunctionKind kind, FrameState *state, Column argument,
+					int row)
+{
+	NullableDatum value = argument.values ? column_value(argument, row) : (NullableDatum){0};
+
+	if (value.isnull && kind < FUNCTION_FIRST_VALUE)
+		return;
+	if (kind == FUNCTION_SUM_NUMERIC || kind == FUNCTION_AVG_NUMERIC)
+	{
+		Datum decimal = decimal_pack(value.value);
+
+		if (state->count++ == 0 && decimal_is_packed(decimal))
+			state->sum.format = decimal_format(decimal);
+		numeric_sum_add(&state->sum, decimal, 1, reducer->sums);
+	}
+	else if (kind < FUNCTION_EXTREME)
+		frame_state_add(reducer, kind, state,
+						&(FrameState){.sum.units = (int64) value.value, .count = 1});
+	else
+		frame_state_add(
+			reducer, kind, state,
+			&(FrameState){.chosen = {value.isnull ? 0 : value.value, value.isnull}, .count = 1});
 }
 
 /* Consumes the state.  A by-reference result lasts as long as the arena and the state's rows. */
@@ -161,9 +118,9 @@ frame_state_result(Reducer *reducer, FunctionKind kind, FrameState *state, Arena
 	if (state->count == 0)
 		return (NullableDatum){.isnull = true};
 	if (kind >= FUNCTION_EXTREME)
-		return (NullableDatum){.value = state->value, .isnull = state->isnull};
+		return state->chosen;
 	if (reducer->result_type == INT8OID)
-		return (NullableDatum){.value = Int64GetDatum((int64) state->units)};
+		return (NullableDatum){.value = Int64GetDatum((int64) state->sum.units)};
 	return (NullableDatum){.value = numeric_result(reducer, state, arena)};
 }
 

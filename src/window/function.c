@@ -202,11 +202,7 @@ add_rows(WindowFunction *function, FunctionKind kind, Column argument, RowSpan r
 		 FrameState *state)
 {
 	for (int row = rows.start; row < rows.end; row++)
-	{
-		FrameState added = frame_state_of_row(kind, argument, row);
-
-		frame_state_add(&function->reducer, kind, state, &added);
-	}
+		frame_state_add_row(&function->reducer, kind, state, argument, row);
 }
 
 static pg_attribute_always_inline void
@@ -222,8 +218,9 @@ compute_suffixes(WindowFunction *function, FunctionKind kind, Column argument)
 	}
 	for (int i = count - 1; i >= 0; i--)
 	{
-		FrameState state = frame_state_of_row(kind, argument, front.start + i);
+		FrameState state = {0};
 
+		frame_state_add_row(&function->reducer, kind, &state, argument, front.start + i);
 		if (i + 1 < count)
 			frame_state_add(&function->reducer, kind, &state, &function->suffixes[i + 1]);
 		function->suffixes[i] = state;
@@ -260,7 +257,7 @@ frame_result(WindowFunction *function, FunctionKind kind)
 	FrameState state = {0};
 
 	if (frame_leaves_slab(function, HEAD))
-		state = frame_state_copy(&function->beyond[HEAD].state);
+		frame_state_add(reducer, kind, &state, &function->beyond[HEAD].state);
 	if (function->frame.start < function->front.end)
 		frame_state_add(reducer, kind, &state,
 						&function->suffixes[function->frame.start - function->front.start]);

@@ -12,7 +12,7 @@
 #include "utils/numeric.h"
 
 #include "aggregate/accumulators/accumulator_kinds.h"
-#include "aggregate/accumulators/numeric_sum.h"
+#include "batch/numeric_sum.h"
 
 Datum
 numeric_average(Datum sum, int64 count)

@@ -13,7 +13,7 @@
 #include "utils/numeric.h"
 
 #include "aggregate/accumulators/accumulator_kinds.h"
-#include "aggregate/accumulators/numeric_sum.h"
+#include "batch/numeric_sum.h"
 
 #define MAX_PRECISION 100
 

@@ -9,7 +9,7 @@
 #include "utils/fmgroids.h"
 
 #include "aggregate/accumulators/accumulator_kinds.h"
-#include "aggregate/accumulators/numeric_sum.h"
+#include "batch/numeric_sum.h"
 
 /* A copy that the compiler can keep in registers, as it cannot know what the states alias. */
 typedef struct Loop

@@ -13,11 +13,11 @@
 #include "nodes/makefuncs.h"
 #include "utils/memutils.h"
 
-#include "aggregate/accumulators/numeric_sum.h"
 #include "aggregate/accumulators/percentile.h"
 #include "aggregate/accumulators/value_order.h"
 #include "aggregate/grouping/group_rows.h"
 #include "aggregate/parts/ranking.h"
+#include "batch/numeric_sum.h"
 #include "stats/hot_keys.h"
 
 #define MIN_SAMPLES_PER_RANGE 4

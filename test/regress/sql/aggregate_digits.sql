@@ -28,5 +28,10 @@ SELECT same_rows(grouped('{sum(?), avg(?), "round(variance(?)::numeric, 2)", min
 SELECT aggregate, same_error(format('SELECT %s FROM samples WHERE id < 90', aggregate), 'SaltedAggregate', '^serial$')
 FROM unnest('{sum(abs(wide) * 1e304), sum((abs(wide) * 1e35)::float4), avg(wide * 1e200)}'::text[]) aggregate;
 
+-- A sum has the header that core would give it, on either side of the short header's limits.
+SELECT same_rows($$SELECT k, sum(v), pg_column_size(sum(v))
+                   FROM (SELECT k, ('{1e255, -1e256, 1e-63, -1e-64, 0e-70, 1e-300, 1e300, NaN}'::numeric[])[1 + abs(k) % 8] * sign(id - 900.0) AS v
+                         FROM samples WHERE k < 200) wide_values GROUP BY k$$, 'SaltedAggregate', 'serial|4 workers');
+
 DROP FUNCTION grouped;
 DROP TABLE samples;

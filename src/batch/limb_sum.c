@@ -7,17 +7,19 @@
  */
 #include "postgres.h"
 
-#include "libpq/pqformat.h"
-#include "utils/builtins.h"
+#include "fmgr.h"
 
-#include "aggregate/accumulators/limb_sum.h"
+#include "batch/limb_sum.h"
 
 /* The most that a total has, and so the most that carrying can add. */
 #define INT128_LIMBS 10
 
-/* Signs, as both a numeric's header and numeric_send() have them. */
+/* Signs, as a numeric's long header has them. */
 #define SIGN_NEGATIVE 0x4000
 #define SIGN_NAN 0xC000
+
+/* A short header has seven bits for the weight. */
+#define SHORT_WEIGHT_LIMIT 64
 
 struct LimbSum
 {
@@ -114,7 +116,9 @@ limb_sum_add_units(LimbSum **sum, int128 units, int places, MemoryContext contex
 void
 limb_sum_merge(LimbSum **sum, Datum other, MemoryContext context)
 {
-	LimbSum *part = (LimbSum *) PG_DETOAST_DATUM_COPY(other); /* which aligns it */
+	bool is_aligned = other == MAXALIGN(other) && VARATT_IS_4B_U(DatumGetPointer(other));
+	LimbSum *part =
+		is_aligned ? (LimbSum *) DatumGetPointer(other) : (LimbSum *) PG_DETOAST_DATUM_COPY(other);
 	LimbSum *whole = cover(sum, part->lowest, part->count, context);
 
 	whole->scale = Max(whole->scale, part->scale);
@@ -122,16 +126,18 @@ limb_sum_merge(LimbSum **sum, Datum other, MemoryContext context)
 		add_special(whole, part->special);
 	for (int i = 0; i < part->count; i++)
 		whole->totals[part->lowest - whole->lowest + i] += part->totals[i];
-	pfree(part);
+	if (!is_aligned)
+		pfree(part);
 }
 
-/* Sets the limbs of the sum times sign, lowest first.  False if that is negative. */
-static bool
+/* Sets the limbs of the sum times sign, lowest first, and returns their number.  -1 if negative. */
+static int
 carry_totals(const LimbSum *sum, int sign, int16 *limbs)
 {
 	int128 carry = 0;
+	int i;
 
-	for (int i = 0; i < sum->count + INT128_LIMBS; i++)
+	for (i = 0; i < sum->count || carry > 0; i++)
 	{
 		int128 total = carry + (i < sum->count ? sum->totals[i] * sign : 0);
 
@@ -139,39 +145,46 @@ carry_totals(const LimbSum *sum, int sign, int16 *limbs)
 		carry -= total < carry * LIMB_BASE;
 		limbs[i] = (int16) (total - carry * LIMB_BASE);
 	}
-	return carry == 0;
+	return carry == 0 ? i : -1;
 }
 
 Datum
 limb_sum_result(const LimbSum *sum)
 {
-	int count = sum->special ? 0 : sum->count + INT128_LIMBS;
 	int16 *limbs = palloc((sum->count + INT128_LIMBS) * sizeof(int16));
-	uint16 sign = sum->special;
-	StringInfoData message;
-	Datum result;
+	int count = sum->special ? 0 : carry_totals(sum, 1, limbs);
+	bool negative = count < 0;
+	int lowest = 0;
+	int weight;
+	char *result;
+	uint16 *next;
 
-	if (!sum->special && !carry_totals(sum, 1, limbs))
-	{
-		carry_totals(sum, -1, limbs);
-		sign = SIGN_NEGATIVE;
-	}
+	if (negative)
+		count = carry_totals(sum, -1, limbs);
 	while (count > 0 && limbs[count - 1] == 0)
 		count--;
-	if (sum->lowest + count - 1 > PG_INT16_MAX)
+	while (lowest < count && limbs[lowest] == 0)
+		lowest++;
+	weight = count > 0 ? sum->lowest + count - 1 : 0;
+	if (weight > PG_INT16_MAX)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("value overflows numeric format"));
 
-	initStringInfo(&message);
-	pq_sendint16(&message, count);
-	pq_sendint16(&message, count > 0 ? sum->lowest + count - 1 : 0);
-	pq_sendint16(&message, sign);
-	pq_sendint16(&message, sum->scale);
-	while (count > 0)
-		pq_sendint16(&message, limbs[--count]);
-	result = DirectFunctionCall3(numeric_recv, PointerGetDatum(&message),
-								 ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
-	pfree(message.data);
+	result = palloc(VARHDRSZ + (2 + count) * sizeof(uint16));
+	next = (uint16 *) VARDATA(result);
+	if (sum->special)
+		*next++ = sum->special;
+	else if (sum->scale <= DECIMAL_MAX_SCALE && weight >= -SHORT_WEIGHT_LIMIT &&
+			 weight < SHORT_WEIGHT_LIMIT)
+		*next++ = short_numeric_header(negative, sum->scale, weight);
+	else
+	{
+		*next++ = (negative ? SIGN_NEGATIVE : 0) | sum->scale;
+		*next++ = (uint16) weight;
+	}
+	while (count > lowest)
+		*next++ = limbs[--count];
+	SET_VARSIZE(result, (char *) next - result);
 	pfree(limbs);
-	return result;
+	return PointerGetDatum(result);
 }

@@ -1,13 +1,15 @@
 /*
  * numeric_sum.h
- *	  Exact counts and sums, for accumulators whose rows may have weights.
+ *	  Exact counts and sums, of rows that may have weights.
  */
-#ifndef SKEWSALT_AGGREGATE_ACCUMULATORS_NUMERIC_SUM_H
-#define SKEWSALT_AGGREGATE_ACCUMULATORS_NUMERIC_SUM_H
+#ifndef SKEWSALT_BATCH_NUMERIC_SUM_H
+#define SKEWSALT_BATCH_NUMERIC_SUM_H
 
 #include "common/int.h"
 
-#include "aggregate/accumulators/limb_sum.h"
+#include "batch/limb_sum.h"
+
+#define SUM_UNIT_BITS 120
 
 /* Zeros are an empty sum. */
 typedef struct NumericSum
@@ -24,9 +26,6 @@ extern void numeric_sum_add_slow(NumericSum *sum, Datum decimal, int64 weight,
 
 extern void numeric_sum_add_units(NumericSum *sum, int128 units, uint32 format,
 								  MemoryContext context);
-
-/* Adds the other's units.  Its rest is a pointer that may have come from another process. */
-extern void numeric_sum_merge(NumericSum *sum, const NumericSum *other, MemoryContext context);
 
 /* The arena's context must be the current one. */
 extern Datum numeric_sum_result(const NumericSum *sum, Arena *arena);
@@ -52,6 +51,13 @@ format_covers(uint32 format, uint32 other)
 	return format >= other && format_places(format ^ other) == 0;
 }
 
+/* Two of these add up to no more than the limit. */
+static inline bool
+units_are_small(int128 units)
+{
+	return (uint64) (units >> (SUM_UNIT_BITS - 1)) + 1 <= 1;
+}
+
 /* All the weights together must fit in an int64.  The context is for the rest. */
 static inline void
 numeric_sum_add(NumericSum *sum, Datum decimal, int64 weight, MemoryContext context)
@@ -60,6 +66,17 @@ numeric_sum_add(NumericSum *sum, Datum decimal, int64 weight, MemoryContext cont
 		sum->units += (int128) decimal_units(decimal) * weight;
 	else
 		numeric_sum_add_slow(sum, decimal, weight, context);
+}
+
+/* Adds the other's units.  Its rest is a pointer that may have come from another process. */
+static inline void
+numeric_sum_merge(NumericSum *sum, const NumericSum *other, MemoryContext context)
+{
+	if (likely(format_covers(sum->format, other->format) && units_are_small(sum->units) &&
+			   units_are_small(other->units)))
+		sum->units += other->units;
+	else
+		numeric_sum_add_units(sum, other->units, other->format, context);
 }
 
 #endif

@@ -1,15 +1,15 @@
 /*
  * numeric_sum.c
- *	  Exact counts and sums, for accumulators whose rows may have weights.
+ *	  Exact counts and sums, of rows that may have weights.
  *
  * The units cannot overflow.  Inline paths add at most 2^126 in all, and these functions leave them
  * below UNITS_LIMIT.
  */
 #include "postgres.h"
 
-#include "aggregate/accumulators/numeric_sum.h"
+#include "batch/numeric_sum.h"
 
-#define UNITS_LIMIT ((int128) 1 << 120)
+#define UNITS_LIMIT ((int128) 1 << SUM_UNIT_BITS)
 
 void
 report_bigint_overflow(void)
@@ -61,12 +61,6 @@ numeric_sum_add_slow(NumericSum *sum, Datum decimal, int64 weight, MemoryContext
 							  decimal_format(decimal), context);
 	else
 		limb_sum_add(&sum->rest, decimal, weight, context);
-}
-
-void
-numeric_sum_merge(NumericSum *sum, const NumericSum *other, MemoryContext context)
-{
-	numeric_sum_add_units(sum, other->units, other->format, context);
 }
 
 Datum

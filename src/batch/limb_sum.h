@@ -2,8 +2,8 @@
  * limb_sum.h
  *	  An exact sum of numerics of any size.
  */
-#ifndef SKEWSALT_AGGREGATE_ACCUMULATORS_LIMB_SUM_H
-#define SKEWSALT_AGGREGATE_ACCUMULATORS_LIMB_SUM_H
+#ifndef SKEWSALT_BATCH_LIMB_SUM_H
+#define SKEWSALT_BATCH_LIMB_SUM_H
 
 #include "batch/decimal.h"
 
