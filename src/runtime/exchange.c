@@ -22,8 +22,6 @@
 /* A partition of this many rows has a hash table that fits in the cache. */
 #define PARTITION_ROWS 32768
 
-/* Enough to share the work evenly, and to survive an estimate that is far too low. */
-#define USUAL_PARTITIONS 128
 #define MIN_PARTITIONS 8
 
 typedef struct SharedPartition

@@ -10,6 +10,8 @@
 #include "runtime/rows.h"
 #include "runtime/store.h"
 
+/* Enough to share the work evenly, and to survive an estimate that is far too low. */
+#define USUAL_PARTITIONS 128
 #define MAX_PARTITIONS 1024
 
 typedef uint16 PartitionIndex;

@@ -28,7 +28,6 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
-#include "planner/cost/streaming.h"
 #include "planner/estimate/doubt.h"
 #include "planner/guard/read_ahead.h"
 #include "settings.h"
@@ -36,12 +35,6 @@
 
 /* Past this LIMIT, filtering groups before the Sort saves little. */
 #define MAX_TOP_ROWS 1024
-
-typedef struct SaltedAggregatePath
-{
-	CustomPath path;
-	GroupingSpec spec;
-} SaltedAggregatePath;
 
 /* The column of the scan tuple that holds the query's first sort key, or -1. */
 static int
@@ -76,7 +69,7 @@ create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List
 	CustomScan *scan = makeNode(CustomScan);
 
 	scan->flags = path->flags;
-	scan->custom_plans = children;
+	scan->custom_plans = reprice_inputs(path, children);
 	scan->scan.plan.targetlist = tlist;
 	scan->scan.plan.qual = order_conditions(root, spec->having);
 
@@ -106,7 +99,7 @@ create_salted_aggregate_path(PlannerInfo *root, const GroupingSpec *spec, Path *
 					 list_make1(input), partial ? input->parallel_workers : 0);
 	path->spec = *spec;
 	path->spec.plan.routes = choose_routes(root, spec, partial);
-	cost_salted_aggregate(root, &path->path.path, &path->spec, input);
+	path->merits = cost_salted_aggregate(root, &path->path.path, &path->spec, input);
 	return &path->path.path;
 }
 
@@ -208,38 +201,49 @@ refuse_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List
 }
 
 static void
-offer_over(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *partial)
+offer_over(const Offer *offer, const GroupingSpec *spec, Path *complete, Path *partial)
 {
-	Path *serial = create_salted_aggregate_path(root, spec, complete, false);
-	double rows = serial->rows;
+	PlannerInfo *root = offer->verdict->root;
+	Path *path = create_salted_aggregate_path(root, spec, complete, false);
+	double rows = path->rows;
+	Merits merits = ((SaltedAggregatePath *) path)->merits;
 
-	add_path(spec->rel, serial);
+	offer_path(offer, path, &merits);
 	if (partial == NULL)
 		return;
 
 	/*
 	 * Core added its Gathers before it called us, so we add our own.  It gets a copy of the partial
-	 * path, since add_partial_path() frees one that loses.
+	 * path, since one that loses is freed.
 	 */
-	add_path(spec->rel,
-			 (Path *) create_gather_path(root, spec->rel,
-										 create_salted_aggregate_path(root, spec, partial, true),
-										 spec->target, NULL, &rows));
-	add_partial_path(spec->rel, create_salted_aggregate_path(root, spec, partial, true));
+	path = create_salted_aggregate_path(root, spec, partial, true);
+	merits = ((SaltedAggregatePath *) path)->merits;
+	offer_path(offer, (Path *) create_gather_path(root, spec->rel, path, spec->target, NULL, &rows),
+			   &merits);
+	offer_path(offer, create_salted_aggregate_path(root, spec, partial, true), &merits);
 }
 
+/* Either side's rows may be counted.  The merits of that counting may turn the choice. */
 static void
-offer_over_weighted_joins(PlannerInfo *root, const GroupingSpec *spec, RelOptInfo *input_rel,
-						  int max_workers)
+offer_over_weighted_joins(const Offer *offer, const GroupingSpec *spec, int max_workers)
 {
+	PlannerInfo *root = offer->verdict->root;
+	GroupingSpec weighted = *spec;
+	WeightedJoin joins[NSIDES];
+
+	foreach_side(side)
+		joins[side] = plan_weighted_join(root, spec, offer->verdict->outer_rel, side, max_workers);
 	foreach_side(side)
 	{
-		WeightedJoin join = plan_weighted_join(root, spec, input_rel, side, max_workers);
-		GroupingSpec weighted = *spec;
+		const WeightedJoin *join = &joins[side];
+		const WeightedJoin *other = &joins[other_side(side)];
+		bool is_outdone =
+			join->weight && other->credit > join->credit &&
+			other->complete->total_cost - other->credit < join->complete->total_cost - join->credit;
 
-		weighted.plan.weight = join.weight;
-		if (join.weight)
-			offer_over(root, &weighted, join.complete, join.partial);
+		weighted.plan.weight = join->weight;
+		if (join->weight && !is_outdone)
+			offer_over(offer, &weighted, join->complete, join->partial);
 	}
 }
 
@@ -288,10 +292,10 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 	}
 	if (verdict.refusal == REFUSAL_NONE)
 	{
-		if (options.required)
-			drop_rival_paths(spec->rel, &aggregate_path_methods);
-		offer_over(root, spec, input, options.max_workers > 0 ? partial : NULL);
-		offer_over_weighted_joins(root, spec, input_rel, options.max_workers);
+		Offer offer = {&verdict, &aggregate_path_methods, options.required};
+
+		offer_over(&offer, spec, input, options.max_workers > 0 ? partial : NULL);
+		offer_over_weighted_joins(&offer, spec, options.max_workers);
 	}
 	report_verdict(&verdict);
 }

@@ -214,9 +214,13 @@ plan_weighted_join(PlannerInfo *root, const GroupingSpec *grouping, RelOptInfo *
 	foreach_side(each)
 		inputs[each] = input_paths_of(join.rels[each]);
 	inputs[side] = count_duplicates(root, &counting, inputs[side]);
-	return (WeightedJoin){.weight = make_weight(count, &join, side),
-						  .complete = (Path *) create_serial_join_path(root, &join, inputs),
-						  .partial = max_workers > 0 ? (Path *) create_partial_join_path(
-														   root, &join, inputs, max_workers) :
-													   NULL};
+	return (WeightedJoin){
+		.weight = make_weight(count, &join, side),
+		.credit = credit_for(inputs[side].complete,
+							 &((SaltedAggregatePath *) inputs[side].complete)->merits,
+							 &(Rule){RULE_COST}),
+		.complete = (Path *) create_serial_join_path(root, &join, inputs),
+		.partial = max_workers > 0 ?
+					   (Path *) create_partial_join_path(root, &join, inputs, max_workers) :
+					   NULL};
 }

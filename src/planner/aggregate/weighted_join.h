@@ -13,6 +13,7 @@ typedef struct WeightedJoin
 	Expr *weight; /* the number of joined rows that each row stands for */
 	Path *complete;
 	Path *partial; /* or NULL */
+	Cost credit;   /* of the counting; see credit_for() */
 } WeightedJoin;
 
 /* Returns no weight unless it is legal, and worth trying, to count that side of the join's rows. */

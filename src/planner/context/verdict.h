@@ -31,6 +31,23 @@ typedef enum Operation
 	OPERATION_SCAN,
 } Operation;
 
+/* What decided between our paths and core's; see offer_path(). */
+typedef enum Rule
+{
+	RULE_COST,
+
+	/* For ours: see Merits. */
+	RULE_HOT_PRODUCT,
+	RULE_STALE_INPUT,
+	RULE_DOUBTFUL_INPUT,
+	RULE_TIE,
+	RULE_REQUIRED, /* by skewsalt.force or a hint */
+
+	/* Vetoes. */
+	RULE_PRUNED_LOOP,
+	RULE_RERUNS,
+} Rule;
+
 /* A join gets one verdict for each pair of inputs and each direction that core tries. */
 typedef struct Verdict
 {
@@ -43,6 +60,9 @@ typedef struct Verdict
 	List *inner_keys;
 	Refusal refusal;
 	SerialCause serial_cause;
+	Cost cost;		 /* of our cheapest complete path, or 0 if none was priced */
+	Cost rival_cost; /* of core's, at that time */
+	Rule rule;
 } Verdict;
 
 /* Tells the hints and advise(), if they follow the statement. */

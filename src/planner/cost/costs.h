@@ -8,7 +8,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
-#include "planner/aggregate/aggregate_paths.h"
+#include "stats/hot_keys.h"
 
 /* These come from the benchmark's "costs" experiment; see bench/calibration.py. */
 #define NODE_STARTUP (3000 * cpu_operator_cost)
@@ -24,18 +24,24 @@
 #define FINISHED_GROUP (0.45 * cpu_operator_cost)
 #define SORT_COMPARISON (1.8 * cpu_operator_cost)
 
+/* What core's cost_sort() charges. */
+#define CORE_COMPARISON (2 * cpu_operator_cost)
+
 /* The parts from which each node's cost is made. */
 extern double count_sharers(const Path *path);
 extern Cost expression_cost(PlannerInfo *root, void *expr, Cost *startup);
 extern Cost key_cost(Oid operator, Oid collation);
 extern double hot_share(const KeySkew *skew);
 extern double largest_share(const KeySkew *skew, double groups);
-extern double risk_factor(const KeySkew *skew, double rows);
-extern Cost cost_with_input(const Path *input, Cost work);
 extern Cost exchange_cost(double rows, int width);
 
-/* Sets the rows too. */
-extern void cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec,
-								  const Path *input);
+/* The input's rows that come from such nodes through projections, subqueries and Appends. */
+extern double count_rows_from(NodeTag source, const Path *input);
+
+/* The cost of reading the input in batches, and of that work on its rows. */
+extern Cost cost_with_input(const Path *input, Cost work);
+
+/* Gives the plans of a path's inputs the costs at which cost_with_input() counted them. */
+extern List *reprice_inputs(const CustomPath *path, List *children);
 
 #endif

@@ -41,28 +41,6 @@ is_path_of(const Path *path, const CustomPathMethods *methods)
 	return IsA(path, CustomPath) && ((const CustomPath *) path)->methods == methods;
 }
 
-static List *
-without_rivals(List *paths, const CustomPathMethods *methods)
-{
-	ListCell *cell;
-
-	foreach(cell, paths)
-	{
-		Path *path = lfirst(cell);
-
-		if (path->param_info == NULL && !is_path_of(path, methods))
-			paths = foreach_delete_current(paths, cell);
-	}
-	return paths;
-}
-
-void
-drop_rival_paths(RelOptInfo *rel, const CustomPathMethods *methods)
-{
-	rel->pathlist = without_rivals(rel->pathlist, methods);
-	rel->partial_pathlist = without_rivals(rel->partial_pathlist, methods);
-}
-
 typedef struct RankedCondition
 {
 	Node *condition;

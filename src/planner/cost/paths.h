@@ -14,9 +14,6 @@ extern void init_salted_path(CustomPath *path, const CustomPathMethods *methods,
 
 extern bool is_path_of(const Path *path, const CustomPathMethods *methods);
 
-/* For PathOptions.required: drops the paths of other kinds that could take the place of ours. */
-extern void drop_rival_paths(RelOptInfo *rel, const CustomPathMethods *methods);
-
 /* Bare clauses or RestrictInfos, in the order in which core would check them. */
 extern List *order_conditions(PlannerInfo *root, List *conditions);
 

@@ -8,15 +8,9 @@
  */
 #include "postgres.h"
 
-#include "planner/aggregate/aggregate_routes.h"
 #include "planner/analysis/path_tree.h"
-#include "planner/cost/costs.h"
 #include "planner/cost/streaming.h"
-#include "planner/window/window_costs.h"
 #include "runtime/budget.h"
-
-/* About what a partial state takes in an exchange. */
-#define STATE_BYTES 16
 
 static bool
 fits_work_mem(const Path *path, double share)
@@ -57,33 +51,9 @@ streams(Path *path, int nkeys)
 }
 
 /* A rel's paths are listed from the cheapest. */
-static bool
+bool
 only_we_spill(const RelOptInfo *rel, int nkeys, const Path *input, double largest, double stored)
 {
 	return nkeys > 0 && rel->pathlist != NIL && stored > (double) memory_budget().store &&
 		   fits_work_mem(input, largest) && streams(linitial(rel->pathlist), nkeys);
-}
-
-bool
-core_streams_groups(PlannerInfo *root, const GroupingSpec *spec, const Path *input)
-{
-	int width = input->pathtarget->width;
-	double stored = spec->groups * (width + STATE_BYTES * list_length(spec->plan.aggregates));
-	ListCell *cell;
-
-	foreach(cell, choose_routes(root, spec, false))
-	{
-		if (lfirst_int(cell) != ROUTE_COMBINE && lfirst_int(cell) != ROUTE_FIRST)
-			stored = Max(stored, input->rows * width);
-	}
-	return only_we_spill(spec->rel, list_length(spec->plan.keys), input,
-						 largest_share(&spec->skew, spec->groups), stored);
-}
-
-bool
-core_streams_windows(const RelOptInfo *rel, const WindowStage *stage, const Path *input)
-{
-	return only_we_spill(rel, stage->plan.partition_keys, input,
-						 largest_share(&stage->skew, stage->partitions),
-						 rows_within_limit(stage, input->rows) * input->pathtarget->width);
 }

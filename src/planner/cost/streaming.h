@@ -5,12 +5,13 @@
 #ifndef SKEWSALT_PLANNER_COST_STREAMING_H
 #define SKEWSALT_PLANNER_COST_STREAMING_H
 
-#include "planner/aggregate/aggregate_paths.h"
-#include "planner/window/window_stage.h"
+#include "nodes/pathnodes.h"
 
-/* Whether core needs no temporary file, and we would.  The rel has only core's paths so far. */
-extern bool core_streams_groups(PlannerInfo *root, const GroupingSpec *spec, const Path *input);
-extern bool core_streams_windows(const RelOptInfo *rel, const WindowStage *stage,
-								 const Path *input);
+/*
+ * Whether core needs no temporary file, and we would for that many stored bytes.  largest is the
+ * largest group's share of the input.  The rel has only core's paths so far.
+ */
+extern bool only_we_spill(const RelOptInfo *rel, int nkeys, const Path *input, double largest,
+						  double stored);
 
 #endif

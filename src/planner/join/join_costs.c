@@ -14,13 +14,12 @@
 #include "join/join_table.h"
 #include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
+#include "planner/cost/margins.h"
 #include "planner/join/join_costs.h"
 #include "runtime/exchange.h"
 
 /* Computing a row's bounds, and sorting or searching by them. */
 #define SEARCH_STEP (2 * cpu_operator_cost)
-
-#define HOT_PRODUCT_DISCOUNT 0.25
 
 /* Our later executions may cost this many times the least that core's could. */
 #define RESCAN_MARGIN 2
@@ -65,26 +64,23 @@ search_cost(const JoinSpec *spec)
 	return spec->bounds == NIL ? 0 : SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot);
 }
 
-/*
- * Core prices a semi or anti join as if few pairs were tried, though a range condition may fail on
- * all those of a hot key.  We cannot raise its cost, so we lower that of our own work.
- */
-static double
-hot_product_factor(const JoinSpec *spec)
+/* See HOT_PRODUCT_CREDIT. */
+static bool
+avoids_hot_product(const JoinSpec *spec)
 {
 	JoinRules rules = join_rules(spec->type);
 	double rows = spec->input_rows[PROBE] + spec->input_rows[BUILD];
 	double hot_pairs = 1;
 
 	if (spec->bounds == NIL || !stops_at_first_match(&rules))
-		return 1;
+		return false;
 	foreach_side(side)
 	{
 		const List *keys = spec->skew[side].hot_keys;
 
 		hot_pairs *= keys ? ((const HotKey *) linitial(keys))->share * spec->input_rows[side] : 0;
 	}
-	return hot_pairs > MIN_SEARCHED_ROWS * rows ? HOT_PRODUCT_DISCOUNT : 1;
+	return hot_pairs > MIN_SEARCHED_ROWS * rows;
 }
 
 /* As join_table_load(). */
@@ -221,19 +217,23 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 {
 	const JoinSpec *spec = &join->spec;
 	Path *path = &join->path.path;
+	const Path *probe = linitial(join->path.custom_paths);
 	double sharers = count_sharers(path);
 	JoinSizes sizes = estimate_sizes(join, sharers);
 	bool broadcasts = should_broadcast(spec->distribution, sizes) && sizes.build_load <= 1;
-	double risk =
-		risk_factor(&spec->skew[BUILD], spec->input_rows[BUILD]) * hot_product_factor(spec);
 	Cost startup = NODE_STARTUP + path->pathtarget->cost.startup;
 	Cost per_key = 0;
 	Cost per_pair = KERNEL_STEP + expression_cost(root, spec->conditions, &startup);
 	Cost per_row = JOINED_ROW + path->pathtarget->cost.per_tuple +
 				   expression_cost(root, spec->filters, &startup);
+	Cost pairing = count_tried_pairs(spec) / sharers * per_pair * spec->charged_share;
 	Cost side_cost[NSIDES];
 	ListCell *cell;
 
+	join->merits = (Merits){.work = pairing,
+							.has_stale_input = spec->skew[BUILD].stale &&
+											   spec->input_rows[BUILD] >= MIN_STALE_ROWS,
+							.avoids_hot_product = avoids_hot_product(spec)};
 	foreach(cell, spec->key_clauses)
 		per_key +=
 			key_cost(lfirst_node(OpExpr, cell)->opno, lfirst_node(OpExpr, cell)->inputcollid);
@@ -254,15 +254,17 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 			work += (broadcasts ? spec->input_rows[BUILD] : rows) * TABLE_INSERT;
 		if (side == BUILD && keeps_table(spec))
 			work /= EXPECTED_EXECUTIONS;
-		side_cost[side] = cost_with_input(input, work * risk);
+		side_cost[side] = cost_with_input(input, work);
+		join->merits.work += work;
 	}
 
 	path->rows = clamp_row_est(spec->rows / sharers);
 	path->startup_cost = startup + side_cost[BUILD];
-	path->total_cost =
-		path->startup_cost + side_cost[PROBE] +
-		(count_tried_pairs(spec) / sharers * per_pair * risk + path->rows * per_row) *
-			spec->charged_share;
-	path->startup_cost +=
-		broadcasts ? ((Path *) linitial(join->path.custom_paths))->startup_cost : side_cost[PROBE];
+	path->total_cost = path->startup_cost + side_cost[PROBE] + pairing +
+					   path->rows * per_row * spec->charged_share;
+
+	/* The saving on a salted probe side may be more than all our work. */
+	if (count_rows_from(T_SeqScan, probe) == 0)
+		path->total_cost = Max(path->total_cost, probe->total_cost);
+	path->startup_cost += broadcasts ? probe->startup_cost : side_cost[PROBE];
 }

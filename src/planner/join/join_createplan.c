@@ -12,6 +12,7 @@
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 
+#include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
 #include "planner/join/join_paths.h"
 #include "scan/batch_node.h"
@@ -155,7 +156,7 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 	}
 
 	scan->flags = custom->flags;
-	scan->custom_plans = children;
+	scan->custom_plans = reprice_inputs(custom, children);
 	scan->scan.plan.targetlist = tlist;
 	store_join_plan(&plan, scan);
 	return &scan->scan.plan;

@@ -178,34 +178,39 @@ create_partial_join_path(PlannerInfo *root, const JoinSpec *spec, const InputPat
 	return create_join_path(root, spec, chosen, is_partial, Min(workers, max_workers));
 }
 
+static SaltedJoinPath *
+copy_join_path(const SaltedJoinPath *path)
+{
+	return memcpy(palloc(sizeof(SaltedJoinPath)), path, sizeof(SaltedJoinPath));
+}
+
 /*
- * When our path is required, core may go on to add cheaper ones for another pair of inputs, which
- * we refuse.  add_path() keeps a path that has fewer rows than its rivals, so offer_join() shaves
- * the serial path's estimate.  add_partial_path() has no such rule, so the serial path carries a
- * copy of the partial one, which is added again here.
+ * After a rule has preferred our path, core goes on to add cheaper ones for other pairs of inputs,
+ * so the rule is applied again.  add_path() keeps a path that has fewer rows than its rivals, so
+ * offer_join() shaves the serial path's estimate.  add_partial_path() makes no such exception, so
+ * the serial path carries a copy of the partial one.
  */
 static void
-keep_only_salted_paths(RelOptInfo *joinrel)
+defend_join(PlannerInfo *root, RelOptInfo *joinrel, bool required)
 {
-	List *required = NIL;
+	Offer offer = {&(Verdict){.root = root, .rel = joinrel}, &salted_join_path_methods, required};
+	List *defended = NIL;
 	ListCell *cell;
 
 	foreach(cell, joinrel->pathlist)
 	{
-		if (is_path_of(lfirst(cell), &salted_join_path_methods))
-			required = lappend(required, lfirst(cell));
+		if (is_path_of(lfirst(cell), offer.methods) &&
+			(required || ((SaltedJoinPath *) lfirst(cell))->is_defended))
+			defended = lappend(defended, lfirst(cell));
 	}
-	if (required == NIL)
-		return;
-
-	drop_rival_paths(joinrel, &salted_join_path_methods);
-	foreach(cell, joinrel->partial_pathlist == NIL ? required : NIL)
+	foreach(cell, defended)
 	{
-		SaltedJoinPath *partial = ((SaltedJoinPath *) lfirst(cell))->required_partial;
+		SaltedJoinPath *join = lfirst(cell);
 
-		if (partial)
-			add_partial_path(
-				joinrel, memcpy(palloc(sizeof(SaltedJoinPath)), partial, sizeof(SaltedJoinPath)));
+		drop_rivals(&offer, &join->path.path, &join->merits);
+		if (join->partial_twin)
+			offer_path(&offer, (Path *) copy_join_path(join->partial_twin),
+					   &join->partial_twin->merits);
 	}
 }
 
@@ -229,8 +234,9 @@ may_beat_core(const RelOptInfo *joinrel, RelOptInfo *const *rels, int max_worker
 }
 
 static SerialCause
-offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options)
+offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options, Verdict *verdict)
 {
+	Offer offer = {verdict, &salted_join_path_methods, options->required};
 	InputPaths inputs[NSIDES] = {input_paths_of(spec->rels[PROBE]),
 								 input_paths_of(spec->rels[BUILD])};
 	SaltedJoinPath *serial = create_serial_join_path(root, spec, inputs);
@@ -239,21 +245,20 @@ offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options)
 	if (find_serial_cause(root, spec->rel, options, true) == SERIAL_NONE)
 		partial = create_partial_join_path(root, spec, inputs, options->max_workers);
 
-	if (options->required)
+	if (pruned_loop_beats(spec, serial->path.path.total_cost))
+		offer.veto = RULE_PRUNED_LOOP;
+	else if (core_reruns_faster(spec))
+		offer.veto = RULE_RERUNS;
+
+	serial->is_defended = serial->merits.has_stale_input || serial->merits.avoids_hot_product;
+	if (serial->is_defended || options->required)
 	{
-		drop_rival_paths(spec->rel, &salted_join_path_methods);
 		serial->path.path.rows = nextafter(serial->path.path.rows, 0);
-		if (partial)
-			serial->required_partial =
-				memcpy(palloc(sizeof(SaltedJoinPath)), partial, sizeof(SaltedJoinPath));
+		serial->partial_twin = partial ? copy_join_path(partial) : NULL;
 	}
-	if (options->required ||
-		!(pruned_loop_beats(spec, serial->path.path.total_cost) || core_reruns_faster(spec)))
-	{
-		add_path(spec->rel, &serial->path.path);
-		if (partial)
-			add_partial_path(spec->rel, &partial->path.path);
-	}
+	offer_path(&offer, &serial->path.path, &serial->merits);
+	if (partial)
+		offer_path(&offer, &partial->path.path, &partial->merits);
 	return find_serial_cause(root, spec->rel, options, partial != NULL);
 }
 
@@ -310,6 +315,9 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	if (skewsalt_debug_loop_rows >= 0)
 		return;
 
+	if (!options.required && !options.forbidden)
+		defend_join(root, joinrel, false);
+
 	/* Unless a hint or advise() wants the verdict, a join that must lose is not even described. */
 	if (current_statement->nclients == 0 && !options.required &&
 		(verdict.refusal == REFUSAL_SMALL_INPUT ||
@@ -333,10 +341,10 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 		estimate_join(root, &spec, options.declared_skew);
 		foreach_side(side)
 			spec.is_constant[side] = spec.reruns && !rel_varies(root, spec.rels[side]);
-		verdict.serial_cause = offer_join(root, &spec, &options);
+		verdict.serial_cause = offer_join(root, &spec, &options, &verdict);
 	}
 	else if (options.required && !options.forbidden)
-		keep_only_salted_paths(joinrel);
+		defend_join(root, joinrel, true);
 
 	report_verdict(&verdict);
 }

@@ -6,7 +6,7 @@
 #define SKEWSALT_PLANNER_JOIN_JOIN_PATHS_H
 
 #include "join/join_plan.h"
-#include "planner/context/verdict.h"
+#include "planner/cost/offer.h"
 #include "stats/hot_keys.h"
 
 /* A join, apart from the way in which its inputs are read. */
@@ -40,7 +40,9 @@ typedef struct SaltedJoinPath
 	CustomPath path;
 	JoinSpec spec;
 	bool is_partial[NSIDES];
-	struct SaltedJoinPath *required_partial; /* see keep_only_salted_paths() */
+	Merits merits;
+	bool is_defended; /* see defend_join() */
+	struct SaltedJoinPath *partial_twin;
 } SaltedJoinPath;
 
 /* The cheapest ways to read one input.  All but the first may be NULL. */

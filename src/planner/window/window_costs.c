@@ -8,19 +8,16 @@
 
 #include "compat.h"
 #include "planner/cost/costs.h"
+#include "planner/cost/streaming.h"
 #include "planner/window/window_costs.h"
-#include "runtime/budget.h"
+#include "runtime/exchange.h"
 
 /* For each row: a radix sort by one key, and one function. */
 #define NORMALIZED_SORT (2 * cpu_operator_cost)
 #define FUNCTION_STEP (0.5 * cpu_operator_cost)
 
 /* What core's cost_sort() charges. */
-#define CORE_COMPARISON (2 * cpu_operator_cost)
 #define CORE_SPILLED_PAGE (1.5 * seq_page_cost + 0.5 * random_page_cost)
-
-/* The rows are sorted in about this many pieces. */
-#define USUAL_PIECES 128
 
 /*
  * A rank limit drops rows before they are stored if there are at most about this many window
@@ -39,7 +36,8 @@ rows_within_limit(const WindowStage *stage, double rows)
 static Cost
 sort_cost(const WindowStage *stage, double rows, bool ordered, double routed_share)
 {
-	double comparisons = log2(Max(rows / USUAL_PIECES, 2)) + routed_share * log2(USUAL_PIECES);
+	double comparisons =
+		log2(Max(rows / USUAL_PARTITIONS, 2)) + routed_share * log2(USUAL_PARTITIONS);
 	Cost cost = 0;
 
 	for (int k = 0; k < stage->plan.nkeys; k++)
@@ -73,7 +71,7 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 	double emitted = rows_within_limit(stage, all_rows) / sharers;
 	double stored = input->rows;
 	double split_share =
-		Max(hot_share(&stage->skew), Min(USUAL_PIECES / 4.0 / stage->partitions, 1));
+		Max(hot_share(&stage->skew), Min(USUAL_PARTITIONS / 4.0 / stage->partitions, 1));
 	double routed_share;
 	Cost startup = NODE_STARTUP + stage->target->cost.startup;
 	Cost per_input = KERNEL_KEY * plan->nkeys;
@@ -113,4 +111,12 @@ cost_core_window(WindowAggPath *path, const WindowAggPath *original, const Windo
 	path->path.startup_cost = input->startup_cost;
 	path->path.total_cost = input->total_cost + work * share;
 	inherit_disabled_nodes(&path->path, input);
+}
+
+bool
+core_streams_windows(const RelOptInfo *rel, const WindowStage *stage, const Path *input)
+{
+	return only_we_spill(rel, stage->plan.partition_keys, input,
+						 largest_share(&stage->skew, stage->partitions),
+						 rows_within_limit(stage, input->rows) * input->pathtarget->width);
 }

@@ -16,4 +16,8 @@ extern void cost_core_window(WindowAggPath *path, const WindowAggPath *original,
 /* How many of the whole input's rows the stage's rank limit lets through. */
 extern double rows_within_limit(const WindowStage *stage, double rows);
 
+/* See only_we_spill(). */
+extern bool core_streams_windows(const RelOptInfo *rel, const WindowStage *stage,
+								 const Path *input);
+
 #endif

@@ -12,6 +12,7 @@
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
+#include "planner/cost/costs.h"
 #include "planner/window/window_createplan.h"
 #include "scan/batch_node.h"
 #include "stats/planned_skew.h"
@@ -49,7 +50,7 @@ create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 	scan->custom_exprs = stage->columns;
 	scan->scan.plan.targetlist = tlist;
 	scan->scan.plan.qual = stage->conditions;
-	outerPlan(scan) = linitial(children);
+	outerPlan(scan) = linitial(reprice_inputs(path, children));
 	foreach(cell, outerPlan(scan)->targetlist)
 		scan->custom_scan_tlist =
 			append_column(scan->custom_scan_tlist, lfirst_node(TargetEntry, cell)->expr);

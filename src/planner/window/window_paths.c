@@ -18,20 +18,21 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
 #include "planner/analysis/row_order.h"
+#include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
-#include "planner/cost/streaming.h"
 #include "planner/estimate/groups.h"
 #include "planner/guard/read_ahead.h"
 #include "planner/window/window_costs.h"
 #include "planner/window/window_paths.h"
 
-typedef struct Offer
+typedef struct WindowOffer
 {
+	Offer terms;
 	PlannerInfo *root;
 	RelOptInfo *rel;
 	List *stages;
 	List *pathkeys; /* of the top stage's keys */
-} Offer;
+} WindowOffer;
 
 static List *
 stage_pathkeys(PlannerInfo *root, const WindowStage *stage)
@@ -40,7 +41,7 @@ stage_pathkeys(PlannerInfo *root, const WindowStage *stage)
 }
 
 static Path *
-create_stage_path(const Offer *offer, const WindowStage *stage, Path *input, bool partial,
+create_stage_path(const WindowOffer *offer, const WindowStage *stage, Path *input, bool partial,
 				  bool ordered)
 {
 	SaltedWindowPath *salted = palloc(sizeof(SaltedWindowPath));
@@ -75,7 +76,7 @@ create_stage_path(const Offer *offer, const WindowStage *stage, Path *input, boo
 }
 
 static Path *
-stack_stages(const Offer *offer, Path *path, bool partial, bool ordered)
+stack_stages(const WindowOffer *offer, Path *path, bool partial, bool ordered)
 {
 	ListCell *cell;
 
@@ -86,14 +87,14 @@ stack_stages(const Offer *offer, Path *path, bool partial, bool ordered)
 }
 
 static void
-offer_over(const Offer *offer, Path *complete, Path *partial, bool ordered)
+offer_over(const WindowOffer *offer, Path *complete, Path *partial, bool ordered)
 {
 	Path *serial = stack_stages(offer, complete, false, ordered);
 	double rows = serial->rows;
 	double sent = rows_within_limit(llast(offer->stages), complete->rows);
 	Path *gather;
 
-	add_path(offer->rel, serial);
+	offer_path(&offer->terms, serial, NULL);
 	if (partial == NULL)
 		return;
 
@@ -106,11 +107,11 @@ offer_over(const Offer *offer, Path *complete, Path *partial, bool ordered)
 		gather = (Path *) create_gather_path(offer->root, offer->rel, gather, gather->pathtarget,
 											 NULL, &sent);
 	gather->rows = rows;
-	add_path(offer->rel, gather);
+	offer_path(&offer->terms, gather, NULL);
 
 	/* Core would put a set-returning function over it, and then find that unsafe. */
 	if (!ordered && !offer->root->parse->hasTargetSRFs)
-		add_partial_path(offer->rel, stack_stages(offer, partial, true, false));
+		offer_path(&offer->terms, stack_stages(offer, partial, true, false), NULL);
 }
 
 /* Whether sorted output costs about as little as any. */
@@ -129,7 +130,7 @@ order_comes_cheap(const WindowStage *stage)
 }
 
 static void
-offer_paths(const Offer *offer, Path *complete, Path *partial)
+offer_paths(const WindowOffer *offer, Path *complete, Path *partial)
 {
 	PlannerInfo *root = offer->root;
 	const WindowStage *top = llast(offer->stages);
@@ -294,13 +295,15 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 		is_parallel_safe(root, as_plain_calls((Node *) stage_expressions(stages), NULL));
 	verdict.serial_cause = find_serial_cause(root, &with_workers, &options, partial != NULL);
 
-	if (verdict.refusal == REFUSAL_NONE &&
-		(options.required || !core_restarts_faster(root, input_rel)))
+	if (verdict.refusal == REFUSAL_NONE)
 	{
-		Offer offer = {root, rel, stages, stage_pathkeys(root, llast(stages))};
+		WindowOffer offer = {{&verdict, &window_path_methods, options.required,
+							  core_restarts_faster(root, input_rel) ? RULE_RERUNS : RULE_COST},
+							 root,
+							 rel,
+							 stages,
+							 stage_pathkeys(root, llast(stages))};
 
-		if (options.required)
-			drop_rival_paths(rel, &window_path_methods);
 		if (verdict.serial_cause == SERIAL_NONE)
 			rel->consider_parallel = true;
 		offer_paths(&offer, input, verdict.serial_cause == SERIAL_NONE ? partial : NULL);

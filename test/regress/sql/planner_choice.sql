@@ -47,7 +47,7 @@ ANALYZE grown;
 INSERT INTO grown SELECT 0, id FROM generate_series(1, 120000) id;
 SELECT salted_nodes('SELECT * FROM grown a JOIN grown b USING (person)');
 
--- The control is the same table with the same column statistics, once they no longer look stale.
+-- That preference changes no cost.  The control is the same table, once it no longer looks stale.
 CREATE VIEW self_join_costs AS
 SELECT enabled, plan_text('SELECT * FROM grown a JOIN grown b USING (person)', enabled)::jsonb -> 'Total Cost' AS cost
 FROM unnest('{f, t}'::bool[]) enabled;
@@ -55,6 +55,18 @@ CREATE TABLE stale_costs AS TABLE self_join_costs;
 UPDATE pg_class SET relpages = 16 * relpages, reltuples = 16 * reltuples WHERE oid = 'grown'::regclass;
 SELECT enabled, sign(stale.cost::numeric - fresh.cost::numeric)
 FROM stale_costs stale JOIN self_join_costs fresh USING (enabled) ORDER BY 1;
+
+-- A node costs at least as much as each input, whose scans show what batches save.
+SET skewsalt.force = on;
+SELECT name, bool_and((node -> 'Total Cost') >= (input -> 'Total Cost'))
+FROM (SELECT query FROM queries WHERE label ~ 'hot'
+      UNION ALL VALUES ('SELECT count(*) FROM clicks'),
+                       ('SELECT count(*) FROM (SELECT id FROM clicks UNION ALL SELECT person FROM people) u'),
+                       ('SELECT count(*) FROM clicks JOIN people USING (person) JOIN cities USING (city)'),
+                       ('SELECT DISTINCT ON (page) page, id FROM clicks ORDER BY page, id')) q,
+     plan_nodes(query, 'COSTS'), jsonb_array_elements(node -> 'Plans') input
+WHERE name ~ 'Salted|Append' GROUP BY name ORDER BY name;
+RESET skewsalt.force;
 
 -- Each setting has its range.
 SET skewsalt.hot_threshold = 0;
