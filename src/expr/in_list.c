@@ -17,11 +17,11 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "batch/budget.h"
 #include "batch/group_table.h"
 #include "batch/key_filter.h"
 #include "expr/in_list.h"
 #include "expr/work.h"
-#include "runtime/budget.h"
 
 #define MAX_SEARCHED 8
 

@@ -8,7 +8,7 @@
 #include "storage/barrier.h"
 #include "storage/sharedfileset.h"
 
-#include "runtime/budget.h"
+#include "batch/budget.h"
 #include "runtime/counters.h"
 #include "runtime/shared_area.h"
 

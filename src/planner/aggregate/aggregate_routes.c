@@ -17,9 +17,9 @@
 #include "utils/selfuncs.h"
 
 #include "aggregate/routes.h"
+#include "batch/budget.h"
 #include "planner/aggregate/aggregate_routes.h"
 #include "planner/analysis/query_search.h"
-#include "runtime/budget.h"
 
 /* This many distinct sets are always allowed.  More may store this many times the input's rows. */
 #define FEW_SETS 6

@@ -6,9 +6,9 @@
  */
 #include "postgres.h"
 
+#include "batch/budget.h"
 #include "batch/keys.h"
 #include "planner/cost/costs.h"
-#include "runtime/budget.h"
 
 /* What core charges for each row of an Append, which we drive a batch at a time. */
 #define APPENDED_ROW (0.5 * cpu_tuple_cost)

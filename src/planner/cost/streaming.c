@@ -8,9 +8,9 @@
  */
 #include "postgres.h"
 
+#include "batch/budget.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/cost/streaming.h"
-#include "runtime/budget.h"
 
 static bool
 fits_work_mem(const Path *path, double share)

@@ -2,8 +2,8 @@
  * budget.h
  *	  How one participant of one node divides its memory.
  */
-#ifndef SKEWSALT_RUNTIME_BUDGET_H
-#define SKEWSALT_RUNTIME_BUDGET_H
+#ifndef SKEWSALT_BATCH_BUDGET_H
+#define SKEWSALT_BATCH_BUDGET_H
 
 #include "miscadmin.h"
 
