@@ -65,12 +65,12 @@
 #define run_executor_to_end(query) ExecutorRun(query, ForwardScanDirection, 0)
 #define EXECUTE_ONCE_PARAMETER
 #define EXECUTE_ONCE_ARGUMENT
-#define set_operation_inputs(path) list_make2((path)->leftpath, (path)->rightpath)
+#define SET_OPERATION_INPUT_OFFSETS offsetof(SetOpPath, leftpath), offsetof(SetOpPath, rightpath)
 #else
 #define run_executor_to_end(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #define EXECUTE_ONCE_PARAMETER , bool execute_once
 #define EXECUTE_ONCE_ARGUMENT , execute_once
-#define set_operation_inputs(path) list_make1((path)->subpath)
+#define SET_OPERATION_INPUT_OFFSETS offsetof(SetOpPath, subpath)
 #endif
 
 /* Before 17, pg_stat_activity shows every extension's waits as "Extension". */

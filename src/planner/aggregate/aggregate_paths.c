@@ -29,7 +29,6 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/doubt.h"
-#include "planner/guard/read_ahead.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
 
@@ -275,10 +274,6 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		verdict.refusal = REFUSAL_LATERAL;
 	if (verdict.refusal == REFUSAL_NONE)
 		verdict.refusal = refuse_grouping(root, spec, operation, clauses, input);
-	if (verdict.refusal == REFUSAL_NONE &&
-		step_may_fail_ahead(root, operation == OPERATION_AGGREGATE ? STEP_GROUP : STEP_DISTINCT,
-							input_rel, spec->rel))
-		verdict.refusal = REFUSAL_EARLY_STOP;
 
 	if (verdict.refusal == REFUSAL_NONE)
 	{

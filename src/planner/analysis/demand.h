@@ -1,36 +1,24 @@
 /*
  * demand.h
- *	  Tells whether core's plan may stop reading some rows before their end.
+ *	  What all that lies above a path wants of its rows.
  */
 #ifndef SKEWSALT_PLANNER_ANALYSIS_DEMAND_H
 #define SKEWSALT_PLANNER_ANALYSIS_DEMAND_H
 
-#include "nodes/pathnodes.h"
+#include "planner/analysis/path_tree.h"
 
-/* The steps of a query block, in the order in which its rows pass through them. */
-typedef enum BlockStep
+typedef struct Demand
 {
-	STEP_JOIN,
-	STEP_GROUP,
-	STEP_WINDOW,
-	STEP_DISTINCT,
-} BlockStep;
+	bool in_order;		 /* as its pathkeys promise */
+	bool may_stop_early; /* perhaps only the first few */
+} Demand;
 
-/*
- * Each returns NULL if every row is sure to be read.  Otherwise it returns the outermost block that
- * the rows pass through before whatever stops them, which is root or one of its ancestors.
- */
+extern Demand input_demand(InputUse use, Demand demand);
 
-/* For the rows of a path that has just completed the step. */
-extern PlannerInfo *find_early_stop(PlannerInfo *root, BlockStep step, const Path *path);
-
-/* For the rows of the block's joins, in any order that those could give. */
-extern PlannerInfo *find_early_stop_of_joins(PlannerInfo *root);
-
-/* Whether the block's reader may stop before the end of one of its final paths. */
-extern bool reader_may_stop_early(PlannerInfo *root, const Path *path);
-
-/* Whether the statement is known to be for a cursor. */
+/* Whether the statement may be for a cursor. */
 extern bool caller_may_stop_early(CmdType command);
+
+/* A guess for a block whose readers have no paths yet, fit only for costs. */
+extern bool reader_may_stop_early(const PlannerInfo *root, const Path *path);
 
 #endif

@@ -1,8 +1,8 @@
 /*
  * path_tree.c
- *	  Finds the paths that the planner made its plan from.
+ *	  The inputs of each kind of path, and what it wants from them.
  *
- * Paths still point to their rels and query blocks, which the finished plan does not.
+ * This is the only list of core's kinds of path.  One that is not here counts as a scan.
  */
 #include "postgres.h"
 
@@ -11,6 +11,139 @@
 
 #include "compat.h"
 #include "planner/analysis/path_tree.h"
+#include "planner/context/nodes.h"
+
+typedef struct PathKind
+{
+	NodeTag tag;
+	bool has_list; /* the first offset is that of a List of inputs, which are all used alike */
+	Size size;
+	Size offsets[2];  /* of its inputs; 0 if there is no second */
+	InputUse uses[2]; /* input_use() has the exceptions */
+} PathKind;
+
+/* clang-format off */
+#define ONE(type, field, ...) \
+	{T_##type, false, sizeof(type), {offsetof(type, field)}, {{__VA_ARGS__}}}
+#define TWO(type, first, second, ...) \
+	{T_##type, false, sizeof(type), {offsetof(type, first), offsetof(type, second)}, {__VA_ARGS__}}
+#define JOIN(type, ...) TWO(type, jpath.outerjoinpath, jpath.innerjoinpath, __VA_ARGS__)
+#define MANY(type, field, ...) \
+	{T_##type, true, sizeof(type), {offsetof(type, field)}, {{__VA_ARGS__}}}
+
+static const PathKind path_kinds[] = {
+	JOIN(NestPath, {PASSES_ORDER, READS_AS_ASKED}, {NEEDS_NO_ORDER, READS_AS_ASKED, true}),
+	JOIN(HashPath, {NEEDS_NO_ORDER, READS_AS_ASKED}, {NEEDS_NO_ORDER, READS_ALL}),
+	JOIN(MergePath, {NEEDS_ORDER, MAY_STOP_ITSELF}, {NEEDS_ORDER, MAY_STOP_ITSELF}),
+	ONE(AggPath, subpath, NEEDS_ORDER, READS_AS_ASKED),
+	ONE(GatherMergePath, subpath, NEEDS_ORDER, READS_AS_ASKED),
+	ONE(GatherPath, subpath, NEEDS_NO_ORDER, READS_AS_ASKED),
+	ONE(GroupPath, subpath, NEEDS_ORDER, READS_AS_ASKED),
+	ONE(GroupingSetsPath, subpath, NEEDS_ORDER, READS_AS_ASKED),
+	ONE(IncrementalSortPath, spath.subpath, NEEDS_ORDER, READS_AS_ASKED),
+	ONE(LimitPath, subpath, NEEDS_ORDER, MAY_STOP_ITSELF),
+	ONE(LockRowsPath, subpath, PASSES_ORDER, READS_AS_ASKED),
+	ONE(MaterialPath, subpath, PASSES_ORDER, READS_AS_ASKED),
+	ONE(MemoizePath, subpath, PASSES_ORDER, READS_AS_ASKED, true),
+	ONE(ModifyTablePath, subpath, PASSES_ORDER, READS_ALL),
+	ONE(ProjectSetPath, subpath, PASSES_ORDER, READS_AS_ASKED),
+	ONE(ProjectionPath, subpath, PASSES_ORDER, READS_AS_ASKED),
+	ONE(SortPath, subpath, NEEDS_NO_ORDER, READS_ALL),
+	ONE(SubqueryScanPath, subpath, PASSES_ORDER, READS_AS_ASKED),
+	ONE(UniquePath, subpath, NEEDS_ORDER, READS_ALL),
+	ONE(UpperUniquePath, subpath, NEEDS_ORDER, READS_AS_ASKED),
+	ONE(WindowAggPath, subpath, NEEDS_ORDER, READS_AS_ASKED),
+	TWO(RecursiveUnionPath, leftpath, rightpath,
+		{PASSES_ORDER, READS_AS_ASKED}, {PASSES_ORDER, READS_AS_ASKED, true}),
+	{T_SetOpPath, false, sizeof(SetOpPath), {SET_OPERATION_INPUT_OFFSETS},
+	 {{NEEDS_ORDER, READS_AS_ASKED}, {NEEDS_ORDER, READS_AS_ASKED}}},
+	MANY(AppendPath, subpaths, PASSES_ORDER, READS_AS_ASKED),
+	MANY(MergeAppendPath, subpaths, NEEDS_ORDER, READS_AS_ASKED),
+	MANY(CustomPath, custom_paths, NEEDS_ORDER, READS_ALL),
+};
+/* clang-format on */
+
+static const PathKind *
+kind_of(const Path *path)
+{
+	for (Size i = 0; i < lengthof(path_kinds); i++)
+	{
+		if (path_kinds[i].tag == nodeTag(path))
+			return &path_kinds[i];
+	}
+	return NULL;
+}
+
+static void **
+field_at(Path *path, Size offset)
+{
+	return (void **) ((char *) path + offset);
+}
+
+List *
+input_paths(Path *path)
+{
+	const PathKind *kind = kind_of(path);
+	void *first = kind ? *field_at(path, kind->offsets[0]) : NULL;
+
+	if (kind == NULL || kind->has_list)
+		return first;
+	return kind->offsets[1] ? list_make2(first, *field_at(path, kind->offsets[1])) :
+							  list_make1(first);
+}
+
+Path *
+copy_with_input(Path *path, int position, Path *input)
+{
+	const PathKind *kind = kind_of(path);
+	Path *copy = memcpy(palloc(kind->size), path, kind->size);
+	void **field = field_at(copy, kind->offsets[kind->has_list ? 0 : position]);
+
+	Assert(!IsA(path, CustomPath));
+	if (kind->has_list)
+	{
+		*field = list_copy(*field);
+		field = &lfirst(list_nth_cell(*field, position));
+	}
+	*field = input;
+	return copy;
+}
+
+InputUse
+input_use(PlannerInfo *root, Path *path, int position)
+{
+	const PathKind *kind = kind_of(path);
+	const NodeEntry *entry = entry_of_path(path);
+	Operation operation = entry ? entry->operation : OPERATION_NONE;
+	InputUse use = kind->uses[kind->has_list ? 0 : position];
+
+	/* From 16, an aggregate with ORDER BY or DISTINCT may count on sorted input. */
+	if (IsA(path, AggPath) && ((AggPath *) path)->aggstrategy != AGG_SORTED)
+		use = (InputUse){((AggPath *) path)->aggstrategy == AGG_PLAIN && root->group_pathkeys ?
+							 NEEDS_ORDER :
+							 NEEDS_NO_ORDER,
+						 READS_ALL};
+	if (operation == OPERATION_JOIN || operation == OPERATION_AGGREGATE ||
+		operation == OPERATION_WINDOW)
+		use.order = NEEDS_NO_ORDER;
+
+	if ((IsA(path, GroupingSetsPath) && ((GroupingSetsPath *) path)->aggstrategy == AGG_HASHED) ||
+		(IsA(path, MergePath) && position == 1 && ((MergePath *) path)->innersortkeys) ||
+		(IsA(path, MergePath) && position == 0 && ((MergePath *) path)->outersortkeys &&
+		 ((JoinPath *) path)->outerjoinpath->pathkeys == NIL))
+		use.appetite = READS_ALL;
+	else if ((operation == OPERATION_JOIN && position == 0) ||
+			 (IsA(path, UniquePath) && ((UniquePath *) path)->umethod == UNIQUE_PATH_NOOP) ||
+			 (IsA(path, LimitPath) && ((LimitPath *) path)->limitCount == NULL))
+		use.appetite = READS_AS_ASKED;
+	else if ((IsA(path, WindowAggPath) && run_conditions((WindowAggPath *) path) != NIL &&
+			  ((WindowAggPath *) path)->winclause->partitionClause == NIL) ||
+			 (IsA(path, NestPath) && position == 1 &&
+			  (((JoinPath *) path)->jointype == JOIN_SEMI ||
+			   ((JoinPath *) path)->jointype == JOIN_ANTI || ((JoinPath *) path)->inner_unique)))
+		use.appetite = MAY_STOP_ITSELF;
+	return use;
+}
 
 Path *
 chosen_path(PlannerInfo *root)
@@ -19,53 +152,4 @@ chosen_path(PlannerInfo *root)
 	double fraction = root->parse->limitCount ? 0 : root->tuple_fraction;
 
 	return get_cheapest_fractional_path(fetch_upper_rel(root, UPPERREL_FINAL, NULL), fraction);
-}
-
-#define SUBPATH_CASE(type)                                                                         \
-	case T_##type:                                                                                 \
-		return list_make1(((type *) path)->subpath)
-
-List *
-input_paths(Path *path)
-{
-	switch (nodeTag(path))
-	{
-		SUBPATH_CASE(AggPath);
-		SUBPATH_CASE(GatherMergePath);
-		SUBPATH_CASE(GatherPath);
-		SUBPATH_CASE(GroupPath);
-		SUBPATH_CASE(GroupingSetsPath);
-		SUBPATH_CASE(LimitPath);
-		SUBPATH_CASE(LockRowsPath);
-		SUBPATH_CASE(MaterialPath);
-		SUBPATH_CASE(MemoizePath);
-		SUBPATH_CASE(ModifyTablePath);
-		SUBPATH_CASE(ProjectSetPath);
-		SUBPATH_CASE(ProjectionPath);
-		SUBPATH_CASE(SubqueryScanPath);
-		SUBPATH_CASE(UniquePath);
-		SUBPATH_CASE(UpperUniquePath);
-		SUBPATH_CASE(WindowAggPath);
-		case T_SortPath:
-		case T_IncrementalSortPath:
-			return list_make1(((SortPath *) path)->subpath);
-		case T_NestPath:
-		case T_MergePath:
-		case T_HashPath:
-			return list_make2(((JoinPath *) path)->outerjoinpath,
-							  ((JoinPath *) path)->innerjoinpath);
-		case T_AppendPath:
-			return castNode(AppendPath, path)->subpaths;
-		case T_MergeAppendPath:
-			return castNode(MergeAppendPath, path)->subpaths;
-		case T_CustomPath:
-			return castNode(CustomPath, path)->custom_paths;
-		case T_SetOpPath:
-			return set_operation_inputs(castNode(SetOpPath, path));
-		case T_RecursiveUnionPath:
-			return list_make2(castNode(RecursiveUnionPath, path)->leftpath,
-							  castNode(RecursiveUnionPath, path)->rightpath);
-		default:
-			return NIL;
-	}
 }

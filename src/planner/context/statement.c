@@ -30,30 +30,6 @@ begin_form(Query *query)
 	return form;
 }
 
-Form *
-core_form(void)
-{
-	Statement *statement = current_statement;
-
-	if (statement->core_form == NULL && statement->unplanned != NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(statement->context);
-
-		/* No pass and no client hears of it. */
-		Statement unheard = {.source = statement->source,
-							 .cursor_options = statement->cursor_options,
-							 .params = statement->params,
-							 .context = statement->context,
-							 .refusal = REFUSAL_DISABLED};
-
-		current_statement = &unheard;
-		statement->core_form = begin_form(copyObject(statement->unplanned));
-		current_statement = statement;
-		MemoryContextSwitchTo(caller);
-	}
-	return statement->core_form;
-}
-
 void *
 client_state(const PlannerClient *client)
 {

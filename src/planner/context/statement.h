@@ -22,6 +22,15 @@ typedef struct Form
 	struct FormState *states; /* see form_state() */
 } Form;
 
+/* How much of core's plan another planning must keep.  Each includes those before it. */
+typedef enum Caution
+{
+	KEEP_NOTHING,
+	KEEP_STOPS,		 /* what lies below a stop that spares a failure */
+	KEEP_JOIN_ORDER, /* in the exposed blocks, a join may be replaced only in its place */
+	KEEP_JOINS,		 /* the joins of those blocks, and all estimates */
+} Caution;
+
 typedef struct Statement
 {
 	const char *source; /* may be NULL, or hold other statements too */
@@ -36,13 +45,14 @@ typedef struct Statement
 	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
 	int row_locks;				/* see row_locks.c */
 
-	Query *unplanned; /* a copy, if core_form() may need one */
-	Form *core_form;
+	Query *unplanned; /* a copy, if guard_errors() may need one */
 
 	/* While it is planned again for safety: see guard_errors(). */
 	const struct Exposure *core_exposure;
-	bool may_replace_joins;
+	Caution caution;
+	List *exposed_blocks;
 	int unsafe_passes; /* those with one of these PASS_* flags are off */
+	Refusal unsafe_reason;
 
 	Form *form;			  /* the one being planned, and in the end the one that is kept */
 	Refusal pass_refusal; /* why the pass that is running is off, if it is */
@@ -94,9 +104,6 @@ extern planner_hook_type next_planner;
 
 /* Has it plan the query, which is used up, as the current statement's new form. */
 extern Form *begin_form(Query *query);
-
-/* Core's own plan for the current statement, made when first asked for.  NULL if unavailable. */
-extern Form *core_form(void);
 
 /* What the client's begin() returned for the current statement. */
 extern void *client_state(const PlannerClient *client);

@@ -77,61 +77,65 @@ begin_clients(Statement *statement, Query *query)
 	}
 }
 
-static bool
-is_safe_with_core_joins(Statement *statement, Query *query, const Exposure *cores,
-						bool may_replace_joins)
+/* No pass and no client hears of it. */
+static Form *
+plan_core_form(Statement *statement)
 {
-	statement->as_written = true;
-	statement->core_exposure = cores;
-	statement->may_replace_joins = may_replace_joins;
-	statement->unsafe_passes = may_replace_joins ? 0 : PASS_ESTIMATES;
-	plan_forms(statement, copyObject(query));
-	return exposes_no_more(find_exposure(statement->form->root), cores);
+	Statement unheard = {.source = statement->source,
+						 .cursor_options = statement->cursor_options,
+						 .params = statement->params,
+						 .context = statement->context,
+						 .refusal = REFUSAL_DISABLED};
+
+	current_statement = &unheard;
+	begin_form(copyObject(statement->unplanned));
+	current_statement = statement;
+	return unheard.form;
 }
 
 /*
  * Replaces statement->form if it could raise an error that core's plan would not.  Each attempt
- * stays closer to that plan: first its joins may be replaced only in their places, then
- * none of its joins, and at last nothing.
+ * stays closer to that plan, and the last resort is the plan itself.
  */
 static void
-guard_errors(Statement *statement, Query *query)
+guard_errors(Statement *statement, bool guards_joins, bool guards_stops)
 {
 	Exposure *ours;
 	Exposure *cores;
 	Form *core;
 
-	/* Most short queries get core's own plan.  Another extension's planner may have made no paths.
-	 */
+	/* Most short queries get core's own plan.  Another extension's planner may make no paths. */
 	if (statement->form->root == NULL ||
 		!(statement->form->is_steered || has_salted_node(statement->form->plan)))
 		return;
 	ours = find_exposure(statement->form->root);
-	if (!ours->needs_proof)
+	if (!guards_stops && !ours->needs_proof)
 		return;
-	core = core_form();
-	cores = find_exposure(core->root);
-	if (exposes_no_more(ours, cores) ||
-		(cores->replaceable != NIL && is_safe_with_core_joins(statement, query, cores, true)) ||
-		is_safe_with_core_joins(statement, query, cores, false))
-		return;
+	core = plan_core_form(statement);
+	statement->core_exposure = cores = find_exposure(core->root);
+	statement->as_written = true;
+
+	for (;;)
+	{
+		List *exposed = guards_joins ? find_exposed_blocks(ours, cores) : NIL;
+		bool has_stops = keeps_stops(ours, cores);
+
+		if (exposed == NIL && has_stops)
+			return;
+		if (statement->caution == KEEP_JOINS)
+			break;
+		if (statement->caution == KEEP_NOTHING && !has_stops)
+			statement->caution = KEEP_STOPS;
+		else if (statement->caution < KEEP_JOIN_ORDER && exposed != NIL &&
+				 cores->replaceable != NIL)
+			statement->caution = KEEP_JOIN_ORDER;
+		else
+			statement->caution = KEEP_JOINS;
+		statement->exposed_blocks = list_concat(statement->exposed_blocks, exposed);
+		plan_forms(statement, copyObject(statement->unplanned));
+		ours = find_exposure(statement->form->root);
+	}
 	statement->form = core;
-}
-
-/* Hints and the settings for tests ask for a plan of their own. */
-static bool
-needs_guard(const Statement *statement, const Query *query)
-{
-	return statement->refusal == REFUSAL_NONE && !statement->is_hinted && !skewsalt_force &&
-		   skewsalt_debug_loop_rows < 0 && may_fail_by_plan(query);
-}
-
-/* In a block of one table, core's own paths tell whether it would stop early. */
-static bool
-may_ask_about_stops(const Statement *statement, const Query *query)
-{
-	return statement->refusal == REFUSAL_NONE && !statement->is_hinted &&
-		   (statement->nblocks > 1 || (query->limitCount && list_length(query->rtable) > 1));
 }
 
 PlannedStmt *
@@ -143,23 +147,31 @@ plan_statement(Query *query, const Statement *request)
 	current_statement = &statement;
 	PG_TRY();
 	{
-		bool is_guarded;
+		bool guards_joins = false;
+		bool guards_stops = false;
 
 		if (statement.refusal == REFUSAL_NONE)
 			find_row_locks(query);
 		begin_clients(&statement, query);
-		is_guarded = needs_guard(&statement, query);
-		if (is_guarded || may_ask_about_stops(&statement, query))
+
+		/* Hints ask for a plan of their own, and the settings for tests for joins of their own. */
+		if (statement.refusal == REFUSAL_NONE && !statement.is_hinted)
+		{
+			guards_joins =
+				!skewsalt_force && skewsalt_debug_loop_rows < 0 && may_fail_by_plan(query);
+			guards_stops = may_stop_before_failure(query, statement.nblocks);
+		}
+		if (guards_joins || guards_stops)
 			statement.unplanned = copyObject(query);
 		plan_forms(&statement, query);
-		if (is_guarded)
-			guard_errors(&statement, statement.unplanned);
+		if (statement.unplanned)
+			guard_errors(&statement, guards_joins, guards_stops);
 		NOTIFY_CLIENTS(finish, statement.form);
 		stamp_plan_format(statement.form->plan);
 	}
 	PG_FINALLY();
 	{
-		current_statement = &statement; /* an error may have come from core_form() */
+		current_statement = &statement; /* an error may have come from plan_core_form() */
 		NOTIFY_CLIENTS(end);
 		current_statement = outer_statement;
 	}

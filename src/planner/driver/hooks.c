@@ -8,6 +8,7 @@
 
 #include "common/hashfn.h"
 #include "optimizer/geqo.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "optimizer/planner.h"
@@ -73,6 +74,32 @@ drive_column_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column
 		   describe_set_column(root, rte, column, variable);
 }
 
+/* While a statement is planned again for safety, turns off what must not touch this rel. */
+static void
+restrict_passes(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer_rel, RelOptInfo *inner_rel)
+{
+	Statement *statement = current_statement;
+	const Exposure *cores = statement ? statement->core_exposure : NULL;
+
+	if (cores == NULL)
+		return;
+	statement->unsafe_passes = statement->caution == KEEP_JOINS ? PASS_ESTIMATES : 0;
+	statement->unsafe_reason = REFUSAL_MAY_FAIL;
+	if (is_among_blocks(statement->exposed_blocks, root) && statement->caution >= KEEP_JOIN_ORDER)
+	{
+		if (IS_SIMPLE_REL(rel))
+			drop_new_lookups(cores, root, rel);
+		else if (outer_rel && (statement->caution == KEEP_JOINS ||
+							   !is_replaceable_join(cores, root, outer_rel, inner_rel)))
+			statement->unsafe_passes |= PASS_REPLACES_JOIN;
+	}
+	if (is_below_kept_stop(cores, root, rel))
+	{
+		statement->unsafe_passes = PASS_REPORTS | PASS_ESTIMATES | PASS_REPLACES_JOIN;
+		statement->unsafe_reason = REFUSAL_EARLY_STOP;
+	}
+}
+
 static void
 drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
@@ -80,8 +107,7 @@ drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 
 	if (previous_rel_pathlist_hook)
 		previous_rel_pathlist_hook(root, rel, relid, rte);
-	if (current_statement && current_statement->core_exposure)
-		drop_new_lookups(current_statement->core_exposure, root, rel);
+	restrict_passes(root, rel, NULL, NULL);
 	digest = digest_rel(rel);
 	foreach_pass(pass, base_passes)
 		pass->base(root, rel, relid, rte);
@@ -104,20 +130,6 @@ drive_join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 	return top_rel;
 }
 
-/* While a statement is planned again for safety, only some of core's joins may be replaced. */
-static void
-guard_join(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel)
-{
-	Statement *statement = current_statement;
-
-	if (statement == NULL || statement->core_exposure == NULL)
-		return;
-	statement->unsafe_passes |= PASS_REPLACES_JOIN;
-	if (statement->may_replace_joins &&
-		is_replaceable_join(statement->core_exposure, root, outer_rel, inner_rel))
-		statement->unsafe_passes &= ~PASS_REPLACES_JOIN;
-}
-
 static void
 drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				 RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
@@ -136,7 +148,7 @@ drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	if (previous_join_pathlist_hook)
 		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
 	digest = digest_rel(joinrel);
-	guard_join(root, outer_rel, inner_rel);
+	restrict_passes(root, joinrel, outer_rel, inner_rel);
 	foreach_pass(pass, join_passes)
 		pass->join(root, joinrel, outer_rel, inner_rel, jointype, extra);
 	note_steering(joinrel, digest);
@@ -156,6 +168,12 @@ drive_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_
 		return;
 
 	digest = digest_rel(output_rel);
+
+	/* The only node that the last stage adds is for a DISTINCT ON. */
+	if (stage == UPPERREL_FINAL && root->parse->hasDistinctOn)
+		restrict_passes(root, fetch_upper_rel(root, UPPERREL_DISTINCT, NULL), NULL, NULL);
+	else
+		restrict_passes(root, output_rel, NULL, NULL);
 	foreach_pass(pass, upper_passes[stage])
 		pass->upper(root, input_rel, output_rel, extra);
 	note_steering(output_rel, digest);

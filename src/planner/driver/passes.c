@@ -126,7 +126,7 @@ refuse_pass(const Statement *statement, const Pass *pass)
 		return statement->refusal;
 	if (pass->enabled && !*pass->enabled)
 		return REFUSAL_NODE_DISABLED;
-	return pass->flags & statement->unsafe_passes ? REFUSAL_MAY_FAIL : REFUSAL_NONE;
+	return pass->flags & statement->unsafe_passes ? statement->unsafe_reason : REFUSAL_NONE;
 }
 
 bool

@@ -10,7 +10,7 @@
 #include "miscadmin.h"
 
 #include "expr/effects.h"
-#include "planner/analysis/path_tree.h"
+#include "planner/analysis/demand.h"
 #include "planner/guard/error_guard.h"
 
 /* In a block of one table, only a step above the scan can make us choose another scan. */
@@ -50,13 +50,43 @@ may_fail_by_plan(const Query *query)
 	return has_effects((Node *) &joined, EFFECTS_ANY_ERROR);
 }
 
+/* An aggregate or a DISTINCT may itself take only the first row that passes the conditions. */
+bool
+may_stop_before_failure(const Query *query, int nblocks)
+{
+	bool has_step = query->hasAggs || query->groupClause || query->groupingSets ||
+					query->distinctClause || query->hasWindowFuncs;
+
+	if (nblocks == 1 && !has_step && list_length(query->rtable) < 2)
+		return false;
+	if (nblocks > 1 || query->limitCount || caller_may_stop_early(query->commandType))
+		return has_effects((Node *) query, EFFECTS_ANY_ERROR | EFFECT_VOLATILE);
+	return ((query->hasAggs && !query->groupClause) || query->distinctClause) &&
+		   has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR | EFFECT_VOLATILE);
+}
+
+/* A block has no name until it is planned.  To take two for one only makes us more careful. */
+bool
+is_same_block(const PlannerInfo *one, const PlannerInfo *other)
+{
+	return one->query_level == other->query_level &&
+		   one->simple_rel_array_size == other->simple_rel_array_size;
+}
+
+bool
+is_same_class(const EquivalenceClass *ours, const EquivalenceClass *cores)
+{
+	return equal(linitial_node(EquivalenceMember, ours->ec_members)->em_expr,
+				 linitial_node(EquivalenceMember, cores->ec_members)->em_expr);
+}
+
 /* Whether each of our rows holds one of core's, which an outer join could do without. */
 static bool
 is_drawn_from(const RowSet *ours, const RowSet *cores)
 {
 	ListCell *cell;
 
-	if (!equal(ours->block, cores->block) || !bms_is_subset(cores->relids, ours->relids))
+	if (!equal(ours->block, cores->block) || !bms_is_subset(cores->rel->relids, ours->rel->relids))
 		return false;
 	foreach(cell, ours->root->join_info_list)
 	{
@@ -64,8 +94,8 @@ is_drawn_from(const RowSet *ours, const RowSet *cores)
 		Relids sides = bms_union(join->min_lefthand, join->min_righthand);
 		Relids optional = join->jointype == JOIN_FULL ? sides : join->min_righthand;
 
-		if (join->jointype != JOIN_SEMI && bms_is_subset(sides, ours->relids) &&
-			!bms_is_subset(sides, cores->relids) && bms_overlap(optional, cores->relids))
+		if (join->jointype != JOIN_SEMI && bms_is_subset(sides, ours->rel->relids) &&
+			!bms_is_subset(sides, cores->rel->relids) && bms_overlap(optional, cores->rel->relids))
 			return false;
 	}
 	return true;
@@ -90,8 +120,7 @@ is_same_condition(const RestrictInfo *ours, const RestrictInfo *cores, PlannerIn
 				  PlannerInfo *core_root)
 {
 	if (ours->parent_ec && cores->parent_ec)
-		return equal(linitial_node(EquivalenceMember, ours->parent_ec->ec_members)->em_expr,
-					 linitial_node(EquivalenceMember, cores->parent_ec->ec_members)->em_expr);
+		return is_same_class(ours->parent_ec, cores->parent_ec);
 	return equal(ours->clause, cores->clause) ||
 		   (bms_equal(ours->clause_relids, cores->clause_relids) &&
 			equal(comparable_form(our_root, (Node *) ours->clause),
@@ -113,54 +142,7 @@ has_passed(const Site *ours, const Site *cores, int position)
 	}
 	foreach(cell, ours->inputs)
 	{
-		if (bms_is_subset(wanted->required_relids, ((RowSet *) lfirst(cell))->relids))
-			return true;
-	}
-	return false;
-}
-
-static bool
-is_same_index_scan(const IndexPath *ours, const IndexPath *cores)
-{
-	return ours->indexinfo->indexoid == cores->indexinfo->indexoid &&
-		   ours->indexscandir == cores->indexscandir;
-}
-
-/* Whether the two read the same rows in the same order, and so stop at the same one. */
-static bool
-is_same_path(Path *ours, Path *cores)
-{
-	List *our_inputs = input_paths(ours);
-	List *core_inputs = input_paths(cores);
-	ListCell *our_cell;
-	ListCell *core_cell;
-
-	check_stack_depth();
-	if (ours->pathtype != cores->pathtype || nodeTag(ours) != nodeTag(cores) ||
-		!bms_equal(ours->parent->relids, cores->parent->relids) ||
-		!bms_equal(PATH_REQ_OUTER(ours), PATH_REQ_OUTER(cores)) ||
-		list_length(ours->pathkeys) != list_length(cores->pathkeys) ||
-		list_length(our_inputs) != list_length(core_inputs) ||
-		(IsA(ours, IndexPath) && !is_same_index_scan((IndexPath *) ours, (IndexPath *) cores)) ||
-		(IsA(ours, CustomPath) &&
-		 ((CustomPath *) ours)->methods != ((CustomPath *) cores)->methods))
-		return false;
-	forboth(our_cell, our_inputs, core_cell, core_inputs)
-	{
-		if (!is_same_path(lfirst(our_cell), lfirst(core_cell)))
-			return false;
-	}
-	return true;
-}
-
-static bool
-has_same_path(const List *ours, Path *cores)
-{
-	ListCell *cell;
-
-	foreach(cell, ours)
-	{
-		if (is_same_path(lfirst(cell), cores))
+		if (bms_is_subset(wanted->required_relids, ((RowSet *) lfirst(cell))->rel->relids))
 			return true;
 	}
 	return false;
@@ -191,15 +173,16 @@ sees_no_more(const Site *ours, const Site *cores)
 	}
 	foreach(cell, cores->stoppers)
 	{
-		if (!has_same_path(ours->stoppers, lfirst(cell)))
+		if (!has_same_stop(ours->stoppers, lfirst(cell), true))
 			return false;
 	}
 	return true;
 }
 
-bool
-exposes_no_more(const Exposure *ours, const Exposure *cores)
+List *
+find_exposed_blocks(const Exposure *ours, const Exposure *cores)
 {
+	List *blocks = NIL;
 	int count = list_length(cores->sites);
 	int position = 0;
 	ListCell *cell;
@@ -210,17 +193,32 @@ exposes_no_more(const Exposure *ours, const Exposure *cores)
 		int tried = 0;
 
 		CHECK_FOR_INTERRUPTS();
-		if (!site->needs_proof)
+		if (!site->needs_proof || list_member_ptr(blocks, site->root))
 			continue;
 		while (tried < count && !sees_no_more(site, list_nth(cores->sites, position)))
 		{
 			position = (position + 1) % count;
 			tried++;
 		}
-		if (tried == count)
-			return false;
+
+		/* What keeps rows from the site may lie in any block that reads its own. */
+		for (PlannerInfo *root = site->root; tried == count && root; root = root->parent_root)
+			blocks = list_append_unique_ptr(blocks, root);
 	}
-	return true;
+	return blocks;
+}
+
+bool
+is_among_blocks(const List *blocks, const PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, blocks)
+	{
+		if (is_same_block(lfirst(cell), root))
+			return true;
+	}
+	return false;
 }
 
 bool
@@ -233,7 +231,7 @@ is_replaceable_join(const Exposure *cores, const PlannerInfo *root, const RelOpt
 	{
 		const InputPair *pair = lfirst(cell);
 
-		if (pair->query_level == root->query_level && bms_equal(pair->outer, outer_rel->relids) &&
+		if (is_same_block(pair->root, root) && bms_equal(pair->outer, outer_rel->relids) &&
 			bms_equal(pair->inner, inner_rel->relids))
 			return true;
 	}
@@ -253,7 +251,7 @@ drop_new_lookups(const Exposure *cores, PlannerInfo *root, RelOptInfo *rel)
 	{
 		const InputPair *pair = lfirst(cell);
 
-		if (pair->query_level == root->query_level &&
+		if (is_same_block(pair->root, root) &&
 			(bms_is_subset(relids, pair->inner) || bms_is_subset(rel->relids, pair->inner)))
 			return;
 	}

@@ -10,16 +10,31 @@
 /* Before planning: false only if no plan can have a site that needs proof. */
 extern bool may_fail_by_plan(const Query *query);
 
-/* Whether every row that our plan shows to a site that needs proof is one that core's shows it too.
- */
-extern bool exposes_no_more(const Exposure *ours, const Exposure *cores);
+/* Before planning: false only if no stop of core's can spare a failure that we would meet. */
+extern bool may_stop_before_failure(const Query *query, int nblocks);
+
+/* The PlannerInfos in which our plan may show a site a row that core's would not, and their
+ * readers. */
+extern List *find_exposed_blocks(const Exposure *ours, const Exposure *cores);
+
+/* Whether our plan has each stop of core's that spares a failure. */
+extern bool keeps_stops(const Exposure *ours, const Exposure *cores);
 
 /*
  * While a statement is planned again, these keep it close to core's plan.  They are no proof: the
  * result must be compared as well.
  */
+extern bool is_among_blocks(const List *blocks, const PlannerInfo *root);
+extern bool is_below_kept_stop(const Exposure *cores, const PlannerInfo *root,
+							   const RelOptInfo *rel);
 extern bool is_replaceable_join(const Exposure *cores, const PlannerInfo *root,
 								const RelOptInfo *outer_rel, const RelOptInfo *inner_rel);
 extern void drop_new_lookups(const Exposure *cores, PlannerInfo *root, RelOptInfo *rel);
+
+/* For the guard's own files. */
+extern bool is_same_block(const PlannerInfo *one, const PlannerInfo *other);
+extern bool is_same_class(const EquivalenceClass *ours, const EquivalenceClass *cores);
+extern bool has_same_stop(const List *ours, const Stop *cores, bool ties_matter);
+extern bool own_work_may_fail(PlannerInfo *root, Path *path);
 
 #endif

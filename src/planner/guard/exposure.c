@@ -15,16 +15,16 @@
 #include "optimizer/restrictinfo.h"
 
 #include "expr/effects.h"
-#include "planner/analysis/path_tree.h"
+#include "planner/analysis/demand.h"
 #include "planner/cost/paths.h"
-#include "planner/guard/exposure.h"
+#include "planner/guard/error_guard.h"
 #include "planner/join/join_paths.h"
 
 /* How a path is read.  The lists are shared, and so never changed in place. */
 typedef struct Reading
 {
 	Exposure *exposure;
-	Bitmapset **stopped_ctes; /* the plans of those that some scan may not finish */
+	List **cte_stoppers; /* by plan_id, those of all the CTE's scans */
 	PlannerInfo *root;
 	List *block;
 	bool is_joined;
@@ -49,8 +49,37 @@ rows_of(const Reading *reading, const Path *path)
 {
 	RowSet *rows = palloc(sizeof(RowSet));
 
-	*rows = (RowSet){reading->root, reading->block, path->parent->relids};
+	*rows = (RowSet){reading->root, reading->block, path->parent};
 	return rows;
+}
+
+static Stop *
+add_stop(Reading *reading, Path *path, bool is_of_join)
+{
+	Stop *stop = palloc(sizeof(Stop));
+
+	*stop = (Stop){reading->root, reading->block, path, is_of_join,
+				   .lazy = list_make1(rows_of(reading, path))};
+	reading->stoppers = with(reading->stoppers, stop);
+	reading->exposure->stops = lappend(reading->exposure->stops, stop);
+	return stop;
+}
+
+/* Tells the stops above a path what they may spare. */
+static void
+note_lazy_path(const Reading *reading, Path *path)
+{
+	bool may_fail = reading->stoppers != NIL && own_work_may_fail(reading->root, path);
+	ListCell *cell;
+
+	foreach(cell, reading->stoppers)
+	{
+		Stop *stop = lfirst(cell);
+
+		stop->lazy = lappend(stop->lazy, rows_of(reading, path));
+		if (may_fail && !stop->is_assumed && !(stop->is_of_join && stop->root == reading->root))
+			stop->spares_failure = true;
+	}
 }
 
 static bool
@@ -269,8 +298,10 @@ note_stopped_cte(const Reading *reading, const RangeTblEntry *rte)
 		owner = owner->parent_root;
 	forboth(cte, owner->parse->cteList, plan_id, owner->cte_plan_ids)
 	{
-		if (strcmp(lfirst_node(CommonTableExpr, cte)->ctename, rte->ctename) == 0)
-			*reading->stopped_ctes = bms_add_member(*reading->stopped_ctes, lfirst_int(plan_id));
+		if (strcmp(lfirst_node(CommonTableExpr, cte)->ctename, rte->ctename) == 0 &&
+			lfirst_int(plan_id) > 0)
+			reading->cte_stoppers[lfirst_int(plan_id)] = list_concat_unique_ptr(
+				reading->cte_stoppers[lfirst_int(plan_id)], reading->stoppers);
 	}
 }
 
@@ -365,7 +396,7 @@ pair_of(const JoinShape *join, Side outer)
 {
 	InputPair *pair = palloc(sizeof(InputPair));
 
-	*pair = (InputPair){join->readings[outer].root->query_level, join->sides[outer]->parent->relids,
+	*pair = (InputPair){join->readings[outer].root, join->sides[outer]->parent->relids,
 						join->sides[other_side(outer)]->parent->relids};
 	return pair;
 }
@@ -387,29 +418,28 @@ shape_nested_loop(JoinShape *join)
 
 		/* We do not follow where the parameters go in anything but a table. */
 		if (!IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
-			reading->start_stoppers = reading->stoppers = with(reading->stoppers, inner);
+		{
+			add_stop(reading, inner, true)->is_assumed = true;
+			reading->start_stoppers = reading->stoppers;
+		}
 	}
-	if (join->rules.sides[PROBE].matches_once || ((JoinPath *) join->path)->inner_unique)
-		reading->stoppers = with(reading->stoppers, inner);
+	if (input_use(reading->root, join->path, 1).appetite == MAY_STOP_ITSELF)
+		add_stop(reading, inner, true);
 }
 
 static void
 shape_merge_join(JoinShape *join)
 {
-	const MergePath *path = (MergePath *) join->path;
-	bool is_sorted[NSIDES] = {path->outersortkeys != NIL && join->sides[PROBE]->pathkeys == NIL,
-							  path->innersortkeys != NIL};
-
-	join->keys = join->enforced = path->path_mergeclauses;
+	join->keys = join->enforced = ((MergePath *) join->path)->path_mergeclauses;
 	add_gate(join, BUILD);
 	foreach_side(side)
 	{
 		Reading *reading = &join->readings[side];
 
-		if (is_sorted[side])
+		if (input_use(reading->root, join->path, side == BUILD).appetite == READS_ALL)
 			*reading = read_whole(*reading);
 		else if (!join->rules.sides[side].preserved)
-			reading->stoppers = with(reading->stoppers, join->path);
+			add_stop(reading, join->path, true);
 	}
 }
 
@@ -513,7 +543,7 @@ add_join_sites(const Reading *reading, const JoinShape *join)
 		{
 			Side side = reads_only(reading, lfirst(part), join->sides[PROBE]) ? PROBE : BUILD;
 			bool has_one_side = reads_only(reading, lfirst(part), join->sides[side]);
-			Site *site;
+			Reading pairs = *reading;
 
 			if (position < list_length(join->keys) && has_one_side)
 			{
@@ -523,10 +553,10 @@ add_join_sites(const Reading *reading, const JoinShape *join)
 			}
 
 			/* Which rows are tried before a first match depends on the method. */
-			site = add_site(reading, lfirst(part), inputs, join->conditions, position);
 			if (may_leave_pairs_untried(join, position) &&
 				!(has_one_side && join->rules.sides[side].matches_once))
-				site->stoppers = with(site->stoppers, join->path);
+				add_stop(&pairs, join->path, true);
+			add_site(&pairs, lfirst(part), inputs, join->conditions, position);
 		}
 	}
 }
@@ -601,25 +631,6 @@ read_join(Reading reading, Path *path)
 		note_replaceable(&reading, &join, has_sites);
 }
 
-static bool
-reads_input_whole(const Path *path)
-{
-	switch (nodeTag(path))
-	{
-		case T_AggPath:
-			return ((const AggPath *) path)->aggstrategy != AGG_SORTED;
-		case T_GroupingSetsPath:
-			return ((const GroupingSetsPath *) path)->aggstrategy == AGG_HASHED;
-		case T_UniquePath:
-			return ((const UniquePath *) path)->umethod != UNIQUE_PATH_NOOP;
-		case T_SortPath:
-		case T_CustomPath:
-			return true;
-		default:
-			return false;
-	}
-}
-
 static void
 read_path(Reading reading, Path *path)
 {
@@ -628,6 +639,11 @@ read_path(Reading reading, Path *path)
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
+
+	/* It takes min() or max() from the first row of an index. */
+	if (IsA(path, MinMaxAggPath))
+		add_stop(&reading, path, false);
+	note_lazy_path(&reading, path);
 	if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath) ||
 		is_path_of(path, &salted_join_path_methods))
 	{
@@ -642,10 +658,17 @@ read_path(Reading reading, Path *path)
 	}
 
 	reading.feeds_custom_path |= IsA(path, CustomPath);
-	if (IsA(path, LimitPath))
-		reading.stoppers = with(reading.stoppers, path);
-	else if (reads_input_whole(path))
-		reading = read_whole(reading);
+	switch (input_use(reading.root, path, 0).appetite)
+	{
+		case READS_ALL:
+			reading = read_whole(reading);
+			break;
+		case MAY_STOP_ITSELF:
+			add_stop(&reading, path, false);
+			break;
+		case READS_AS_ASKED:
+			break;
+	}
 	foreach(cell, inputs)
 	{
 		read_path(reading, lfirst(cell));
@@ -662,9 +685,10 @@ read_block(Reading reading, PlannerInfo *root, int number)
 
 	reading.root = root;
 	reading.block = list_make1_int(number);
-	if ((root->tuple_fraction > 0 && !root->parse->limitCount) ||
-		bms_is_member(number, *reading.stopped_ctes))
-		reading.stoppers = list_make1(path);
+	reading.stoppers = reading.cte_stoppers[number];
+	if (reading.stoppers != NIL || (root->tuple_fraction > 0 && !root->parse->limitCount) ||
+		(number == 0 && caller_may_stop_early(root->parse->commandType)))
+		add_stop(&reading, path, false);
 	read_path(reading, path);
 }
 
@@ -672,8 +696,8 @@ Exposure *
 find_exposure(PlannerInfo *root)
 {
 	List *subroots = root->glob->subroots;
-	Bitmapset *stopped_ctes = NULL;
-	Reading reading = {.exposure = palloc0(sizeof(Exposure)), .stopped_ctes = &stopped_ctes};
+	Reading reading = {.exposure = palloc0(sizeof(Exposure)),
+					   .cte_stoppers = palloc0((list_length(subroots) + 1) * sizeof(List *))};
 
 	/* A CTE is planned before its readers, so in this order it comes after them. */
 	read_block(reading, root, 0);

@@ -7,13 +7,25 @@
 
 #include "nodes/pathnodes.h"
 
-/* The rows of a scan or a join. */
+/* The rows of a scan, a join or a later step. */
 typedef struct RowSet
 {
 	PlannerInfo *root;
 	List *block; /* names the query block alike in every planning of the statement */
-	Relids relids;
+	RelOptInfo *rel;
 } RowSet;
+
+/* Something that may leave rows unread: a LIMIT, a cursor, a merge join, a first match. */
+typedef struct Stop
+{
+	PlannerInfo *root;
+	List *block;
+	Path *path;			 /* decides where it stops */
+	bool is_of_join;	 /* then its own block's work is judged site by site */
+	bool is_assumed;	 /* it stands for parameters that we do not follow */
+	List *lazy;			 /* RowSet: its own, and those that are made only as it asks for them */
+	bool spares_failure; /* making one of those may fail, or is volatile */
+} Stop;
 
 /* A place where a plan evaluates an expression that may fail, and all that keeps rows from it. */
 typedef struct Site
@@ -28,13 +40,13 @@ typedef struct Site
 	int npassed;
 	Relids clause_relids; /* of the condition that holds it, if one of a scan does */
 	List *gates;		  /* RowSet: it sees nothing if one of them is empty */
-	List *stoppers;		  /* Path: each may stop reading before the rows that it would see next */
+	List *stoppers;		  /* Stop: each may stop reading before the rows that it would see next */
 } Site;
 
 /* The inputs of a join. */
 typedef struct InputPair
 {
-	Index query_level;
+	PlannerInfo *root;
 	Relids outer;
 	Relids inner;
 } InputPair;
@@ -43,6 +55,7 @@ typedef struct Exposure
 {
 	List *sites;
 	bool needs_proof; /* some site does */
+	List *stops;
 
 	/* These are lists of InputPair, by which another planning can stay close to this plan. */
 	List *replaceable; /* a SaltedJoin of the two would show no site more rows */

@@ -21,7 +21,6 @@
 #include "planner/context/statement.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/skew_cache.h"
-#include "planner/guard/read_ahead.h"
 #include "planner/join/join_bounds.h"
 #include "planner/join/join_costs.h"
 #include "planner/join/join_paths.h"
@@ -113,8 +112,6 @@ refuse_join(PlannerInfo *root, const JoinSpec *spec)
 		return REFUSAL_CONSTANT_QUAL;
 	if (spec->key_clauses == NIL)
 		return REFUSAL_UNHASHABLE_KEY;
-	if (joins_may_fail_ahead(root))
-		return REFUSAL_EARLY_STOP;
 	return refuse_expressions(
 		root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
 		list_make2(extract_actual_clauses(infos, false), spec->columns));

@@ -5,14 +5,7 @@
 #ifndef SKEWSALT_PLANNER_JOIN_LOOP_SEARCH_H
 #define SKEWSALT_PLANNER_JOIN_LOOP_SEARCH_H
 
-#include "nodes/pathnodes.h"
-
-/* What a path's parent wants of its rows. */
-typedef struct Demand
-{
-	bool in_order;		 /* as its pathkeys promise */
-	bool may_stop_early; /* perhaps only the first few */
-} Demand;
+#include "planner/analysis/demand.h"
 
 /* Returns a path to take the loop's place, or the loop itself. */
 typedef Path *(*LoopReplacer)(PlannerInfo *root, NestPath *loop, bool may_stop_early);

@@ -21,7 +21,6 @@
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/groups.h"
-#include "planner/guard/read_ahead.h"
 #include "planner/window/window_costs.h"
 #include "planner/window/window_paths.h"
 
@@ -204,12 +203,10 @@ suits_core(PlannerInfo *root, const WindowStage *stage, const RelOptInfo *input_
 }
 
 static Refusal
-refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, RelOptInfo *rel,
-			  bool required)
+refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, bool required)
 {
 	const WindowStage *lowest = linitial(stages);
 	const Path *input = input_rel->cheapest_total_path;
-	Refusal refusal;
 
 	if (input->param_info != NULL)
 		return REFUSAL_LATERAL;
@@ -219,12 +216,7 @@ refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, RelO
 		(!required && list_length(stages) == 1 && suits_core(root, lowest, input_rel)))
 		return REFUSAL_SORTED_INPUT;
 
-	refusal = refuse_expressions(root, input->pathtarget->exprs, stage_expressions(stages));
-	if (refusal == REFUSAL_NONE &&
-		step_may_fail_ahead(root, lowest->is_distinct_on ? STEP_DISTINCT : STEP_WINDOW, input_rel,
-							rel))
-		return REFUSAL_EARLY_STOP;
-	return refusal;
+	return refuse_expressions(root, input->pathtarget->exprs, stage_expressions(stages));
 }
 
 /* A path's cost is that of an average run, but one with a few rows is mostly the node's start. */
@@ -283,7 +275,7 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 	}
 	verdict.refusal = refuse_at_a_glance(root, &options, input->rows);
 	if (verdict.refusal == REFUSAL_NONE)
-		verdict.refusal = refuse_stages(root, stages, input_rel, rel, options.required);
+		verdict.refusal = refuse_stages(root, stages, input_rel, options.required);
 	if (verdict.refusal == REFUSAL_NONE && options.declared_skew == NIL)
 		estimate_stages(root, stages, input->rows, NIL);
 	if (verdict.refusal == REFUSAL_NONE && !options.required &&
