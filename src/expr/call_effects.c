@@ -489,6 +489,15 @@ operator_effects(Node *call, Oid opno, List *args)
 	return effects;
 }
 
+static bool
+takes_valid_fraction(const Aggref *aggregate)
+{
+	const Const *fraction = linitial(aggregate->aggdirectargs);
+
+	return IsA(fraction, Const) && fraction->consttype == FLOAT8OID && !fraction->constisnull &&
+		   DatumGetFloat8(fraction->constvalue) >= 0 && DatumGetFloat8(fraction->constvalue) <= 1;
+}
+
 /* For an aggregate or a window function.  These go by name, since each has many overloads. */
 static Effects
 aggregate_effects(Node *call, Oid function, List *args)
@@ -507,6 +516,9 @@ aggregate_effects(Node *call, Oid function, List *args)
 		return type == INT2OID || type == INT4OID || type == INT8OID ? 0 :
 			   type == NUMERICOID									 ? EFFECT_OVERSIZE :
 																	   EFFECT_OVERFLOW;
+	if (is_among(name, NAMES("percentile_disc", "percentile_cont")) && type != INTERVALOID &&
+		takes_valid_fraction((Aggref *) call))
+		return effects;
 	if (is_among(name, NAMES("array_agg", "string_agg")))
 		return effects | EFFECT_PLAN_DEPENDENT | EFFECT_OVERSIZE;
 	if (IsA(call, WindowFunc) &&

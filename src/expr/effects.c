@@ -74,7 +74,7 @@ scope_above(const Scope *scope, Index levels)
 	return scope;
 }
 
-static bool
+bool
 reads_rows(Node *node, void *unused)
 {
 	if (node == NULL)

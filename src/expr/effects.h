@@ -44,6 +44,9 @@ extern bool has_effects(Node *node, Effects effects);
  */
 extern bool has_effects_in_plan(PlannerInfo *root, Node *node, Effects effects);
 
+/* Whether its value may change within one execution of the statement, volatility aside. */
+extern bool reads_rows(Node *node, void *unused);
+
 /* False only if nothing can raise an error, and the same rows always give the same result. */
 static inline bool
 may_fail(Node *node)

@@ -9,6 +9,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
 
@@ -88,17 +89,6 @@ refuse_expressions(PlannerInfo *root, List *columns, List *exprs)
 	return contains_volatile(root, exprs) ? REFUSAL_VOLATILE : REFUSAL_NONE;
 }
 
-static bool
-may_change(Node *node, void *context)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Param))
-		return ((Param *) node)->paramkind != PARAM_EXTERN;
-	return IsA(node, Var) || IsA(node, Aggref) || IsA(node, SubLink) || IsA(node, SubPlan) ||
-		   expression_tree_walker(node, may_change, context);
-}
-
 /*
  * On a rescan, core's workers still stop at the first scan's LIMIT.  Core counts on the leader to
  * make up the rest, but our leader cannot take over a unit that a worker has claimed.
@@ -110,7 +100,7 @@ limit_may_change(const PlannerInfo *root)
 	{
 		Node *limits = (Node *) list_make2(root->parse->limitCount, root->parse->limitOffset);
 
-		if (may_change(limits, NULL) || contains_volatile((PlannerInfo *) root, limits))
+		if (reads_rows(limits, NULL) || contains_volatile((PlannerInfo *) root, limits))
 			return true;
 	}
 	return false;

@@ -26,7 +26,6 @@
 #include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_columns.h"
-#include "planner/guard/read_ahead.h"
 
 /* A path stops early if the LIMIT saves it more than this share of its cost. */
 #define EARLY_STOP_SAVING 0.5
@@ -110,8 +109,7 @@ charge_for_early_hot_groups(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo
 		grouped_rel->pathlist == NIL)
 		return;
 	cheapest = linitial(grouped_rel->pathlist);
-	if (cheapest->total_cost < MIN_COST_TO_CHARGE || get_path_options(root, NULL, NULL).forbidden ||
-		step_may_fail_ahead(root, STEP_GROUP, input_rel, grouped_rel))
+	if (cheapest->total_cost < MIN_COST_TO_CHARGE || get_path_options(root, NULL, NULL).forbidden)
 		return;
 
 	/* From one up, the planner's "fraction" is a number of rows. */

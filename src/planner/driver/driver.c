@@ -122,6 +122,10 @@ guard_errors(Statement *statement, bool guards_joins, bool guards_stops)
 
 		if (exposed == NIL && has_stops)
 			return;
+
+		/* What still differs once our nodes have left the stops alone, a hint has asked for. */
+		if (statement->is_hinted && statement->caution == KEEP_STOPS)
+			return;
 		if (statement->caution == KEEP_JOINS)
 			break;
 		if (statement->caution == KEEP_NOTHING && !has_stops)
@@ -154,11 +158,11 @@ plan_statement(Query *query, const Statement *request)
 			find_row_locks(query);
 		begin_clients(&statement, query);
 
-		/* Hints ask for a plan of their own, and the settings for tests for joins of their own. */
-		if (statement.refusal == REFUSAL_NONE && !statement.is_hinted)
+		/* Hints and the settings for tests ask for joins of their own. */
+		if (statement.refusal == REFUSAL_NONE)
 		{
-			guards_joins =
-				!skewsalt_force && skewsalt_debug_loop_rows < 0 && may_fail_by_plan(query);
+			guards_joins = !statement.is_hinted && !skewsalt_force &&
+						   skewsalt_debug_loop_rows < 0 && may_fail_by_plan(query);
 			guards_stops = may_stop_before_failure(query, statement.nblocks);
 		}
 		if (guards_joins || guards_stops)

@@ -81,6 +81,15 @@ SELECT outcome('SELECT * FROM (SELECT id, sum(total / id) OVER (ORDER BY id) FRO
 SELECT outcome('WITH s AS MATERIALIZED (SELECT sum(total / id) OVER (ORDER BY id) FROM stock) SELECT max(sum) FROM s LIMIT 1');
 SELECT outcome('SELECT bin, total FROM stock JOIN bins USING (bin) ORDER BY bin, id LIMIT 5');
 SELECT outcome('SELECT total / id FROM stock JOIN bins USING (bin) ORDER BY 1 LIMIT 5');
+-- A stop reaches no further down than a sort, so the join below it is ours.
+SET enable_hashagg = off;
+SELECT outcome('SELECT kind, sum(total / id) FROM stock JOIN bins USING (bin) GROUP BY kind ORDER BY kind LIMIT 2');
+RESET enable_hashagg;
+-- Only a fraction outside 0 to 1 makes a percentile fail.
+SELECT outcome(format('SELECT bin, percentile_disc(%s) WITHIN GROUP (ORDER BY id) FROM stock GROUP BY bin ORDER BY bin LIMIT 2', fraction))
+FROM unnest(ARRAY['0.5', 'bin']) fraction;
+-- A hint that asks for no join method leaves the stop in place.
+SELECT outcome('SELECT /*+ COALESCE(1) */ bin, 1 / quantity FROM stock JOIN bins USING (bin) ORDER BY bin LIMIT 5');
 -- Core could merge this join and stop early, but it hashes.
 SET enable_nestloop = off;
 SELECT outcome('SELECT * FROM (SELECT bin, sum(total / id) FROM stock GROUP BY bin) s JOIN (SELECT id % 3 AS bin FROM stock) t USING (bin)');
