@@ -22,7 +22,7 @@
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
-#include "planner/rewrite/set_operations.h"
+#include "planner/rewrite/rewrites.h"
 #include "planner/window/window_createplan.h"
 
 typedef struct Advisor

@@ -13,7 +13,7 @@
 #include "compat.h"
 #include "diagnostics/display.h"
 #include "diagnostics/findings.h"
-#include "planner/rewrite/set_operations.h"
+#include "planner/rewrite/rewrites.h"
 
 /* Core's name for a branch of a set operation, which it follows with a number. */
 #define BRANCH_ALIAS "*SELECT*"

@@ -15,7 +15,7 @@
 
 #include "compat.h"
 #include "planner/aggregate/grouping_set_plans.h"
-#include "planner/estimate/groups.h"
+#include "planner/estimate/estimates.h"
 
 static List *
 output_keys(PlannerInfo *root)

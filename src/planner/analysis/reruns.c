@@ -16,10 +16,6 @@
 #include "compat.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
-#include "planner/cost/costs.h"
-
-/* An execution that costs this much hides the start of a node. */
-#define SHORT_EXECUTION_COST (10 * NODE_STARTUP)
 
 typedef struct Search
 {
@@ -203,7 +199,7 @@ may_skip_input(const Path *path)
 }
 
 /* A Seq Scan reads its table whatever the parameters are.  Other scans may find nothing at once. */
-static Cost
+Cost
 least_execution_cost(Path *path)
 {
 	List *inputs = input_paths(path);
@@ -222,10 +218,4 @@ least_execution_cost(Path *path)
 	foreach(cell, inputs)
 		least = fmin(least, least_execution_cost(lfirst(cell)));
 	return least;
-}
-
-bool
-execution_may_be_short(const RelOptInfo *rel)
-{
-	return least_execution_cost(rel->cheapest_total_path) < SHORT_EXECUTION_COST;
 }

@@ -13,7 +13,7 @@
 
 #include "aggregate/routes.h"
 #include "compat.h"
-#include "planner/analysis/row_order.h"
+#include "planner/analysis/eligibility.h"
 
 static bool
 aggregates_see_order(const PlannerInfo *root)

@@ -26,7 +26,7 @@
 #include "utils/syscache.h"
 
 #include "expr/call_effects.h"
-#include "planner/analysis/setting_changes.h"
+#include "planner/analysis/eligibility.h"
 
 typedef struct SettingUse
 {

@@ -21,7 +21,7 @@ typedef struct PathOptions
 
 /*
  * The options for a join of the two rels, or for a grouping of outer_rel if inner_rel is NULL.
- * Any other node passes NULL for both.  Only a callback of the registry may ask.
+ * Any other node passes NULL for both.  Only a pass may ask.
  */
 extern PathOptions get_path_options(PlannerInfo *root, RelOptInfo *outer_rel,
 									RelOptInfo *inner_rel);

@@ -8,7 +8,11 @@
 
 #include "batch/budget.h"
 #include "batch/keys.h"
+#include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
+
+/* An execution that costs this much hides the start of a node. */
+#define SHORT_EXECUTION_COST (10 * NODE_STARTUP)
 
 /* What core charges for each row of an Append, which we drive a batch at a time. */
 #define APPENDED_ROW (0.5 * cpu_tuple_cost)
@@ -147,4 +151,10 @@ exchange_cost(double rows, int width)
 	double spilled = Max(rows * (width + 1) - (double) memory_budget().store, 0);
 
 	return rows * EXCHANGE_TRIP + spilled / BLCKSZ * SPILLED_PAGE;
+}
+
+bool
+execution_may_be_short(const RelOptInfo *rel)
+{
+	return least_execution_cost(rel->cheapest_total_path) < SHORT_EXECUTION_COST;
 }

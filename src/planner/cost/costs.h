@@ -44,4 +44,7 @@ extern Cost cost_with_input(const Path *input, Cost work);
 /* Gives the plans of a path's inputs the costs at which cost_with_input() counted them. */
 extern List *reprice_inputs(const CustomPath *path, List *children);
 
+/* Whether some parameters would make the rel cost so little that starting a node takes longer. */
+extern bool execution_may_be_short(const RelOptInfo *rel);
+
 #endif

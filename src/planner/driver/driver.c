@@ -8,10 +8,10 @@
 
 #include "optimizer/cost.h"
 
+#include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
-#include "planner/analysis/setting_changes.h"
 #include "planner/context/nodes.h"
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"

@@ -17,7 +17,7 @@
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"
 #include "planner/guard/error_guard.h"
-#include "planner/rewrite/set_estimates.h"
+#include "planner/rewrite/rewrites.h"
 
 static get_relation_info_hook_type previous_relation_info_hook;
 static get_relation_stats_hook_type previous_relation_stats_hook;

@@ -18,7 +18,6 @@
 
 #include "compat.h"
 #include "planner/context/statement.h"
-#include "planner/estimate/point_queries.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_rows.h"
 #include "planner/estimate/row_peek.h"

@@ -5,6 +5,8 @@
 #ifndef SKEWSALT_PLANNER_ESTIMATE_ESTIMATES_H
 #define SKEWSALT_PLANNER_ESTIMATE_ESTIMATES_H
 
+#include "nodes/pathnodes.h"
+
 #include "planner/estimate/join_columns.h"
 #include "stats/hot_keys.h"
 
@@ -25,5 +27,17 @@ extern bool block_is_cold_point_query(PlannerInfo *root);
 
 /* Whether the trace has found that filters remove all the column's hot keys from this join. */
 extern bool join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column);
+
+/* Use this for core's estimate_num_groups().  It never gives more. */
+extern double estimate_groups(PlannerInfo *root, List *keys, double input_rows);
+
+/* As estimate_key_skew().  The result is shared, and a block's declared_skew must not vary. */
+extern KeySkew cached_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew);
+
+/*
+ * Whether the block joins one row, named by a unique column, to a table in which
+ * that row's key is not hot.  The answer may be a minute old, so it is fit only for estimates.
+ */
+extern bool is_cold_point_query(PlannerInfo *root, List *classes);
 
 #endif

@@ -23,7 +23,7 @@
 #include "utils/selfuncs.h"
 
 #include "expr/expr.h"
-#include "planner/estimate/groups.h"
+#include "planner/estimate/estimates.h"
 #include "settings.h"
 
 /* Both a range and a count of values are infinite where nothing is known. */

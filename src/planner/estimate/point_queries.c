@@ -22,7 +22,7 @@
 #include "utils/timestamp.h"
 
 #include "expr/expr.h"
-#include "planner/estimate/point_queries.h"
+#include "planner/estimate/estimates.h"
 #include "planner/estimate/row_peek.h"
 #include "stats/visibility.h"
 

@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "planner/context/statement.h"
-#include "planner/estimate/skew_cache.h"
+#include "planner/estimate/estimates.h"
 
 /* The keys of a partitionwise join are many, and are not asked about again. */
 #define MAX_ENTRIES 256

@@ -20,7 +20,7 @@
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
 #include "planner/cost/paths.h"
-#include "planner/estimate/skew_cache.h"
+#include "planner/estimate/estimates.h"
 #include "planner/join/join_bounds.h"
 #include "planner/join/join_costs.h"
 #include "planner/join/join_paths.h"

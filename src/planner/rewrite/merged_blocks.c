@@ -18,7 +18,7 @@
 
 #include "compat.h"
 #include "expr/effects.h"
-#include "planner/rewrite/merged_blocks.h"
+#include "planner/rewrite/rewrites.h"
 
 #define UNSAFE_EFFECTS (EFFECTS_ANY_ERROR | EFFECT_VOLATILE | EFFECT_UNSEEN_CTE)
 

@@ -22,9 +22,8 @@
 #include "batch/hashable.h"
 #include "expr/effects.h"
 #include "planner/analysis/query_search.h"
-#include "planner/rewrite/merged_blocks.h"
-#include "planner/rewrite/not_in.h"
 #include "planner/rewrite/query_builder.h"
+#include "planner/rewrite/rewrites.h"
 
 /*
  * The subquery is copied three times.  One that holds a rewritten NOT IN has more blocks than this,

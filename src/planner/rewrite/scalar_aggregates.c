@@ -25,9 +25,8 @@
 #include "compat.h"
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/decorrelation.h"
-#include "planner/rewrite/merged_blocks.h"
 #include "planner/rewrite/query_builder.h"
-#include "planner/rewrite/scalar_aggregates.h"
+#include "planner/rewrite/rewrites.h"
 
 /* One condition of WHERE, and the subquery in it. */
 typedef struct Replacement

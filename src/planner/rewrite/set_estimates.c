@@ -17,8 +17,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
-#include "planner/rewrite/set_estimates.h"
-#include "planner/rewrite/set_operations.h"
+#include "planner/rewrite/rewrites.h"
 
 /* A branch about which nothing is known may have no duplicates at all. */
 static double

@@ -39,9 +39,8 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/query_search.h"
-#include "planner/rewrite/merged_blocks.h"
 #include "planner/rewrite/query_builder.h"
-#include "planner/rewrite/set_operations.h"
+#include "planner/rewrite/rewrites.h"
 #include "planner/rewrite/set_pushdown.h"
 
 #define INPUT_ALIAS "*SET OPERATION*"

@@ -23,7 +23,7 @@
 #include "expr/effects.h"
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/query_builder.h"
-#include "planner/rewrite/shared_ctes.h"
+#include "planner/rewrite/rewrites.h"
 
 /* A row limit, a tie or a sum of floats could come out differently for each reader. */
 static bool

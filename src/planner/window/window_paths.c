@@ -17,10 +17,10 @@
 #include "compat.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
-#include "planner/analysis/row_order.h"
+#include "planner/cost/costs.h"
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
-#include "planner/estimate/groups.h"
+#include "planner/estimate/estimates.h"
 #include "planner/window/window_costs.h"
 #include "planner/window/window_paths.h"
 
