@@ -23,6 +23,7 @@
 #include "utils/plancache.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "expr/call_effects.h"
 #include "expr/effects.h"
 
@@ -208,7 +209,6 @@ static Effects
 block_effects(const Query *block)
 {
 	Effects effects = count_effects(block->limitCount) | count_effects(block->limitOffset);
-	ListCell *cell;
 
 	if (block->limitCount || block->limitOffset || block->hasDistinctOn || block->hasTargetSRFs)
 		effects |= EFFECT_PLAN_DEPENDENT;
@@ -216,12 +216,8 @@ block_effects(const Query *block)
 		effects |= EFFECT_ERROR; /* it may never end */
 	if (block->rowMarks != NIL || block->commandType != CMD_SELECT)
 		effects |= EFFECT_VOLATILE | EFFECT_ERROR;
-	foreach(cell, block->windowClause)
-	{
-		const WindowClause *window = lfirst(cell);
-
+	foreach_ptr(const WindowClause, window, block->windowClause)
 		effects |= count_effects(window->startOffset) | count_effects(window->endOffset);
-	}
 	return effects;
 }
 
@@ -306,12 +302,11 @@ static bool
 search_cte(const RangeTblEntry *entry, Search *search)
 {
 	const Scope *scope = scope_above(search->scope, entry->ctelevelsup);
-	ListCell *cell;
 
-	foreach(cell, scope ? scope->block->cteList : NIL)
+	foreach_node(CommonTableExpr, cte, scope ? scope->block->cteList : NIL)
 	{
-		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) == 0)
-			return search_in(scope, lfirst(cell), search);
+		if (strcmp(cte->ctename, entry->ctename) == 0)
+			return search_in(scope, cte, search);
 	}
 	return (search->wanted & EFFECT_UNSEEN_CTE) != 0;
 }

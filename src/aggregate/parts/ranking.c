@@ -284,13 +284,9 @@ seal(Part *part)
 static void
 load_percentiles(Ranking *ranking)
 {
-	ListCell *cell;
-
 	ranking->nranks = 0;
-	foreach(cell, ranking->percentiles)
+	foreach_ptr(Percentile, percentile, ranking->percentiles)
 	{
-		Percentile *percentile = lfirst(cell);
-
 		percentile_load(percentile, ranking->context->arguments.evaluator->econtext);
 		ranking->nranks += percentile->nfractions * RANKS_PER_FRACTION;
 	}
@@ -318,12 +314,11 @@ find_ranks(Ranking *ranking, RankState *state)
 	RangeTally *range = state->ranges;
 	int64 passed = 0;
 	int64 skipped = 0;
-	ListCell *cell;
 
-	foreach(cell, ranking->percentiles)
+	foreach_ptr(Percentile, percentile, ranking->percentiles)
 	{
-		percentile_ranks(lfirst(cell), state->nvalues, next);
-		next += (Size) ((Percentile *) lfirst(cell))->nfractions * RANKS_PER_FRACTION;
+		percentile_ranks(percentile, state->nvalues, next);
+		next += (Size) percentile->nfractions * RANKS_PER_FRACTION;
 	}
 	qsort_arg(ranking->ascending, ranking->nranks, sizeof(int), compare_by_rank, ranking->ranks);
 
@@ -438,16 +433,14 @@ finish(Part *part, int count, Batch *output, Arena *arena)
 	{
 		RankState *state = rank_state(ranking, row);
 		const Datum *values = ranking->ranked_values;
-		ListCell *cell;
 
 		if (state->nvalues > 0)
 		{
 			find_ranks(ranking, state);
 			select_values(ranking, group_of_row(ranking->feed->grouping->table, row), arena);
 		}
-		foreach(cell, ranking->percentiles)
+		foreach_ptr(Percentile, percentile, ranking->percentiles)
 		{
-			Percentile *percentile = lfirst(cell);
 			NullableDatum result = percentile_result(percentile, state->nvalues, values);
 
 			output->columns[percentile->output_column].values[row] = result.value;

@@ -78,11 +78,10 @@ static double
 count_distinct_rows(PlannerInfo *root, const GroupingSpec *spec, List *aggregates)
 {
 	double total = 0;
-	ListCell *cell;
 
-	foreach(cell, aggregates)
+	foreach_node(Aggref, aggregate, aggregates)
 	{
-		List *values = get_tlist_exprs(lfirst_node(Aggref, cell)->args, false);
+		List *values = get_tlist_exprs(aggregate->args, false);
 		Relids tables = bms_intersect(pull_varnos(root, (Node *) values), root->all_baserels);
 		double unrepeated = spec->input_rows;
 		int table;
@@ -120,17 +119,17 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 
 	forboth(key, plan->keys, cell, plan->key_operators)
 		per_row += key_cost(lfirst_oid(cell), exprCollation(lfirst(key)));
-	foreach(cell, plan->aggregates)
+	foreach_node(Aggref, aggregate, plan->aggregates)
 	{
-		Route route = list_nth_int(plan->routes, foreach_current_index(cell));
+		Route route = list_nth_int(plan->routes, foreach_current_index(aggregate));
 
-		per_row += transition_cost(root, lfirst(cell), route, &startup);
+		per_row += transition_cost(root, aggregate, route, &startup);
 		only_combines &= route == ROUTE_COMBINE;
 		if (route == ROUTE_SORTED)
-			sorted = lappend(sorted, lfirst(cell));
-		paid_sorts += route == ROUTE_SORTED && is_presorted(lfirst_node(Aggref, cell));
-		restores_order |= route == ROUTE_SORTED && lfirst_node(Aggref, cell)->aggorder == NIL &&
-						  lfirst_node(Aggref, cell)->aggdistinct == NIL;
+			sorted = lappend(sorted, aggregate);
+		paid_sorts += route == ROUTE_SORTED && is_presorted(aggregate);
+		restores_order |=
+			route == ROUTE_SORTED && aggregate->aggorder == NIL && aggregate->aggdistinct == NIL;
 	}
 
 	/* With no table or sort of core's to beat, copying rows from slots costs all that we save. */

@@ -134,12 +134,9 @@ find_top_bound(const Query *query, List *having)
 static void
 set_keys(PlannerInfo *root, GroupingSpec *spec, List *clauses)
 {
-	ListCell *cell;
-
 	spec->plan.keys = get_sortgrouplist_exprs(clauses, root->processed_tlist);
-	foreach(cell, clauses)
-		spec->plan.key_operators =
-			lappend_oid(spec->plan.key_operators, lfirst_node(SortGroupClause, cell)->eqop);
+	foreach_node(SortGroupClause, clause, clauses)
+		spec->plan.key_operators = lappend_oid(spec->plan.key_operators, clause->eqop);
 }
 
 /* Lists the aggregates and GROUPING() calls in the spec, once each, unless one is refused. */
@@ -149,12 +146,9 @@ collect_aggregates(const Query *query, GroupingSpec *spec)
 	List *parts = pull_var_clause((Node *) list_make2(spec->target->exprs, spec->having),
 								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
 	Bitmapset *numbers = NULL;
-	ListCell *cell;
 
-	foreach(cell, parts)
+	foreach_ptr(Aggref, aggregate, parts)
 	{
-		Aggref *aggregate = lfirst(cell);
-
 		if (IsA(aggregate, GroupingFunc))
 			spec->plan.grouping_calls = list_append_unique(spec->plan.grouping_calls, aggregate);
 		if (!IsA(aggregate, Aggref))

@@ -55,10 +55,9 @@ double
 hot_share(const KeySkew *skew)
 {
 	double share = 0;
-	ListCell *cell;
 
-	foreach(cell, skew->hot_keys)
-		share += ((HotKey *) lfirst(cell))->share;
+	foreach_ptr(HotKey, key, skew->hot_keys)
+		share += key->share;
 	return Min(share, 1);
 }
 

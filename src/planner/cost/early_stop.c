@@ -81,16 +81,13 @@ early_hot_share(PlannerInfo *root, RelOptInfo *input_rel, double fraction)
 	SortGroupClause *order = linitial(query->sortClause ? query->sortClause : query->groupClause);
 	Node *key = get_sortgroupclause_expr(order, root->processed_tlist);
 	double share = 0;
-	ListCell *cell;
 
 	if (as_column(key) == NULL || as_column(key)->varattno <= 0 || !OidIsValid(order->sortop))
 		return 0;
 	if (may_have_more_groups(root))
 		fraction /= DOUBTFUL_MARGIN;
-	foreach(cell, hot_keys_of_rel(root, input_rel, as_column(key)))
+	foreach_ptr(const HotKey, hot, hot_keys_of_rel(root, input_rel, as_column(key)))
 	{
-		const HotKey *hot = lfirst(cell);
-
 		if (position_of(root, (Expr *) key, order, linitial(hot->values)) <= fraction)
 			share += hot->share;
 	}
@@ -103,7 +100,6 @@ charge_for_early_hot_groups(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo
 {
 	const Path *cheapest;
 	double share;
-	ListCell *cell;
 
 	if (root->tuple_fraction <= 0 || root->parse->groupClause == NIL || root->parse->groupingSets ||
 		grouped_rel->pathlist == NIL)
@@ -116,10 +112,8 @@ charge_for_early_hot_groups(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo
 	share = early_hot_share(root, input_rel,
 							root->tuple_fraction < 1 ? root->tuple_fraction :
 													   root->tuple_fraction / cheapest->rows);
-	foreach(cell, grouped_rel->pathlist)
+	foreach_ptr(Path, path, grouped_rel->pathlist)
 	{
-		Path *path = lfirst(cell);
-
 		if (path->pathkeys != NIL)
 			path->startup_cost += share * Min(path->total_cost - path->startup_cost,
 											  input_rel->rows * MAX_HOT_ROW_COST);
@@ -152,7 +146,6 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 	bool is_doubtful;
 	double saving;
 	Cost cost_to_beat;
-	ListCell *cell;
 
 	if (limit == NULL || limit->count_est <= 0 || query->commandType != CMD_SELECT ||
 		query->rowMarks != NIL || final_rel->pathlist == NIL ||
@@ -164,9 +157,8 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 	cost_to_beat = ((Path *) linitial(final_rel->pathlist))->total_cost *
 				   (is_doubtful ? DOUBTFUL_MARGIN : MARGIN);
 	saving = is_doubtful ? DOUBTFUL_SAVING : EARLY_STOP_SAVING;
-	foreach(cell, input_rel->pathlist)
+	foreach_ptr(Path, input, input_rel->pathlist)
 	{
-		Path *input = lfirst(cell);
 		Path *limited = (Path *) create_limit_path(root, final_rel, input, query->limitOffset,
 												   query->limitCount, query->limitOption,
 												   limit->offset_est, limit->count_est);

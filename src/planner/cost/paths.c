@@ -14,8 +14,6 @@ void
 init_salted_path(CustomPath *path, const CustomPathMethods *methods, RelOptInfo *rel,
 				 PathTarget *target, List *inputs, int workers)
 {
-	ListCell *cell;
-
 	*path = (CustomPath){.path = {.type = T_CustomPath,
 								  .pathtype = T_CustomScan,
 								  .parent = rel,
@@ -26,10 +24,8 @@ init_salted_path(CustomPath *path, const CustomPathMethods *methods, RelOptInfo 
 						 .flags = CUSTOMPATH_SUPPORT_PROJECTION,
 						 .custom_paths = inputs,
 						 .methods = methods};
-	foreach(cell, inputs)
+	foreach_ptr(Path, input, inputs)
 	{
-		Path *input = lfirst(cell);
-
 		path->path.parallel_safe &= input->parallel_safe;
 		inherit_disabled_nodes(&path->path, input);
 	}

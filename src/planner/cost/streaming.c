@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "batch/budget.h"
+#include "compat.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/cost/streaming.h"
 
@@ -22,8 +23,6 @@ fits_work_mem(const Path *path, double share)
 static bool
 streams(Path *path, int nkeys)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (IsA(path, SortPath) || IsA(path, GroupingSetsPath) || IsA(path, CustomPath) ||
 		(IsA(path, AggPath) && ((AggPath *) path)->aggstrategy != AGG_SORTED) ||
@@ -37,10 +36,8 @@ streams(Path *path, int nkeys)
 			(merge->innersortkeys != NIL && !fits_work_mem(merge->jpath.innerjoinpath, 1)))
 			return false;
 	}
-	foreach(cell, input_paths(path))
+	foreach_ptr(Path, input, input_paths(path))
 	{
-		Path *input = lfirst(cell);
-
 		/* A MergeAppend has no path for the sort of a member that lacks its order. */
 		if (IsA(path, MergeAppendPath) && input->pathkeys == NIL && !fits_work_mem(input, 1))
 			return false;

@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/demand.h"
 #include "planner/guard/error_guard.h"
@@ -30,12 +31,9 @@ may_fail_by_plan(const Query *query)
 	Query joined = *query;
 	bool may_join = query->hasSubLinks || query->cteList != NIL;
 	int ntables = 0;
-	ListCell *cell;
 
-	foreach(cell, query->rtable)
+	foreach_ptr(const RangeTblEntry, rte, query->rtable)
 	{
-		const RangeTblEntry *rte = lfirst(cell);
-
 		ntables += rte->rtekind == RTE_RELATION || rte->rtekind == RTE_VALUES;
 		may_join |= rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_FUNCTION ||
 					rte->rtekind == RTE_JOIN || rte->securityQuals != NIL;
@@ -84,13 +82,10 @@ is_same_class(const EquivalenceClass *ours, const EquivalenceClass *cores)
 static bool
 is_drawn_from(const RowSet *ours, const RowSet *cores)
 {
-	ListCell *cell;
-
 	if (!equal(ours->block, cores->block) || !bms_is_subset(cores->rel->relids, ours->rel->relids))
 		return false;
-	foreach(cell, ours->root->join_info_list)
+	foreach_ptr(const SpecialJoinInfo, join, ours->root->join_info_list)
 	{
-		const SpecialJoinInfo *join = lfirst(cell);
 		Relids sides = bms_union(join->min_lefthand, join->min_righthand);
 		Relids optional = join->jointype == JOIN_FULL ? sides : join->min_righthand;
 
@@ -132,7 +127,6 @@ static bool
 has_passed(const Site *ours, const Site *cores, int position)
 {
 	const RestrictInfo *wanted = list_nth(cores->conditions, position);
-	ListCell *cell;
 
 	for (int i = 0; i < ours->npassed; i++)
 	{
@@ -140,9 +134,9 @@ has_passed(const Site *ours, const Site *cores, int position)
 							  ours->root, cores->root))
 			return true;
 	}
-	foreach(cell, ours->inputs)
+	foreach_ptr(RowSet, set, ours->inputs)
 	{
-		if (bms_is_subset(wanted->required_relids, ((RowSet *) lfirst(cell))->rel->relids))
+		if (bms_is_subset(wanted->required_relids, set->rel->relids))
 			return true;
 	}
 	return false;
@@ -185,11 +179,9 @@ find_exposed_blocks(const Exposure *ours, const Exposure *cores)
 	List *blocks = NIL;
 	int count = list_length(cores->sites);
 	int position = 0;
-	ListCell *cell;
 
-	foreach(cell, ours->sites)
+	foreach_ptr(const Site, site, ours->sites)
 	{
-		const Site *site = lfirst(cell);
 		int tried = 0;
 
 		CHECK_FOR_INTERRUPTS();
@@ -225,12 +217,8 @@ bool
 is_replaceable_join(const Exposure *cores, const PlannerInfo *root, const RelOptInfo *outer_rel,
 					const RelOptInfo *inner_rel)
 {
-	ListCell *cell;
-
-	foreach(cell, cores->replaceable)
+	foreach_ptr(const InputPair, pair, cores->replaceable)
 	{
-		const InputPair *pair = lfirst(cell);
-
 		if (is_same_block(pair->root, root) && bms_equal(pair->outer, outer_rel->relids) &&
 			bms_equal(pair->inner, inner_rel->relids))
 			return true;
@@ -247,10 +235,8 @@ drop_new_lookups(const Exposure *cores, PlannerInfo *root, RelOptInfo *rel)
 
 	if (!bms_is_empty(rel->lateral_relids))
 		return;
-	foreach(cell, cores->lookups)
+	foreach_ptr(const InputPair, pair, cores->lookups)
 	{
-		const InputPair *pair = lfirst(cell);
-
 		if (is_same_block(pair->root, root) &&
 			(bms_is_subset(relids, pair->inner) || bms_is_subset(rel->relids, pair->inner)))
 			return;

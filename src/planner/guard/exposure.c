@@ -14,6 +14,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/demand.h"
 #include "planner/cost/paths.h"
@@ -70,12 +71,9 @@ static void
 note_lazy_path(const Reading *reading, Path *path)
 {
 	bool may_fail = reading->stoppers != NIL && own_work_may_fail(reading->root, path);
-	ListCell *cell;
 
-	foreach(cell, reading->stoppers)
+	foreach_ptr(Stop, stop, reading->stoppers)
 	{
-		Stop *stop = lfirst(cell);
-
 		stop->lazy = lappend(stop->lazy, rows_of(reading, path));
 		if (may_fail && !stop->is_assumed && !(stop->is_of_join && stop->root == reading->root))
 			stop->spares_failure = true;
@@ -227,13 +225,10 @@ gives_placeholder(const Path *path, const PlaceHolderVar *wanted)
 static void
 add_target_sites(const Reading *reading, const Path *path, Path *const *sides, List *conditions)
 {
-	ListCell *cell;
 	ListCell *part;
 
-	foreach(cell, reading->is_joined ? path->parent->reltarget->exprs : NIL)
+	foreach_ptr(Expr, expr, reading->is_joined ? path->parent->reltarget->exprs : NIL)
 	{
-		Expr *expr = lfirst(cell);
-
 		if (IsA(expr, PlaceHolderVar))
 		{
 			const PlaceHolderVar *placeholder = (PlaceHolderVar *) expr;
@@ -268,8 +263,8 @@ index_conditions(const Path *path, List *all)
 		case T_IndexPath:
 			found = list_difference_ptr(path->parent->baserestrictinfo,
 										((const IndexPath *) path)->indexinfo->indrestrictinfo);
-			foreach(cell, ((const IndexPath *) path)->indexclauses)
-				found = lappend(found, lfirst_node(IndexClause, cell)->rinfo);
+			foreach_node(IndexClause, clause, ((const IndexPath *) path)->indexclauses)
+				found = lappend(found, clause->rinfo);
 			return found;
 		case T_BitmapHeapPath:
 			return index_conditions(((const BitmapHeapPath *) path)->bitmapqual, all);

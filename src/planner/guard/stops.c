@@ -15,6 +15,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/context/nodes.h"
@@ -37,13 +38,10 @@ keep_own_work(Node *node, OwnWork *work)
 	if (IsA(node, Aggref) && !work->computes_arguments)
 	{
 		Aggref *aggregate = (Aggref *) copyObject(node);
-		ListCell *cell;
 
 		aggregate->aggfilter = NULL;
-		foreach(cell, aggregate->args)
+		foreach_ptr(TargetEntry, argument, aggregate->args)
 		{
-			TargetEntry *argument = lfirst(cell);
-
 			argument->expr = (Expr *) keep_own_work((Node *) argument->expr,
 													&(OwnWork){list_make1(argument->expr)});
 		}
@@ -171,12 +169,8 @@ is_same_path(PlannerInfo *root, Path *ours, Path *cores, bool ties_matter)
 bool
 has_same_stop(const List *ours, const Stop *cores, bool ties_matter)
 {
-	ListCell *cell;
-
-	foreach(cell, ours)
+	foreach_ptr(const Stop, stop, ours)
 	{
-		const Stop *stop = lfirst(cell);
-
 		if (equal(stop->block, cores->block) &&
 			is_same_path(cores->root, stop->path, cores->path, ties_matter))
 			return true;
@@ -187,12 +181,8 @@ has_same_stop(const List *ours, const Stop *cores, bool ties_matter)
 bool
 keeps_stops(const Exposure *ours, const Exposure *cores)
 {
-	ListCell *cell;
-
-	foreach(cell, cores->stops)
+	foreach_ptr(const Stop, stop, cores->stops)
 	{
-		const Stop *stop = lfirst(cell);
-
 		CHECK_FOR_INTERRUPTS();
 		if (stop->spares_failure && !has_same_stop(ours->stops, stop, false))
 			return false;

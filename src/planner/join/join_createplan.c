@@ -138,10 +138,8 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 	foreach(cell, columns)
 		scan->custom_scan_tlist =
 			append_column(scan->custom_scan_tlist, copyObject((Node *) lfirst(cell)));
-	foreach(cell, spec.columns)
+	foreach_ptr(Node, column, spec.columns)
 	{
-		Node *column = lfirst(cell);
-
 		if (!IsA(column, PlaceHolderVar) || find_column(columns, column))
 			continue;
 		plan.computed = lappend(plan.computed, over_columns(column, columns));
