@@ -83,9 +83,9 @@ check_subplan(const Check *check, int id)
 	const Plan *plan = id >= 1 && id <= list_length(subplans) ? list_nth(subplans, id - 1) : NULL;
 
 	require(check, plan != NULL, "calls a missing subplan");
-	require(check,
-			plan->parallel_safe || !bms_is_member(check->node->plan_node_id, check->gathered),
-			"calls a subplan that workers do not get");
+	if (plan && !plan->parallel_safe)
+		require(check, !bms_is_member(check->node->plan_node_id, check->gathered),
+				"calls a subplan that workers do not get");
 }
 
 static bool
