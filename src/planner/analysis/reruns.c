@@ -2,8 +2,10 @@
  * reruns.c
  *	  What changes between the executions of a correlated subquery or a recursive term.
  *
+ *		SELECT (SELECT count(*) FROM a JOIN b USING (k) WHERE a.owner = o.id) FROM o
+ *
  * Core prices every execution as the first, though its hash joins keep a table that no parameter
- * touches. It learns which those are only from the finished plan, so we look at the query.
+ * touches.  It learns which those are only from the finished plan, so we look at the query.
  */
 #include "postgres.h"
 

@@ -2,6 +2,8 @@
  * row_locks.c
  *	  Tells what a statement that locks or changes rows leaves us free to do.
  *
+ *		SELECT * FROM jobs j JOIN queues q ON q.id = j.queue LIMIT 1 FOR UPDATE OF j
+ *
  * Such a statement differs from others in two ways.  To read a row may lock it, so no row may be
  * read sooner, or less often, than core would.  And if another transaction has changed the row,
  * core rechecks it, by running the block's plan again on that row alone.

@@ -2,6 +2,8 @@
  * row_order.c
  *	  Tells whether anyone could notice the order in which a query block returns its rows.
  *
+ *		SELECT count(*) FROM (SELECT DISTINCT ON (k) * FROM t ORDER BY k, at) latest
+ *
  * SQL promises no order without ORDER BY, but core's windows and DISTINCT ON always return sorted
  * rows, and queries have come to rely on that.  So we give it up only where it cannot show.
  */

@@ -2,6 +2,8 @@
  * setting_changes.c
  *	  Finds the statements whose rows depend on settings that may change from one row to the next.
  *
+ *		SELECT set_config('app.tenant', t.name, true), count_own_orders() FROM tenants t
+ *
  * A stable function gives one result for as long as the settings and the role stay the same.  Our
  * nodes count on that wherever they read ahead, reorder or remember.  Core's plan may well call it
  * again for each row, and applications rely on that to act for one tenant after another.

@@ -2,6 +2,8 @@
  * streaming.c
  *	  Finds the groupings and windows that core computes as their rows go by.
  *
+ *		SELECT order_id, sum(price) FROM items GROUP BY order_id  -- with an index on order_id
+ *
  * Given rows in the order of their keys, as from an index, core holds one group at a time.  We
  * would store them all first.  Costs cannot weigh that, since a temporary file is not only slow: it
  * can fail.  So we leave these to core, unless a group is so large that it may spill there too.

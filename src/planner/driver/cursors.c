@@ -2,6 +2,8 @@
  * cursors.c
  *	  Plans a cursor so that it can do all that it could with core's plan.
  *
+ *		DECLARE c CURSOR FOR SELECT * FROM a JOIN b USING (k); FETCH 10 c; FETCH PRIOR c
+ *
  * Core decides by the shape of the plan whether a cursor can go back, and whether it can name its
  * row for an UPDATE or DELETE.  Applications rely on both without asking for them.
  */

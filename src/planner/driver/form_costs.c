@@ -2,9 +2,9 @@
  * form_costs.c
  *	  Prices a finished plan, with the nodes that were added after core had priced it.
  *
- * Core charges a whole run of a subquery for each call.  A SaltedMembership, or a SaltedSubquery
- * that can compute all groups, makes only a few.  Left in, that charge would favour any form that
- * has no subquery, and hide the gain of one that changes something else.
+ * Core charges a subquery in full for each call.  A SaltedMembership, or a SaltedSubquery that can
+ * compute all groups, executes it a few times.  Left in, that charge would favour any form that has
+ * no subquery, and hide the gain of one that changes something else.
  */
 #include "postgres.h"
 

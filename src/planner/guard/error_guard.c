@@ -2,6 +2,10 @@
  * error_guard.c
  *	  Tells whether a plan could raise an error that core's plan would not.
  *
+ *		FROM few_owners o JOIN facts f ON f.owner = o.id WHERE 100 / f.divisor > 3
+ *
+ * Core's index loop divides only for those owners' rows, and a hash join would for all of them.
+ *
  * Each site of our plan needs one in core's, with the same expression, such that whatever keeps a
  * row from core's site keeps it from ours too.  What cannot be shown counts as a difference.
  */

@@ -27,7 +27,7 @@
 #include "planner/join/pruned_loops.h"
 #include "settings.h"
 
-/* So many pairs earn a worker, and as with core's scans, three times as many earn the next. */
+/* A join gets a worker at this many pairs and, like core's scans, another each time they triple. */
 #define PAIRS_FOR_A_WORKER 1e6
 
 /* A copy of the clause with the build side on its left, or NULL if it cannot be a key. */

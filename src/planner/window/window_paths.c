@@ -2,6 +2,9 @@
  * window_paths.c
  *	  Offers SaltedWindow paths for window functions and DISTINCT ON.
  *
+ *		SELECT rank() OVER (PARTITION BY customer ORDER BY total) FROM orders
+ *		SELECT DISTINCT ON (customer) * FROM orders ORDER BY customer, placed DESC
+ *
  * Core lets no worker compute a window function, because two workers that each sorted all the rows
  * might order ties differently.  In a partial path of ours each row is sorted once, by one
  * participant, so the answer is one that core could give.  A complete path stays out of workers.
@@ -144,7 +147,7 @@ offer_paths(const WindowOffer *offer, Path *complete, Path *partial)
 	}
 	else
 	{
-		/* A Sort above us would look cheap whenever the partitions are underestimated. */
+		/* A Sort above us would look cheap whenever the window partitions are underestimated. */
 		sorted = is_last_step && pathkeys_contained_in(root->sort_pathkeys, offer->pathkeys);
 		unsorted = !sorted || !order_comes_cheap(top) || !row_order_may_show(root);
 	}
@@ -191,7 +194,7 @@ suits_core(PlannerInfo *root, const WindowStage *stage, const RelOptInfo *input_
 	if (pathkeys_contained_in(pathkeys, input_rel->cheapest_total_path->pathkeys))
 		return true;
 
-	/* With one partition, a run condition ends its scan as a LIMIT would, but lowers no cost. */
+	/* "rank() OVER (ORDER BY x) <= 10" ends an index scan as LIMIT would, but lowers no cost. */
 	foreach(cell, stage->stops_early ? input_rel->pathlist : NIL)
 	{
 		const Path *path = lfirst(cell);
@@ -219,7 +222,10 @@ refuse_stages(PlannerInfo *root, List *stages, const RelOptInfo *input_rel, bool
 	return refuse_expressions(root, input->pathtarget->exprs, stage_expressions(stages));
 }
 
-/* A path's cost is that of an average run, but one with a few rows is mostly the node's start. */
+/*
+ * A window in a correlated subquery is priced for an average key.  For a key with a few rows, the
+ * time goes on starting our node.
+ */
 static bool
 core_restarts_faster(PlannerInfo *root, const RelOptInfo *input_rel)
 {
