@@ -31,24 +31,31 @@
 /* For what the estimates miss, and the headers of chunks. */
 #define STORE_MARGIN 1.5
 
-/* A hint to shuffle stores both sides in any case. */
-static bool
-fits_core_table(const JoinPlan *plan, Budget budget, double nrows, double bytes)
+bool
+fits_core_table(Budget budget, double nrows, double bytes, int participants)
 {
-	return plan->distribution != DISTRIBUTION_SHUFFLE &&
-		   nrows * CORE_ROW_BYTES + bytes <= (double) budget.total * plan->participants;
+	return nrows * CORE_ROW_BYTES + bytes <= (double) budget.total * participants;
+}
+
+/* A hint to shuffle stores both sides in any case. */
+bool
+table_may_outgrow_share(Budget budget, JoinDistribution distribution, int participants,
+						double nrows, double bytes, double needed)
+{
+	return distribution != DISTRIBUTION_SHUFFLE &&
+		   fits_core_table(budget, nrows, bytes, participants) &&
+		   needed <= (double) (budget.total + MAX_EXCESS);
 }
 
 void
 make_room_in_store(const Joiner *joiner, Store *store, double expected_rows)
 {
-	Budget budget = store->team->shared->budget;
 	const JoinInput *input = joiner->inputs[BUILD];
 	double bytes = expected_rows * input->child->child->plan->plan_width;
 	double stored = (bytes + expected_rows * input->layout->ncolumns) * STORE_MARGIN;
 
-	if (fits_core_table(joiner->plan, budget, expected_rows, bytes) &&
-		bytes <= (double) (budget.total + MAX_EXCESS))
+	if (table_may_outgrow_share(store->team->shared->budget, joiner->plan->distribution,
+								joiner->plan->participants, expected_rows, bytes, bytes))
 		store_raise_limit(store, (Size) stored);
 }
 
@@ -67,7 +74,7 @@ prefers_files(const JoinPass *pass, double table_bytes)
 static void
 make_room_in_table(JoinPass *pass)
 {
-	Budget budget = pass->team->shared->budget;
+	const JoinPlan *plan = pass->joiner->plan;
 	JoinTable *table = pass->joiner->table;
 	uint64 bytes = 0;
 	double needed;
@@ -78,8 +85,9 @@ make_room_in_table(JoinPass *pass)
 
 	/* A stored row has about a byte for each column that core's does not. */
 	bytes -= Min(bytes, pass->build_rows * table->input->layout->ncolumns);
-	if (fits_core_table(pass->joiner->plan, budget, (double) pass->build_rows, (double) bytes) &&
-		needed <= (double) (budget.total + MAX_EXCESS) && !prefers_files(pass, needed))
+	if (table_may_outgrow_share(pass->team->shared->budget, plan->distribution, plan->participants,
+								(double) pass->build_rows, (double) bytes, needed) &&
+		!prefers_files(pass, needed))
 		join_table_raise_limit(table, (Size) needed + BLCKSZ);
 }
 

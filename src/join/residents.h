@@ -7,6 +7,11 @@
 
 #include "join/pass.h"
 
+/* For the planner too.  bytes are those of the rows' values, and needed those of our table. */
+extern bool fits_core_table(Budget budget, double nrows, double bytes, int participants);
+extern bool table_may_outgrow_share(Budget budget, JoinDistribution distribution, int participants,
+									double nrows, double bytes, double needed);
+
 /* Lets the store hold a build side that core would expect to keep in memory. */
 extern void make_room_in_store(const Joiner *joiner, Store *store, double expected_rows);
 

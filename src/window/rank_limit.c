@@ -14,9 +14,6 @@
 #include "sort/cutoff.h"
 #include "window/rank_limit.h"
 
-/* Keeps the table in the cache. */
-#define MAX_PARTITIONS_TRACKED 32768
-
 /* Each partition remembers this many words at most. */
 #define MAX_CUTOFF_RANK 128
 

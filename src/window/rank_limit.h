@@ -14,6 +14,9 @@
 #include "window/slab.h"
 #include "window/window_plan.h"
 
+/* Keeps the table in the cache. */
+#define MAX_PARTITIONS_TRACKED 32768
+
 typedef struct Cutoffs Cutoffs;
 
 extern bool cutoffs_apply(const WindowPlan *plan);

@@ -25,10 +25,8 @@
 #include "batch/keys.h"
 #include "planner/aggregate/aggregate_routes.h"
 #include "planner/aggregate/weighted_join.h"
+#include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
-
-/* Counting must shrink a key's rows by this factor, since the estimate is rough. */
-#define MIN_REDUCTION 4
 
 /* Returns the path with the grouping's input columns, and the join that makes its rows. */
 static Path *

@@ -6,6 +6,12 @@
 #define SKEWSALT_PLANNER_COST_MARGINS_H
 
 /*
+ * SELECT * FROM orders WHERE id = 1: a plan that costs less runs in about the time that it would
+ * take to look for a better one.
+ */
+#define TRIVIAL_COST 1000.0
+
+/*
  * SELECT k, count(DISTINCT v) FROM just_loaded GROUP BY k: without statistics a hot key may lurk,
  * and only our memory is bounded whatever it holds.  So this share of our work is overlooked.
  */
@@ -23,5 +29,41 @@
  * groupings tie, and core would take the sorted one.  This share of the whole cost is overlooked.
  */
 #define TIE_CREDIT 0.02
+
+/*
+ * SELECT * FROM a JOIN b USING (k) ORDER BY a.id LIMIT 10: core's plan ends far sooner if matches
+ * are more common than expected.  If the LIMIT saves it this share of its cost, ours must be this
+ * many times cheaper.  The second pair holds where a hot key may make matches common.
+ */
+#define EARLY_STOP_SAVING 0.5
+#define EARLY_STOP_MARGIN 2
+#define DOUBTFUL_SAVING 0.25
+#define DOUBTFUL_MARGIN 8
+
+/*
+ * SELECT (SELECT count(*) FROM a JOIN b USING (k) WHERE a.owner = o.id) FROM o: core may keep a
+ * table between executions, so ours may cost only this many times the least that core's could.  An
+ * index loop counts as core's choice at up to PLAUSIBLE_LOOP times a scan of both sides.
+ */
+#define RESCAN_MARGIN 2
+#define PLAUSIBLE_LOOP 4
+
+/*
+ * SELECT * FROM few JOIN events_by_day USING (day): we price core's pruned loop roughly, so core
+ * may choose it even at this many times the best cost.
+ */
+#define PRICING_ERROR 2
+
+/*
+ * SELECT count(*) FROM a JOIN b USING (k): the estimate of a side's duplicates is too rough to
+ * count them for less than this factor.
+ */
+#define MIN_REDUCTION 4
+
+/*
+ * WHERE x > (SELECT avg(x) FROM t i WHERE i.k = t.k): the estimates of two forms do not err alike,
+ * so another form must cost less than this share of the best.
+ */
+#define FORM_MARGIN 0.9
 
 #endif

@@ -9,22 +9,19 @@
 #include "compat.h"
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
+#include "planner/cost/margins.h"
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"
 #include "settings.h"
 
 /* A plan that costs less runs in about the time that it would take to plan another form. */
-#define MIN_COST 1000.0
 #define MIN_COST_PER_BLOCK 250.0
-
-/* Another form must cost less than this share of the best, as estimates are rough. */
-#define MARGIN 0.9
 
 static bool
 is_worth_another_form(const PlannedStmt *best)
 {
 	return skewsalt_force ||
-		   form_cost(best) >= Max(MIN_COST, MIN_COST_PER_BLOCK * current_statement->nblocks);
+		   form_cost(best) >= Max(TRIVIAL_COST, MIN_COST_PER_BLOCK * current_statement->nblocks);
 }
 
 static bool
@@ -37,7 +34,7 @@ is_better_form(const PlannedStmt *other, const PlannedStmt *best)
 		return true;
 	if (other_disabled != best_disabled)
 		return other_disabled < best_disabled;
-	return form_cost(other) < MARGIN * form_cost(best);
+	return form_cost(other) < FORM_MARGIN * form_cost(best);
 }
 
 /* Core forgets a table that it has simplified away, and may do so in one form only. */

@@ -29,15 +29,13 @@
 #include "planner/analysis/reruns.h"
 #include "planner/context/statement.h"
 #include "planner/cost/costs.h"
+#include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/doubt.h"
 #include "planner/join/adaptive_paths.h"
 #include "planner/join/join_paths.h"
 #include "planner/join/loop_search.h"
 #include "settings.h"
-
-/* A loop that cannot cost more than this takes a few milliseconds at worst. */
-#define MIN_WORST_COST 2000.0
 
 /* The way out must save at least this factor in the worst case. */
 #define MIN_WORST_GAIN 2.0
@@ -46,7 +44,6 @@
  * Filters are misjudged without any hot key too, as when two columns are correlated.  A loop that
  * costs enough to hide the planning time is prepared for this many times its outer rows.
  */
-#define MIN_COST_TO_DISTRUST 1000.0
 #define DISTRUST_FACTOR 1000.0
 
 /* A NestPath lists only the clauses that its inner path does not enforce.  Hashing needs all. */
@@ -187,7 +184,7 @@ worst_outer_rows(PlannerInfo *root, const JoinPath *loop)
 	RelOptInfo *rel = loop->outerjoinpath->parent;
 	double rows = worst_case_rows(root, rel);
 
-	if (loop->path.total_cost < MIN_COST_TO_DISTRUST)
+	if (loop->path.total_cost < TRIVIAL_COST)
 		return rows;
 	rows = Max(rows, rel->rows * DISTRUST_FACTOR);
 	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION ?
@@ -368,8 +365,7 @@ adapt_loop(PlannerInfo *root, NestPath *loop, bool may_stop_early)
 		return unchanged;
 
 	worst_cost = outer_rows * worst_probe_cost(root, &loop->jpath, candidate.pair);
-	if ((!forced &&
-		 worst_cost < Max(MIN_WORST_COST, MIN_WORST_GAIN * candidate.inner->total_cost)) ||
+	if ((!forced && worst_cost < Max(TRIVIAL_COST, MIN_WORST_GAIN * candidate.inner->total_cost)) ||
 		!can_be_read_twice(root, candidate.pair->inner_rel) || may_share_changing_subplan(root))
 		return unchanged;
 

@@ -6,12 +6,11 @@
 
 #include <math.h>
 
-#include "access/htup_details.h"
-#include "executor/hashjoin.h"
 #include "nodes/nodeFuncs.h"
 
 #include "join/bounds.h"
 #include "join/join_table.h"
+#include "join/residents.h"
 #include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
@@ -21,14 +20,11 @@
 /* Computing a row's bounds, and sorting or searching by them. */
 #define SEARCH_STEP (2 * cpu_operator_cost)
 
-/* Our later executions may cost this many times the least that core's could. */
-#define RESCAN_MARGIN 2
-
-/* Core may choose an index loop that costs up to this many times a scan of both sides. */
-#define PLAUSIBLE_LOOP 4
-
 /* The executions that share the work of building a table that is kept. */
 #define EXPECTED_EXECUTIONS 10
+
+/* The pairs that a row tries before one passes a condition. */
+#define TRIES_TO_MATCH 4
 
 /* The system call that reads one spilled chunk. */
 #define CHUNK_READ (0.1 * seq_page_cost)
@@ -45,8 +41,9 @@ count_tried_pairs(const JoinSpec *spec)
 	foreach_side(side)
 	{
 		if (rules.sides[side].matches_once)
-			return Min(spec->pairs, spec->input_rows[side] *
-										(spec->conditions == NIL || spec->bounds != NIL ? 1 : 4));
+			return Min(spec->pairs,
+					   spec->input_rows[side] *
+						   (spec->conditions == NIL || spec->bounds != NIL ? 1 : TRIES_TO_MATCH));
 	}
 	if (spec->bounds == NIL)
 		return spec->pairs;
@@ -83,10 +80,12 @@ avoids_hot_product(const JoinSpec *spec)
 	return hot_pairs > MIN_SEARCHED_ROWS * rows;
 }
 
-/* As join_table_load(). */
+/* As join_table_load(), once the table has been given room. */
 static double
-estimate_load(const JoinSpec *spec, const PathTarget *columns)
+estimate_load(const JoinSpec *spec, const PathTarget *columns, int participants)
 {
+	double rows = spec->input_rows[BUILD];
+	double needed;
 	Size bytes = join_table_row_bytes(list_length(columns->exprs), list_length(spec->bounds),
 									  spec->build_is_unique);
 	int value_bytes = columns->width;
@@ -98,8 +97,11 @@ estimate_load(const JoinSpec *spec, const PathTarget *columns)
 
 		value_bytes -= type.by_value ? type.length : 0;
 	}
-	return spec->input_rows[BUILD] * (double) (bytes + Max(value_bytes, 0)) /
-		   (double) memory_budget().tables;
+	needed = rows * (double) (bytes + Max(value_bytes, 0));
+	if (table_may_outgrow_share(memory_budget(), spec->distribution, participants, rows,
+								rows * columns->width, needed))
+		return Min(needed / (double) memory_budget().tables, 1);
+	return needed / (double) memory_budget().tables;
 }
 
 static Cost
@@ -111,7 +113,7 @@ input_cost(const JoinSpec *spec, Side side)
 static bool
 keeps_table(const JoinSpec *spec)
 {
-	return spec->is_constant[BUILD] && estimate_load(spec, spec->rels[BUILD]->reltarget) <= 1;
+	return spec->is_constant[BUILD] && estimate_load(spec, spec->rels[BUILD]->reltarget, 1) <= 1;
 }
 
 /* A constant build side is stored once, but unless it stays resident, each execution loads it. */
@@ -130,11 +132,10 @@ static bool
 core_may_keep(const JoinSpec *spec, Side side)
 {
 	const RelOptInfo *rel = spec->rels[side];
-	double row_bytes =
-		HJTUPLE_OVERHEAD + MAXALIGN(SizeofMinimalTupleHeader) + MAXALIGN(rel->reltarget->width);
 
-	return spec->is_constant[side] && (rel->rows * row_bytes <= (double) get_hash_memory_limit() ||
-									   !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION);
+	return spec->is_constant[side] &&
+		   (fits_core_table(memory_budget(), rel->rows, rel->rows * rel->reltarget->width, 1) ||
+			!IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION);
 }
 
 /* A loop costs next to nothing in the executions that have few outer rows, which may be most of
@@ -188,11 +189,12 @@ estimate_sizes(const SaltedJoinPath *path, double sharers)
 	const JoinSpec *spec = &path->spec;
 	const Path *build = lsecond(path->path.custom_paths);
 
-	return (JoinSizes){.build_rows = spec->input_rows[BUILD],
-					   .build_load = estimate_load(spec, build->pathtarget),
-					   .probe_rows = spec->input_rows[PROBE] / sharers,
-					   .is_shared = sharers > 1,
-					   .has_one_prober = !path->is_partial[PROBE]};
+	return (JoinSizes){
+		.build_rows = spec->input_rows[BUILD],
+		.build_load = estimate_load(spec, build->pathtarget, path->path.path.parallel_workers + 1),
+		.probe_rows = spec->input_rows[PROBE] / sharers,
+		.is_shared = sharers > 1,
+		.has_one_prober = !path->is_partial[PROBE]};
 }
 
 /*

@@ -12,12 +12,10 @@
 
 #include "compat.h"
 #include "join/bounds.h"
+#include "planner/cost/margins.h"
 #include "planner/join/pruned_loops.h"
 
 #define PARTITIONS_PROBED 2
-
-/* The loop is priced roughly here, so core may choose it even at this many times the best cost. */
-#define PRICING_ERROR 2
 
 static int
 count_clauses_on(List *operands, List *partition_key)

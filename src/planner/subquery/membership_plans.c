@@ -25,15 +25,13 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/statement.h"
+#include "planner/cost/margins.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/subquery/membership_plans.h"
 #include "settings.h"
 #include "subquery/key_hash.h"
 #include "subquery/proxy.h"
 #include "subquery/salted_membership.h"
-
-/* A statement that costs less is left alone, so that a point query pays for nothing. */
-#define MIN_STATEMENT_COST 200.0
 
 /* What the copies of one SubPlan share. */
 typedef struct Membership
@@ -248,7 +246,7 @@ add_membership_nodes(PlannedStmt *statement)
 
 	/* Core lists there the subplans that it reads again and again. */
 	if (bms_is_empty(statement->rewindPlanIDs) || root == NULL ||
-		(statement->planTree->total_cost < MIN_STATEMENT_COST && !skewsalt_force))
+		(statement->planTree->total_cost < TRIVIAL_COST && !skewsalt_force))
 		return;
 
 	search =

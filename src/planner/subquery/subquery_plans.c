@@ -26,15 +26,12 @@
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
+#include "planner/cost/margins.h"
 #include "planner/subquery/groups_plan.h"
 #include "planner/subquery/lookup_plans.h"
 #include "planner/subquery/subquery_plans.h"
 #include "settings.h"
 #include "subquery/proxy.h"
-
-/* A statement that costs less is left alone, so that a point query pays for nothing. */
-#define MIN_COST_FOR_CACHE 200.0
-#define MIN_COST_FOR_GROUPS 1000.0
 
 /* A subquery that costs less reads no table, and is as fast as a lookup in the cache. */
 #define MIN_SUBQUERY_COST 1.0
@@ -224,8 +221,7 @@ choose_subqueries(Survey *survey, Cost statement_cost)
 		subquery = list_nth(survey->subqueries, next);
 		subquery->wanted = is_wanted(subquery);
 		candidate = find_candidate(survey, subquery->root);
-		if (subquery->wanted && candidate && !subquery->filtered &&
-			(statement_cost >= MIN_COST_FOR_GROUPS || skewsalt_force))
+		if (subquery->wanted && candidate && !subquery->filtered)
 			plan_all_groups(candidate, statement_cost);
 	}
 }
@@ -263,7 +259,7 @@ survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_re
 	}
 
 	cost = statement_cost_of(root, final_rel);
-	if (row_locks_allow(USE_KEPT_RESULTS, NULL) && (cost >= MIN_COST_FOR_CACHE || skewsalt_force))
+	if (row_locks_allow(USE_KEPT_RESULTS, NULL) && (cost >= TRIVIAL_COST || skewsalt_force))
 		choose_subqueries(survey, cost);
 }
 

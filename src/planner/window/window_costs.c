@@ -11,6 +11,7 @@
 #include "planner/cost/streaming.h"
 #include "planner/window/window_costs.h"
 #include "runtime/exchange.h"
+#include "window/rank_limit.h"
 
 /* For each row: a radix sort by one key, and one function. */
 #define NORMALIZED_SORT (2 * cpu_operator_cost)
@@ -19,11 +20,8 @@
 /* What core's cost_sort() charges. */
 #define CORE_SPILLED_PAGE (1.5 * seq_page_cost + 0.5 * random_page_cost)
 
-/*
- * A rank limit drops rows before they are stored if there are at most about this many window
- * partitions.
- */
-#define TRACKED_PARTITIONS 30000
+/* The share of the rows that pass a rank limit's cutoffs, and are stored. */
+#define SHARE_PAST_CUTOFFS 0.25
 
 double
 rows_within_limit(const WindowStage *stage, double rows)
@@ -81,7 +79,8 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 	per_input += expression_cost(root, list_copy_tail(stage->columns, plan->nkeys), &startup);
 	if (plan->limit.rank > 0 && plan->hashable)
 	{
-		stored *= stage->partitions < TRACKED_PARTITIONS ? 0.25 : 1 - hot_share(&stage->skew);
+		stored *= stage->partitions < MAX_PARTITIONS_TRACKED ? SHARE_PAST_CUTOFFS :
+															   1 - hot_share(&stage->skew);
 		stored = Max(stored, emitted);
 	}
 	routed_share = ordered || !plan->hashable ? 1 : split_share;
