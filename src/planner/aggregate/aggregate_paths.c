@@ -223,19 +223,24 @@ offer_over_weighted_joins(const Offer *offer, const GroupingSpec *spec, int max_
 	PlannerInfo *root = offer->verdict->root;
 	GroupingSpec weighted = *spec;
 	WeightedJoin joins[NSIDES];
+	Cost bids[NSIDES] = {0};
 
 	foreach_side(side)
+	{
 		joins[side] = plan_weighted_join(root, spec, offer->verdict->outer_rel, side, max_workers);
+		weighted.plan.weight = joins[side].weight;
+		if (joins[side].weight)
+			bids[side] = create_salted_aggregate_path(root, &weighted, joins[side].complete, false)
+							 ->total_cost -
+						 joins[side].credit;
+	}
 	foreach_side(side)
 	{
 		const WeightedJoin *join = &joins[side];
-		const WeightedJoin *other = &joins[other_side(side)];
-		bool is_outdone =
-			join->weight && other->credit > join->credit &&
-			other->complete->total_cost - other->credit < join->complete->total_cost - join->credit;
+		Side other = other_side(side);
 
 		weighted.plan.weight = join->weight;
-		if (join->weight && !is_outdone)
+		if (join->weight && (joins[other].credit <= join->credit || bids[other] >= bids[side]))
 			offer_over(offer, &weighted, join->complete, join->partial);
 	}
 }

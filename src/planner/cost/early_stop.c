@@ -23,25 +23,15 @@
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/cost/early_stop.h"
+#include "planner/cost/margins.h"
 #include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_columns.h"
-
-/* A path stops early if the LIMIT saves it more than this share of its cost. */
-#define EARLY_STOP_SAVING 0.5
-#define DOUBTFUL_SAVING 0.25
-
-/* Our plan must be this many times cheaper; by more if a hot key may make matches common. */
-#define MARGIN 2
-#define DOUBTFUL_MARGIN 8
 
 /*
  * A hot group's rows come together, so none costs more, however dear the lookups of other groups.
  */
 #define MAX_HOT_ROW_COST (10 * cpu_tuple_cost)
-
-/* A grouping that costs less is fast even if it reads every group. */
-#define MIN_COST_TO_CHARGE 1000
 
 /* The share of the column's rows, after its filters, that sort before the value. */
 static double
@@ -105,7 +95,7 @@ charge_for_early_hot_groups(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo
 		grouped_rel->pathlist == NIL)
 		return;
 	cheapest = linitial(grouped_rel->pathlist);
-	if (cheapest->total_cost < MIN_COST_TO_CHARGE || get_path_options(root, NULL, NULL).forbidden)
+	if (cheapest->total_cost < TRIVIAL_COST || get_path_options(root, NULL, NULL).forbidden)
 		return;
 
 	/* From one up, the planner's "fraction" is a number of rows. */
@@ -155,7 +145,7 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 
 	is_doubtful = block_is_doubtful(root) || may_have_more_groups(root);
 	cost_to_beat = ((Path *) linitial(final_rel->pathlist))->total_cost *
-				   (is_doubtful ? DOUBTFUL_MARGIN : MARGIN);
+				   (is_doubtful ? DOUBTFUL_MARGIN : EARLY_STOP_MARGIN);
 	saving = is_doubtful ? DOUBTFUL_SAVING : EARLY_STOP_SAVING;
 	foreach_ptr(Path, input, input_rel->pathlist)
 	{
