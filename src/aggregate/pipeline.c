@@ -13,9 +13,8 @@
 
 #include "aggregate/accumulators/accumulator_kinds.h"
 #include "aggregate/accumulators/value_order.h"
-#include "aggregate/parts/combined_aggregates.h"
 #include "aggregate/parts/distinct_set.h"
-#include "aggregate/parts/ranking.h"
+#include "aggregate/parts/part.h"
 #include "aggregate/pipeline.h"
 #include "aggregate/sorted/sorted_aggregates.h"
 

@@ -7,7 +7,7 @@
 #include "postgres.h"
 
 #include "aggregate/grouping/grouping.h"
-#include "aggregate/parts/combined_aggregates.h"
+#include "aggregate/parts/part.h"
 
 static void
 start(Part *part, Size sort_memory)

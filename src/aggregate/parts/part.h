@@ -10,6 +10,7 @@
 #define SKEWSALT_AGGREGATE_PARTS_PART_H
 
 #include "aggregate/grouping/grouping.h"
+#include "sort/sample.h"
 
 typedef struct Part Part;
 
@@ -82,5 +83,19 @@ context_node(const PartContext *context)
 {
 	return context->arguments.evaluator->node;
 }
+
+/*
+ * Its rows have these types.  An accumulator whose output column is NO_COLUMN is left for someone
+ * else to finish.
+ */
+extern Part *combined_aggregates_create(PartContext *context, const ColumnType *types, int ncolumns,
+										List *accumulators);
+
+/*
+ * The aggregates are percentiles of one argument in one order.  The part's rows are the group's
+ * columns, then a value and its count.  The hot set must have stopped growing before the first.
+ */
+extern Part *ranking_create(PartContext *context, List *aggregates, List *output_columns,
+							Sample *sample);
 
 #endif

@@ -16,7 +16,7 @@
 #include "aggregate/accumulators/percentile.h"
 #include "aggregate/accumulators/value_order.h"
 #include "aggregate/grouping/group_rows.h"
-#include "aggregate/parts/ranking.h"
+#include "aggregate/parts/part.h"
 #include "batch/numeric_sum.h"
 #include "stats/hot_keys.h"
 
