@@ -2,6 +2,9 @@
  * early_stop.c
  *	  Judges the plans that stop early under a LIMIT.
  *
+ *		SELECT u.id, count(*) FROM users u JOIN orders o ON o.user_id = u.id
+ *		GROUP BY u.id ORDER BY u.id LIMIT 10
+ *
  * Our nodes read an input whole, so their cost is about what was estimated.  A plan that stops
  * early is priced as if all its rows cost the same.  It is far cheaper when matches are more
  * common than expected, and far dearer when one of its first groups is a hot one.
@@ -29,7 +32,8 @@
 #include "planner/estimate/join_columns.h"
 
 /*
- * A hot group's rows come together, so none costs more, however dear the lookups of other groups.
+ * The most that one row of a hot group is charged.  An average row may cost an index lookup of its
+ * own, but a hot group's rows all come from one lookup.
  */
 #define MAX_HOT_ROW_COST (10 * cpu_tuple_cost)
 

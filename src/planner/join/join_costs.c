@@ -138,8 +138,7 @@ core_may_keep(const JoinSpec *spec, Side side)
 			!IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION);
 }
 
-/* A loop costs next to nothing in the executions that have few outer rows, which may be most of
- * them. */
+/* Whether core may use an index loop, which is nearly free whenever it has few outer rows. */
 static bool
 core_may_loop(const JoinSpec *spec, Side inner_side)
 {
