@@ -32,11 +32,8 @@
 static Path *
 find_salted_join(RelOptInfo *joinrel, const JoinSpec **spec)
 {
-	ListCell *cell;
-
-	foreach(cell, list_concat_copy(joinrel->pathlist, joinrel->partial_pathlist))
+	foreach_ptr(Path, path, list_concat_copy(joinrel->pathlist, joinrel->partial_pathlist))
 	{
-		Path *path = lfirst(cell);
 		Path *join = IsA(path, ProjectionPath) ? ((ProjectionPath *) path)->subpath : path;
 
 		if (is_path_of(join, &salted_join_path_methods))
@@ -151,12 +148,11 @@ static List *
 only_declared(List *hot_keys)
 {
 	List *declared = NIL;
-	ListCell *cell;
 
-	foreach(cell, hot_keys)
+	foreach_ptr(HotKey, key, hot_keys)
 	{
-		if (((HotKey *) lfirst(cell))->declared)
-			declared = lappend(declared, lfirst(cell));
+		if (key->declared)
+			declared = lappend(declared, key);
 	}
 	return declared;
 }

@@ -144,14 +144,11 @@ core_may_loop(const JoinSpec *spec, Side inner_side)
 {
 	const Path *outer = spec->rels[other_side(inner_side)]->cheapest_total_path;
 	Cost scans = input_cost(spec, PROBE) + input_cost(spec, BUILD);
-	ListCell *cell;
 
 	if (spec->is_constant[other_side(inner_side)])
 		return false;
-	foreach(cell, spec->rels[inner_side]->cheapest_parameterized_paths)
+	foreach_ptr(const Path, inner, spec->rels[inner_side]->cheapest_parameterized_paths)
 	{
-		const Path *inner = lfirst(cell);
-
 		if (inner->param_info && bms_is_subset(PATH_REQ_OUTER(inner), outer->parent->relids) &&
 			outer->rows * inner->total_cost < PLAUSIBLE_LOOP * scans)
 			return true;
@@ -229,15 +226,13 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 				   expression_cost(root, spec->filters, &startup);
 	Cost pairing = count_tried_pairs(spec) / sharers * per_pair * spec->charged_share;
 	Cost side_cost[NSIDES];
-	ListCell *cell;
 
 	join->merits = (Merits){.work = pairing,
 							.has_stale_input = spec->skew[BUILD].stale &&
 											   spec->input_rows[BUILD] >= MIN_STALE_ROWS,
 							.avoids_hot_product = avoids_hot_product(spec)};
-	foreach(cell, spec->key_clauses)
-		per_key +=
-			key_cost(lfirst_node(OpExpr, cell)->opno, lfirst_node(OpExpr, cell)->inputcollid);
+	foreach_node(OpExpr, clause, spec->key_clauses)
+		per_key += key_cost(clause->opno, clause->inputcollid);
 
 	foreach_side(side)
 	{

@@ -163,18 +163,12 @@ static List *
 stage_expressions(List *stages)
 {
 	List *exprs = NIL;
-	ListCell *cell;
-	ListCell *window;
 
-	foreach(cell, stages)
+	foreach_ptr(const WindowStage, stage, stages)
 	{
-		const WindowStage *stage = lfirst(cell);
-
 		exprs = lappend(exprs, list_make3(stage->columns, stage->target->exprs, stage->conditions));
-		foreach(window, stage->core_paths)
+		foreach_ptr(const WindowAggPath, path, stage->core_paths)
 		{
-			const WindowAggPath *path = lfirst(window);
-
 			exprs = lappend(exprs,
 							list_make4(path->path.pathtarget->exprs, run_conditions(path),
 									   path->winclause->startOffset, path->winclause->endOffset));
@@ -188,17 +182,14 @@ static bool
 suits_core(PlannerInfo *root, const WindowStage *stage, const RelOptInfo *input_rel)
 {
 	List *pathkeys = stage_pathkeys(root, stage);
-	ListCell *cell;
 
 	/* It then keeps tied rows in the order of a sorted subquery, which users rely on. */
 	if (pathkeys_contained_in(pathkeys, input_rel->cheapest_total_path->pathkeys))
 		return true;
 
 	/* "rank() OVER (ORDER BY x) <= 10" ends an index scan as LIMIT would, but lowers no cost. */
-	foreach(cell, stage->stops_early ? input_rel->pathlist : NIL)
+	foreach_ptr(const Path, path, stage->stops_early ? input_rel->pathlist : NIL)
 	{
-		const Path *path = lfirst(cell);
-
 		if (path->pathkeys != NIL && linitial(path->pathkeys) == linitial(pathkeys))
 			return true;
 	}
@@ -237,12 +228,9 @@ static WindowStage *
 estimate_stages(PlannerInfo *root, List *stages, double rows, List *declared_skew)
 {
 	WindowStage *declared = NULL;
-	ListCell *cell;
 
-	foreach(cell, stages)
+	foreach_ptr(WindowStage, stage, stages)
 	{
-		WindowStage *stage = lfirst(cell);
-
 		stage->partitions = estimate_groups(root, partition_exprs(stage), rows);
 		stage->skew = estimate_key_skew(root, partition_exprs(stage), declared_skew);
 		if (stage->skew.declared)
