@@ -1,6 +1,6 @@
 /*
  * rewrites.h
- *	  The other forms of a statement, and what their rewrites share.
+ *	  The rewrites that propose another form of a statement.
  */
 #ifndef SKEWSALT_PLANNER_REWRITE_REWRITES_H
 #define SKEWSALT_PLANNER_REWRITE_REWRITES_H
