@@ -108,8 +108,8 @@ batched_share(const Path *input)
 Cost
 cost_with_input(const Path *input, Cost work)
 {
-	return input->total_cost * batched_share(input) + work -
-		   count_rows_from(T_CustomScan, input) * SLOT_ROW;
+	return input->total_cost * batched_share(input) +
+		   Max(work - count_rows_from(T_CustomScan, input) * SLOT_ROW, 0);
 }
 
 static void

@@ -258,9 +258,5 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 	path->startup_cost = startup + side_cost[BUILD];
 	path->total_cost = path->startup_cost + side_cost[PROBE] + pairing +
 					   path->rows * per_row * spec->charged_share;
-
-	/* The saving on a salted probe side may be more than all our work. */
-	if (count_rows_from(T_SeqScan, probe) == 0)
-		path->total_cost = Max(path->total_cost, probe->total_cost);
 	path->startup_cost += broadcasts ? probe->startup_cost : side_cost[PROBE];
 }
