@@ -24,7 +24,6 @@
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
-#include "planner/rewrite/rewrites.h"
 
 /*
  * The subquery is copied three times.  One that holds a rewritten NOT IN has more blocks than this,

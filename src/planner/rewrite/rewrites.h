@@ -1,6 +1,6 @@
 /*
  * rewrites.h
- *	  The rewrites that propose another form of a statement.
+ *	  The other forms of a statement, and what their rewrites share.
  */
 #ifndef SKEWSALT_PLANNER_REWRITE_REWRITES_H
 #define SKEWSALT_PLANNER_REWRITE_REWRITES_H
