@@ -19,7 +19,7 @@
 #include "diagnostics/planning_log.h"
 #include "diagnostics/reasons.h"
 #include "diagnostics/user_query.h"
-#include "planner/analysis/path_tree.h"
+#include "planner/analysis/demand.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
 #include "planner/rewrite/rewrites.h"
@@ -274,24 +274,6 @@ is_grouping(Path *path)
 		   salted_operation(path) == OPERATION_AGGREGATE;
 }
 
-/* Whether a path takes only the first row of this input, given whether its caller does of it. */
-static bool
-input_stops_at_match(Path *path, Path *input, bool stops_at_match)
-{
-	if (IsA(path, NestPath))
-	{
-		JoinPath *join = (JoinPath *) path;
-
-		return input == join->innerjoinpath &&
-			   (join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI);
-	}
-	if (IsA(path, LimitPath))
-		return castNode(LimitPath, path)->limitCount != NULL;
-	return stops_at_match &&
-		   (salted_operation(path) == OPERATION_SUBQUERY || IsA(path, ProjectionPath) ||
-			IsA(path, AppendPath) || IsA(path, MemoizePath));
-}
-
 static bool
 is_subquery_cache(const Plan *plan)
 {
@@ -348,9 +330,13 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 		inputs = list_make1(linitial(inputs));
 	place.in_workers |= IsA(path, GatherPath) || IsA(path, GatherMergePath);
 	foreach(cell, inputs)
+	{
+		Demand demand = input_demand(input_use(root, path, foreach_current_index(cell)),
+									 (Demand){.may_stop_early = place.stops_at_match});
+
 		visit_path(advisor, root, lfirst(cell),
-				   (Place){input_stops_at_match(path, lfirst(cell), place.stops_at_match),
-						   place.in_workers, place.is_cached});
+				   (Place){demand.may_stop_early, place.in_workers, place.is_cached});
+	}
 }
 
 static bool

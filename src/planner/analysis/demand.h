@@ -21,4 +21,7 @@ extern bool caller_may_stop_early(CmdType command);
 /* A guess for a block whose readers have no paths yet, fit only for costs. */
 extern bool reader_may_stop_early(const PlannerInfo *root, const Path *path);
 
+/* Likewise, but on the safe side: whether anyone could notice the order of the block's rows. */
+extern bool row_order_may_show(PlannerInfo *root);
+
 #endif

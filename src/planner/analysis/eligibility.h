@@ -27,9 +27,6 @@ extern bool limit_may_change(const PlannerInfo *root);
 extern SerialCause find_serial_cause(const PlannerInfo *root, const RelOptInfo *rel,
 									 const PathOptions *options, bool can_share_input);
 
-/* row_order.c.  True if the block's LIMIT, an outer query or the client may depend on it. */
-extern bool row_order_may_show(PlannerInfo *root);
-
 /* setting_changes.c */
 extern bool depends_on_changing_settings(const Query *query, int cursor_options);
 

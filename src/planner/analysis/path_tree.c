@@ -64,11 +64,11 @@ static const PathKind path_kinds[] = {
 /* clang-format on */
 
 static const PathKind *
-kind_of(const Path *path)
+kind_with_tag(NodeTag tag)
 {
 	for (Size i = 0; i < lengthof(path_kinds); i++)
 	{
-		if (path_kinds[i].tag == nodeTag(path))
+		if (path_kinds[i].tag == tag)
 			return &path_kinds[i];
 	}
 	return NULL;
@@ -83,7 +83,7 @@ field_at(Path *path, Size offset)
 List *
 input_paths(Path *path)
 {
-	const PathKind *kind = kind_of(path);
+	const PathKind *kind = kind_with_tag(nodeTag(path));
 	void *first = kind ? *field_at(path, kind->offsets[0]) : NULL;
 
 	if (kind == NULL || kind->has_list)
@@ -95,7 +95,7 @@ input_paths(Path *path)
 Path *
 copy_with_input(Path *path, int position, Path *input)
 {
-	const PathKind *kind = kind_of(path);
+	const PathKind *kind = kind_with_tag(nodeTag(path));
 	Path *copy = memcpy(palloc(kind->size), path, kind->size);
 	void **field = field_at(copy, kind->offsets[kind->has_list ? 0 : position]);
 
@@ -112,7 +112,7 @@ copy_with_input(Path *path, int position, Path *input)
 InputUse
 input_use(PlannerInfo *root, Path *path, int position)
 {
-	const PathKind *kind = kind_of(path);
+	const PathKind *kind = kind_with_tag(nodeTag(path));
 	const NodeEntry *entry = entry_of_path(path);
 	Operation operation = entry ? entry->operation : OPERATION_NONE;
 	InputUse use = kind->uses[kind->has_list ? 0 : position];
@@ -143,6 +143,31 @@ input_use(PlannerInfo *root, Path *path, int position)
 			   ((JoinPath *) path)->jointype == JOIN_ANTI || ((JoinPath *) path)->inner_unique)))
 		use.appetite = MAY_STOP_ITSELF;
 	return use;
+}
+
+Appetite
+appetite_for_outer_plan(const Plan *plan)
+{
+	switch (nodeTag(plan))
+	{
+		case T_Agg:
+			return ((Agg *) plan)->aggstrategy == AGG_PLAIN ||
+						   ((Agg *) plan)->aggstrategy == AGG_HASHED ?
+					   READS_ALL :
+					   MAY_STOP_ITSELF;
+		case T_Hash:
+			return kind_with_tag(T_HashPath)->uses[1].appetite;
+		case T_HashJoin:
+			return kind_with_tag(T_HashPath)->uses[0].appetite;
+		case T_NestLoop:
+			return kind_with_tag(T_NestPath)->uses[0].appetite;
+		case T_Gather:
+			return kind_with_tag(T_GatherPath)->uses[0].appetite;
+		case T_Sort:
+			return kind_with_tag(T_SortPath)->uses[0].appetite;
+		default:
+			return MAY_STOP_ITSELF;
+	}
 }
 
 Path *

@@ -6,6 +6,7 @@
 #define SKEWSALT_PLANNER_ANALYSIS_PATH_TREE_H
 
 #include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
 
 typedef enum OrderNeed
 {
@@ -37,5 +38,8 @@ extern List *input_paths(Path *path);
 /* These take a position in that list.  Only a path of core's can be copied. */
 extern InputUse input_use(PlannerInfo *root, Path *path, int position);
 extern Path *copy_with_input(Path *path, int position, Path *input);
+
+/* The same for a finished plan's outer input.  A node that no pass asks about may stop. */
+extern Appetite appetite_for_outer_plan(const Plan *plan);
 
 #endif

@@ -20,6 +20,7 @@
 #include "utils/syscache.h"
 
 #include "adaptive/adaptive_plan.h"
+#include "planner/analysis/path_tree.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/nodes.h"
@@ -96,12 +97,6 @@ note_node_id(Plan *plan, void *last_id)
 	return plan;
 }
 
-static bool
-passes_demand_on(const Plan *plan)
-{
-	return IsA(plan, Gather) || IsA(plan, HashJoin) || IsA(plan, NestLoop);
-}
-
 /* All of the plan's rows are wanted.  Returns the plan, or a SaltedScan above it. */
 static Plan *
 search_plan(Search *search, Plan *plan)
@@ -114,7 +109,7 @@ search_plan(Search *search, Plan *plan)
 		return make_salted_scan(plan, ++search->last_node_id, search->may_stop_early);
 	}
 
-	if (passes_demand_on(plan))
+	if (appetite_for_outer_plan(plan) == READS_AS_ASKED)
 		outerPlan(plan) = search_plan(search, outerPlan(plan));
 	return plan;
 }
@@ -139,15 +134,13 @@ search_below(Plan *plan, void *search)
 {
 	ListCell *cell;
 
-	if (IsA(plan, Sort) || IsA(plan, Hash) ||
-		(IsA(plan, Agg) &&
-		 (((Agg *) plan)->aggstrategy == AGG_PLAIN || ((Agg *) plan)->aggstrategy == AGG_HASHED)))
+	if (appetite_for_outer_plan(plan) == READS_ALL)
 		outerPlan(plan) = search_plan(search, outerPlan(plan));
 
 	/* A salted node reads its own scans in batches, but not those below a node of core's. */
 	foreach(cell, inputs_read_ahead(plan))
 	{
-		if (passes_demand_on(lfirst(cell)))
+		if (appetite_for_outer_plan(lfirst(cell)) == READS_AS_ASKED)
 			search_plan(search, lfirst(cell));
 	}
 	return plan;

@@ -18,6 +18,7 @@
 #include "optimizer/tlist.h"
 
 #include "compat.h"
+#include "planner/analysis/demand.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
