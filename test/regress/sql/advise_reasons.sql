@@ -100,9 +100,11 @@ RESET skewsalt.force;
 SELECT why('SELECT count(*) FROM tiny GROUP BY id');
 SELECT why('SELECT ARRAY(SELECT n + c.id FROM (SELECT count(DISTINCT cents) n FROM orders GROUP BY customer) o) FROM customers c');
 -- No semijoin is possible until both tables are joined, so core makes the subquery unique.
+SET enable_nestloop = off;
 SELECT DISTINCT reason, advice
 FROM skewsalt.advise('SELECT * FROM customers a, customers b WHERE (a.id, b.id) IN (SELECT customer, cents FROM orders)')
 WHERE reason = 'join type';
+RESET enable_nestloop;
 
 -- An index gives core the first group at once, so it wins on cost whatever the statistics say.
 CREATE TABLE events WITH (autovacuum_enabled = off) AS SELECT id, customer FROM orders;

@@ -54,7 +54,7 @@ SET work_mem = '1MB';
 SELECT fits_in(2, $$id % 100 = 0 AND id = ANY (ARRAY(SELECT generate_series(100000, 1, -1)))$$);
 
 -- A parameter is not copied, and so there is nothing to compare it with for each batch.
-SELECT fits_in(1, $$(SELECT jsonb_build_object('6000', repeat('x', 4000000))) ? id::text$$);
+SELECT fits_in(1, $$(SELECT jsonb_build_object('6000', repeat('x', (SELECT 4000000)))) ? id::text$$);
 
 DROP TABLE probes;
 DROP FUNCTION megabytes_at, fits_in;
