@@ -130,6 +130,18 @@ limb_sum_merge(LimbSum **sum, Datum other, MemoryContext context)
 		pfree(part);
 }
 
+void
+limb_sum_take_digits(LimbSum **sum, LimbSum **part, int sign, MemoryContext context)
+{
+	LimbSum *old = *part;
+	LimbSum *whole = cover(sum, old->lowest, old->count, context);
+
+	for (int i = 0; i < old->count; i++)
+		whole->totals[old->lowest - whole->lowest + i] += old->totals[i] * sign;
+	old->count = 0;
+	*part = widen(old, 0, 0, context);
+}
+
 /* Sets the limbs of the sum times sign, lowest first, and returns their number.  -1 if negative. */
 static int
 carry_totals(const LimbSum *sum, int sign, int16 *limbs)

@@ -15,6 +15,9 @@ extern void limb_sum_add(LimbSum **sum, Datum numeric, int64 weight, MemoryConte
 extern void limb_sum_add_units(LimbSum **sum, int128 units, int places, MemoryContext context);
 extern void limb_sum_merge(LimbSum **sum, Datum other, MemoryContext context);
 
+/* Adds the part's value times sign, and leaves it only its scale and whether it is finite. */
+extern void limb_sum_take_digits(LimbSum **sum, LimbSum **part, int sign, MemoryContext context);
+
 extern Datum limb_sum_result(const LimbSum *sum);
 
 #endif

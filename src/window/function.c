@@ -205,6 +205,25 @@ add_rows(WindowFunction *function, FunctionKind kind, Column argument, RowSpan r
 		frame_state_add_row(&function->reducer, kind, state, argument, row);
 }
 
+/*
+ * The state from a row to the front's end.  A sum of numerics can be too long to keep for each row,
+ * so the front has one total of such digits.  The row's part is added to that, times sign.
+ */
+static pg_attribute_always_inline FrameState
+suffix_state(WindowFunction *function, FunctionKind kind, Column argument, int row, int sign)
+{
+	Reducer *reducer = &function->reducer;
+	FrameState state = {0};
+
+	frame_state_add_row(reducer, kind, &state, argument, row);
+	if (row + 1 < function->front.end)
+		frame_state_add(reducer, kind, &state,
+						&function->suffixes[row + 1 - function->front.start]);
+	if (kind == FUNCTION_SUM_NUMERIC && unlikely(state.sum.rest))
+		limb_sum_take_digits(&function->front_digits, &state.sum.rest, sign, reducer->sums);
+	return state;
+}
+
 static pg_attribute_always_inline void
 compute_suffixes(WindowFunction *function, FunctionKind kind, Column argument)
 {
@@ -216,15 +235,9 @@ compute_suffixes(WindowFunction *function, FunctionKind kind, Column argument)
 		function->suffixes = repalloc_huge(function->suffixes, count * sizeof(FrameState));
 		function->max_suffixes = count;
 	}
+	function->front_digits = NULL;
 	for (int i = count - 1; i >= 0; i--)
-	{
-		FrameState state = {0};
-
-		frame_state_add_row(&function->reducer, kind, &state, argument, front.start + i);
-		if (i + 1 < count)
-			frame_state_add(&function->reducer, kind, &state, &function->suffixes[i + 1]);
-		function->suffixes[i] = state;
-	}
+		function->suffixes[i] = suffix_state(function, kind, argument, front.start + i, 1);
 }
 
 /*
@@ -246,6 +259,11 @@ slide_frame(WindowFunction *function, FunctionKind kind, Column argument, RowSpa
 		function->back = (FrameState){0};
 		compute_suffixes(function, kind, argument);
 	}
+	else if (kind == FUNCTION_SUM_NUMERIC && unlikely(function->front_digits))
+	{
+		for (int row = function->frame.start; row < frame.start; row++)
+			suffix_state(function, kind, argument, row, -1);
+	}
 	add_rows(function, kind, argument, (RowSpan){added, frame.end}, &function->back);
 	function->frame = frame;
 }
@@ -261,6 +279,8 @@ frame_result(WindowFunction *function, FunctionKind kind)
 	if (function->frame.start < function->front.end)
 		frame_state_add(reducer, kind, &state,
 						&function->suffixes[function->frame.start - function->front.start]);
+	if (kind == FUNCTION_SUM_NUMERIC && unlikely(function->front_digits) && state.sum.rest)
+		limb_sum_merge(&state.sum.rest, PointerGetDatum(function->front_digits), reducer->sums);
 	frame_state_add(reducer, kind, &state, &function->back);
 	if (frame_leaves_slab(function, TAIL))
 		frame_state_add(reducer, kind, &state, &function->beyond[TAIL].state);

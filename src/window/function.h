@@ -46,7 +46,8 @@ typedef struct WindowFunction
 	RowSpan front;
 	FrameState *suffixes; /* for each row of the front, the state from there to the front's end */
 	int max_suffixes;
-	FrameState back; /* of the rest of the frame */
+	LimbSum *front_digits; /* see suffix_state() */
+	FrameState back;	   /* of the rest of the frame */
 } WindowFunction;
 
 extern void function_init(WindowFunction *function, const FunctionPlan *plan, List *columns);

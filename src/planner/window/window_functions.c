@@ -132,13 +132,7 @@ frame_fits_tallies(const FunctionPlan *plan)
 
 	if (head.kind == BOUND_PARTITION)
 		return tail.offset >= -1;
-	if (tail.kind != BOUND_PARTITION)
-		return true;
-
-	/* Such a frame has a state for each row of a slab, and a numeric sum can be very long. */
-	if (plan->kind == FUNCTION_SUM_NUMERIC || plan->kind == FUNCTION_AVG_NUMERIC)
-		return false;
-	return head.offset <= 1;
+	return tail.kind != BOUND_PARTITION || head.offset <= 1;
 }
 
 static int

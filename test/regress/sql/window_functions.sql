@@ -58,6 +58,18 @@ SELECT over(:'sums', 'PARTITION BY account ORDER BY day'), over(:'sums', 'ORDER 
 UPDATE postings SET amount = (ARRAY[1e40, -1e-25, 4e15, 1e-15, 'Infinity', '-Infinity', 'NaN'])[least(id / 400 + 1, 7)]
 WHERE id % 50 = 0;
 SELECT over(:'sums', 'PARTITION BY account ORDER BY id'), over(:'sums', 'ORDER BY id ROWS 60 PRECEDING');
+SELECT over(:'sums', 'PARTITION BY id / 700 ORDER BY id DESC ROWS BETWEEN 2 PRECEDING AND UNBOUNDED FOLLOWING'),
+       over(:'sums', 'PARTITION BY id / 1500 ORDER BY day RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING');
+
+-- A frame keeps one long sum, and not one for each of its rows.
+BEGIN;
+SET LOCAL skewsalt.force = on;
+DECLARE long_sums NO SCROLL CURSOR FOR
+SELECT sum(CASE i WHEN 999 THEN 1e9000 WHEN 1000 THEN 1e-30 ELSE i END) OVER (ORDER BY i ROWS BETWEEN CURRENT ROW AND 1000 FOLLOWING)
+FROM generate_series(1, 1000) i;
+MOVE 1 IN long_sums;
+SELECT total_bytes < 1e6 AS bounded FROM pg_backend_memory_contexts WHERE name = 'skewsalt frame sums';
+COMMIT;
 
 -- Windows on one sort or on several, some of them core's.
 SELECT over('rank() OVER w, sum(cents) OVER (PARTITION BY account), count(*) OVER (), row_number() OVER (ORDER BY memo, id)',
