@@ -12,6 +12,12 @@
 #define TRIVIAL_COST 1000.0
 
 /*
+ * SELECT (SELECT sum(x) FROM big WHERE k = few.k) FROM few: core prices each call for an average
+ * key, so a cheap plan may be slow.  Keeping answers needs no second plan, and so starts sooner.
+ */
+#define MIN_COST_TO_KEEP_ANSWERS 200.0
+
+/*
  * SELECT k, count(DISTINCT v) FROM just_loaded GROUP BY k: without statistics a hot key may lurk,
  * and only our memory is bounded whatever it holds.  So this share of our work is overlooked.
  */

@@ -246,7 +246,7 @@ add_membership_nodes(PlannedStmt *statement)
 
 	/* Core lists there the subplans that it reads again and again. */
 	if (bms_is_empty(statement->rewindPlanIDs) || root == NULL ||
-		(statement->planTree->total_cost < TRIVIAL_COST && !skewsalt_force))
+		(statement->planTree->total_cost < MIN_COST_TO_KEEP_ANSWERS && !skewsalt_force))
 		return;
 
 	search =

@@ -221,7 +221,8 @@ choose_subqueries(Survey *survey, Cost statement_cost)
 		subquery = list_nth(survey->subqueries, next);
 		subquery->wanted = is_wanted(subquery);
 		candidate = find_candidate(survey, subquery->root);
-		if (subquery->wanted && candidate && !subquery->filtered)
+		if (subquery->wanted && candidate && !subquery->filtered &&
+			(statement_cost >= TRIVIAL_COST || skewsalt_force))
 			plan_all_groups(candidate, statement_cost);
 	}
 }
@@ -259,7 +260,8 @@ survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_re
 	}
 
 	cost = statement_cost_of(root, final_rel);
-	if (row_locks_allow(USE_KEPT_RESULTS, NULL) && (cost >= TRIVIAL_COST || skewsalt_force))
+	if (row_locks_allow(USE_KEPT_RESULTS, NULL) &&
+		(cost >= MIN_COST_TO_KEEP_ANSWERS || skewsalt_force))
 		choose_subqueries(survey, cost);
 }
 

@@ -66,6 +66,12 @@ SELECT same_rows(:'evicting', 'SaltedSubquery', '^serial, 64kB');
 SELECT (node ->> 'Cache Evictions')::int > 0 AS evicted, (node ->> 'Cache Hits')::int > 2900 AS kept_the_hot_key
 FROM analyzed_node(:'evicting', 'SaltedSubquery', 'serial, 64kB') node;
 
+-- Core prices each call for an average key, so even a statement that costs little gets a cache.
+CREATE INDEX ON big (k);
+SELECT node -> 'Total Cost' < '1000' AS is_cheap, salted_nodes(query)
+FROM format('SELECT (SELECT sum(id) FROM big WHERE k = s.shop) FROM (SELECT shop FROM shops LIMIT 50) s') query,
+     plan_nodes(query, 'COSTS') LIMIT 1;
+
 -- A key that overflows for hidden rows must not tell of them.
 CREATE TABLE wages AS SELECT i AS id, (i / 50 * 5)::numeric AS wage FROM generate_series(1, 99) i;
 CREATE ROLE regress_prier;
