@@ -43,11 +43,20 @@ join_keys(List *key_clauses, Side side)
 	return keys;
 }
 
+int
+search_width(List *bounds, Expr *search_cond)
+{
+	if (search_cond == NULL)
+		return list_length(bounds);
+	return IsA(search_cond, BoolExpr) ? list_length(((BoolExpr *) search_cond)->args) : 1;
+}
+
 void
 store_join_plan(const JoinPlan *plan, CustomScan *scan)
 {
 	scan->methods = &salted_join_scan_methods;
 	store_plan(scan, plan, EXPR_FIELD(plan->key_clauses), EXPR_FIELD(plan->conditions),
 			   EXPR_FIELD(plan->filters), EXPR_FIELD(plan->computed), EXPR_FIELD(plan->bounds),
-			   NODE_FIELD(plan->skew[PROBE]), NODE_FIELD(plan->skew[BUILD]));
+			   EXPR_FIELD(plan->search_cond), NODE_FIELD(plan->skew[PROBE]),
+			   NODE_FIELD(plan->skew[BUILD]));
 }

@@ -46,9 +46,11 @@ typedef struct JoinPlan
 	List *key_clauses; /* OpExpr: the build side's key, a strict equality, the probe side's key */
 	List *conditions;  /* the rest of what makes two rows match */
 	List *bounds;	   /* copies of the conditions that are searched by; see bounds.h */
+	Expr *search_cond; /* in their place, what a condition implies; see fingerprints.c */
 	List *filters;	   /* on the joined rows, null-extended ones included */
 	List *computed;	   /* from the rows that pass the filters */
 
+	bool is_keyless; /* the join has no equality, so its one key is a constant */
 	JoinDistribution distribution;
 	int participants;
 	bool build_is_unique;	 /* used only to size the table */
@@ -61,6 +63,10 @@ extern const CustomScanMethods salted_join_scan_methods;
 
 extern JoinRules join_rules(JoinType type);
 extern List *join_keys(List *key_clauses, Side side);
+
+/* How many values of each build row a search keeps. */
+extern int search_width(List *bounds, Expr *search_cond);
+
 extern void store_join_plan(const JoinPlan *plan, CustomScan *scan);
 
 static inline bool

@@ -16,7 +16,7 @@
 /* Keeps a row's number within its type, whatever work_mem is. */
 #define MAX_TABLE_BYTES ((Size) 8 * 1024 * 1024 * 1024)
 
-/* What range_search.c keeps for a row, and needs to sort it. */
+/* What range_search.c keeps for a row, and needs to sort it.  Fingerprints take no more. */
 #define SORTED_ROW_BYTES 28
 #define SORTED_BOUND_BYTES 24
 
@@ -24,14 +24,14 @@
 #define INDEX_SHARE_OF_SPARE 0.4
 
 Size
-join_table_row_bytes(int ncolumns, int nbounds, bool is_unique)
+join_table_row_bytes(int ncolumns, int search_width, bool is_unique)
 {
 	Size bytes = ncolumns * (sizeof(Datum) + sizeof(bool)) + INDEX_BYTES_PER_ROW;
 
 	if (!is_unique)
 		bytes += sizeof(KeyRows) + sizeof(BuildRow);
-	if (nbounds > 0)
-		bytes += SORTED_ROW_BYTES + nbounds * SORTED_BOUND_BYTES;
+	if (search_width > 0)
+		bytes += SORTED_ROW_BYTES + search_width * SORTED_BOUND_BYTES;
 	return bytes;
 }
 
@@ -49,7 +49,7 @@ resize(JoinTable *table, Size capacity)
 		column->nulls = repalloc_huge(column->nulls, with_null_row * sizeof(bool));
 	}
 	if (table->sorted)
-		table->sorted = repalloc_huge(table->sorted, capacity * sizeof(struct SortedKey *));
+		table->sorted = repalloc_huge(table->sorted, capacity * sizeof(void *));
 	table->capacity = capacity;
 }
 
@@ -58,6 +58,7 @@ join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan
 				  const Bitmapset *read_columns, Size memory_limit)
 {
 	JoinTable *table = palloc0(sizeof(JoinTable));
+	int width = search_width(plan->bounds, plan->search_cond);
 	int c = -1;
 
 	table->input = input;
@@ -79,11 +80,11 @@ join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan
 	head_index_init(&table->index, input, probe, plan->key_clauses);
 	table->key_rows = palloc(0);
 	table->by_key = palloc(0);
-	table->sorted = plan->bounds != NIL ? palloc(0) : NULL;
+	table->sorted = width > 0 ? palloc(0) : NULL;
 	table->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key sort", ALLOCSET_DEFAULT_SIZES);
 
-	table->row_bytes = join_table_row_bytes(bms_num_members(table->kept), list_length(plan->bounds),
+	table->row_bytes = join_table_row_bytes(bms_num_members(table->kept), width,
 											plan->build_is_unique || table->ignores_duplicates);
 	join_table_raise_limit(table, memory_limit);
 	resize(table, 0);

@@ -32,8 +32,8 @@ typedef struct JoinTable
 	bool is_unique; /* then key_rows and by_key are not used */
 	KeyRows *key_rows;
 	BuildRow *by_key;
-	struct SortedKey **sorted; /* NULL unless the join has bounds */
-	MemoryContext scratch;	   /* for sorting one key */
+	void **sorted;		   /* what a search has made of a key's rows; NULL if the join has none */
+	MemoryContext scratch; /* for sorting one key */
 
 	BuildRow heads[BATCH_ROWS]; /* of the probe rows last looked up */
 
@@ -67,7 +67,7 @@ extern void join_table_gather(const JoinTable *table, int column, const BuildRow
 							  uint32 count, bool has_null_row, Column to);
 
 /* What a row takes in a table, without its by-reference values. */
-extern Size join_table_row_bytes(int ncolumns, int nbounds, bool is_unique);
+extern Size join_table_row_bytes(int ncolumns, int search_width, bool is_unique);
 
 /* How many times over these stored rows would fill the table. */
 extern double join_table_load(const JoinTable *table, uint64 nrows, uint64 bytes);
@@ -78,7 +78,7 @@ key_rows(const JoinTable *table, RowIndex probe_row)
 	return &table->key_rows[table->heads[probe_row]];
 }
 
-static inline struct SortedKey *
+static inline void *
 sorted_rows(const JoinTable *table, RowIndex probe_row)
 {
 	return table->sorted ? table->sorted[table->heads[probe_row]] : NULL;

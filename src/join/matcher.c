@@ -7,6 +7,7 @@
  * kind leaves its key's list once it has matched.
  *
  * If the join has bounds, a key with many rows offers only those that range_search.c finds.
+ * fingerprints.c does the same for some other conditions.
  */
 #include "postgres.h"
 
@@ -16,7 +17,7 @@
 
 Matcher *
 matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, RangeSearch *search,
-			   JoinOutput *output, Meter *meter)
+			   Fingerprints *prints, JoinOutput *output, Meter *meter)
 {
 	Matcher *matcher = palloc0(sizeof(Matcher));
 
@@ -24,6 +25,7 @@ matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, Rang
 	matcher->inputs = inputs;
 	matcher->table = table;
 	matcher->search = search;
+	matcher->prints = prints;
 	matcher->output = output;
 	matcher->meter = meter;
 	matcher->slice = batch_create_view(output->batch->ncolumns);
@@ -106,6 +108,8 @@ matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, 
 	join_table_find(matcher->table, matcher->inputs[PROBE], rows, &matcher->active);
 	if (matcher->search && !matcher->table->is_unique)
 		range_search_start(matcher->search, matcher->table, &matcher->active);
+	if (matcher->prints && !matcher->table->is_unique)
+		fingerprints_start(matcher->prints, matcher->table, &matcher->active);
 	start_round(matcher, 0, rules.matches_once ? 1 : PG_UINT32_MAX);
 }
 
@@ -129,7 +133,8 @@ static bool
 has_rows_left(const Matcher *matcher, RowIndex row, uint32 tried)
 {
 	if (sorted_rows(matcher->table, row))
-		return matcher->search->untried[row] > 0;
+		return matcher->prints ? fingerprints_have_more(matcher->prints, row) :
+								 matcher->search->untried[row] > 0;
 	return key_rows(matcher->table, row)->count > tried;
 }
 
@@ -193,8 +198,13 @@ list_build_rows(Matcher *matcher, RowIndex row, uint32 offset, BuildRow *listed,
 	const BuildRow *rows;
 
 	if (sorted_rows(matcher->table, row))
-		return range_search_next(matcher->search, matcher->table, row,
-								 forgets ? matcher->marks[BUILD] : (Marks){0}, listed, count);
+	{
+		Marks skipped = forgets ? matcher->marks[BUILD] : (Marks){0};
+
+		if (matcher->prints)
+			return fingerprints_next(matcher->prints, matcher->table, row, skipped, listed, count);
+		return range_search_next(matcher->search, matcher->table, row, skipped, listed, count);
+	}
 
 	if (forgets && offset == 0 && key->count > 2)
 		forget_matched_rows(matcher, key);

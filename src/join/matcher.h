@@ -5,6 +5,7 @@
 #ifndef SKEWSALT_JOIN_MATCHER_H
 #define SKEWSALT_JOIN_MATCHER_H
 
+#include "join/fingerprints.h"
 #include "join/join_output.h"
 #include "join/range_search.h"
 
@@ -13,7 +14,8 @@ typedef struct Matcher
 	JoinRules rules;
 	JoinInput *const *inputs;
 	JoinTable *table;
-	RangeSearch *search; /* NULL without bounds */
+	RangeSearch *search;  /* NULL without bounds */
+	Fingerprints *prints; /* NULL without a search_cond */
 	JoinOutput *output;
 	Meter *meter;
 	int batch_size;
@@ -38,7 +40,8 @@ typedef struct Matcher
 } Matcher;
 
 extern Matcher *matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table,
-							   RangeSearch *search, JoinOutput *output, Meter *meter);
+							   RangeSearch *search, Fingerprints *prints, JoinOutput *output,
+							   Meter *meter);
 
 /* Forgets what was last started. */
 extern void matcher_stop(Matcher *matcher);

@@ -422,7 +422,7 @@ range_search_start(RangeSearch *search, JoinTable *table, Selection *found)
 		RowIndex row = undecided.rows[i];
 
 		search->is_undecided[row] = true;
-		search->untried[row] = sorted_rows(table, row)->count;
+		search->untried[row] = ((const SortedKey *) sorted_rows(table, row))->count;
 		if (search->untried[row] > 0)
 			found->rows[count++] = row;
 	}

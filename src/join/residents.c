@@ -21,6 +21,7 @@
 
 /* With this many matches each, a few probe rows could be most of the work, so they are shared. */
 #define TILED_MATCHES 256
+#define MIN_SHARED_PROBE_ROWS 10000
 
 /* The least that a row takes in core's table besides its values: two headers and a bucket. */
 #define CORE_ROW_BYTES (HJTUPLE_OVERHEAD + MAXALIGN(SizeofMinimalTupleHeader) + sizeof(void *))
@@ -91,9 +92,14 @@ make_room_in_table(JoinPass *pass)
 		join_table_raise_limit(table, (Size) needed + BLCKSZ);
 }
 
+/* Without a key, all probe rows are alike, so their readers share the work if they are many. */
 static bool
 deserves_tiles(const JoinPass *pass, uint64 matches)
 {
+	if (pass->joiner->plan->is_keyless && !has_one_prober(pass) &&
+		pass->hot[PROBE]->options.expected_rows >=
+			Max(matches / STORING_WORK, MIN_SHARED_PROBE_ROWS))
+		return false;
 	return pass_is_shared(pass) && matches >= TILED_MATCHES;
 }
 

@@ -44,6 +44,7 @@ typedef struct SaltedJoin
 	JoinInput *inputs[NSIDES];
 	List *filters; /* KeyFilter */
 	RangeSearch *search;
+	Fingerprints *prints;
 	JoinOutput *output;
 	Bitmapset *build_params; /* that the keys and the bounds read */
 	bool keys_run_subplans;	 /* which may read any parameter */
@@ -58,7 +59,7 @@ static HotSetOptions
 hot_set_options(SaltedJoin *self, Side side)
 {
 	const JoinInput *input = self->inputs[side];
-	bool reports = self->node.base.css.ss.ps.instrument != NULL;
+	bool reports = self->node.base.css.ss.ps.instrument != NULL && !self->plan.is_keyless;
 
 	return (HotSetOptions){.planned = self->skew[side].hot_keys,
 						   .threshold = adaptive_threshold(),
@@ -83,7 +84,7 @@ start(SaltedNode *node)
 				 .inputs = self->inputs,
 				 .table = table,
 				 .matcher = matcher_create(self->rules, self->inputs, table, self->search,
-										   self->output, node->team->meter)};
+										   self->prints, self->output, node->team->meter)};
 	self->pass = self->first_pass = create_first_pass(&self->joiner, node->store, hot);
 }
 
@@ -213,6 +214,7 @@ begin(SaltedNode *node, int eflags)
 	self->keys_run_subplans = contain_subplans((Node *) self->plan.key_clauses);
 	node->base.accept_filter = accept_filter;
 	self->search = range_search_create(&state->ss.ps, self->plan.bounds, self->inputs);
+	self->prints = fingerprints_create(&self->plan, self->inputs);
 	self->output = join_output_create(&state->ss.ps, &self->plan, self->inputs,
 									  self->node.base.output_columns);
 }
@@ -241,9 +243,13 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	const JoinPlan *plan = &self->plan;
 
 	ExplainPropertyText("Join Type", self->rules.name, es);
-	salted_node_explain_condition(node, "Hash Cond", shown_key_clauses(plan->key_clauses),
+	salted_node_explain_condition(node, "Hash Cond",
+								  plan->is_keyless ? NIL : shown_key_clauses(plan->key_clauses),
 								  ancestors, es);
 	salted_node_explain_condition(node, "Range Cond", plan->bounds, ancestors, es);
+	if (plan->search_cond)
+		salted_node_explain_condition(node, "Search Cond", list_make1(plan->search_cond), ancestors,
+									  es);
 	salted_node_explain_condition(node, "Join Filter", plan->conditions, ancestors, es);
 	salted_node_explain_condition(node, "Filter", plan->filters, ancestors, es);
 	if (plan->distribution != DISTRIBUTION_AUTO)

@@ -45,6 +45,7 @@ typedef enum Rule
 
 	/* Vetoes. */
 	RULE_PRUNED_LOOP,
+	RULE_SHORT_LOOP,
 	RULE_RERUNS,
 } Rule;
 

@@ -61,6 +61,12 @@
 #define PRICING_ERROR 2
 
 /*
+ * SELECT * FROM alerts a JOIN readings r ON r.at BETWEEN a.at - 5 AND a.at: core expects a ninth of
+ * all pairs, however narrow the range.  If it has an index, it may pay only this for each alert.
+ */
+#define SHORT_LOOKUP (150 * cpu_operator_cost)
+
+/*
  * SELECT count(*) FROM a JOIN b USING (k): the estimate of a side's duplicates is too rough to
  * count them for less than this factor.
  */

@@ -326,7 +326,7 @@ plan_hash_join(const Candidate *candidate, double outer_rows, AdaptivePlan *plan
 	Cost fixed_cost;
 	Path *path;
 
-	if (refuse_join(candidate->root, &spec) != REFUSAL_NONE)
+	if (spec.key_clauses == NIL || refuse_join(candidate->root, &spec) != REFUSAL_NONE)
 		return NULL;
 	estimate_join(candidate->root, &spec, NIL);
 	path = create_hash_path(candidate, spec, side, outer_rows);

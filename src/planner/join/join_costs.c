@@ -26,6 +26,9 @@
 /* The pairs that a row tries before one passes a condition. */
 #define TRIES_TO_MATCH 4
 
+/* The share of the pairs of texts whose fingerprints suit each other. */
+#define SUITED_TEXTS 0.1
+
 /* The system call that reads one spilled chunk. */
 #define CHUNK_READ (0.1 * seq_page_cost)
 
@@ -33,22 +36,23 @@
  * A side that stops at its first match tries few of the pairs, unless a condition fails them.  A
  * search tries those within the bounds, and all those of keys that are too small to search.
  */
-static double
+double
 count_tried_pairs(const JoinSpec *spec)
 {
 	JoinRules rules = join_rules(spec->type);
+	bool searches = spec->bounds != NIL || hashes_alternatives(spec);
+	double pairs = spec->pairs * (spec->search_cond && !searches ? SUITED_TEXTS : 1);
 
 	foreach_side(side)
 	{
-		if (rules.sides[side].matches_once)
-			return Min(spec->pairs,
-					   spec->input_rows[side] *
-						   (spec->conditions == NIL || spec->bounds != NIL ? 1 : TRIES_TO_MATCH));
+		if (rules.sides[side].matches_once && (searches || spec->key_clauses != NIL))
+			return Min(pairs, spec->input_rows[side] *
+								  (spec->conditions == NIL || searches ? 1 : TRIES_TO_MATCH));
 	}
-	if (spec->bounds == NIL)
-		return spec->pairs;
-	return Min(spec->pairs, spec->rows + (spec->input_rows[PROBE] + spec->input_rows[BUILD]) *
-											 MIN_SEARCHED_ROWS / 4);
+	if (!searches)
+		return stops_at_first_match(&rules) ? pairs / 2 : pairs;
+	return Min(pairs, spec->rows + (spec->input_rows[PROBE] + spec->input_rows[BUILD]) *
+									   MIN_SEARCHED_ROWS / 4);
 }
 
 /* For each row of either side: the sorting or the searching of the keys that have many rows. */
@@ -58,7 +62,9 @@ search_cost(const JoinSpec *spec)
 	double key_rows = spec->pairs / Max(Min(spec->input_rows[PROBE], spec->input_rows[BUILD]), 1);
 	double hot = Min(hot_share(&spec->skew[PROBE]), hot_share(&spec->skew[BUILD]));
 
-	return spec->bounds == NIL ? 0 : SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot);
+	return search_width(spec->bounds, spec->search_cond) == 0 ?
+			   0 :
+			   SEARCH_STEP * (key_rows >= MIN_SEARCHED_ROWS ? 1 : hot);
 }
 
 /* See HOT_PRODUCT_CREDIT. */
@@ -86,8 +92,9 @@ estimate_load(const JoinSpec *spec, const PathTarget *columns, int participants)
 {
 	double rows = spec->input_rows[BUILD];
 	double needed;
-	Size bytes = join_table_row_bytes(list_length(columns->exprs), list_length(spec->bounds),
-									  spec->build_is_unique);
+	Size bytes =
+		join_table_row_bytes(list_length(columns->exprs),
+							 search_width(spec->bounds, spec->search_cond), spec->build_is_unique);
 	int value_bytes = columns->width;
 	ListCell *cell;
 

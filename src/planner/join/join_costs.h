@@ -8,6 +8,7 @@
 #include "planner/join/join_paths.h"
 
 /* Sets the rows too. */
+extern double count_tried_pairs(const JoinSpec *spec);
 extern void cost_salted_join(PlannerInfo *root, SaltedJoinPath *path);
 
 /* A path's cost is that of its first execution.  This compares the later ones, if any. */

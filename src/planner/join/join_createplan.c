@@ -8,13 +8,17 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
-#include "planner/join/join_paths.h"
+#include "planner/join/join_conditions.h"
 #include "scan/batch_node.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
@@ -58,10 +62,45 @@ over_columns(Node *node, List *columns)
 }
 
 static List *
-conditions_over_columns(PlannerInfo *root, List *infos, List *columns)
+ordered_clauses(PlannerInfo *root, List *infos)
 {
-	return (List *) over_columns(
-		(Node *) extract_actual_clauses(order_conditions(root, infos), false), columns);
+	return extract_actual_clauses(order_conditions(root, infos), false);
+}
+
+/* Has the children compute those parts of the conditions that read one side alone. */
+static List *
+hoist_into_children(PlannerInfo *root, JoinSpec *spec, List *conditions, List *children)
+{
+	List *hoisted[NSIDES] = {NIL, NIL};
+
+	conditions = (List *) hoist_operands(root, spec, (Node *) conditions, hoisted);
+	spec->bounds = (List *) hoist_operands(root, spec, (Node *) spec->bounds, hoisted);
+	spec->search_cond = (Expr *) hoist_operands(root, spec, (Node *) spec->search_cond, hoisted);
+	foreach_side(side)
+	{
+		Plan *child = list_nth(children, side);
+		List *columns = get_tlist_exprs(child->targetlist, true);
+		List *tlist = list_copy(child->targetlist);
+
+		foreach_node(PlaceHolderVar, column, hoisted[side])
+		{
+			column->phexpr = (Expr *) over_columns((Node *) column->phexpr, columns);
+			tlist = append_column(tlist, (Node *) column);
+		}
+		if (hoisted[side] != NIL)
+			lfirst(list_nth_cell(children, side)) =
+				change_plan_targetlist(child, tlist, spec->rel->consider_parallel);
+	}
+	return conditions;
+}
+
+static List *
+constant_key(void)
+{
+	Expr *zero = (Expr *) makeConst(INT4OID, -1, InvalidOid, sizeof(int32), 0, false, true);
+
+	return list_make1(
+		make_opclause(Int4EqualOperator, BOOLOID, false, zero, zero, InvalidOid, InvalidOid));
 }
 
 static List *
@@ -122,17 +161,28 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 {
 	const SaltedJoinPath *path = (SaltedJoinPath *) custom;
 	JoinSpec spec = path->spec;
+	bool is_keyless = spec.key_clauses == NIL;
+
+	/* With a key, there may be fewer pairs than rows. */
+	List *conditions =
+		is_keyless || spec.search_cond ?
+			hoist_into_children(root, &spec, ordered_clauses(root, spec.conditions), children) :
+			ordered_clauses(root, spec.conditions);
 	List *columns = list_input_columns(&spec, children);
 	CustomScan *scan = makeNode(CustomScan);
-	JoinPlan plan = {.type = spec.type,
-					 .key_clauses = (List *) over_columns((Node *) spec.key_clauses, columns),
-					 .conditions = conditions_over_columns(root, spec.conditions, columns),
-					 .bounds = (List *) over_columns((Node *) spec.bounds, columns),
-					 .filters = conditions_over_columns(root, spec.filters, columns),
-					 .distribution = spec.distribution,
-					 .build_is_unique = spec.build_is_unique,
-					 .keeps_build = spec.is_constant[BUILD],
-					 .participants = custom->path.parallel_workers + 1};
+	JoinPlan plan = {
+		.type = spec.type,
+		.key_clauses =
+			is_keyless ? constant_key() : (List *) over_columns((Node *) spec.key_clauses, columns),
+		.conditions = (List *) over_columns((Node *) conditions, columns),
+		.bounds = (List *) over_columns((Node *) spec.bounds, columns),
+		.search_cond = (Expr *) over_columns((Node *) spec.search_cond, columns),
+		.filters = (List *) over_columns((Node *) ordered_clauses(root, spec.filters), columns),
+		.is_keyless = is_keyless,
+		.distribution = spec.distribution,
+		.build_is_unique = spec.build_is_unique,
+		.keeps_build = spec.is_constant[BUILD],
+		.participants = custom->path.parallel_workers + 1};
 	ListCell *cell;
 
 	foreach(cell, columns)

@@ -11,9 +11,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
-#include "utils/lsyscache.h"
 
-#include "batch/hashable.h"
 #include "compat.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
@@ -21,7 +19,7 @@
 #include "planner/context/statement.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/estimates.h"
-#include "planner/join/join_bounds.h"
+#include "planner/join/join_conditions.h"
 #include "planner/join/join_costs.h"
 #include "planner/join/join_paths.h"
 #include "planner/join/pruned_loops.h"
@@ -29,39 +27,6 @@
 
 /* A join gets a worker at this many pairs and, like core's scans, another each time they triple. */
 #define PAIRS_FOR_A_WORKER 1e6
-
-/* A copy of the clause with the build side on its left, or NULL if it cannot be a key. */
-static OpExpr *
-as_key_clause(const RestrictInfo *info, const RelOptInfo *outer_rel, const RelOptInfo *inner_rel)
-{
-	bool builds_left = bms_is_subset(info->left_relids, inner_rel->relids) &&
-					   bms_is_subset(info->right_relids, outer_rel->relids);
-	bool builds_right = bms_is_subset(info->left_relids, outer_rel->relids) &&
-						bms_is_subset(info->right_relids, inner_rel->relids);
-	OpExpr *clause;
-	Oid left_type;
-	Oid right_type;
-
-	if (!info->can_join || !OidIsValid(info->hashjoinoperator) || !(builds_left || builds_right) ||
-		!op_strict(info->hashjoinoperator))
-		return NULL;
-
-	clause = (OpExpr *) copyObject(info->clause);
-	if (!equality_hashes_exactly(clause))
-		return NULL;
-	if (builds_left)
-		return clause;
-
-	op_input_types(clause->opno, &left_type, &right_type);
-	if (left_type != right_type)
-		clause->opno = get_commutator(clause->opno);
-	clause->opfuncid = InvalidOid;
-	clause->args = list_make2(lsecond(clause->args), linitial(clause->args));
-	return OidIsValid(clause->opno) &&
-				   op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ?
-			   clause :
-			   NULL;
-}
 
 JoinSpec
 describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel, JoinType jointype,
@@ -83,7 +48,8 @@ describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
 
 		if (IS_OUTER_JOIN(jointype) && RINFO_IS_PUSHED_DOWN(info, joinrel->relids))
 			spec.filters = lappend(spec.filters, info);
-		else if ((key = as_key_clause(info, outer_rel, inner_rel)) != NULL)
+		else if (OidIsValid(info->hashjoinoperator) &&
+				 (key = as_key_clause(info, spec.rels)) != NULL)
 		{
 			spec.key_clauses = lappend(spec.key_clauses, key);
 			spec.key_infos = lappend(spec.key_infos, info);
@@ -92,6 +58,21 @@ describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
 			spec.conditions = lappend(spec.conditions, info);
 	}
 	return spec;
+}
+
+/*
+ * Without a key, all rows are joined as those of one hot key are.  That is no use for a cross join,
+ * or where core can hash or merge by an equality.  And core refuses such a full join.
+ */
+static bool
+may_do_without_key(const JoinSpec *spec)
+{
+	foreach_node(RestrictInfo, info, spec->conditions)
+	{
+		if (info->can_join && (OidIsValid(info->hashjoinoperator) || info->mergeopfamilies != NIL))
+			return false;
+	}
+	return spec->conditions != NIL && spec->type != JOIN_FULL;
 }
 
 Refusal
@@ -110,7 +91,7 @@ refuse_join(PlannerInfo *root, const JoinSpec *spec)
 		return REFUSAL_LATERAL;
 	if (extract_actual_clauses(infos, true) != NIL)
 		return REFUSAL_CONSTANT_QUAL;
-	if (spec->key_clauses == NIL)
+	if (spec->key_clauses == NIL && !may_do_without_key(spec))
 		return REFUSAL_UNHASHABLE_KEY;
 	return refuse_expressions(
 		root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
@@ -157,7 +138,7 @@ SaltedJoinPath *
 create_partial_join_path(PlannerInfo *root, const JoinSpec *spec, const InputPaths *inputs,
 						 int max_workers)
 {
-	int workers = workers_for_pairs(spec->pairs);
+	int workers = workers_for_pairs(spec->key_clauses ? spec->pairs : count_tried_pairs(spec));
 	Path *chosen[NSIDES];
 	bool is_partial[NSIDES];
 
@@ -244,6 +225,8 @@ offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options, 
 
 	if (pruned_loop_beats(spec, serial->path.path.total_cost))
 		offer.veto = RULE_PRUNED_LOOP;
+	else if (loop_may_be_short(spec))
+		offer.veto = RULE_SHORT_LOOP;
 	else if (core_reruns_faster(spec))
 		offer.veto = RULE_RERUNS;
 
@@ -279,8 +262,12 @@ estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew)
 	double core_rows;
 
 	foreach_side(side)
-		spec->skew[side] = cached_key_skew(root, join_keys(spec->key_clauses, side), declared_skew);
-	spec->bounds = choose_bounds(root, spec);
+	{
+		if (spec->key_clauses != NIL)
+			spec->skew[side] =
+				cached_key_skew(root, join_keys(spec->key_clauses, side), declared_skew);
+	}
+	choose_search(root, spec);
 	spec->pairs = estimate_pairs(root, spec->key_infos, spec->rels);
 
 	/*

@@ -22,6 +22,7 @@ typedef struct JoinSpec
 	List *key_infos;   /* the RestrictInfos that those came from */
 	List *conditions;  /* RestrictInfo */
 	List *bounds;	   /* as in JoinPlan, once it is estimated */
+	Expr *search_cond; /* likewise */
 	List *filters;	   /* RestrictInfo */
 
 	KeySkew skew[NSIDES];
@@ -78,5 +79,11 @@ extern SaltedJoinPath *create_serial_join_path(PlannerInfo *root, const JoinSpec
 /* Returns NULL if no worker can help.  An input with no partial path gets a single reader. */
 extern SaltedJoinPath *create_partial_join_path(PlannerInfo *root, const JoinSpec *spec,
 												const InputPaths *inputs, int max_workers);
+
+static inline bool
+hashes_alternatives(const JoinSpec *spec)
+{
+	return spec->search_cond != NULL && IsA(spec->search_cond, BoolExpr);
+}
 
 #endif

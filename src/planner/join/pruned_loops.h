@@ -10,4 +10,7 @@
 /* Whether core is likely to choose such a loop for this join, and it would cost less than that. */
 extern bool pruned_loop_beats(const JoinSpec *spec, Cost cost);
 
+/* Whether core's loop may well take less time than reading its inner side once. */
+extern bool loop_may_be_short(const JoinSpec *spec);
+
 #endif

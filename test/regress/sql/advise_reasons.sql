@@ -62,7 +62,7 @@ SELECT why('SELECT count(*) FROM orders GROUP BY random()');
 SELECT why('SELECT r FROM (SELECT customer, ROW(id, cents) AS r FROM orders OFFSET 0) o
             JOIN customers c ON c.id = o.customer');
 SELECT why('SELECT count(*) FROM orders GROUP BY flags');
-SELECT why('SELECT o.id FROM orders o JOIN customers c ON c.id < o.customer');
+SELECT why('SELECT o.id FROM orders o JOIN customers c ON c.id::money = o.customer::money');
 SELECT why('SELECT * FROM orders o JOIN LATERAL generate_series(1, o.cents) n ON n = o.customer');
 SELECT why('SELECT o.id FROM orders o FULL JOIN customers c ON c.id = o.customer WHERE now() IS NOT NULL');
 SELECT why('SELECT /*+ NO_SKEW */ count(*) FROM orders GROUP BY customer');

@@ -98,7 +98,7 @@ RESET client_min_messages;
 SELECT join_of('f', format(:'join', 'BROADCAST(f)') || ' FOR UPDATE');
 
 -- An impossible hint gives way to the next, and leaves no penalty in the cost.
-\set unequal 'SELECT /*+ %s */ * FROM grp JOIN dim d ON d.g < grp.g'
+\set unequal 'SELECT /*+ %s */ * FROM grp JOIN dim d ON d.g < grp.g + random()'
 SELECT check_join('d', format(:'unequal', 'BROADCAST(d) MERGE(d) SHUFFLE_HASH(d) SHUFFLE_REPLICATE_NL(d)'));
 SELECT (node -> 'Total Cost')::float8 < 100 AS cheap, node @> '{"Disabled": true}' AS disabled
 FROM plan_nodes(format(:'unequal', 'MERGE(d)'), 'COSTS') LIMIT 1;

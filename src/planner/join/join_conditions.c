@@ -1,0 +1,259 @@
+/*
+ * join_conditions.c
+ *	  Finds what a join can do with its conditions, other than check them on every pair.
+ *
+ *		FROM tags t JOIN posts p ON p.tags ILIKE '%<' || t.name || '>%'
+ *
+ * The pattern and both lower-case forms can be computed once for each row, by the inputs.  The join
+ * then has two columns, which fingerprints.c can search by.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/placeholder.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "batch/hashable.h"
+#include "compat.h"
+#include "expr/effects.h"
+#include "join/bounds.h"
+#include "planner/join/join_bounds.h"
+#include "planner/join/join_conditions.h"
+
+typedef struct Hoister
+{
+	PlannerInfo *root;
+	const JoinSpec *spec;
+	List **hoisted;
+} Hoister;
+
+OpExpr *
+as_key_clause(const RestrictInfo *info, RelOptInfo *const *rels)
+{
+	bool builds_left = bms_is_subset(info->left_relids, rels[BUILD]->relids) &&
+					   bms_is_subset(info->right_relids, rels[PROBE]->relids);
+	bool builds_right = bms_is_subset(info->left_relids, rels[PROBE]->relids) &&
+						bms_is_subset(info->right_relids, rels[BUILD]->relids);
+	OpExpr *clause = (OpExpr *) info->clause;
+	Oid left_type;
+	Oid right_type;
+
+	if (!info->can_join || !(builds_left || builds_right) ||
+		!op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ||
+		!op_strict(clause->opno))
+		return NULL;
+
+	clause = copyObject(clause);
+	if (!equality_hashes_exactly(clause))
+		return NULL;
+	if (builds_left)
+		return clause;
+
+	op_input_types(clause->opno, &left_type, &right_type);
+	if (left_type != right_type)
+		clause->opno = get_commutator(clause->opno);
+	clause->opfuncid = InvalidOid;
+	clause->args = list_make2(lsecond(clause->args), linitial(clause->args));
+	return OidIsValid(clause->opno) &&
+				   op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ?
+			   clause :
+			   NULL;
+}
+
+static bool
+is_column(Node *node)
+{
+	while (IsA(node, RelabelType))
+		node = (Node *) ((RelabelType *) node)->arg;
+	return IsA(node, Var) || IsA(node, PlaceHolderVar);
+}
+
+/* Whether that side's input gives the value, or could compute it for rows that join nothing. */
+static bool
+input_can_give(PlannerInfo *root, const JoinSpec *spec, Side side, Node *node)
+{
+	Relids relids = pull_varnos(root, node);
+
+	return !bms_is_empty(relids) && bms_is_subset(relids, spec->rels[side]->relids) &&
+		   get_typtype(exprType(node)) != TYPTYPE_PSEUDO && !contain_subplans(node) &&
+		   !has_effects_in_plan(root, node, EFFECTS_MAY_FAIL);
+}
+
+static bool
+inputs_can_give(PlannerInfo *root, const JoinSpec *spec, List *operands)
+{
+	foreach_side(side)
+	{
+		if (input_can_give(root, spec, side, linitial(operands)) &&
+			input_can_give(root, spec, other_side(side), lsecond(operands)))
+			return true;
+	}
+	return false;
+}
+
+/* In a subquery, "x IN (outer.a, outer.b)" is parsed as a test of an array, and not as an OR. */
+static Node *
+without_list(Node *node)
+{
+	ScalarArrayOpExpr *test = (ScalarArrayOpExpr *) node;
+	ArrayExpr *list = IsA(node, ScalarArrayOpExpr) ? lsecond(test->args) : NULL;
+	List *arms = NIL;
+
+	if (list == NULL || !test->useOr || !IsA(list, ArrayExpr) || list->multidims ||
+		list_length(list->elements) < 2 || contain_subplans(node))
+		return node;
+	foreach_ptr(Expr, element, list->elements)
+	{
+		arms = lappend(arms, make_opclause(test->opno, BOOLOID, false, linitial(test->args),
+										   element, InvalidOid, test->inputcollid));
+	}
+	return (Node *) make_orclause(arms);
+}
+
+/* The OR of each arm's key clauses, or NULL if an arm has none. */
+static Expr *
+as_alternatives(PlannerInfo *root, const JoinSpec *spec, const RestrictInfo *info)
+{
+	List *arms = NIL;
+
+	if (IsA(info->clause, ScalarArrayOpExpr))
+		info = make_simple_restrictinfo(root, (Expr *) without_list((Node *) info->clause));
+	if (info->orclause == NULL)
+		return NULL;
+	foreach_ptr(Expr, arm, ((BoolExpr *) info->orclause)->args)
+	{
+		List *parts = make_ands_implicit(arm);
+		List *keys = NIL;
+
+		foreach_ptr(RestrictInfo, part, parts)
+		{
+			OpExpr *key = IsA(part, RestrictInfo) ? as_key_clause(part, spec->rels) : NULL;
+
+			if (key && inputs_can_give(root, spec, key->args))
+				keys = lappend(keys, key);
+		}
+		if (keys == NIL)
+			return NULL;
+		arms = lappend(arms, make_ands_explicit(keys));
+	}
+	return make_orclause(arms);
+}
+
+static bool
+compares_bytes(Oid collation)
+{
+	return OidIsValid(collation) && get_collation_isdeterministic(collation);
+}
+
+/* Core's ILIKE is a LIKE of both operands in lower case, which it computes for each pair. */
+static Node *
+without_ilike(Node *node)
+{
+	OpExpr *call = (OpExpr *) node;
+	ListCell *cell;
+
+	if (!IsA(node, OpExpr) || call->opno != OID_TEXT_ICLIKE_OP ||
+		!compares_bytes(call->inputcollid))
+		return node;
+	call = copyObject(call);
+	call->opno = OID_TEXT_LIKE_OP;
+	call->opfuncid = F_TEXTLIKE;
+	foreach(cell, call->args)
+		lfirst(cell) = makeFuncExpr(F_LOWER_TEXT, TEXTOID, list_make1(lfirst(cell)),
+									call->inputcollid, call->inputcollid, COERCE_EXPLICIT_CALL);
+	return (Node *) call;
+}
+
+/* A LIKE, or the strpos() of a test that fails if that is zero.  Otherwise NULL. */
+static Expr *
+as_text_search(PlannerInfo *root, const JoinSpec *spec, Node *condition)
+{
+	OpExpr *test = (OpExpr *) without_ilike(condition);
+	FuncExpr *call;
+	Const *limit;
+	Oid function;
+
+	if (!IsA(test, OpExpr) || list_length(test->args) != 2)
+		return NULL;
+	function = get_opcode(test->opno);
+	if (function == F_TEXTLIKE && compares_bytes(test->inputcollid) &&
+		inputs_can_give(root, spec, test->args))
+		return (Expr *) test;
+
+	call = linitial(test->args);
+	limit = lsecond(test->args);
+	if (!IsA(call, FuncExpr) ||
+		(call->funcid != F_STRPOS && call->funcid != F_POSITION_TEXT_TEXT) || !IsA(limit, Const) ||
+		limit->constisnull ||
+		!(function == F_INT4GT || function == F_INT4GE || function == F_INT4NE ||
+		  function == F_INT4EQ) ||
+		DatumGetBool(OidFunctionCall2(function, Int32GetDatum(0), limit->constvalue)))
+		return NULL;
+	return compares_bytes(call->inputcollid) && inputs_can_give(root, spec, call->args) ?
+			   (Expr *) call :
+			   NULL;
+}
+
+/* An OR of equalities is likely to leave the fewest pairs, then a range with two ends. */
+void
+choose_search(PlannerInfo *root, JoinSpec *spec)
+{
+	spec->bounds = choose_bounds(root, spec);
+	spec->search_cond = NULL;
+	foreach_node(RestrictInfo, info, spec->conditions)
+	{
+		Expr *alternatives = as_alternatives(root, spec, info);
+
+		if (alternatives)
+			spec->search_cond = alternatives;
+		else if (spec->search_cond == NULL && list_length(spec->bounds) < MAX_BOUNDS)
+			spec->search_cond = as_text_search(root, spec, (Node *) info->clause);
+	}
+	if (spec->search_cond)
+		spec->bounds = NIL;
+}
+
+static Node *
+hoist_to(Hoister *hoister, Side side, Node *node)
+{
+	PlaceHolderVar *column;
+
+	foreach_node(PlaceHolderVar, earlier, hoister->hoisted[side])
+	{
+		if (equal(earlier->phexpr, node))
+			return (Node *) earlier;
+	}
+	column = make_placeholder_expr(hoister->root, (Expr *) node, hoister->spec->rels[side]->relids);
+	hoister->hoisted[side] = lappend(hoister->hoisted[side], column);
+	return (Node *) column;
+}
+
+/* It enters only calls and boolean operators, since a part of a CASE may not stand alone. */
+static Node *
+hoist(Node *node, Hoister *hoister)
+{
+	if (node == NULL || is_column(node))
+		return node;
+	foreach_side(side)
+	{
+		if (!IsA(node, List) && input_can_give(hoister->root, hoister->spec, side, node))
+			return hoist_to(hoister, side, node);
+	}
+	node = without_list(without_ilike(node));
+	if (IsA(node, List) || IsA(node, BoolExpr) || IsA(node, OpExpr) || IsA(node, FuncExpr))
+		return expression_tree_mutator(node, hoist, hoister);
+	return node;
+}
+
+Node *
+hoist_operands(PlannerInfo *root, const JoinSpec *spec, Node *conditions, List **hoisted)
+{
+	return hoist(conditions, &(Hoister){root, spec, hoisted});
+}
