@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/nbtree.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -102,4 +103,22 @@ is_hashable_equality(const Node *clause)
 		   op_hashjoinable(equality->opno, exprType(lsecond(equality->args))) &&
 		   op_strict(equality->opno) && get_op_hash_functions(equality->opno, &left, &right) &&
 		   equality_hashes_exactly(equality);
+}
+
+bool
+equal_values_are_identical(Oid type, int32 typmod, Oid collation)
+{
+	Oid base = getBaseTypeAndTypmod(type, &typmod);
+	TypeCacheEntry *entry = lookup_type_cache(base, TYPECACHE_BTREE_OPFAMILY);
+	Oid support;
+
+	/* With a declared scale or length, equal values are identical: 1.0 cannot meet 1.00. */
+	if (base == NUMERICOID && typmod >= 0)
+		return true;
+	if (base == BPCHAROID && typmod < 0)
+		return false;
+	support = get_opfamily_proc(entry->btree_opf, entry->btree_opintype, entry->btree_opintype,
+								BTEQUALIMAGE_PROC);
+	return OidIsValid(support) && DatumGetBool(OidFunctionCall1Coll(
+									  support, collation, ObjectIdGetDatum(entry->btree_opintype)));
 }

@@ -21,4 +21,7 @@ extern bool equality_hashes_exactly(const OpExpr *equality);
 /* Whether the clause is an equality that is never true for NULL, and can be hashed. */
 extern bool is_hashable_equality(const Node *clause);
 
+/* False if equal values can differ, as 1.0 and 1.00 do. */
+extern bool equal_values_are_identical(Oid type, int32 typmod, Oid collation);
+
 #endif

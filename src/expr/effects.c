@@ -22,7 +22,9 @@
 #include "utils/lsyscache.h"
 #include "utils/plancache.h"
 #include "utils/rel.h"
+#include "utils/typcache.h"
 
+#include "batch/hashable.h"
 #include "compat.h"
 #include "expr/call_effects.h"
 #include "expr/effects.h"
@@ -204,13 +206,33 @@ count_effects(Node *count)
 	return count == NULL || is_constant_at_least(count, 0) ? 0 : EFFECT_ERROR;
 }
 
+/* If so, rows that tie are identical, and a LIMIT takes the same ones under any plan. */
+static bool
+sorts_by_all_outputs(const Query *block)
+{
+	foreach_node(TargetEntry, output, block->targetList)
+	{
+		Node *value = (Node *) output->expr;
+		SortGroupClause *order =
+			get_sortgroupref_clause_noerr(output->ressortgroupref, block->sortClause);
+
+		if (!output->resjunk &&
+			(order == NULL ||
+			 order->eqop != lookup_type_cache(exprType(value), TYPECACHE_EQ_OPR)->eq_opr ||
+			 !equal_values_are_identical(exprType(value), exprTypmod(value), exprCollation(value))))
+			return false;
+	}
+	return block->sortClause != NIL;
+}
+
 /* Apart from its expressions and its range table. */
 static Effects
 block_effects(const Query *block)
 {
 	Effects effects = count_effects(block->limitCount) | count_effects(block->limitOffset);
 
-	if (block->limitCount || block->limitOffset || block->hasDistinctOn || block->hasTargetSRFs)
+	if (((block->limitCount || block->limitOffset) && !sorts_by_all_outputs(block)) ||
+		block->hasDistinctOn || block->hasTargetSRFs)
 		effects |= EFFECT_PLAN_DEPENDENT;
 	if (block->hasRecursive)
 		effects |= EFFECT_ERROR; /* it may never end */

@@ -19,6 +19,7 @@
 #include "access/htup_details.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 
 #include "compat.h"
 #include "runtime/settings_watch.h"
@@ -93,11 +94,23 @@ begin_subquery(CustomScanState *state, EState *estate, int eflags)
 }
 
 static bool
+reads_unfinished_cte(PlanState *node, void *unused)
+{
+	const CteScanState *scan = (CteScanState *) node;
+
+	if (IsA(node, CteScanState))
+		return !scan->leader->eof_cte || scan->cteplanstate->chgParam != NULL;
+	return planstate_tree_walker(node, reads_unfinished_cte, NULL);
+}
+
+static bool
 should_compute_groups(SaltedSubquery *node)
 {
 	const GroupsPlan *plan = &node->plan.groups;
 	Cost next_cost;
 
+	if (plan->awaits_ctes && reads_unfinished_cte(innerPlanState(node), NULL))
+		return false;
 	if (plan->forced_misses > 0)
 		return node->executions >= (uint64) plan->forced_misses;
 
@@ -249,7 +262,8 @@ explain_subquery(CustomScanState *state, List *ancestors, ExplainState *es)
 	const CacheCounters *cache = answer_cache_counters(node->cache);
 	bool is_text = es->format == EXPLAIN_FORMAT_TEXT;
 
-	proxy_explain_list(&state->ss.ps, "Cache Key", node->plan.keys, ancestors, es);
+	if (node->plan.keys != NIL)
+		proxy_explain_list(&state->ss.ps, "Cache Key", node->plan.keys, ancestors, es);
 	if (node->groups)
 		ExplainPropertyText("Fallback", "All Groups", es);
 	if (!es->analyze || (is_text && counters->misses == 0))

@@ -33,7 +33,8 @@ typedef struct GroupsPlan
 	List *matches;	  /* the equalities between the two */
 	List *empty_row;  /* Consts: the row for a key that has no group */
 	List *having;
-	List *outputs; /* TargetEntry */
+	List *outputs;	  /* TargetEntry */
+	bool awaits_ctes; /* one can fail, so core's plan must first have read each to its end */
 
 	/* Estimates. */
 	Cost all_groups_cost;

@@ -700,6 +700,10 @@ find_exposure(PlannerInfo *root)
 	{
 		PlannerInfo *subroot = list_nth(subroots, number - 1);
 
+		/* It lost to an alternative, or computes a subquery's groups and so cannot fail. */
+		if (list_nth(root->glob->subplans, number - 1) == NULL)
+			continue;
+
 		/* The block that finds a min() by an index has no upper rels, and reads one table. */
 		if (subroot && subroot->upper_rels[UPPERREL_FINAL] != NIL)
 			read_block(reading, subroot, number);

@@ -5,10 +5,12 @@
  *		(SELECT 0.2 * avg(x) FROM t WHERE t.k = outer.k AND y > 0)
  *		SELECT t.k, avg(x) FROM t WHERE t.k IS NOT NULL AND y > 0 GROUP BY t.k
  *
+ * The subquery may also group by its keys, or compare them inside an IN or EXISTS of its own.
+ *
  * Whether that is worth planning is known only when the statement's paths are complete, and by then
  * planning has used the subquery up.  A copy made beforehand would go stale, as core merges views
- * and inlines CTEs around it.  So the copy travels in the subquery's own range table, as an entry
- * that FROM does not list.  Core keeps such an entry up to date, and never plans it.
+ * and inlines CTEs around it.  So the copy travels in the subquery itself, as a CTE without a
+ * name.  Core keeps such a CTE up to date, and never plans it.
  */
 #include "postgres.h"
 
@@ -17,6 +19,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "parser/parse_clause.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
@@ -24,21 +27,28 @@
 
 #include "batch/hashable.h"
 #include "compat.h"
+#include "expr/call_effects.h"
 #include "expr/effects.h"
 #include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/query_builder.h"
-
-#define COPY_ALIAS "*ALL GROUPS*"
 
 /* Core copies a subquery once for each level above it, and with it all the copies that it holds. */
 #define MAX_NESTED_COPIES 2
 
 static bool
+keeps_first_row(const Query *query)
+{
+	return query->limitOffset == NULL &&
+		   (query->limitCount == NULL || is_constant_at_least(query->limitCount, 1));
+}
+
+/* With GROUP BY it is scalar only if groups_by_keys(), which is asked later. */
+static bool
 is_correlated_scalar_aggregate(Query *query)
 {
-	return query->hasAggs && query->groupClause == NIL && query->groupingSets == NIL &&
-		   !query->hasWindowFuncs && !query->hasTargetSRFs && query->distinctClause == NIL &&
-		   query->sortClause == NIL && query->limitCount == NULL && query->limitOffset == NULL &&
+	return query->hasAggs && query->groupingSets == NIL && !query->hasWindowFuncs &&
+		   !query->hasTargetSRFs && query->distinctClause == NIL && keeps_first_row(query) &&
+		   (query->groupClause != NIL || (query->sortClause == NIL && query->limitCount == NULL)) &&
 		   contain_vars_of_level((Node *) query->jointree, 1);
 }
 
@@ -55,31 +65,30 @@ nests_too_deep(Node *node, int *levels)
 		   query_tree_walker((Query *) node, nests_too_deep, &inner_levels, 0);
 }
 
-static RangeTblEntry *
-make_copy_entry(const Query *subquery)
+static CommonTableExpr *
+make_copy_cte(const Query *subquery)
 {
-	RangeTblEntry *rte = makeNode(RangeTblEntry);
+	CommonTableExpr *cte = makeNode(CommonTableExpr);
 
-	rte->rtekind = RTE_SUBQUERY;
-	rte->subquery = copyObjectImpl(subquery);
-	rte->eref = makeAlias(COPY_ALIAS, NIL);
-	IncrementVarSublevelsUp((Node *) rte->subquery, 1, 1);
-	return rte;
+	cte->ctename = pstrdup("");
+	cte->ctequery = copyObjectImpl(subquery);
+	IncrementVarSublevelsUp(cte->ctequery, 1, 1);
+	return cte;
 }
 
 /* The copy is made before the subqueries inside get theirs, which would double at each level. */
 static void
 attach_within(Query *subquery, bool may_be_correlated)
 {
-	RangeTblEntry *copy = NULL;
+	CommonTableExpr *copy = NULL;
 
 	CHECK_FOR_INTERRUPTS();
 	if (may_be_correlated && is_correlated_scalar_aggregate(subquery) &&
 		!nests_too_deep((Node *) subquery, &(int){0}))
-		copy = make_copy_entry(subquery);
+		copy = make_copy_cte(subquery);
 	attach_subquery_copies(subquery);
 	if (copy)
-		subquery->rtable = lappend(subquery->rtable, copy);
+		subquery->cteList = lappend(subquery->cteList, copy);
 }
 
 static bool
@@ -110,37 +119,30 @@ attach_subquery_copies(Query *statement)
 Query *
 detach_subquery_copy(Query *block)
 {
-	foreach_ptr(RangeTblEntry, rte, block->hasAggs ? block->rtable : NIL)
-	{
-		Query *copy = rte->subquery;
+	CommonTableExpr *cte = block->hasAggs && block->cteList ? llast(block->cteList) : NULL;
 
-		if (rte->rtekind == RTE_SUBQUERY && rte->alias == NULL &&
-			strcmp(rte->eref->aliasname, COPY_ALIAS) == 0)
-		{
-			rte->rtekind = RTE_RESULT;
-			rte->subquery = NULL;
-			return copy;
-		}
-	}
-	return NULL;
+	if (cte == NULL || cte->ctename[0] != '\0')
+		return NULL;
+	block->cteList = list_delete_last(block->cteList);
+	return castNode(Query, cte->ctequery);
 }
 
 static bool
-is_key_of_level(Node *expr, int level)
+is_key_of_level(Node *expr, int level, int other_level)
 {
-	return contain_vars_of_level(expr, level) && !contain_vars_of_level(expr, 1 - level) &&
+	return contain_vars_of_level(expr, level) && !contain_vars_of_level(expr, other_level) &&
 		   !checkExprHasSubLink(expr);
 }
 
 static Correlation *
-as_correlation(Node *clause)
+as_correlation(Node *clause, int level)
 {
 	for (int side = 0; side < 2 && is_hashable_equality(clause); side++)
 	{
 		List *args = ((OpExpr *) clause)->args;
 
-		if (is_key_of_level(list_nth(args, side), 0) &&
-			is_key_of_level(list_nth(args, 1 - side), 1))
+		if (is_key_of_level(list_nth(args, side), 0, level) &&
+			is_key_of_level(list_nth(args, 1 - side), level, 0))
 		{
 			Correlation *correlation = palloc(sizeof(Correlation));
 
@@ -151,9 +153,9 @@ as_correlation(Node *clause)
 	return NULL;
 }
 
-/* Returns the condition with each correlation replaced by a test that its key is not NULL. */
+/* Replaces each correlation with the block at that level by a test that its key is not NULL. */
 static Node *
-take_correlations(Node *condition, List **correlations)
+take_correlations(Node *condition, int level, List **correlations)
 {
 	Correlation *correlation;
 	ListCell *cell;
@@ -161,11 +163,11 @@ take_correlations(Node *condition, List **correlations)
 	if (is_andclause(condition))
 	{
 		foreach(cell, ((BoolExpr *) condition)->args)
-			lfirst(cell) = take_correlations(lfirst(cell), correlations);
+			lfirst(cell) = take_correlations(lfirst(cell), level, correlations);
 		return condition;
 	}
 
-	correlation = condition ? as_correlation(condition) : NULL;
+	correlation = condition ? as_correlation(condition, level) : NULL;
 	if (correlation == NULL)
 		return condition;
 	*correlations = lappend(*correlations, correlation);
@@ -176,7 +178,7 @@ take_correlations(Node *condition, List **correlations)
 
 /* The condition of an inner join could as well be in WHERE, unless an outer join is above it. */
 static void
-take_from_join_tree(Node *node, List **correlations)
+take_from_join_tree(Node *node, int level, List **correlations)
 {
 	ListCell *cell;
 
@@ -184,17 +186,17 @@ take_from_join_tree(Node *node, List **correlations)
 	{
 		FromExpr *from = (FromExpr *) node;
 
-		from->quals = take_correlations(from->quals, correlations);
+		from->quals = take_correlations(from->quals, level, correlations);
 		foreach(cell, from->fromlist)
-			take_from_join_tree(lfirst(cell), correlations);
+			take_from_join_tree(lfirst(cell), level, correlations);
 	}
 	else if (IsA(node, JoinExpr) && ((JoinExpr *) node)->jointype == JOIN_INNER)
 	{
 		JoinExpr *join = (JoinExpr *) node;
 
-		join->quals = take_correlations(join->quals, correlations);
-		take_from_join_tree(join->larg, correlations);
-		take_from_join_tree(join->rarg, correlations);
+		join->quals = take_correlations(join->quals, level, correlations);
+		take_from_join_tree(join->larg, level, correlations);
+		take_from_join_tree(join->rarg, level, correlations);
 	}
 }
 
@@ -223,11 +225,155 @@ add_group_key(Query *query, const Correlation *correlation)
 	return true;
 }
 
+/* Adds the comparisons of an IN, as they would be written inside its subquery. */
+static bool
+add_tested_columns(const SubLink *sublink, List **correlations)
+{
+	List *outputs = castNode(Query, sublink->subselect)->targetList;
+
+	foreach_ptr(OpExpr, equality, make_ands_implicit((Expr *) sublink->testexpr))
+	{
+		Correlation *correlation = palloc(sizeof(Correlation));
+		Node **column;
+
+		if (!is_hashable_equality((Node *) equality) || checkExprHasSubLink((Node *) equality))
+			return false;
+		column = (Node **) &lsecond(equality->args);
+		while (IsA(*column, RelabelType))
+			column = (Node **) &((RelabelType *) *column)->arg;
+		if (!IsA(*column, Param) || ((Param *) *column)->paramkind != PARAM_SUBLINK)
+			return false;
+		*column =
+			(Node *) list_nth_node(TargetEntry, outputs, ((Param *) *column)->paramid - 1)->expr;
+		IncrementVarSublevelsUp(linitial(equality->args), 1, 0);
+		*correlation = (Correlation){equality, 1};
+		*correlations = lappend(*correlations, correlation);
+	}
+	return true;
+}
+
+static bool
+only_filters_rows(const Query *query)
+{
+	return !query->hasAggs && query->groupClause == NIL && query->groupingSets == NIL &&
+		   query->havingQual == NULL && !query->hasWindowFuncs && !query->hasTargetSRFs &&
+		   !query->hasDistinctOn && query->setOperations == NULL && keeps_first_row(query);
+}
+
+/*
+ * Makes a join of an IN or EXISTS that reads the outer row, which brings its correlations within
+ * reach.  Returns the conditions that replace it, or NIL after spoiling it.
+ *
+ *		x IN (SELECT a FROM u WHERE u.k = outer.k)
+ *		FROM (SELECT k, a FROM u GROUP BY k, a) d WHERE d.k = outer.k AND x = d.a
+ */
+static List *
+join_sublink(Query *query, SubLink *sublink)
+{
+	Query *matches = castNode(Query, sublink->subselect);
+	RangeTblRef *reference = makeNode(RangeTblRef);
+	List *correlations = NIL;
+	List *equalities = NIL;
+
+	if (!only_filters_rows(matches) ||
+		(sublink->subLinkType != EXISTS_SUBLINK &&
+		 (sublink->subLinkType != ANY_SUBLINK || matches->limitCount ||
+		  !add_tested_columns(sublink, &correlations))))
+		return NIL;
+	take_from_join_tree((Node *) matches->jointree, 2, &correlations);
+	take_from_join_tree((Node *) matches->jointree, 1, &correlations);
+	matches->targetList = matches->sortClause = matches->distinctClause = NIL;
+	matches->limitCount = NULL;
+	matches->limitOption = LIMIT_OPTION_COUNT;
+
+	reference->rtindex = list_length(query->rtable) + 1;
+	foreach_ptr(const Correlation, correlation, correlations)
+	{
+		List *args = correlation->equality->args;
+
+		if (!add_group_key(matches, correlation))
+			return NIL;
+		IncrementVarSublevelsUp(list_nth(args, 1 - correlation->inner_side), -1, 1);
+		lfirst(list_nth_cell(args, correlation->inner_side)) =
+			makeVarFromTargetEntry(reference->rtindex, llast(matches->targetList));
+		equalities = lappend(equalities, correlation->equality);
+	}
+	if (contain_vars_of_level((Node *) matches, 1))
+		return NIL;
+	query->rtable = lappend(query->rtable, make_subquery_entry(matches, "matches"));
+	query->jointree->fromlist = lappend(query->jointree->fromlist, reference);
+	return equalities;
+}
+
+static bool
+join_correlated_sublinks(Query *query)
+{
+	List *conditions = NIL;
+
+	foreach_ptr(Node, condition, make_ands_implicit((Expr *) query->jointree->quals))
+	{
+		bool reads_outer_row =
+			IsA(condition, SubLink) && contain_vars_of_level(((SubLink *) condition)->subselect, 2);
+		List *replacements =
+			reads_outer_row ? join_sublink(query, (SubLink *) condition) : list_make1(condition);
+
+		if (replacements == NIL)
+			return false;
+		conditions = list_concat(conditions, replacements);
+	}
+	query->jointree->quals = (Node *) make_ands_explicit(conditions);
+	return true;
+}
+
+static Node *
+strip_relabeling(Node *expr)
+{
+	while (IsA(expr, RelabelType))
+		expr = (Node *) ((RelabelType *) expr)->arg;
+	return expr;
+}
+
+/* Whether the rows that match one key are all equal in this grouping expression. */
+static bool
+is_fixed_by_key(const Decorrelation *parts, const SortGroupClause *clause, Node *expr)
+{
+	foreach_ptr(const Correlation, correlation, parts->correlations)
+	{
+		const OpExpr *equality = correlation->equality;
+
+		if (equal(strip_relabeling(list_nth(equality->args, correlation->inner_side)),
+				  strip_relabeling(expr)) &&
+			equality->inputcollid == exprCollation(expr) &&
+			equality_ops_are_compatible(equality->opno, clause->eqop))
+			return true;
+	}
+	return false;
+}
+
+/* If so, a key has one group at most.  A grouping column that is not shown becomes a NULL. */
+static bool
+groups_by_keys(Decorrelation *parts, List *group_clauses)
+{
+	foreach_node(SortGroupClause, clause, group_clauses)
+	{
+		TargetEntry *output = get_sortgroupclause_tle(clause, parts->outputs);
+
+		if (!is_fixed_by_key(parts, clause, (Node *) output->expr))
+			return false;
+		if (output->resjunk)
+			output->expr = (Expr *) value_for_no_rows((Node *) output->expr);
+	}
+	return true;
+}
+
+/* Returns true if something outside the aggregates reads the subquery's rows. */
 static bool
 collect_aggregates(Node *node, List **aggregates)
 {
 	if (node == NULL)
 		return false;
+	if (IsA(node, GroupingFunc) || (IsA(node, Var) && ((Var *) node)->varlevelsup == 0))
+		return true;
 	if (!IsA(node, Aggref))
 		return expression_tree_walker(node, collect_aggregates, aggregates);
 	*aggregates = list_append_unique(*aggregates, node);
@@ -255,27 +401,32 @@ Decorrelation *
 decorrelate(Query *copy)
 {
 	Decorrelation *result = palloc0(sizeof(Decorrelation));
+	List *group_clauses = copy->groupClause;
 	Node *results;
 	ListCell *cell;
 
 	IncrementVarSublevelsUp((Node *) copy, -1, 2);
-	*result =
-		(Decorrelation){.groups = copy, .outputs = copy->targetList, .having = copy->havingQual};
+	*result = (Decorrelation){.groups = copy,
+							  .outputs = (List *) ungrouped_expr(copy, copy->targetList),
+							  .having = ungrouped_expr(copy, copy->havingQual),
+							  .needs_group = group_clauses != NIL};
 	results = (Node *) list_make2(result->outputs, result->having);
-	if (checkExprHasSubLink(results))
+	if (checkExprHasSubLink(results) || !join_correlated_sublinks(copy))
 		return NULL;
 
 	/* A hint on the subquery's block speaks of columns that its groups do not have. */
 	copy->queryId = 0;
-	copy->targetList = NIL;
-	copy->havingQual = NULL;
-	take_from_join_tree((Node *) copy->jointree, &result->correlations);
+	copy->targetList = copy->groupClause = copy->sortClause = NIL;
+	copy->havingQual = copy->limitCount = NULL;
+	copy->limitOption = LIMIT_OPTION_COUNT;
+	take_from_join_tree((Node *) copy->jointree, 1, &result->correlations);
 	foreach(cell, result->correlations)
 	{
 		if (!add_group_key(copy, lfirst(cell)))
 			return NULL;
 	}
-	collect_aggregates(results, &result->aggregates);
+	if (!groups_by_keys(result, group_clauses) || collect_aggregates(results, &result->aggregates))
+		return NULL;
 	foreach(cell, result->aggregates)
 		add_output(copy, copyObjectImpl(lfirst(cell)), NULL);
 

@@ -25,6 +25,7 @@ typedef struct Decorrelation
 	List *aggregates;	/* Aggref */
 	List *outputs;		/* TargetEntry */
 	Node *having;
+	bool needs_group; /* it had GROUP BY, so a key without rows gives no row */
 } Decorrelation;
 
 /* Has each subquery that decorrelate() may be asked about carry a copy of itself. */

@@ -160,6 +160,7 @@ static Node *
 replace_sublink(Node *node, Replacement *replacement)
 {
 	const Decorrelation *parts = replacement->parts;
+	Node *joined;
 	Expr *value;
 
 	if (node != (Node *) replacement->sublink)
@@ -168,7 +169,15 @@ replace_sublink(Node *node, Replacement *replacement)
 	value = linitial_node(TargetEntry, parts->outputs)->expr;
 	if (parts->having)
 		value = make_case_when((Expr *) parts->having, value);
-	return move_out(read_aggregates_from_join((Node *) value, replacement));
+	joined = move_out(read_aggregates_from_join((Node *) value, replacement));
+	if (parts->needs_group)
+	{
+		Var *key = groups_column(replacement, 0);
+
+		mark_nullable_by(key, replacement->groups_index + 1);
+		return (Node *) make_case_when(make_null_test((Node *) key, IS_NOT_NULL), (Expr *) joined);
+	}
+	return joined;
 }
 
 static Node *

@@ -10,37 +10,16 @@
  */
 #include "postgres.h"
 
-#include "access/nbtree.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
-#include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
+#include "batch/hashable.h"
 #include "compat.h"
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/set_pushdown.h"
-
-bool
-equal_values_are_identical(Oid type, int32 typmod, Oid collation)
-{
-	Oid base = getBaseTypeAndTypmod(type, &typmod);
-	TypeCacheEntry *entry = lookup_type_cache(base, TYPECACHE_BTREE_OPFAMILY);
-	Oid support;
-
-	/* With a declared scale or length, equal values are identical: 1.0 cannot meet 1.00. */
-	if (base == NUMERICOID && typmod >= 0)
-		return true;
-	if (base == BPCHAROID && typmod < 0)
-		return false;
-	support = get_opfamily_proc(entry->btree_opf, entry->btree_opintype, entry->btree_opintype,
-								BTEQUALIMAGE_PROC);
-	return OidIsValid(support) && DatumGetBool(OidFunctionCall1Coll(
-									  support, collation, ObjectIdGetDatum(entry->btree_opintype)));
-}
 
 static SetPushdown
 leaf_pushdown(const Query *leaf, List *result_types)

@@ -27,7 +27,4 @@ extern bool has_set_operation_as_leaf(Query *block);
 /* Core pushes no condition on a whole row into a set operation, but would into its rewrite. */
 extern bool reads_whole_subquery_row(const Query *statement);
 
-/* False if equal values can differ, as 1.0 and 1.00 do. */
-extern bool equal_values_are_identical(Oid type, int32 typmod, Oid collation);
-
 #endif

@@ -24,6 +24,7 @@
 #include "expr/effects.h"
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/decorrelation.h"
+#include "planner/rewrite/query_builder.h"
 #include "planner/subquery/groups_plan.h"
 #include "settings.h"
 #include "stats/hot_keys.h"
@@ -129,6 +130,9 @@ plan_result(GroupsPlan *plan, PlannerInfo *root, Decorrelation *parts)
 												   prepare_expression(root, parts, lfirst(cell)));
 	}
 	plan->having = make_ands_implicit(prepare_expression(root, parts, parts->having));
+	if (parts->needs_group)
+		plan->having = lcons(make_null_test((Node *) group_column(parts->groups, 0), IS_NOT_NULL),
+							 plan->having);
 }
 
 static uint32
@@ -249,9 +253,9 @@ plan_all_groups(GroupsCandidate *candidate, Cost statement_cost)
 	if (cheapest_final_path(root)->parallel_safe)
 		return;
 	parts = decorrelate(candidate->copy);
-	if (parts == NULL || list_length(parts->outputs) != list_length(root->processed_tlist) ||
-		outer_cte_may_fail(root, parts))
+	if (parts == NULL || list_length(parts->outputs) != list_length(root->processed_tlist))
 		return;
+	candidate->plan.awaits_ctes = outer_cte_may_fail(root, parts);
 
 	/* With the lists as they were, an outer Var gets the Param that core's plan has for it. */
 	swap_outer_params(candidate);

@@ -18,6 +18,7 @@
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 
@@ -35,6 +36,8 @@
 
 /* A subquery that costs less reads no table, and is as fast as a lookup in the cache. */
 #define MIN_SUBQUERY_COST 1.0
+
+#define KEPT_ROW_COST (5 * cpu_tuple_cost)
 
 /* A correlated subquery. */
 typedef struct Subquery
@@ -286,11 +289,56 @@ has_params_for_groups(const Plan *plan, const GroupsPlan *groups, const Plan *gr
 	return bms_is_subset(bms_union(exec_param_ids(exprs), groups_plan->extParam), plan->extParam);
 }
 
+typedef struct FixedSearch
+{
+	PlannerInfo *root;
+	Bitmapset *key_ids;
+	Bitmapset *fixed_params; /* that a call does not change */
+} FixedSearch;
+
+/* Whether running it again takes several times as long as replaying its rows. */
+static bool
+is_worth_keeping(const Plan *plan)
+{
+	if (IsA(plan, Material) || (IsA(plan, Agg) && ((const Agg *) plan)->aggstrategy == AGG_HASHED))
+		return false;
+	return skewsalt_force || plan->total_cost > MIN_SUBQUERY_COST + plan->plan_rows * KEPT_ROW_COST;
+}
+
+/*
+ * Core keeps a hash table or a Materialize from call to call, but runs any other input again even
+ * if it reads no parameter.  A node with no key remembers the rows of such an input.
+ */
+static Plan *
+keep_fixed_input(Plan *plan, void *context)
+{
+	const FixedSearch *search = context;
+	PlannerInfo *root = search->root;
+	Plan **place = IsA(plan, SubqueryScan) ? &((SubqueryScan *) plan)->subplan : &outerPlan(plan);
+	Plan *input = *place;
+	CustomScan *keeper;
+
+	/* These parents know the kind of their input. */
+	if (input == NULL || IsA(plan, CustomScan) || IsA(plan, BitmapHeapScan) || IsA(plan, Limit) ||
+		IsA(plan, ForeignScan))
+		return plan;
+	if (!bms_overlap(plan->allParam, search->key_ids) ||
+		!bms_is_subset(input->extParam, search->fixed_params) || !is_worth_keeping(input) ||
+		refuse_expressions(root, get_tlist_exprs(input->targetlist, true), NIL))
+		return plan;
+
+	keeper = make_proxy(root->glob, &salted_subquery_scan_methods, input);
+	store_subquery_plan(&(SubqueryPlan){.use = USE_EACH_ROW}, keeper);
+	*place = &keeper->scan.plan;
+	return plan;
+}
+
 static Plan *
 add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
 {
 	const GroupsCandidate *candidate = find_candidate(survey, subquery->root);
 	SubqueryPlan node = {.keys = subquery->keys, .use = use_of_rows(subquery)};
+	Bitmapset *key_ids = exec_param_ids(subquery->keys);
 	CustomScan *scan;
 
 	if (!subquery->wanted)
@@ -309,7 +357,9 @@ add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
 			innerPlan(scan) = groups_plan;
 		}
 	}
-	if (innerPlan(scan) == NULL)
+	walk_plan(plan, keep_fixed_input,
+			  &(FixedSearch){subquery->root, key_ids, bms_difference(plan->extParam, key_ids)});
+	if (innerPlan(scan) == NULL || node.groups.awaits_ctes)
 		outerPlan(scan) = add_lookup_nodes(subquery->root->glob, plan, subquery->keys);
 	store_subquery_plan(&node, scan);
 	return &scan->scan.plan;

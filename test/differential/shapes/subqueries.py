@@ -40,6 +40,27 @@ def correlation(maker: QueryMaker, outer: Relation, inner: Relation) -> str:
     return f"FROM {inner.sql} WHERE {' AND '.join(conditions)}"
 
 
+def key_pairs(maker: QueryMaker, outer: Relation, inner: Relation) -> list[tuple[Value, Value]]:
+    return [(value, ex.any_value(maker.rng, partners))
+            for value in maker.some_values(outer.columns, [1, 1, 1, 2])
+            if (partners := ex.of_family(inner.columns, dt.family_of(value.type)))]
+
+
+def grouped_by_key(maker: QueryMaker, outer: Relation, inner: Relation) -> str:
+    pairs = [(value, key) for value, key in key_pairs(maker, outer, inner) if value.type == key.type]
+    equalities = " AND ".join(f"{key.sql} = {value.sql}" for value, key in pairs)
+    return f"FROM {inner.sql} WHERE {equalities} GROUP BY {pairs[0][1].sql}" if pairs else ""
+
+
+def key_in_sublink(maker: QueryMaker, outer: Relation, inner: Relation) -> str:
+    innermost = maker.table()
+    body = correlation(maker, outer, innermost)
+    for value, column in key_pairs(maker, inner, innermost):
+        return maker.rng.choice([f"{value.sql} IN (SELECT {column.sql} {body})",
+                                 f"EXISTS (SELECT {body} AND {column.sql} = {value.sql})"])
+    return f"EXISTS (SELECT {body})"
+
+
 def scalar_aggregate(maker: QueryMaker, outer: Relation, inner: Relation) -> Value:
     number, outer_number = (ex.any_integer(maker.rng, side.columns) for side in (inner, outer))
     value = maker.rng.choice([
@@ -47,13 +68,16 @@ def scalar_aggregate(maker: QueryMaker, outer: Relation, inner: Relation) -> Val
         Value("count(*)", dt.INT8),
         Value(f"coalesce(sum({number}), -1) + count({number}) + {outer_number} % 7", dt.NUMERIC)])
     having = maker.rng.choice([""] * 4 + [" HAVING count(*) < 3", " HAVING count(*) > 0"])
-    return replace(value, sql=f"(SELECT {value.sql} {correlation(maker, outer, inner)}{having})")
+    body = correlation(maker, outer, inner)
+    if maker.chance(0.3):
+        body = grouped_by_key(maker, outer, inner) or body
+    elif maker.chance(0.2):
+        body = f"FROM {inner.sql} WHERE {key_in_sublink(maker, outer, inner)}"
+    return replace(value, sql=f"(SELECT {value.sql} {body}{having})")
 
 
 def membership(maker: QueryMaker, outer: Relation, inner: Relation) -> str:
-    pairs = [(value, ex.any_value(maker.rng, partners))
-             for value in maker.some_values(outer.columns, [1, 1, 1, 2])
-             if (partners := ex.of_family(inner.columns, dt.family_of(value.type)))]
+    pairs = key_pairs(maker, outer, inner)
     if not pairs:
         return "true"
     values, columns = (", ".join(value.sql for value in side) for side in zip(*pairs))

@@ -49,6 +49,35 @@ SELECT by_groups('WITH c AS (SELECT shop, region, sum(cents) AS total FROM sales
 SELECT same_rows('SELECT n, (SELECT sum((SELECT count(*) FROM sales t WHERE t.shop = s.shop AND cents > n)) FROM shops s)
                   FROM (VALUES (10), (50), (10), (90)) v (n)', 'SaltedSubquery', '^serial$|^4 workers$');
 
+-- With GROUP BY on the keys, a key without rows gives no row.  Any other GROUP BY goes key by key.
+SELECT by_groups(format('SELECT id, (SELECT count(*) FROM sales t WHERE %s) FROM shops s', rest))
+FROM unnest(ARRAY['t.shop = s.shop GROUP BY t.shop',
+                  't.shop = s.shop AND t.region = s.region GROUP BY t.region HAVING count(*) < 60',
+                  't.shop = s.shop GROUP BY t.shop ORDER BY max(id) LIMIT 1',
+                  't.shop = s.shop GROUP BY t.shop, t.rate ORDER BY 1 LIMIT 1',
+                  't.shop = s.shop GROUP BY t.shop OFFSET 1',
+                  't.shop = s.shop GROUP BY t.shop HAVING t.shop > 9']) AS rest;
+
+-- The key may be inside an IN or EXISTS, where a second match must not count a row again.
+SELECT by_groups(format('SELECT id, (SELECT count(*) FROM sales t WHERE %s) FROM shops s', condition))
+FROM unnest(ARRAY['t.shop IN (SELECT u.shop FROM shops u WHERE u.region = s.region)',
+                  '(t.cents, t.region) IN (SELECT shop, region FROM shops WHERE shop = s.id) AND t.shop = s.shop',
+                  'EXISTS (SELECT FROM sales u WHERE u.cents = t.id AND u.shop = s.shop LIMIT 1)',
+                  'EXISTS (SELECT FROM shops u WHERE u.id > t.id AND u.shop = s.shop)',
+                  't.shop IN (SELECT id FROM shops u WHERE u.region = s.region ORDER BY id LIMIT 2)',
+                  't.shop NOT IN (SELECT id FROM shops u WHERE u.region = s.region)']) AS condition;
+
+-- A LIMIT is no obstacle if its ORDER BY leaves no choice of rows.
+SELECT by_groups(format('SELECT id, (SELECT count(*) FROM sales t WHERE t.shop = s.shop
+                         AND cents IN (SELECT id FROM shops ORDER BY %s LIMIT 9)) FROM shops s', ordering))
+FROM unnest(ARRAY['region, id', 'id::int8']) AS ordering;
+
+-- A CTE that can fail must first have been read to its end, which a key without rows does not do.
+SELECT by_groups(format('WITH c AS MATERIALIZED (SELECT 9 / (id - %s) AS x FROM sales)
+                         SELECT id, (SELECT count(x) FROM shops u LEFT JOIN c ON c.x < u.id WHERE u.id = s.%s)
+                         FROM (SELECT id, -id AS absent FROM shops WHERE id < 9 OFFSET 0) s', poison, key))
+FROM (VALUES (0, 'id'), (2000, 'absent')) v (poison, key);
+
 -- A subquery with a subplan or a materialized CTE of its own is answered key by key.
 SELECT by_groups(format('SELECT id, (%s) FROM shops s', subquery))
 FROM unnest(ARRAY['WITH c AS MATERIALIZED (SELECT shop FROM sales) SELECT count(*) FROM c WHERE shop = s.shop',
@@ -151,6 +180,8 @@ RESET ALL;
 SELECT same_rows('SELECT region, (SELECT count(*) FROM sales t WHERE t.id = max(s.id)) FROM shops s GROUP BY 1',
                  'SaltedSubquery', '^serial$');
 
+SELECT as_join('(SELECT count(*) FROM sales t WHERE t.shop = s.shop GROUP BY t.shop) IS NULL');
+
 -- A virtual generated column can fail for a key that nobody asks about.  Before 18, a view stands in.
 DO $$
 BEGIN
@@ -169,9 +200,22 @@ BEGIN
     FROM pg_class WHERE oid = 'shares'::regclass;
 END $$;
 
+-- Where there are no groups, the part that reads no outer value still runs once.
+SET skewsalt.enable_aggregate = off;
+SET enable_hashagg = off;
+SELECT $$SELECT id, (SELECT sum(n) FROM (SELECT shop, count(*) AS n FROM sales GROUP BY shop ORDER BY 2 DESC, 1 LIMIT 9) t
+                     WHERE t.shop < s.id) FROM shops s$$ AS query \gset
+SELECT substring(line FROM 'loops=\d+') AS scans_of_sales FROM explained('ANALYZE', :'query') line
+WHERE line ~ 'Seq Scan on sales';
+SELECT same_rows(:'query', 'SaltedSubquery', '^serial$|^4 workers, 64kB');
+RESET ALL;
+
 -- Unforced: a scan for each of many keys changes method, and a point query keeps core's plan.
 SELECT analyzed_node('SELECT (SELECT count(*) FROM wide w WHERE w.code = t.region || t.id) FROM sales t',
                      'SaltedSubquery') ->> 'Method' AS method;
+SELECT analyzed_node('WITH c AS MATERIALIZED (SELECT id, 9 / id AS x FROM sales)
+                      SELECT (SELECT count(x) FROM c WHERE id IN (SELECT id FROM sales t WHERE t.shop = s.shop))
+                      FROM shops s', 'SaltedSubquery') ->> 'Fallback' AS past_the_error_guard;
 SELECT salted_nodes('SELECT (SELECT count(*) FROM wide v WHERE v.id = w.id) FROM wide w WHERE id = 5');
 SELECT salted_nodes('SELECT /*+ NO_SKEW */ (SELECT count(*) FROM wide w WHERE w.id = t.id) FROM sales t');
 
