@@ -79,5 +79,21 @@ get_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel
 void
 report_verdict(const Verdict *verdict)
 {
+	static const char *const rule_names[] = {
+		[RULE_HOT_PRODUCT] = "hot product",
+		[RULE_STALE_INPUT] = "stale input",
+		[RULE_DOUBTFUL_INPUT] = "doubtful input",
+		[RULE_TIE] = "tie",
+		[RULE_REQUIRED] = "required",
+		[RULE_PRUNED_LOOP] = "pruned loop",
+		[RULE_SHORT_LOOP] = "short loop",
+		[RULE_RERUNS] = "reruns",
+	};
+
+	Assert(verdict->rule < lengthof(rule_names));
+	if (verdict->rule != RULE_COST)
+		ereport(DEBUG1, errmsg_internal("skewsalt decided by rule: %s", rule_names[verdict->rule]),
+				errdetail_internal("Its path costs %.2f, and core's %.2f.", verdict->cost,
+								   verdict->rival_cost));
 	NOTIFY_CLIENTS(note_verdict, verdict);
 }

@@ -47,7 +47,20 @@ ANALYZE grown;
 INSERT INTO grown SELECT 0, id FROM generate_series(1, 120000) id;
 SELECT salted_nodes('SELECT * FROM grown a JOIN grown b USING (person)');
 
--- That preference changes no cost.  The control is the same table, once it no longer looks stale.
+-- Each of these paths would lose on cost, and is kept by one rule.  The last is vetoed.
+\set VERBOSITY terse
+SET max_parallel_workers_per_gather = 0;
+SET work_mem = '64kB';
+SET client_min_messages = debug1;
+SELECT salted_nodes('SELECT * FROM grown a JOIN grown b USING (person)');
+SELECT salted_nodes('SELECT * FROM clicks a WHERE id < 400 AND EXISTS (SELECT FROM clicks b WHERE b.person = a.person AND b.page > a.id)');
+RESET work_mem;
+SELECT salted_nodes('SELECT count(*) FROM clicks JOIN people USING (person) WHERE id + city = 7');
+SELECT salted_nodes('SELECT ARRAY(SELECT rank() OVER (PARTITION BY person ORDER BY page) FROM clicks WHERE id < city) FROM cities') ~ 'SaltedWindow';
+RESET ALL;
+\set VERBOSITY default
+
+-- A preference changes no cost.  The control is the same table, once it no longer looks stale.
 CREATE VIEW self_join_costs AS
 SELECT enabled, plan_text('SELECT * FROM grown a JOIN grown b USING (person)', enabled)::jsonb -> 'Total Cost' AS cost
 FROM unnest('{f, t}'::bool[]) enabled;
