@@ -211,8 +211,7 @@ offer_over(const Offer *offer, const GroupingSpec *spec, Path *complete, Path *p
 	 */
 	path = create_salted_aggregate_path(root, spec, partial, true);
 	merits = ((SaltedAggregatePath *) path)->merits;
-	offer_path(offer, (Path *) create_gather_path(root, spec->rel, path, spec->target, NULL, &rows),
-			   &merits);
+	offer_path(offer, gather_salted_rows(root, path, rows), &merits);
 	offer_path(offer, create_salted_aggregate_path(root, spec, partial, true), &merits);
 }
 

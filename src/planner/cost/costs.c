@@ -6,8 +6,12 @@
  */
 #include "postgres.h"
 
+#include "optimizer/pathnode.h"
+#include "utils/spccache.h"
+
 #include "batch/budget.h"
 #include "batch/keys.h"
+#include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
 
@@ -22,6 +26,9 @@
 
 /* Batches save none of the work on a scan's pages. */
 #define MIN_BATCHED_SHARE 0.5
+
+/* Beside our scans, a row's trip through a Gather takes far less time than core charges. */
+#define GATHERED_ROW (0.25 * parallel_tuple_cost)
 
 /* Spilled rows are written once and read once, in long stretches. */
 #define SPILLED_PAGE (0.25 * seq_page_cost)
@@ -87,11 +94,34 @@ count_rows_from(NodeTag source, const Path *input)
 	return Min(rows, input->rows);
 }
 
+/* What each participant pays for all the pages of scans that an index loop could replace. */
+static Cost
+contested_page_cost(const Path *input)
+{
+	double page_cost;
+	Cost total = 0;
+
+	if (input->pathtype == T_SeqScan && input->parallel_aware && input->parent->ppilist != NIL)
+	{
+		get_tablespace_page_costs(input->parent->reltablespace, NULL, &page_cost);
+		return input->parent->pages * page_cost;
+	}
+	if (IsA(input, ProjectionPath) || IsA(input, AppendPath))
+	{
+		foreach_ptr(Path, source, input_paths((Path *) input))
+			total += contested_page_cost(source);
+	}
+	return total;
+}
+
 /*
  * The share of an input's cost that is left when its scans are read in batches.
  *
  * Core divides only a scan's CPU cost among its participants.  Taking the saving out of that part
  * would make workers look useless, so every path gets that of a scan that two participants share.
+ *
+ * Core does divide all the cost of an index loop, which would then win at some number of workers
+ * however slow it is.  So past one worker, its rival's pages are divided too, and the saving.
  */
 static double
 batched_share(const Path *input)
@@ -101,8 +131,12 @@ batched_share(const Path *input)
 	bool appends = IsA(source, AppendPath) && list_length(((AppendPath *) source)->subpaths) > 1;
 	double scanned = count_rows_from(T_SeqScan, input) * count_sharers(input) / 2;
 	Cost saving = scanned * (Max(cpu_tuple_cost - SCANNED_ROW, 0) + (appends ? APPENDED_ROW : 0));
+	Cost pages = input->parallel_workers > 1 ? contested_page_cost(input) : 0;
+	double part =
+		pages > 0 ? count_sharers(&(Path){.parallel_workers = 1}) / count_sharers(input) : 1;
+	Cost cost = input->total_cost - Min(pages, input->total_cost) * (1 - part);
 
-	return saving > 0 ? Max(1 - saving / input->total_cost, MIN_BATCHED_SHARE) : 1;
+	return saving > 0 ? Max(cost - saving * part, cost * MIN_BATCHED_SHARE) / input->total_cost : 1;
 }
 
 Cost
@@ -141,6 +175,18 @@ reprice_inputs(const CustomPath *path, List *children)
 	forboth(input, path->custom_paths, child, children)
 		scale_scan_costs(lfirst(child), batched_share(lfirst(input)));
 	return children;
+}
+
+Path *
+gather_salted_rows(PlannerInfo *root, Path *partial, double rows)
+{
+	Path *gather = (Path *) create_gather_path(root, partial->parent, partial, partial->pathtarget,
+											   NULL, &rows);
+
+	/* Core prices the Gather Merge that lets workers sort, and the leader must not undercut it. */
+	if (root->sort_pathkeys == NIL)
+		gather->total_cost -= rows * (parallel_tuple_cost - GATHERED_ROW);
+	return gather;
 }
 
 /* For one participant's rows. */

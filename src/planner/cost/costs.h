@@ -44,6 +44,9 @@ extern Cost cost_with_input(const Path *input, Cost work);
 /* Gives the plans of a path's inputs the costs at which cost_with_input() counted them. */
 extern List *reprice_inputs(const CustomPath *path, List *children);
 
+/* A Gather for the given number of rows, at the price that we have measured. */
+extern Path *gather_salted_rows(PlannerInfo *root, Path *partial, double rows);
+
 /* Whether some parameters would make the rel cost so little that starting a node takes longer. */
 extern bool execution_may_be_short(const RelOptInfo *rel);
 
