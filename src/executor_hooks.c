@@ -10,7 +10,7 @@
 #include "compat.h"
 #include "diagnostics/statements.h"
 #include "executor_hooks.h"
-#include "planner/driver/driver.h"
+#include "planner/driver/second_plan.h"
 #include "runtime/settings_watch.h"
 
 static ExecutorStart_hook_type next_start;
@@ -24,6 +24,7 @@ start_execution(QueryDesc *query, int eflags)
 		check_plan_format(query->plannedstmt);
 	/* An execution that fails never reaches its end. */
 	expire_drawn_plan(query->plannedstmt);
+	choose_plan(query, eflags);
 	next_start(query, eflags);
 	watch_execution(query);
 }
@@ -39,8 +40,11 @@ run_execution(QueryDesc *query, ScanDirection direction, uint64 count EXECUTE_ON
 static void
 end_execution(QueryDesc *query)
 {
+	const PlanNotes *notes = notes_of(query->plannedstmt);
+
 	record_execution(query);
 	next_end(query);
+	release_second_plan(query, notes);
 }
 
 void

@@ -12,7 +12,7 @@
 #include "executor_hooks.h"
 #include "hints/client.h"
 #include "planner/context/nodes.h"
-#include "planner/driver/driver.h"
+#include "planner/driver/second_plan.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -27,6 +27,7 @@ _PG_init(void)
 	request_statement_table();
 	install_executor_hooks();
 	register_nodes();
+	register_plan_notes();
 	install_planner_hooks();
 	add_planner_client(&hints_client);
 	add_planner_client(&planning_log_client);

@@ -68,8 +68,9 @@ static bool
 hides_hot_key(const Verdict *verdict, RelOptInfo *rel)
 {
 	return verdict->refusal == REFUSAL_SMALL_INPUT &&
-		   refuse_at_a_glance(verdict->root, &(PathOptions){0},
-							  worst_case_rows(verdict->root, rel)) != REFUSAL_SMALL_INPUT;
+		   (current_statement->late_keys != NIL ||
+			refuse_at_a_glance(verdict->root, &(PathOptions){0},
+							   worst_case_rows(verdict->root, rel)) != REFUSAL_SMALL_INPUT);
 }
 
 static LoggedVerdict *

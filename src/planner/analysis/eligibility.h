@@ -27,7 +27,14 @@ extern bool limit_may_change(const PlannerInfo *root);
 extern SerialCause find_serial_cause(const PlannerInfo *root, const RelOptInfo *rel,
 									 const PathOptions *options, bool can_share_input);
 
-/* setting_changes.c */
-extern bool depends_on_changing_settings(const Query *query, int cursor_options);
+/* setting_changes.c.  What a statement's rows depend on, apart from its tables. */
+typedef struct Dependence
+{
+	bool on_changing_settings;
+	bool on_identity; /* the role, or a setting that may name a tenant */
+	bool on_parameters;
+} Dependence;
+
+extern Dependence find_dependence(const Query *query, int cursor_options);
 
 #endif

@@ -36,6 +36,7 @@ typedef struct SettingUse
 	bool reads;			   /* any setting, such as the time zone */
 	bool reads_identity;   /* the role, or a setting that may name a tenant */
 	Oid volatile_function; /* the last that was met, of those that may do both */
+	bool has_parameters;
 	bool has_subqueries;   /* that may run once for each row */
 	bool changes_children; /* rows of a table's partitions or children */
 
@@ -136,7 +137,9 @@ note_node(Node *node, SettingUse *use)
 		return false;
 	}
 
-	if (IsA(node, SQLValueFunction))
+	if (IsA(node, Param))
+		use->has_parameters |= ((Param *) node)->paramkind == PARAM_EXTERN;
+	else if (IsA(node, SQLValueFunction))
 		note_read(use, ((SQLValueFunction *) node)->type == NAMEOID);
 	else if (IsA(node, Aggref))
 		note_aggregate(((Aggref *) node)->aggfnoid, use);
@@ -156,17 +159,22 @@ final_projection(const Query *query)
 	return query->targetList;
 }
 
-bool
-depends_on_changing_settings(const Query *query, int cursor_options)
+static bool
+sees_changes(const SettingUse *use, int cursor_options)
+{
+	/* A cursor must not give one tenant the rows that were read ahead for another. */
+	if ((cursor_options & CURSOR_OPT_FAST_PLAN) && use->reads && use->reads_identity)
+		return true;
+
+	/* A partition can have triggers of its own, but to open them all would take too long. */
+	return use->reads && (use->changes || (use->changes_children && use->has_subqueries));
+}
+
+Dependence
+find_dependence(const Query *query, int cursor_options)
 {
 	SettingUse use = {.projection = final_projection(query)};
 
 	note_node((Node *) query, &use);
-
-	/* A cursor must not give one tenant the rows that were read ahead for another. */
-	if ((cursor_options & CURSOR_OPT_FAST_PLAN) && use.reads && use.reads_identity)
-		return true;
-
-	/* A partition can have triggers of its own, but to open them all would take too long. */
-	return use.reads && (use.changes || (use.changes_children && use.has_subqueries));
+	return (Dependence){sees_changes(&use, cursor_options), use.reads_identity, use.has_parameters};
 }

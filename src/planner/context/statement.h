@@ -18,8 +18,9 @@ typedef struct Form
 {
 	PlannerInfo *root; /* of the outermost query block, once its paths are complete */
 	PlannedStmt *plan;
-	bool is_steered; /* core may have chosen otherwise without us; kept only for guard_errors() */
-	struct FormState *states; /* see form_state() */
+	bool is_steered;				/* core may have chosen otherwise without us */
+	const PlannerInfo *short_block; /* the last whose joins were found to need no pass */
+	struct FormState *states;		/* see form_state() */
 } Form;
 
 /* How much of core's plan another planning must keep.  Each includes those before it. */
@@ -45,7 +46,14 @@ typedef struct Statement
 	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
 	int row_locks;				/* see row_locks.c */
 
-	Query *unplanned; /* a copy, if guard_errors() may need one */
+	Query *unplanned;	 /* a copy, if it may have to be planned again */
+	bool notes_steering; /* Form.is_steered is wanted */
+
+	/* See late_keys.c. */
+	bool seeks_late_keys; /* its plan may run for other keys */
+	bool knows_late_keys; /* its plan is for their present values alone */
+	bool is_second_plan;  /* and core would have planned it without those of the parameters */
+	List *late_keys;
 
 	/* While it is planned again for safety: see guard_errors(). */
 	const struct Exposure *core_exposure;

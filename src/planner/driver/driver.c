@@ -7,7 +7,9 @@
 #include "postgres.h"
 
 #include "optimizer/cost.h"
+#include "parser/parsetree.h"
 
+#include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/query_search.h"
@@ -15,6 +17,7 @@
 #include "planner/context/nodes.h"
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"
+#include "planner/driver/second_plan.h"
 #include "planner/guard/error_guard.h"
 #include "settings.h"
 
@@ -55,11 +58,42 @@ refuse_statement(const Query *query, const Statement *statement)
 		return REFUSAL_DISABLED;
 	if (is_excluded(query, statement->source))
 		return REFUSAL_EXCLUDED;
-	if (statement->nblocks > MAX_BLOCKS)
-		return REFUSAL_LARGE_STATEMENT;
-	if (depends_on_changing_settings(query, statement->cursor_options))
-		return REFUSAL_CHANGING_SETTINGS;
-	return REFUSAL_NONE;
+	return statement->nblocks > MAX_BLOCKS ? REFUSAL_LARGE_STATEMENT : REFUSAL_NONE;
+}
+
+/* Whether it reads one table or list at most, and does nothing with the rows but return them. */
+static bool
+is_bare_scan(const Query *query)
+{
+	const List *from = query->jointree ? query->jointree->fromlist : NIL;
+	const RangeTblRef *first = from ? linitial(from) : NULL;
+
+	if (first && (list_length(from) > 1 || !IsA(first, RangeTblRef) ||
+				  rt_fetch(first->rtindex, query->rtable)->rtekind == RTE_SUBQUERY))
+		return false;
+	return !(query->hasAggs || query->hasWindowFuncs || query->groupClause || query->groupingSets ||
+			 query->distinctClause || query->sortClause || query->setOperations || query->cteList);
+}
+
+/* No pass has work for a list of rows to insert, and to search a long one would take a while. */
+static bool
+only_inserts_values(const Query *query)
+{
+	return query->commandType == CMD_INSERT && !query->hasSubLinks && is_bare_scan(query);
+}
+
+static void
+examine_statement(const Query *query, Statement *request)
+{
+	Dependence dependence = find_dependence(query, request->cursor_options);
+
+	if (dependence.on_changing_settings)
+		request->refusal = REFUSAL_CHANGING_SETTINGS;
+
+	/* A cursor's plan decides what it can do, so it gets no other. */
+	if (!(request->cursor_options & CURSOR_OPT_FAST_PLAN))
+		request->seeks_late_keys = (dependence.on_parameters && request->params == NULL) ||
+								   (dependence.on_identity && !is_bare_scan(query));
 }
 
 static void
@@ -83,7 +117,7 @@ plan_core_form(Statement *statement)
 {
 	Statement unheard = {.source = statement->source,
 						 .cursor_options = statement->cursor_options,
-						 .params = statement->params,
+						 .params = statement->is_second_plan ? NULL : statement->params,
 						 .context = statement->context,
 						 .refusal = REFUSAL_DISABLED};
 
@@ -106,7 +140,8 @@ guard_errors(Statement *statement, bool guards_joins, bool guards_stops)
 
 	/* Most short queries get core's own plan.  Another extension's planner may make no paths. */
 	if (statement->form->root == NULL ||
-		!(statement->form->is_steered || has_salted_node(statement->form->plan)))
+		!(statement->form->is_steered || statement->knows_late_keys ||
+		  has_salted_node(statement->form->plan)))
 		return;
 	ours = find_exposure(statement->form->root);
 	if (!guards_stops && !ours->needs_proof)
@@ -159,17 +194,23 @@ plan_statement(Query *query, const Statement *request)
 		begin_clients(&statement, query);
 
 		/* Hints and the settings for tests ask for joins of their own. */
-		if (statement.refusal == REFUSAL_NONE)
+		if (statement.refusal == REFUSAL_NONE && !only_inserts_values(query))
 		{
 			guards_joins = !statement.is_hinted && !skewsalt_force &&
-						   skewsalt_debug_loop_rows < 0 && may_fail_by_plan(query);
+						   skewsalt_debug_loop_rows < 0 &&
+						   (may_fail_by_plan(query) ||
+							(statement.knows_late_keys &&
+							 has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR)));
 			guards_stops = may_stop_before_failure(query, statement.nblocks);
 		}
-		if (guards_joins || guards_stops)
+		statement.notes_steering = guards_joins || guards_stops;
+		statement.seeks_late_keys &= statement.refusal == REFUSAL_NONE && !statement.is_hinted;
+		if (statement.notes_steering || statement.seeks_late_keys)
 			statement.unplanned = copyObject(query);
 		plan_forms(&statement, query);
-		if (statement.unplanned)
+		if (guards_joins || guards_stops)
 			guard_errors(&statement, guards_joins, guards_stops);
+		prepare_second_plan(&statement);
 		NOTIFY_CLIENTS(finish, statement.form);
 		stamp_plan_format(statement.form->plan);
 	}
@@ -192,19 +233,24 @@ plan_as_core(Query *query, const Statement *request)
 	return plan_statement(query, &disabled);
 }
 
-PlannedStmt *
-drive_planner(Query *query, const char *source, int cursor_options, ParamListInfo params)
+static PlannedStmt *
+plan_request(Query *query, const char *source, int cursor_options, ParamListInfo params)
 {
+	const PlanNotes *first = take_pending_replan(source);
 	Statement request = {.source = source,
 						 .cursor_options = cursor_options,
 						 .params = params,
 						 .context = CurrentMemoryContext,
 						 .nblocks = skewsalt_enabled ? count_blocks(query) : 0,
-						 .began_with_hash_joins = enable_hashjoin};
+						 .began_with_hash_joins = enable_hashjoin,
+						 .knows_late_keys = first != NULL || control_suspended,
+						 .is_second_plan = first != NULL && first->is_generic};
 	Query *control;
 	PlannedStmt *plan;
 
 	request.refusal = refuse_statement(query, &request);
+	if (request.refusal == REFUSAL_NONE && !only_inserts_values(query))
+		examine_statement(query, &request);
 	if (request.refusal != REFUSAL_NONE)
 		return plan_statement(query, &request);
 
@@ -219,4 +265,13 @@ drive_planner(Query *query, const char *source, int cursor_options, ParamListInf
 		mark_drawn_plan(plan, control != NULL);
 	}
 	return plan;
+}
+
+PlannedStmt *
+drive_planner(Query *query, const char *source, int cursor_options, ParamListInfo params)
+{
+	/* While there is no current statement, our other hooks return at once. */
+	if (!skewsalt_enabled && current_statement == NULL && !control_suspended)
+		return next_planner(query, source, cursor_options, params);
+	return plan_request(query, source, cursor_options, params);
 }

@@ -16,6 +16,7 @@
 #include "planner/analysis/row_locks.h"
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"
+#include "planner/estimate/late_keys.h"
 #include "planner/guard/error_guard.h"
 #include "planner/rewrite/rewrites.h"
 
@@ -40,8 +41,7 @@ add_paths_to_digest(uint64 digest, const List *paths)
 static uint64
 digest_rel(const RelOptInfo *rel)
 {
-	if (current_statement == NULL || current_statement->unplanned == NULL ||
-		current_statement->form->is_steered)
+	if (!current_statement->notes_steering || current_statement->form->is_steered)
 		return 0;
 	return add_paths_to_digest(add_paths_to_digest((uint64) rel->rows, rel->pathlist),
 							   rel->partial_pathlist);
@@ -71,7 +71,8 @@ drive_column_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column
 {
 	return (previous_relation_stats_hook &&
 			previous_relation_stats_hook(root, rte, column, variable)) ||
-		   describe_set_column(root, rte, column, variable);
+		   (current_statement && (describe_set_column(root, rte, column, variable) ||
+								  describe_late_column(root, rte, column, variable)));
 }
 
 /* While a statement is planned again for safety, turns off what must not touch this rel. */
@@ -107,6 +108,8 @@ drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 
 	if (previous_rel_pathlist_hook)
 		previous_rel_pathlist_hook(root, rel, relid, rte);
+	if (current_statement == NULL)
+		return;
 	restrict_passes(root, rel, NULL, NULL);
 	digest = digest_rel(rel);
 	foreach_pass(pass, base_passes)
@@ -147,6 +150,9 @@ drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 
 	if (previous_join_pathlist_hook)
 		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
+	if (current_statement == NULL ||
+		(current_statement->form->short_block == root && current_statement->nclients == 0))
+		return;
 	digest = digest_rel(joinrel);
 	restrict_passes(root, joinrel, outer_rel, inner_rel);
 	foreach_pass(pass, join_passes)

@@ -13,6 +13,7 @@
 #include "planner/cost/early_stop.h"
 #include "planner/driver/passes.h"
 #include "planner/estimate/estimates.h"
+#include "planner/estimate/late_keys.h"
 #include "planner/exchange/exchange_paths.h"
 #include "planner/join/adaptive_paths.h"
 #include "planner/join/join_paths.h"
@@ -48,6 +49,9 @@ const Pass form_passes[] = {
 };
 
 const Pass base_passes[] = {
+	{PASS(base, note_late_keys), &skewsalt_enable_estimates},
+	/* Before the trace of hot keys, which it may spare the block. */
+	{PASS(base, note_short_block)},
 	{PASS(base, correct_lookups), &skewsalt_enable_estimates, PASS_ESTIMATES},
 	/* Last, as it wraps each path that the rel has by then. */
 	{PASS(base, mark_lateral_paths), &skewsalt_enable_subquery},

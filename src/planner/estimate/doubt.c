@@ -2,10 +2,10 @@
  * doubt.c
  *	  How far a hot key could put a rel's rows above their estimate.
  *
- *		SELECT count(DISTINCT product) FROM sales WHERE customer = $1
+ *		SELECT count(DISTINCT product) FROM sales WHERE customer = (SELECT max(id) FROM customers)
  *
- * Core prices "column = value" for an average key whenever it does not know the value: a parameter
- * of a generic plan, a subquery's result, or the other side of a join.
+ * Core prices "column = value" for an average key whenever it does not know the value: a
+ * subquery's result, or the other side of a join.  For parameters, see late_keys.c.
  */
 #include "postgres.h"
 
@@ -19,6 +19,7 @@
 #include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_columns.h"
+#include "planner/estimate/late_keys.h"
 
 /* An estimate is doubtful if the worst case is this many times as large. */
 #define DOUBTFUL_RATIO 2
@@ -46,7 +47,7 @@ parameter_excess(PlannerInfo *root, RestrictInfo *filter)
 	key_side = contain_var_clause(linitial(operands)) ? 0 : 1;
 	key = list_nth(operands, key_side);
 	value = list_nth(operands, 1 - key_side);
-	if (!has_param(value, NULL) || contain_var_clause(value))
+	if (!has_param(value, NULL) || contain_var_clause(value) || is_decided_at_start(root, filter))
 		return 1;
 	return Max(hottest_share(root, key) /
 				   Max(clause_selectivity(root, (Node *) filter, 0, JOIN_INNER, NULL), 1e-10),
@@ -169,7 +170,7 @@ double
 worst_case_rows(PlannerInfo *root, RelOptInfo *rel)
 {
 	if (IS_JOIN_REL(rel))
-		return block_is_cold_point_query(root) ? rel->rows : worst_join_rows(root, rel);
+		return block_is_short(root) ? rel->rows : worst_join_rows(root, rel);
 	return IS_SIMPLE_REL(rel) ? worst_scan_rows(root, rel) : rel->rows;
 }
 

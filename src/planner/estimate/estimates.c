@@ -21,6 +21,7 @@
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_rows.h"
 #include "planner/estimate/row_peek.h"
+#include "settings.h"
 
 /* A smaller change than this leaves core's estimate, and so its plan, as it is. */
 #define MIN_CORRECTION 1.25
@@ -32,7 +33,7 @@ typedef struct BlockEstimates
 {
 	bool has_classes;
 	bool is_traced;
-	bool is_cold_point_query;
+	bool is_short;
 	TracedBlock trace;
 	HTAB *profiles; /* KeyProfile, by its relids; NULL if no value is traced */
 } BlockEstimates;
@@ -75,12 +76,8 @@ traced_block(PlannerInfo *root)
 						   .hcxt = CurrentMemoryContext};
 
 		block->is_traced = true;
-		if (!get_path_options(root, NULL, NULL).forbidden)
-		{
-			block->is_cold_point_query = is_cold_point_query(root, block->trace.classes);
-			if (!block->is_cold_point_query)
-				block->trace.values = trace_hot_keys(root, block->trace.classes);
-		}
+		if (!block->is_short && !get_path_options(root, NULL, NULL).forbidden)
+			block->trace.values = trace_hot_keys(root, block->trace.classes);
 		if (block->trace.values != NIL)
 			block->profiles = hash_create("skewsalt key profiles", 16, &control,
 										  HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
@@ -213,9 +210,29 @@ hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column)
 }
 
 bool
-block_is_cold_point_query(PlannerInfo *root)
+block_is_short(PlannerInfo *root)
 {
-	return block_with_classes(root)->is_cold_point_query;
+	return block_with_classes(root)->is_short;
+}
+
+/* Whether the rel is the last of several in its block, so that all have their paths now. */
+static bool
+completes_tables(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	return rel->reloptkind == RELOPT_BASEREL &&
+		   bms_next_member(root->all_baserels, (int) rel->relid) < 0 &&
+		   bms_membership(root->all_baserels) == BMS_MULTIPLE;
+}
+
+void
+note_short_block(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
+{
+	if (completes_tables(root, rel) && !skewsalt_force && skewsalt_debug_loop_rows < 0 &&
+		has_short_chain(root))
+	{
+		block_with_classes(root)->is_short = true;
+		current_statement->form->short_block = root;
+	}
 }
 
 bool
@@ -334,15 +351,15 @@ cheapest_first(const ListCell *left, const ListCell *right)
 	return compare_path_costs(lfirst(left), lfirst(right), TOTAL_COST);
 }
 
-void
-correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
+static void
+correct_lookups_of(PlannerInfo *root, RelOptInfo *rel)
 {
 	BlockEstimates *block;
 	bool changed = false;
 
-	if (rel->rows < MIN_SKEWED_ROWS || rel->reloptkind != RELOPT_BASEREL ||
-		(rel->joininfo == NIL && !rel->has_eclass_joins) || !bms_is_empty(rel->lateral_relids) ||
-		(block = traced_block(root)) == NULL || is_only_tested(root, rel))
+	if (rel->rows < MIN_SKEWED_ROWS || (rel->joininfo == NIL && !rel->has_eclass_joins) ||
+		!bms_is_empty(rel->lateral_relids) || (block = traced_block(root)) == NULL ||
+		is_only_tested(root, rel))
 		return;
 
 	foreach_ptr(Path, path, rel->pathlist)
@@ -350,6 +367,18 @@ correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *
 		if (path->param_info != NULL)
 			changed |= correct_lookup(block, rel, path);
 	}
-	if (changed)
-		list_sort(rel->pathlist, cheapest_first);
+	if (!changed)
+		return;
+	list_sort(rel->pathlist, cheapest_first);
+	set_cheapest(rel);
+	current_statement->form->is_steered = true;
+}
+
+void
+correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
+{
+	if (!completes_tables(root, rel) || block_is_short(root))
+		return;
+	for (int each = -1; (each = bms_next_member(root->all_baserels, each)) >= 0;)
+		correct_lookups_of(root, root->simple_rel_array[each]);
 }

@@ -13,7 +13,7 @@
 /* The result of find_join_classes(), which is called once for each query block. */
 extern List *block_join_classes(PlannerInfo *root);
 
-/* Raises the rows and cost of a table's index paths if a nested loop would pass them hot keys. */
+/* Raises the rows and cost of a block's index paths if a nested loop would pass them hot keys. */
 extern void correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
 
 extern void correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
@@ -22,8 +22,9 @@ extern void correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo
 /* A HotKey for each visible value of a user column that is hot among a table's or a join's rows. */
 extern List *hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column);
 
-/* Whether is_cold_point_query() has spared the block its trace. */
-extern bool block_is_cold_point_query(PlannerInfo *root);
+/* A short block is spared the trace of hot keys, and the passes over its joins. */
+extern void note_short_block(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
+extern bool block_is_short(PlannerInfo *root);
 
 /* Whether the trace has found that filters remove all the column's hot keys from this join. */
 extern bool join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column);
@@ -34,10 +35,7 @@ extern double estimate_groups(PlannerInfo *root, List *keys, double input_rows);
 /* As estimate_key_skew().  The result is shared, and a block's declared_skew must not vary. */
 extern KeySkew cached_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew);
 
-/*
- * Whether the block joins one row, named by a unique column, to a table in which
- * that row's key is not hot.  The answer may be a minute old, so it is fit only for estimates.
- */
-extern bool is_cold_point_query(PlannerInfo *root, List *classes);
+/* short_blocks.c.  Each of the block's tables must have its paths. */
+extern bool has_short_chain(PlannerInfo *root);
 
 #endif

@@ -175,7 +175,7 @@ chance_of_passing(const RowFilters *filters, Const **row)
 }
 
 /* A serializable transaction would take a predicate lock on what it reads. */
-bool
+static bool
 may_read_now(const RangeTblEntry *table, AttrNumber attnum)
 {
 	return table->rtekind == RTE_RELATION && !table->inh && table->tablesample == NULL &&
@@ -332,7 +332,7 @@ pins_row(const RestrictInfo *filter, const IndexOptInfo *index)
 		   as_column(linitial(test->args))->varattno == index->indexkeys[0];
 }
 
-OpExpr *
+static OpExpr *
 find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index)
 {
 	ListCell *index_cell;
@@ -343,8 +343,7 @@ find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index)
 		{
 			if (!pins_row(filter, lfirst(index_cell)) || !may_try(filter))
 				continue;
-			if (index)
-				*index = lfirst(index_cell);
+			*index = lfirst(index_cell);
 			return (OpExpr *) filter->clause;
 		}
 	}

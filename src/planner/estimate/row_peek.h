@@ -30,16 +30,7 @@ extern double chance_of_passing(const RowFilters *filters, Const **row);
 extern bool peek_at_rows(PlannerInfo *root, List *classes, const JoinColumn *column, Datum value,
 						 List **rows);
 
-/* Whether peek_at_rows() may search the table by this column. */
-extern bool may_read_now(const RangeTblEntry *table, AttrNumber attnum);
-
-/*
- * A filter "unique column = constant", which one row passes at most, or NULL.  The column's index
- * is returned too, if wanted.
- */
-extern OpExpr *find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index);
-
-/* Finds that row as peek_at_rows() would.  It is NULL if the table has none. */
+/* The same for the row that a filter "unique column = constant" names.  NULL if there is none. */
 extern bool peek_at_pinned_row(PlannerInfo *root, List *classes, const RelOptInfo *rel,
 							   Const ***row);
 

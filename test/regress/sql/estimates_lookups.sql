@@ -23,7 +23,7 @@ CREATE FUNCTION seen_as(filter text, more_joins text DEFAULT '') RETURNS text LA
          estimate(query, true) ours, estimate(query, false) core
 $$;
 
--- With a third table the keys are traced, by one lookup of the named row.
+-- One peek at the named row tells, however many tables are joined.
 SELECT filter, seen_as(filter), seen_as(filter, 'JOIN states USING (status)')
 FROM (VALUES ($$email = 'user 77'$$), ($$email = 'user 1'$$), ($$email = 'user 2'$$), ($$email = 'nobody'$$),
              ($$email = 'user 1' AND badge < 0$$), ('badge = 5001'), ('badge = 5077'), ('code = 2.00'), ('code = 7.00'))
@@ -35,7 +35,7 @@ SELECT email, salted_nodes(format(:'grouped', email)) ~ 'SaltedAggregate' FROM u
 SELECT same_rows(format(:'grouped', email), 'SaltedAggregate', '^serial$') FROM unnest('{user 1, user 77}'::text[]) email;
 SELECT salted_nodes($$SELECT count(*) FROM users u JOIN orders o ON o.buyer = u.id WHERE email = (SELECT 'user 77')$$);
 
--- What is remembered ends with new statistics, or a change to a table's definition.
+-- New statistics and changed rows count at once.
 UPDATE orders SET buyer = 77 WHERE buyer = 2;
 ANALYZE orders;
 SELECT seen_as($$email = 'user 77'$$), seen_as($$email = 'user 2'$$);

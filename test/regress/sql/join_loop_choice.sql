@@ -15,7 +15,7 @@ RETURN coalesce(analyzed_node(query, 'AdaptiveJoin') ->> 'Method', 'no AdaptiveJ
 
 -- One generic plan serves the largest shop and a small one.
 SET plan_cache_mode = force_generic_plan;
-PREPARE units AS SELECT sum(l.units) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1;
+PREPARE units AS SELECT sum(l.units) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1 + 0;
 SELECT shop, method_of(format('EXECUTE units(%s)', shop)) FROM unnest('{1, 77}'::int[]) AS shop;
 SELECT (analyzed_node('EXECUTE units(1)', 'AdaptiveJoin') ->> 'Outer Rows Before Change')::int < 100 AS counted_ahead;
 EXECUTE units(1);

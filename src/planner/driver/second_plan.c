@@ -1,0 +1,257 @@
+/*
+ * second_plan.c
+ *	  Gives a statement another plan as it starts, if its key turns out to be hot.
+ *
+ * A cached plan is made for an average key, and a cold key runs it at the price of one lookup.  For
+ * a hot key the query is planned again.  A plan kept from an earlier execution would not do: the
+ * giant's last hour and its last year need different ones.
+ *
+ * The values serve only for estimates, so both plans have the same result, tables and privilege
+ * checks.  The caller has locked the query's tables, and found it still valid, as it would before
+ * planning it itself.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/extensible.h"
+#include "tcop/tcopprot.h"
+#include "utils/inval.h"
+#include "utils/plancache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "expr/effects.h"
+#include "planner/driver/second_plan.h"
+#include "planner/estimate/late_keys.h"
+
+#define NOTES_NAME "SkewsaltPlanNotes"
+
+/* After this many plannings in a row that gain a value nothing, it gets one ever more seldom. */
+#define FREE_MISSES 5
+#define MAX_SKIPS_LOG2 8
+
+/* A made-up function that a plan depends on, so that we can invalidate it. */
+#define HOT_PLAN_MARK 0x5a17ed03
+
+/* The statement that plan_again() is handing to the planner. */
+static const PlanNotes *pending_notes = NULL;
+static const char *pending_source;
+
+static void
+copy_notes(ExtensibleNode *to, const ExtensibleNode *from)
+{
+	PlanNotes *copy = memcpy(to, from, sizeof(PlanNotes));
+	ListCell *cell;
+
+	copy->node.extnodename = NOTES_NAME;
+	copy->query = copyObject(copy->query);
+	copy->late_keys = list_copy(copy->late_keys);
+	foreach(cell, copy->late_keys)
+		lfirst(cell) = memcpy(palloc(sizeof(LateKey)), lfirst(cell), sizeof(LateKey));
+}
+
+void
+register_plan_notes(void)
+{
+	static const ExtensibleNodeMethods methods = {NOTES_NAME, sizeof(PlanNotes), copy_notes};
+
+	RegisterExtensibleNodeMethods(&methods);
+}
+
+/*
+ * A plan has no field for an extension's use.  The first entry of its range table is never a join,
+ * so core copies that entry's join columns, but neither prints them nor sends them to workers.
+ */
+PlanNotes *
+notes_of(const PlannedStmt *plan)
+{
+	const List *place =
+		plan->rtable ? linitial_node(RangeTblEntry, plan->rtable)->joinaliasvars : NIL;
+	ExtensibleNode *node = place ? linitial(place) : NULL;
+
+	return node && IsA(node, ExtensibleNode) && strcmp(node->extnodename, NOTES_NAME) == 0 ?
+			   (PlanNotes *) node :
+			   NULL;
+}
+
+static PlanNotes *
+add_notes(PlannedStmt *plan, PlanNotes notes)
+{
+	PlanNotes *added = memcpy(palloc(sizeof(PlanNotes)), &notes, sizeof(PlanNotes));
+
+	added->node = (ExtensibleNode){T_ExtensibleNode, NOTES_NAME};
+	linitial_node(RangeTblEntry, plan->rtable)->joinaliasvars = list_make1(added);
+	return added;
+}
+
+static bool
+is_planned_for_hot_key(const List *late_keys)
+{
+	foreach_ptr(LateKey, key, late_keys)
+	{
+		const LateValue *value = find_hot_value(key, NULL);
+
+		if (value && value->is_planned_for)
+			return true;
+	}
+	return false;
+}
+
+void
+prepare_second_plan(const Statement *statement)
+{
+	PlannedStmt *plan = statement->form->plan;
+	PlanNotes notes = {.query = statement->unplanned,
+					   .cursor_options = statement->cursor_options,
+					   .is_generic = statement->params == NULL,
+					   .late_keys = statement->late_keys};
+
+	if (statement->late_keys == NIL || statement->knows_late_keys)
+		return;
+
+	/* Core's estimate sees a setting, so this plan may be our choice for one tenant alone. */
+	notes.is_for_hot_key = is_planned_for_hot_key(notes.late_keys) && has_salted_node(plan);
+	if (notes.is_for_hot_key)
+	{
+		PlanInvalItem mark = {T_PlanInvalItem, PROCOID, HOT_PLAN_MARK};
+
+		plan->invalItems = lappend(plan->invalItems, copyObject(&mark));
+	}
+	add_notes(plan, notes);
+}
+
+/* The planner folds only those that are marked constant. */
+static ParamListInfo
+as_estimates(ParamListInfo params)
+{
+	ParamListInfo copy = params ? makeParamList(params->numParams) : NULL;
+
+	for (int i = 0; params && i < params->numParams; i++)
+	{
+		ParamExternData workspace;
+
+		copy->params[i] = params->paramFetch ?
+							  *params->paramFetch(params, i + 1, true, &workspace) :
+							  params->params[i];
+		copy->params[i].pflags = 0;
+	}
+	return copy;
+}
+
+/* A hook that comes before ours may plan a query of its own first. */
+const PlanNotes *
+take_pending_replan(const char *source)
+{
+	const PlanNotes *notes = source == pending_source ? pending_notes : NULL;
+
+	if (notes)
+		pending_notes = NULL;
+	return notes;
+}
+
+/* Other extensions' hooks hear of this planning as of any.  The plan gets a context of its own. */
+static PlannedStmt *
+plan_again(const QueryDesc *execution, const PlanNotes *notes)
+{
+	MemoryContext caller = MemoryContextSwitchTo(AllocSetContextCreate(
+		CurrentMemoryContext, "skewsalt second plan", ALLOCSET_DEFAULT_SIZES));
+	ParamListInfo params = notes->is_generic ? as_estimates(execution->params) : execution->params;
+	PlannedStmt *plan;
+
+	pending_notes = notes;
+	pending_source = execution->sourceText;
+	PG_TRY();
+	{
+		plan = pg_plan_query(copyObject(notes->query), execution->sourceText, notes->cursor_options,
+							 params);
+	}
+	PG_FINALLY();
+	{
+		pending_notes = NULL;
+	}
+	PG_END_TRY();
+	plan->queryId = execution->plannedstmt->queryId;
+	add_notes(plan, (PlanNotes){.first = execution->plannedstmt, .context = CurrentMemoryContext});
+	MemoryContextSwitchTo(caller);
+	return plan;
+}
+
+/* To estimate is to evaluate "1 / $1", which core then never does before a row needs it. */
+static bool
+may_fail_to_estimate(const QueryDesc *execution, const PlanNotes *notes)
+{
+	return plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN && execution->params &&
+		   has_effects((Node *) notes->query, EFFECT_CONSTANT_ERROR);
+}
+
+static PlannedStmt *
+plan_for_hot_value(const QueryDesc *execution, const PlanNotes *notes, LateValue *value)
+{
+	PlannedStmt *plan;
+
+	if (value->skips > 0)
+	{
+		value->skips--;
+		return NULL;
+	}
+	if (!may_fail_to_estimate(execution, notes))
+	{
+		plan = plan_again(execution, notes);
+		if (has_salted_node(plan))
+		{
+			value->misses = 0;
+			return plan;
+		}
+		MemoryContextDelete(notes_of(plan)->context);
+	}
+	value->misses = Min(value->misses + 1, FREE_MISSES + MAX_SKIPS_LOG2);
+	value->skips = value->misses > FREE_MISSES ? 1 << (value->misses - FREE_MISSES) : 0;
+	return NULL;
+}
+
+static PlannedStmt *
+plan_for_keys(const QueryDesc *execution, const PlanNotes *notes)
+{
+	LateValue *unforeseen = NULL;
+	bool is_foreseen = false;
+
+	foreach_ptr(LateKey, key, notes->late_keys)
+	{
+		LateValue *value = find_hot_value(key, execution->params);
+
+		if (value && value->is_planned_for)
+			is_foreseen = true;
+		else if (unforeseen == NULL)
+			unforeseen = value;
+	}
+	if (notes->is_for_hot_key && !is_foreseen && !may_fail_to_estimate(execution, notes))
+	{
+		CallSyscacheCallbacks(PROCOID, HOT_PLAN_MARK);
+		return plan_again(execution, notes);
+	}
+	return unforeseen ? plan_for_hot_value(execution, notes, unforeseen) : NULL;
+}
+
+void
+choose_plan(QueryDesc *execution, int eflags)
+{
+	const PlanNotes *notes = notes_of(execution->plannedstmt);
+	PlannedStmt *second;
+
+	/* The caller has seen from the first plan that it can go back. */
+	if (notes == NULL || (eflags & EXEC_FLAG_BACKWARD) || !ActiveSnapshotSet())
+		return;
+	second = plan_for_keys(execution, notes);
+	if (second)
+		execution->plannedstmt = second;
+}
+
+void
+release_second_plan(QueryDesc *execution, const PlanNotes *notes)
+{
+	if (notes == NULL || notes->first == NULL)
+		return;
+	execution->plannedstmt = notes->first;
+	MemoryContextDelete(notes->context);
+}

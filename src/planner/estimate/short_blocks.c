@@ -1,0 +1,149 @@
+/*
+ * short_blocks.c
+ *	  Recognizes a join that is short whichever keys turn up.
+ *
+ *		FROM orders o JOIN items i ON i.order_id = o.id JOIN products p ON p.id = i.product
+ *		WHERE o.id = 7
+ *
+ * Core tries hundreds of joins for eight such tables, most of them large and all but a few of them
+ * hopeless.  To trace hot keys and price our own for each would take longer than the query runs.
+ * So we first look for one cheap chain of index lookups, in which each fetches its hottest key.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_statistic.h"
+#include "optimizer/pathnode.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "planner/estimate/doubt.h"
+#include "planner/estimate/estimates.h"
+#include "planner/estimate/row_peek.h"
+#include "settings.h"
+#include "stats/visibility.h"
+
+/* A chain that costs less runs in about the time that it would take to look for a better one. */
+#define MAX_SHORT_COST 1000.0
+
+/* A table's part in the chain. */
+typedef struct Link
+{
+	int relid;
+	double rows; /* for each row so far */
+	Cost cost;	 /* for all of them */
+} Link;
+
+/* Whether a filter names the outer table's one row, and its key is not hot in the column. */
+static bool
+names_cold_key(PlannerInfo *root, List *classes, const JoinColumn *outer, const JoinColumn *column)
+{
+	const JoinClass *class = column->class;
+	VariableStatData variable;
+	AttStatsSlot common;
+	const Const *key;
+	Const **row;
+	bool is_cold = true;
+
+	if (outer->rel->rows > 1 || !peek_at_pinned_row(root, classes, outer->rel, &row) ||
+		!may_see_sources(find_sources(root, (Node *) column->var)))
+		return false;
+	root->glob->dependsOnRole = true;
+	key = row ? row[outer->var->varattno] : NULL;
+	if (key == NULL || key->constisnull)
+		return row == NULL || key != NULL;
+
+	examine_variable(root, (Node *) column->var, 0, &variable);
+	if (HeapTupleIsValid(variable.statsTuple) &&
+		get_attstatsslot(&common, variable.statsTuple, STATISTIC_KIND_MCV, InvalidOid,
+						 ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS))
+	{
+		for (int i = 0;
+			 is_cold && i < common.nvalues && share_misleads(common.numbers[i], column->distinct);
+			 i++)
+			is_cold =
+				!datum_image_eq(common.values[i], key->constvalue, class->by_value, class->length);
+		free_attstatsslot(&common);
+	}
+	ReleaseVariableStats(variable);
+	return is_cold;
+}
+
+/* The most rows of one lookup.  A path that equates no columns is taken to fetch them all. */
+static double
+most_rows_of(PlannerInfo *root, List *classes, const Path *lookup, bool may_peek)
+{
+	const RelOptInfo *rel = lookup->parent;
+	double share = 1;
+
+	foreach_ptr(const JoinClass, class, classes)
+	{
+		const JoinColumn *own = class_column_in(class, rel->relids);
+		const JoinColumn *outer = own ? class_column_in(class, PATH_REQ_OUTER(lookup)) : NULL;
+
+		if (outer == NULL)
+			continue;
+		if (own->hottest_share == 0 || (may_peek && names_cold_key(root, classes, outer, own)))
+			return lookup->rows;
+		share = Min(share, own->hottest_share);
+	}
+	return Max(lookup->rows, share * Max(rel->tuples, rel->rows));
+}
+
+/* The cheapest way to add one of the tables that are left.  Its relid is 0 if all are too dear. */
+static Link
+next_link(PlannerInfo *root, List *classes, Relids left, double rows, Cost budget, bool may_peek)
+{
+	Link best = {0};
+
+	for (int relid = -1; (relid = bms_next_member(left, relid)) >= 0;)
+	{
+		RelOptInfo *rel = root->simple_rel_array[relid];
+
+		foreach_ptr(const Path, path, rel->pathlist)
+		{
+			Link link = {relid};
+
+			if (path->total_cost > budget || bms_overlap(PATH_REQ_OUTER(path), left))
+				continue;
+			link.rows = path->param_info ? most_rows_of(root, classes, path, may_peek) :
+										   worst_case_rows(root, rel);
+			link.cost = rows * (path->startup_cost + (path->total_cost - path->startup_cost) *
+														 link.rows / Max(path->rows, 1));
+			if (link.cost <= budget && rows * link.rows < MIN_SKEWED_ROWS &&
+				(best.relid == 0 || link.rows < best.rows))
+				best = link;
+		}
+	}
+	return best;
+}
+
+bool
+has_short_chain(PlannerInfo *root)
+{
+	Relids left = bms_copy(root->all_baserels);
+	List *classes = block_join_classes(root);
+	Cost budget = MAX_SHORT_COST;
+	double rows = 1;
+
+	/* The estimate of a function's or a subquery's rows is no bound. */
+	for (int relid = -1; (relid = bms_next_member(left, relid)) >= 0;)
+	{
+		if (root->simple_rel_array[relid]->rtekind != RTE_RELATION)
+			return false;
+	}
+	while (!bms_is_empty(left))
+	{
+		Link link = next_link(root, classes, left, rows, budget, false);
+
+		if (link.relid == 0 && skewsalt_enable_estimates)
+			link = next_link(root, classes, left, rows, budget, true);
+		if (link.relid == 0)
+			return false;
+		left = bms_del_member(left, link.relid);
+		rows *= Max(link.rows, 1);
+		budget -= link.cost;
+	}
+	return true;
+}
