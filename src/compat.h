@@ -102,12 +102,9 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
-#define next_sorted_datum(sort, value, isnull)                                                     \
-	tuplesort_getdatum(sort, true, false, value, isnull, NULL)
 #define all_query_relids(root) ((root)->all_query_rels)
 #define mark_nullable_by(var, join) ((var)->varnullingrels = bms_make_singleton(join))
 #else
-#define next_sorted_datum(sort, value, isnull) tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define all_query_relids(root) ((root)->all_baserels)
 #define mark_nullable_by(var, join) ((void) 0)
 #endif

@@ -9,19 +9,15 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "utils/memutils.h"
 
 #include "subquery/all_groups.h"
 #include "subquery/key_hash.h"
-#include "subquery/key_index.h"
 #include "subquery/proxy.h"
-#include "subquery/spool.h"
 
 struct AllGroups
 {
 	const GroupsPlan *plan;
 	PlanState *input;
-	Size memory_limit;
 	ExprContext *exprs;
 	List *row_key;
 	List *sought_key;
@@ -30,10 +26,6 @@ struct AllGroups
 	ProjectionInfo *outputs;
 	TupleTableSlot *slot;
 	MinimalTuple empty_row;
-
-	MemoryContext context;
-	Spool *rows; /* NULL until they are computed */
-	KeyIndex *index;
 };
 
 static MinimalTuple
@@ -49,13 +41,12 @@ form_constant_row(TupleTableSlot *slot, List *constants)
 }
 
 AllGroups *
-all_groups_create(PlanState *node, const GroupsPlan *plan, Size memory_limit)
+all_groups_create(PlanState *node, const GroupsPlan *plan)
 {
 	AllGroups *groups = palloc0(sizeof(AllGroups));
 
 	groups->plan = plan;
 	groups->input = innerPlanState(node);
-	groups->memory_limit = memory_limit;
 	groups->exprs = node->ps_ExprContext;
 	groups->row_key = compile_key(plan->row_key);
 	groups->sought_key = compile_key(plan->sought_key);
@@ -65,22 +56,13 @@ all_groups_create(PlanState *node, const GroupsPlan *plan, Size memory_limit)
 		ExecBuildProjectionInfo(plan->outputs, groups->exprs, node->ps_ResultTupleSlot, NULL, NULL);
 	groups->slot = proxy_slot_for(groups->input);
 	groups->empty_row = form_constant_row(groups->slot, plan->empty_row);
-	groups->context =
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt groups", ALLOCSET_DEFAULT_SIZES);
 	return groups;
 }
 
-uint64
-all_groups_compute(AllGroups *groups)
+void
+all_groups_compute(AllGroups *groups, KeyIndex *index)
 {
-	MemoryContext caller = MemoryContextSwitchTo(groups->context);
-	TupleTableSlot *slot;
-
-	groups->rows = spool_create(groups->memory_limit / 3);
-	groups->index = key_index_create(groups->memory_limit / 3 * 2);
-	MemoryContextSwitchTo(caller);
-
-	for (slot = proxy_first_row(groups->input); !TupIsNull(slot);
+	for (TupleTableSlot *slot = proxy_first_row(groups->input); !TupIsNull(slot);
 		 slot = ExecProcNode(groups->input))
 	{
 		uint32 hash;
@@ -88,52 +70,23 @@ all_groups_compute(AllGroups *groups)
 		ResetExprContext(groups->exprs);
 		groups->exprs->ecxt_scantuple = slot;
 		if (hash_key(groups->row_key, groups->exprs, &hash))
-			key_index_add(groups->index, hash,
-						  spool_append_row(groups->rows, slot) / MAXIMUM_ALIGNOF);
+			key_index_add_row(index, hash, row_of_slot(slot, groups->exprs));
 	}
-	key_index_seal(groups->index);
-	return key_index_count(groups->index);
-}
-
-uint64
-all_groups_file_size(const AllGroups *groups)
-{
-	return spool_file_size(groups->rows) + key_index_file_size(groups->index);
-}
-
-bool
-all_groups_are_computed(const AllGroups *groups)
-{
-	return groups->rows != NULL;
-}
-
-void
-all_groups_forget(AllGroups *groups)
-{
-	if (groups->rows == NULL)
-		return;
-	spool_close(groups->rows);
-	key_index_close(groups->index);
-	groups->rows = NULL;
-	MemoryContextReset(groups->context);
 }
 
 /* Leaves the key's group in the slot, if it has one. */
 static bool
-find_group(AllGroups *groups)
+find_group(AllGroups *groups, KeyIndex *index)
 {
 	uint32 hash;
-	uint64 place;
 
 	/* With no row to compare it with, core might not evaluate the key, which could fail. */
-	if (key_index_count(groups->index) == 0 || !hash_key(groups->sought_key, groups->exprs, &hash))
+	if (key_index_is_empty(index) || !hash_key(groups->sought_key, groups->exprs, &hash))
 		return false;
 
-	key_index_seek(groups->index, hash);
-	while (key_index_next(groups->index, &place))
+	key_index_seek(index, hash);
+	while (key_index_next_row(index, groups->slot))
 	{
-		ExecStoreMinimalTuple(spool_read_row(groups->rows, place * MAXIMUM_ALIGNOF), groups->slot,
-							  false);
 		if (ExecQual(groups->matches, groups->exprs))
 			return true;
 	}
@@ -141,11 +94,11 @@ find_group(AllGroups *groups)
 }
 
 TupleTableSlot *
-all_groups_answer(AllGroups *groups)
+all_groups_answer(AllGroups *groups, KeyIndex *index)
 {
 	ResetExprContext(groups->exprs);
 	groups->exprs->ecxt_scantuple = groups->slot;
-	if (!find_group(groups))
+	if (!find_group(groups, index))
 		ExecStoreMinimalTuple(groups->empty_row, groups->slot, false);
 	return ExecQual(groups->having, groups->exprs) ? ExecProject(groups->outputs) : NULL;
 }

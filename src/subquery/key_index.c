@@ -1,73 +1,89 @@
 /*
  * key_index.c
- *	  Finds the places of rows by the hashes of their keys, in bounded memory.
+ *	  Finds rows, or their places, by the hashes of their keys, in bounded memory.
  *
- * An entry is one word, with part of the hash above the place, and the index is the entries in
- * order.  So a hot key's lie together, and no other key walks through them.  The entries are read
- * in leaves, and the first of each leaf stays in memory, so a search reads one leaf of the file.
+ * An entry is one word, with part of the hash above a place or a serial number, and then the row if
+ * there is one.  The entries are sorted and cut into leaves, so a hot key's lie together and no
+ * other key walks through them.  A directory of the leaves stays in memory.
+ *
+ * Searches come in no order, so nothing read for one serves the next.  What keeps a large index
+ * fast is that a search reads one leaf, and that leaves are as small as the directory allows.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
-#include "utils/tuplesort.h"
+#include "executor/executor.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
 
-#include "compat.h"
+#include "sort/sorter.h"
 #include "subquery/key_index.h"
-#include "subquery/spool.h"
 
-/* The top bit stays clear, so that entries sort as bigints do. */
+/* The top bit stays clear, so that words sort as bigints do. */
 #define HASH_BITS (63 - KEY_INDEX_PLACE_BITS)
-#define LEAF_ENTRIES 512
+#define PLACE_MASK ((UINT64CONST(1) << KEY_INDEX_PLACE_BITS) - 1)
 
-#define ST_SORT sort_entries
-#define ST_ELEMENT_TYPE uint64
-#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
+#define MIN_LEAF_SIZE 128
+#define MAX_LEAF_SIZE 8192
+
+#define GUESSES 6
+
+/* Eighths of the memory. */
+#define SORT_SHARE 3
+#define STORE_SHARE 4
+#define DIRECTORY_SHARE 1
+
+typedef struct Leaf
+{
+	uint64 last_hash;
+	ChunkRef chunk;
+} Leaf;
 
 struct KeyIndex
 {
-	MemoryContext context;
+	Store *store;
 	Size memory_limit;
-	uint64 count;
+	bool has_rows;
+	IndexSummary summary;
+	const Leaf *leaves;
+	StringInfoData buffer; /* for a leaf */
 
-	/* The entries are in this array while they fit.  Past that, they go through sort to leaves. */
-	uint64 *entries;
-	uint64 capacity;
-	Tuplesortstate *sort;
-	Spool *leaves;
+	/* Until it is sealed. */
+	MemoryContext sort_context;
+	MemoryContext batch_context;
+	Sorter *sorter;
+	Batch *batch; /* of words, and of rows as byteas */
+	Size batch_bytes;
+	uint64 total_bytes;
 
-	uint64 *leaf_starts;
-	const uint64 *leaf; /* the latest one read */
-	uint64 leaf_number;
-
-	uint64 sought; /* an entry's hash part */
-	uint64 position;
+	/* The search, for a range of hashes. */
+	uint64 least_hash;
+	uint64 greatest_hash;
+	uint32 next_leaf;
+	char *position;
+	const char *leaf_end;
 };
 
 KeyIndex *
-key_index_create(Size memory_limit)
+key_index_create(Team *team, Size memory_limit, bool has_rows)
 {
+	MemoryContext caller = MemoryContextSwitchTo(team->context);
 	KeyIndex *index = palloc(sizeof(KeyIndex));
 
-	*index = (KeyIndex){.context = CurrentMemoryContext,
-						.memory_limit = memory_limit,
-						.entries = palloc(LEAF_ENTRIES * sizeof(uint64)),
-						.capacity = LEAF_ENTRIES};
+	*index =
+		(KeyIndex){.store = store_create(team), .memory_limit = memory_limit, .has_rows = has_rows};
+	index->store->memory_limit = MAXALIGN_DOWN(memory_limit / 8 * STORE_SHARE);
+	initStringInfo(&index->buffer);
+	MemoryContextSwitchTo(caller);
 	return index;
 }
 
 void
 key_index_close(KeyIndex *index)
 {
-	if (index->sort)
-		tuplesort_end(index->sort);
-	if (index->leaves)
-		spool_close(index->leaves);
+	store_close(index->store);
 }
 
 static uint64
@@ -77,183 +93,292 @@ hash_part(uint32 hash)
 }
 
 static void
-make_room(KeyIndex *index)
+start_sort(KeyIndex *index)
 {
-	uint64 most = index->memory_limit / sizeof(uint64);
+	Team *team = index->store->team;
+	int ncolumns = index->has_rows ? 2 : 1;
 	MemoryContext caller;
+	ColumnType *types;
 
-	if (index->capacity < most)
-	{
-		index->capacity = Min(2 * index->capacity, most);
-		index->entries = repalloc_huge(index->entries, index->capacity * sizeof(uint64));
-		return;
-	}
-
-	caller = MemoryContextSwitchTo(index->context);
-	index->sort = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
-										(int) Min(index->memory_limit / 1024, (Size) work_mem),
-										NULL, TUPLESORT_NONE);
+	index->sort_context =
+		AllocSetContextCreate(team->context, "skewsalt index sort", ALLOCSET_DEFAULT_SIZES);
+	index->batch_context =
+		AllocSetContextCreate(index->sort_context, "skewsalt index rows", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(index->sort_context);
+	types = palloc(2 * sizeof(ColumnType));
+	types[0] = column_type(INT8OID);
+	types[1] = column_type(BYTEAOID);
+	index->batch = batch_create(ncolumns);
+	index->sorter =
+		sorter_create(row_layout_create(types, ncolumns),
+					  sort_keys_create(&(SortKeySpec){.sort_operator = Int8LessOperator}, 1),
+					  index->memory_limit / 8 * SORT_SHARE, team->meter);
 	MemoryContextSwitchTo(caller);
-	for (uint64 i = 0; i < index->count; i++)
-		tuplesort_putdatum(index->sort, UInt64GetDatum(index->entries[i]), false);
-	pfree(index->entries);
-	index->entries = NULL;
-}
-
-void
-key_index_add(KeyIndex *index, uint32 hash, uint64 place)
-{
-	uint64 entry = hash_part(hash) << KEY_INDEX_PLACE_BITS | place;
-
-	if (place >> KEY_INDEX_PLACE_BITS != 0)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("subquery has too many rows to index"),
-				errhint("Set skewsalt.enable_subquery to off."));
-
-	if (index->entries && index->count == index->capacity)
-		make_room(index);
-	if (index->entries)
-		index->entries[index->count] = entry;
-	else
-		tuplesort_putdatum(index->sort, UInt64GetDatum(entry), false);
-	index->count++;
-}
-
-static uint64
-count_leaves(const KeyIndex *index)
-{
-	return (index->count + LEAF_ENTRIES - 1) / LEAF_ENTRIES;
 }
 
 static void
-write_sorted_leaves(KeyIndex *index)
+flush_batch(KeyIndex *index)
 {
-	uint64 leaf[LEAF_ENTRIES] = {0};
+	MemoryContext caller = MemoryContextSwitchTo(index->sort_context);
+	Selection all;
 
-	tuplesort_performsort(index->sort);
-	index->leaves = spool_create(0);
-	for (uint64 number = 0; number < count_leaves(index); number++)
-	{
-		Datum entry;
-		bool isnull;
-
-		CHECK_FOR_INTERRUPTS();
-		for (int i = 0; i < LEAF_ENTRIES && next_sorted_datum(index->sort, &entry, &isnull); i++)
-			leaf[i] = DatumGetUInt64(entry);
-		spool_append(index->leaves, leaf, sizeof(leaf));
-		index->leaf_starts[number] = leaf[0];
-	}
-	tuplesort_end(index->sort);
-	index->sort = NULL;
+	select_all(&all, index->batch->nrows);
+	sorter_put(index->sorter, index->batch->columns, &all);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(index->batch_context);
+	index->batch->nrows = 0;
+	index->batch_bytes = 0;
 }
 
 void
+key_index_add_place(KeyIndex *index, uint32 hash, uint64 place)
+{
+	Batch *batch;
+
+	if (place > PLACE_MASK)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("subquery has too many rows to index"),
+				errhint("Set skewsalt.enable_subquery to off."));
+	if (index->sorter == NULL)
+		start_sort(index);
+	batch = index->batch;
+	if (batch->nrows == BATCH_ROWS ||
+		index->batch_bytes > Min(BATCH_VALUE_BYTES, index->memory_limit / 8))
+		flush_batch(index);
+
+	batch->columns[0].nulls[batch->nrows] = false;
+	batch->columns[0].values[batch->nrows++] =
+		UInt64GetDatum(hash_part(hash) << KEY_INDEX_PLACE_BITS | place);
+	index->summary.count++;
+	index->total_bytes += sizeof(uint64);
+}
+
+void
+key_index_add_row(KeyIndex *index, uint32 hash, MinimalTuple row)
+{
+	MemoryContext caller;
+	Column rows;
+
+	key_index_add_place(index, hash, index->summary.count);
+	caller = MemoryContextSwitchTo(index->batch_context);
+	rows = index->batch->columns[1];
+	rows.nulls[index->batch->nrows - 1] = false;
+	rows.values[index->batch->nrows - 1] =
+		PointerGetDatum(cstring_to_text_with_len((char *) row, (int) row->t_len));
+	MemoryContextSwitchTo(caller);
+	index->batch_bytes += row->t_len;
+	index->total_bytes += MAXALIGN(row->t_len);
+}
+
+static ChunkRef
+write_chunk(Store *store, const void *bytes, Size size)
+{
+	ChunkRef chunk = store_reserve(store, size);
+
+	store_write(store, chunk, bytes);
+	return chunk;
+}
+
+static void
+append_entry(KeyIndex *index, uint32 row)
+{
+	StringInfo leaf = &index->buffer;
+	const Column *columns = index->batch->columns;
+
+	appendBinaryStringInfo(leaf, (char *) &columns[0].values[row], sizeof(uint64));
+	if (index->has_rows)
+	{
+		const bytea *bytes = (bytea *) DatumGetPointer(columns[1].values[row]);
+
+		appendBinaryStringInfo(leaf, VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
+		appendStringInfoSpaces(leaf, (int) MAXALIGN(leaf->len) - leaf->len);
+	}
+}
+
+/* A leaf ends with the entry that takes it to leaf_size. */
+static void
+write_leaves(KeyIndex *index, Leaf *leaves, Size leaf_size)
+{
+	const Column *columns = index->batch->columns;
+	StringInfo leaf = &index->buffer;
+	uint64 left = index->summary.count;
+	uint32 nrows;
+
+	while ((nrows = sorter_read(index->sorter, columns, NULL, BATCH_ROWS)) > 0)
+	{
+		for (uint32 row = 0; row < nrows; row++)
+		{
+			append_entry(index, row);
+			if (--left > 0 && (Size) leaf->len < leaf_size)
+				continue;
+			leaves[index->summary.nleaves++] =
+				(Leaf){DatumGetUInt64(columns[0].values[row]) >> KEY_INDEX_PLACE_BITS,
+					   write_chunk(index->store, leaf->data, leaf->len)};
+			resetStringInfo(leaf);
+		}
+	}
+}
+
+static Size
+choose_leaf_size(KeyIndex *index)
+{
+	Size directory_size = index->memory_limit / 8 * DIRECTORY_SHARE;
+
+	/* If memory could hold few of the leaves, it does more good by making all of them smaller. */
+	if (index->total_bytes / 4 > index->store->memory_limit)
+	{
+		directory_size += index->store->memory_limit;
+		index->store->memory_limit = 0;
+	}
+	return Min(Max(index->total_bytes / (directory_size / sizeof(Leaf)), MIN_LEAF_SIZE),
+			   MAX_LEAF_SIZE);
+}
+
+IndexSummary
 key_index_seal(KeyIndex *index)
 {
-	MemoryContext caller = MemoryContextSwitchTo(index->context);
+	Store *store = index->store;
+	Size leaf_size = choose_leaf_size(index);
+	MemoryContext caller;
+	Leaf *leaves;
 
-	index->leaf_starts = palloc_extended(count_leaves(index) * sizeof(uint64), MCXT_ALLOC_HUGE);
-	if (index->entries)
-	{
-		sort_entries(index->entries, index->count);
-		for (uint64 number = 0; number < count_leaves(index); number++)
-			index->leaf_starts[number] = index->entries[number * LEAF_ENTRIES];
-	}
-	else
-		write_sorted_leaves(index);
+	if (index->summary.count == 0)
+		return index->summary;
+	index->leaves = leaves = MemoryContextAlloc(
+		store->team->context, (index->total_bytes / leaf_size + 1) * sizeof(Leaf));
+	flush_batch(index);
+	caller = MemoryContextSwitchTo(index->sort_context);
+	sorter_sort(index->sorter);
+	write_leaves(index, leaves, leaf_size);
+	sorter_reset(index->sorter);
 	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(index->sort_context);
+
+	if (store->team->area)
+		index->summary.directory =
+			write_chunk(store, leaves, index->summary.nleaves * sizeof(Leaf));
+	store_flush(store);
+	index->summary.file_size = store->file_size;
+	return index->summary;
 }
 
-static const uint64 *
-read_leaf(KeyIndex *index, uint64 number)
+void
+key_index_open(KeyIndex *index, IndexSummary summary)
 {
-	const Size size = LEAF_ENTRIES * sizeof(uint64);
+	ChunkRef chunk = summary.directory;
+	char *buffer = chunk.file == IN_MEMORY ?
+					   NULL :
+					   MemoryContextAlloc(index->store->team->context, chunk.size);
 
-	if (index->entries)
-		return index->entries + number * LEAF_ENTRIES;
-	if (index->leaf == NULL || index->leaf_number != number)
-		index->leaf = spool_read(index->leaves, number * size, size);
-	index->leaf_number = number;
-	return index->leaf;
+	index->summary = summary;
+	if (summary.count > 0)
+		index->leaves = (Leaf *) store_read(index->store, chunk, chunk.size, buffer);
 }
 
-static uint64
-count_below(const uint64 *sorted, uint64 count, uint64 bound)
+/* Hashes are spread evenly, so the first few probes go by proportion, and aim a little too far. */
+static uint32
+first_leaf_from(const KeyIndex *index, uint64 least)
 {
-	uint64 low = 0;
+	int64 nleaves = index->summary.nleaves;
+	int64 guess = (int64) least * nleaves / (1 << HASH_BITS);
+	int64 low = 0;
 
-	while (low < count)
+	for (int64 high = nleaves, probes = 0; low < high; probes++)
 	{
-		uint64 middle = low + (count - low) / 2;
+		int64 middle = probes < GUESSES ? Min(Max(guess, low), high - 1) : (low + high) / 2;
+		int64 shortfall = (int64) least - (int64) index->leaves[middle].last_hash;
 
-		if (sorted[middle] < bound)
+		if (shortfall > 0)
 			low = middle + 1;
 		else
-			count = middle;
+			high = middle;
+		guess = middle + shortfall * nleaves / (1 << HASH_BITS) + (shortfall > 0 ? 1 : -1);
 	}
-	return low;
+	return (uint32) low;
+}
+
+static void
+seek_range(KeyIndex *index, uint64 least, uint64 greatest)
+{
+	index->least_hash = least;
+	index->greatest_hash = greatest;
+	index->next_leaf = first_leaf_from(index, least);
+	index->leaf_end = index->position = NULL;
 }
 
 void
 key_index_seek(KeyIndex *index, uint32 hash)
 {
-	uint64 least = hash_part(hash) << KEY_INDEX_PLACE_BITS;
-	uint64 leaves_before = count_below(index->leaf_starts, count_leaves(index), least);
-
-	index->sought = hash_part(hash);
-	index->position = 0;
-	if (leaves_before > 0)
-	{
-		uint64 start = (leaves_before - 1) * LEAF_ENTRIES;
-
-		index->position = start + count_below(read_leaf(index, leaves_before - 1),
-											  Min(index->count - start, LEAF_ENTRIES), least);
-	}
+	seek_range(index, hash_part(hash), hash_part(hash));
 }
 
-/* Returns false if the position is past the entries that are sought. */
+void
+key_index_seek_all(KeyIndex *index)
+{
+	seek_range(index, 0, PG_UINT64_MAX);
+}
+
 static bool
-read_entry(KeyIndex *index, uint64 position, uint64 *entry)
+read_next_leaf(KeyIndex *index)
 {
-	if (position >= index->count)
-		return false;
-	*entry = read_leaf(index, position / LEAF_ENTRIES)[position % LEAF_ENTRIES];
-	return *entry >> KEY_INDEX_PLACE_BITS == index->sought;
-}
+	ChunkRef chunk;
 
-bool
-key_index_next(KeyIndex *index, uint64 *place)
-{
-	uint64 entry;
-
-	if (!read_entry(index, index->position, &entry))
+	if (index->next_leaf == index->summary.nleaves)
 		return false;
-	index->position++;
-	*place = entry & ((UINT64CONST(1) << KEY_INDEX_PLACE_BITS) - 1);
+	chunk = index->leaves[index->next_leaf++].chunk;
+	if (chunk.file != IN_MEMORY)
+		enlargeStringInfo(&index->buffer, (int) chunk.size);
+	index->position = store_read(index->store, chunk, chunk.size, index->buffer.data);
+	index->leaf_end = index->position + chunk.size;
 	return true;
 }
 
-/* The start of a leaf settles it for most keys, without a read. */
+static uint64 *
+next_entry(KeyIndex *index)
+{
+	while (index->position != index->leaf_end || read_next_leaf(index))
+	{
+		uint64 *entry = (uint64 *) index->position;
+		uint64 hash = *entry >> KEY_INDEX_PLACE_BITS;
+
+		if (hash > index->greatest_hash)
+			break;
+		index->position +=
+			sizeof(uint64) + (index->has_rows ? MAXALIGN(((MinimalTuple) (entry + 1))->t_len) : 0);
+		if (hash >= index->least_hash)
+			return entry;
+	}
+	return NULL;
+}
+
 bool
-key_index_has_more_than(KeyIndex *index, uint64 count)
+key_index_next_place(KeyIndex *index, uint64 *place)
 {
-	uint64 position = index->position + count;
-	uint64 entry;
+	const uint64 *entry = next_entry(index);
 
-	if (position >= index->count ||
-		index->leaf_starts[position / LEAF_ENTRIES] >> KEY_INDEX_PLACE_BITS > index->sought)
-		return false;
-	return read_entry(index, position, &entry);
+	if (entry)
+		*place = *entry & PLACE_MASK;
+	return entry != NULL;
 }
 
-uint64
-key_index_count(const KeyIndex *index)
+TupleTableSlot *
+key_index_next_row(KeyIndex *index, TupleTableSlot *slot)
 {
-	return index->count;
+	uint64 *entry = next_entry(index);
+
+	return entry ? ExecStoreMinimalTuple((MinimalTuple) (entry + 1), slot, false) : NULL;
 }
 
-uint64
-key_index_file_size(const KeyIndex *index)
+bool
+key_index_is_empty(const KeyIndex *index)
 {
-	return index->leaves ? spool_file_size(index->leaves) : 0;
+	return index->summary.count == 0;
+}
+
+bool
+key_index_is_common(const KeyIndex *index, int one_in)
+{
+	uint32 leaf = index->next_leaf + index->summary.nleaves / one_in + 1;
+
+	return leaf < index->summary.nleaves && index->leaves[leaf].last_hash == index->least_hash;
 }

@@ -11,6 +11,7 @@
 #include "utils/ruleutils.h"
 
 #include "compat.h"
+#include "runtime/shared_area.h"
 #include "scan/batch_node.h"
 #include "subquery/proxy.h"
 
@@ -80,6 +81,8 @@ proxy_begin(CustomScanState *state, int eflags)
 	PlanState *node = &state->ss.ps;
 
 	outerPlanState(node) = ExecInitNode(outerPlan(node->plan), node->state, eflags);
+	if (node->plan->parallel_aware)
+		allowance_enroll(node->state);
 	node->resultopsset = true;
 	node->resultopsfixed = false;
 }
@@ -88,6 +91,16 @@ TupleTableSlot *
 proxy_slot_for(PlanState *plan)
 {
 	return ExecInitExtraTupleSlot(plan->state, ExecGetResultType(plan), &TTSOpsMinimalTuple);
+}
+
+MinimalTuple
+row_of_slot(TupleTableSlot *slot, ExprContext *context)
+{
+	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	MinimalTuple row = ExecFetchSlotMinimalTuple(slot, &(bool){false});
+
+	MemoryContextSwitchTo(caller);
+	return row;
 }
 
 TupleTableSlot *
@@ -117,11 +130,4 @@ proxy_explain_list(PlanState *node, const char *label, List *exprs, List *ancest
 		texts = lappend(
 			texts, deparse_expression(lfirst(cell), context, explain_qualifies_names(es), false));
 	ExplainPropertyList(label, texts, es);
-}
-
-void
-proxy_explain_disk(uint64 bytes, ExplainState *es)
-{
-	if (bytes > 0 || es->format != EXPLAIN_FORMAT_TEXT)
-		ExplainPropertyUInteger("Disk Usage", "kB", (bytes + 1023) / 1024, es);
 }

@@ -26,6 +26,9 @@ extern void proxy_begin(CustomScanState *state, int eflags);
 /* A slot for stored rows of that plan. */
 extern TupleTableSlot *proxy_slot_for(PlanState *plan);
 
+/* The slot's row, which may be a copy that lasts until the context is reset. */
+extern MinimalTuple row_of_slot(TupleTableSlot *slot, ExprContext *context);
+
 /* The child's first row for the current parameters. */
 extern TupleTableSlot *proxy_first_row(PlanState *child);
 
@@ -34,6 +37,5 @@ extern bool other_params_changed(const PlanState *node, const Bitmapset *params)
 
 extern void proxy_explain_list(PlanState *node, const char *label, List *exprs, List *ancestors,
 							   ExplainState *es);
-extern void proxy_explain_disk(uint64 bytes, ExplainState *es);
 
 #endif

@@ -24,8 +24,8 @@
 #include "runtime/plan_fields.h"
 #include "runtime/settings_watch.h"
 #include "scan/work_meter.h"
+#include "subquery/indexing_node.h"
 #include "subquery/key_hash.h"
-#include "subquery/key_index.h"
 #include "subquery/proxy.h"
 #include "subquery/salted_lookup.h"
 
@@ -48,16 +48,14 @@ typedef enum ScanMode
 
 typedef struct SaltedLookup
 {
-	CustomScanState css;
+	IndexingNode base;
 	LookupPlan plan;
 	ScanState *scan;
 	List *row_key;
 	List *sought_key;
 
 	ScanMode mode;
-	KeyIndex *index; /* NULL until it is built */
 	WorkMeter meter;
-	Cost spent;			/* by the scans */
 	Cost indexing_cost; /* expected */
 
 	bool index_reads_settings;
@@ -76,6 +74,33 @@ store_lookup_plan(const LookupPlan *plan, CustomScan *scan)
 }
 
 static void
+index_table(IndexingNode *base)
+{
+	SaltedLookup *node = (SaltedLookup *) base;
+	EState *estate = node->base.css.ss.ps.state;
+	ExprContext *context = node->base.css.ss.ps.ps_ExprContext;
+	TupleTableSlot *row = node->scan->ss_ScanTupleSlot;
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	TableScanDesc scan = table_beginscan_strat(node->scan->ss_currentRelation, estate->es_snapshot,
+											   0, NULL, true, false);
+
+	context->ecxt_scantuple = row;
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		uint32 hash;
+
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(context);
+		if (hash_key(node->row_key, context, &hash))
+			key_index_add_place(node->base.index, hash,
+								(uint64) ItemPointerGetBlockNumber(&row->tts_tid) << OFFSET_BITS |
+									ItemPointerGetOffsetNumber(&row->tts_tid));
+	}
+	table_endscan(scan);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
 begin_lookup(CustomScanState *state, EState *estate, int eflags)
 {
 	SaltedLookup *node = (SaltedLookup *) state;
@@ -86,6 +111,9 @@ begin_lookup(CustomScanState *state, EState *estate, int eflags)
 	work_meter_init(&node->meter, &node->scan->ps);
 	node->row_key = compile_key(node->plan.row_key);
 	node->sought_key = compile_key(node->plan.sought_key);
+	node->index_reads_settings = contain_mutable_functions((Node *) node->plan.columns);
+	node->base.fill = index_table;
+	node->base.index_memory = get_hash_memory_limit();
 }
 
 static bool
@@ -104,58 +132,27 @@ should_build_index(SaltedLookup *node)
 	}
 	if (node->plan.forced_scans > 0 && !isinf(node->indexing_cost))
 		return node->scans >= (uint64) node->plan.forced_scans;
-	return node->spent >= node->indexing_cost;
-}
-
-static void
-build_index(SaltedLookup *node)
-{
-	EState *estate = node->css.ss.ps.state;
-	ExprContext *context = node->css.ss.ps.ps_ExprContext;
-	TupleTableSlot *row = node->scan->ss_ScanTupleSlot;
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-	TableScanDesc scan = table_beginscan_strat(node->scan->ss_currentRelation, estate->es_snapshot,
-											   0, NULL, true, false);
-
-	node->index = key_index_create(get_hash_memory_limit());
-	node->index_reads_settings = contain_mutable_functions((Node *) node->plan.columns);
-	context->ecxt_scantuple = row;
-	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
-	{
-		uint32 hash;
-
-		CHECK_FOR_INTERRUPTS();
-		ResetExprContext(context);
-		if (hash_key(node->row_key, context, &hash))
-			key_index_add(node->index, hash,
-						  (uint64) ItemPointerGetBlockNumber(&row->tts_tid) << OFFSET_BITS |
-							  ItemPointerGetOffsetNumber(&row->tts_tid));
-	}
-	table_endscan(scan);
-	key_index_seal(node->index);
-	MemoryContextSwitchTo(caller);
+	return node->base.spent >= node->indexing_cost;
 }
 
 static ScanMode
 choose_mode(SaltedLookup *node)
 {
-	ExprContext *context = node->css.ss.ps.ps_ExprContext;
+	ExprContext *context = node->base.css.ss.ps.ps_ExprContext;
 	uint32 hash;
 
-	if (node->index == NULL && should_build_index(node))
-		build_index(node);
+	if (node->base.index == NULL && !obtain_index(&node->base, should_build_index(node)))
+		return SCAN_SEQUENTIAL;
 	if (node->index_reads_settings && settings_changed(&node->settings))
 		node->index_is_stale = true;
-	if (node->index == NULL || node->index_is_stale)
+	if (node->index_is_stale)
 		return SCAN_SEQUENTIAL;
 
 	ResetExprContext(context);
-	if (key_index_count(node->index) == 0 || !hash_key(node->sought_key, context, &hash))
+	if (key_index_is_empty(node->base.index) || !hash_key(node->sought_key, context, &hash))
 		return SCAN_EMPTY;
-	key_index_seek(node->index, hash);
-	return key_index_has_more_than(node->index, key_index_count(node->index) / FETCH_RATIO) ?
-			   SCAN_SEQUENTIAL :
-			   SCAN_INDEXED;
+	key_index_seek(node->base.index, hash);
+	return key_index_is_common(node->base.index, FETCH_RATIO) ? SCAN_SEQUENTIAL : SCAN_INDEXED;
 }
 
 static TupleTableSlot *
@@ -167,8 +164,8 @@ scan_next_row(SaltedLookup *node, bool is_first)
 	work_meter_start(&node->meter);
 	slot = is_first ? proxy_first_row(scan) : ExecProcNode(scan);
 	work_meter_stop(&node->meter);
-	if (node->index == NULL)
-		node->spent += work_meter_take(&node->meter);
+	if (node->base.index == NULL)
+		spend_without_index(&node->base, work_meter_take(&node->meter));
 	return slot;
 }
 
@@ -180,7 +177,7 @@ fetch_next_row(SaltedLookup *node)
 	uint64 place;
 
 	scan->ps_ExprContext->ecxt_scantuple = row;
-	while (key_index_next(node->index, &place))
+	while (key_index_next_place(node->base.index, &place))
 	{
 		ItemPointerData tid;
 
@@ -231,11 +228,8 @@ rescan_lookup(CustomScanState *state)
 static void
 end_lookup(CustomScanState *state)
 {
-	SaltedLookup *node = (SaltedLookup *) state;
-
-	if (node->index)
-		key_index_close(node->index);
-	ExecEndNode(outerPlanState(node));
+	forget_index((IndexingNode *) state);
+	ExecEndNode(outerPlanState(state));
 }
 
 static void
@@ -248,13 +242,7 @@ explain_lookup(CustomScanState *state, List *ancestors, ExplainState *es)
 		return;
 	ExplainPropertyUInteger("Scans", NULL, node->scans, es);
 	ExplainPropertyUInteger("Lookups", NULL, node->lookups, es);
-	proxy_explain_disk(node->index ? key_index_file_size(node->index) : 0, es);
-}
-
-uint64
-lookup_method_changes(const PlanState *state)
-{
-	return ((const SaltedLookup *) state)->index != NULL;
+	explain_index_size(&node->base, es);
 }
 
 static const CustomExecMethods exec_methods = {.CustomName = "SaltedLookup",
@@ -262,7 +250,8 @@ static const CustomExecMethods exec_methods = {.CustomName = "SaltedLookup",
 											   .ExecCustomScan = next_row,
 											   .ReScanCustomScan = rescan_lookup,
 											   .EndCustomScan = end_lookup,
-											   .ExplainCustomScan = explain_lookup};
+											   .ExplainCustomScan = explain_lookup,
+											   INDEXING_EXEC_METHODS};
 
 static Node *
 create_state(CustomScan *scan)

@@ -20,7 +20,4 @@ extern const CustomScanMethods salted_lookup_scan_methods;
 
 extern void store_lookup_plan(const LookupPlan *plan, CustomScan *scan);
 
-/* For the list of nodes. */
-extern uint64 lookup_method_changes(const PlanState *state);
-
 #endif

@@ -17,22 +17,24 @@
 #include "access/htup_details.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "utils/memutils.h"
+#include "utils/tuplestore.h"
 
 #include "compat.h"
 #include "runtime/plan_fields.h"
 #include "runtime/settings_watch.h"
 #include "scan/work_meter.h"
+#include "subquery/indexing_node.h"
 #include "subquery/key_hash.h"
-#include "subquery/key_index.h"
 #include "subquery/proxy.h"
 #include "subquery/salted_membership.h"
-#include "subquery/spool.h"
 
 /* The rows that have a NULL are indexed under this. */
 #define NULL_HASH 0
 
 #define INDEXED_ROW_COST (2 * cpu_tuple_cost)
+
+/* Participants compare notes after this many rows. */
+#define ROWS_PER_REPORT 4096
 
 #define RECENT_ROWS 1024
 #define MAX_RECENT_ROW_BYTES 256
@@ -40,34 +42,32 @@
 typedef enum CallState
 {
 	CALL_NEW,
-	CALL_ALL_ROWS,
+	CALL_UNINDEXED,
 	CALL_ONE_ROW,
 	CALL_MATCHES,
-	CALL_NULL_ROWS,
+	CALL_LAST_SEARCH,
 	CALL_DONE,
 } CallState;
 
 typedef struct SaltedMembership
 {
-	CustomScanState css;
+	IndexingNode base;
 	MembershipPlan plan;
 	Bitmapset *key_ids;
 	List *row_key;
 	List *sought_key;
 	TupleTableSlot *slot;
 
-	MemoryContext context;
-	Spool *rows; /* NULL until the first call */
-	uint64 nrows;
+	/* Until there is an index. */
+	Tuplestorestate *rows; /* NULL until the first call */
 	bool has_all_rows;
-	uint64 rows_given; /* by CALL_ALL_ROWS */
-	KeyIndex *index;   /* NULL until it is built */
-	bool has_null_rows;
+	uint64 rows_given; /* and not yet counted as spent */
+
+	bool has_null_rows; /* in the index, or others with their hash */
 	SettingsWatch settings;
 
 	CallState call;
 	bool has_key; /* this call came with its values */
-	uint64 next_offset;
 
 	uint64 scans;
 	uint64 lookups;
@@ -86,50 +86,52 @@ store_membership_plan(const MembershipPlan *plan, CustomScan *scan)
 			   NODE_FIELD(plan->key_ids));
 }
 
-static void
-begin_membership(CustomScanState *state, EState *estate, int eflags)
-{
-	SaltedMembership *node = (SaltedMembership *) state;
-	ListCell *cell;
-
-	proxy_begin(state, eflags & ~EXEC_FLAG_REWIND);
-	node->plan = load_plan(MembershipPlan, state->ss.ps.plan);
-	foreach(cell, node->plan.key_ids)
-		node->key_ids = bms_add_member(node->key_ids, lfirst_int(cell));
-	node->row_key = compile_key(node->plan.row_key);
-	node->sought_key = compile_key(node->plan.sought_key);
-	node->slot = proxy_slot_for(outerPlanState(node));
-	node->context =
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt members", ALLOCSET_DEFAULT_SIZES);
-}
-
 static Datum *
 has_rows_flag(const SaltedMembership *node)
 {
-	return &node->css.ss.ps.state->es_param_exec_vals[node->plan.has_rows_id].value;
+	return &node->base.css.ss.ps.state->es_param_exec_vals[node->plan.has_rows_id].value;
 }
 
-/* Reads and stores one more of the subquery's rows. */
+/* The stored rows come first, and then the rest of the subquery's. */
 static TupleTableSlot *
-read_input(SaltedMembership *node)
+next_unindexed_row(SaltedMembership *node, bool stores)
 {
-	TupleTableSlot *slot = node->has_all_rows ? NULL : ExecProcNode(outerPlanState(node));
+	TupleTableSlot *slot;
 
+	if (!tuplestore_ateof(node->rows) &&
+		tuplestore_gettupleslot(node->rows, true, false, node->slot))
+		return node->slot;
+	slot = node->has_all_rows ? NULL : ExecProcNode(outerPlanState(node));
 	node->has_all_rows = TupIsNull(slot);
 	if (node->has_all_rows)
 		return NULL;
-	spool_append_row(node->rows, slot);
-	node->nrows++;
+	if (stores)
+		tuplestore_puttupleslot(node->rows, slot);
 	return slot;
 }
 
-static TupleTableSlot *
-stored_row(SaltedMembership *node, uint64 offset)
+static void
+rewind_rows(SaltedMembership *node)
 {
-	MinimalTuple row = spool_read_row(node->rows, offset);
+	if (node->rows == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->base.css.ss.ps.state->es_query_cxt);
 
-	node->next_offset = offset + MAXALIGN(row->t_len);
-	return ExecStoreMinimalTuple(row, node->slot, false);
+		node->rows = tuplestore_begin_heap(
+			false, false, (int) Min(get_hash_memory_limit() / 2048, (Size) work_mem));
+		MemoryContextSwitchTo(caller);
+		node->has_all_rows = false;
+		ExecReScan(outerPlanState(node));
+	}
+	tuplestore_rescan(node->rows);
+}
+
+static void
+forget_rows(SaltedMembership *node)
+{
+	if (node->rows)
+		tuplestore_end(node->rows);
+	node->rows = NULL;
 }
 
 /* Catches most repeats of a hot row, which would otherwise fill the index and slow searches. */
@@ -149,96 +151,142 @@ is_recent_row(RecentRow *recent, uint32 hash, MinimalTuple row)
 }
 
 static void
-build_index(SaltedMembership *node)
+index_rows(IndexingNode *base)
 {
-	ExprContext *context = node->css.ss.ps.ps_ExprContext;
-	MemoryContext caller;
-	RecentRow *recent;
+	SaltedMembership *node = (SaltedMembership *) base;
+	ExprContext *context = base->css.ss.ps.ps_ExprContext;
+	MemoryContext caller = MemoryContextSwitchTo(base->index_context);
+	RecentRow *recent = palloc0(RECENT_ROWS * sizeof(RecentRow));
+	bool has_null_rows = false;
 
-	while (read_input(node) != NULL)
-		CHECK_FOR_INTERRUPTS();
-
-	caller = MemoryContextSwitchTo(node->context);
-	node->index = key_index_create(get_hash_memory_limit() / 2);
-	recent = palloc0(RECENT_ROWS * sizeof(RecentRow));
-	for (uint64 offset = 0; offset < spool_size(node->rows); offset = node->next_offset)
+	MemoryContextSwitchTo(caller);
+	rewind_rows(node);
+	while ((context->ecxt_scantuple = next_unindexed_row(node, false)) != NULL)
 	{
+		MinimalTuple row;
 		uint32 hash;
-		bool is_copy;
+		bool is_repeat;
 
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(context);
-		context->ecxt_scantuple = stored_row(node, offset);
 		if (!hash_key(node->row_key, context, &hash))
 		{
 			/* With one column, each NULL is as good as any other. */
-			if (node->has_null_rows && list_length(node->row_key) == 1)
+			if (has_null_rows && list_length(node->row_key) == 1)
 				continue;
-			node->has_null_rows = true;
+			has_null_rows = true;
 			hash = NULL_HASH;
 		}
-		if (!is_recent_row(&recent[hash % RECENT_ROWS], hash,
-						   ExecFetchSlotMinimalTuple(node->slot, &is_copy)))
-			key_index_add(node->index, hash, offset / MAXIMUM_ALIGNOF);
+		row = row_of_slot(context->ecxt_scantuple, context);
+		MemoryContextSwitchTo(base->index_context);
+		is_repeat = is_recent_row(&recent[hash % RECENT_ROWS], hash, row);
+		MemoryContextSwitchTo(caller);
+		if (!is_repeat)
+			key_index_add_row(base->index, hash, row);
 	}
-	key_index_seal(node->index);
-	MemoryContextSwitchTo(caller);
+	forget_rows(node);
+}
+
+static void
+begin_membership(CustomScanState *state, EState *estate, int eflags)
+{
+	SaltedMembership *node = (SaltedMembership *) state;
+	ListCell *cell;
+
+	proxy_begin(state, eflags & ~EXEC_FLAG_REWIND);
+	node->plan = load_plan(MembershipPlan, state->ss.ps.plan);
+	foreach(cell, node->plan.key_ids)
+		node->key_ids = bms_add_member(node->key_ids, lfirst_int(cell));
+	node->row_key = compile_key(node->plan.row_key);
+	node->sought_key = compile_key(node->plan.sought_key);
+	node->slot = proxy_slot_for(outerPlanState(node));
+	node->base.fill = index_rows;
+	node->base.index_memory = get_hash_memory_limit();
+	node->base.indexes_rows = true;
 }
 
 static bool
-should_build_index(const SaltedMembership *node)
+should_build_index(SaltedMembership *node)
 {
-	double expected = node->has_all_rows ? 0 : node->css.ss.ps.plan->plan_rows;
+	Cost spent = spend_without_index(&node->base, (double) node->rows_given * FETCHED_ROW_COST);
+	double expected = node->has_all_rows ? 0 : node->base.css.ss.ps.plan->plan_rows;
+	double stored = node->rows ? (double) tuplestore_tuple_count(node->rows) : 0;
 
-	return node->plan.forced || (double) node->rows_given * FETCHED_ROW_COST >=
-									Max(expected, (double) node->nrows) * INDEXED_ROW_COST;
+	node->rows_given = 0;
+	return node->plan.forced || spent >= Max(expected, stored) * INDEXED_ROW_COST;
+}
+
+static bool
+has_index(SaltedMembership *node)
+{
+	if (node->base.index == NULL && obtain_index(&node->base, should_build_index(node)))
+	{
+		forget_rows(node);
+		key_index_seek(node->base.index, NULL_HASH);
+		node->has_null_rows = key_index_next_row(node->base.index, node->slot) != NULL;
+	}
+	return node->base.index != NULL;
 }
 
 static CallState
 begin_call(SaltedMembership *node)
 {
-	ExprContext *context = node->css.ss.ps.ps_ExprContext;
+	ExprContext *context = node->base.css.ss.ps.ps_ExprContext;
 	uint32 hash;
 
-	if (node->rows == NULL)
+	if (node->base.index == NULL && !(node->has_key && has_index(node)))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(node->context);
-
-		node->rows = spool_create(get_hash_memory_limit() / 2);
-		MemoryContextSwitchTo(caller);
+		node->scans++;
+		rewind_rows(node);
+		return CALL_UNINDEXED;
 	}
-	else if (node->has_key && node->index == NULL && should_build_index(node))
-		build_index(node);
 
-	node->next_offset = 0;
-	if (!node->has_key || node->index == NULL)
-		return CALL_ALL_ROWS;
+	ResetExprContext(context);
+	if (node->has_key && hash_key(node->sought_key, context, &hash))
+	{
+		node->lookups++;
+		key_index_seek(node->base.index, hash);
+		return node->has_null_rows ? CALL_MATCHES : CALL_LAST_SEARCH;
+	}
 
 	/* A lone NULL gives NULL against any row.  With more columns, that depends on the others. */
-	ResetExprContext(context);
-	if (!hash_key(node->sought_key, context, &hash))
-		return list_length(node->sought_key) == 1 ? CALL_ONE_ROW : CALL_ALL_ROWS;
-	key_index_seek(node->index, hash);
-	return CALL_MATCHES;
+	key_index_seek_all(node->base.index);
+	if (node->has_key && list_length(node->sought_key) == 1)
+	{
+		node->lookups++;
+		return CALL_ONE_ROW;
+	}
+	node->scans++;
+	return CALL_LAST_SEARCH;
 }
 
+/*
+ * Participants must not each read the whole subquery in their first call.  So they may change to
+ * the index within one, and start it again: its result does not mind a row that comes twice.
+ */
 static TupleTableSlot *
-next_of_all_rows(SaltedMembership *node)
+next_row_of_call(SaltedMembership *node)
 {
 	TupleTableSlot *slot;
 
-	if (node->next_offset < spool_size(node->rows))
-		slot = stored_row(node, node->next_offset);
-	else
+	if (node->call == CALL_UNINDEXED)
 	{
-		slot = read_input(node);
-		node->next_offset = spool_size(node->rows);
+		if (++node->rows_given < ROWS_PER_REPORT || node->base.shared == NULL || !has_index(node))
+			return next_unindexed_row(node, true);
+		node->call = begin_call(node);
 	}
-	if (slot)
+	if (node->call == CALL_DONE)
+		return NULL;
+
+	slot = key_index_next_row(node->base.index, node->slot);
+	if (slot == NULL && node->call == CALL_MATCHES)
 	{
-		node->rows_given++;
-		*has_rows_flag(node) = BoolGetDatum(true);
+		node->call = CALL_LAST_SEARCH;
+		key_index_seek(node->base.index, NULL_HASH);
+		return key_index_next_row(node->base.index, node->slot);
 	}
+	if (node->call == CALL_ONE_ROW)
+		node->call = CALL_DONE;
 	return slot;
 }
 
@@ -246,46 +294,15 @@ static TupleTableSlot *
 next_row(CustomScanState *state)
 {
 	SaltedMembership *node = (SaltedMembership *) state;
-	uint64 place;
+	TupleTableSlot *slot;
 
 	CHECK_FOR_INTERRUPTS();
 	if (node->call == CALL_NEW)
-	{
 		node->call = begin_call(node);
-		node->scans += node->call == CALL_ALL_ROWS;
-		node->lookups += node->call != CALL_ALL_ROWS;
-	}
-	if (node->call == CALL_ALL_ROWS)
-		return next_of_all_rows(node);
-	if (node->call == CALL_ONE_ROW)
-	{
-		node->call = CALL_DONE;
-		return next_of_all_rows(node);
-	}
-
-	while (node->call != CALL_DONE)
-	{
-		if (key_index_next(node->index, &place))
-			return stored_row(node, place * MAXIMUM_ALIGNOF);
-		node->call = node->call == CALL_MATCHES && node->has_null_rows ? CALL_NULL_ROWS : CALL_DONE;
-		if (node->call == CALL_NULL_ROWS)
-			key_index_seek(node->index, NULL_HASH);
-	}
-	return NULL;
-}
-
-static void
-forget_rows(SaltedMembership *node)
-{
-	if (node->rows)
-		spool_close(node->rows);
-	if (node->index)
-		key_index_close(node->index);
-	MemoryContextReset(node->context);
-	node->rows = NULL;
-	node->index = NULL;
-	node->nrows = node->rows_given = 0;
-	node->has_all_rows = node->has_null_rows = false;
+	slot = next_row_of_call(node);
+	if (slot)
+		*has_rows_flag(node) = BoolGetDatum(true);
+	return slot;
 }
 
 /*
@@ -300,10 +317,10 @@ rescan_membership(CustomScanState *state)
 	if (is_stale || outerPlanState(node)->chgParam != NULL)
 	{
 		forget_rows(node);
+		forget_index(&node->base);
+		node->rows_given = 0;
 		*has_rows_flag(node) = BoolGetDatum(false);
 	}
-	if (is_stale)
-		ExecReScan(outerPlanState(node));
 	node->has_key =
 		bms_overlap(state->ss.ps.chgParam, node->key_ids) && DatumGetBool(*has_rows_flag(node));
 	node->call = CALL_NEW;
@@ -313,6 +330,7 @@ static void
 end_membership(CustomScanState *state)
 {
 	forget_rows((SaltedMembership *) state);
+	forget_index((IndexingNode *) state);
 	ExecEndNode(outerPlanState(state));
 }
 
@@ -325,15 +343,7 @@ explain_membership(CustomScanState *state, List *ancestors, ExplainState *es)
 		return;
 	ExplainPropertyUInteger("Scans", NULL, node->scans, es);
 	ExplainPropertyUInteger("Lookups", NULL, node->lookups, es);
-	proxy_explain_disk((node->rows ? spool_file_size(node->rows) : 0) +
-						   (node->index ? key_index_file_size(node->index) : 0),
-					   es);
-}
-
-uint64
-membership_method_changes(const PlanState *state)
-{
-	return ((const SaltedMembership *) state)->index != NULL;
+	explain_index_size(&node->base, es);
 }
 
 static const CustomExecMethods exec_methods = {.CustomName = "SaltedMembership",
@@ -341,7 +351,8 @@ static const CustomExecMethods exec_methods = {.CustomName = "SaltedMembership",
 											   .ExecCustomScan = next_row,
 											   .ReScanCustomScan = rescan_membership,
 											   .EndCustomScan = end_membership,
-											   .ExplainCustomScan = explain_membership};
+											   .ExplainCustomScan = explain_membership,
+											   INDEXING_EXEC_METHODS};
 
 static Node *
 create_state(CustomScan *scan)

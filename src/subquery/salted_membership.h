@@ -28,7 +28,4 @@ extern const CustomScanMethods salted_membership_scan_methods;
 
 extern void store_membership_plan(const MembershipPlan *plan, CustomScan *scan);
 
-/* For the list of nodes. */
-extern uint64 membership_method_changes(const PlanState *state);
-
 #endif

@@ -26,6 +26,7 @@
 #include "scan/work_meter.h"
 #include "subquery/all_groups.h"
 #include "subquery/answer_cache.h"
+#include "subquery/indexing_node.h"
 #include "subquery/proxy.h"
 
 typedef enum CallState
@@ -41,14 +42,12 @@ typedef struct SubqueryCounters
 	uint64 hits;
 	uint64 misses;
 	uint64 executions; /* the misses that core's plan answered */
-	uint64 computations;
 	uint64 groups;
-	uint64 file_size;
 } SubqueryCounters;
 
 typedef struct SaltedSubquery
 {
-	CustomScanState css;
+	IndexingNode base;
 	SubqueryPlan plan;
 	Bitmapset *key_ids;
 	AnswerCache *cache;
@@ -65,12 +64,17 @@ typedef struct SaltedSubquery
 
 	/* Of core's plan, since the groups were last forgotten. */
 	uint64 executions;
-	Cost spent;
 	Cost latest_cost;
 	WorkMeter meter;
 
 	SubqueryCounters counters;
 } SaltedSubquery;
+
+static void
+compute_groups(IndexingNode *base)
+{
+	all_groups_compute(((SaltedSubquery *) base)->groups, base->index);
+}
 
 static void
 begin_subquery(CustomScanState *state, EState *estate, int eflags)
@@ -88,8 +92,10 @@ begin_subquery(CustomScanState *state, EState *estate, int eflags)
 	if (groups_plan)
 	{
 		innerPlanState(node) = ExecInitNode(groups_plan, estate, eflags & ~EXEC_FLAG_REWIND);
-		node->groups = all_groups_create(&state->ss.ps, &node->plan.groups,
-										 get_hash_memory_limit() - cache_memory);
+		node->groups = all_groups_create(&state->ss.ps, &node->plan.groups);
+		node->base.fill = compute_groups;
+		node->base.index_memory = get_hash_memory_limit() - cache_memory;
+		node->base.indexes_rows = true;
 	}
 }
 
@@ -116,7 +122,7 @@ should_compute_groups(SaltedSubquery *node)
 
 	next_cost = node->executions > 0 ? node->latest_cost : plan->first_miss_cost;
 	next_cost = Max(next_cost, hot_miss_cost(node->groups));
-	return node->spent + next_cost >= plan->all_groups_cost;
+	return node->base.spent + next_cost >= plan->all_groups_cost;
 }
 
 static bool
@@ -124,14 +130,9 @@ answers_from_groups(SaltedSubquery *node)
 {
 	if (node->groups == NULL || node->groups_are_stale)
 		return false;
-	if (!all_groups_are_computed(node->groups) && should_compute_groups(node))
-	{
-		node->counters.computations++;
-		node->counters.groups += all_groups_compute(node->groups);
-		node->counters.file_size =
-			Max(node->counters.file_size, all_groups_file_size(node->groups));
-	}
-	return all_groups_are_computed(node->groups);
+	if (node->base.index == NULL && obtain_index(&node->base, should_compute_groups(node)))
+		node->counters.groups += node->base.summary.count;
+	return node->base.index != NULL;
 }
 
 static TupleTableSlot *
@@ -155,7 +156,7 @@ answer_miss(SaltedSubquery *node)
 
 	node->counters.misses++;
 	if (from_groups)
-		slot = all_groups_answer(node->groups);
+		slot = all_groups_answer(node->groups, node->base.index);
 	else
 	{
 		work_meter_start(&node->meter);
@@ -164,7 +165,7 @@ answer_miss(SaltedSubquery *node)
 		cost += work_meter_take(&node->meter);
 		node->counters.executions++;
 		node->executions++;
-		node->spent += cost;
+		spend_without_index(&node->base, cost);
 		node->latest_cost = cost;
 	}
 	answer_cache_begin(node->cache, cost);
@@ -197,7 +198,7 @@ next_row(CustomScanState *state)
 	if (settings_changed(&node->settings))
 	{
 		node->cache_is_stale = true;
-		node->groups_are_stale = node->counters.computations > 0;
+		node->groups_are_stale = node->base.nindexes > 0;
 	}
 
 	switch (node->call)
@@ -237,9 +238,8 @@ rescan_subquery(CustomScanState *state)
 		answer_cache_clear(node->cache);
 	if (node->groups && bms_overlap(state->ss.ps.chgParam, innerPlan(state->ss.ps.plan)->allParam))
 	{
-		all_groups_forget(node->groups);
+		forget_index(&node->base);
 		node->executions = 0;
-		node->spent = 0;
 	}
 }
 
@@ -248,8 +248,7 @@ end_subquery(CustomScanState *state)
 {
 	SaltedSubquery *node = (SaltedSubquery *) state;
 
-	if (node->groups)
-		all_groups_forget(node->groups);
+	forget_index(&node->base);
 	ExecEndNode(outerPlanState(node));
 	ExecEndNode(innerPlanState(node));
 }
@@ -277,19 +276,13 @@ explain_subquery(CustomScanState *state, List *ancestors, ExplainState *es)
 		ExplainPropertyUInteger("Cache Drops", NULL, cache->drops, es);
 	}
 	ExplainPropertyUInteger("Cache Memory", "kB", (cache->peak_memory + 1023) / 1024, es);
-	ExplainPropertyText("Method", counters->computations > 0 ? "All Groups" : "Each Key", es);
-	if (!is_text || counters->computations > 0)
+	ExplainPropertyText("Method", node->base.nindexes > 0 ? "All Groups" : "Each Key", es);
+	if (!is_text || node->base.nindexes > 0)
 	{
 		ExplainPropertyUInteger("Keys Answered Singly", NULL, counters->executions, es);
 		ExplainPropertyUInteger("Groups", NULL, counters->groups, es);
-		proxy_explain_disk(counters->file_size, es);
+		explain_index_size(&node->base, es);
 	}
-}
-
-uint64
-subquery_method_changes(const PlanState *state)
-{
-	return ((const SaltedSubquery *) state)->counters.computations;
 }
 
 static const CustomExecMethods exec_methods = {.CustomName = "SaltedSubquery",
@@ -297,7 +290,8 @@ static const CustomExecMethods exec_methods = {.CustomName = "SaltedSubquery",
 											   .ExecCustomScan = next_row,
 											   .ReScanCustomScan = rescan_subquery,
 											   .EndCustomScan = end_subquery,
-											   .ExplainCustomScan = explain_subquery};
+											   .ExplainCustomScan = explain_subquery,
+											   INDEXING_EXEC_METHODS};
 
 static Node *
 create_state(CustomScan *scan)

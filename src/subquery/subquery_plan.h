@@ -66,7 +66,4 @@ store_subquery_plan(const SubqueryPlan *plan, CustomScan *scan)
 			   NODE_FIELD(groups->outputs), ARRAY_FIELD(groups->hot, groups->nhot));
 }
 
-/* For the list of nodes. */
-extern uint64 subquery_method_changes(const PlanState *state);
-
 #endif

@@ -11,6 +11,7 @@
 #include "planner/context/nodes.h"
 #include "repartition/repartition_plan.h"
 #include "scan/salted_scan.h"
+#include "subquery/indexing_node.h"
 #include "subquery/salted_lookup.h"
 #include "subquery/salted_membership.h"
 #include "subquery/subquery_plan.h"
@@ -24,10 +25,9 @@ static const NodeEntry nodes[] = {
 	{&salted_scan_methods, OPERATION_SCAN},
 	{&adaptive_join_scan_methods, .count_method_changes = adaptive_join_changes},
 	{&outer_rows_scan_methods},
-	{&salted_subquery_scan_methods, OPERATION_SUBQUERY,
-	 .count_method_changes = subquery_method_changes},
-	{&salted_lookup_scan_methods, .count_method_changes = lookup_method_changes},
-	{&salted_membership_scan_methods, .count_method_changes = membership_method_changes},
+	{&salted_subquery_scan_methods, OPERATION_SUBQUERY, .count_method_changes = count_indexes},
+	{&salted_lookup_scan_methods, .count_method_changes = count_indexes},
+	{&salted_membership_scan_methods, .count_method_changes = count_indexes},
 };
 
 #define foreach_node_entry(entry)                                                                  \
