@@ -32,7 +32,6 @@
 #define distinct_clauses(root) ((root)->processed_distinctClause)
 #define is_presorted(aggref) ((aggref)->aggpresorted)
 #define clear_presorted(aggref) ((aggref)->aggpresorted = false)
-#define is_right_anti_join(type) ((type) == JOIN_RIGHT_ANTI)
 #else
 #define tuples_returned_count(rel) ((rel)->pgstat_info->t_counts.t_tuples_returned)
 #define tuples_fetched_count(rel) ((rel)->pgstat_info->t_counts.t_tuples_fetched)
@@ -41,20 +40,23 @@
 #define distinct_clauses(root) ((root)->parse->distinctClause)
 #define is_presorted(aggref) false
 #define clear_presorted(aggref) ((void) 0)
-#define is_right_anti_join(type) false
+#define JOIN_RIGHT_ANTI ((JoinType) 20) /* only our joins have it */
 #define ExecAggCopyTransValue ExecAggTransReparent
 #endif
 
 #if PG_VERSION_NUM >= 180000
 #define bitmap_page_needs_recheck(node) ((node)->recheck)
-#define is_right_semi_join(type) ((type) == JOIN_RIGHT_SEMI)
+#define begin_index_scan(table, index, snapshot, nkeys)                                            \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
 #define inherit_disabled_nodes(path, input) ((path)->disabled_nodes += (input)->disabled_nodes)
 #define is_disabled_path(path) ((path)->disabled_nodes > 0)
 #define disabled_plan_nodes(plan) ((plan)->disabled_nodes)
 #define explain_qualifies_names(es) ((es)->rtable_size > 1 || (es)->verbose)
 #else
 #define bitmap_page_needs_recheck(node) ((node)->tbmres->recheck)
-#define is_right_semi_join(type) false
+#define JOIN_RIGHT_SEMI ((JoinType) 21) /* only our joins have it */
+#define begin_index_scan(table, index, snapshot, nkeys)                                            \
+	index_beginscan(table, index, snapshot, nkeys, 0)
 #define inherit_disabled_nodes(path, input) ((void) 0)
 #define is_disabled_path(path) false
 #define disabled_plan_nodes(plan) 0

@@ -31,6 +31,7 @@ bool skewsalt_enable_join = true;
 bool skewsalt_enable_window = true;
 bool skewsalt_enable_subquery = true;
 bool skewsalt_enable_scan = true;
+bool skewsalt_enable_keyed_scan = true;
 bool skewsalt_enable_estimates = true;
 
 const QueryIds *skewsalt_excluded_queries = NULL;
@@ -61,6 +62,7 @@ SWITCH_HOOK(enable_join)
 SWITCH_HOOK(enable_window)
 SWITCH_HOOK(enable_subquery)
 SWITCH_HOOK(enable_scan)
+SWITCH_HOOK(enable_keyed_scan)
 SWITCH_HOOK(enable_estimates)
 
 #define DEFINE_SWITCH(name, description)                                                           \
@@ -138,10 +140,11 @@ define_switches(void)
 {
 	DEFINE_SWITCH(enabled, "Lets the planner use salted nodes and hints.");
 	DEFINE_SWITCH(enable_aggregate, "Lets the planner use salted aggregation.");
-	DEFINE_SWITCH(enable_join, "Lets the planner use salted and adaptive joins.");
+	DEFINE_SWITCH(enable_join, "Lets the planner use salted joins.");
 	DEFINE_SWITCH(enable_window, "Lets the planner use salted windows.");
 	DEFINE_SWITCH(enable_subquery, "Lets the planner use faster forms of subqueries.");
 	DEFINE_SWITCH(enable_scan, "Lets the planner use scans in batches of their own.");
+	DEFINE_SWITCH(enable_keyed_scan, "Lets a salted join look its keys up in an index.");
 	DEFINE_SWITCH(enable_estimates, "Lets the planner use estimates corrected for hot keys.");
 	DefineCustomStringVariable("skewsalt.excluded_queries",
 							   "Lists the ids of the queries that are planned without skewsalt.",
@@ -206,7 +209,7 @@ define_settings(void)
 							GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"skewsalt.debug_loop_rows",
-		"Makes every nested loop that can change to a hash join after so many outer rows.",
+		"Replaces every nested loop that can be, and uses an index for up to so many outer rows.",
 		"For tests. -1 leaves it to the costs.", &skewsalt_debug_loop_rows, -1, -1, INT_MAX,
 		PGC_USERSET, GUC_EXPLAIN | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("skewsalt");

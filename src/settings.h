@@ -24,6 +24,7 @@ extern bool skewsalt_enable_join;
 extern bool skewsalt_enable_window;
 extern bool skewsalt_enable_subquery;
 extern bool skewsalt_enable_scan;
+extern bool skewsalt_enable_keyed_scan;
 extern bool skewsalt_enable_estimates;
 
 typedef struct QueryIds

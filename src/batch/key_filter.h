@@ -21,6 +21,7 @@ typedef struct KeyFilter
 {
 	KeyColumn *build_key;
 	KeyColumn *probe_key;
+	struct KeySource *source; /* of the exact keys, or NULL */
 	MemoryContext context;
 	bool is_leakproof; /* its equality is, so it may see rows that row security hides */
 	bool ready;		   /* if not, every row passes */

@@ -11,7 +11,6 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
-#include "adaptive/adaptive_plan.h"
 #include "diagnostics/citus.h"
 #include "diagnostics/display.h"
 #include "diagnostics/findings.h"
@@ -22,6 +21,8 @@
 #include "planner/analysis/demand.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
+#include "planner/cost/paths.h"
+#include "planner/join/join_paths.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/window/window_createplan.h"
 
@@ -126,20 +127,12 @@ join_input_relids(Path *input)
 	return input->parent->relids;
 }
 
-/* Its inputs are the outer side, and the two methods that it chooses between. */
-static bool
-is_adaptive_join(const Path *path)
-{
-	const NodeEntry *entry = entry_of_path(path);
-
-	return entry && entry->scan_methods == &adaptive_join_scan_methods;
-}
-
 static void
 report_join(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 {
-	bool is_adaptive = is_adaptive_join(path);
-	List *inputs = input_paths(is_adaptive ? lsecond(input_paths(path)) : path);
+	bool is_adaptive = is_path_of(path, &salted_join_path_methods) &&
+					   ((SaltedJoinPath *) path)->spec.replaces_loop;
+	List *inputs = input_paths(path);
 	const LoggedVerdict *logged =
 		find_join_verdict(advisor->log, root, join_input_relids(linitial(inputs)),
 						  join_input_relids(lsecond(inputs)));
@@ -263,7 +256,7 @@ static bool
 is_join(Path *path)
 {
 	return IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath) ||
-		   salted_operation(path) == OPERATION_JOIN || is_adaptive_join(path);
+		   salted_operation(path) == OPERATION_JOIN;
 }
 
 static bool
@@ -326,8 +319,6 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 	else if (!inputs && IS_SIMPLE_REL(path->parent))
 		report_hot_lookups(advisor, root, path, place);
 
-	if (is_adaptive_join(path))
-		inputs = list_make1(linitial(inputs));
 	place.in_workers |= IsA(path, GatherPath) || IsA(path, GatherMergePath);
 	foreach(cell, inputs)
 	{

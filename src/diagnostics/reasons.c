@@ -317,7 +317,7 @@ adaptive_reason(void)
 {
 	return unless_inactive((Reason){
 		"adaptive",
-		"Nothing: it starts as a nested loop, and changes to a salted hash join if that becomes cheaper."});
+		"Nothing: a salted join stands in for the nested loop, and uses the index only while that is cheaper."});
 }
 
 Reason

@@ -44,6 +44,8 @@ read_source(JoinPass *pass)
 		join_input_hash(input);
 		hot_set_observe(pass->hot[BUILD], input->key_columns, &input->all, input->hashes);
 		write_rows(pass);
+		if (pass->parent == NULL && portion_add_rows(pass->joiner->portions, input->all.count))
+			break;
 	}
 	exchange_seal(pass->exchanges[BUILD]);
 	hot_set_report(pass->hot[BUILD]);

@@ -5,10 +5,13 @@
  * Unless a join keeps its unmatched probe rows, it has no use for a row whose key is not on the
  * build side.  A filter lets the scan drop such a row after reading one column, before any join in
  * between has worked on it.  Each participant fills its own filters from all the stored build rows.
+ *
+ * A filter also leads to the exact keys, which the scan may look up in an index instead.
  */
 #include "postgres.h"
 
 #include "join/join_filters.h"
+#include "scan/keyed_scan.h"
 
 /* Adding a build row to a filter takes about this part of the time that a probe row takes. */
 #define FILLING_WORK 0.25
@@ -24,7 +27,7 @@ key_column(const JoinInput *input, int key)
 }
 
 List *
-send_key_filters(const JoinRules *rules, JoinInput *const *inputs)
+send_key_filters(const JoinRules *rules, JoinInput *const *inputs, KeySource *source)
 {
 	const JoinInput *probe = inputs[PROBE];
 	List *filters = NIL;
@@ -35,6 +38,7 @@ send_key_filters(const JoinRules *rules, JoinInput *const *inputs)
 
 		if (filter == NULL || key_column(probe, key) < 0)
 			continue;
+		filter->source = source;
 		batch_input_add_filter(probe->child, key_column(probe, key), filter);
 		filters = lappend(filters, filter);
 	}
@@ -139,4 +143,115 @@ forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, bool may_fi
 		batch_input_add_filter(inputs[side]->child, column, filter);
 	if (!rules->sides[side].preserved && (side == BUILD || may_filter_build))
 		forward_across_key(inputs, side, column, filter);
+}
+
+KeySource *
+create_key_source(const PlanState *node, const JoinPlan *plan, const JoinInput *build)
+{
+	KeySource *source;
+
+	if (!plan->offers_keys)
+		return NULL;
+	source = palloc(sizeof(KeySource));
+	*source = (KeySource){.columns = build->keys,
+						  .clauses = plan->key_clauses,
+						  .participants = node->plan->parallel_aware ? plan->participants : 0,
+						  .required_index = plan->required_index,
+						  .is_bounded = plan->portioning != PORTIONS_NONE,
+						  .wants_one_row = join_rules(plan->type).sides[BUILD].matches_once &&
+										   plan->conditions == NIL};
+	return source;
+}
+
+static void
+read_keys(void *owner, KeyList *list)
+{
+	JoinPass *pass = owner;
+	JoinInput *input = pass->joiner->inputs[BUILD];
+
+	for (int partition = 0; partition < null_partition(pass); partition++)
+	{
+		pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
+		while (join_input_next(input))
+			key_list_add(list, input->key_columns, input->all.count);
+	}
+}
+
+void
+offer_keys(JoinPass *pass)
+{
+	KeySource *source = pass->joiner->keys;
+	Team *team = pass->exchanges[BUILD]->store->team;
+
+	if (source == NULL || source->scans == NIL || pass->parent != NULL)
+		return;
+	source->context = team->context;
+	source->nrows = pass->build_rows;
+	source->read = read_keys;
+	source->owner = pass;
+	source->choices = &team->meter->own->choices;
+	source->saving = 0;
+
+	/* A rescan may have kept the build side, and with it the lists. */
+	if (pass->team == team)
+		source->lists = NIL;
+	if (source->participants > 0)
+		source->shared = team_object(
+			team, "keyed scans", list_length(source->scans) * sizeof(SharedScan), clear_atomics);
+}
+
+ScanChoices
+sum_choices(const NodeCounters *counters)
+{
+	ScanChoices sum = {0};
+
+	for (int i = 0; counters && i < counters->nparticipants; i++)
+	{
+		const ScanChoices *own = &counters->participants[i].choices;
+
+		sum.by_index += own->by_index;
+		sum.whole += own->whole;
+		sum.index = OidIsValid(own->index) ? own->index : sum.index;
+		sum.keys += own->keys;
+		sum.hot_keys += own->hot_keys;
+		sum.index_cost += own->index_cost;
+		sum.whole_cost += own->whole_cost;
+	}
+	return sum;
+}
+
+void
+explain_offered_keys(KeySource *source, const NodeCounters *counters, ExplainState *es)
+{
+	ScanChoices sum = sum_choices(es->analyze ? counters : NULL);
+	List *indexes;
+
+	if (OidIsValid(sum.index) || (source && OidIsValid(source->required_index)))
+		indexes = list_make1(
+			shown_index_name(OidIsValid(sum.index) ? sum.index : source->required_index));
+	else
+		indexes = source ? keyed_scan_index_names(source) : NIL;
+	if (indexes == NIL)
+		return;
+
+	ExplainPropertyList("Probe Index", indexes, es);
+	if (OidIsValid(source->required_index))
+		ExplainPropertyText("Probe Method", "Index Required", es);
+	else if (sum.by_index + sum.whole > 0)
+		ExplainPropertyText("Probe Method",
+							sum.whole == 0	  ? "Index" :
+							sum.by_index == 0 ? "Whole Table" :
+												"Index and Whole Table",
+							es);
+	if (sum.by_index + sum.whole == 0)
+		return;
+
+	ExplainPropertyUInteger("Keys Handed", NULL, sum.keys, es);
+	if (sum.hot_keys > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Hot Keys Handed", NULL, sum.hot_keys, es);
+	if (es->costs)
+	{
+		ExplainPropertyFloat("Cost by Index", NULL, sum.index_cost, 2, es);
+		ExplainPropertyFloat("Cost of Whole Table", NULL, sum.whole_cost, 2, es);
+	}
 }

@@ -8,7 +8,7 @@
 #include "join/pass.h"
 
 /* Hands the probe input an empty KeyFilter for each key that can have one, and returns them. */
-extern List *send_key_filters(const JoinRules *rules, JoinInput *const *inputs);
+extern List *send_key_filters(const JoinRules *rules, JoinInput *const *inputs, KeySource *source);
 
 /*
  * To be called before each probe batch.  It fills the filters from the build side, once that pays.
@@ -24,5 +24,15 @@ extern void count_filtered_rows(JoinPass *pass);
 /* Passes a parent's filter on a column of the scan tuple to the inputs that may apply it. */
 extern void forward_key_filter(const JoinRules *rules, JoinInput *const *inputs,
 							   bool may_filter_build, int column, KeyFilter *filter);
+
+/* Returns NULL if the plan offers no exact keys. */
+extern KeySource *create_key_source(const PlanState *node, const JoinPlan *plan,
+									const JoinInput *build);
+
+/* To be called between the build stage and the first probe row. */
+extern void offer_keys(JoinPass *pass);
+
+extern ScanChoices sum_choices(const NodeCounters *counters);
+extern void explain_offered_keys(KeySource *source, const NodeCounters *counters, ExplainState *es);
 
 #endif

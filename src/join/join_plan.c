@@ -26,9 +26,9 @@ join_rules(JoinType type)
 		return (JoinRules){"Semi", true, {[PROBE] = semi}};
 	if (type == JOIN_ANTI)
 		return (JoinRules){"Anti", false, {[PROBE] = anti}};
-	if (is_right_semi_join(type))
+	if (type == JOIN_RIGHT_SEMI)
 		return (JoinRules){"Right Semi", true, {[BUILD] = semi}};
-	if (is_right_anti_join(type))
+	if (type == JOIN_RIGHT_ANTI)
 		return (JoinRules){"Right Anti", false, {[BUILD] = anti}};
 	return (JoinRules){NULL};
 }

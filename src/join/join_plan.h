@@ -40,6 +40,14 @@ typedef struct JoinRules
 	SideRules sides[NSIDES];
 } JoinRules;
 
+/* A join that takes its build side in portions reads its probe side once for each. */
+typedef enum Portioning
+{
+	PORTIONS_NONE,
+	PORTIONS_FULL,	  /* each as large as memory allows */
+	PORTIONS_GROWING, /* from one row, for a parent that may stop early */
+} Portioning;
+
 typedef struct JoinPlan
 {
 	JoinType type;
@@ -57,6 +65,11 @@ typedef struct JoinPlan
 	bool keeps_build;		 /* for later scans, so it takes no key filter */
 	bool is_partial[NSIDES]; /* if not, only one participant reads that child */
 	List *skew[NSIDES];		 /* from pack_skew() */
+
+	bool replaces_loop;
+	bool offers_keys;	/* to the scans of its probe side: see key_source.h */
+	Oid required_index; /* as in KeySource */
+	Portioning portioning;
 } JoinPlan;
 
 extern const CustomScanMethods salted_join_scan_methods;
@@ -67,12 +80,19 @@ extern List *join_keys(List *key_clauses, Side side);
 /* How many values of each build row a search keeps. */
 extern int search_width(List *bounds, Expr *search_cond);
 
+extern uint64 join_method_changes(const PlanState *node);
 extern void store_join_plan(const JoinPlan *plan, CustomScan *scan);
 
 static inline bool
 stops_at_first_match(const JoinRules *rules)
 {
 	return rules->sides[PROBE].matches_once || rules->sides[BUILD].matches_once;
+}
+
+static inline bool
+is_outer_join(const JoinRules *rules)
+{
+	return rules->sides[PROBE].preserved || rules->sides[BUILD].preserved;
 }
 
 /* Whether the join must remember which of this side's rows have matched. */

@@ -13,6 +13,7 @@
 
 #include "join/handover.h"
 #include "join/matcher.h"
+#include "join/portions.h"
 #include "stats/hot_set.h"
 
 /* What the passes of one scan share.  Only the innermost pass is using it. */
@@ -21,7 +22,9 @@ typedef struct Joiner
 	const JoinPlan *plan;
 	JoinRules rules;
 	JoinInput *const *inputs;
-	List *filters; /* KeyFilter, sent to the probe input */
+	List *filters;	 /* KeyFilter, sent to the probe input */
+	KeySource *keys; /* that they lead to, or NULL */
+	Portions *portions;
 	JoinTable *table;
 	Matcher *matcher;
 } Joiner;

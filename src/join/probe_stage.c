@@ -19,6 +19,7 @@ start_probe_stage(JoinPass *pass)
 	if (admitted)
 	{
 		load_resident_partitions(pass);
+		offer_keys(pass);
 		pass_open_source(pass, PROBE);
 	}
 	return admitted;

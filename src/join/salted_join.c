@@ -18,6 +18,10 @@
  * In both PROBE and TILES, a step hands one batch of probe rows to the matcher, which makes the
  * node's output from it.  docs/join.md follows an example through the stages.
  *
+ * The scans of the probe side are handed the build side's keys, and may look them up in an index
+ * (join_filters.c).  A join that stands in for a nested loop may take its build side in portions,
+ * and goes through all the stages for each (portions.c).
+ *
  * Without workers, a rescan starts again at PROBE, unless the build side may have changed.
  *
  * Why it cannot deadlock.  Nothing is emitted before the barrier (see team.c).  After it nobody has
@@ -43,6 +47,8 @@ typedef struct SaltedJoin
 	KeySkew skew[NSIDES];
 	JoinInput *inputs[NSIDES];
 	List *filters; /* KeyFilter */
+	KeySource *keys;
+	Portions portions;
 	RangeSearch *search;
 	Fingerprints *prints;
 	JoinOutput *output;
@@ -77,10 +83,13 @@ start(SaltedNode *node)
 										 join_output_build_columns(self->output),
 										 node->team->shared->budget.tables);
 
+	hot[BUILD].expected_rows = portion_begin(&self->portions, table, hot[BUILD].expected_rows);
 	self->joiner =
 		(Joiner){.plan = &self->plan,
 				 .rules = self->rules,
 				 .filters = self->filters,
+				 .keys = self->keys,
+				 .portions = &self->portions,
 				 .inputs = self->inputs,
 				 .table = table,
 				 .matcher = matcher_create(self->rules, self->inputs, table, self->search,
@@ -121,7 +130,7 @@ advance(SaltedJoin *self)
 }
 
 static Batch *
-next_batch(SaltedNode *node, int max_rows)
+next_of_portion(SaltedNode *node, int max_rows)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
 	JoinPass *first = self->first_pass;
@@ -134,6 +143,21 @@ next_batch(SaltedNode *node, int max_rows)
 	while (batch == NULL && advance(self));
 	if (first->stage == STAGE_PROBE)
 		handover_step_out(first->handover);
+	return batch;
+}
+
+static Batch *
+next_batch(SaltedNode *node, int max_rows)
+{
+	SaltedJoin *self = (SaltedJoin *) node;
+	Batch *batch;
+
+	while ((batch = next_of_portion(node, max_rows)) == NULL &&
+		   portion_end(&self->portions, self->keys ? self->keys->saving : 0))
+	{
+		salted_node_start_over(node);
+		batch_input_rescan(self->inputs[PROBE]->child, NULL);
+	}
 	return batch;
 }
 
@@ -173,7 +197,7 @@ rewind_scan(SaltedNode *node)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
 
-	if (build_may_change(self))
+	if (build_may_change(self) || !portion_is_whole(&self->portions))
 		return false;
 
 	matcher_stop(self->joiner.matcher);
@@ -208,7 +232,10 @@ begin(SaltedNode *node, int eflags)
 											   first_column, self->plan.key_clauses, side);
 		first_column += self->inputs[side]->ncolumns;
 	}
-	self->filters = send_key_filters(&self->rules, self->inputs);
+	self->keys = create_key_source(&state->ss.ps, &self->plan, self->inputs[BUILD]);
+	self->filters = send_key_filters(&self->rules, self->inputs, self->keys);
+	self->portions = (Portions){.plan = &self->plan,
+								.probe_cost = self->inputs[PROBE]->child->child->plan->total_cost};
 	self->build_params = pull_paramids(
 		(Expr *) list_make2(join_keys(self->plan.key_clauses, BUILD), self->plan.bounds));
 	self->keys_run_subplans = contain_subplans((Node *) self->plan.key_clauses);
@@ -254,9 +281,22 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	salted_node_explain_condition(node, "Filter", plan->filters, ancestors, es);
 	if (plan->distribution != DISTRIBUTION_AUTO)
 		ExplainPropertyText("Distribution", distributions[plan->distribution], es);
+	if (plan->portioning == PORTIONS_GROWING)
+		ExplainPropertyText("Build Portions", "Growing", es);
+	explain_offered_keys(self->keys, node->counters, es);
 	explain_hot_keys("Hot Probe Keys", &self->skew[PROBE], node->counters, PROBE, es);
 	explain_hot_keys("Hot Build Keys", &self->skew[BUILD], node->counters, BUILD, es);
 	counters_explain(node->counters, es);
+}
+
+/* The scans that were read in another way than the planner priced. */
+uint64
+join_method_changes(const PlanState *node)
+{
+	const SaltedJoin *self = (const SaltedJoin *) node;
+	ScanChoices choices = sum_choices(self->node.counters);
+
+	return self->plan.replaces_loop ? choices.whole : choices.by_index;
 }
 
 static Node *

@@ -12,6 +12,7 @@
 #include "storage/spin.h"
 
 #include "compat.h"
+#include "scan/key_source.h"
 
 #define MAX_HOT_KEYS 128
 #define MAX_RECORDED_UNITS 4096
@@ -46,6 +47,7 @@ typedef struct ParticipantCounters
 	double waited_ms;
 	Size peak_memory;
 	uint64 spilled_bytes;
+	ScanChoices choices; /* of the scans that it handed keys */
 } ParticipantCounters;
 
 /* Holds no pointer, so that it can live in shared memory and be copied out of it. */

@@ -64,6 +64,17 @@ stop_scan(SaltedNode *node)
 	node->finished = false;
 }
 
+void
+salted_node_start_over(SaltedNode *node)
+{
+	meter_note_memory(node->team->meter);
+	node->methods->stop(node);
+	store_close(node->store);
+	node->team = NULL;
+	MemoryContextReset(node->scan_context);
+	start_scan(node);
+}
+
 static Batch *
 compute_batch(SaltedNode *node, int max_rows)
 {

@@ -89,6 +89,10 @@ extern void salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext
 extern void salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space);
 extern void salted_node_shutdown(CustomScanState *state);
 
+/* For next_batch() of a node without workers: stops it and starts it again, where its inputs are.
+ */
+extern void salted_node_start_over(SaltedNode *node);
+
 extern char *salted_node_deparse(SaltedNode *node, Node *expr, List *ancestors, ExplainState *es);
 
 /* Prints expressions of the node's plan as one EXPLAIN property; nothing if there are none. */

@@ -145,25 +145,36 @@ next_scan_tuple(PlanState *node)
 	return slot;
 }
 
-/* Returns whether the tuple's page is pinned; if not, it was copied. */
-static bool
-take_tuple(HeapReader *reader, TupleTableSlot *slot, int max_pins)
+bool
+heap_reader_pin(HeapReader *reader, Relation table, Buffer buffer)
 {
-	HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
-	Buffer buffer = ((BufferHeapTupleTableSlot *) slot)->buffer;
-	bool pinned = reader->npins > 0 && reader->pins[reader->npins - 1] == buffer;
+	if (reader->npins > 0 && reader->pins[reader->npins - 1] == buffer)
+		return true;
+	if (!BufferIsValid(buffer) || reader->npins >= pins_allowed(table))
+		return false;
+	pin_page(reader, buffer);
+	return true;
+}
 
-	Assert(TTS_IS_BUFFERTUPLE(slot));
-	if (!pinned && BufferIsValid(buffer) && reader->npins < max_pins)
-	{
-		pin_page(reader, buffer);
-		pinned = true;
-	}
+void
+heap_reader_add(HeapReader *reader, const HeapTupleData *tuple, bool lasts)
+{
 	reader->lengths[reader->ntuples] = tuple->t_len;
 	reader->tuples[reader->ntuples++] =
-		pinned ? tuple->t_data :
-				 memcpy(arena_alloc(reader->copies, tuple->t_len, MAXIMUM_ALIGNOF), tuple->t_data,
-						tuple->t_len);
+		lasts ? tuple->t_data :
+				memcpy(arena_alloc(reader->copies, tuple->t_len, MAXIMUM_ALIGNOF), tuple->t_data,
+					   tuple->t_len);
+}
+
+/* Returns whether the tuple's page is pinned; if not, it was copied. */
+static bool
+take_tuple(HeapReader *reader, Relation table, TupleTableSlot *slot)
+{
+	HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
+	bool pinned = heap_reader_pin(reader, table, ((BufferHeapTupleTableSlot *) slot)->buffer);
+
+	Assert(TTS_IS_BUFFERTUPLE(slot));
+	heap_reader_add(reader, tuple, pinned);
 	return pinned;
 }
 
@@ -184,18 +195,12 @@ take_rest_of_bitmap_page(HeapReader *reader, BitmapHeapScanState *node, int max_
 		tuples_fetched_count(table) += more;
 }
 
-static inline bool
-has_room(const HeapReader *reader, int max_rows)
-{
-	return reader->ntuples < max_rows && reader->copies->used < BATCH_VALUE_BYTES / 2;
-}
-
 static void
 read_through_index(HeapReader *reader, ScanState *node, int max_rows)
 {
 	int max_pins = pins_allowed(node->ss_currentRelation);
 
-	while (has_room(reader, max_rows) &&
+	while (heap_reader_has_room(reader, max_rows) &&
 		   (reader->npins < max_pins || reader->ntuples < MIN_BATCH_ROWS))
 	{
 		TupleTableSlot *slot = next_scan_tuple(&node->ps);
@@ -203,7 +208,7 @@ read_through_index(HeapReader *reader, ScanState *node, int max_rows)
 		reader->exhausted = TupIsNull(slot);
 		if (reader->exhausted)
 			return;
-		if (take_tuple(reader, slot, max_pins) && IsA(node, BitmapHeapScanState))
+		if (take_tuple(reader, node->ss_currentRelation, slot) && IsA(node, BitmapHeapScanState))
 			take_rest_of_bitmap_page(reader, (BitmapHeapScanState *) node, max_rows);
 	}
 }
@@ -227,7 +232,7 @@ read_cte(HeapReader *reader, CteScanState *node, int max_rows)
 {
 	Tuplestorestate *store = node->leader->cte_table;
 
-	while (has_room(reader, max_rows))
+	while (heap_reader_has_room(reader, max_rows))
 	{
 		TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
 

@@ -32,6 +32,19 @@ extern int heap_reader_advance(HeapReader *reader, ScanState *node, int max_rows
 
 extern void heap_reader_release(HeapReader *reader);
 
+/*
+ * For one who finds the tuples in another way.  A tuple is copied unless it lasts, as it does in a
+ * page that the reader has agreed to pin.
+ */
+extern bool heap_reader_pin(HeapReader *reader, Relation table, Buffer buffer);
+extern void heap_reader_add(HeapReader *reader, const HeapTupleData *tuple, bool lasts);
+
+static inline bool
+heap_reader_has_room(const HeapReader *reader, int max_rows)
+{
+	return reader->ntuples < max_rows && reader->copies->used < BATCH_VALUE_BYTES / 2;
+}
+
 /* Runs the node as if it had no qual and no target list, which makes it return its scan tuple. */
 extern TupleTableSlot *next_scan_tuple(PlanState *node);
 

@@ -15,6 +15,9 @@
 #include "scan/heap_reader.h"
 #include "scan/input.h"
 
+/* Besides about two for each column and each condition. */
+#define SOURCE_ARRAYS 6
+
 static ScanSource *
 find_source(List *sources, PlanState *member)
 {
@@ -30,7 +33,8 @@ find_source(List *sources, PlanState *member)
 
 /*
  * Members that are alike share a source.  Each source has arrays of its own, so once they have
- * taken an eighth of the budget, members of yet other kinds are read from slots.
+ * taken about an eighth of the budget, members of yet other kinds are read from slots.  All who
+ * share a scan must read it alike, so that is judged by the plan, and not by measuring.
  */
 static void
 create_sources(BatchInput *input, PlanState *parent)
@@ -38,8 +42,7 @@ create_sources(BatchInput *input, PlanState *parent)
 	MemoryContext context = CurrentMemoryContext;
 	MemoryContext scratch =
 		AllocSetContextCreate(context, "skewsalt comparison", ALLOCSET_SMALL_SIZES);
-	Size limit = MemoryContextMemAllocated(context, false) +
-				 Max(get_hash_memory_limit() / 8, BATCH_VALUE_BYTES);
+	int64 room = (int64) Max(get_hash_memory_limit() / 8, BATCH_VALUE_BYTES);
 	List *sources = NIL;
 
 	for (int i = 0; i < input->nmembers; i++)
@@ -52,8 +55,11 @@ create_sources(BatchInput *input, PlanState *parent)
 		MemoryContextSwitchTo(context);
 		MemoryContextReset(scratch);
 
-		if (input->sources[i] == NULL && MemoryContextMemAllocated(context, false) < limit)
+		if (input->sources[i] == NULL && room > 0)
 		{
+			room -= (SOURCE_ARRAYS +
+					 2 * (input->ncolumns + list_length(input->members[i]->plan->qual))) *
+					(int64) (BATCH_ROWS * sizeof(Datum));
 			input->sources[i] = scan_source_create(input->members[i], parent, false);
 			sources = lappend(sources, input->sources[i]);
 		}

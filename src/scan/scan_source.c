@@ -11,11 +11,14 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/memutils.h"
 
 #include "batch/slicer.h"
+#include "compat.h"
 #include "scan/batch_node.h"
 #include "scan/heap_reader.h"
 #include "scan/index_reader.h"
+#include "scan/keyed_scan.h"
 #include "scan/scan_source.h"
 
 /* About a page's rows. */
@@ -43,6 +46,16 @@ struct ScanSource
 	BatchExpr *outputs;
 	Batch *projected;
 	HeapTupleData *tuples; /* if these are given in place of the outputs */
+
+	/* If a node is read by keys, one of the stand-ins does so, with a reader. */
+	PlanState *parent;
+	List *filters; /* SentFilter */
+	bool has_chosen;
+	MemoryContext choice_context;
+	List *stand_ins;
+	ScanSource *stand_in;
+	KeyedReader *reader;
+	TupleDesc row_type;
 };
 
 /* Whether an expression reads the tuple itself rather than its columns. */
@@ -110,39 +123,20 @@ scan_source_serves(const ScanSource *source, PlanState *node)
 	return equal(source->signature, signature_of(node));
 }
 
-static void
-compile_expressions(ScanSource *source, PlanState *node, List *outputs, PlanState *parent)
-{
-	Evaluator *evaluator = evaluator_create(parent, scan_type_of(node), 1, source->passed->values);
-	int nsubplans = list_length(parent->subPlan);
-	ListCell *cell;
-
-	foreach(cell, node->plan->qual)
-		sieve_add_condition(source->sieve, evaluator, lfirst(cell));
-	source->outputs = batch_expr_compile_all(evaluator, outputs, NULL);
-
-	/* They belong to the nodes: see scan_source_attach(). */
-	source->subplans = list_copy_tail(parent->subPlan, nsubplans);
-	parent->subPlan = list_truncate(parent->subPlan, nsubplans);
-}
-
-ScanSource *
-scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
+static ScanSource *
+create_source(TupleDesc row_type, List *outputs, List *conditions, bool reads_tuples,
+			  PlanState *parent)
 {
 	ScanSource *source = palloc0(sizeof(ScanSource));
-	List *outputs = gives_tuples ? NIL : get_tlist_exprs(node->plan->targetlist, true);
-	Bitmapset *columns = referenced_columns((Node *) list_make2(outputs, node->plan->qual));
-	int natts = scan_type_of(node)->natts;
+	Bitmapset *columns = referenced_columns((Node *) list_make2(outputs, conditions));
+	int nsubplans = list_length(parent->subPlan);
+	Evaluator *evaluator;
 
-	source->signature = signature_of(node);
-	source->scanned = batch_create_view(natts);
+	source->parent = parent;
+	source->scanned = batch_create_view(row_type->natts);
 	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
 		source->scanned->columns[c] = column_create();
-	if (subquery_of(node))
-		source->subquery = scan_source_create(subquery_of(node), parent, false);
-	else if (IsA(node, IndexOnlyScanState))
-		source->index = index_reader_create(source->scanned);
-	else if (!is_batch_node(node))
+	if (reads_tuples)
 	{
 		source->heap = heap_reader_create();
 		source->deformer = deformer_create(source->scanned);
@@ -150,11 +144,101 @@ scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
 
 	source->output_columns = referenced_columns((Node *) outputs);
 	source->sieve = sieve_create(source->deformer, source->output_columns);
-	source->passed = slicer_create(natts, NULL);
-	source->projected = gives_tuples ? batch_create(1) : batch_create_view(list_length(outputs));
-	source->tuples = gives_tuples ? palloc0(BATCH_ROWS * sizeof(HeapTupleData)) : NULL;
-	compile_expressions(source, node, outputs, parent);
+	source->passed = slicer_create(row_type->natts, NULL);
+	source->projected = batch_create_view(list_length(outputs));
+
+	evaluator = evaluator_create(parent, row_type, 1, source->passed->values);
+	foreach_ptr(Expr, condition, conditions)
+		sieve_add_condition(source->sieve, evaluator, condition);
+	source->outputs = batch_expr_compile_all(evaluator, outputs, NULL);
+
+	/* They belong to the nodes: see scan_source_attach(). */
+	source->subplans = list_copy_tail(parent->subPlan, nsubplans);
+	parent->subPlan = list_truncate(parent->subPlan, nsubplans);
 	return source;
+}
+
+ScanSource *
+scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
+{
+	ScanSource *source = create_source(
+		scan_type_of(node), gives_tuples ? NIL : get_tlist_exprs(node->plan->targetlist, true),
+		node->plan->qual, heap_reader_supports(node), parent);
+
+	source->signature = signature_of(node);
+	if (subquery_of(node))
+		source->subquery = scan_source_create(subquery_of(node), parent, false);
+	else if (IsA(node, IndexOnlyScanState))
+		source->index = index_reader_create(source->scanned);
+	if (gives_tuples)
+	{
+		source->projected = batch_create(1);
+		source->tuples = palloc0(BATCH_ROWS * sizeof(HeapTupleData));
+	}
+	return source;
+}
+
+/* Stand-ins that are alike are made once, since each has arrays of its own. */
+static ScanSource *
+find_stand_in(ScanSource *source, const KeyedScan *keyed)
+{
+	List *signature =
+		list_make3(keyed->outputs, keyed->conditions, makeInteger(keyed->row_type->natts));
+	ScanSource *stand_in;
+
+	foreach_ptr(ScanSource, known, source->stand_ins)
+	{
+		if (equal(known->signature, signature))
+			return known;
+	}
+
+	MemoryContextSwitchTo(GetMemoryChunkContext(source));
+	signature = copyObject(signature);
+	stand_in = create_source(CreateTupleDescCopy(keyed->row_type), linitial(signature),
+							 lsecond(signature), true, source->parent);
+	stand_in->signature = signature;
+	foreach_ptr(SentFilter, sent, source->filters)
+		sieve_add_key_filter(stand_in->sieve,
+							 as_column(list_nth(keyed->outputs, sent->column))->varattno - 1,
+							 sent->filter);
+	source->stand_ins = lappend(source->stand_ins, stand_in);
+	return stand_in;
+}
+
+static void
+choose_way(ScanSource *source, PlanState *node)
+{
+	MemoryContext caller = MemoryContextSwitchTo(source->choice_context);
+	KeyedScan keyed;
+
+	source->has_chosen = true;
+	if (keyed_scan_choose(node, source->filters, &keyed))
+	{
+		source->stand_in = find_stand_in(source, &keyed);
+		source->stand_in->reader = keyed.reader;
+		source->stand_in->row_type = keyed.row_type;
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+remember_filter(ScanSource *source, PlanState *node, int column, KeyFilter *filter)
+{
+	SentFilter *sent;
+
+	if (filter->source)
+		keyed_scan_enroll(node, &source->filters, filter->source);
+	if (filter->source && source->choice_context == NULL)
+		source->choice_context =
+			AllocSetContextCreate(CurrentMemoryContext, "skewsalt choice", ALLOCSET_DEFAULT_SIZES);
+	foreach_ptr(SentFilter, known, source->filters)
+	{
+		if (known->column == column && known->filter == filter)
+			return;
+	}
+	sent = palloc(sizeof(SentFilter));
+	*sent = (SentFilter){column, filter};
+	source->filters = lappend(source->filters, sent);
 }
 
 /*
@@ -177,6 +261,10 @@ scan_source_add_filter(ScanSource *source, PlanState *node, int column, KeyFilte
 	if (key == NULL)
 		return;
 	sieve_add_key_filter(source->sieve, key->varattno - 1, filter);
+	if (((ScanState *) node)->ss_currentRelation && child == NULL)
+		remember_filter(source, node, column, filter);
+	else if (filter->source)
+		filter->source->wants_one_row = false; /* the first that a scan finds may not get here */
 
 	/* Further down, it could meet rows that a security barrier hides, or spare them a SubPlan. */
 	if (!filter->is_leakproof || contain_subplans((Node *) node->plan->qual))
@@ -222,8 +310,11 @@ read_tuples(ScanSource *source, PlanState *node, int max_rows)
 	if (source->heap == NULL)
 		return ((BatchNode *) node)->next_batch((BatchNode *) node, max_rows);
 
-	source->scanned->nrows = heap_reader_advance(source->heap, (ScanState *) node, max_rows);
-	deformer_start(source->deformer, scan_type_of(node), source->heap->tuples);
+	source->scanned->nrows = source->reader ?
+								 keyed_reader_advance(source->reader, source->heap, max_rows) :
+								 heap_reader_advance(source->heap, (ScanState *) node, max_rows);
+	deformer_start(source->deformer, source->reader ? source->row_type : scan_type_of(node),
+				   source->heap->tuples);
 	return source->scanned->nrows > 0 ? source->scanned : NULL;
 }
 
@@ -234,6 +325,8 @@ keep_passing_rows(ScanSource *source, PlanState *node, Batch *batch)
 	int removed = sieve_apply(source->sieve, batch, passed);
 
 	InstrCountFiltered1(node, removed);
+	if (source->reader)
+		keyed_reader_note_passed(source->reader, passed);
 	source->rows_scanned += batch->nrows;
 	source->rows_passed += passed->count;
 	if (passed->count == batch->nrows)
@@ -289,15 +382,24 @@ drop_batch(ScanSource *source)
 		index_reader_release(source->index);
 }
 
-Batch *
-scan_source_next(ScanSource *source, PlanState *node, int max_rows)
+static void
+forget_way(ScanSource *source)
+{
+	if (source->stand_in)
+	{
+		keyed_reader_end(source->stand_in->reader);
+		scan_source_reset(source->stand_in);
+	}
+	if (source->has_chosen)
+		MemoryContextReset(source->choice_context);
+	source->stand_in = NULL;
+	source->has_chosen = false;
+}
+
+static Batch *
+next_rows(ScanSource *source, PlanState *node, int max_rows)
 {
 	bool ended = false;
-
-	if (node->chgParam != NULL)
-		ExecReScan(node);
-	if (node->instrument)
-		InstrStartNode(node->instrument);
 
 	if (!project_slice(source))
 	{
@@ -316,16 +418,35 @@ scan_source_next(ScanSource *source, PlanState *node, int max_rows)
 	}
 	if (ended)
 		drop_batch(source);
+	return ended ? NULL : source->projected;
+}
+
+Batch *
+scan_source_next(ScanSource *source, PlanState *node, int max_rows)
+{
+	Batch *batch;
+
+	if (node->chgParam != NULL)
+		ExecReScan(node);
+	if (node->instrument)
+		InstrStartNode(node->instrument);
+
+	if (source->choice_context && !source->has_chosen)
+		choose_way(source, node);
+	batch = next_rows(source->stand_in ? source->stand_in : source, node, max_rows);
+	if (batch == NULL)
+		forget_way(source);
 
 	if (node->instrument)
-		InstrStopNode(node->instrument, source->projected->nrows);
-	return ended ? NULL : source->projected;
+		InstrStopNode(node->instrument, batch ? batch->nrows : 0);
+	return batch;
 }
 
 void
 scan_source_reset(ScanSource *source)
 {
 	drop_batch(source);
+	forget_way(source);
 	source->rows_scanned = source->rows_passed = 0;
 	sieve_rescan(source->sieve);
 	batch_expr_rescan(source->outputs);

@@ -147,6 +147,11 @@ def random_table(rng: Random, name: str, families: list[tuple[dt.DataType, ...]]
             statements.append(f"ALTER TABLE {name} ALTER {column.sql} SET STORAGE EXTERNAL")
     if rng.random() < 0.2:
         statements.append(f"CREATE INDEX ON {name} ({rng.choice(['c0', 'id'])})")
+    if rng.random() < 0.5:
+        short = [column.sql for column in columns if not column.type.is_long and column.type.has_min_max]
+        for first in short:
+            others = rng.sample(short, rng.choice([0, 0, 1, len(short)]))
+            statements.append(f"CREATE INDEX ON {name} ({', '.join(dict.fromkeys([first, *others]))})")
     if rng.random() < 0.2:
         statements.append(f"CREATE STATISTICS {name}_mcv (mcv) ON {', '.join(rng.sample(names, 2))} FROM {name}")
 

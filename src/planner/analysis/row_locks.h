@@ -9,7 +9,7 @@
 
 typedef enum Technique
 {
-	USE_JOIN, /* a SaltedJoin or an AdaptiveJoin */
+	USE_JOIN, /* a SaltedJoin */
 	USE_OTHER_FORM,
 	USE_KEPT_RESULTS, /* of a correlated subquery */
 	USE_SALTED_SCAN,

@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "adaptive/adaptive_plan.h"
-#include "adaptive/outer_rows.h"
 #include "aggregate/aggregate_plan.h"
 #include "join/join_plan.h"
 #include "planner/context/nodes.h"
@@ -18,13 +16,12 @@
 #include "window/window_plan.h"
 
 static const NodeEntry nodes[] = {
-	{&salted_join_scan_methods, OPERATION_JOIN, .has_team = true},
+	{&salted_join_scan_methods, OPERATION_JOIN, .has_team = true,
+	 .count_method_changes = join_method_changes},
 	{&salted_aggregate_scan_methods, OPERATION_AGGREGATE, .has_team = true},
 	{&salted_window_scan_methods, OPERATION_WINDOW, .has_team = true},
 	{&salted_exchange_scan_methods, .has_team = true},
 	{&salted_scan_methods, OPERATION_SCAN},
-	{&adaptive_join_scan_methods, .count_method_changes = adaptive_join_changes},
-	{&outer_rows_scan_methods},
 	{&salted_subquery_scan_methods, OPERATION_SUBQUERY, .count_method_changes = count_indexes},
 	{&salted_lookup_scan_methods, .count_method_changes = count_indexes},
 	{&salted_membership_scan_methods, .count_method_changes = count_indexes},

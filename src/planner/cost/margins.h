@@ -55,6 +55,36 @@
 #define PLAUSIBLE_LOOP 4
 
 /*
+ * SELECT * FROM orders o JOIN items USING (id) WHERE o.id < 9: a loop that cannot cost more than
+ * this is over in a few milliseconds.  One that runs many times must be expected to cost the
+ * second.
+ */
+#define MIN_WORST_LOOP_COST 2000.0
+#define MIN_RERUN_LOOP_COST 2000.0
+
+/*
+ * WHERE city = 'Paris' AND country = 'France': filters are misjudged without any hot key too.  A
+ * loop that costs enough to hide the planning time is prepared for this many times its outer rows.
+ */
+#define MIN_COST_TO_DISTRUST TRIVIAL_COST
+#define DISTRUST_FACTOR 1000.0
+
+/*
+ * SELECT * FROM sales JOIN stores USING (store): a loop's inner side is hashed whole if it costs no
+ * more than this, or than this share of what the loop spends on it.
+ */
+#define SMALL_INNER_COST 100.0
+#define SMALL_INNER_SHARE 0.5
+
+/*
+ * WHERE EXISTS (SELECT FROM lines l WHERE l.id = o.id AND l.day > o.day): for so few rows of a key,
+ * reading them all in batches is as fast as stopping at the first match.  If there may be more, a
+ * scan of all lines may cost only so many times what the loop does.
+ */
+#define FEW_MATCHES 16
+#define WHOLE_SCAN_MARGIN 4
+
+/*
  * SELECT * FROM few JOIN events_by_day USING (day): we price core's pruned loop roughly, so core
  * may choose it even at this many times the best cost.
  */

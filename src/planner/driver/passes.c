@@ -15,8 +15,8 @@
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/late_keys.h"
 #include "planner/exchange/exchange_paths.h"
-#include "planner/join/adaptive_paths.h"
 #include "planner/join/join_paths.h"
+#include "planner/join/loop_paths.h"
 #include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/scan/salted_scans.h"
@@ -91,7 +91,7 @@ static const Pass final_passes[] = {
 	{PASS(upper, keep_early_stop)},
 	{PASS(upper, add_unsorted_distinct_on), &skewsalt_enable_window, PASS_REPORTS},
 	/* After all that add paths: it changes the loops of those that are left. */
-	{PASS(upper, make_loops_adaptive), &skewsalt_enable_join},
+	{PASS(upper, replace_risky_loops), &skewsalt_enable_join},
 	/* It goes by the cost of the block's final path. */
 	{PASS(upper, survey_subqueries), &skewsalt_enable_subquery},
 	/* It corrects the rows that the enclosing block will see, so the paths must be final. */

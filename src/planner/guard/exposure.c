@@ -32,6 +32,7 @@ typedef struct Reading
 	bool feeds_custom_path;
 
 	List *loops; /* RowSet: the outer sides of the loops that supply its parameters */
+	List *keys;	 /* RestrictInfo: those of a join that must look its rows up */
 	List *gates;
 	List *stoppers;
 	List *start_stoppers; /* those that may keep it from being started at all */
@@ -317,7 +318,7 @@ read_scan(Reading reading, Path *path)
 	RelOptInfo *rel = path->parent;
 	List *all = list_concat_copy(rel->baserestrictinfo,
 								 path->param_info ? path->param_info->ppi_clauses : NIL);
-	List *indexed = index_conditions(path, all);
+	List *indexed = list_concat_copy(reading.keys, index_conditions(path, all));
 	List *conditions = list_concat_copy(
 		indexed, order_conditions(reading.root, list_difference_ptr(all, indexed)));
 	Reading at_start = read_whole(reading);
@@ -448,21 +449,13 @@ looks_before_building(const JoinShape *join)
 			join->sides[PROBE]->startup_cost < join->sides[BUILD]->total_cost);
 }
 
-/* An AdaptiveJoin starts its hash join only once it has rows, which a childless node passes on. */
-static bool
-is_fed_rows(const Path *path)
-{
-	return IsA(path, CustomPath) &&
-		   strcmp(((const CustomPath *) path)->methods->CustomName, "OuterRows") == 0;
-}
-
 static void
 shape_hash_join(JoinShape *join, List *keys)
 {
 	join->keys = join->enforced = keys;
 	join->readings[BUILD] = read_whole(join->readings[BUILD]);
 	add_gate(join, PROBE);
-	if (looks_before_building(join) || is_fed_rows(join->sides[PROBE]))
+	if (looks_before_building(join))
 		add_gate(join, BUILD);
 }
 
@@ -486,12 +479,19 @@ shape_join(Reading reading, Path *path)
 	else
 		shape_hash_join(&join, spec ? spec->key_infos : ((HashPath *) path)->path_hashclauses);
 
+	/* Its probe side is a table, of which it reads only the rows that have its keys. */
+	if (spec && OidIsValid(spec->required_index))
+	{
+		join.readings[PROBE].keys = spec->key_infos;
+		join.readings[PROBE].loops = with(reading.loops, rows_of(&reading, join.sides[BUILD]));
+	}
+
 	foreach(cell, spec ? list_concat_copy(spec->conditions, spec->filters) :
 						 list_difference_ptr(((JoinPath *) path)->joinrestrictinfo, join.keys))
 	{
 		RestrictInfo *info = lfirst(cell);
 
-		if (IS_OUTER_JOIN(join.type) && RINFO_IS_PUSHED_DOWN(info, path->parent->relids))
+		if (is_outer_join(&join.rules) && RINFO_IS_PUSHED_DOWN(info, path->parent->relids))
 			filters = lappend(filters, info);
 		else
 			join.conditions = lappend(join.conditions, info);
@@ -647,7 +647,7 @@ read_path(Reading reading, Path *path)
 	}
 	if (IsA(path, SubqueryScanPath) || inputs == NIL)
 	{
-		if (IS_SIMPLE_REL(path->parent) && !IsA(path, AppendPath) && !is_fed_rows(path))
+		if (IS_SIMPLE_REL(path->parent) && !IsA(path, AppendPath))
 			read_scan(reading, path);
 		return;
 	}

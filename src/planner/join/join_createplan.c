@@ -19,6 +19,7 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
 #include "planner/join/join_conditions.h"
+#include "planner/join/loop_paths.h"
 #include "scan/batch_node.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
@@ -182,6 +183,10 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 		.distribution = spec.distribution,
 		.build_is_unique = spec.build_is_unique,
 		.keeps_build = spec.is_constant[BUILD],
+		.replaces_loop = spec.replaces_loop,
+		.offers_keys = !is_keyless && may_offer_keys(),
+		.required_index = spec.required_index,
+		.portioning = spec.portioning,
 		.participants = custom->path.parallel_workers + 1};
 	ListCell *cell;
 

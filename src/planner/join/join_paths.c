@@ -39,6 +39,7 @@ describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
 					 .type = jointype,
 					 .input_rows = {outer_rel->rows, inner_rel->rows},
 					 .rows = joinrel->rows};
+	JoinRules rules = join_rules(jointype);
 	ListCell *cell;
 
 	foreach(cell, restrictlist)
@@ -46,7 +47,7 @@ describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
 		RestrictInfo *info = lfirst(cell);
 		OpExpr *key;
 
-		if (IS_OUTER_JOIN(jointype) && RINFO_IS_PUSHED_DOWN(info, joinrel->relids))
+		if (is_outer_join(&rules) && RINFO_IS_PUSHED_DOWN(info, joinrel->relids))
 			spec.filters = lappend(spec.filters, info);
 		else if (OidIsValid(info->hashjoinoperator) &&
 				 (key = as_key_clause(info, spec.rels)) != NULL)
@@ -295,7 +296,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 					   .refusal = refuse_at_a_glance(
 						   root, &options, outer_rel->rows + inner_rel->rows + joinrel->rows)};
 
-	/* Tests of the adaptive join need core's loops to win. */
+	/* Tests of the joins that replace loops need those to win. */
 	if (skewsalt_debug_loop_rows >= 0)
 		return;
 

@@ -32,6 +32,11 @@ typedef struct JoinSpec
 	bool build_is_unique;
 	double rows;
 
+	/* For one that takes the place of a nested loop.  The others are as in JoinPlan. */
+	bool replaces_loop;
+	Oid required_index;
+	Portioning portioning;
+
 	bool reruns;			  /* is it priced for a block that runs many times? */
 	bool is_constant[NSIDES]; /* if so, has the side the same rows each time? */
 } JoinSpec;

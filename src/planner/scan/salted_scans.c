@@ -19,8 +19,8 @@
 #include "parser/parsetree.h"
 #include "utils/syscache.h"
 
-#include "adaptive/adaptive_plan.h"
 #include "planner/analysis/path_tree.h"
+#include "join/join_plan.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/nodes.h"
@@ -123,9 +123,11 @@ inputs_read_ahead(const Plan *plan)
 
 	if (entry == NULL)
 		return NIL;
-	if (node->methods == &adaptive_join_scan_methods &&
-		!load_plan(AdaptivePlan, node).may_stop_early)
-		return list_make1(list_nth(node->custom_plans, CHILD_OUTER));
+
+	/* A join may ask its build side for just a few rows. */
+	if (node->methods == &salted_join_scan_methods &&
+		load_plan(JoinPlan, node).portioning == PORTIONS_GROWING)
+		return NIL;
 	return entry->has_team ? node->custom_plans : NIL;
 }
 

@@ -5,7 +5,7 @@ from queries import QueryMaker, Select
 
 QUERIES_PER_SCHEMA = 6
 IS_POISONED = True
-FEATURES = {"joined": Feature(r"SaltedJoin|AdaptiveJoin", 0.05)}
+FEATURES = {"joined": Feature(r"SaltedJoin", 0.05)}
 # Forcing asks for a join in place of a nested loop, whatever rows the loop would pass over.
 SETTINGS = {"skewsalt.force": ["off"]}
 OUTLINES = [

@@ -1,4 +1,4 @@
--- Where AdaptiveJoin is chosen, and when it changes its method, at default settings.
+-- Which loops a SaltedJoin replaces, and how its probe side is read, at default settings.
 LOAD 'skewsalt';
 \pset format unaligned
 \pset tuples_only on
@@ -11,25 +11,25 @@ CREATE INDEX ON lines (cart);
 VACUUM ANALYZE carts, lines;
 
 CREATE FUNCTION method_of(query text) RETURNS text LANGUAGE sql
-RETURN coalesce(analyzed_node(query, 'AdaptiveJoin') ->> 'Method', 'no AdaptiveJoin');
+RETURN coalesce(analyzed_node(query, 'SaltedJoin') ->> 'Probe Method', 'no keys handed');
 
 -- One generic plan serves the largest shop and a small one.
 SET plan_cache_mode = force_generic_plan;
 PREPARE units AS SELECT sum(l.units) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1 + 0;
 SELECT shop, method_of(format('EXECUTE units(%s)', shop)) FROM unnest('{1, 77}'::int[]) AS shop;
-SELECT (analyzed_node('EXECUTE units(1)', 'AdaptiveJoin') ->> 'Outer Rows Before Change')::int < 100 AS counted_ahead;
+EXPLAIN (COSTS OFF) EXECUTE units(77);
 EXECUTE units(1);
 EXECUTE units(77);
 SET skewsalt.enabled = off;
 SELECT sum(l.units) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop IN (1, 77) GROUP BY c.shop ORDER BY c.shop;
 RESET skewsalt.enabled;
 
--- Workers read ahead too.  Whether that ends in hashing or not, each row is joined once.
+-- Workers agree on the method, so each row is joined once.
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
 SET min_parallel_index_scan_size = 0;
-SELECT bound, (SELECT node -> 'Parallel Aware' FROM plan_nodes(query) WHERE name = 'AdaptiveJoin'), sorted_rows(query),
+SELECT bound, (SELECT node -> 'Parallel Aware' FROM plan_nodes(query) WHERE name = 'SaltedJoin'), sorted_rows(query),
        (SELECT sum(units) FROM lines WHERE cart % 2 = 0 AND cart % 100 < bound)
 FROM unnest('{3, 100}'::int[]) AS bound,
      format('SELECT sum(l.units)::text FROM carts c JOIN lines l ON l.cart = c.id
@@ -37,7 +37,7 @@ FROM unnest('{3, 100}'::int[]) AS bound,
 RESET ALL;
 SET plan_cache_mode = force_generic_plan;
 
--- A few rows of the largest shop are not worth hashing for.
+-- A few rows of the largest shop are not worth a scan.
 PREPARE first_lines AS SELECT l.units FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1 LIMIT 10;
 SELECT method_of('EXECUTE first_lines(1)');
 
@@ -52,7 +52,7 @@ FROM generate_series(1, 6000) id;
 CREATE TABLE checks AS TABLE parts;
 CREATE INDEX ON parts (lot);
 VACUUM ANALYZE parts, checks;
-SELECT method_of('SELECT lot, serial FROM parts JOIN checks USING (lot, serial)');
+SELECT salted_nodes('SELECT lot, serial FROM parts JOIN checks USING (lot, serial)');
 
 -- An index that answers an overlap on a hot key is kept, since hashing would try every pair.
 CREATE TABLE bookings AS
@@ -61,9 +61,9 @@ CREATE INDEX ON bookings USING gist (during);
 VACUUM ANALYZE bookings;
 PREPARE clashes AS
 SELECT count(*) FROM bookings a JOIN bookings b ON a.room = b.room AND a.during && b.during WHERE a.room + 0 = $1;
-SELECT method_of('EXECUTE clashes(1)') <> 'Nested Loop, then Hash' AS kept_index;
+SELECT salted_nodes('EXECUTE clashes(1)');
 
--- The index lists a page of a hot key's entries to find the first, and only one entry of another key's.
+-- A semi join reads one row of a hot key.
 CREATE TABLE visits AS SELECT CASE WHEN id % 2 = 0 THEN 0 ELSE id END AS page FROM generate_series(1, 100000) id;
 CREATE TABLE links AS SELECT id % 500 AS site, CASE WHEN id % 500 > 0 THEN id * 2 + 1 ELSE 0 END AS page
 FROM generate_series(1, 50000) id UNION ALL SELECT id % 2, id % 2 * id FROM generate_series(1, 800) id;
@@ -71,7 +71,38 @@ CREATE INDEX ON visits (page);
 CREATE INDEX ON links (site);
 VACUUM ANALYZE visits, links;
 PREPARE visited AS SELECT count(*) FROM links l WHERE site = $1 AND EXISTS (SELECT FROM visits v WHERE v.page = l.page);
-SELECT site, method_of(format('EXECUTE visited(%s)', site)) FROM generate_series(0, 1) site;
+SELECT site, method_of(query), (SELECT (node ->> 'Actual Rows')::numeric::int FROM plan_nodes(query, 'ANALYZE')
+                                WHERE node ->> 'Relation Name' = 'visits')
+FROM generate_series(0, 1) site, format('EXECUTE visited(%s)', site) AS query;
 
-DROP TABLE visits, links, carts, lines, parts, checks, bookings;
+-- Otherwise a hot key's rows are counted before they are fetched, even for a join that won on cost.
+SET skewsalt.force = on;
+SET max_parallel_workers_per_gather = 0;
+CREATE TABLE asked (page int);
+INSERT INTO asked VALUES (1), (3);
+ANALYZE asked;
+CREATE TABLE hits AS SELECT CASE WHEN id % 10 > 1 THEN 0 ELSE id END AS page, id FROM generate_series(1, 30000) id;
+CREATE INDEX ON hits (page);
+VACUUM ANALYZE hits;
+SELECT method_of('SELECT sum(id) FROM asked JOIN hits USING (page)');
+INSERT INTO asked VALUES (0);
+SELECT node ->> 'Probe Method', node ->> 'Keys Handed', node ->> 'Hot Keys Handed'
+FROM analyzed_node('SELECT sum(id) FROM asked JOIN hits USING (page)', 'SaltedJoin') AS node;
+
+-- A cached plan notices no index but those that exist when it runs.
+DELETE FROM asked WHERE page = 0;
+PREPARE asked_hits AS SELECT sum(id) FROM asked JOIN hits USING (page);
+EXECUTE asked_hits;
+DROP INDEX hits_page_idx;
+EXECUTE asked_hits;
+RESET skewsalt.force;
+
+-- A condition that can fail sees only the rows that join, however many the keys.
+UPDATE lines SET units = CASE WHEN cart % 2 = 0 THEN 1 ELSE 0 END;
+VACUUM ANALYZE lines;
+PREPARE shares AS SELECT count(*) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1 AND 100 / l.units > 3;
+SELECT method_of('EXECUTE shares(1)');
+EXECUTE shares(1);
+
+DROP TABLE visits, links, carts, lines, parts, checks, bookings, asked, hits;
 DROP FUNCTION method_of;

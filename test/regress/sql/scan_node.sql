@@ -109,7 +109,7 @@ SELECT salted_nodes(:'query');
 CREATE FUNCTION leader_only(int) RETURNS int LANGUAGE plpgsql PARALLEL RESTRICTED AS 'BEGIN RETURN $1; END';
 SELECT same_rows('SELECT k, sum(leader_only(id)) FROM facts WHERE n > 2 GROUP BY 1', 'SaltedScan', '^1 worker|^idle leader$');
 
--- It goes below a join of core's that feeds an adaptive join, unless that may stop early.
+-- It goes below a join of core's that feeds a join in a loop's place, unless that may stop early.
 RESET skewsalt.enable_join;
 CREATE TABLE lookups AS SELECT i AS id, i % 9 AS value FROM generate_series(1, 4000) i;
 CREATE INDEX ON lookups (id);

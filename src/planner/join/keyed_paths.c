@@ -1,0 +1,232 @@
+/*
+ * keyed_paths.c
+ *	  Tells whether a scan that is handed keys can do what a nested loop's inner side does.
+ *
+ * The scan finds its index for itself (scan/keyed_scan.c).  If it found none, it would read the
+ * whole table for the loop's few rows, so these tests follow its own.
+ */
+#include "postgres.h"
+
+#include "access/nbtree.h"
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "catalog/pg_am.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+
+#include "batch/keys.h"
+#include "compat.h"
+#include "expr/effects.h"
+#include "expr/expr.h"
+#include "planner/cost/margins.h"
+#include "planner/estimate/doubt.h"
+#include "planner/join/loop_paths.h"
+#include "scan/keyed_scan.h"
+#include "settings.h"
+
+bool
+may_offer_keys(void)
+{
+	return skewsalt_enable_keyed_scan && (enable_indexscan || enable_bitmapscan);
+}
+
+static List *
+scan_expressions(const RelOptInfo *rel)
+{
+	return list_make2(extract_actual_clauses(rel->baserestrictinfo, false), rel->reltarget->exprs);
+}
+
+bool
+rel_may_fail(PlannerInfo *root, RelOptInfo *rel)
+{
+	return !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION ||
+		   has_effects_in_plan(root,
+							   (Node *) list_make2(rel->baserestrictinfo, rel->reltarget->exprs),
+							   EFFECTS_ANY_ERROR);
+}
+
+static bool
+is_read_in_batches(PlannerInfo *root, const RelOptInfo *rel)
+{
+	Node *exprs = (Node *) scan_expressions(rel);
+	Relation table = table_open(root->simple_rte_array[rel->relid]->relid, NoLock);
+	bool is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
+	Bitmapset *columns = NULL;
+
+	table_close(table, NoLock);
+	pull_varattnos(exprs, rel->relid, &columns);
+	return is_heap &&
+		   (columns == NULL ||
+			bms_next_member(columns, -1) + FirstLowInvalidHeapAttributeNumber > 0) &&
+		   extract_actual_clauses(rel->baserestrictinfo, true) == NIL && !contain_subplans(exprs) &&
+		   !contain_volatile_functions(exprs);
+}
+
+/* An index's clause that compares one of its plain columns, as it was written. */
+static OpExpr *
+plain_comparison(const IndexPath *path, const IndexClause *clause)
+{
+	return !clause->lossy && is_opclause(clause->rinfo->clause) &&
+				   path->indexinfo->indexkeys[clause->indexcol] > 0 ?
+			   (OpExpr *) linitial_node(RestrictInfo, clause->indexquals)->clause :
+			   NULL;
+}
+
+/* How a loop's inner path finds its rows. */
+typedef struct Search
+{
+	int nkeys;		/* that it searches by, up to the first column that it leaves open */
+	bool has_range; /* it narrows those rows by another comparison with the outer row */
+} Search;
+
+/* Returns no keys if we cannot do the same. */
+static Search
+describe_index_search(PlannerInfo *root, const IndexPath *path)
+{
+	const IndexOptInfo *index = path->indexinfo;
+	bool has_policies = root->simple_rte_array[index->rel->relid]->securityQuals != NIL;
+	Search search = {0};
+	int nfixed = 0;
+
+	if (index->relam != BTREE_AM_OID || !is_read_in_batches(root, index->rel))
+		return search;
+	foreach_node(IndexClause, clause, path->indexclauses)
+	{
+		OpExpr *comparison = plain_comparison(path, clause);
+		bool is_join = !bms_is_subset(clause->rinfo->clause_relids, index->rel->relids);
+
+		if (comparison == NULL ||
+			get_op_opfamily_strategy(comparison->opno, index->opfamily[clause->indexcol]) !=
+				BTEqualStrategyNumber)
+			search.has_range |= is_join;
+		else if (is_join && (key_kind(comparison->opno, comparison->inputcollid) == KEY_GENERAL ||
+							 (has_policies && !get_func_leakproof(get_opcode(comparison->opno)))))
+			return (Search){0};
+		else if (clause->indexcol == nfixed &&
+				 (is_join || is_known_value(lsecond(comparison->args))))
+		{
+			nfixed++;
+			search.nkeys += is_join;
+		}
+	}
+	return search;
+}
+
+static IndexPath *
+index_path_of(Path *lookup)
+{
+	if (IsA(lookup, BitmapHeapPath))
+		lookup = ((BitmapHeapPath *) lookup)->bitmapqual;
+	return IsA(lookup, IndexPath) ? (IndexPath *) lookup : NULL;
+}
+
+/* Of partitions, the one with the fewest keys counts.  The loop too reads some of them whole. */
+static Search
+describe_search(PlannerInfo *root, Path *lookup)
+{
+	Search search = {.nkeys = IsA(lookup, AppendPath) ? INT_MAX : 0};
+
+	if (index_path_of(lookup))
+		return describe_index_search(root, index_path_of(lookup));
+	foreach_ptr(Path, member, IsA(lookup, AppendPath) ? ((AppendPath *) lookup)->subpaths : NIL)
+	{
+		Search own = IsA(member, AppendPath) ? (Search){0} : describe_search(root, member);
+
+		search.nkeys = member->pathtype == T_SeqScan ? search.nkeys : Min(search.nkeys, own.nkeys);
+		search.has_range |= own.has_range;
+	}
+	return search;
+}
+
+/* The scan is weighed by its cost, which is only a guess if a parameter decides what it reads. */
+static bool
+is_foreseeable(Path *scan)
+{
+	const IndexPath *path = index_path_of(scan);
+
+	foreach_ptr(Path, member, IsA(scan, AppendPath) ? ((AppendPath *) scan)->subpaths : NIL)
+	{
+		if (IsA(member, AppendPath) || !is_foreseeable(member))
+			return false;
+	}
+	if (path == NULL)
+		return scan->pathtype == T_SeqScan || IsA(scan, AppendPath);
+	foreach_node(IndexClause, clause, path->indexclauses)
+	{
+		if (!plain_comparison(path, clause) ||
+			!IsA(lsecond(plain_comparison(path, clause)->args), Const))
+			return false;
+	}
+	return path->indexinfo->relam == BTREE_AM_OID && path->indexinfo->indexprs == NIL;
+}
+
+/* The scan reads all of a key's rows.  A loop may skip some, by a range or after a first match. */
+static bool
+loop_may_skip_many(PlannerInfo *root, const JoinSpec *spec, Search search)
+{
+	bool stops_later = join_rules(spec->type).sides[BUILD].matches_once &&
+					   (spec->conditions != NIL || search.nkeys < list_length(spec->key_clauses));
+
+	/* A further condition may be what prunes the partitions. */
+	if (spec->rels[PROBE]->part_scheme && spec->bounds != NIL)
+		return true;
+	if (!search.has_range && !stops_later)
+		return false;
+	foreach_ptr(Node, key, join_keys(spec->key_clauses, PROBE))
+	{
+		if (hottest_key_rows(root, key) > 0)
+			return true;
+	}
+	return spec->pairs > FEW_MATCHES * spec->input_rows[BUILD];
+}
+
+/* A shared join takes no portions.  Keys too many to list must be enough to repay the whole scan.
+ */
+static bool
+keys_fit(const JoinSpec *spec, const Path *scan)
+{
+	double key_bytes = 0;
+
+	foreach_ptr(Node, key, join_keys(spec->key_clauses, BUILD))
+		key_bytes += sizeof(Datum) + get_typavgwidth(exprType(key), exprTypmod(key));
+	return (double) key_list_memory() / key_bytes * random_page_cost >= scan->total_cost;
+}
+
+Path *
+scan_for_keys(PlannerInfo *root, JoinSpec *spec, Path *lookup, Cost affordable, bool may_be_partial)
+{
+	RelOptInfo *rel = spec->rels[PROBE];
+	InputPaths paths = input_paths_of(rel);
+	Path *scan = may_be_partial && paths.partial && keys_fit(spec, paths.partial) ? paths.partial :
+				 paths.parallel_safe ? paths.parallel_safe :
+									   paths.complete;
+	bool is_table = !IsA(lookup, AppendPath);
+	Search search;
+
+	if (!may_offer_keys() || !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
+		return NULL;
+	search = describe_search(root, lookup);
+	if (search.nkeys == 0)
+		return NULL;
+	if (skewsalt_debug_loop_rows < 0 && loop_may_skip_many(root, spec, search) &&
+		(scan->total_cost > affordable || (search.has_range && spec->bounds == NIL)))
+		return NULL;
+
+	/* Through the loop's own index, what can fail sees the rows that it would have seen. */
+	if (rel_may_fail(root, rel) && skewsalt_debug_loop_rows < 0)
+	{
+		if (!is_table || search.has_range || search.nkeys != list_length(spec->key_clauses))
+			return NULL;
+		spec->required_index = index_path_of(lookup)->indexinfo->indexoid;
+		scan = create_seqscan_path(root, rel, NULL, 0);
+	}
+	else if (is_table && !is_foreseeable(scan))
+		scan = create_seqscan_path(root, rel, NULL, scan->parallel_workers);
+	return is_foreseeable(scan) && !is_disabled_path(scan) ? scan : NULL;
+}

@@ -1,0 +1,309 @@
+/*
+ * loop_paths.c
+ *	  Puts a SaltedJoin in the place of a nested loop that could grow large.
+ *
+ * The join builds on the loop's outer rows, and hands their keys to a scan of the whole inner
+ *table. That scan uses the loop's index if the keys are few and cold, so the join is never far
+ *behind the loop, nor behind a hash join.
+ *
+ * It does not compete on cost.  Core chooses its paths as if there were none, and once a query
+ * block's paths are complete, the risky loops among them are replaced.  So a short loop stays
+ * core's, and only the few that survive the join search cost any planning time.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
+
+#include "compat.h"
+#include "planner/analysis/eligibility.h"
+#include "planner/analysis/reruns.h"
+#include "planner/context/statement.h"
+#include "planner/cost/margins.h"
+#include "planner/estimate/doubt.h"
+#include "planner/join/loop_paths.h"
+#include "planner/join/loop_search.h"
+#include "settings.h"
+
+/* A NestPath lists only the clauses that its inner path does not enforce.  Hashing needs all. */
+typedef struct JoinedPair
+{
+	RelOptInfo *outer_rel;
+	RelOptInfo *inner_rel;
+	List *restrictlist;
+} JoinedPair;
+
+static List **
+joined_pairs(void)
+{
+	static const char key = 0;
+
+	return form_state(&key, sizeof(List *));
+}
+
+static bool
+has_loop(const List *paths, const RelOptInfo *outer_rel, const RelOptInfo *inner_rel)
+{
+	foreach_ptr(const JoinPath, path, paths)
+	{
+		if (IsA(path, NestPath) && path->path.param_info == NULL &&
+			path->outerjoinpath->parent == outer_rel && path->innerjoinpath->parent == inner_rel)
+			return true;
+	}
+	return false;
+}
+
+void
+note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
+{
+	PathOptions options;
+	List **pairs;
+	JoinedPair *pair;
+
+	/* The rels of a GEQO trial are freed with it, and those of the best one are then made again. */
+	if (CurrentMemoryContext != root->planner_cxt || IS_OTHER_REL(joinrel) ||
+		!(has_loop(joinrel->pathlist, outer_rel, inner_rel) ||
+		  has_loop(joinrel->partial_pathlist, outer_rel, inner_rel)))
+		return;
+
+	/* We doubt the estimate, so no size is too small. */
+	options = get_path_options(root, outer_rel, inner_rel);
+	if (refuse_at_a_glance(root, &options, INFINITY) != REFUSAL_NONE)
+		return;
+
+	pairs = joined_pairs();
+	pair = palloc(sizeof(JoinedPair));
+	*pair = (JoinedPair){outer_rel, inner_rel, extra->restrictlist};
+	*pairs = lappend(*pairs, pair);
+}
+
+static const JoinedPair *
+find_pair(const JoinPath *loop)
+{
+	foreach_ptr(const JoinedPair, pair, *joined_pairs())
+	{
+		if (pair->outer_rel == loop->outerjoinpath->parent &&
+			pair->inner_rel == loop->innerjoinpath->parent)
+			return pair;
+	}
+	return NULL;
+}
+
+static bool
+has_only_columns(const PathTarget *target)
+{
+	ListCell *cell;
+
+	foreach(cell, target->exprs)
+	{
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
+			return false;
+	}
+	return true;
+}
+
+static double
+worst_outer_rows(PlannerInfo *root, const JoinPath *loop)
+{
+	RelOptInfo *rel = loop->outerjoinpath->parent;
+	double rows = worst_case_rows(root, rel);
+
+	if (loop->path.total_cost < TRIVIAL_COST)
+		return rows;
+	rows = Max(rows, rel->rows * DISTRUST_FACTOR);
+	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION ?
+			   Max(Min(rows, rel->tuples), rel->rows) :
+			   rows;
+}
+
+/* An index may cover any of the keys, so the one with the hottest value bounds a probe. */
+static Cost
+worst_probe_cost(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair)
+{
+	const Path *outer = loop->outerjoinpath;
+	Cost worst = Max(loop->path.total_cost - outer->total_cost, 0) / outer->rows;
+
+	foreach_ptr(const RestrictInfo, info, pair->restrictlist)
+	{
+		Node *key;
+
+		if (!info->can_join || !OidIsValid(info->hashjoinoperator))
+			continue;
+		key = bms_is_subset(info->left_relids, pair->inner_rel->relids) ? get_leftop(info->clause) :
+																		  get_rightop(info->clause);
+		worst = fmax(worst, hottest_key_rows(root, key) * cpu_tuple_cost);
+	}
+	return worst;
+}
+
+static bool
+is_risky(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair)
+{
+	double outer_rows = worst_outer_rows(root, loop);
+
+	if (skewsalt_debug_loop_rows >= 0)
+		return true;
+
+	/* For one outer row, a loop reads no more than we would. */
+	if (outer_rows < 2)
+		return false;
+
+	/* The join would pay for its start in each execution. */
+	if (may_run_again(root) && loop->path.total_cost < MIN_RERUN_LOOP_COST)
+		return false;
+	return outer_rows * worst_probe_cost(root, loop, pair) >= MIN_WORST_LOOP_COST;
+}
+
+/* The hash join with the loop's outer rows on this side. */
+static JoinSpec
+describe_loop(const JoinPath *loop, const JoinedPair *pair, Side outer_side)
+{
+	JoinType reversed = loop->jointype == JOIN_LEFT ? JOIN_RIGHT :
+						loop->jointype == JOIN_SEMI ? JOIN_RIGHT_SEMI :
+						loop->jointype == JOIN_ANTI ? JOIN_RIGHT_ANTI :
+													  loop->jointype;
+	JoinSpec spec = outer_side == PROBE ?
+						describe_join(loop->path.parent, pair->outer_rel, pair->inner_rel,
+									  loop->jointype, pair->restrictlist) :
+						describe_join(loop->path.parent, pair->inner_rel, pair->outer_rel, reversed,
+									  pair->restrictlist);
+
+	spec.target = loop->path.pathtarget;
+	spec.columns = loop->path.pathtarget->exprs;
+	spec.replaces_loop = true;
+	return spec;
+}
+
+/* With is_shared, the participants build one table together.  Otherwise each joins its own rows. */
+static Path *
+create_replacement(PlannerInfo *root, const JoinPath *loop, JoinSpec *spec, Side outer_side,
+				   Path *inner, bool is_shared)
+{
+	Path *inputs[NSIDES];
+	bool is_partial[NSIDES];
+	Path *path;
+
+	inputs[outer_side] = loop->outerjoinpath;
+	inputs[other_side(outer_side)] = inner;
+	foreach_side(side)
+		is_partial[side] = is_shared && inputs[side]->parallel_workers > 0;
+
+	path = (Path *) create_join_path(root, spec, inputs, is_partial,
+									 is_shared ? loop->path.parallel_workers : 0);
+	path->parallel_workers = loop->path.parallel_workers;
+	path->rows = loop->path.rows;
+	path->startup_cost = loop->path.startup_cost;
+	path->total_cost = loop->path.total_cost;
+	return path;
+}
+
+static Path *
+without_cache(Path *inner)
+{
+	return IsA(inner, MaterialPath) ? ((MaterialPath *) inner)->subpath :
+		   IsA(inner, MemoizePath)	? ((MemoizePath *) inner)->subpath :
+									  inner;
+}
+
+/* The inner rows are so few that a table of them all costs next to nothing. */
+static Path *
+hash_inner_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
+				bool may_stop_early)
+{
+	InputPaths paths = input_paths_of(pair->inner_rel);
+	Path *inner = loop->path.parallel_safe ? paths.parallel_safe : paths.complete;
+	Cost lookups_cost =
+		may_stop_early ? 0 : loop->path.total_cost - loop->outerjoinpath->total_cost;
+	JoinSpec spec = describe_loop(loop, pair, PROBE);
+
+	if (inner == NULL || spec.key_clauses == NIL || is_disabled_path(inner) ||
+		inner->total_cost > Max(SMALL_INNER_COST, SMALL_INNER_SHARE * lookups_cost) ||
+		(loop->innerjoinpath->param_info &&
+		 (skewsalt_debug_loop_rows >= 0 || rel_may_fail(root, pair->inner_rel))) ||
+		refuse_join(root, &spec) != REFUSAL_NONE)
+		return NULL;
+	estimate_join(root, &spec, NIL);
+	return create_replacement(root, loop, &spec, PROBE, inner, loop->path.parallel_workers > 0);
+}
+
+static Path *
+hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
+				bool may_stop_early)
+{
+	JoinSpec spec = describe_loop(loop, pair, BUILD);
+	Path *inner = without_cache(loop->innerjoinpath);
+	bool is_shared;
+
+	if (spec.key_clauses == NIL || refuse_join(root, &spec) != REFUSAL_NONE)
+		return NULL;
+	estimate_join(root, &spec, NIL);
+	spec.portioning = may_stop_early ? PORTIONS_GROWING : PORTIONS_FULL;
+
+	/* Without an index there is no way to stop at a key's first match. */
+	if (inner->param_info == NULL)
+	{
+		if (loop->jointype == JOIN_SEMI || loop->jointype == JOIN_ANTI)
+			return NULL;
+		spec.portioning = may_stop_early ? PORTIONS_GROWING : PORTIONS_NONE;
+		return create_replacement(root, loop, &spec, BUILD,
+								  may_stop_early ? loop->innerjoinpath : inner, false);
+	}
+
+	/* A cache says that the outer rows are many, and a shared table must hold them all. */
+	is_shared = loop->path.parallel_workers > 0 && !may_stop_early && inner == loop->innerjoinpath;
+	inner =
+		scan_for_keys(root, &spec, inner,
+					  may_stop_early ? 0 : WHOLE_SCAN_MARGIN * loop->path.total_cost, is_shared);
+	if (inner == NULL || (loop->path.parallel_safe && !inner->parallel_safe))
+		return NULL;
+	is_shared = inner->parallel_workers > 0;
+	spec.portioning = is_shared ? PORTIONS_NONE : spec.portioning;
+	return create_replacement(root, loop, &spec, BUILD, inner, is_shared);
+}
+
+static Path *
+replace_loop(PlannerInfo *root, NestPath *path, bool may_stop_early)
+{
+	JoinPath *loop = &path->jpath;
+	const JoinedPair *pair = find_pair(loop);
+	Path *join;
+
+	/* A semi join may run as an inner join with distinct rows, which the rel's own paths lack. */
+	if (pair == NULL || IsA(without_cache(loop->innerjoinpath), UniquePath) ||
+		!has_only_columns(loop->path.pathtarget) || !is_risky(root, loop, pair))
+		return &loop->path;
+
+	join = hash_inner_side(root, loop, pair, may_stop_early);
+	if (join == NULL)
+		join = hash_outer_side(root, loop, pair, may_stop_early);
+	return join ? join : &loop->path;
+}
+
+static void
+search_paths(PlannerInfo *root, List *paths)
+{
+	/* An outer query block may rely on any order that this one's paths promise. */
+	Demand demand = {.in_order = root->parse->sortClause != NIL || root->parent_root != NULL};
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		demand.may_stop_early = reader_may_stop_early(root, lfirst(cell));
+		lfirst(cell) = replace_loops(root, lfirst(cell), demand, replace_loop);
+	}
+}
+
+void
+replace_risky_loops(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
+{
+	if (root->join_rel_list == NIL || *joined_pairs() == NIL)
+		return;
+
+	search_paths(root, final_rel->pathlist);
+	search_paths(root, final_rel->partial_pathlist);
+}

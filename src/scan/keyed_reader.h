@@ -1,0 +1,53 @@
+/*
+ * keyed_reader.h
+ *	  Collects the tuples that have a join's keys, through a btree.
+ */
+#ifndef SKEWSALT_SCAN_KEYED_READER_H
+#define SKEWSALT_SCAN_KEYED_READER_H
+
+#include "access/skey.h"
+
+#include "scan/heap_reader.h"
+#include "scan/key_source.h"
+
+/* One way to look keys up in a table. */
+typedef struct IndexWay
+{
+	Relation table;
+	Relation index;
+	bool covers;	   /* the index gives the rows, in its own row type */
+	bool one_row_each; /* that passes the scan's conditions */
+	bool has_conditions;
+
+	KeySource *source;
+	ListedColumn columns[INDEX_MAX_KEYS];
+	int ncolumns;
+	int nsearched;
+	KeyList *list;
+	bool *wanted; /* from key_list_prune() */
+
+	/* Of each scan key: the expression for its argument, or NULL for the next searched column. */
+	ScanKeyData scan_keys[2 * INDEX_MAX_KEYS];
+	Expr *arguments[2 * INDEX_MAX_KEYS];
+	int nscan_keys;
+} IndexWay;
+
+typedef struct KeyedReader KeyedReader;
+
+/* It takes over the open index.  Participants that pass the same counter divide the keys. */
+extern KeyedReader *keyed_reader_create(IndexWay *way, PlanState *node,
+										pg_atomic_uint64 *next_search);
+
+/* As heap_reader_advance(). */
+extern int keyed_reader_advance(KeyedReader *reader, HeapReader *tuples, int max_rows);
+
+/* Tells which of the last tuples passed the scan's conditions. */
+extern void keyed_reader_note_passed(KeyedReader *reader, const Selection *passed);
+
+/* It does not touch the keys, which may be gone. */
+extern void keyed_reader_end(KeyedReader *reader);
+
+/* The most addresses of tuples that a reader sorts at a time. */
+extern int keyed_reader_capacity(void);
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * keyed_scan.h
+ *	  Chooses how a scan that is handed keys reads its table: through an index, or as planned.
+ */
+#ifndef SKEWSALT_SCAN_KEYED_SCAN_H
+#define SKEWSALT_SCAN_KEYED_SCAN_H
+
+#include "batch/key_filter.h"
+#include "scan/keyed_reader.h"
+
+/* A filter on one entry of a scan's target list. */
+typedef struct SentFilter
+{
+	int column;
+	KeyFilter *filter;
+} SentFilter;
+
+/* What takes the place of a scan.  The expressions are over the reader's tuples. */
+typedef struct KeyedScan
+{
+	KeyedReader *reader;
+	TupleDesc row_type;
+	List *outputs;
+	List *conditions;
+} KeyedScan;
+
+/* To be called for each scan of a table that a source's filter reaches.  Its list may yet grow. */
+extern void keyed_scan_enroll(PlanState *node, List *const *filters, KeySource *source);
+
+/*
+ * To be called before the scan's first row, in a context that lasts until its last.  Returns false
+ * if it is to be read as planned.
+ */
+extern bool keyed_scan_choose(PlanState *node, List *filters, KeyedScan *keyed);
+
+/* Whether a value to search for can be computed without an error, or running a subquery. */
+extern bool is_known_value(Node *value);
+
+/* The names of the indexes that the source's keys might be looked up in, for EXPLAIN. */
+extern List *keyed_scan_index_names(KeySource *source);
+extern char *shown_index_name(Oid index);
+
+#endif
