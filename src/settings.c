@@ -29,6 +29,7 @@ int skewsalt_debug_loop_rows = -1;
 bool skewsalt_enable_aggregate = true;
 bool skewsalt_enable_join = true;
 bool skewsalt_enable_window = true;
+bool skewsalt_enable_sort = true;
 bool skewsalt_enable_subquery = true;
 bool skewsalt_enable_scan = true;
 bool skewsalt_enable_keyed_scan = true;
@@ -60,6 +61,7 @@ SWITCH_HOOK(enabled)
 SWITCH_HOOK(enable_aggregate)
 SWITCH_HOOK(enable_join)
 SWITCH_HOOK(enable_window)
+SWITCH_HOOK(enable_sort)
 SWITCH_HOOK(enable_subquery)
 SWITCH_HOOK(enable_scan)
 SWITCH_HOOK(enable_keyed_scan)
@@ -142,6 +144,7 @@ define_switches(void)
 	DEFINE_SWITCH(enable_aggregate, "Lets the planner use salted aggregation.");
 	DEFINE_SWITCH(enable_join, "Lets the planner use salted joins.");
 	DEFINE_SWITCH(enable_window, "Lets the planner use salted windows.");
+	DEFINE_SWITCH(enable_sort, "Lets the planner use salted sorts.");
 	DEFINE_SWITCH(enable_subquery, "Lets the planner use faster forms of subqueries.");
 	DEFINE_SWITCH(enable_scan, "Lets the planner use scans in batches of their own.");
 	DEFINE_SWITCH(enable_keyed_scan, "Lets a salted join look its keys up in an index.");

@@ -22,6 +22,7 @@ extern int skewsalt_debug_loop_rows;
 extern bool skewsalt_enable_aggregate;
 extern bool skewsalt_enable_join;
 extern bool skewsalt_enable_window;
+extern bool skewsalt_enable_sort;
 extern bool skewsalt_enable_subquery;
 extern bool skewsalt_enable_scan;
 extern bool skewsalt_enable_keyed_scan;

@@ -232,7 +232,9 @@ key_filter_select(KeyFilter *filter, Column keys, Selection *selection)
 	int total = selection->count;
 
 	Assert(filter->ready);
-	if (filter->form == FILTER_BITMAP)
+	if (filter->select)
+		filter->select(filter, keys, selection);
+	else if (filter->form == FILTER_BITMAP)
 		select_keys(filter, FILTER_BITMAP, keys, NULL, selection);
 	else if (has_integer_keys(filter))
 		select_keys(filter, FILTER_BLOOM, keys, NULL, selection);

@@ -26,6 +26,9 @@ typedef struct KeyFilter
 	bool is_leakproof; /* its equality is, so it may see rows that row security hides */
 	bool ready;		   /* if not, every row passes */
 
+	/* If set, it stands in for all that follows, and may pass NULLs.  See sort/top_rows.h. */
+	void (*select)(struct KeyFilter *filter, Column keys, Selection *selection);
+
 	KeyFilterForm form;
 	uint64 *words;
 	uint64 nwords; /* a power of two */

@@ -10,6 +10,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 
 #include "diagnostics/citus.h"
 #include "diagnostics/display.h"
@@ -103,7 +104,7 @@ describe_operation(Advisor *advisor, const LoggedVerdict *logged, Path *path, Re
 		[OPERATION_AGGREGATE] = "aggregate", [OPERATION_DISTINCT] = "distinct",
 		[OPERATION_JOIN] = "join",			 [OPERATION_WINDOW] = "window",
 		[OPERATION_SET] = "set operation",	 [OPERATION_SUBQUERY] = "subquery",
-		[OPERATION_SCAN] = "scan",
+		[OPERATION_SCAN] = "scan",			 [OPERATION_SORT] = "sort",
 	};
 	const Verdict *verdict = &logged->verdict;
 	Finding finding = {verdict->root, operations[verdict->operation],
@@ -220,6 +221,20 @@ report_window(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 	report(advisor, &finding);
 }
 
+/* Only the sort for a block's ORDER BY has a verdict, and only if it is large. */
+static void
+report_sort(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
+{
+	const LoggedVerdict *logged =
+		find_grouping_verdict(advisor->log, root, fetch_upper_rel(root, UPPERREL_ORDERED, NULL));
+	Finding finding;
+
+	if (!logged || !pathkeys_contained_in(root->sort_pathkeys, path->pathkeys))
+		return;
+	finding = describe_operation(advisor, logged, path, root->all_baserels, place);
+	report(advisor, &finding);
+}
+
 static void
 report_hot_lookups(Advisor *advisor, PlannerInfo *root, Path *scan, Place place)
 {
@@ -316,6 +331,8 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 		report_grouping(advisor, root, path, place);
 	else if (IsA(path, WindowAggPath) || salted_operation(path) == OPERATION_WINDOW)
 		report_window(advisor, root, path, place);
+	else if (IsA(path, SortPath) || salted_operation(path) == OPERATION_SORT)
+		report_sort(advisor, root, path, place);
 	else if (!inputs && IS_SIMPLE_REL(path->parent))
 		report_hot_lookups(advisor, root, path, place);
 

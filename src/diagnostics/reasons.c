@@ -228,9 +228,9 @@ cost_reason(const Verdict *verdict, Query *query)
 	bool unknown = false;
 	ListCell *cell;
 
-	/* Without keys, a window or a DISTINCT or ordered aggregate has its input as one hot group. */
+	/* Without keys, a window, a sort or a DISTINCT or ordered aggregate has one hot group. */
 	bool hot = !verdict->outer_keys &&
-			   (verdict->operation == OPERATION_WINDOW ||
+			   (verdict->operation == OPERATION_WINDOW || verdict->operation == OPERATION_SORT ||
 				(verdict->operation == OPERATION_AGGREGATE && verdict->root->numOrderedAggs > 0));
 
 	for (int side = 0; side < lengthof(sides); side++)

@@ -45,13 +45,21 @@ explain_window_plan(SaltedNode *node, const WindowPlan *plan, List *ancestors, E
 	if (partition_keys != NIL)
 		ExplainPropertyList("Partition Key", partition_keys, es);
 	if (order_keys != NIL)
-		ExplainPropertyList("Order Key", order_keys, es);
+		ExplainPropertyList(plan->is_order_by ? "Sort Key" : "Order Key", order_keys, es);
 
 	salted_node_explain_list(node, "Functions",
 							 list_copy_tail(columns, list_length(columns) - plan->nfunctions),
 							 ancestors, es);
 	if (plan->limit.rank > 0)
 		ExplainPropertyInteger("Rank Limit", NULL, plan->limit.rank, es);
+	if (plan->page.skips)
+		ExplainPropertyText("Offset", salted_node_deparse(node, plan->page.offset, ancestors, es),
+							es);
+	if (plan->page.count)
+		ExplainPropertyText("Limit", salted_node_deparse(node, plan->page.count, ancestors, es),
+							es);
+	if (plan->is_order_by)
+		return;
 	if (plan->ordered || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyBool("Sorted Output", plan->ordered, es);
 }

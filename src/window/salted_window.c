@@ -15,6 +15,9 @@
  *
  * Slabs are claimed in order.  So if the exchange has just one partition, every participant emits
  * its rows in sorted order, and a Gather Merge can take them as they are.
+ *
+ * The SaltedSort node is the same, without functions.  It sorts only the ranges that its LIMIT and
+ * OFFSET leave, and under a small LIMIT each participant stores only its own first rows.
  */
 #include "postgres.h"
 
@@ -25,6 +28,7 @@
 
 #include "expr/expr.h"
 #include "runtime/salted_node.h"
+#include "sort/top_rows.h"
 #include "stats/planned_skew.h"
 #include "window/explain.h"
 #include "window/rank_limit.h"
@@ -57,6 +61,9 @@ typedef struct SaltedWindow
 	Oid *partition_by_types;
 	WindowFunction *functions;
 	Batch *output;
+	ExprState *offset; /* these three may be NULL */
+	ExprState *count;
+	TopRows *top;
 
 	/* One scan. */
 	Sorter *sorter;
@@ -157,6 +164,30 @@ read_input(SaltedWindow *self)
 }
 
 static void
+read_top_rows(SaltedWindow *self, uint64 count)
+{
+	Column *columns = palloc(self->layout->ncolumns * sizeof(Column));
+	Selection rows;
+
+	top_rows_start(self->top, count, self->node.team);
+	while (read_rows(self, columns, &rows))
+		top_rows_add(self->top, columns, &rows);
+	top_rows_finish(self->top, self->exchange);
+	exchange_seal(self->exchange);
+}
+
+/* The Limit above has refused a negative value. */
+static uint64
+evaluate_limit(SaltedWindow *self, ExprState *expr, uint64 if_null)
+{
+	ExprContext *context = self->node.base.css.ss.ps.ps_ExprContext;
+	bool isnull = true;
+	Datum value = expr ? ExecEvalExprSwitchContext(expr, context, &isnull) : 0;
+
+	return isnull ? if_null : DatumGetInt64(value);
+}
+
+static void
 plan_ranges(SaltedWindow *self, RangeSplit *split)
 {
 	HotSet *hot = self->hot;
@@ -178,6 +209,10 @@ start_scan(SaltedNode *node)
 {
 	SaltedWindow *self = (SaltedWindow *) node;
 	Team *team = node->team;
+	uint64 offset = evaluate_limit(self, self->offset, 0);
+	uint64 end = offset + evaluate_limit(self, self->count, PG_INT64_MAX);
+	PageRows page = {self->plan.page.skips ? offset : 0,
+					 self->plan.page.with_ties ? PG_UINT64_MAX : end};
 	RangeSplit *split;
 
 	self->sorter =
@@ -186,13 +221,16 @@ start_scan(SaltedNode *node)
 	self->hot = create_hot_set(self);
 	split = range_split_create(self->exchange, self->keys, self->plan.partition_keys, self->sorter);
 	self->units = units_create(&self->plan, self->exchange, self->keys, self->partition_by, split,
-							   self->sorter, self->functions);
+							   self->sorter, self->functions, page);
 	self->slab = NULL;
 
 	team_enter(team);
 	if (team->phase == PHASE_READ)
 	{
-		read_input(self);
+		if (self->top && keeps_top_rows((double) end, input_plan(self)->plan_rows))
+			read_top_rows(self, end);
+		else
+			read_input(self);
 		team_finish_phase(team);
 	}
 	if (team->phase == PHASE_PLAN)
@@ -337,6 +375,19 @@ init_stored_row(SaltedWindow *self, List *exprs)
 }
 
 static void
+init_page(SaltedWindow *self, const Var *first_key)
+{
+	PagePlan page = self->plan.page;
+
+	self->offset = ExecInitExpr((Expr *) page.offset, &self->node.base.css.ss.ps);
+	self->count = ExecInitExpr((Expr *) page.count, &self->node.base.css.ss.ps);
+	if (page.count)
+		self->top = top_rows_create(self->layout, self->keys, page.with_ties);
+	if (page.sends_cutoff && first_key)
+		batch_input_add_filter(self->input, first_key->varattno - 1, top_rows_filter(self->top));
+}
+
+static void
 begin_window(SaltedNode *node, int eflags)
 {
 	SaltedWindow *self = (SaltedWindow *) node;
@@ -356,6 +407,7 @@ begin_window(SaltedNode *node, int eflags)
 		plan->keys[k].any_order &= !plan->ordered;
 	self->keys = sort_keys_create(plan->keys, plan->nkeys);
 	init_partition_by(self, stored);
+	init_page(self, as_column(linitial(stored)));
 
 	self->functions = palloc(plan->nfunctions * sizeof(WindowFunction));
 	for (int i = 0; i < plan->nfunctions; i++)
@@ -381,13 +433,18 @@ explain_window(CustomScanState *css, List *ancestors, ExplainState *es)
 static Node *
 create_window_state(CustomScan *scan)
 {
-	static const CustomExecMethods exec_methods =
+	static const CustomExecMethods window_methods =
 		SALTED_EXEC_METHODS("SaltedWindow", explain_window);
+	static const CustomExecMethods sort_methods = SALTED_EXEC_METHODS("SaltedSort", explain_window);
 	static const ScanMethods methods = {
 		.begin = begin_window, .start = start_scan, .next_batch = next_batch, .stop = stop_scan};
 
-	return salted_node_create(sizeof(SaltedWindow), &exec_methods, &methods);
+	return salted_node_create(
+		sizeof(SaltedWindow),
+		scan->methods == &salted_sort_scan_methods ? &sort_methods : &window_methods, &methods);
 }
 
 const CustomScanMethods salted_window_scan_methods = {.CustomName = "SaltedWindow",
 													  .CreateCustomScanState = create_window_state};
+const CustomScanMethods salted_sort_scan_methods = {.CustomName = "SaltedSort",
+													.CreateCustomScanState = create_window_state};

@@ -7,8 +7,13 @@
  *
  * Any other piece depends on its neighbours.  So it is sorted beforehand and stored again as one or
  * more slabs, each of which is a unit.  Its claimant reads it back with its margins and tallies.
+ *
+ * A SaltedSort leaves out the pieces that lie outside its page.  With workers it stores all the
+ * others as slabs, which one participant emits.  If that is the leader, no row crosses a queue.
  */
 #include "postgres.h"
+
+#include "access/parallel.h"
 
 #include "runtime/work_queue.h"
 #include "window/edges.h"
@@ -28,6 +33,7 @@ typedef struct SharedUnits
 {
 	int count;
 	SharedPointer units;
+	uint64 skipped_rows; /* of the pieces before the page */
 } SharedUnits;
 
 struct Units
@@ -44,10 +50,14 @@ struct Units
 	Slab *slab;
 	uint32 max_slab_rows;
 	int margins[NENDS];
+	PageRows page;
 
 	SharedUnits *of_pieces; /* NULL if this participant came too late to sort any */
 	SharedUnits *all;		/* in the order of the pieces */
 	WorkQueue *queue;
+	WorkQueue *emitter; /* has one unit, the right to emit a SaltedSort's rows */
+	bool emits;
+	uint64 rows_loaded;
 	const Unit *continuation; /* of the window partition that was last handed out whole, or NULL */
 };
 
@@ -74,9 +84,19 @@ choose_slab_size(const Units *units)
 	return Min(Max(memory / row_size, BATCH_ROWS), MaxAllocSize / sizeof(FrameState));
 }
 
+static bool
+may_emit(Units *units)
+{
+	uint32 unused;
+
+	units->emits =
+		units->emits || !units->plan->is_order_by || work_queue_claim(units->emitter, 1, &unused);
+	return units->emits;
+}
+
 Units *
 units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape partition,
-			 RangeSplit *split, Sorter *sorter, WindowFunction *functions)
+			 RangeSplit *split, Sorter *sorter, WindowFunction *functions, PageRows page)
 {
 	Units *units = palloc0(sizeof(Units));
 	const RowLayout *layout = input->layout;
@@ -101,6 +121,10 @@ units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape
 	}
 	units->all = team_object(input->store->team, "window units", sizeof(SharedUnits), NULL);
 	units->queue = work_queue_create(input->store->team, "slabs to compute");
+	units->page = page;
+	units->emitter = work_queue_create(input->store->team, "emitter");
+	if (!IsParallelWorker())
+		may_emit(units);
 	return units;
 }
 
@@ -141,8 +165,10 @@ static bool
 stands_alone(const Units *units, Piece piece)
 {
 	uint64 nrows = piece.contents.rows.nrows;
+	bool is_whole =
+		units->plan->is_order_by ? units->store->team->area == NULL : piece.whole_groups;
 
-	return piece.whole_groups && nrows <= units->max_slab_rows &&
+	return is_whole && nrows <= units->max_slab_rows &&
 		   nrows <=
 			   sorter_capacity(units->sorter, partition_value_size(units->input, piece.contents));
 }
@@ -167,7 +193,7 @@ store_slabs(Units *units, Run run)
 	Team *team = units->store->team;
 	RankCounter counter = {0};
 	List *stored = NIL;
-	SharedUnits shared;
+	SharedUnits shared = {0};
 
 	meter_begin_unit(team->meter);
 	sort_run(units, run);
@@ -191,10 +217,19 @@ slabs_of_pieces(const Units *units)
 					   (range_split_count(units->split) + 1) * sizeof(SharedUnits), NULL);
 }
 
+/* Whether a piece that follows so many rows has any within the page. */
+static bool
+is_wanted(const Units *units, Run rows, uint64 before)
+{
+	return rows.nrows > 0 && before + rows.nrows > units->page.first && before < units->page.end;
+}
+
 void
 units_sort_ranges(Units *units)
 {
 	WorkQueue *queue = work_queue_create(units->store->team, "pieces to sort");
+	uint64 before = 0;
+	uint32 passed = 0;
 	uint32 index;
 
 	units->of_pieces = slabs_of_pieces(units);
@@ -202,7 +237,9 @@ units_sort_ranges(Units *units)
 	{
 		Piece piece = range_split_piece(units->split, (int) index);
 
-		if (piece.contents.rows.nrows > 0 && !stands_alone(units, piece))
+		while (passed < index)
+			before += range_split_piece(units->split, (int) passed++).contents.rows.nrows;
+		if (is_wanted(units, piece.contents.rows, before) && !stands_alone(units, piece))
 			units->of_pieces[index] = store_slabs(units, piece.contents.rows);
 	}
 	sorter_reset(units->sorter);
@@ -232,6 +269,7 @@ units_link(Units *units)
 	const SharedUnits *of_pieces = units->of_pieces ? units->of_pieces : slabs_of_pieces(units);
 	int npieces = range_split_count(units->split);
 	Size max_units = 1;
+	uint64 before = 0;
 	int count = 0;
 	Unit *all;
 
@@ -247,9 +285,12 @@ units_link(Units *units)
 		if (of_pieces[i].count > 0)
 			memcpy(all + count, team_address(team, of_pieces[i].units),
 				   of_pieces[i].count * sizeof(Unit));
-		else if (rows.nrows > 0)
+		else if (is_wanted(units, rows, before))
 			all[count++] = (Unit){.rows = rows};
 		count += of_pieces[i].count;
+		before += rows.nrows;
+		if (count == 0)
+			units->all->skipped_rows = before;
 	}
 	units->all->count = count;
 
@@ -324,7 +365,7 @@ load_unit(Units *units, const Unit *unit)
 		return fill_slab(units, unit->rows.nrows, &(RankCounter){0});
 	}
 
-	if (units->plan->nfunctions > 0)
+	if (units->plan->nfunctions > 0 || units->plan->is_order_by)
 		load_with_margins(units, unit);
 	else
 	{
@@ -336,6 +377,19 @@ load_unit(Units *units, const Unit *unit)
 		load_for_core(units, unit, skip, unit->rows.nrows - skip);
 	}
 	return true;
+}
+
+/* Returns false if all the slab's rows precede the page. */
+static bool
+skip_to_page(Units *units)
+{
+	RowSpan *own = &units->slab->own;
+	uint64 before = units->all->skipped_rows + units->rows_loaded;
+
+	units->rows_loaded += own->end - own->start;
+	if (before < units->page.first)
+		own->start += (int) Min(units->page.first - before, (uint64) (own->end - own->start));
+	return own->start < own->end;
 }
 
 const Slab *
@@ -354,11 +408,11 @@ units_next_slab(Units *units)
 	do
 	{
 		meter_end_unit(team->meter);
-		if (!work_queue_claim(units->queue, units->all->count, &index))
+		if (!may_emit(units) || !work_queue_claim(units->queue, units->all->count, &index))
 			return NULL;
 		meter_begin_unit(team->meter);
 		unit = (const Unit *) team_address(team, units->all->units) + index;
-	} while (!load_unit(units, unit));
+	} while (!load_unit(units, unit) || !skip_to_page(units));
 
 	edges_load(units->edges, unit->is_stored_slab ? unit->ends : NULL);
 	for (int i = 0; i < units->plan->nfunctions; i++)

@@ -11,10 +11,17 @@
 
 typedef struct Units Units;
 
+/* The sorted rows that are wanted: from the first up to, but not including, the end. */
+typedef struct PageRows
+{
+	uint64 first;
+	uint64 end;
+} PageRows;
+
 /* It calls team_object(). */
 extern Units *units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys,
 						   GroupShape partition, RangeSplit *split, Sorter *sorter,
-						   WindowFunction *functions);
+						   WindowFunction *functions, PageRows page);
 
 /* Two phases, after the split's.  All take part in the first, and one does the second. */
 extern void units_sort_ranges(Units *units);

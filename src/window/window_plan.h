@@ -7,7 +7,7 @@
  * node stores and sorts rows of those, followed by whichever other columns it must pass on.
  *
  * A node with no function only sorts.  It gives each window partition whole to one participant, for
- * a WindowAgg of core's above it.
+ * a WindowAgg of core's above it.  A SaltedSort is such a node with no window partitions.
  */
 #ifndef SKEWSALT_WINDOW_WINDOW_PLAN_H
 #define SKEWSALT_WINDOW_WINDOW_PLAN_H
@@ -83,6 +83,18 @@ typedef struct RankLimit
 	int peer_keys;
 } RankLimit;
 
+/* The LIMIT and OFFSET above a SaltedSort.  Either expression may be NULL, and neither reads a row.
+ */
+typedef struct PagePlan
+{
+	Node *offset;
+	Node *count;
+	bool with_ties;
+	bool may_skip;	   /* the rows before the offset need not be emitted */
+	bool skips;		   /* and are not, so the Limit has no offset of its own */
+	bool sends_cutoff; /* to the scans below */
+} PagePlan;
+
 typedef struct WindowPlan
 {
 	int nkeys;
@@ -94,17 +106,21 @@ typedef struct WindowPlan
 	int nfunctions;
 	FunctionPlan *functions;
 	RankLimit limit;
+	bool is_order_by; /* it is a SaltedSort */
+	PagePlan page;
 	int participants;
 	List *skew; /* see stats/planned_skew.h */
 } WindowPlan;
 
 extern const CustomScanMethods salted_window_scan_methods;
+extern const CustomScanMethods salted_sort_scan_methods;
 
 static inline List *
 pack_window_plan(const WindowPlan *plan)
 {
 	return pack_plan(plan, ARRAY_FIELD(plan->keys, plan->nkeys),
-					 ARRAY_FIELD(plan->functions, plan->nfunctions), NODE_FIELD(plan->skew));
+					 ARRAY_FIELD(plan->functions, plan->nfunctions), NODE_FIELD(plan->skew),
+					 NODE_FIELD(plan->page.offset), NODE_FIELD(plan->page.count));
 }
 
 static inline bool

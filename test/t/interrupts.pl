@@ -60,6 +60,7 @@ my $node = start_server(
 
 my $join = 'SELECT /*+ %s(u) */ count(*), sum(%s) FROM events e FULL JOIN users u ON %s';
 my $ranks = 'SELECT sum(r) FROM (SELECT rank() OVER (%s USING <<<) r FROM events WHERE id %% 40 = 0) s';
+my $sorted = 'SELECT sum(id) FROM (SELECT id FROM events WHERE id %% 4 = 0 ORDER BY burst::int USING <<< %s) s';
 my @phases = (
 	[
 		'reading groups', 'SaltedAggregate',
@@ -97,6 +98,8 @@ my @phases = (
 		sprintf($ranks, 'PARTITION BY hot ORDER BY twice::int'),
 		'SET skewsalt.salt_buckets = 1; SET work_mem = 4096'
 	],
+	[ 'sorting a result',       'SaltedSort', sprintf $sorted, '' ],
+	[ 'keeping the first rows', 'SaltedSort', sprintf $sorted, ', id LIMIT 5' ],
 	[
 		'returning rows', 'SaltedJoin',
 		'SELECT sum(trip(n::int - 5000)) FROM '

@@ -30,6 +30,7 @@ my @queries = (
 		'SaltedWindow',
 		'SELECT sum(hashtext(p)) FROM (SELECT lag(pad) OVER (PARTITION BY k ORDER BY id) p FROM events) s'
 	],
+	[ 'SaltedSort', 'SELECT sum(hashtext(pad)) FROM (SELECT pad FROM events ORDER BY k, id OFFSET 999) s' ],
 	[
 		'SaltedExchange',
 		'SELECT sum(hashtext(pad)) FROM (SELECT /*+ REBALANCE(4, k) */ k, pad FROM events) s'

@@ -124,7 +124,7 @@ input_use(PlannerInfo *root, Path *path, int position)
 							 NEEDS_NO_ORDER,
 						 READS_ALL};
 	if (operation == OPERATION_JOIN || operation == OPERATION_AGGREGATE ||
-		operation == OPERATION_WINDOW)
+		operation == OPERATION_WINDOW || operation == OPERATION_SORT)
 		use.order = NEEDS_NO_ORDER;
 
 	if ((IsA(path, GroupingSetsPath) && ((GroupingSetsPath *) path)->aggstrategy == AGG_HASHED) ||

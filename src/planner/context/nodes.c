@@ -20,6 +20,7 @@ static const NodeEntry nodes[] = {
 	 .count_method_changes = join_method_changes},
 	{&salted_aggregate_scan_methods, OPERATION_AGGREGATE, .has_team = true},
 	{&salted_window_scan_methods, OPERATION_WINDOW, .has_team = true},
+	{&salted_sort_scan_methods, OPERATION_SORT, .has_team = true},
 	{&salted_exchange_scan_methods, .has_team = true},
 	{&salted_scan_methods, OPERATION_SCAN},
 	{&salted_subquery_scan_methods, OPERATION_SUBQUERY, .count_method_changes = count_indexes},

@@ -65,6 +65,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_SORTED_INPUT] = {
 		"sorted input", "the rows need no sort",
 		"Nothing: the rows already arrive in the order that is needed."},
+	[REFUSAL_UNKNOWN_LIMIT] = {
+		"unknown limit", "the sort cannot tell how many of its rows are wanted",
+		"Put the LIMIT beside the ORDER BY, and make it and the OFFSET constants or parameters."},
 	[REFUSAL_MANY_SORTS] = {
 		"many sorts", "the windows need too many different sorts",
 		"Let more of the windows share their keys, or divide them among subqueries."},

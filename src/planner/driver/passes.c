@@ -86,6 +86,11 @@ static const Pass distinct_passes[] = {
 	{0}
 };
 
+static const Pass ordering_passes[] = {
+	{PASS(upper, add_sort_paths), &skewsalt_enable_sort, PASS_REPORTS},
+	{0}
+};
+
 static const Pass final_passes[] = {
 	/* First, as it may replace all the paths, and the later passes' work with them. */
 	{PASS(upper, keep_early_stop)},
@@ -96,6 +101,8 @@ static const Pass final_passes[] = {
 	{PASS(upper, survey_subqueries), &skewsalt_enable_subquery},
 	/* It corrects the rows that the enclosing block will see, so the paths must be final. */
 	{PASS(upper, correct_set_copies), &skewsalt_enable_aggregate},
+	/* Last, as a sort that skips rows is right only under the Limit that it took them from. */
+	{PASS(upper, move_offset_to_sort), &skewsalt_enable_sort},
 	{0}
 };
 
@@ -103,11 +110,12 @@ const Pass *const upper_passes[UPPERREL_FINAL + 1] = {
 	[UPPERREL_GROUP_AGG] = grouping_passes,
 	[UPPERREL_WINDOW] = window_passes,
 	[UPPERREL_DISTINCT] = distinct_passes,
+	[UPPERREL_ORDERED] = ordering_passes,
 	[UPPERREL_FINAL] = final_passes,
 };
 
 const Pass finish_passes[] = {
-	{PASS(finish, finish_window_nodes), &skewsalt_enable_window},
+	{PASS(finish, finish_window_nodes)},
 	{PASS(finish, materialize_repeated_gathers), &skewsalt_enable_aggregate},
 	/* Until this has run, the plan holds the markers of mark_lateral_paths(). */
 	{PASS(finish, add_subquery_nodes), &skewsalt_enable_subquery},

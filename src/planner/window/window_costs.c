@@ -11,6 +11,7 @@
 #include "planner/cost/streaming.h"
 #include "planner/window/window_costs.h"
 #include "runtime/exchange.h"
+#include "sort/top_rows.h"
 #include "window/rank_limit.h"
 
 /* For each row: a radix sort by one key, and one function. */
@@ -96,6 +97,24 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 	path->total_cost =
 		path->startup_cost +
 		emitted * (KERNEL_STEP + plan->nfunctions * FUNCTION_STEP + stage->target->cost.per_tuple);
+}
+
+/* Rows are stored as they are read, again in their ranges, and with workers once they are sorted.
+ */
+void
+cost_salted_sort(PlannerInfo *root, Path *path, const WindowStage *stage, const Path *input)
+{
+	double sharers = count_sharers(path);
+	double wanted = root->limit_tuples > 0 ? Min(root->limit_tuples, input->rows) : input->rows;
+	double stored = keeps_top_rows(wanted, input->rows) ? wanted : input->rows;
+	double sorted = stored < input->rows ? wanted * (1 + log(input->rows / wanted)) : wanted;
+	Cost postponed = Max(stage->target->cost.per_tuple - input->pathtarget->cost.per_tuple, 0);
+	Cost work = input->rows * KERNEL_STEP + sorted * sort_cost(stage, sorted * sharers, true, 1) +
+				storing_cost(2 * stored + (sharers > 1 ? wanted : 0), input->pathtarget->width);
+
+	path->rows = input->rows;
+	path->startup_cost = NODE_STARTUP + stage->target->cost.startup + cost_with_input(input, work);
+	path->total_cost = path->startup_cost + input->rows * sharers * (cpu_operator_cost + postponed);
 }
 
 /* Whoever has the largest window partition may have more than its share of the work. */

@@ -13,6 +13,9 @@ extern void cost_salted_window(PlannerInfo *root, Path *path, const WindowStage 
 extern void cost_core_window(WindowAggPath *path, const WindowAggPath *original,
 							 const WindowStage *stage);
 
+extern void cost_salted_sort(PlannerInfo *root, Path *path, const WindowStage *stage,
+							 const Path *input);
+
 /* How many of the whole input's rows the stage's rank limit lets through. */
 extern double rows_within_limit(const WindowStage *stage, double rows);
 

@@ -1,6 +1,6 @@
 /*
  * window_createplan.c
- *	  Turns a SaltedWindow path into its plan node.
+ *	  Turns a SaltedWindow or SaltedSort path into its plan node.
  */
 #include "postgres.h"
 
@@ -17,7 +17,7 @@
 #include "scan/batch_node.h"
 #include "stats/planned_skew.h"
 
-/* Whether the form that is being planned has a window or a DISTINCT ON. */
+/* Whether the form that is being planned has a window, a DISTINCT ON or a SaltedSort. */
 static bool *
 has_windows(void)
 {
@@ -44,7 +44,7 @@ create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 	plan.participants = path->path.parallel_workers + 1;
 	plan.skew = pack_skew(root, &stage->skew);
 
-	scan->methods = &salted_window_scan_methods;
+	scan->methods = plan.is_order_by ? &salted_sort_scan_methods : &salted_window_scan_methods;
 	scan->flags = path->flags;
 	scan->custom_private = pack_window_plan(&plan);
 	scan->custom_exprs = stage->columns;
@@ -61,6 +61,8 @@ create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 
 const CustomPathMethods window_path_methods = {.CustomName = "SaltedWindow",
 											   .PlanCustomPath = create_window_plan};
+const CustomPathMethods sort_path_methods = {.CustomName = "SaltedSort",
+											 .PlanCustomPath = create_window_plan};
 
 Node *
 as_plain_calls(Node *node, void *context)
@@ -107,7 +109,7 @@ make_printable(Plan *plan, void *context)
 		return plan;
 
 	/* As in a Sort, the child's columns are printed where they are computed. */
-	if (scan->methods == &salted_window_scan_methods)
+	if (scan->methods == &salted_window_scan_methods || scan->methods == &salted_sort_scan_methods)
 	{
 		for (int i = 0; i < list_length(outerPlan(scan)->targetlist); i++)
 		{

@@ -15,6 +15,7 @@ typedef struct SaltedWindowPath
 } SaltedWindowPath;
 
 extern const CustomPathMethods window_path_methods;
+extern const CustomPathMethods sort_path_methods;
 
 /* A mutator that makes each WindowFunc a plain call of its function, or of its aggregate. */
 extern Node *as_plain_calls(Node *node, void *context);

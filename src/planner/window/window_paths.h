@@ -14,4 +14,9 @@ extern void add_distinct_on_paths(PlannerInfo *root, RelOptInfo *input_rel,
 extern void add_unsorted_distinct_on(PlannerInfo *root, RelOptInfo *input_rel,
 									 RelOptInfo *final_rel, void *extra);
 
+/* sort_paths.c */
+extern void add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *extra);
+extern void move_offset_to_sort(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
+								void *extra);
+
 #endif

@@ -31,7 +31,7 @@ sort_clauses(const WindowClause *window)
 	return list_concat_copy(window->partitionClause, window->orderClause);
 }
 
-static WindowStage *
+WindowStage *
 create_stage(PlannerInfo *root, List *clauses, PathTarget *target)
 {
 	WindowStage *stage = palloc0(sizeof(WindowStage));
@@ -54,8 +54,7 @@ create_stage(PlannerInfo *root, List *clauses, PathTarget *target)
 	return stage;
 }
 
-/* Notes that a window is partitioned by so many of the keys, and ordered by those up to nkeys. */
-static void
+void
 use_keys(PlannerInfo *root, WindowStage *stage, int partition_keys, int nkeys)
 {
 	WindowPlan *plan = &stage->plan;

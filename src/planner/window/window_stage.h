@@ -31,6 +31,11 @@ typedef struct WindowStage
 	double partitions;
 } WindowStage;
 
+extern WindowStage *create_stage(PlannerInfo *root, List *clauses, PathTarget *target);
+
+/* Notes that a window is partitioned by so many of the keys, and ordered by those up to nkeys. */
+extern void use_keys(PlannerInfo *root, WindowStage *stage, int partition_keys, int nkeys);
+
 /* The stages, lowest first, that do the work of one of core's paths for the windows. */
 extern List *window_stages(PlannerInfo *root, const WindowAggPath *top);
 

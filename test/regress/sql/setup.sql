@@ -2,6 +2,10 @@
 -- Each of those runs in a new connection, so it starts with LOAD 'skewsalt'.
 CREATE EXTENSION skewsalt;
 
+-- Nearly every test sorts its output.  Those of SaltedSort turn it on again.
+ALTER DATABASE :"DBNAME" SET skewsalt.enable_sort = off;
+SET skewsalt.enable_sort = off;
+
 -- The ways in which same_rows() runs a query, on top of the session's settings.
 CREATE VIEW test_modes AS
 SELECT name,

@@ -1,0 +1,34 @@
+/*
+ * top_rows.h
+ *	  Keeps the first N of any number of rows.
+ */
+#ifndef SKEWSALT_SORT_TOP_ROWS_H
+#define SKEWSALT_SORT_TOP_ROWS_H
+
+#include "batch/key_filter.h"
+#include "runtime/exchange.h"
+#include "sort/sort_keys.h"
+
+typedef struct TopRows TopRows;
+
+/* Whether that beats storing all the rows, and sorting only the ranges that are wanted. */
+static inline bool
+keeps_top_rows(double wanted, double rows)
+{
+	return wanted <= Max(rows / 16, BATCH_ROWS);
+}
+
+/* With ties, it also keeps the rows that equal the Nth. */
+extern TopRows *top_rows_create(const RowLayout *layout, SortKeys *keys, bool with_ties);
+
+/* Drops the values of the first key that sort after the Nth row's so far.  It cannot fail. */
+extern KeyFilter *top_rows_filter(TopRows *top);
+
+/* Begins a scan, which may use all the team's memory for tables. */
+extern void top_rows_start(TopRows *top, uint64 count, Team *team);
+extern void top_rows_add(TopRows *top, const Column *columns, Selection *rows);
+
+/* Writes the first rows to the exchange's only partition, and ends the scan. */
+extern void top_rows_finish(TopRows *top, Exchange *exchange);
+
+#endif
