@@ -60,7 +60,7 @@ my $node = start_server(
 
 my $join = 'SELECT /*+ %s(u) */ count(*), sum(%s) FROM events e FULL JOIN users u ON %s';
 my $ranks = 'SELECT sum(r) FROM (SELECT rank() OVER (%s USING <<<) r FROM events WHERE id %% 40 = 0) s';
-my $sorted = 'SELECT sum(id) FROM (SELECT id FROM events WHERE id %% 4 = 0 ORDER BY burst::int USING <<< %s) s';
+my $sorted = 'SELECT sum(id) FROM (SELECT id FROM events WHERE id > 30000 ORDER BY burst::int USING <<< %s) s';
 my @phases = (
 	[
 		'reading groups', 'SaltedAggregate',
