@@ -75,3 +75,13 @@ ORDER BY estimated_rows * ln(skew_factor) * CASE WHEN is_key THEN 4 ELSE 1 END
 CREATE OR REPLACE VIEW skewsalt.statements AS
 SELECT *, round((control_mean_ms / nullif(salted_mean_ms, 0))::numeric, 2) AS speedup
 FROM skewsalt.statements();
+
+CREATE FUNCTION skewsalt.trial()
+RETURNS TABLE (userid oid, dbid oid, queryid bigint, salted_calls bigint, control_calls bigint, enough_calls boolean,
+               saved_ms numeric, speedup numeric, speedup_p10 numeric, speedup_p50 numeric, speedup_p90 numeric)
+LANGUAGE c VOLATILE PARALLEL SAFE AS 'MODULE_PATHNAME', 'skewsalt_trial';
+COMMENT ON FUNCTION skewsalt.trial IS 'the source of the view trial';
+
+CREATE VIEW skewsalt.trial AS SELECT * FROM skewsalt.trial();
+COMMENT ON VIEW skewsalt.trial IS 'what each statement gained or lost against its controls';
+GRANT SELECT ON skewsalt.trial TO PUBLIC;

@@ -152,6 +152,16 @@ FROM skewsalt.statements();
 COMMENT ON VIEW skewsalt.statements IS 'each statement''s calls and time, with and without salted nodes';
 GRANT SELECT ON skewsalt.statements TO PUBLIC;
 
+CREATE FUNCTION skewsalt.trial()
+RETURNS TABLE (userid oid, dbid oid, queryid bigint, salted_calls bigint, control_calls bigint, enough_calls boolean,
+               saved_ms numeric, speedup numeric, speedup_p10 numeric, speedup_p50 numeric, speedup_p90 numeric)
+LANGUAGE c VOLATILE PARALLEL SAFE AS 'MODULE_PATHNAME', 'skewsalt_trial';
+COMMENT ON FUNCTION skewsalt.trial IS 'the source of the view trial';
+
+CREATE VIEW skewsalt.trial AS SELECT * FROM skewsalt.trial();
+COMMENT ON VIEW skewsalt.trial IS 'what each statement gained or lost against its controls';
+GRANT SELECT ON skewsalt.trial TO PUBLIC;
+
 CREATE FUNCTION skewsalt.statements_reset(userid oid DEFAULT 0, dbid oid DEFAULT 0, queryid bigint DEFAULT 0)
 RETURNS void
 LANGUAGE c STRICT VOLATILE PARALLEL SAFE AS 'MODULE_PATHNAME', 'skewsalt_statements_reset';

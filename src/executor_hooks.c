@@ -22,10 +22,7 @@ start_execution(QueryDesc *query, int eflags)
 {
 	if (IsParallelWorker())
 		check_plan_format(query->plannedstmt);
-	/* An execution that fails never reaches its end. */
-	expire_drawn_plan(query->plannedstmt);
-	choose_plan(query, eflags);
-	next_start(query, eflags);
+	start_chosen_plan(query, eflags, next_start);
 	watch_execution(query);
 }
 

@@ -97,7 +97,7 @@ list_entries(void)
 static bool
 concerns_us(const Entry *entry)
 {
-	return entry->row.totals.salted.count > 0 || entry->row.totals.control.count > 0;
+	return entry->row.totals.salted.count > 0 || entry->row.totals.control.all.count > 0;
 }
 
 /* Statements that never had a salted node go first, and then those that took the least time. */
@@ -144,16 +144,10 @@ make_entry(const StatementKey *key)
 	return entry;
 }
 
-static void
-add_calls(Calls *sum, Calls calls)
-{
-	sum->count += calls.count;
-	sum->total_ms += calls.total_ms;
-}
-
 void
-add_statement_totals(const StatementKey *key, const StatementTotals *totals)
+add_execution(const StatementKey *key, const Execution *execution)
 {
+	StatementTotals *totals;
 	Entry *entry;
 
 	LWLockAcquire(lock, LW_SHARED);
@@ -165,13 +159,14 @@ add_statement_totals(const StatementKey *key, const StatementTotals *totals)
 		entry = make_entry(key);
 	}
 
+	totals = &entry->row.totals;
 	SpinLockAcquire(&entry->mutex);
-	add_calls(&entry->row.totals.salted, totals->salted);
-	add_calls(&entry->row.totals.core, totals->core);
-	add_calls(&entry->row.totals.control, totals->control);
-	entry->row.totals.spills += totals->spills;
-	entry->row.totals.method_changes += totals->method_changes;
-	entry->weight += totals->salted.total_ms + totals->core.total_ms;
+	add_call(execution->is_salted ? &totals->salted : &totals->core, execution->ms);
+	if (execution->is_on_trial)
+		add_trial_call(execution->is_salted ? &totals->on_trial : &totals->control, execution->ms);
+	totals->spills += execution->has_spilled;
+	totals->method_changes += execution->method_changes;
+	entry->weight += execution->ms;
 	SpinLockRelease(&entry->mutex);
 	LWLockRelease(lock);
 }
@@ -185,7 +180,7 @@ copy_statement_rows(int *count)
 	LWLockAcquire(lock, LW_SHARED);
 	entries = list_entries();
 	*count = list_length(entries);
-	rows = palloc(*count * sizeof(StatementRow));
+	rows = palloc_extended(*count * sizeof(StatementRow), MCXT_ALLOC_HUGE);
 	foreach_ptr(Entry, entry, entries)
 	{
 		SpinLockAcquire(&entry->mutex);

@@ -5,6 +5,8 @@
 #ifndef SKEWSALT_DIAGNOSTICS_STATEMENT_TABLE_H
 #define SKEWSALT_DIAGNOSTICS_STATEMENT_TABLE_H
 
+#include "diagnostics/trial.h"
+
 /* Hashed as bytes, so it must have no padding. */
 typedef struct StatementKey
 {
@@ -13,19 +15,23 @@ typedef struct StatementKey
 	int64 queryid;
 } StatementKey;
 
-typedef struct Calls
+typedef struct Execution
 {
-	int64 count;
-	double total_ms;
-} Calls;
+	double ms;
+	bool is_salted;
+	bool is_on_trial; /* and so a control, unless it is salted */
+	bool has_spilled;
+	int64 method_changes;
+} Execution;
 
 typedef struct StatementTotals
 {
 	Calls salted;
 	Calls core;
-	Calls control; /* those of core's calls that skewsalt.control_rate took from us */
 	int64 spills;
 	int64 method_changes;
+	TrialGroup on_trial; /* those of the salted calls that could have been controls */
+	TrialGroup control;	 /* those of core's calls that skewsalt.control_rate took from us */
 } StatementTotals;
 
 typedef struct StatementRow
@@ -38,7 +44,7 @@ typedef struct StatementRow
 extern void request_statement_table(void);
 extern bool statement_table_exists(void);
 
-extern void add_statement_totals(const StatementKey *key, const StatementTotals *totals);
+extern void add_execution(const StatementKey *key, const Execution *execution);
 
 /* Returns a copy of every row. */
 extern StatementRow *copy_statement_rows(int *count);

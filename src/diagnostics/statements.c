@@ -1,6 +1,6 @@
 /*
  * statements.c
- *	  Times each statement's executions for the view skewsalt.statements.
+ *	  Times each statement's executions for the views skewsalt.statements and skewsalt.trial.
  */
 #include "postgres.h"
 
@@ -16,11 +16,12 @@
 #include "diagnostics/statement_table.h"
 #include "diagnostics/statements.h"
 #include "planner/context/nodes.h"
-#include "planner/driver/driver.h"
+#include "planner/driver/second_plan.h"
 #include "settings.h"
 
 PG_FUNCTION_INFO_V1(skewsalt_statements);
 PG_FUNCTION_INFO_V1(skewsalt_statements_reset);
+PG_FUNCTION_INFO_V1(skewsalt_trial);
 
 static int64
 id_of(const QueryDesc *query)
@@ -31,8 +32,9 @@ id_of(const QueryDesc *query)
 static bool
 is_tracked(const QueryDesc *query)
 {
-	return statement_table_exists() && skewsalt_track_statements && !IsParallelWorker() &&
-		   id_of(query) != 0 && !(query->estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY);
+	return skewsalt_enabled && skewsalt_track_statements && statement_table_exists() &&
+		   !IsParallelWorker() && id_of(query) != 0 &&
+		   !(query->estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY);
 }
 
 /* pg_stat_statements and auto_explain share this instrument, and expect all its options. */
@@ -85,27 +87,29 @@ void
 record_execution(QueryDesc *query)
 {
 	PlannedStmt *plan = query->plannedstmt;
-	StatementTotals totals = {0};
-	Calls call;
+	PlanNotes *notes;
+	Execution call = {0};
 
 	if (query->totaltime == NULL || !is_tracked(query))
 		return;
 
 	InstrEndLoop(query->totaltime);
-	call = (Calls){1, query->totaltime->total * 1000};
-	if (has_salted_node(plan))
+	call.ms = query->totaltime->total * 1000;
+	call.is_salted = has_salted_node(plan);
+	if (call.is_salted)
 	{
-		totals.salted = call;
-		totals.spills = query->totaltime->bufusage.temp_blks_written > 0;
-		totals.method_changes = count_method_changes(query->planstate);
+		call.has_spilled = query->totaltime->bufusage.temp_blks_written > 0;
+		call.method_changes = count_method_changes(query->planstate);
 	}
-	else
+	if ((notes = notes_of(plan)) != NULL)
 	{
-		totals.core = call;
-		if (is_control_plan(plan))
-			totals.control = call;
+		call.is_on_trial =
+			notes->is_on_trial && !(query->estate->es_top_eflags & EXEC_FLAG_BACKWARD);
+		call.is_salted |= notes->is_on_trial && notes->purpose != PLAN_CONTROL;
+		call.ms += notes->unrecorded_ms;
+		notes->unrecorded_ms = 0;
 	}
-	add_statement_totals(&(StatementKey){GetUserId(), MyDatabaseId, id_of(query)}, &totals);
+	add_execution(&(StatementKey){GetUserId(), MyDatabaseId, id_of(query)}, &call);
 }
 
 static void
@@ -118,28 +122,58 @@ require_table(void)
 }
 
 static NullableDatum
-mean_ms(Calls calls)
+mean_field(Calls calls)
 {
-	return (NullableDatum){Float8GetDatum(calls.total_ms / (double) Max(calls.count, 1)),
-						   .isnull = calls.count == 0};
+	return (NullableDatum){Float8GetDatum(mean_ms(calls)), .isnull = calls.count == 0};
 }
 
 static void
-return_statement(ReturnSetInfo *result, const StatementRow *statement, bool shows_id)
+return_statement(ReturnSetInfo *result, const StatementRow *statement, NullableDatum id)
 {
 	const StatementTotals *totals = &statement->totals;
 	NullableDatum row[] = {
 		{ObjectIdGetDatum(statement->key.userid)},
 		{ObjectIdGetDatum(statement->key.dbid)},
-		{Int64GetDatum(statement->key.queryid), .isnull = !shows_id},
+		id,
 		{Int64GetDatum(totals->salted.count)},
-		mean_ms(totals->salted),
+		mean_field(totals->salted),
 		{Int64GetDatum(totals->core.count)},
-		mean_ms(totals->core),
-		{Int64GetDatum(totals->control.count)},
-		mean_ms(totals->control),
+		mean_field(totals->core),
+		{Int64GetDatum(totals->control.all.count)},
+		mean_field(totals->control.all),
 		{Int64GetDatum(totals->spills)},
 		{Int64GetDatum(totals->method_changes)},
+	};
+
+	return_row(result, row, lengthof(row));
+}
+
+static NullableDatum
+speedup_field(double control_ms, double salted_ms)
+{
+	if (control_ms <= 0 || salted_ms <= 0)
+		return (NullableDatum){.isnull = true};
+	return (NullableDatum){rounded_numeric(control_ms / salted_ms, 2)};
+}
+
+static void
+return_trial(ReturnSetInfo *result, const StatementRow *statement, NullableDatum id)
+{
+	const TrialGroup *salted = &statement->totals.on_trial;
+	const TrialGroup *control = &statement->totals.control;
+	double saved_ms = mean_ms(control->all) * (double) salted->all.count - salted->all.total_ms;
+	NullableDatum row[] = {
+		{ObjectIdGetDatum(statement->key.userid)},
+		{ObjectIdGetDatum(statement->key.dbid)},
+		id,
+		{Int64GetDatum(salted->all.count)},
+		{Int64GetDatum(control->all.count)},
+		{BoolGetDatum(has_enough_calls(salted, control))},
+		{rounded_numeric(saved_ms, 1), .isnull = control->all.count == 0},
+		speedup_field(mean_ms(control->all), mean_ms(salted->all)),
+		speedup_field(percentile_ms(control, 0.1), percentile_ms(salted, 0.1)),
+		speedup_field(percentile_ms(control, 0.5), percentile_ms(salted, 0.5)),
+		speedup_field(percentile_ms(control, 0.9), percentile_ms(salted, 0.9)),
 	};
 
 	return_row(result, row, lengthof(row));
@@ -148,20 +182,40 @@ return_statement(ReturnSetInfo *result, const StatementRow *statement, bool show
 /*
  * As in pg_stat_statements, anyone sees the figures, but not which of another's queries they are.
  */
-Datum
-skewsalt_statements(PG_FUNCTION_ARGS)
+static Datum
+return_rows(FunctionCallInfo fcinfo, bool of_trial)
 {
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	bool sees_all = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
-	StatementRow *rows;
+	const StatementRow *rows;
 	int count;
 
 	require_table();
 	InitMaterializedSRF(fcinfo, 0);
 	rows = copy_statement_rows(&count);
-	for (int i = 0; i < count; i++)
-		return_statement((ReturnSetInfo *) fcinfo->resultinfo, &rows[i],
-						 sees_all || rows[i].key.userid == GetUserId());
+	for (const StatementRow *row = rows; row < rows + count; row++)
+	{
+		NullableDatum id = {Int64GetDatum(row->key.queryid),
+							.isnull = !sees_all && row->key.userid != GetUserId()};
+
+		if (!of_trial)
+			return_statement(result, row, id);
+		else if (row->totals.on_trial.all.count + row->totals.control.all.count > 0)
+			return_trial(result, row, id);
+	}
 	return (Datum) 0;
+}
+
+Datum
+skewsalt_statements(PG_FUNCTION_ARGS)
+{
+	return return_rows(fcinfo, false);
+}
+
+Datum
+skewsalt_trial(PG_FUNCTION_ARGS)
+{
+	return return_rows(fcinfo, true);
 }
 
 Datum

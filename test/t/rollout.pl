@@ -65,13 +65,19 @@ my $look = follow('2. Look before you switch');
 like($look, qr/\Aevents\|tenant_id\|1\|0\.5/, 'the report leads with the large tenant');
 like($look, qr/^[\d.]+\|[\d.]+\|[\d.]+\|t\z/m, 'the comparison gives times and the same rows');
 
+$node->safe_psql('postgres', 'CREATE ROLE reporting LOGIN IN ROLE pg_read_all_data');
+follow('Starting with one role or database', 'role=reporting');
+$node->safe_psql('postgres', 'SELECT count(DISTINCT user_id) FROM events', extra_params => [ '-U', $_ ])
+  for 'reporting', scalar $node->safe_psql('postgres', 'SELECT current_user');
+is($node->safe_psql('postgres', 'SELECT userid::regrole FROM skewsalt.trial'), 'reporting', 'one role can start alone');
+
 follow('3. Switch it on, with a control group');
 await_setting('enabled', 'on');
 ask_pooled('EXECUTE users;' x 10)
-  until $node->safe_psql('postgres', 'SELECT count(speedup) FROM skewsalt.statements');
+  until $node->safe_psql('postgres', 'SELECT count(speedup) FROM skewsalt.trial');
 
-my ($id) = follow('4. Read the results') =~ /^(-?\d+)\|[1-9]\d*\|[1-9]\d*\|[\d.]+\|.*SELECT tenant_id/m;
-ok($id, 'the prepared statement has salted calls, controls and a speed-up');
+my ($id) = follow('4. Read the results') =~ /^(-?\d+)\|[tf]\|-?[\d.]+\|[\d.]+\|[\d.]+\|.*SELECT tenant_id/m;
+ok($id, 'the prepared statement has a saving and speed-ups');
 
 follow('5. Take back what lost, and end the trial', "losers=$id, 42");
 await_setting('control_rate', 0);

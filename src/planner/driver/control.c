@@ -1,49 +1,22 @@
 /*
  * control.c
- *	  The control group: executions that skewsalt.control_rate leaves to core's plan.
+ *	  The trial: executions that skewsalt.control_rate leaves to core's plan.
  *
- * Only a statement whose plan has a salted node takes part.  So the two groups get the same mix of
- * parameters, and other prepared statements keep their plans.
- *
- * A plan has no field for an extension's use, but it lists the functions that it depends on, by
- * hash.  A made-up hash in that list marks the plan, and lets us invalidate just the marked ones.
- * Should a real function have that hash, the cost is some needless planning.
+ * Only an execution whose plan we have changed takes part, so the two groups get the same mix of
+ * parameters.  The draw is made as it starts.  Core's plan is made for the first control, and then
+ * kept inside ours.  It is of the same query, so whatever locks or invalidates ours does so for
+ *both.
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "common/pg_prng.h"
-#include "utils/inval.h"
-#include "utils/syscache.h"
 
-#include "compat.h"
-#include "planner/driver/driver.h"
+#include "planner/analysis/plan_walk.h"
+#include "planner/driver/second_plan.h"
 #include "settings.h"
 
 bool control_suspended = false;
-
-#define DRAWN_MARK 0x5a17ed01
-#define CONTROL_MARK 0x5a17ed02
-
-static void
-add_mark(PlannedStmt *plan, uint32 mark)
-{
-	PlanInvalItem *item = makeNode(PlanInvalItem);
-
-	item->cacheId = PROCOID;
-	item->hashValue = mark;
-	plan->invalItems = lappend(plan->invalItems, item);
-}
-
-static bool
-has_mark(const PlannedStmt *plan, uint32 mark)
-{
-	foreach_ptr(PlanInvalItem, item, plan->invalItems)
-	{
-		if (item->cacheId == PROCOID && item->hashValue == mark)
-			return true;
-	}
-	return false;
-}
 
 bool
 control_is_on(void)
@@ -51,29 +24,62 @@ control_is_on(void)
 	return skewsalt_control_rate > 0 && !control_suspended;
 }
 
-bool
-draw_control(void)
+/* What tells a node from others of its kind, costs aside. */
+static uint32
+variant_of(const Plan *plan)
 {
-	return control_is_on() && pg_prng_double(&pg_global_prng_state) < skewsalt_control_rate;
+	switch (nodeTag(plan))
+	{
+		case T_SeqScan:
+			return ((const Scan *) plan)->scanrelid;
+		case T_IndexScan:
+			return ((const IndexScan *) plan)->indexid;
+		case T_IndexOnlyScan:
+			return ((const IndexOnlyScan *) plan)->indexid;
+		case T_BitmapIndexScan:
+			return ((const BitmapIndexScan *) plan)->indexid;
+		case T_Agg:
+			return ((const Agg *) plan)->aggstrategy;
+		case T_Gather:
+			return ((const Gather *) plan)->num_workers;
+		default:
+			return 0;
+	}
 }
 
-void
-mark_drawn_plan(PlannedStmt *plan, bool is_control)
+static Plan *
+add_to_shape(Plan *plan, void *shape)
 {
-	add_mark(plan, DRAWN_MARK);
-	if (is_control)
-		add_mark(plan, CONTROL_MARK);
+	uint32 traits[] = {nodeTag(plan), variant_of(plan), plan->parallel_aware};
+
+	*(uint64 *) shape =
+		hash_bytes_extended((const unsigned char *) traits, sizeof(traits), *(uint64 *) shape);
+	return plan;
 }
 
-bool
-is_control_plan(const PlannedStmt *plan)
+uint64
+shape_of_plan(PlannedStmt *plan)
 {
-	return has_mark(plan, CONTROL_MARK);
+	uint64 shape = 0;
+
+	walk_statement(plan, add_to_shape, &shape);
+	return shape;
 }
 
-void
-expire_drawn_plan(const PlannedStmt *plan)
+PlannedStmt *
+draw_control(const QueryDesc *execution, PlanNotes *notes)
 {
-	if (has_mark(plan, DRAWN_MARK))
-		CallSyscacheCallbacks(PROCOID, DRAWN_MARK);
+	if (!control_is_on() || pg_prng_double(&pg_global_prng_state) >= skewsalt_control_rate)
+		return NULL;
+	if (notes->control == NULL)
+	{
+		PlannedStmt *plan = plan_again(execution, notes, PLAN_CONTROL);
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(notes));
+
+		notes->control = copyObject(plan);
+		MemoryContextSwitchTo(caller);
+		MemoryContextDelete(notes_of(plan)->context);
+		notes_of(notes->control)->context = NULL;
+	}
+	return notes->control;
 }

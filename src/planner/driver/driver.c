@@ -177,6 +177,52 @@ guard_errors(Statement *statement, bool guards_joins, bool guards_stops)
 	statement->form = core;
 }
 
+/* A corrected estimate or another form may have changed it, and left no node of ours. */
+static bool
+differs_from_core(Statement *statement)
+{
+	const Form *ours = statement->form;
+
+	return has_salted_node(ours->plan) ||
+		   (ours->is_steered &&
+			shape_of_plan(ours->plan) != shape_of_plan(plan_core_form(statement)->plan));
+}
+
+/* Leaves statement->form at the plan to return. */
+static void
+plan_safely(Statement *statement, Query *query)
+{
+	bool is_ours = statement->refusal == REFUSAL_NONE && !only_inserts_values(query);
+	bool may_be_on_trial = is_ours && control_is_on() && !statement->knows_late_keys;
+	bool guards_stops = is_ours && may_stop_before_failure(query, statement->nblocks);
+	bool guards_joins = false;
+	double planning_ms = 0;
+	instr_time start = {0};
+
+	if (may_be_on_trial)
+		INSTR_TIME_SET_CURRENT(start);
+
+	/* Hints and the settings for tests ask for joins of their own. */
+	if (is_ours && !statement->is_hinted && !skewsalt_force && skewsalt_debug_loop_rows < 0)
+		guards_joins =
+			may_fail_by_plan(query) || (statement->knows_late_keys &&
+										has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR));
+	statement->notes_steering = guards_joins || guards_stops || may_be_on_trial;
+	statement->seeks_late_keys &= is_ours && !statement->is_hinted;
+	if (statement->notes_steering || statement->seeks_late_keys)
+		statement->unplanned = copyObject(query);
+
+	plan_forms(statement, query);
+	if (guards_joins || guards_stops)
+		guard_errors(statement, guards_joins, guards_stops);
+
+	if (may_be_on_trial)
+		planning_ms = ms_since(start);
+	if (statement->unplanned)
+		prepare_second_plan(statement, may_be_on_trial && differs_from_core(statement),
+							planning_ms);
+}
+
 PlannedStmt *
 plan_statement(Query *query, const Statement *request)
 {
@@ -186,31 +232,10 @@ plan_statement(Query *query, const Statement *request)
 	current_statement = &statement;
 	PG_TRY();
 	{
-		bool guards_joins = false;
-		bool guards_stops = false;
-
 		if (statement.refusal == REFUSAL_NONE)
 			find_row_locks(query);
 		begin_clients(&statement, query);
-
-		/* Hints and the settings for tests ask for joins of their own. */
-		if (statement.refusal == REFUSAL_NONE && !only_inserts_values(query))
-		{
-			guards_joins = !statement.is_hinted && !skewsalt_force &&
-						   skewsalt_debug_loop_rows < 0 &&
-						   (may_fail_by_plan(query) ||
-							(statement.knows_late_keys &&
-							 has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR)));
-			guards_stops = may_stop_before_failure(query, statement.nblocks);
-		}
-		statement.notes_steering = guards_joins || guards_stops;
-		statement.seeks_late_keys &= statement.refusal == REFUSAL_NONE && !statement.is_hinted;
-		if (statement.notes_steering || statement.seeks_late_keys)
-			statement.unplanned = copyObject(query);
-		plan_forms(&statement, query);
-		if (guards_joins || guards_stops)
-			guard_errors(&statement, guards_joins, guards_stops);
-		prepare_second_plan(&statement);
+		plan_safely(&statement, query);
 		NOTIFY_CLIENTS(finish, statement.form);
 		stamp_plan_format(statement.form->plan);
 	}
@@ -236,35 +261,26 @@ plan_as_core(Query *query, const Statement *request)
 static PlannedStmt *
 plan_request(Query *query, const char *source, int cursor_options, ParamListInfo params)
 {
-	const PlanNotes *first = take_pending_replan(source);
+	bool is_generic = false;
+	PlanPurpose purpose = take_purpose(source, &is_generic);
 	Statement request = {.source = source,
 						 .cursor_options = cursor_options,
 						 .params = params,
 						 .context = CurrentMemoryContext,
 						 .nblocks = skewsalt_enabled ? count_blocks(query) : 0,
 						 .began_with_hash_joins = enable_hashjoin,
-						 .knows_late_keys = first != NULL || control_suspended,
-						 .is_second_plan = first != NULL && first->is_generic};
-	Query *control;
-	PlannedStmt *plan;
+						 .knows_late_keys = purpose == PLAN_FOR_KEYS || control_suspended,
+						 .is_second_plan = is_generic};
 
-	request.refusal = refuse_statement(query, &request);
+	request.refusal =
+		purpose == PLAN_CONTROL ? REFUSAL_DISABLED : refuse_statement(query, &request);
 	if (request.refusal == REFUSAL_NONE && !only_inserts_values(query))
 		examine_statement(query, &request);
-	if (request.refusal != REFUSAL_NONE)
-		return plan_statement(query, &request);
 
 	/* The cursors of SQL and of PL/pgSQL ask for a fast start. */
-	control = draw_control() ? copyObject(query) : NULL;
-	plan = cursor_options & CURSOR_OPT_FAST_PLAN ? plan_cursor(query, &request) :
-												   plan_statement(query, &request);
-	if (control_is_on() && has_salted_node(plan))
-	{
-		if (control)
-			plan = plan_as_core(control, &request);
-		mark_drawn_plan(plan, control != NULL);
-	}
-	return plan;
+	return request.refusal == REFUSAL_NONE && (cursor_options & CURSOR_OPT_FAST_PLAN) ?
+			   plan_cursor(query, &request) :
+			   plan_statement(query, &request);
 }
 
 PlannedStmt *

@@ -49,13 +49,8 @@ extern int64 known_query_id(int64 own_id, const char *source);
 /* control.c */
 extern bool control_suspended; /* by a diagnostic function, which must see the salted plan */
 extern bool control_is_on(void);
-extern bool is_control_plan(const PlannedStmt *plan);
 
-/* Whether the statement about to be planned is a control, should its plan have a salted node. */
-extern bool draw_control(void);
-
-/* A plan that a draw chose is good for one execution, after which the plan cache must replan. */
-extern void mark_drawn_plan(PlannedStmt *plan, bool is_control);
-extern void expire_drawn_plan(const PlannedStmt *plan);
+/* The same for two plans that differ only in their estimates. */
+extern uint64 shape_of_plan(PlannedStmt *plan);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * second_plan.c
- *	  Gives a statement another plan as it starts, if its key turns out to be hot.
+ *	  Gives a statement another plan as it starts, for a hot key or as a control.
  *
  * A cached plan is made for an average key, and a cold key runs it at the price of one lookup.  For
  * a hot key the query is planned again.  A plan kept from an earlier execution would not do: the
@@ -12,8 +12,6 @@
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
-#include "nodes/extensible.h"
 #include "tcop/tcopprot.h"
 #include "utils/inval.h"
 #include "utils/plancache.h"
@@ -35,8 +33,22 @@
 #define HOT_PLAN_MARK 0x5a17ed03
 
 /* The statement that plan_again() is handing to the planner. */
-static const PlanNotes *pending_notes = NULL;
-static const char *pending_source;
+static struct
+{
+	PlanPurpose purpose;
+	const char *source;
+	bool is_generic;
+} pending;
+
+double
+ms_since(instr_time start)
+{
+	instr_time now;
+
+	INSTR_TIME_SET_CURRENT(now);
+	INSTR_TIME_SUBTRACT(now, start);
+	return INSTR_TIME_GET_MILLISEC(now);
+}
 
 static void
 copy_notes(ExtensibleNode *to, const ExtensibleNode *from)
@@ -46,6 +58,7 @@ copy_notes(ExtensibleNode *to, const ExtensibleNode *from)
 
 	copy->node.extnodename = NOTES_NAME;
 	copy->query = copyObject(copy->query);
+	copy->control = NULL;
 	copy->late_keys = list_copy(copy->late_keys);
 	foreach(cell, copy->late_keys)
 		lfirst(cell) = memcpy(palloc(sizeof(LateKey)), lfirst(cell), sizeof(LateKey));
@@ -75,14 +88,13 @@ notes_of(const PlannedStmt *plan)
 			   NULL;
 }
 
-static PlanNotes *
+static void
 add_notes(PlannedStmt *plan, PlanNotes notes)
 {
 	PlanNotes *added = memcpy(palloc(sizeof(PlanNotes)), &notes, sizeof(PlanNotes));
 
 	added->node = (ExtensibleNode){T_ExtensibleNode, NOTES_NAME};
 	linitial_node(RangeTblEntry, plan->rtable)->joinaliasvars = list_make1(added);
-	return added;
 }
 
 static bool
@@ -99,15 +111,17 @@ is_planned_for_hot_key(const List *late_keys)
 }
 
 void
-prepare_second_plan(const Statement *statement)
+prepare_second_plan(const Statement *statement, bool is_on_trial, double planning_ms)
 {
 	PlannedStmt *plan = statement->form->plan;
-	PlanNotes notes = {.query = statement->unplanned,
+	PlanNotes notes = {.is_on_trial = is_on_trial,
+					   .unrecorded_ms = planning_ms,
+					   .query = statement->unplanned,
 					   .cursor_options = statement->cursor_options,
 					   .is_generic = statement->params == NULL,
 					   .late_keys = statement->late_keys};
 
-	if (statement->late_keys == NIL || statement->knows_late_keys)
+	if ((statement->late_keys == NIL && !is_on_trial) || statement->knows_late_keys)
 		return;
 
 	/* Core's estimate sees a setting, so this plan may be our choice for one tenant alone. */
@@ -140,39 +154,49 @@ as_estimates(ParamListInfo params)
 }
 
 /* A hook that comes before ours may plan a query of its own first. */
-const PlanNotes *
-take_pending_replan(const char *source)
+PlanPurpose
+take_purpose(const char *source, bool *is_generic)
 {
-	const PlanNotes *notes = source == pending_source ? pending_notes : NULL;
+	PlanPurpose purpose = source == pending.source ? pending.purpose : PLAN_FIRST;
 
-	if (notes)
-		pending_notes = NULL;
-	return notes;
+	if (purpose != PLAN_FIRST)
+	{
+		*is_generic = pending.is_generic;
+		pending.purpose = PLAN_FIRST;
+	}
+	return purpose;
 }
 
 /* Other extensions' hooks hear of this planning as of any.  The plan gets a context of its own. */
-static PlannedStmt *
-plan_again(const QueryDesc *execution, const PlanNotes *notes)
+PlannedStmt *
+plan_again(const QueryDesc *execution, const PlanNotes *first, PlanPurpose purpose)
 {
 	MemoryContext caller = MemoryContextSwitchTo(AllocSetContextCreate(
 		CurrentMemoryContext, "skewsalt second plan", ALLOCSET_DEFAULT_SIZES));
-	ParamListInfo params = notes->is_generic ? as_estimates(execution->params) : execution->params;
+	ParamListInfo generic_params = purpose == PLAN_CONTROL ? NULL : as_estimates(execution->params);
 	PlannedStmt *plan;
+	instr_time start;
 
-	pending_notes = notes;
-	pending_source = execution->sourceText;
+	INSTR_TIME_SET_CURRENT(start);
+	pending.purpose = purpose;
+	pending.source = execution->sourceText;
+	pending.is_generic = first->is_generic;
 	PG_TRY();
 	{
-		plan = pg_plan_query(copyObject(notes->query), execution->sourceText, notes->cursor_options,
-							 params);
+		plan = pg_plan_query(copyObject(first->query), execution->sourceText, first->cursor_options,
+							 first->is_generic ? generic_params : execution->params);
 	}
 	PG_FINALLY();
 	{
-		pending_notes = NULL;
+		pending.purpose = PLAN_FIRST;
 	}
 	PG_END_TRY();
 	plan->queryId = execution->plannedstmt->queryId;
-	add_notes(plan, (PlanNotes){.first = execution->plannedstmt, .context = CurrentMemoryContext});
+	add_notes(plan, (PlanNotes){.purpose = purpose,
+								.is_on_trial = control_is_on(),
+								.unrecorded_ms = ms_since(start),
+								.first = execution->plannedstmt,
+								.context = CurrentMemoryContext});
 	MemoryContextSwitchTo(caller);
 	return plan;
 }
@@ -186,7 +210,7 @@ may_fail_to_estimate(const QueryDesc *execution, const PlanNotes *notes)
 }
 
 static PlannedStmt *
-plan_for_hot_value(const QueryDesc *execution, const PlanNotes *notes, LateValue *value)
+plan_for_hot_value(const QueryDesc *execution, PlanNotes *notes, LateValue *value)
 {
 	PlannedStmt *plan;
 
@@ -197,12 +221,13 @@ plan_for_hot_value(const QueryDesc *execution, const PlanNotes *notes, LateValue
 	}
 	if (!may_fail_to_estimate(execution, notes))
 	{
-		plan = plan_again(execution, notes);
+		plan = plan_again(execution, notes, PLAN_FOR_KEYS);
 		if (has_salted_node(plan))
 		{
 			value->misses = 0;
 			return plan;
 		}
+		notes->unrecorded_ms += notes_of(plan)->unrecorded_ms;
 		MemoryContextDelete(notes_of(plan)->context);
 	}
 	value->misses = Min(value->misses + 1, FREE_MISSES + MAX_SKIPS_LOG2);
@@ -211,7 +236,7 @@ plan_for_hot_value(const QueryDesc *execution, const PlanNotes *notes, LateValue
 }
 
 static PlannedStmt *
-plan_for_keys(const QueryDesc *execution, const PlanNotes *notes)
+plan_for_keys(const QueryDesc *execution, PlanNotes *notes)
 {
 	LateValue *unforeseen = NULL;
 	bool is_foreseen = false;
@@ -228,23 +253,50 @@ plan_for_keys(const QueryDesc *execution, const PlanNotes *notes)
 	if (notes->is_for_hot_key && !is_foreseen && !may_fail_to_estimate(execution, notes))
 	{
 		CallSyscacheCallbacks(PROCOID, HOT_PLAN_MARK);
-		return plan_again(execution, notes);
+		return plan_again(execution, notes, PLAN_FOR_KEYS);
 	}
 	return unforeseen ? plan_for_hot_value(execution, notes, unforeseen) : NULL;
 }
 
-void
-choose_plan(QueryDesc *execution, int eflags)
+static PlannedStmt *
+choose_plan(const QueryDesc *execution, PlanNotes *notes)
 {
-	const PlanNotes *notes = notes_of(execution->plannedstmt);
-	PlannedStmt *second;
+	PlannedStmt *second = plan_for_keys(execution, notes);
+	PlannedStmt *control = second || notes->is_on_trial ? draw_control(execution, notes) : NULL;
+
+	if (second == NULL)
+		return control ? control : execution->plannedstmt;
+	if (control)
+	{
+		MemoryContextDelete(notes_of(second)->context);
+		return control;
+	}
+	notes_of(second)->unrecorded_ms += notes->unrecorded_ms;
+	notes->unrecorded_ms = 0;
+	return second;
+}
+
+void
+start_chosen_plan(QueryDesc *execution, int eflags, ExecutorStart_hook_type start)
+{
+	PlanNotes *notes = notes_of(execution->plannedstmt);
+	instr_time began;
 
 	/* The caller has seen from the first plan that it can go back. */
-	if (notes == NULL || (eflags & EXEC_FLAG_BACKWARD) || !ActiveSnapshotSet())
+	if (notes && notes->purpose == PLAN_FIRST && !(eflags & EXEC_FLAG_BACKWARD) &&
+		ActiveSnapshotSet())
+	{
+		execution->plannedstmt = choose_plan(execution, notes);
+		notes = notes_of(execution->plannedstmt);
+	}
+	if (notes == NULL || !notes->is_on_trial || (eflags & EXEC_FLAG_EXPLAIN_ONLY))
+	{
+		start(execution, eflags);
 		return;
-	second = plan_for_keys(execution, notes);
-	if (second)
-		execution->plannedstmt = second;
+	}
+	INSTR_TIME_SET_CURRENT(began);
+	start(execution, eflags);
+	notes->unrecorded_ms += ms_since(began);
 }
 
 void
@@ -253,5 +305,6 @@ release_second_plan(QueryDesc *execution, const PlanNotes *notes)
 	if (notes == NULL || notes->first == NULL)
 		return;
 	execution->plannedstmt = notes->first;
-	MemoryContextDelete(notes->context);
+	if (notes->context)
+		MemoryContextDelete(notes->context);
 }

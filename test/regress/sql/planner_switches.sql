@@ -76,6 +76,15 @@ EXECUTE plain;
 EXECUTE report \g /dev/null
 EXECUTE plain;
 
+-- One with a salted node is planned once more, for all its controls, and follows a change to its table.
+SET skewsalt.control_rate = 0.5;
+PREPARE drawn AS SELECT count(DISTINCT clicks), planned() FROM clicks;
+SELECT count(DISTINCT salted_nodes('EXECUTE drawn')) FROM generate_series(1, 40);
+SET skewsalt.control_rate = 1;
+EXECUTE drawn;
+TRUNCATE clicks;
+EXECUTE drawn;
+
 DROP VIEW regions;
 DROP TABLE clicks, users;
 DROP FUNCTION id_of, replans, planned;
