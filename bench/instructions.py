@@ -28,6 +28,7 @@ def chain(tables: int) -> str:
 SHORT = {
     "point": ("SELECT * FROM t0 WHERE id = $1", "9000"),
     "total": ("SELECT count(*), max(id) FROM t0 WHERE up = $1", "900"),
+    "tenant": ("SELECT count(*) FROM t0 WHERE up = (SELECT current_setting('app.tenant')::int) AND id > $1", "0"),
     "by_name": ("SELECT t0.* FROM t1 JOIN t0 ON t0.up = t1.id WHERE t1.name = $1", "'n900'"),
     "join_2": (f"SELECT * FROM {chain(2)} WHERE t0.id = $1", "9000"),
     "join_4": (f"SELECT * FROM {chain(4)} WHERE t0.id = $1", "9000"),
@@ -56,7 +57,7 @@ def count(directory: Path, cases: dict[str, list[str]], settings: list[str]) -> 
         script += setup + [statement] * warm_up + [mark] + [statement] * calls + [mark, mark]
     scope = ["--toggle-collect=pg_plan_query"] if set(cases) <= set(LARGE) else []
     output = directory / "callgrind"
-    run_server(directory, script, ["compute_query_id=on", "jit=off", *settings],
+    run_server(directory, script, ["compute_query_id=on", "jit=off", "app.tenant=900", *settings],
                ["valgrind", "--tool=callgrind", "--dump-before=pg_backend_pid", f"--callgrind-out-file={output}",
                 *scope])
 

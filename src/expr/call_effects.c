@@ -403,7 +403,7 @@ static const FunctionClass function_classes[] = {
 /* clang-format on */
 
 static const FunctionClass *
-find_class(Oid function)
+search_classes(Oid function)
 {
 	for (size_t i = 0; i < lengthof(function_classes); i++)
 	{
@@ -411,6 +411,20 @@ find_class(Oid function)
 			return &function_classes[i];
 	}
 	return NULL;
+}
+
+/* Short queries ask about the same few functions, and a search would add a percent to each. */
+static const FunctionClass *
+find_class(Oid function)
+{
+	static Oid functions[64];
+	static const FunctionClass *classes[lengthof(functions)];
+	size_t slot = function % lengthof(functions);
+
+	if (functions[slot] != function)
+		classes[slot] = search_classes(function);
+	functions[slot] = function;
+	return classes[slot];
 }
 
 /* Comparing a container fails if its elements cannot be compared. */
