@@ -18,7 +18,7 @@ typedef struct Form
 {
 	PlannerInfo *root; /* of the outermost query block, once its paths are complete */
 	PlannedStmt *plan;
-	bool is_steered;				/* core may have chosen otherwise without us */
+	bool is_steered; /* core may have chosen otherwise without us; needs Statement.unplanned */
 	const PlannerInfo *short_block; /* the last whose joins were found to need no pass */
 	struct FormState *states;		/* see form_state() */
 } Form;
@@ -46,8 +46,7 @@ typedef struct Statement
 	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
 	int row_locks;				/* see row_locks.c */
 
-	Query *unplanned;	 /* a copy, if it may have to be planned again */
-	bool notes_steering; /* Form.is_steered is wanted */
+	Query *unplanned; /* a copy, if it may have to be planned again */
 
 	/* See late_keys.c. */
 	bool seeks_late_keys; /* its plan may run for other keys */

@@ -127,13 +127,25 @@ plan_core_form(Statement *statement)
 	return unheard.form;
 }
 
+static bool
+joins_need_guard(const Statement *statement, const Query *query)
+{
+	/* Hints and the settings for tests ask for joins of their own. */
+	if (statement->is_hinted || skewsalt_force || skewsalt_debug_loop_rows >= 0)
+		return false;
+	return may_fail_by_plan(query) ||
+		   (statement->knows_late_keys && has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR));
+}
+
 /*
  * Replaces statement->form if it could raise an error that core's plan would not.  Each attempt
  * stays closer to that plan, and the last resort is the plan itself.
  */
 static void
-guard_errors(Statement *statement, bool guards_joins, bool guards_stops)
+guard_errors(Statement *statement)
 {
+	bool guards_joins;
+	bool guards_stops;
 	Exposure *ours;
 	Exposure *cores;
 	Form *core;
@@ -142,6 +154,10 @@ guard_errors(Statement *statement, bool guards_joins, bool guards_stops)
 	if (statement->form->root == NULL ||
 		!(statement->form->is_steered || statement->knows_late_keys ||
 		  has_salted_node(statement->form->plan)))
+		return;
+	guards_joins = joins_need_guard(statement, statement->unplanned);
+	guards_stops = may_stop_before_failure(statement->unplanned, statement->nblocks);
+	if (!guards_joins && !guards_stops)
 		return;
 	ours = find_exposure(statement->form->root);
 	if (!guards_stops && !ours->needs_proof)
@@ -194,33 +210,26 @@ plan_safely(Statement *statement, Query *query)
 {
 	bool is_ours = statement->refusal == REFUSAL_NONE && !only_inserts_values(query);
 	bool may_be_on_trial = is_ours && control_is_on() && !statement->knows_late_keys;
-	bool guards_stops = is_ours && may_stop_before_failure(query, statement->nblocks);
-	bool guards_joins = false;
 	double planning_ms = 0;
 	instr_time start = {0};
 
 	if (may_be_on_trial)
 		INSTR_TIME_SET_CURRENT(start);
+	statement->seeks_late_keys &= !statement->is_hinted;
 
-	/* Hints and the settings for tests ask for joins of their own. */
-	if (is_ours && !statement->is_hinted && !skewsalt_force && skewsalt_debug_loop_rows < 0)
-		guards_joins =
-			may_fail_by_plan(query) || (statement->knows_late_keys &&
-										has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR));
-	statement->notes_steering = guards_joins || guards_stops || may_be_on_trial;
-	statement->seeks_late_keys &= is_ours && !statement->is_hinted;
-	if (statement->notes_steering || statement->seeks_late_keys)
+	/* Where there is a copy in any case, the search for what can fail waits until we need it. */
+	if (is_ours &&
+		(may_be_on_trial || statement->seeks_late_keys || may_have_other_forms(statement, query) ||
+		 joins_need_guard(statement, query) || may_stop_before_failure(query, statement->nblocks)))
 		statement->unplanned = copyObject(query);
-
 	plan_forms(statement, query);
-	if (guards_joins || guards_stops)
-		guard_errors(statement, guards_joins, guards_stops);
+	if (statement->unplanned == NULL)
+		return;
 
+	guard_errors(statement);
 	if (may_be_on_trial)
 		planning_ms = ms_since(start);
-	if (statement->unplanned)
-		prepare_second_plan(statement, may_be_on_trial && differs_from_core(statement),
-							planning_ms);
+	prepare_second_plan(statement, may_be_on_trial && differs_from_core(statement), planning_ms);
 }
 
 PlannedStmt *

@@ -27,6 +27,9 @@ extern PlannedStmt *plan_cursor(Query *query, const Statement *request);
 /* forms.c.  Leaves statement->form at the one to keep. */
 extern void plan_forms(Statement *statement, Query *query);
 
+/* If so, plan_forms() needs statement->unplanned. */
+extern bool may_have_other_forms(const Statement *statement, const Query *query);
+
 /* form_costs.c.  For a finished plan of the current statement. */
 extern Cost form_cost(const PlannedStmt *statement);
 

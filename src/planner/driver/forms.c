@@ -20,8 +20,9 @@
 static bool
 is_worth_another_form(const PlannedStmt *best)
 {
-	return skewsalt_force ||
-		   form_cost(best) >= Max(TRIVIAL_COST, MIN_COST_PER_BLOCK * current_statement->nblocks);
+	Cost least = Max(TRIVIAL_COST, MIN_COST_PER_BLOCK * current_statement->nblocks);
+
+	return skewsalt_force || (best->planTree->total_cost >= least && form_cost(best) >= least);
 }
 
 static bool
@@ -116,20 +117,26 @@ has_part_to_rewrite(Query *block)
 	return block->hasSubLinks || block->setOperations || block->cteList;
 }
 
+bool
+may_have_other_forms(const Statement *statement, const Query *query)
+{
+	return statement->nblocks > 1 && !statement->as_written &&
+		   row_locks_allow(USE_OTHER_FORM, NULL) && any_block(query, has_part_to_rewrite);
+}
+
+static Query *
+rewrite_in_place(const Statement *statement, Query *query)
+{
+	foreach_pass(pass, statement->nblocks > 1 ? rewrite_passes : NULL)
+		pass->rewrite(query);
+	return query;
+}
+
 void
 plan_forms(Statement *statement, Query *query)
 {
-	Query *unplanned = NULL;
-
-	if (statement->refusal == REFUSAL_NONE && statement->nblocks > 1)
-	{
-		foreach_pass(pass, rewrite_passes)
-			pass->rewrite(query);
-		if (!statement->as_written && row_locks_allow(USE_OTHER_FORM, NULL) &&
-			any_block(query, has_part_to_rewrite))
-			unplanned = copyObject(query);
-	}
-	plan_form(query);
-	if (unplanned && row_locks_allow(USE_OTHER_FORM, NULL))
-		try_other_forms(statement, unplanned);
+	plan_form(rewrite_in_place(statement, query));
+	if (statement->unplanned && is_worth_another_form(statement->form->plan) &&
+		may_have_other_forms(statement, statement->unplanned))
+		try_other_forms(statement, rewrite_in_place(statement, copyObject(statement->unplanned)));
 }

@@ -41,7 +41,7 @@ add_paths_to_digest(uint64 digest, const List *paths)
 static uint64
 digest_rel(const RelOptInfo *rel)
 {
-	if (!current_statement->notes_steering || current_statement->form->is_steered)
+	if (current_statement->unplanned == NULL || current_statement->form->is_steered)
 		return 0;
 	return add_paths_to_digest(add_paths_to_digest((uint64) rel->rows, rel->pathlist),
 							   rel->partial_pathlist);
