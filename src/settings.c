@@ -23,6 +23,7 @@ int skewsalt_salt_buckets = 0;
 double skewsalt_split_factor = 5.0;
 int skewsalt_split_min_size = 1024;
 int skewsalt_max_shared_memory = 32 * 1024;
+int skewsalt_debug_turn_rows = 0;
 int skewsalt_min_scan_rows = 100000;
 int skewsalt_debug_loop_rows = -1;
 
@@ -33,6 +34,7 @@ bool skewsalt_enable_sort = true;
 bool skewsalt_enable_subquery = true;
 bool skewsalt_enable_scan = true;
 bool skewsalt_enable_keyed_scan = true;
+bool skewsalt_enable_early_stop = true;
 bool skewsalt_enable_estimates = true;
 
 const QueryIds *skewsalt_excluded_queries = NULL;
@@ -65,6 +67,7 @@ SWITCH_HOOK(enable_sort)
 SWITCH_HOOK(enable_subquery)
 SWITCH_HOOK(enable_scan)
 SWITCH_HOOK(enable_keyed_scan)
+SWITCH_HOOK(enable_early_stop)
 SWITCH_HOOK(enable_estimates)
 
 #define DEFINE_SWITCH(name, description)                                                           \
@@ -146,6 +149,7 @@ define_switches(void)
 	DEFINE_SWITCH(enable_window, "Lets the planner use salted windows.");
 	DEFINE_SWITCH(enable_sort, "Lets the planner use salted sorts.");
 	DEFINE_SWITCH(enable_subquery, "Lets the planner use faster forms of subqueries.");
+	DEFINE_SWITCH(enable_early_stop, "Lets the planner use other ways to a query's first rows.");
 	DEFINE_SWITCH(enable_scan, "Lets the planner use scans in batches of their own.");
 	DEFINE_SWITCH(enable_keyed_scan, "Lets a salted join look its keys up in an index.");
 	DEFINE_SWITCH(enable_estimates, "Lets the planner use estimates corrected for hot keys.");
@@ -206,6 +210,11 @@ define_settings(void)
 		"Sets the most shared memory that a statement's salted nodes keep rows in.",
 		"The rest goes to temporary files.", &skewsalt_max_shared_memory, 32 * 1024, 0,
 		MAX_KILOBYTES, PGC_USERSET, GUC_EXPLAIN | GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"skewsalt.debug_turn_rows",
+		"Gives every early stop that can have one a second way, with a turn after so many rows.",
+		"For tests. 0 leaves it to the costs.", &skewsalt_debug_turn_rows, 0, 0, INT_MAX,
+		PGC_USERSET, GUC_EXPLAIN | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 	DefineCustomIntVariable("skewsalt.min_scan_rows",
 							"Sets the fewest rows that a scan must filter to get a SaltedScan.",
 							NULL, &skewsalt_min_scan_rows, 100000, 0, INT_MAX, PGC_USERSET,

@@ -16,6 +16,7 @@ extern int skewsalt_salt_buckets;
 extern double skewsalt_split_factor;
 extern int skewsalt_split_min_size;
 extern int skewsalt_max_shared_memory;
+extern int skewsalt_debug_turn_rows;
 extern int skewsalt_min_scan_rows;
 extern int skewsalt_debug_loop_rows;
 
@@ -26,6 +27,7 @@ extern bool skewsalt_enable_sort;
 extern bool skewsalt_enable_subquery;
 extern bool skewsalt_enable_scan;
 extern bool skewsalt_enable_keyed_scan;
+extern bool skewsalt_enable_early_stop;
 extern bool skewsalt_enable_estimates;
 
 typedef struct QueryIds

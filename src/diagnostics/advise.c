@@ -19,6 +19,7 @@
 #include "diagnostics/planning_log.h"
 #include "diagnostics/reasons.h"
 #include "diagnostics/user_query.h"
+#include "earlystop/early_stop_plan.h"
 #include "planner/analysis/demand.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
@@ -236,6 +237,13 @@ report_sort(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 }
 
 static void
+report_first_rows(Advisor *advisor, PlannerInfo *root, Path *path, Relids relations)
+{
+	report(advisor, &(Finding){root, "first rows", relation_names(root, relations), path_name(path),
+							   .salted = true});
+}
+
+static void
 report_hot_lookups(Advisor *advisor, PlannerInfo *root, Path *scan, Place place)
 {
 	List *lookups = find_hot_lookups(root, scan, advisor->outer_values, place.stops_at_match);
@@ -325,7 +333,16 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 		return;
 	}
 
-	if (is_join(path))
+	/* A hot key costs a feed no more than any other. */
+	if (entry_of_path(path) && entry_of_path(path)->scan_methods == &salted_feed_scan_methods)
+	{
+		report_first_rows(advisor, root, path, path->parent->relids);
+		return;
+	}
+
+	if (salted_operation(path) == OPERATION_EARLY_STOP)
+		report_first_rows(advisor, root, path, root->all_baserels);
+	else if (is_join(path))
 		report_join(advisor, root, path, place);
 	else if (is_grouping(path))
 		report_grouping(advisor, root, path, place);

@@ -9,6 +9,7 @@
 
 #include "access/nbtree.h"
 #include "executor/instrument.h"
+#include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -81,7 +82,8 @@ watch_scans(PlanState *node, void *argument)
 		case T_GatherMergeState:
 			return false;
 		case T_CustomScanState:
-			search->under_custom_node = true;
+			search->under_custom_node |=
+				strcmp(((CustomScanState *) node)->methods->CustomName, "SaltedEarlyStop") != 0;
 			break;
 		case T_CteScanState:
 		case T_ForeignScanState:

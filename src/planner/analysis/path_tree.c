@@ -80,12 +80,23 @@ field_at(Path *path, Size offset)
 	return (void **) ((char *) path + offset);
 }
 
+/* It counts as its first way alone, since the second shows no new row to what can fail. */
+static bool
+is_early_stop(const Path *path)
+{
+	const NodeEntry *entry = entry_of_path(path);
+
+	return entry && entry->operation == OPERATION_EARLY_STOP;
+}
+
 List *
 input_paths(Path *path)
 {
 	const PathKind *kind = kind_with_tag(nodeTag(path));
 	void *first = kind ? *field_at(path, kind->offsets[0]) : NULL;
 
+	if (IsA(path, CustomPath) && is_early_stop(path))
+		return list_make1(linitial((List *) first));
 	if (kind == NULL || kind->has_list)
 		return first;
 	return kind->offsets[1] ? list_make2(first, *field_at(path, kind->offsets[1])) :
@@ -132,7 +143,7 @@ input_use(PlannerInfo *root, Path *path, int position)
 		(IsA(path, MergePath) && position == 0 && ((MergePath *) path)->outersortkeys &&
 		 ((JoinPath *) path)->outerjoinpath->pathkeys == NIL))
 		use.appetite = READS_ALL;
-	else if ((operation == OPERATION_JOIN && position == 0) ||
+	else if ((operation == OPERATION_JOIN && position == 0) || operation == OPERATION_EARLY_STOP ||
 			 (IsA(path, UniquePath) && ((UniquePath *) path)->umethod == UNIQUE_PATH_NOOP) ||
 			 (IsA(path, LimitPath) && ((LimitPath *) path)->limitCount == NULL))
 		use.appetite = READS_AS_ASKED;

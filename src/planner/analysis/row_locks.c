@@ -34,6 +34,9 @@ static const int obstacles[] = {
 
 	/* Rows that are locked or changed may be fetched again, one at a time. */
 	[USE_SALTED_SCAN] = LOCKS | CHANGES | INSERTS,
+
+	/* A recheck could not tell which way had given the row. */
+	[USE_EARLY_STOP] = RECHECKS_HERE,
 };
 
 static int

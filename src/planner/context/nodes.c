@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "aggregate/aggregate_plan.h"
+#include "earlystop/early_stop_plan.h"
 #include "join/join_plan.h"
 #include "planner/context/nodes.h"
 #include "repartition/repartition_plan.h"
@@ -26,6 +27,9 @@ static const NodeEntry nodes[] = {
 	{&salted_subquery_scan_methods, OPERATION_SUBQUERY, .count_method_changes = count_indexes},
 	{&salted_lookup_scan_methods, .count_method_changes = count_indexes},
 	{&salted_membership_scan_methods, .count_method_changes = count_indexes},
+	{&salted_early_stop_scan_methods, OPERATION_EARLY_STOP,
+	 .count_method_changes = early_stop_changes},
+	{&salted_feed_scan_methods},
 };
 
 #define foreach_node_entry(entry)                                                                  \

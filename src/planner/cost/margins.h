@@ -47,6 +47,18 @@
 #define DOUBTFUL_MARGIN 8
 
 /*
+ * WHERE tenant = $1 ORDER BY id LIMIT 10: a bitmap of a hot key's rows is made before another way
+ * can have a turn, so a plain index scan is taken at up to this many times its cost.
+ */
+#define BITMAP_MARGIN 1.5
+
+/*
+ * WHERE community IN (SELECT ...) ORDER BY score LIMIT 10: a feed is as fast for a hot key as for
+ * any other, so it is taken at up to this many times the cost of reading all the keys' rows.
+ */
+#define FEED_MARGIN 1.2
+
+/*
  * SELECT (SELECT count(*) FROM a JOIN b USING (k) WHERE a.owner = o.id) FROM o: core may keep a
  * table between executions, so ours may cost only this many times the least that core's could.  An
  * index loop counts as core's choice at up to PLAUSIBLE_LOOP times a scan of both sides.

@@ -12,6 +12,7 @@
 #include "planner/aggregate/repeated_gathers.h"
 #include "planner/cost/early_stop.h"
 #include "planner/driver/passes.h"
+#include "planner/earlystop/early_stop_paths.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/late_keys.h"
 #include "planner/exchange/exchange_paths.h"
@@ -53,6 +54,7 @@ const Pass base_passes[] = {
 	/* Before the trace of hot keys, which it may spare the block. */
 	{PASS(base, note_short_block)},
 	{PASS(base, correct_lookups), &skewsalt_enable_estimates, PASS_ESTIMATES},
+	{PASS(base, note_table_fetch), &skewsalt_enable_early_stop},
 	/* Last, as it wraps each path that the rel has by then. */
 	{PASS(base, mark_lateral_paths), &skewsalt_enable_subquery},
 	{0}
@@ -61,6 +63,8 @@ const Pass base_passes[] = {
 const Pass join_passes[] = {
 	/* First, as our paths are priced by the rows. */
 	{PASS(join, correct_join_rows), &skewsalt_enable_estimates, PASS_ESTIMATES},
+	/* Before our paths, which cannot be stopped, displace core's. */
+	{PASS(join, note_join_fetch), &skewsalt_enable_early_stop},
 	{PASS(join, add_join_paths), &skewsalt_enable_join, PASS_REPORTS | PASS_REPLACES_JOIN},
 	/* After our paths, to note only the loops that have survived them. */
 	{PASS(join, note_nested_loops), &skewsalt_enable_join, PASS_REPLACES_JOIN},
@@ -94,6 +98,8 @@ static const Pass ordering_passes[] = {
 static const Pass final_passes[] = {
 	/* First, as it may replace all the paths, and the later passes' work with them. */
 	{PASS(upper, keep_early_stop)},
+	/* Before loops are replaced by joins that cannot be stopped. */
+	{PASS(upper, add_early_stop), &skewsalt_enable_early_stop, PASS_REPORTS},
 	{PASS(upper, add_unsorted_distinct_on), &skewsalt_enable_window, PASS_REPORTS},
 	/* After all that add paths: it changes the loops of those that are left. */
 	{PASS(upper, replace_risky_loops), &skewsalt_enable_join},

@@ -143,8 +143,9 @@ is_same_path(PlannerInfo *root, Path *ours, Path *cores, bool ties_matter)
 	if (!ties_matter && is_unordered_grouping(root, cores))
 		return true;
 
-	/* It only marks a LATERAL subquery. */
-	if (!ties_matter && entry && entry->operation == OPERATION_SUBQUERY)
+	/* One only marks a LATERAL subquery, and the other's second way changes only the ties. */
+	if (!ties_matter && entry &&
+		(entry->operation == OPERATION_SUBQUERY || entry->operation == OPERATION_EARLY_STOP))
 		return is_same_path(root, linitial(our_inputs), cores, ties_matter);
 	if (!is_same_node(ours, cores) || list_length(our_inputs) != list_length(core_inputs))
 		return false;

@@ -10,7 +10,8 @@
  * Whether that is worth planning is known only when the statement's paths are complete, and by then
  * planning has used the subquery up.  A copy made beforehand would go stale, as core merges views
  * and inlines CTEs around it.  So the copy travels in the subquery itself, as a CTE without a
- * name.  Core keeps such a CTE up to date, and never plans it.
+ * name.  Core keeps such a CTE up to date, and never plans it.  It goes in the RETURNING list,
+ * because core takes no min() or max() from an index in a block that has a WITH.
  */
 #include "postgres.h"
 
@@ -88,7 +89,7 @@ attach_within(Query *subquery, bool may_be_correlated)
 		copy = make_copy_cte(subquery);
 	attach_subquery_copies(subquery);
 	if (copy)
-		subquery->cteList = lappend(subquery->cteList, copy);
+		subquery->returningList = list_make1(copy);
 }
 
 static bool
@@ -119,11 +120,13 @@ attach_subquery_copies(Query *statement)
 Query *
 detach_subquery_copy(Query *block)
 {
-	CommonTableExpr *cte = block->hasAggs && block->cteList ? llast(block->cteList) : NULL;
+	CommonTableExpr *cte = block->commandType == CMD_SELECT && block->returningList ?
+							   linitial(block->returningList) :
+							   NULL;
 
-	if (cte == NULL || cte->ctename[0] != '\0')
+	if (cte == NULL)
 		return NULL;
-	block->cteList = list_delete_last(block->cteList);
+	block->returningList = NIL;
 	return castNode(Query, cte->ctequery);
 }
 

@@ -28,6 +28,7 @@
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
+#include "planner/earlystop/early_stop_paths.h"
 #include "planner/subquery/groups_plan.h"
 #include "planner/subquery/lookup_plans.h"
 #include "planner/subquery/subquery_plans.h"
@@ -187,7 +188,7 @@ is_wanted(const Subquery *subquery)
 	PlannerInfo *root = subquery->root;
 	const Path *path = fetch_upper_rel(root, UPPERREL_FINAL, NULL)->cheapest_total_path;
 
-	if (path->total_cost < MIN_SUBQUERY_COST && !skewsalt_force)
+	if (path->total_cost + *cost_of_fallback_scans() < MIN_SUBQUERY_COST && !skewsalt_force)
 		return false;
 	return !get_path_options(root, NULL, NULL).forbidden &&
 		   !get_path_options(root->parent_root, NULL, NULL).forbidden &&
@@ -262,7 +263,7 @@ survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_re
 		return;
 	}
 
-	cost = statement_cost_of(root, final_rel);
+	cost = statement_cost_of(root, final_rel) + *cost_of_fallback_scans();
 	if (row_locks_allow(USE_KEPT_RESULTS, NULL) &&
 		(cost >= MIN_COST_TO_KEEP_ANSWERS || skewsalt_force))
 		choose_subqueries(survey, cost);

@@ -1,0 +1,40 @@
+/*
+ * early_stop_plan.h
+ *	  The plans of SaltedEarlyStop and SaltedFeed.
+ *
+ * The custom_exprs of both are the LIMIT and the OFFSET of their query block.
+ */
+#ifndef SKEWSALT_EARLYSTOP_EARLY_STOP_PLAN_H
+#define SKEWSALT_EARLYSTOP_EARLY_STOP_PLAN_H
+
+#include "nodes/extensible.h"
+
+/* Its two children give the same rows in the same order, apart from ties. */
+typedef struct EarlyStopPlan
+{
+	bool with_ties;
+	bool first_sorts;  /* and so must be told how many rows are wanted */
+	bool second_walks; /* otherwise it fetches all rows, and has a Sort on top if they need one */
+
+	/* What the first way is expected to spend before its first row, and on each. */
+	Cost startup_cost;
+	Cost row_cost;
+
+	int forced_rows; /* if not zero, the ways take turns after so many, whatever they cost */
+} EarlyStopPlan;
+
+/* Its child scans a btree, which has one key's rows in the wanted order. */
+typedef struct FeedPlan
+{
+	/* If the scan has a list of keys, the child is run for each of them by this parameter. */
+	int param_id;
+	Oid compare_keys; /* InvalidOid if it has no list */
+} FeedPlan;
+
+extern const CustomScanMethods salted_early_stop_scan_methods;
+extern const CustomScanMethods salted_feed_scan_methods;
+
+/* For the list of nodes. */
+extern uint64 early_stop_changes(const PlanState *state);
+
+#endif

@@ -1,0 +1,424 @@
+/*
+ * salted_early_stop.c
+ *	  Gets the first rows of a query by whichever of two ways turns out to be faster.
+ *
+ *		SELECT * FROM events WHERE tenant = 7 ORDER BY id DESC LIMIT 20
+ *
+ * One way walks the order and tests each row.  The other fetches the tenant's rows and sorts them.
+ * No statistics tell where in the order those rows lie, so only a trial can choose.
+ *
+ * 1. The first way is the planner's choice.  Its rows pass straight through, and while it spends no
+ *	  more than expected nothing else happens.
+ * 2. What it spends beyond that is matched by turns for the second way, which run from within it.
+ *	  Neither cost need be known, and the loser spends about as much as the winner.
+ * 3. If the second way gets all the wanted rows first, the first is stopped.  The second's rows
+ *	  follow, less those that have been given.
+ *
+ * So the node is right however many rows its parent reads.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "commands/explain.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/tuplesort.h"
+
+#include "compat.h"
+#include "earlystop/early_stop_plan.h"
+#include "earlystop/given_rows.h"
+#include "earlystop/row_bound.h"
+#include "earlystop/way.h"
+#include "runtime/plan_fields.h"
+#include "subquery/proxy.h"
+
+/* Of about a hundred rows.  It takes as long to start the second way. */
+#define INTERVAL (200 * FETCHED_ROW_COST)
+
+/* The first way is late once it has spent this many times the expected on each row, and on some
+ * more. */
+#define PATIENCE 2
+#define GRACE_ROWS 3
+
+/* A walk that has not ended soon seldom ends early, so it gets the smaller part of the time. */
+#define FETCH_SHARE 1.5
+
+/* If the first way is sure to take long, the second may begin with this share of that. */
+#define HEAD_START (1.0 / 32)
+
+/* All that concerns the second way.  It is made at that way's first turn. */
+typedef struct Rival
+{
+	Way way;
+	SortState *sort; /* at its top, or NULL */
+	bool is_under_way;
+	Cost allowance;
+	int64 bound;
+	Tuplesortstate *sorted; /* its rows so far, if it has a Sort */
+	Tuplestorestate *held;	/* or if it has none */
+	TupleTableSlot *held_slot;
+	GivenRows given;
+} Rival;
+
+typedef struct SaltedEarlyStop
+{
+	CustomScanState css;
+	EarlyStopPlan plan;
+	RowBound bound;
+	Way first;
+	Rival *rival;
+
+	/* Of one execution. */
+	bool has_begun;
+	bool has_changed;
+	bool notes_rows;
+	int64 unnoted_rows; /* given before any were noted */
+
+	uint64 trials; /* the executions in which the second way had a turn */
+	uint64 changes;
+} SaltedEarlyStop;
+
+static SortState *
+top_sort(PlanState *node)
+{
+	if (IsA(node, ResultState) && outerPlanState(node))
+		node = outerPlanState(node);
+	return IsA(node, SortState) ? (SortState *) node : NULL;
+}
+
+/* A way that cannot resume pauses only at a row, and may run over in the hope of one. */
+static bool
+second_should_stop(Way *way)
+{
+	return way->spent >= ((Rival *) way->owner)->allowance * (way->can_resume ? 1 : 2);
+}
+
+static Rival *
+get_rival(SaltedEarlyStop *node, int eflags)
+{
+	EState *estate = node->css.ss.ps.state;
+	TupleDesc columns = ExecGetResultType(&node->css.ss.ps);
+	Plan *plan = lsecond(((CustomScan *) node->css.ss.ps.plan)->custom_plans);
+	Rival *rival = node->rival;
+
+	if (rival)
+		return rival;
+	rival = node->rival = palloc0(sizeof(Rival));
+	rival->way = (Way){ExecInitNode(plan, estate, eflags), second_should_stop, rival,
+					   node->first.interval, .can_resume = true};
+	way_init(&rival->way);
+	node->css.custom_ps = lappend(node->css.custom_ps, rival->way.top);
+	rival->sort = top_sort(rival->way.top);
+	rival->held_slot = ExecInitExtraTupleSlot(estate, columns, &TTSOpsMinimalTuple);
+	rival->given = (GivenRows){
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt given rows", ALLOCSET_SMALL_SIZES),
+		ExecInitExtraTupleSlot(estate, columns, &TTSOpsMinimalTuple),
+		ExecInitExtraTupleSlot(estate, columns, &TTSOpsMinimalTuple)};
+	return rival;
+}
+
+static void
+drop_rows(Rival *rival)
+{
+	if (rival->sorted)
+		tuplesort_end(rival->sorted);
+	if (rival->held)
+		tuplestore_end(rival->held);
+	rival->sorted = NULL;
+	rival->held = NULL;
+	rival->is_under_way = false;
+}
+
+/* Core's Sort could not pause, so we sort in its stead. */
+static void
+start_second_way(SaltedEarlyStop *node, Rival *rival)
+{
+	const Sort *keys = rival->sort ? (Sort *) rival->sort->ss.ps.plan : NULL;
+	int64 needed;
+
+	rival->bound = current_bound(&node->bound, &node->css);
+	needed = node->plan.with_ties ? NO_BOUND : rival->bound;
+	rival->is_under_way = true;
+	way_restart(&rival->way);
+	ExecSetTupleBound(needed, rival->way.top);
+	if (keys == NULL)
+	{
+		rival->held = tuplestore_begin_heap(false, false, work_mem);
+		return;
+	}
+
+	if (rival->sort->ss.ps.chgParam)
+		ExecReScan(&rival->sort->ss.ps);
+	rival->sorted =
+		tuplesort_begin_heap(ExecGetResultType(outerPlanState(rival->sort)), keys->numCols,
+							 keys->sortColIdx, keys->sortOperators, keys->collations,
+							 keys->nullsFirst, work_mem, NULL, TUPLESORT_ALLOWBOUNDED);
+	if (needed != NO_BOUND)
+		tuplesort_set_bound(rival->sorted, needed);
+}
+
+static void
+hand_rows_to_sort(Rival *rival)
+{
+	tuplesort_performsort(rival->sorted);
+	rival->sort->tuplesortstate = rival->sorted;
+	rival->sort->datumSort = false;
+	rival->sort->sort_Done = true;
+	rival->sorted = NULL;
+}
+
+/* Returns whether it has all the rows that are wanted. */
+static bool
+run_second_way(SaltedEarlyStop *node, Rival *rival)
+{
+	Way *way = &rival->way;
+	TupleTableSlot *slot;
+
+	if (!rival->is_under_way)
+		start_second_way(node, rival);
+	while ((slot = way_next_row(way, rival->sort ? outerPlanState(rival->sort) : way->top)))
+	{
+		if (rival->sort)
+			tuplesort_puttupleslot(rival->sorted, slot);
+		else
+		{
+			tuplestore_puttupleslot(rival->held, slot);
+			if (tuplestore_tuple_count(rival->held) == rival->bound)
+				return true;
+		}
+		if (way->spent >= rival->allowance)
+			return false;
+	}
+
+	if (way->is_stopped)
+	{
+		if (way->can_resume)
+			way_resume(way);
+		else
+			drop_rows(rival);
+		return false;
+	}
+	if (rival->sort)
+		hand_rows_to_sort(rival);
+	rival->bound = NO_BOUND;
+	return true;
+}
+
+/* Once it cannot, the second way gets no more turns. */
+static bool
+can_note_rows(const SaltedEarlyStop *node)
+{
+	Size row_size = SizeofHeapTupleHeader + node->css.ss.ps.plan->plan_width;
+
+	return node->rival->given.bytes + node->unnoted_rows * row_size < (Size) work_mem * 1024;
+}
+
+/* Lets the second way go on until it has spent so much in all, unless that is too little to help.
+ */
+static void
+give_turn(SaltedEarlyStop *node, Cost allowance)
+{
+	MemoryContext caller = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
+	Rival *rival = get_rival(node, 0);
+
+	if (allowance >= rival->way.spent + rival->way.interval && can_note_rows(node) &&
+		(allowance >= rival->way.least_cost || node->plan.forced_rows > 0))
+	{
+		node->trials += rival->allowance == 0;
+		node->notes_rows = node->first.can_stop;
+		rival->allowance = allowance;
+		node->has_changed = run_second_way(node, rival);
+		node->changes += node->has_changed;
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+first_should_stop(Way *way)
+{
+	SaltedEarlyStop *node = way->owner;
+	const EarlyStopPlan *plan = &node->plan;
+	int64 rows = node->unnoted_rows + (node->rival ? list_length(node->rival->given.rows) : 0);
+	Cost overrun =
+		way->spent - plan->startup_cost - PATIENCE * plan->row_cost * (double) (rows + GRACE_ROWS);
+
+	/* It is only repeating its first rows. */
+	if (node->has_changed)
+		return false;
+	if (overrun > 0)
+		give_turn(node, plan->second_walks ? overrun / FETCH_SHARE : overrun * FETCH_SHARE);
+	return node->has_changed;
+}
+
+static void
+begin_execution(SaltedEarlyStop *node)
+{
+	Way *first = &node->first;
+	Cost head_start = HEAD_START * Min(first->least_cost, node->plan.startup_cost);
+
+	node->has_begun = true;
+	if (node->plan.first_sorts)
+		ExecSetTupleBound(node->plan.with_ties ? NO_BOUND : current_bound(&node->bound, &node->css),
+						  first->top);
+
+	/* A Sort reads nothing once it has given a row, so it cannot be overtaken after that. */
+	node->notes_rows = first->can_stop && !first->repeats_order && top_sort(first->top) == NULL;
+	if (node->notes_rows)
+		get_rival(node, 0);
+	if (head_start >= INTERVAL)
+		give_turn(node, head_start);
+}
+
+/* To note rows would slow the usual case, so those from before the first turn are read again. */
+static void
+note_first_rows(SaltedEarlyStop *node)
+{
+	way_restart(&node->first);
+	for (; node->unnoted_rows > 0; node->unnoted_rows--)
+	{
+		TupleTableSlot *slot = way_next_row(&node->first, node->first.top);
+
+		if (slot == NULL)
+			elog(ERROR, "a plan gave fewer rows when it was repeated");
+		given_rows_add(&node->rival->given, slot);
+	}
+}
+
+static TupleTableSlot *
+next_row_of_second_way(Rival *rival)
+{
+	TupleTableSlot *slot;
+
+	rival->allowance = INFINITY;
+	do
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (rival->held && tuplestore_gettupleslot(rival->held, true, false, rival->held_slot))
+			slot = rival->held_slot;
+		else if (rival->held && rival->bound == NO_BOUND)
+			slot = NULL;
+		else
+			slot = way_next_row(&rival->way, rival->way.top);
+	} while (slot && given_rows_take(&rival->given, slot));
+	return slot;
+}
+
+static TupleTableSlot *
+next_row(CustomScanState *state)
+{
+	SaltedEarlyStop *node = (SaltedEarlyStop *) state;
+
+	if (!node->has_begun)
+		begin_execution(node);
+	if (!node->has_changed)
+	{
+		TupleTableSlot *slot = way_next_row(&node->first, node->first.top);
+
+		if (slot && node->notes_rows && can_note_rows(node))
+			given_rows_add(&node->rival->given, slot);
+		else if (slot)
+			node->unnoted_rows++;
+		if (!node->has_changed)
+			return slot;
+		if (node->unnoted_rows > 0)
+			note_first_rows(node);
+	}
+	return next_row_of_second_way(node->rival);
+}
+
+static void
+begin(CustomScanState *state, EState *estate, int eflags)
+{
+	SaltedEarlyStop *node = (SaltedEarlyStop *) state;
+	Plan *first = linitial(((CustomScan *) state->ss.ps.plan)->custom_plans);
+
+	node->plan = load_plan(EarlyStopPlan, state->ss.ps.plan);
+	node->first.top = ExecInitNode(first, estate, eflags);
+	node->first.should_stop = first_should_stop;
+	node->first.owner = node;
+	node->first.interval =
+		node->plan.forced_rows > 0 ? node->plan.forced_rows * FETCHED_ROW_COST : INTERVAL;
+	way_init(&node->first);
+	state->custom_ps = list_make1(node->first.top);
+	state->ss.ps.resultopsfixed = false;
+	state->ss.ps.ExecProcNode = (ExecProcNodeMtd) next_row;
+
+	/* EXPLAIN shows only what has been started. */
+	if (estate->es_instrument || (eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		get_rival(node, eflags & ~EXEC_FLAG_REWIND);
+}
+
+static void
+rescan(CustomScanState *state)
+{
+	SaltedEarlyStop *node = (SaltedEarlyStop *) state;
+	Way *first = &node->first;
+	Rival *rival = node->rival;
+
+	/* A Sort must learn its new bound before it decides whether to keep its rows. */
+	if (node->has_changed || node->plan.first_sorts)
+		way_restart(first);
+	else
+	{
+		UpdateChangedParamSet(first->top, state->ss.ps.chgParam);
+		if (first->top->chgParam == NULL)
+			ExecReScan(first->top);
+	}
+	first->spent = 0;
+	first->until_check = first->interval;
+	node->has_begun = node->has_changed = false;
+	node->unnoted_rows = 0;
+
+	if (rival)
+	{
+		drop_rows(rival);
+		rival->way.spent = rival->allowance = 0;
+		MemoryContextReset(rival->given.context);
+		rival->given = (GivenRows){rival->given.context, rival->given.slot, rival->given.sought};
+	}
+}
+
+static void
+end(CustomScanState *state)
+{
+	SaltedEarlyStop *node = (SaltedEarlyStop *) state;
+
+	if (node->rival)
+		drop_rows(node->rival);
+	foreach_ptr(PlanState, way, state->custom_ps)
+		ExecEndNode(way);
+}
+
+static void
+explain(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	const SaltedEarlyStop *node = (SaltedEarlyStop *) state;
+
+	if (!es->analyze)
+		return;
+	ExplainPropertyUInteger("Second Way Tried", NULL, node->trials, es);
+	ExplainPropertyUInteger("Second Way Won", NULL, node->changes, es);
+}
+
+uint64
+early_stop_changes(const PlanState *state)
+{
+	return ((const SaltedEarlyStop *) state)->changes;
+}
+
+static Node *
+create_state(CustomScan *scan)
+{
+	static const CustomExecMethods methods = {.CustomName = "SaltedEarlyStop",
+											  .BeginCustomScan = begin,
+											  .ExecCustomScan = next_row,
+											  .EndCustomScan = end,
+											  .ReScanCustomScan = rescan,
+											  .ExplainCustomScan = explain};
+
+	return proxy_create_state(sizeof(SaltedEarlyStop), &methods);
+}
+
+const CustomScanMethods salted_early_stop_scan_methods = {"SaltedEarlyStop", create_state};

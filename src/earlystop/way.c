@@ -1,0 +1,314 @@
+/*
+ * way.c
+ *	  A plan of core's that can be stopped between any two rows that it reads.
+ *
+ * A scan whose filter rejects every row does not return to its parent, so the filter is the only
+ * place in which to meet it.  We put a Watch in the place of each filter.  It counts the rejected
+ * rows, and to stop the scan it passes one, which our wrapper around the scan then drops.
+ *
+ * From then on each scan pretends to be at its end, and each join rejects its rows, lest an outer
+ * join take that end for want of a match.  So the plan returns, having invented no row.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_am.h"
+#include "miscadmin.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "earlystop/early_stop_plan.h"
+#include "earlystop/way.h"
+#include "subquery/salted_lookup.h"
+
+/* An index and its table together take about twice as long over a row as the table alone. */
+#define INDEXED_ROW_COST (2 * FETCHED_ROW_COST)
+
+/* The meter's price for a buffer allows for the rows in it, which we count ourselves. */
+#define BUFFER_WEIGHT 0.5
+
+typedef struct Watch
+{
+	ExprState expr;
+	ExprState *filter; /* may be NULL */
+	Way *way;
+	Cost row_cost;
+
+	/* Of a scan. */
+	ExecProcNodeMtd next_row;
+	bool is_in_wrapper; /* a SaltedLookup calls the filter by itself */
+	bool passed_reject;
+	ProjectionInfo *projection;
+	ExprStateEvalFunc project;
+} Watch;
+
+/* All that a false end changes in a node of a plan that can resume. */
+typedef struct Place
+{
+	PlanState *node;
+	int child;
+	bool needs_outer_row;
+} Place;
+
+static void
+note_places(Way *way)
+{
+	foreach_ptr(Place, place, way->places)
+	{
+		if (IsA(place->node, AppendState))
+			place->child = ((AppendState *) place->node)->as_whichplan;
+		else
+			place->needs_outer_row = ((NestLoopState *) place->node)->nl_NeedNewOuter;
+	}
+}
+
+void
+way_resume(Way *way)
+{
+	foreach_ptr(Place, place, way->places)
+	{
+		if (IsA(place->node, AppendState))
+			((AppendState *) place->node)->as_whichplan = place->child;
+		else
+			((NestLoopState *) place->node)->nl_NeedNewOuter = place->needs_outer_row;
+	}
+	way->is_stopped = false;
+}
+
+/* The buffers of the first interval go uncounted, which spares a short run the meter. */
+static pg_noinline void
+end_interval(Way *way)
+{
+	if (way->counts_buffers)
+		work_meter_stop(&way->meter);
+	way->spent += way->interval - way->until_check + BUFFER_WEIGHT * work_meter_take(&way->meter);
+	way->until_check = way->interval;
+	if (way->should_stop(way))
+	{
+		way->is_stopped = true;
+		note_places(way);
+	}
+	way->counts_buffers = true;
+	work_meter_start(&way->meter);
+}
+
+/* Returns false if the way is stopped. */
+static inline bool
+count_row(const Watch *watch)
+{
+	Way *way = watch->way;
+
+	if (!way->is_stopped && (way->until_check -= watch->row_cost) <= 0)
+		end_interval(way);
+	return !way->is_stopped;
+}
+
+static Datum
+project_nothing(ExprState *state, ExprContext *context, bool *is_null)
+{
+	return (Datum) 0;
+}
+
+static Datum
+run_filter(ExprState *state, ExprContext *context, bool *is_null)
+{
+	Watch *watch = (Watch *) state;
+
+	*is_null = false;
+	if (!watch->way->is_stopped &&
+		(watch->filter == NULL || DatumGetBool(ExecEvalExpr(watch->filter, context, is_null))))
+		return BoolGetDatum(true);
+	if (count_row(watch) || !watch->is_in_wrapper)
+		return BoolGetDatum(false);
+
+	/* The scan's columns must not be computed for a row that its filter guards them from. */
+	watch->passed_reject = true;
+	if (watch->projection)
+	{
+		watch->project = watch->projection->pi_state.evalfunc;
+		watch->projection->pi_state.evalfunc = project_nothing;
+	}
+	return BoolGetDatum(true);
+}
+
+static TupleTableSlot *
+run_scan(PlanState *scan)
+{
+	Watch *watch = (Watch *) scan->ps_ExprContext->ecxt_aggvalues;
+	TupleTableSlot *slot;
+
+	if (!count_row(watch))
+		return NULL;
+	watch->is_in_wrapper = true;
+	slot = watch->next_row(scan);
+	watch->is_in_wrapper = false;
+	if (likely(!watch->passed_reject))
+		return slot;
+
+	watch->passed_reject = false;
+	if (watch->projection)
+	{
+		watch->projection->pi_state.evalfunc = watch->project;
+		ExecClearTuple(slot);
+	}
+	return NULL;
+}
+
+static Watch *
+make_watch(Way *way, ExprState *filter, Cost row_cost)
+{
+	Watch *watch = palloc(sizeof(Watch));
+
+	way->can_stop = true;
+	*watch =
+		(Watch){.expr = {.type = T_ExprState, .flags = EEO_FLAG_IS_QUAL, .evalfunc = run_filter},
+				.filter = filter,
+				.way = way,
+				.row_cost = row_cost};
+	return watch;
+}
+
+/* The wrapper finds its Watch in a field that only aggregates and windows use. */
+static void
+watch_scan(Way *way, PlanState *scan, Cost row_cost)
+{
+	Watch *watch = make_watch(way, scan->qual, row_cost);
+
+	watch->next_row = scan->ExecProcNodeReal;
+	watch->projection = scan->ps_ProjInfo;
+	scan->ExecProcNodeReal = run_scan;
+	scan->ps_ExprContext->ecxt_aggvalues = (Datum *) watch;
+	if (scan->qual)
+		scan->qual = &watch->expr;
+}
+
+static void
+watch_join(Way *way, JoinState *join)
+{
+	if (join->joinqual)
+		join->joinqual = &make_watch(way, join->joinqual, FETCHED_ROW_COST)->expr;
+	if (IS_OUTER_JOIN(join->jointype))
+		join->ps.qual = &make_watch(way, join->ps.qual, FETCHED_ROW_COST)->expr;
+}
+
+static bool
+has_methods(const PlanState *node, const CustomScanMethods *methods)
+{
+	return IsA(node, CustomScanState) && ((const CustomScan *) node->plan)->methods == methods;
+}
+
+/* It runs its scans elsewhere, or by other means, and may keep what they have given. */
+static bool
+is_closed(const PlanState *node)
+{
+	if (IsA(node, CustomScanState))
+		return !has_methods(node, &salted_lookup_scan_methods) &&
+			   !has_methods(node, &salted_feed_scan_methods);
+	return IsA(node, GatherState) || IsA(node, GatherMergeState);
+}
+
+/* Unlike core's walker, this leaves out subplans, which others may share. */
+static void
+visit_inputs(Way *way, PlanState *node, void (*visit)(Way *, PlanState *, const PlanState *))
+{
+	check_stack_depth();
+	if (outerPlanState(node))
+		visit(way, outerPlanState(node), node);
+	if (innerPlanState(node))
+		visit(way, innerPlanState(node), node);
+	for (int i = 0; IsA(node, AppendState) && i < ((AppendState *) node)->as_nplans; i++)
+		visit(way, ((AppendState *) node)->appendplans[i], node);
+	for (int i = 0; IsA(node, MergeAppendState) && i < ((MergeAppendState *) node)->ms_nplans; i++)
+		visit(way, ((MergeAppendState *) node)->mergeplans[i], node);
+	if (IsA(node, CustomScanState) && ((CustomScanState *) node)->custom_ps)
+		visit(way, linitial(((CustomScanState *) node)->custom_ps), node);
+}
+
+static void
+watch_index_scan(Way *way, PlanState *scan, Relation index, Cost row_cost)
+{
+	watch_scan(way, scan, row_cost);
+	way->repeats_order &= index && index->rd_rel->relam == BTREE_AM_OID;
+}
+
+static void
+watch_node(Way *way, PlanState *node, const PlanState *parent)
+{
+	bool is_on_outer_side = parent == NULL || outerPlanState(parent) == node;
+
+	switch (nodeTag(node))
+	{
+		case T_IndexScanState:
+			watch_index_scan(way, node, ((IndexScanState *) node)->iss_RelationDesc,
+							 INDEXED_ROW_COST);
+			return;
+		case T_IndexOnlyScanState:
+			watch_index_scan(way, node, ((IndexOnlyScanState *) node)->ioss_RelationDesc,
+							 FETCHED_ROW_COST);
+			return;
+		case T_SeqScanState:
+			watch_scan(way, node, FETCHED_ROW_COST);
+			if (parent == NULL || !has_methods(parent, &salted_lookup_scan_methods))
+				way->least_cost += node->plan->total_cost;
+			return;
+		case T_BitmapHeapScanState:
+			watch_scan(way, node, INDEXED_ROW_COST);
+			way->least_cost += node->plan->startup_cost;
+			return;
+		case T_AppendState:
+			way->can_resume &= parent == NULL || !IsA(parent, AppendState);
+			break;
+		case T_NestLoopState:
+		case T_ResultState:
+			way->can_resume &= is_on_outer_side && outerPlanState(node) != NULL;
+			break;
+		case T_MaterialState:
+		case T_MemoizeState:
+		case T_MergeAppendState:
+			way->can_resume = false;
+			break;
+		default:
+			/* Its owner fills a Sort at the top row by row. */
+			way->can_resume &= IsA(node, SortState) && (parent == NULL || parent == way->top) &&
+							   (parent == NULL || IsA(parent, ResultState));
+			way->repeats_order = false;
+	}
+
+	if (IsA(node, NestLoopState) || IsA(node, HashJoinState) || IsA(node, MergeJoinState))
+		watch_join(way, (JoinState *) node);
+	if (way->can_resume && (IsA(node, AppendState) || IsA(node, NestLoopState)))
+	{
+		way->places = lappend(way->places, palloc(sizeof(Place)));
+		((Place *) llast(way->places))->node = node;
+	}
+	if (is_closed(node))
+		way->least_cost += node->plan->total_cost;
+	else
+		visit_inputs(way, node, watch_node);
+}
+
+void
+way_init(Way *way)
+{
+	way->until_check = way->interval;
+	way->repeats_order = true;
+	watch_node(way, way->top, NULL);
+}
+
+/* A node keeps what it has stored unless a parameter has changed, so we name one that none reads.
+ */
+static void
+mark_changed(Way *way, PlanState *node, const PlanState *parent)
+{
+	node->chgParam = bms_add_member(bms_add_members(node->chgParam, node->plan->extParam),
+									list_length(node->state->es_plannedstmt->paramExecTypes));
+	if (!is_closed(node) && !IsA(node, BitmapHeapScanState))
+		visit_inputs(way, node, mark_changed);
+}
+
+void
+way_restart(Way *way)
+{
+	mark_changed(way, way->top, NULL);
+	ExecReScan(way->top);
+	way->is_stopped = false;
+}

@@ -1,0 +1,55 @@
+/*
+ * early_stop_paths.h
+ *	  Gives a block that wants only its first rows a second way to get them.
+ */
+#ifndef SKEWSALT_PLANNER_EARLYSTOP_EARLY_STOP_PATHS_H
+#define SKEWSALT_PLANNER_EARLYSTOP_EARLY_STOP_PATHS_H
+
+#include "nodes/extensible.h"
+#include "nodes/pathnodes.h"
+
+/* The passes. */
+extern void note_table_fetch(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
+extern void note_join_fetch(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+							RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+extern void add_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
+						   void *extra);
+
+/* Of the form's second ways that read a whole table, and so are dear to repeat.  No path shows it.
+ */
+extern Cost *cost_of_fallback_scans(void);
+
+/* fetch_paths.c.  A block's ways to all the rows that it could want, in no order.  Either may be
+ * NULL. */
+typedef struct Fetches
+{
+	Path *whole;
+	Path *feed;
+} Fetches;
+
+extern Fetches *fetches_of(PlannerInfo *root);
+
+/* Whether the block has a LIMIT or is that of an EXISTS, and only scans, joins and sorts. */
+extern bool wants_first_rows(const PlannerInfo *root);
+
+/* The paths that core would make for a table if it had only these indexes. */
+extern List *paths_by_indexes(PlannerInfo *root, RelOptInfo *rel, List *indexes);
+
+/* The scan of one btree that the path is, or could be if it made no bitmap.  May be NULL. */
+extern IndexPath *as_btree_scan(Path *path);
+extern bool scan_has_filter(const IndexPath *scan);
+
+/* Applies a function to a table, or to each of its partitions.  NULL if that gives one NULL. */
+typedef Path *(*TableScanner)(PlannerInfo *root, RelOptInfo *table, Relids outer);
+extern Path *scan_partitions(PlannerInfo *root, RelOptInfo *rel, Relids outer, TableScanner scan);
+
+/* feed_paths.c.  These give NULL if no index suits. */
+extern Path *make_list_feed(PlannerInfo *root, RelOptInfo *rel);
+extern Path *make_join_feed(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+							RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+/* A node of either kind, for PlanCustomPath. */
+extern Plan *make_bounded_scan(PlannerInfo *root, const CustomScanMethods *methods,
+							   CustomPath *path, List *tlist, List *children);
+
+#endif

@@ -1,0 +1,118 @@
+-- SaltedEarlyStop: which way wins, and that either gives core's rows.
+LOAD 'skewsalt';
+CREATE TABLE tenants (id int PRIMARY KEY, name text UNIQUE);
+INSERT INTO tenants SELECT i, 't' || i FROM generate_series(1, 12) i;
+
+-- Tenant 1 is live.  Tenant 2 has many old rows, tenant 3 a few, and tenant 4 some new ones too.
+CREATE TABLE events (id int PRIMARY KEY, tenant int, day int, divisor int, note json);
+INSERT INTO events
+SELECT i, CASE WHEN i <= 30 THEN 3 WHEN i <= 3000 THEN 2 WHEN i <= 6000 OR i > 29995 THEN 4 ELSE 1 END,
+       i / 50, (i BETWEEN 2900 AND 3000)::int, to_json(i % 3)
+FROM generate_series(1, 30000) i;
+CREATE INDEX events_tenant ON events (tenant);
+CREATE INDEX ON events (day);
+CREATE TABLE parted (LIKE events INCLUDING INDEXES) PARTITION BY HASH (id);
+CREATE TABLE parted_0 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE parted_1 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO parted TABLE events;
+VACUUM ANALYZE tenants, events, parted;
+
+CREATE FUNCTION ways(query text, OUT tried int, OUT won int, OUT rows int, OUT in_cores_order boolean)
+LANGUAGE plpgsql AS $$
+DECLARE
+    node jsonb := analyzed_node(query, 'SaltedEarlyStop');
+    wrapped text := format('SELECT ROW(q.*)::text FROM (%s) q', query);
+    ours text[] := ARRAY(SELECT run_query(wrapped));
+    old jsonb := swap_settings('{"skewsalt.enabled": "off"}');
+BEGIN
+    SELECT node ->> 'Second Way Tried', node ->> 'Second Way Won', cardinality(ours), ours = ARRAY(SELECT run_query(wrapped))
+    INTO tried, won, rows, in_cores_order;
+    PERFORM swap_settings(old);
+END $$;
+
+EXPLAIN (COSTS OFF) SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20;
+
+SELECT name, ways.* FROM (VALUES
+    ('live', 'SELECT * FROM events WHERE tenant = 1 ORDER BY id DESC LIMIT 20'),
+    ('dormant', 'SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20'),
+    ('some rows first', 'SELECT * FROM events WHERE tenant = 4 ORDER BY id DESC LIMIT 20'),
+    ('offset', 'SELECT * FROM events WHERE tenant = 4 ORDER BY id DESC LIMIT 5 OFFSET 3'),
+    ('partitioned', 'SELECT * FROM parted WHERE tenant = 4 ORDER BY id DESC LIMIT 20'),
+    ('join', 'SELECT e.* FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = ''t4'' ORDER BY e.id DESC LIMIT 20'),
+    ('max', 'SELECT max(id) FROM events WHERE tenant = 2'),
+    ('each key', 'SELECT t.id, e.id FROM tenants t, LATERAL (SELECT id FROM events WHERE tenant = t.id ORDER BY id DESC LIMIT t.id) e'),
+    ('max of each', 'SELECT id, (SELECT max(id) FROM events WHERE tenant = t.id) FROM tenants t'),
+    ('column that may fail', 'SELECT 1 / divisor FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20')
+) queries (name, query), ways(query);
+
+-- The tables are too small for the costs to want the node in the rest.
+SET skewsalt.debug_turn_rows = 20;
+SELECT name, ways.* FROM (VALUES
+    ('walk wins late', 'SELECT * FROM events WHERE tenant = 1 AND day < 590 ORDER BY id DESC LIMIT 20'),
+    ('with ties', 'SELECT day FROM events WHERE tenant = 4 ORDER BY day DESC FETCH FIRST 10 ROWS WITH TIES'),
+    ('second key', 'SELECT * FROM events WHERE tenant = 4 ORDER BY day DESC, id LIMIT 20'),
+    ('sort first', 'SELECT * FROM events WHERE tenant % 7 = 1 ORDER BY id DESC LIMIT 200')
+) queries (name, query), ways(query);
+
+-- A change in the midst of ties gives no row twice, and loses none.
+CREATE TABLE tied AS SELECT i AS id, CASE WHEN i <= 2000 OR i > 29995 THEN 1 ELSE 2 END AS tenant, 0 AS day
+FROM generate_series(1, 30000) i;
+CREATE INDEX ON tied (day);
+CREATE INDEX ON tied (tenant);
+VACUUM ANALYZE tied;
+\set ties 'SELECT count(*), count(DISTINCT id) AS different FROM (SELECT id FROM tied WHERE tenant = 1 ORDER BY day DESC FETCH FIRST 10 ROWS WITH TIES) s'
+SELECT * FROM ways(:'ties');
+:ties;
+
+-- A generic plan, with the limit as a parameter.
+SET plan_cache_mode = force_generic_plan;
+PREPARE page (int, bigint) AS SELECT array_agg(id) FROM (SELECT id FROM events WHERE tenant = $1 ORDER BY id DESC LIMIT $2) s;
+PREPARE in_use (int) AS SELECT EXISTS (SELECT FROM events WHERE tenant = $1 AND day >= 0);
+SELECT salted_nodes('EXECUTE page (3, 7)'), analyzed_node('EXECUTE in_use (9)', 'SaltedEarlyStop') -> 'Second Way Won' AS won;
+EXECUTE page (4, 7);
+EXECUTE page (3, NULL);
+EXECUTE page (3, 0);
+EXECUTE page (3, -1);
+EXECUTE in_use (9);
+EXECUTE in_use (1);
+RESET plan_cache_mode;
+
+-- A cursor may pause before the change, and go back after it.
+BEGIN;
+DECLARE c SCROLL CURSOR FOR SELECT e.id FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = 't4' ORDER BY e.id DESC LIMIT 7;
+FETCH 4 c;
+FETCH ALL c;
+FETCH BACKWARD 3 c;
+COMMIT;
+
+-- A stopped anti join invents no row for a column that may fail.
+SET skewsalt.debug_turn_rows = 1;
+SET enable_mergejoin = off;
+SELECT sum(won) > 0 AS was_stopped, bool_and(in_cores_order) AS in_cores_order
+FROM generate_series(1, 9) n,
+     ways(format('SELECT 1 / divisor FROM events e WHERE tenant = 2 AND NOT EXISTS (SELECT FROM parted p '
+                 'WHERE p.id = e.id AND p.divisor = 0 AND e.day > -%s) ORDER BY id LIMIT %1$s', n));
+RESET ALL;
+
+-- What is left to core.
+SELECT name, salted_nodes(query) FROM (VALUES
+    ('no filter', 'SELECT * FROM events ORDER BY id LIMIT 20'),
+    ('exact index', 'SELECT * FROM events WHERE day > 7 ORDER BY day LIMIT 20'),
+    ('condition that may fail', 'SELECT * FROM events WHERE tenant = 2 AND 1 / divisor > 0 ORDER BY id DESC LIMIT 20'),
+    ('volatile', 'SELECT random() FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20'),
+    ('locks', 'SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20 FOR UPDATE')
+) queries (name, query);
+SET skewsalt.enable_early_stop = off;
+SELECT salted_nodes('SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20');
+RESET ALL;
+
+SELECT operation, node, salted FROM skewsalt.advise('SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20');
+
+-- Without an index on the key, one pass finds the rows of all the keys.
+DROP INDEX events_tenant;
+\set each 'SELECT k, e.id FROM generate_series(1, 200) k, LATERAL (SELECT id FROM events WHERE tenant = k ORDER BY id DESC LIMIT 3) e'
+SELECT (analyzed_node(:'each', 'SaltedLookup') ->> 'Lookups')::int > 190 AS by_one_pass;
+SELECT same_order(replace(:'each', '200', '9'), 'SaltedLookup', '^serial$');
+
+DROP FUNCTION ways;
+DROP TABLE tenants, events, parted, tied;
