@@ -103,6 +103,7 @@ publish_chunk(Exchange *exchange, int index)
 	header->next = partition->contents.rows.chunk;
 	partition->contents.rows.chunk = chunk;
 	partition->contents.rows.nrows += staged->nrows;
+	partition->contents.nchunks++;
 	partition->contents.bytes += chunk.size;
 	partition->contents.spilled_bytes += chunk.file == IN_MEMORY ? 0 : chunk.size;
 	SpinLockRelease(&partition->mutex);

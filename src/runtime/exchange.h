@@ -34,6 +34,7 @@ typedef struct Run
 typedef struct Partition
 {
 	Run rows;
+	uint64 nchunks;
 	uint64 bytes;
 	uint64 spilled_bytes;
 } Partition;

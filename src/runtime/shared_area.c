@@ -218,7 +218,7 @@ spare_space(void)
  * Returns NULL for want of a slot or of space.  Core reports the latter only by an error.  It holds
  * nothing then but a descriptor, which the resource owner frees.
  */
-static dsm_segment *
+dsm_segment *
 try_create_segment(Size size)
 {
 	MemoryContext context = CurrentMemoryContext;

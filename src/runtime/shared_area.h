@@ -26,6 +26,9 @@ extern void shared_area_reset(SharedArea *area);
 extern SharedPointer shared_area_alloc(SharedArea *area, Size size, bool required);
 extern void *shared_area_address(SharedArea *area, SharedPointer pointer);
 
+/* A segment with a pinned mapping, or NULL if the server has none to spare. */
+extern dsm_segment *try_create_segment(Size size);
+
 /* allowance.c: counts a parallel node among its statement's, until this memory context goes. */
 extern void allowance_enroll(const EState *estate);
 

@@ -128,6 +128,22 @@ rewrite_blocks(const Query *query, bool (*suits)(const NestedBlock *block),
 	return equal(copy, query) ? NULL : copy;
 }
 
+int
+cte_plan_id(const PlannerInfo *root, const RangeTblEntry *entry)
+{
+	ListCell *cte;
+	ListCell *plan_id;
+
+	for (Index level = 0; level < entry->ctelevelsup; level++)
+		root = root->parent_root;
+	forboth(cte, root->parse->cteList, plan_id, root->cte_plan_ids)
+	{
+		if (strcmp(lfirst_node(CommonTableExpr, cte)->ctename, entry->ctename) == 0)
+			return Max(lfirst_int(plan_id), 0);
+	}
+	return 0;
+}
+
 bool
 reads_cte(Query *block)
 {

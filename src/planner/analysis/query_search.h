@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_PLANNER_ANALYSIS_QUERY_SEARCH_H
 #define SKEWSALT_PLANNER_ANALYSIS_QUERY_SEARCH_H
 
-#include "nodes/parsenodes.h"
+#include "nodes/pathnodes.h"
 
 /* Each join that a rewrite adds to a block multiplies the orders that core must consider. */
 #define MAX_ADDED_JOINS 4
@@ -29,6 +29,9 @@ extern Query *rewrite_blocks(const Query *query, bool (*suits)(const NestedBlock
 extern bool any_block(const Query *query, bool (*suits)(Query *block));
 
 extern int count_blocks(const Query *query);
+
+/* The subplan of the CTE that one of the block's entries reads, or zero if it has none yet. */
+extern int cte_plan_id(const PlannerInfo *root, const RangeTblEntry *entry);
 
 extern bool reads_cte(Query *block);
 extern bool reads_ordered_source(const Query *query);

@@ -6,6 +6,7 @@
 
 #include "aggregate/aggregate_plan.h"
 #include "earlystop/early_stop_plan.h"
+#include "cte/salted_cte.h"
 #include "join/join_plan.h"
 #include "planner/context/nodes.h"
 #include "repartition/repartition_plan.h"
@@ -24,6 +25,9 @@ static const NodeEntry nodes[] = {
 	{&salted_sort_scan_methods, OPERATION_SORT, .has_team = true},
 	{&salted_exchange_scan_methods, .has_team = true},
 	{&salted_scan_methods, OPERATION_SCAN},
+	{&salted_cte_methods},
+	{&salted_cte_write_methods},
+	{&salted_cte_scan_methods},
 	{&salted_subquery_scan_methods, OPERATION_SUBQUERY, .count_method_changes = count_indexes},
 	{&salted_lookup_scan_methods, .count_method_changes = count_indexes},
 	{&salted_membership_scan_methods, .count_method_changes = count_indexes},

@@ -11,6 +11,7 @@
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/repeated_gathers.h"
 #include "planner/cost/early_stop.h"
+#include "planner/cte/shared_ctes.h"
 #include "planner/driver/passes.h"
 #include "planner/earlystop/early_stop_paths.h"
 #include "planner/estimate/estimates.h"
@@ -34,6 +35,7 @@
 
 /* clang-format off */
 const Pass rewrite_passes[] = {
+	{PASS(rewrite, mark_shareable_ctes), &skewsalt_enable_subquery},
 	/* Last, so that each copy is of the subquery that core will plan. */
 	{PASS(rewrite, attach_subquery_copies), &skewsalt_enable_subquery},
 	{0}
@@ -44,8 +46,6 @@ const Pass form_passes[] = {
 	{PASS(form, join_scalar_aggregates), &skewsalt_enable_subquery},
 	{PASS(form, join_not_in), &skewsalt_enable_subquery},
 	{PASS(form, group_set_operations), &skewsalt_enable_aggregate},
-	/* Last, as whether a CTE is worth repeating depends on how its readers are written. */
-	{PASS(form, inline_shared_ctes), &skewsalt_enable_subquery},
 	{0}
 };
 
@@ -55,6 +55,7 @@ const Pass base_passes[] = {
 	{PASS(base, note_short_block)},
 	{PASS(base, correct_lookups), &skewsalt_enable_estimates, PASS_ESTIMATES},
 	{PASS(base, note_table_fetch), &skewsalt_enable_early_stop},
+	{PASS(base, add_cte_reader), &skewsalt_enable_subquery, PASS_ESTIMATES},
 	/* Last, as it wraps each path that the rel has by then. */
 	{PASS(base, mark_lateral_paths), &skewsalt_enable_subquery},
 	{0}
@@ -103,6 +104,7 @@ static const Pass final_passes[] = {
 	{PASS(upper, add_unsorted_distinct_on), &skewsalt_enable_window, PASS_REPORTS},
 	/* After all that add paths: it changes the loops of those that are left. */
 	{PASS(upper, replace_risky_loops), &skewsalt_enable_join},
+	{PASS(upper, add_cte_writer), &skewsalt_enable_subquery, PASS_ESTIMATES},
 	/* It goes by the cost of the block's final path. */
 	{PASS(upper, survey_subqueries), &skewsalt_enable_subquery},
 	/* It corrects the rows that the enclosing block will see, so the paths must be final. */
@@ -127,6 +129,8 @@ const Pass finish_passes[] = {
 	{PASS(finish, add_subquery_nodes), &skewsalt_enable_subquery},
 	{PASS(finish, add_membership_nodes), &skewsalt_enable_subquery},
 	{PASS(finish, finish_exchange_nodes)},
+	/* After those that look for core's CTE Scans. */
+	{PASS(finish, add_cte_nodes), &skewsalt_enable_subquery},
 	/* Last, to see the other nodes in their final places. */
 	{PASS(finish, add_salted_scans), &skewsalt_enable_scan},
 	{0}

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/demand.h"
+#include "planner/analysis/query_search.h"
 #include "planner/cost/paths.h"
 #include "planner/guard/error_guard.h"
 #include "planner/join/join_paths.h"
@@ -286,19 +287,11 @@ index_conditions(const Path *path, List *all)
 static void
 note_stopped_cte(const Reading *reading, const RangeTblEntry *rte)
 {
-	PlannerInfo *owner = reading->root;
-	ListCell *cte;
-	ListCell *plan_id;
+	int plan_id = cte_plan_id(reading->root, rte);
 
-	for (Index level = 0; level < rte->ctelevelsup; level++)
-		owner = owner->parent_root;
-	forboth(cte, owner->parse->cteList, plan_id, owner->cte_plan_ids)
-	{
-		if (strcmp(lfirst_node(CommonTableExpr, cte)->ctename, rte->ctename) == 0 &&
-			lfirst_int(plan_id) > 0)
-			reading->cte_stoppers[lfirst_int(plan_id)] = list_concat_unique_ptr(
-				reading->cte_stoppers[lfirst_int(plan_id)], reading->stoppers);
-	}
+	if (plan_id > 0)
+		reading->cte_stoppers[plan_id] =
+			list_concat_unique_ptr(reading->cte_stoppers[plan_id], reading->stoppers);
 }
 
 /* Whether a rel that is not a table may fail while it makes its rows. */

@@ -13,7 +13,6 @@
 /* Each returns a rewritten copy, or NULL if no part of the query suits it. */
 extern Query *join_not_in(const Query *query);
 extern Query *join_scalar_aggregates(const Query *query);
-extern Query *inline_shared_ctes(const Query *query);
 extern Query *group_set_operations(const Query *query);
 
 /* Whether the entry is the UNION ALL that a rewritten set operation groups. */

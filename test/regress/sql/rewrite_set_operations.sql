@@ -1,4 +1,4 @@
--- UNION, INTERSECT and EXCEPT as groupings, and CTEs that are read twice.
+-- UNION, INTERSECT and EXCEPT as groupings.
 LOAD 'skewsalt';
 \pset format unaligned
 \pset tuples_only on
@@ -106,14 +106,6 @@ FROM unnest('{UNION}'::text[]) AS operation,
      format('SELECT visitor FROM views %s SELECT visitor FROM views WHERE visitor < 10000', operation) AS query;
 SELECT salted_nodes('SELECT item FROM sold UNION SELECT item FROM returned');
 
--- A cheap CTE is computed by each reader, behind its own conditions, unless it was asked to be stored.
-SELECT same_rows('WITH c AS (SELECT * FROM sold WHERE item::text <> ''1'')
-                  SELECT (SELECT count(*) FROM c WHERE 9 / (item - 1) > 0), (SELECT sum(price) FROM c)', 'SaltedAggregate');
-CALL use_mode('serial');
-SELECT definition, (SELECT count(*) FROM plan_nodes(format('WITH c AS %s SELECT FROM c, c AS d', definition))
-                    WHERE name = 'CTE Scan')
-FROM unnest(ARRAY['(TABLE sold)', 'MATERIALIZED (TABLE sold)', '(TABLE sold LIMIT 5)',
-                  '(SELECT FROM sold WHERE random() < 0.5)']) AS definition;
 RESET ALL;
 
 DROP VIEW kept;
