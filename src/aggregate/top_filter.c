@@ -2,7 +2,7 @@
  * top_filter.c
  *	  Drops groups that cannot be among a query's first rows, before the rest of them is computed.
  *
- * Ties pass, so the Sort above still decides by the later keys.
+ * Groups that the key's first word cannot tell apart all pass, and the sort above decides.
  */
 #include "postgres.h"
 
@@ -63,19 +63,15 @@ top_filter_create(Pipeline *pipeline, TopBound bound)
 
 	key = (Node *) list_nth_node(TargetEntry, scan->custom_scan_tlist, bound.column)->expr;
 	order = (SortKeySpec){bound.column, bound.sort_operator, exprCollation(key), bound.nulls_first};
-	filter->rule = (CutoffRule){.rank = bound.rows,
-								.key = sort_keys_create(&order, 1)->keys,
-								.type = column_type(exprType(key))};
+	filter->rule = (CutoffRule){.rank = bound.rows, .key = sort_keys_create(&order, 1)->keys};
 	return filter;
 }
 
 void
 top_filter_start(TopFilter *filter)
 {
-	char *cutoff;
+	char *cutoff = palloc0(cutoff_size(&filter->rule));
 
-	filter->rule.context = CurrentMemoryContext;
-	cutoff = palloc0(cutoff_size(&filter->rule));
 	for (int row = 0; row < BATCH_ROWS; row++)
 		filter->cutoffs[row] = cutoff;
 }

@@ -13,10 +13,6 @@ typedef struct CutoffRule
 	SortKey *key;	 /* NULL if all rows tie */
 	bool dense;		 /* equal rows count as one */
 	bool drops_ties; /* one of them is as good as another */
-
-	/* Where to keep copies of the values, which decide between equal words; NULL to keep none. */
-	MemoryContext context;
-	ColumnType type;
 } CutoffRule;
 
 /* A cutoff is that many bytes, which start as zeros. */

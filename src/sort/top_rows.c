@@ -19,8 +19,8 @@
 
 struct TopRows
 {
-	KeyFilter filter; /* ready once there is a cutoff */
-	KeyColumn filtered_key;
+	KeyFilter filter;		/* ready once there is a cutoff */
+	KeyColumn filtered_key; /* only its kind, by which a scan prices the filter */
 	const RowLayout *layout;
 	SortKeys *keys;
 	bool with_ties;
@@ -93,38 +93,27 @@ filter_first_key(KeyFilter *filter, Column column, Selection *rows)
 }
 
 TopRows *
-top_rows_create(const RowLayout *layout, SortKeys *keys, bool with_ties)
+top_rows_create(const RowLayout *layout, SortKeys *keys, bool with_ties, KeyFilter **filter)
 {
 	TopRows *top = palloc(sizeof(TopRows));
 
-	*top = (TopRows){.filter = {.select = filter_first_key,
-								.probe_key = &top->filtered_key,
-								.is_leakproof = true},
-					 .filtered_key.kind = keys->keys[0].kind == WORD_INTEGER ? KEY_WORD :
-										  layout->types[keys->keys[0].spec.column].length == -1 ?
-																			   KEY_BYTES :
-																			   KEY_GENERAL,
-					 .layout = layout,
-					 .keys = keys,
-					 .with_ties = with_ties};
+	*top = (TopRows){.layout = layout, .keys = keys, .with_ties = with_ties};
+	top->filtered_key.kind =
+		layout->types[keys->keys->spec.column].length < 0 ? KEY_BYTES : KEY_WORD;
+	top->filter = (KeyFilter){
+		.select = filter_first_key, .probe_key = &top->filtered_key, .is_leakproof = true};
+	*filter = &top->filter;
 	return top;
-}
-
-KeyFilter *
-top_rows_filter(TopRows *top)
-{
-	return &top->filter;
 }
 
 void
 top_rows_start(TopRows *top, uint64 count, Team *team)
 {
-	Size memory = team->shared->budget.tables / 2;
-	MemoryContext caller;
+	Size memory = team->shared->budget.tables;
+	MemoryContext caller = CurrentMemoryContext;
 
-	top->context =
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt top", ALLOCSET_SMALL_SIZES);
-	caller = MemoryContextSwitchTo(top->context);
+	top->context = AllocSetContextCreate(caller, "skewsalt top", ALLOCSET_SMALL_SIZES);
+	MemoryContextSwitchTo(top->context);
 	top->count = top->rows_kept = count;
 	top->rows_held = 0;
 	top->sorter = sorter_create(top->layout, top->keys, memory, team->meter);

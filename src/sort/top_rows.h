@@ -18,13 +18,14 @@ keeps_top_rows(double wanted, double rows)
 	return wanted <= Max(rows / 16, BATCH_ROWS);
 }
 
-/* With ties, it also keeps the rows that equal the Nth. */
-extern TopRows *top_rows_create(const RowLayout *layout, SortKeys *keys, bool with_ties);
+/*
+ * With ties, it also keeps the rows that equal the Nth.  The filter drops values of the first key
+ * that sort after the Nth row's so far.
+ */
+extern TopRows *top_rows_create(const RowLayout *layout, SortKeys *keys, bool with_ties,
+								KeyFilter **filter);
 
-/* Drops the values of the first key that sort after the Nth row's so far.  It cannot fail. */
-extern KeyFilter *top_rows_filter(TopRows *top);
-
-/* Begins a scan, which may use all the team's memory for tables. */
+/* Begins a scan, which may also use the memory of the store, as that is still empty. */
 extern void top_rows_start(TopRows *top, uint64 count, Team *team);
 extern void top_rows_add(TopRows *top, const Column *columns, Selection *rows);
 

@@ -58,8 +58,6 @@ explain_window_plan(SaltedNode *node, const WindowPlan *plan, List *ancestors, E
 	if (plan->page.count)
 		ExplainPropertyText("Limit", salted_node_deparse(node, plan->page.count, ancestors, es),
 							es);
-	if (plan->is_order_by)
-		return;
-	if (plan->ordered || es->format != EXPLAIN_FORMAT_TEXT)
+	if (!plan->is_order_by && (plan->ordered || es->format != EXPLAIN_FORMAT_TEXT))
 		ExplainPropertyBool("Sorted Output", plan->ordered, es);
 }

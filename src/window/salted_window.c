@@ -61,7 +61,7 @@ typedef struct SaltedWindow
 	Oid *partition_by_types;
 	WindowFunction *functions;
 	Batch *output;
-	ExprState *offset; /* these three may be NULL */
+	ExprState *offset; /* both may be NULL */
 	ExprState *count;
 	TopRows *top;
 
@@ -227,7 +227,7 @@ start_scan(SaltedNode *node)
 	team_enter(team);
 	if (team->phase == PHASE_READ)
 	{
-		if (self->top && keeps_top_rows((double) end, input_plan(self)->plan_rows))
+		if (keeps_top_rows((double) end, input_plan(self)->plan_rows))
 			read_top_rows(self, end);
 		else
 			read_input(self);
@@ -378,13 +378,13 @@ static void
 init_page(SaltedWindow *self, const Var *first_key)
 {
 	PagePlan page = self->plan.page;
+	KeyFilter *cutoff;
 
 	self->offset = ExecInitExpr((Expr *) page.offset, &self->node.base.css.ss.ps);
 	self->count = ExecInitExpr((Expr *) page.count, &self->node.base.css.ss.ps);
-	if (page.count)
-		self->top = top_rows_create(self->layout, self->keys, page.with_ties);
+	self->top = top_rows_create(self->layout, self->keys, page.with_ties, &cutoff);
 	if (page.sends_cutoff && first_key)
-		batch_input_add_filter(self->input, first_key->varattno - 1, top_rows_filter(self->top));
+		batch_input_add_filter(self->input, first_key->varattno - 1, cutoff);
 }
 
 static void
@@ -407,7 +407,8 @@ begin_window(SaltedNode *node, int eflags)
 		plan->keys[k].any_order &= !plan->ordered;
 	self->keys = sort_keys_create(plan->keys, plan->nkeys);
 	init_partition_by(self, stored);
-	init_page(self, as_column(linitial(stored)));
+	if (plan->is_order_by)
+		init_page(self, as_column(linitial(stored)));
 
 	self->functions = palloc(plan->nfunctions * sizeof(WindowFunction));
 	for (int i = 0; i < plan->nfunctions; i++)

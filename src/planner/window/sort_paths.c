@@ -9,14 +9,18 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
+#include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
-#include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/path_tree.h"
@@ -26,23 +30,28 @@
 #include "planner/window/window_costs.h"
 #include "planner/window/window_paths.h"
 
-static Node *
-limit_exprs(const PlannerInfo *root)
-{
-	return (Node *) list_make2(root->parse->limitCount, root->parse->limitOffset);
-}
+#define LARGE_LIMIT 8192
 
-/* Whether the path has its order from a full sort, and not from an index. */
+/* Core is as fast on rows that are stored in order, unless we can leave most of them out. */
 static bool
-sorts_in_full(PlannerInfo *root, Path *path)
+is_stored_in_order(PlannerInfo *root)
 {
-	while (input_paths(path) != NIL && !IsA(path, SubqueryScanPath))
-	{
-		if (input_use(root, path, 0).appetite == READS_ALL)
-			return IsA(path, SortPath);
-		path = linitial(input_paths(path));
-	}
-	return false;
+	PathKey *first = linitial(root->sort_pathkeys);
+	Expr *key = linitial_node(EquivalenceMember, first->pk_eclass->ec_members)->em_expr;
+	VariableStatData column;
+	AttStatsSlot slot;
+	bool in_order;
+
+	if (root->parse->limitOffset || (root->parse->limitCount && root->limit_tuples < LARGE_LIMIT))
+		return false;
+	examine_variable(root, (Node *) key, 0, &column);
+	in_order = HeapTupleIsValid(column.statsTuple) &&
+			   ((Form_pg_statistic) GETSTRUCT(column.statsTuple))->stadistinct < 0 &&
+			   get_attstatsslot(&slot, column.statsTuple, STATISTIC_KIND_CORRELATION, InvalidOid,
+								ATTSTATSSLOT_NUMBERS) &&
+			   fabsf(slot.numbers[0]) > 0.99;
+	ReleaseVariableStats(column);
+	return in_order;
 }
 
 /* An index's plan may stop far sooner than its cost says, so we compete only with a full sort. */
@@ -57,7 +66,10 @@ suits_core(PlannerInfo *root, const RelOptInfo *rel, const Path *input)
 		if (compare_fractional_path_costs(path, best, fraction) < 0)
 			best = path;
 	}
-	return !sorts_in_full(root, best) ||
+	while (input_paths(best) != NIL && !IsA(best, SubqueryScanPath) &&
+		   input_use(root, best, 0).appetite != READS_ALL)
+		best = linitial(input_paths(best));
+	return !IsA(best, SortPath) || (!IS_UPPER_REL(input->parent) && is_stored_in_order(root)) ||
 		   (input->pathkeys != NIL && linitial(input->pathkeys) == linitial(root->sort_pathkeys));
 }
 
@@ -77,16 +89,13 @@ has_outer_limit(const PlannerInfo *root)
 }
 
 static Refusal
-refuse_sort(PlannerInfo *root, const RelOptInfo *rel, const Path *input, bool required)
+refuse_sort(PlannerInfo *root, const RelOptInfo *rel, const Path *input, Node *limits,
+			bool required)
 {
-	Node *limits = limit_exprs(root);
-
 	if (!required && suits_core(root, rel, input))
 		return REFUSAL_SORTED_INPUT;
 	if (root->parse->rowMarks != NIL)
 		return REFUSAL_ROW_LOCKS;
-	if (input->param_info != NULL)
-		return REFUSAL_LATERAL;
 	if (reads_rows(limits, NULL) || contain_volatile_functions(limits) ||
 		(!required && has_outer_limit(root)))
 		return REFUSAL_UNKNOWN_LIMIT;
@@ -125,30 +134,26 @@ create_sort_stage(PlannerInfo *root, const Path *input)
 	return stage;
 }
 
-static Path *
-create_salted_sort_path(PlannerInfo *root, RelOptInfo *rel, const WindowStage *stage, Path *input)
+/* A leader that takes part emits all the rows, so none passes through a queue. */
+static void
+offer_sort(const Offer *offer, const WindowStage *stage, Path *input, double rows)
 {
+	PlannerInfo *root = offer->verdict->root;
 	SaltedWindowPath *salted = palloc(sizeof(SaltedWindowPath));
+	Path *path = &salted->path.path;
+	double sent = parallel_leader_participation ? 0 : rows;
 
-	init_salted_path(&salted->path, &sort_path_methods, rel, stage->target, list_make1(input),
-					 input->parallel_workers);
+	init_salted_path(&salted->path, &sort_path_methods, offer->verdict->rel, stage->target,
+					 list_make1(input), input->parallel_workers);
 	salted->stage = stage;
 	salted->ordered = true;
-	salted->path.path.pathkeys = root->sort_pathkeys;
-	cost_salted_sort(root, &salted->path.path, stage, input);
-	return &salted->path.path;
-}
-
-/* Where the leader takes part it emits all the rows, so none passes through a queue. */
-static Path *
-gather_sorted(PlannerInfo *root, Path *sort, double rows)
-{
-	double sent = parallel_leader_participation ? 0 : rows;
-	GatherMergePath *gather = create_gather_merge_path(root, sort->parent, sort, sort->pathtarget,
-													   sort->pathkeys, NULL, &sent);
-
-	gather->path.rows = rows;
-	return &gather->path;
+	path->pathkeys = root->sort_pathkeys;
+	cost_salted_sort(root, path, stage, input);
+	if (path->parallel_workers > 0)
+		path = (Path *) create_gather_merge_path(root, path->parent, path, path->pathtarget,
+												 path->pathkeys, NULL, &sent);
+	path->rows = rows;
+	offer_path(offer, path, NULL);
 }
 
 void
@@ -156,6 +161,7 @@ add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *
 {
 	Path *input = input_rel->cheapest_total_path;
 	Path *partial = input_rel->partial_pathlist ? linitial(input_rel->partial_pathlist) : NULL;
+	Node *limits = (Node *) list_make2(root->parse->limitCount, root->parse->limitOffset);
 	PathOptions options = get_path_options(root, NULL, NULL);
 	Verdict verdict = {OPERATION_SORT, root, rel, input_rel, .refusal = options.forbidden};
 	Offer offer = {&verdict, &sort_path_methods, options.required,
@@ -168,8 +174,8 @@ add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *
 		return;
 
 	if (verdict.refusal == REFUSAL_NONE)
-		verdict.refusal = refuse_sort(root, rel, input, options.required);
-	verdict.serial_cause = is_parallel_safe(root, limit_exprs(root)) ?
+		verdict.refusal = refuse_sort(root, rel, input, limits, options.required);
+	verdict.serial_cause = is_parallel_safe(root, limits) ?
 							   find_serial_cause(root, rel, &options, partial != NULL) :
 							   SERIAL_UNSAFE;
 	if (verdict.refusal == REFUSAL_NONE)
@@ -177,12 +183,9 @@ add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *
 		WindowStage *stage = create_sort_stage(root, input);
 
 		note_windows();
-		offer_path(&offer, create_salted_sort_path(root, rel, stage, input), NULL);
+		offer_sort(&offer, stage, input, input->rows);
 		if (verdict.serial_cause == SERIAL_NONE && partial != NULL)
-			offer_path(&offer,
-					   gather_sorted(root, create_salted_sort_path(root, rel, stage, partial),
-									 input->rows),
-					   NULL);
+			offer_sort(&offer, stage, partial, input->rows);
 	}
 	report_verdict(&verdict);
 }
@@ -222,11 +225,9 @@ move_offset_to_sort(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_
 		if (input == NULL)
 			continue;
 		least = makeNode(MinMaxExpr);
-		least->minmaxtype = INT8OID;
-		least->op = IS_LEAST;
+		*least = (MinMaxExpr){least->xpr, .minmaxtype = INT8OID, .op = IS_LEAST, .location = -1};
 		least->args = list_make2(limit->limitOffset,
 								 makeConst(INT8OID, -1, InvalidOid, sizeof(int64), 0, false, true));
-		least->location = -1;
 		limit->limitOffset = (Node *) least;
 		limit->subpath = input;
 	}

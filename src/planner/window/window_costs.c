@@ -99,8 +99,7 @@ cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage, cons
 		emitted * (KERNEL_STEP + plan->nfunctions * FUNCTION_STEP + stage->target->cost.per_tuple);
 }
 
-/* Rows are stored as they are read, again in their ranges, and with workers once they are sorted.
- */
+/* Storing rows as they are read, and again in ranges, takes about as long as core's runs do. */
 void
 cost_salted_sort(PlannerInfo *root, Path *path, const WindowStage *stage, const Path *input)
 {
@@ -110,7 +109,7 @@ cost_salted_sort(PlannerInfo *root, Path *path, const WindowStage *stage, const 
 	double sorted = stored < input->rows ? wanted * (1 + log(input->rows / wanted)) : wanted;
 	Cost postponed = Max(stage->target->cost.per_tuple - input->pathtarget->cost.per_tuple, 0);
 	Cost work = input->rows * KERNEL_STEP + sorted * sort_cost(stage, sorted * sharers, true, 1) +
-				storing_cost(2 * stored + (sharers > 1 ? wanted : 0), input->pathtarget->width);
+				storing_cost(stored, input->pathtarget->width) + (stored + wanted) * EXCHANGE_TRIP;
 
 	path->rows = input->rows;
 	path->startup_cost = NODE_STARTUP + stage->target->cost.startup + cost_with_input(input, work);

@@ -21,6 +21,10 @@ SELECT same_rows($$SELECT site, count(DISTINCT city), count(DISTINCT spelling), 
                           mode() WITHIN GROUP (ORDER BY city) = 'koln',
                           upper(percentile_disc(0.8) WITHIN GROUP (ORDER BY city) COLLATE "C")
                    FROM visits GROUP BY site$$, 'SaltedAggregate');
+SET skewsalt.enable_sort = on;
+SELECT same_order(format('SELECT id FROM visits ORDER BY %s, id %s', key, page), 'SaltedSort', '^(serial|4 workers), 64kB')
+FROM unnest('{city DESC, spelling COLLATE german}'::text[]) key, unnest('{LIMIT 30, OFFSET 700}'::text[]) page;
+RESET skewsalt.enable_sort;
 SELECT same_rows('SELECT v.id, c.id FROM visits v FULL JOIN cities c USING (city)', 'SaltedJoin');
 SELECT same_rows('SELECT v.id, c.id FROM visits v JOIN cities c ON v.city = c.city COLLATE "C"',
                  'SaltedJoin', 'serial|idle');

@@ -17,6 +17,8 @@ FROM unnest(ARRAY['SELECT * FROM sales ORDER BY total',
                   'SELECT * FROM sales ORDER BY id, total LIMIT 10',
                   'SELECT * FROM sales ORDER BY total LIMIT 10 FOR UPDATE',
                   'SELECT * FROM (SELECT * FROM sales ORDER BY total) s LIMIT 10']) query;
+DROP INDEX sales_id_idx;
+SELECT page, salted_nodes('SELECT * FROM sales ORDER BY id ' || page) FROM unnest('{DESC, LIMIT 10, OFFSET 20000}'::text[]) page;
 SELECT DISTINCT node FROM skewsalt.profile('SELECT * FROM sales ORDER BY total');
 SET skewsalt.enable_sort = off;
 SELECT node, reason FROM skewsalt.advise('SELECT * FROM sales ORDER BY total');
