@@ -243,6 +243,8 @@ bind_block(Binder *binder, Query *block, List *hints)
 			bind_skew_hint(binder, block, hint);
 		else if (hint->kind == HINT_NO_SKEW)
 			bind_no_skew(binder, block, hint);
+		else if (block->commandType != CMD_SELECT)
+			warn_hint_ignored(hint->text, "its query block changes rows");
 		else if (partitioning) /* as in Spark, the leftmost wins */
 			warn_hint_ignored(hint->text, psprintf("%s overrides it", partitioning->text));
 		else if (bind_partitioning_hint(binder, block, hint))
@@ -280,7 +282,7 @@ take_hints(Binder *binder, Query *query)
 	const TextBlock *text;
 	int location = -1;
 
-	if (query->commandType != CMD_SELECT || query->setOperations ||
+	if (query->commandType == CMD_INSERT || query->setOperations ||
 		!query_tree_walker(query, find_own_location, &location, 0))
 		return NIL;
 

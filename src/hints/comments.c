@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
 #include "hints/comments.h"
 #include "hints/lexer.h"
 
@@ -105,6 +106,20 @@ end_innermost_block(List *open_blocks, int end)
 	llast(open_blocks) = NULL;
 }
 
+/* The other words may be names, or parts of FOR UPDATE and the like, but a write is in no block. */
+static bool
+opens_block(const char *word, const List *open_blocks)
+{
+	if (strcmp(word, "select") == 0)
+		return true;
+	foreach_ptr(const TextBlock, block, open_blocks)
+	{
+		if (block != NULL)
+			return false;
+	}
+	return strcmp(word, "update") == 0 || strcmp(word, "delete") == 0 || strcmp(word, "merge") == 0;
+}
+
 /* Reads up to the next semicolon outside parentheses.  The lexer's text starts at offset. */
 static StatementText
 scan_to_semicolon(Lexer *lexer, int offset)
@@ -134,7 +149,7 @@ scan_to_semicolon(Lexer *lexer, int offset)
 			end_innermost_block(open_blocks, offset + token->start);
 			open_blocks = list_delete_last(open_blocks);
 		}
-		else if (token->kind == TOKEN_WORD && strcmp(token->value, "select") == 0)
+		else if (token->kind == TOKEN_WORD && opens_block(token->value, open_blocks))
 		{
 			end_innermost_block(open_blocks, offset + token->start);
 			just_opened = palloc(sizeof(TextBlock));

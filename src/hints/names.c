@@ -47,6 +47,14 @@ warn_of_name(const Hint *hint, const char *noun, const HintName *name, const cha
 	warn_hint_ignored(hint->text, psprintf("%s \"%s\" %s", noun, full_name, problem));
 }
 
+/* The table that a block changes can be hinted like those of its FROM. */
+static bool
+is_joined_in(const Query *block, const RangeTblEntry *rte)
+{
+	return rte->inFromCl ||
+		   (block->resultRelation > 0 && rte == rt_fetch(block->resultRelation, block->rtable));
+}
+
 static List *
 search_aliases(void *scope, const HintName *name, bool any_case)
 {
@@ -54,7 +62,7 @@ search_aliases(void *scope, const HintName *name, bool any_case)
 
 	foreach_ptr(RangeTblEntry, rte, ((Query *) scope)->rtable)
 	{
-		if (rte->inFromCl && !name->qualifier &&
+		if (is_joined_in(scope, rte) && !name->qualifier &&
 			names_match(name->name, rte->eref->aliasname, any_case))
 			matches = lappend(matches, rte);
 	}
@@ -83,7 +91,7 @@ search_relations(void *scope, const HintName *name, bool any_case)
 		return matches;
 	foreach_ptr(RangeTblEntry, rte, ((Query *) scope)->rtable)
 	{
-		if (rte->inFromCl && has_table_name(rte, name, any_case))
+		if (is_joined_in(scope, rte) && has_table_name(rte, name, any_case))
 			matches = lappend(matches, rte);
 	}
 	return matches;

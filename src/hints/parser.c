@@ -459,6 +459,7 @@ warn_of_misplaced_hints(const char *comment)
 
 		/* pg_hint_plan has a MergeJoin too, but its names have no commas between them. */
 		if (look_up_hint(&first, &hint.kind) && !(fault && strcmp(first.value, "mergejoin") == 0))
-			warn_hint_ignored(hint.text, "its comment must come straight after SELECT");
+			warn_hint_ignored(
+				hint.text, "its comment must come straight after SELECT, UPDATE, DELETE or MERGE");
 	}
 }

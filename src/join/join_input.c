@@ -8,6 +8,7 @@
 #include "optimizer/optimizer.h"
 
 #include "join/join_input.h"
+#include "join/recheck.h"
 
 JoinInput *
 join_input_create(PlanState *node, BatchInput *child, int first_column, List *key_clauses,
@@ -102,6 +103,8 @@ find_keys(JoinInput *input)
 		if (memchr(input->key_columns[i].nulls, true, input->rows->nrows))
 			select_not_null(&input->keyed, &input->keyed, input->key_columns[i]);
 	}
+	if (input->retries)
+		select_retried_rows(input->retries, input->rows, &input->keyed);
 }
 
 static bool

@@ -28,6 +28,7 @@ typedef struct JoinInput
 	RunReader *reader;
 	Meter *child_meter; /* set while the child is being read */
 	Batch *child_rows;
+	const struct Retries *retries; /* if set, other rows count as having no key */
 
 	/* The rows last read. */
 	const Batch *rows;

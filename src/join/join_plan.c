@@ -1,10 +1,18 @@
 /*
  * join_plan.c
- *	  The join types, and how a JoinPlan is kept in a CustomScan.
+ *	  What join types and bounds mean, and how a JoinPlan is kept in a CustomScan.
  */
 #include "postgres.h"
 
+#include "access/nbtree.h"
+#include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
 #include "compat.h"
+#include "join/bounds.h"
 #include "join/join_plan.h"
 
 JoinRules
@@ -43,6 +51,45 @@ join_keys(List *key_clauses, Side side)
 	return keys;
 }
 
+BoundOperator
+describe_bound(const OpExpr *clause)
+{
+	Oid family =
+		lookup_type_cache(exprType(linitial(clause->args)), TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+	bool is_negated = !op_in_opfamily(clause->opno, family);
+	Oid member = is_negated ? get_negator(clause->opno) : clause->opno;
+	BoundOperator bound = {BOUND_NONE};
+	int strategy;
+	Oid left;
+	Oid right;
+
+	if (!op_in_opfamily(member, family) || !op_strict(clause->opno))
+		return bound;
+	get_op_opfamily_properties(member, family, false, &strategy, &left, &right);
+	bound.sort_operator = get_opfamily_member(family, left, left, BTLessStrategyNumber);
+	bound.comparator = get_opfamily_proc(family, left, right, BTORDER_PROC);
+	if (is_negated != (strategy == BTEqualStrategyNumber) || !OidIsValid(bound.sort_operator) ||
+		!OidIsValid(bound.comparator))
+		return bound;
+
+	/*
+	 * Local times are not in the order of their instants: if clocks skip 02:30, it follows 03:00.
+	 */
+	if (left == TIMESTAMPOID && right == TIMESTAMPTZOID)
+		return bound;
+
+	if (is_negated)
+		bound.kind = BOUND_EXCLUSION;
+	else
+		bound.kind = strategy < BTEqualStrategyNumber ? BOUND_CEILING : BOUND_FLOOR;
+	bound.admits_equal =
+		strategy == BTLessEqualStrategyNumber || strategy == BTGreaterEqualStrategyNumber;
+
+	/* A batch holds integers of every width as the same words. */
+	bound.shares_words = left == right || family == INTEGER_BTREE_FAM_OID;
+	return bound;
+}
+
 int
 search_width(List *bounds, Expr *search_cond)
 {
@@ -57,6 +104,6 @@ store_join_plan(const JoinPlan *plan, CustomScan *scan)
 	scan->methods = &salted_join_scan_methods;
 	store_plan(scan, plan, EXPR_FIELD(plan->key_clauses), EXPR_FIELD(plan->conditions),
 			   EXPR_FIELD(plan->filters), EXPR_FIELD(plan->computed), EXPR_FIELD(plan->bounds),
-			   EXPR_FIELD(plan->search_cond), NODE_FIELD(plan->skew[PROBE]),
-			   NODE_FIELD(plan->skew[BUILD]));
+			   EXPR_FIELD(plan->search_cond), EXPR_FIELD(plan->target_tid),
+			   NODE_FIELD(plan->skew[PROBE]), NODE_FIELD(plan->skew[BUILD]));
 }

@@ -70,6 +70,10 @@ typedef struct JoinPlan
 	bool offers_keys;	/* to the scans of its probe side: see key_source.h */
 	Oid required_index; /* as in KeySource */
 	Portioning portioning;
+
+	/* For a semi join that stands for an inner join: see recheck.c. */
+	Var *target_tid;
+	int retries_param;
 } JoinPlan;
 
 extern const CustomScanMethods salted_join_scan_methods;

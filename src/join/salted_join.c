@@ -35,6 +35,7 @@
 #include "utils/lsyscache.h"
 
 #include "join/join_filters.h"
+#include "join/recheck.h"
 #include "join/stages.h"
 #include "runtime/salted_node.h"
 #include "stats/planned_skew.h"
@@ -52,6 +53,8 @@ typedef struct SaltedJoin
 	RangeSearch *search;
 	Fingerprints *prints;
 	JoinOutput *output;
+	Retries *retries;
+	CustomExecMethods exec_methods;
 	Bitmapset *build_params; /* that the keys and the bounds read */
 	bool keys_run_subplans;	 /* which may read any parameter */
 
@@ -216,6 +219,22 @@ accept_filter(BatchNode *node, int column, KeyFilter *filter)
 	forward_key_filter(&self->rules, self->inputs, !self->plan.keeps_build, column, filter);
 }
 
+/* By the end, the parent has tried to change each row that we gave it. */
+static TupleTableSlot *
+next_row_or_retry(CustomScanState *state)
+{
+	SaltedJoin *self = (SaltedJoin *) state;
+	TupleTableSlot *slot = batch_node_next_row(state);
+
+	if (!TupIsNull(slot) || self->retries->tid_hashes == NULL || self->plan.type == JOIN_INNER)
+		return slot;
+	self->plan.type = JOIN_INNER;
+	self->rules = join_rules(JOIN_INNER);
+	self->inputs[PROBE]->retries = self->retries;
+	salted_node_rescan(state);
+	return batch_node_next_row(state);
+}
+
 static void
 begin(SaltedNode *node, int eflags)
 {
@@ -242,6 +261,9 @@ begin(SaltedNode *node, int eflags)
 	node->base.accept_filter = accept_filter;
 	self->search = range_search_create(&state->ss.ps, self->plan.bounds, self->inputs);
 	self->prints = fingerprints_create(&self->plan, self->inputs);
+	self->retries = retries_create(state, &self->plan);
+	if (self->retries)
+		self->exec_methods.ExecCustomScan = next_row_or_retry;
 	self->output = join_output_create(&state->ss.ps, &self->plan, self->inputs,
 									  self->node.base.output_columns);
 }
@@ -299,18 +321,28 @@ join_method_changes(const PlanState *node)
 	return self->plan.replaces_loop ? choices.whole : choices.by_index;
 }
 
+static void
+begin_join_or_recheck(CustomScanState *state, EState *estate, int eflags)
+{
+	if (!begin_recheck(state, estate, eflags))
+		salted_node_begin(state, estate, eflags);
+}
+
 static Node *
 create_state(CustomScan *scan)
 {
-	static const CustomExecMethods exec_methods = SALTED_EXEC_METHODS("SaltedJoin", explain);
 	static const ScanMethods methods = {.begin = begin,
 										.start = start,
 										.next_batch = next_batch,
 										.stop = stop,
 										.pause = pause_scan,
 										.rewind = rewind_scan};
+	SaltedJoin *self = (SaltedJoin *) salted_node_create(sizeof(SaltedJoin), NULL, &methods);
 
-	return salted_node_create(sizeof(SaltedJoin), &exec_methods, &methods);
+	self->exec_methods = (CustomExecMethods) SALTED_EXEC_METHODS("SaltedJoin", explain);
+	self->exec_methods.BeginCustomScan = begin_join_or_recheck;
+	self->node.base.css.methods = &self->exec_methods;
+	return (Node *) self;
 }
 
 const CustomScanMethods salted_join_scan_methods = {"SaltedJoin", create_state};

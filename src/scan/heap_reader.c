@@ -95,6 +95,9 @@ take_listed_tuples(HeapReader *reader, HeapScanDesc scan, int first, int max_row
 		lengths[i] = ItemIdGetLength(item);
 		prefetch(&tuples[i]->t_infomask);
 	}
+	for (int i = 0; i < count && reader->tids; i++)
+		ItemPointerSet(&reader->tids[reader->ntuples + i], scan->rs_cblock,
+					   scan->rs_vistuples[first + i]);
 	reader->ntuples += count;
 	return count;
 }
@@ -174,6 +177,8 @@ take_tuple(HeapReader *reader, Relation table, TupleTableSlot *slot)
 	bool pinned = heap_reader_pin(reader, table, ((BufferHeapTupleTableSlot *) slot)->buffer);
 
 	Assert(TTS_IS_BUFFERTUPLE(slot));
+	if (reader->tids)
+		reader->tids[reader->ntuples] = slot->tts_tid;
 	heap_reader_add(reader, tuple, pinned);
 	return pinned;
 }

@@ -16,6 +16,7 @@ typedef struct HeapReader
 	int ntuples;
 	HeapTupleHeader tuples[BATCH_ROWS];
 	uint32 lengths[BATCH_ROWS];
+	ItemPointerData *tids; /* if its owner has made room for them */
 
 	int npins;
 	Buffer pins[MAX_PINS];

@@ -145,6 +145,15 @@ make_salted_scan(Plan *input, int plan_node_id, bool may_stop_early)
 	innerPlan(plan) = NULL;
 
 	plan->targetlist = refer_to_columns(input->targetlist, INDEX_VAR);
+
+	/* An INSERT insists on a constant NULL for a dropped or generated column. */
+	foreach_node(TargetEntry, entry, plan->targetlist)
+	{
+		Expr *given = list_nth_node(TargetEntry, input->targetlist, entry->resno - 1)->expr;
+
+		if (IsA(given, Const))
+			entry->expr = given;
+	}
 	scan->custom_scan_tlist = refer_to_columns(input->targetlist, OUTER_VAR);
 	scan->custom_private = list_make1(makeBoolean(may_stop_early));
 	scan->methods = &salted_scan_methods;

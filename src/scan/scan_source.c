@@ -12,6 +12,7 @@
 #include "optimizer/tlist.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "batch/slicer.h"
 #include "compat.h"
@@ -75,11 +76,52 @@ subquery_of(PlanState *node)
 	return IsA(node, SubqueryScanState) ? ((SubqueryScanState *) node)->subplan : NULL;
 }
 
+/*
+ * An output may be a row's ctid or tableoid, as under an UPDATE.  This makes those read the two
+ * columns that follow the table's own.
+ */
+static List *
+with_identity_as_columns(List *outputs, int natts)
+{
+	List *result = NIL;
+
+	foreach_ptr(Var, output, outputs)
+	{
+		if (IsA(output, Var) && (output->varattno == SelfItemPointerAttributeNumber ||
+								 output->varattno == TableOidAttributeNumber))
+		{
+			output = copyObject(output);
+			output->varattno =
+				(AttrNumber) (natts + (output->varattno == TableOidAttributeNumber ? 2 : 1));
+		}
+		result = lappend(result, output);
+	}
+	return result;
+}
+
+static void
+fill_identities(ScanSource *source, Relation table)
+{
+	Batch *batch = source->scanned;
+	Column tids = batch->columns[batch->ncolumns - 2];
+	Column tables = batch->columns[batch->ncolumns - 1];
+
+	for (int row = 0; row < batch->nrows && tids.values; row++)
+	{
+		tids.values[row] = PointerGetDatum(&source->heap->tids[row]);
+		tids.nulls[row] = false;
+	}
+	if (tables.values)
+		column_fill(tables, batch->nrows,
+					sign_extend(ObjectIdGetDatum(RelationGetRelid(table)), sizeof(Oid)), false);
+}
+
 /* A SubPlan may hide a volatile function, and an output may be computed twice. */
 bool
 scan_source_supports_expressions(const Plan *plan)
 {
-	Node *exprs = (Node *) list_make2(plan->targetlist, plan->qual);
+	Node *exprs = (Node *) list_make2(
+		with_identity_as_columns(get_tlist_exprs(plan->targetlist, true), 0), plan->qual);
 
 	return !needs_slot(exprs, NULL) && !contain_volatile_functions(exprs) &&
 		   !contain_subplans((Node *) plan->targetlist);
@@ -129,22 +171,28 @@ create_source(TupleDesc row_type, List *outputs, List *conditions, bool reads_tu
 {
 	ScanSource *source = palloc0(sizeof(ScanSource));
 	Bitmapset *columns = referenced_columns((Node *) list_make2(outputs, conditions));
+	bool has_identity = bms_next_member(columns, row_type->natts - 1) >= 0;
+	int ncolumns = row_type->natts + (has_identity ? 2 : 0);
 	int nsubplans = list_length(parent->subPlan);
 	Evaluator *evaluator;
 
 	source->parent = parent;
-	source->scanned = batch_create_view(row_type->natts);
+	source->scanned = batch_create_view(ncolumns);
 	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
 		source->scanned->columns[c] = column_create();
 	if (reads_tuples)
 	{
 		source->heap = heap_reader_create();
+		source->heap->tids = has_identity ? palloc(BATCH_ROWS * sizeof(ItemPointerData)) : NULL;
 		source->deformer = deformer_create(source->scanned);
 	}
 
 	source->output_columns = referenced_columns((Node *) outputs);
-	source->sieve = sieve_create(source->deformer, source->output_columns);
-	source->passed = slicer_create(row_type->natts, NULL);
+	source->sieve = sieve_create(
+		source->deformer,
+		bms_del_member(bms_del_member(bms_copy(source->output_columns), row_type->natts),
+					   row_type->natts + 1));
+	source->passed = slicer_create(ncolumns, NULL);
 	source->projected = batch_create_view(list_length(outputs));
 
 	evaluator = evaluator_create(parent, row_type, 1, source->passed->values);
@@ -161,9 +209,10 @@ create_source(TupleDesc row_type, List *outputs, List *conditions, bool reads_tu
 ScanSource *
 scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
 {
-	ScanSource *source = create_source(
-		scan_type_of(node), gives_tuples ? NIL : get_tlist_exprs(node->plan->targetlist, true),
-		node->plan->qual, heap_reader_supports(node), parent);
+	List *outputs = with_identity_as_columns(get_tlist_exprs(node->plan->targetlist, true),
+											 scan_type_of(node)->natts);
+	ScanSource *source = create_source(scan_type_of(node), gives_tuples ? NIL : outputs,
+									   node->plan->qual, heap_reader_supports(node), parent);
 
 	source->signature = signature_of(node);
 	if (subquery_of(node))
@@ -258,7 +307,7 @@ scan_source_add_filter(ScanSource *source, PlanState *node, int column, KeyFilte
 	Var *key = as_column((Node *) list_nth_node(TargetEntry, node->plan->targetlist, column)->expr);
 	BatchNode *child = is_batch_node(node) ? (BatchNode *) node : NULL;
 
-	if (key == NULL)
+	if (key == NULL || key->varattno <= 0)
 		return;
 	sieve_add_key_filter(source->sieve, key->varattno - 1, filter);
 	if (((ScanState *) node)->ss_currentRelation && child == NULL)
@@ -315,6 +364,8 @@ read_tuples(ScanSource *source, PlanState *node, int max_rows)
 								 heap_reader_advance(source->heap, (ScanState *) node, max_rows);
 	deformer_start(source->deformer, source->reader ? source->row_type : scan_type_of(node),
 				   source->heap->tuples);
+	if (source->heap->tids)
+		fill_identities(source, ((ScanState *) node)->ss_currentRelation);
 	return source->scanned->nrows > 0 ? source->scanned : NULL;
 }
 

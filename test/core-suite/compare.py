@@ -1,6 +1,6 @@
-"""Compares two runs of PostgreSQL's regression suite, accepting other plans and unspecified row order.
+"""Compares two runs of PostgreSQL's regression or isolation suite, accepting other plans and unspecified row order.
 
-usage: compare.py SQL_DIR EXPECTED_DIR ACTUAL_DIR
+usage: compare.py SCRIPT_DIR EXPECTED_DIR ACTUAL_DIR
 """
 import re
 import sys
@@ -30,6 +30,8 @@ class Step:
 def read_steps(output: Path, script: Path) -> list[Step]:
     script_lines = set(script.read_text(errors="replace").split("\n")) - {""}
     lines = output.read_text(errors="replace").split("\n")
+    if script.suffix == ".spec":
+        script_lines |= {line for line in lines if line.startswith(("step ", "starting permutation"))}
     steps = [Step()]
     in_table = False
     for line, following in zip_longest(lines, lines[1:], fillvalue=""):
@@ -70,11 +72,11 @@ def excuse(test: str, expected: Step, actual: Step) -> str | None:
     return "listed as unspecified" if "value" in listed else None
 
 
-def main(sql_dir: Path, expected_dir: Path, actual_dir: Path) -> int:
+def main(script_dir: Path, expected_dir: Path, actual_dir: Path) -> int:
     counts: Counter[str] = Counter()
     for path in sorted(expected_dir.glob("*.out")):
-        script = sql_dir / f"{path.stem}.sql"
-        if not script.exists():  # a file that a test wrote
+        script = next(script_dir.glob(f"{path.stem}.s[qp]*"), None)
+        if not script:  # a file that a test wrote
             continue
         steps = zip_longest(read_steps(path, script), read_steps(actual_dir / path.name, script), fillvalue=Step())
         for expected, actual in steps:

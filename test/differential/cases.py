@@ -134,6 +134,12 @@ def hinted(rng: Random, select: SelectMaker) -> Case:
                 select().sql().replace("SELECT", f"SELECT {comment}", 1))
 
 
+def written(rng: Random, select: SelectMaker) -> Case:
+    """The table is compared afterwards, and then rolled back."""
+    write = select()
+    return Case([], write.body, [f"SELECT md5(t::text) FROM {write.outputs[0].sql} t"])
+
+
 FORM_WEIGHTS = {plain: 22, failing: 4, ordered: 5, abandoned: 2, prepared: 2, correlated: 2, rescanned: 2,
                 appended: 1, cursor: 1, restricted: 2, hinted: 4}
 
@@ -151,7 +157,7 @@ def random_cases(shape: Shape, seed: int, tables: Sequence[Relation]) -> tuple[C
 
     # A hint asks for a plan, whatever rows that plan meets.
     weights = FORM_WEIGHTS | {hinted: 0, prepared: 8} if shape.is_poisoned else FORM_WEIGHTS
-    form = rng.choices(list(weights), list(weights.values()))[0]
+    form = written if shape.writes else rng.choices(list(weights), list(weights.values()))[0]
     choices = {**SETTING_CHOICES, **shape.settings}
     chosen = {name: value for name, values in choices.items() if (value := rng.choice(values))}
     case = form(rng, select)

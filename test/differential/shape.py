@@ -25,13 +25,15 @@ class Shape:
     analyzed_share: float
     # Whether its queries fail or not, depending on the plan.
     is_poisoned: bool
+    # Whether it makes writes, whose Select then has the whole statement as its body.
+    writes: bool
 
 
 def load_shape(name: str) -> Shape:
     module = importlib.import_module(f"shapes.{name}")
     return Shape(name, module.select, module.QUERIES_PER_SCHEMA, module.FEATURES, getattr(module, "SETTINGS", {}),
                  getattr(module, "MAY_FAIL", False), getattr(module, "ANALYZED_SHARE", 0.25),
-                 getattr(module, "IS_POISONED", False))
+                 getattr(module, "IS_POISONED", False), getattr(module, "WRITES", False))
 
 
 def shape_names() -> list[str]:

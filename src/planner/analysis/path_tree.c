@@ -174,6 +174,8 @@ appetite_for_outer_plan(const Plan *plan)
 			return kind_with_tag(T_NestPath)->uses[0].appetite;
 		case T_Gather:
 			return kind_with_tag(T_GatherPath)->uses[0].appetite;
+		case T_ModifyTable:
+			return kind_with_tag(T_ModifyTablePath)->uses[0].appetite;
 		case T_Sort:
 			return kind_with_tag(T_SortPath)->uses[0].appetite;
 		default:

@@ -12,19 +12,25 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
+#include "parser/parsetree.h"
+
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
 
-#define LOCKS 0x01			/* some block has FOR UPDATE or the like */
-#define SUBQUERY_LOCKS 0x02 /* and core plans that block apart from the outermost */
-#define CHANGES 0x04		/* some block is an UPDATE, a DELETE or a MERGE */
-#define INSERTS 0x08
-#define RECHECKS_HERE 0x10 /* the block in question locks or changes rows */
+#define LOCKS 0x01			 /* some block has FOR UPDATE or the like */
+#define SUBQUERY_LOCKS 0x02	 /* and core plans that block apart from the outermost */
+#define CHANGES 0x04		 /* some block is an UPDATE, a DELETE or a MERGE */
+#define NO_PLAIN_TARGET 0x08 /* the block in question changes something other than tables */
+#define RECHECKS_HERE 0x10	 /* the block in question locks or changes rows */
 
 static const int obstacles[] = {
-	/* It would lock rows that a LIMIT then leaves out, and it cannot run on one row. */
-	[USE_JOIN] = LOCKS | RECHECKS_HERE,
+	/*
+	 * It would lock rows that a LIMIT then leaves out, or that the scan of a foreign target locks.
+	 * For a recheck it gives way to a join of core's: see join/recheck.c.
+	 */
+	[USE_JOIN] = LOCKS | NO_PLAIN_TARGET,
 
 	/* A recheck covers whichever blocks core has merged, and a rewrite changes those. */
 	[USE_OTHER_FORM] = LOCKS | CHANGES,
@@ -32,8 +38,8 @@ static const int obstacles[] = {
 	/* A subquery that locks rows can give other rows each time. */
 	[USE_KEPT_RESULTS] = SUBQUERY_LOCKS,
 
-	/* Rows that are locked or changed may be fetched again, one at a time. */
-	[USE_SALTED_SCAN] = LOCKS | CHANGES | INSERTS,
+	/* It reads ahead.  In a recheck, it only passes on the row of core's scan. */
+	[USE_SALTED_SCAN] = LOCKS,
 
 	/* A recheck could not tell which way had given the row. */
 	[USE_EARLY_STOP] = RECHECKS_HERE,
@@ -44,9 +50,19 @@ actions_of(const Query *block)
 {
 	int locks = block->rowMarks != NIL ? LOCKS : 0;
 
-	if (block->commandType == CMD_SELECT)
-		return locks;
-	return locks | (block->commandType == CMD_INSERT ? INSERTS : CHANGES);
+	return locks |
+		   (block->commandType == CMD_SELECT || block->commandType == CMD_INSERT ? 0 : CHANGES);
+}
+
+static bool
+changes_only_tables(const PlannerInfo *root)
+{
+	for (int leaf = -1; (leaf = bms_next_member(root->leaf_result_relids, leaf)) >= 0;)
+	{
+		if (planner_rt_fetch(leaf, root)->relkind != RELKIND_RELATION)
+			return false;
+	}
+	return true;
 }
 
 static bool
@@ -76,6 +92,6 @@ row_locks_allow(Technique technique, const PlannerInfo *root)
 	int facts = current_statement->row_locks;
 
 	if (root && (actions_of(root->parse) & (LOCKS | CHANGES)))
-		facts |= RECHECKS_HERE;
+		facts |= RECHECKS_HERE | (changes_only_tables(root) ? 0 : NO_PLAIN_TARGET);
 	return (facts & obstacles[technique]) == 0;
 }

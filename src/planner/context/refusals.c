@@ -33,7 +33,7 @@ static const RefusalText texts[NREFUSALS] = {
 		"small input", "there are too few rows to repay the set-up",
 		"Nothing: there are too few rows for skew to matter."},
 	[REFUSAL_ROW_LOCKS] = {
-		"row locks", "the statement locks or changes rows",
+		"row locks", "the statement locks rows, or changes those of a view or foreign table",
 		"Do the heavy work in a SELECT that neither locks nor changes rows."},
 	[REFUSAL_VOLATILE] = {
 		"volatile function", "an expression is volatile",

@@ -19,6 +19,7 @@
 #include "planner/exchange/exchange_paths.h"
 #include "planner/join/join_paths.h"
 #include "planner/join/loop_paths.h"
+#include "planner/join/write_joins.h"
 #include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/scan/salted_scans.h"
@@ -105,6 +106,8 @@ static const Pass final_passes[] = {
 	/* After all that add paths: it changes the loops of those that are left. */
 	{PASS(upper, replace_risky_loops), &skewsalt_enable_join},
 	{PASS(upper, add_cte_writer), &skewsalt_enable_subquery, PASS_ESTIMATES},
+	/* After all that add joins, as it looks for them. */
+	{PASS(upper, name_row_identities), &skewsalt_enable_join},
 	/* It goes by the cost of the block's final path. */
 	{PASS(upper, survey_subqueries), &skewsalt_enable_subquery},
 	/* It corrects the rows that the enclosing block will see, so the paths must be final. */

@@ -12,6 +12,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/paramassign.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
@@ -187,6 +188,8 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 		.offers_keys = !is_keyless && may_offer_keys(),
 		.required_index = spec.required_index,
 		.portioning = spec.portioning,
+		.target_tid = (Var *) over_columns((Node *) spec.target_tid, columns),
+		.retries_param = spec.target_tid ? assign_special_exec_param(root) : -1,
 		.participants = custom->path.parallel_workers + 1};
 	ListCell *cell;
 

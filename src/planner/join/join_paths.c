@@ -23,6 +23,7 @@
 #include "planner/join/join_costs.h"
 #include "planner/join/join_paths.h"
 #include "planner/join/pruned_loops.h"
+#include "planner/join/write_joins.h"
 #include "settings.h"
 
 /* A join gets a worker at this many pairs and, like core's scans, another each time they triple. */
@@ -85,7 +86,7 @@ refuse_join(PlannerInfo *root, const JoinSpec *spec)
 
 	if (join_rules(spec->type).name == NULL)
 		return REFUSAL_JOIN_TYPE;
-	if (!row_locks_allow(USE_JOIN, root))
+	if (!row_locks_allow(USE_JOIN, root) || has_copied_identity(spec))
 		return REFUSAL_ROW_LOCKS;
 	if (outer_rel->cheapest_total_path->param_info || inner_rel->cheapest_total_path->param_info ||
 		!bms_is_empty(spec->rel->lateral_relids))
@@ -95,7 +96,9 @@ refuse_join(PlannerInfo *root, const JoinSpec *spec)
 	if (spec->key_clauses == NIL && !may_do_without_key(spec))
 		return REFUSAL_UNHASHABLE_KEY;
 	return refuse_expressions(
-		root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs),
+		root,
+		without_marked_rows(
+			root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs)),
 		list_make2(extract_actual_clauses(infos, false), spec->columns));
 }
 
@@ -324,6 +327,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 		 may_beat_core(joinrel, spec.rels, spec.reruns ? 0 : options.max_workers)))
 	{
 		estimate_join(root, &spec, options.declared_skew);
+		if (!extra->inner_unique)
+			join_targets_once(root, &spec);
 		foreach_side(side)
 			spec.is_constant[side] = spec.reruns && !rel_varies(root, spec.rels[side]);
 		verdict.serial_cause = offer_join(root, &spec, &options, &verdict);

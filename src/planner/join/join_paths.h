@@ -37,6 +37,8 @@ typedef struct JoinSpec
 	Oid required_index;
 	Portioning portioning;
 
+	Var *target_tid; /* as in JoinPlan */
+
 	bool reruns;			  /* is it priced for a block that runs many times? */
 	bool is_constant[NSIDES]; /* if so, has the side the same rows each time? */
 } JoinSpec;

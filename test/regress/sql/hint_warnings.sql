@@ -79,7 +79,7 @@ SELECT /*+ REPARTITION(2) */ FROM dim;
 
 -- Misplaced
 /*+ BROADCAST(d) */ SELECT DISTINCT /*+ COALESCE(1) */ 1 AS one FROM dim d /*+ NO_SKEW */;
-UPDATE /*+ MERGEJOIN(dim) COALESCE(0) */ dim SET g = g;
+UPDATE dim /*+ MERGEJOIN(dim) COALESCE(0) */ SET g = g;
 
 SET client_min_messages = warning;
 DROP SCHEMA hint_warnings CASCADE;

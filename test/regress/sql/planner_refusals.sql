@@ -38,7 +38,7 @@ FROM (VALUES
     ('constant condition', 'SELECT * FROM facts f JOIN lookups l ON f.key = l.key AND now() IS NULL'),
     ('row locks', 'SELECT * FROM facts JOIN lookups USING (key) FOR SHARE')) AS cases (label, query);
 
--- A row that a concurrent update changed must be joined again, alone.  INSERT has no such need.
+-- A statement that changes rows may have a join, though one that locks them may not.
 SELECT label, salted_nodes(query)
 FROM (VALUES
     ('update', 'UPDATE facts f SET id = kind FROM lookups l WHERE f.key = l.key'),

@@ -72,9 +72,7 @@ SELECT salted_nodes(query), query FROM (VALUES
     ('SELECT count(*) FROM (SELECT FROM facts WHERE n > 2 LIMIT 5) s'),
     ('SELECT EXISTS (SELECT FROM facts WHERE n > 2)'),
     ('SELECT * FROM facts WHERE n > 2 ORDER BY id FOR UPDATE'),
-    ('UPDATE facts SET k = 1 WHERE n > 2'),
-    ('DELETE FROM kinds USING facts WHERE facts.k = kinds.k AND n > 2'),
-    ('SELECT max(ctid) FROM facts WHERE n > 2'),
+    ('SELECT max(xmin::text) FROM facts WHERE n > 2'),
     ('SELECT count(*) FROM facts WHERE n > random()'),
     ('DECLARE c CURSOR FOR SELECT * FROM facts WHERE n > 2')) q (query);
 SET skewsalt.enable_scan = off;
