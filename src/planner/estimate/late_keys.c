@@ -246,7 +246,7 @@ note_hot_values(PlannerInfo *root, const LateKey *key, Var *column, Oid equality
 	AttStatsSlot common = {0};
 	bool is_default;
 	double distinct;
-	uint32 present;
+	uint32 present = 0;
 
 	is_estimated = is_estimated && hash_present_value(key, NULL, &present);
 	examine_variable(root, (Node *) column, 0, &variable);

@@ -24,8 +24,13 @@
 #include "settings.h"
 #include "stats/visibility.h"
 
-/* A chain that costs less runs in about the time that it would take to look for a better one. */
-#define MAX_SHORT_COST 1000.0
+/*
+ * A short chain ends in about the time that a worker takes to start.  Lookups may cost more than a
+ * scan, as core prices each as a read from disk.
+ */
+#define MAX_SHORT_ROWS 5000
+#define MAX_CHAIN_COST 10000.0
+#define MAX_PATH_COST 1000.0
 
 /* A table's part in the chain. */
 typedef struct Link
@@ -105,13 +110,13 @@ next_link(PlannerInfo *root, List *classes, Relids left, double rows, Cost budge
 		{
 			Link link = {relid};
 
-			if (path->total_cost > budget || bms_overlap(PATH_REQ_OUTER(path), left))
+			if (path->total_cost > MAX_PATH_COST || bms_overlap(PATH_REQ_OUTER(path), left))
 				continue;
 			link.rows = path->param_info ? most_rows_of(root, classes, path, may_peek) :
 										   worst_case_rows(root, rel);
 			link.cost = rows * (path->startup_cost + (path->total_cost - path->startup_cost) *
 														 link.rows / Max(path->rows, 1));
-			if (link.cost <= budget && rows * link.rows < MIN_SKEWED_ROWS &&
+			if (link.cost <= budget && rows * link.rows < MAX_SHORT_ROWS &&
 				(best.relid == 0 || link.rows < best.rows))
 				best = link;
 		}
@@ -124,7 +129,7 @@ has_short_chain(PlannerInfo *root)
 {
 	Relids left = bms_copy(root->all_baserels);
 	List *classes = block_join_classes(root);
-	Cost budget = MAX_SHORT_COST;
+	Cost budget = MAX_CHAIN_COST;
 	double rows = 1;
 
 	/* The estimate of a function's or a subquery's rows is no bound. */
