@@ -100,7 +100,7 @@ RESET skewsalt.force;
 -- A condition that can fail sees only the rows that join, however many the keys.
 UPDATE lines SET units = CASE WHEN cart % 2 = 0 THEN 1 ELSE 0 END;
 VACUUM ANALYZE lines;
-PREPARE shares AS SELECT count(*) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1 AND 100 / l.units > 3;
+PREPARE shares AS SELECT count(*) FROM carts c JOIN lines l ON l.cart = c.id WHERE c.shop = $1 + 0 AND 100 / l.units > 3;
 SELECT method_of('EXECUTE shares(1)');
 EXECUTE shares(1);
 
