@@ -183,6 +183,15 @@ find_hot_value(LateKey *key, ParamListInfo params)
 	return hash_present_value(key, params, &hash) ? value_with_hash(key, hash) : NULL;
 }
 
+/* A partition's copy of a filter lacks the mergeopfamilies that would tell. */
+static bool
+is_equality(const RestrictInfo *filter)
+{
+	const OpExpr *test = (OpExpr *) filter->clause;
+
+	return is_opclause(test) && list_length(test->args) == 2 && get_oprrest(test->opno) == F_EQSEL;
+}
+
 /* The values of a filter "column = value" or "column IN (values)", or NIL. */
 static List *
 compared_values(const RestrictInfo *filter, Var **column, Oid *equality)
@@ -197,7 +206,7 @@ compared_values(const RestrictInfo *filter, Var **column, Oid *equality)
 		*column = as_column(linitial(in->args));
 		return *column ? lsecond_node(ArrayExpr, in->args)->elements : NIL;
 	}
-	if (filter->mergeopfamilies == NIL)
+	if (!is_equality(filter))
 		return NIL;
 	side = as_column(linitial(test->args)) ? 0 : 1;
 	*equality = test->opno;
@@ -213,7 +222,7 @@ rows_without(PlannerInfo *root, const RelOptInfo *rel, const RestrictInfo *left_
 
 	foreach_node(RestrictInfo, filter, rel->baserestrictinfo)
 	{
-		if (filter != left_out && filter->mergeopfamilies != NIL)
+		if (filter != left_out && is_equality(filter))
 			rows *= clause_selectivity(root, (Node *) filter, 0, JOIN_INNER, NULL);
 	}
 	return rows;

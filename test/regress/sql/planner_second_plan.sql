@@ -121,7 +121,7 @@ CREATE TABLE part_1 PARTITION OF parts FOR VALUES FROM (0) TO (1000);
 CREATE TABLE part_2 PARTITION OF parts FOR VALUES FROM (1000) TO (99999);
 INSERT INTO parts SELECT * FROM visits;
 CREATE INDEX ON parts (site);
-VACUUM ANALYZE parts;
+VACUUM ANALYZE part_1, part_2;
 PREPARE parted (int, int) AS SELECT count(DISTINCT guest) FROM parts WHERE site = $1 AND id >= $2 GROUP BY id % 3 ORDER BY 1;
 SELECT salted_nodes('EXECUTE parted (7, 1000)'), salted_nodes('EXECUTE parted (1, 1000)');
 EXECUTE parted (1, 1000);
