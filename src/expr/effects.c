@@ -416,6 +416,7 @@ search_node(Node *node, Search *search)
 		case T_AlternativeSubPlan:
 		case T_AppendRelInfo:
 		case T_List:
+		case T_OnConflictExpr:
 		case T_RangeTblFunction:
 		case T_SetOperationStmt:
 		case T_SortGroupClause:

@@ -50,6 +50,7 @@ typedef struct SubqueryPlan
 {
 	List *keys; /* Param */
 	RowUse use;
+	double expected_keys; /* zero if unknown */
 	GroupsPlan groups;
 } SubqueryPlan;
 

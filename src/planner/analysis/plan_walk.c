@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 
 #include "planner/analysis/plan_walk.h"
 
@@ -58,4 +59,34 @@ walk_statement(PlannedStmt *statement, PlanVisitor visit, void *context)
 {
 	statement->planTree = walk_plan(statement->planTree, visit, context);
 	walk_plans(statement->subplans, visit, context);
+}
+
+static bool
+collect_subplans(Node *node, List **subplans)
+{
+	if (node && IsA(node, SubPlan))
+		*subplans = lappend(*subplans, node);
+	return expression_tree_walker(node, collect_subplans, subplans);
+}
+
+List *
+plan_expressions(const Plan *plan)
+{
+	List *exprs = list_make2(plan->targetlist, plan->qual);
+
+	if (IsA(plan, NestLoop) || IsA(plan, MergeJoin) || IsA(plan, HashJoin))
+		return lappend(exprs, ((const Join *) plan)->joinqual);
+	if (IsA(plan, Result))
+		return lappend(exprs, ((const Result *) plan)->resconstantqual);
+	return IsA(plan, CustomScan) ? lappend(exprs, ((const CustomScan *) plan)->custom_exprs) :
+								   exprs;
+}
+
+List *
+called_subplans(const Plan *plan)
+{
+	List *subplans = NIL;
+
+	collect_subplans((Node *) plan_expressions(plan), &subplans);
+	return subplans;
 }

@@ -43,6 +43,7 @@ typedef struct Statement
 	Refusal refusal;			/* why the whole statement is left to core, if it is */
 	bool began_with_hash_joins; /* the value of enable_hashjoin */
 	bool as_written;			/* it must not be planned in another form */
+	bool calls_in_workers;		/* the last form: see worker_calls.c */
 	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
 	int row_locks;				/* see row_locks.c */
 

@@ -33,9 +33,6 @@ extern bool may_have_other_forms(const Statement *statement, const Query *query)
 /* form_costs.c.  For a finished plan of the current statement. */
 extern Cost form_cost(const PlannedStmt *statement);
 
-/* A node's columns and conditions, without those that an index or a hash table applies. */
-extern List *plan_expressions(const Plan *plan);
-
 /* verify.c.  With assertions, raises an error that names the last step if the plan is malformed. */
 extern void verify_plan(PlannedStmt *plan, const char *last_step);
 

@@ -3,17 +3,17 @@
  *	  Prices a finished plan, with the nodes that were added after core had priced it.
  *
  * Core charges a subquery in full for each call.  A SaltedMembership, or a SaltedSubquery that can
- * compute all groups, executes it a few times.  Left in, that charge would favour any form that has
- * no subquery, and hide the gain of one that changes something else.
+ * compute all groups, executes it a few times, and a cache once for each key.  Left in, that charge
+ *would favour any form that has no subquery, and hide the gain of one that changes something else.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 
 #include "compat.h"
+#include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/driver/driver.h"
@@ -26,25 +26,6 @@
 /* What a node spends on a row apart from its subqueries, roughly. */
 #define ROW_COST (2 * cpu_tuple_cost)
 
-static bool
-collect_subplans(Node *node, List **subplans)
-{
-	if (node && IsA(node, SubPlan))
-		*subplans = lappend(*subplans, node);
-	return expression_tree_walker(node, collect_subplans, subplans);
-}
-
-List *
-plan_expressions(const Plan *plan)
-{
-	List *exprs = list_make2(plan->targetlist, plan->qual);
-
-	if (IsA(plan, NestLoop) || IsA(plan, MergeJoin) || IsA(plan, HashJoin))
-		return lappend(exprs, ((const Join *) plan)->joinqual);
-	return IsA(plan, CustomScan) ? lappend(exprs, ((const CustomScan *) plan)->custom_exprs) :
-								   exprs;
-}
-
 static Cost
 overcharge_for_calls(const PlannedStmt *statement, const SubPlan *subplan, double calls)
 {
@@ -53,7 +34,13 @@ overcharge_for_calls(const PlannedStmt *statement, const SubPlan *subplan, doubl
 	const Plan *stored = NULL;
 
 	if (entry && entry->scan_methods == &salted_subquery_scan_methods)
+	{
+		double keys = load_plan(SubqueryPlan, top).expected_keys;
+
 		stored = innerPlan(top);
+		if (stored == NULL && keys > 0 && calls > keys)
+			return (calls - keys) * Max(subplan->per_call_cost - INDEXED_ROW_COST, 0);
+	}
 	else if (entry && entry->scan_methods == &salted_membership_scan_methods)
 		stored = outerPlan(top);
 	if (stored == NULL)
@@ -83,7 +70,7 @@ charged_inputs(const PlannedStmt *statement, const Plan *plan)
 static Cost
 overcharge(const PlannedStmt *statement, const Plan *plan)
 {
-	List *subplans = NIL;
+	List *subplans = called_subplans(plan);
 	Cost inputs_cost = 0;
 	Cost row_cost = ROW_COST;
 	Cost excess = 0;
@@ -91,7 +78,6 @@ overcharge(const PlannedStmt *statement, const Plan *plan)
 	ListCell *cell;
 
 	check_stack_depth();
-	collect_subplans((Node *) plan_expressions(plan), &subplans);
 	foreach_ptr(const Plan, input, charged_inputs(statement, plan))
 	{
 		if (input)

@@ -96,6 +96,7 @@ try_other_forms(Statement *statement, const Query *best_query)
 		Query *query;
 		Form *other;
 
+		statement->form = best;
 		if (!is_worth_another_form(best->plan) || (query = pass->form(best_query)) == NULL)
 			continue;
 		other = plan_form(copyObject(query));

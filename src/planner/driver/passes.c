@@ -25,6 +25,7 @@
 #include "planner/scan/salted_scans.h"
 #include "planner/subquery/membership_plans.h"
 #include "planner/subquery/subquery_plans.h"
+#include "planner/subquery/worker_calls.h"
 #include "planner/window/window_paths.h"
 #include "settings.h"
 
@@ -47,6 +48,8 @@ const Pass form_passes[] = {
 	{PASS(form, join_scalar_aggregates), &skewsalt_enable_subquery},
 	{PASS(form, join_not_in), &skewsalt_enable_subquery},
 	{PASS(form, group_set_operations), &skewsalt_enable_aggregate},
+	/* Last, as it stays in force for any form after it. */
+	{PASS(form, call_subqueries_in_workers), &skewsalt_enable_subquery},
 	{0}
 };
 
@@ -110,6 +113,8 @@ static const Pass final_passes[] = {
 	{PASS(upper, name_row_identities), &skewsalt_enable_join},
 	/* It goes by the cost of the block's final path. */
 	{PASS(upper, survey_subqueries), &skewsalt_enable_subquery},
+	/* After that has taken the subquery's copy away. */
+	{PASS(upper, offer_subquery_to_workers), &skewsalt_enable_subquery},
 	/* It corrects the rows that the enclosing block will see, so the paths must be final. */
 	{PASS(upper, correct_set_copies), &skewsalt_enable_aggregate},
 	/* Last, as a sort that skips rows is right only under the Limit that it took them from. */
@@ -131,6 +136,7 @@ const Pass finish_passes[] = {
 	/* Until this has run, the plan holds the markers of mark_lateral_paths(). */
 	{PASS(finish, add_subquery_nodes), &skewsalt_enable_subquery},
 	{PASS(finish, add_membership_nodes), &skewsalt_enable_subquery},
+	{PASS(finish, finish_worker_calls), &skewsalt_enable_subquery},
 	{PASS(finish, finish_exchange_nodes)},
 	/* After those that look for core's CTE Scans. */
 	{PASS(finish, add_cte_nodes), &skewsalt_enable_subquery},

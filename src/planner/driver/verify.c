@@ -10,6 +10,7 @@
 
 #include "nodes/nodeFuncs.h"
 
+#include "compat.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
 #include "planner/driver/driver.h"
@@ -47,10 +48,21 @@ note_id(Plan *plan, void *ids)
 }
 
 static Plan *
-note_gathered(Plan *plan, void *ids)
+note_in_worker(Plan *plan, void *context)
+{
+	Check *check = context;
+
+	foreach_node(SubPlan, subplan, called_subplans(plan))
+		walk_plan(list_nth(check->statement->subplans, subplan->plan_id - 1), note_in_worker,
+				  check);
+	return note_id(plan, &check->gathered);
+}
+
+static Plan *
+note_gathered(Plan *plan, void *check)
 {
 	if (is_gather(plan))
-		walk_plan(outerPlan(plan), note_id, ids);
+		walk_plan(outerPlan(plan), note_in_worker, check);
 	return plan;
 }
 
@@ -161,7 +173,7 @@ verify_plan(PlannedStmt *plan, const char *last_step)
 	/* Other extensions' planners need not keep these rules. */
 	if (!has_salted_node(plan))
 		return;
-	walk_statement(plan, note_gathered, &check.gathered);
+	walk_statement(plan, note_gathered, &check);
 	walk_statement(plan, check_node, &check);
 #endif
 }

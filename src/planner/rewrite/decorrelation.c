@@ -9,9 +9,9 @@
  *
  * Whether that is worth planning is known only when the statement's paths are complete, and by then
  * planning has used the subquery up.  A copy made beforehand would go stale, as core merges views
- * and inlines CTEs around it.  So the copy travels in the subquery itself, as a CTE without a
- * name.  Core keeps such a CTE up to date, and never plans it.  It goes in the RETURNING list,
- * because core takes no min() or max() from an index in a block that has a WITH.
+ * and inlines CTEs around it.  So the copy travels in the subquery itself, in a place that core
+ * keeps up to date and otherwise ignores: the EXCLUDED list of an ON CONFLICT.  In the range table
+ * it would renumber the tables, and in WITH it would keep min() and max() from an index.
  */
 #include "postgres.h"
 
@@ -66,30 +66,30 @@ nests_too_deep(Node *node, int *levels)
 		   query_tree_walker((Query *) node, nests_too_deep, &inner_levels, 0);
 }
 
-static CommonTableExpr *
-make_copy_cte(const Query *subquery)
+static OnConflictExpr *
+wrap_copy(const Query *subquery)
 {
-	CommonTableExpr *cte = makeNode(CommonTableExpr);
+	OnConflictExpr *wrapper = makeNode(OnConflictExpr);
+	Node *copy = copyObjectImpl(subquery);
 
-	cte->ctename = pstrdup("");
-	cte->ctequery = copyObjectImpl(subquery);
-	IncrementVarSublevelsUp(cte->ctequery, 1, 1);
-	return cte;
+	IncrementVarSublevelsUp(copy, 1, 1);
+	wrapper->exclRelTlist = list_make1(copy);
+	return wrapper;
 }
 
 /* The copy is made before the subqueries inside get theirs, which would double at each level. */
 static void
 attach_within(Query *subquery, bool may_be_correlated)
 {
-	CommonTableExpr *copy = NULL;
+	OnConflictExpr *copy = NULL;
 
 	CHECK_FOR_INTERRUPTS();
 	if (may_be_correlated && is_correlated_scalar_aggregate(subquery) &&
 		!nests_too_deep((Node *) subquery, &(int){0}))
-		copy = make_copy_cte(subquery);
+		copy = wrap_copy(subquery);
 	attach_subquery_copies(subquery);
 	if (copy)
-		subquery->returningList = list_make1(copy);
+		subquery->onConflict = copy;
 }
 
 static bool
@@ -120,14 +120,12 @@ attach_subquery_copies(Query *statement)
 Query *
 detach_subquery_copy(Query *block)
 {
-	CommonTableExpr *cte = block->commandType == CMD_SELECT && block->returningList ?
-							   linitial(block->returningList) :
-							   NULL;
+	const OnConflictExpr *wrapper = block->commandType == CMD_SELECT ? block->onConflict : NULL;
 
-	if (cte == NULL)
+	if (wrapper == NULL)
 		return NULL;
-	block->returningList = NIL;
-	return castNode(Query, cte->ctequery);
+	block->onConflict = NULL;
+	return linitial_node(Query, wrapper->exclRelTlist);
 }
 
 static bool

@@ -23,6 +23,7 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/query_search.h"
+#include "planner/context/statement.h"
 #include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/subquery/groups_plan.h"
@@ -247,12 +248,9 @@ void
 plan_all_groups(GroupsCandidate *candidate, Cost statement_cost)
 {
 	PlannerInfo *root = candidate->root;
-	Decorrelation *parts;
+	Decorrelation *parts = decorrelate(candidate->copy);
+	bool allows_workers = root->glob->parallelModeOK;
 
-	/* A worker could not start workers of its own. */
-	if (cheapest_final_path(root)->parallel_safe)
-		return;
-	parts = decorrelate(candidate->copy);
 	if (parts == NULL || list_length(parts->outputs) != list_length(root->processed_tlist))
 		return;
 	candidate->plan.awaits_ctes = outer_cte_may_fail(root, parts);
@@ -262,6 +260,12 @@ plan_all_groups(GroupsCandidate *candidate, Cost statement_cost)
 	plan_search(&candidate->plan, root, parts);
 	plan_result(&candidate->plan, root, parts);
 	root->parent_root->plan_params = NIL;
+	candidate->is_serial = cheapest_final_path(root)->parallel_safe;
+	root->glob->parallelModeOK &= !candidate->is_serial;
 	plan_groups_query(candidate, parts, statement_cost);
+	root->glob->parallelModeOK = allows_workers;
+
+	/* Other passes have run within ours, and the last of them may be switched off. */
+	current_statement->pass_refusal = REFUSAL_NONE;
 	swap_outer_params(candidate);
 }

@@ -16,7 +16,8 @@ typedef struct GroupsCandidate
 	Query *copy;
 	List *outer_params; /* the plan_params of each enclosing block at that time, innermost first */
 
-	int plan_id; /* of the groups among the statement's subplans, or 0 if they have none */
+	int plan_id;	/* of the groups among the statement's subplans, or 0 if they have none */
+	bool is_serial; /* as workers may call the subquery, and cannot have workers */
 	bool has_own_subplans;
 	GroupsPlan plan;
 } GroupsCandidate;

@@ -207,33 +207,15 @@ convert_subplan(MembershipSearch *search, SubPlan *subplan)
 			subplan->args, make_case_when((Expr *) membership->has_rows, linitial(clause->args)));
 }
 
-static bool
-convert_subplans(Node *node, MembershipSearch *search)
+static Plan *
+convert_in_node(Plan *plan, void *search)
 {
-	if (node == NULL)
-		return false;
-	if (IsA(node, SubPlan))
+	foreach_node(SubPlan, subplan, called_subplans(plan))
 	{
-		SubPlan *subplan = (SubPlan *) node;
-
 		if ((subplan->subLinkType == ANY_SUBLINK || subplan->subLinkType == ALL_SUBLINK) &&
 			subplan->parParam == NIL && !subplan->useHashTable)
 			convert_subplan(search, subplan);
 	}
-	return expression_tree_walker(node, convert_subplans, search);
-}
-
-static Plan *
-convert_in_node(Plan *plan, void *search)
-{
-	convert_subplans((Node *) plan->targetlist, search);
-	convert_subplans((Node *) plan->qual, search);
-	if (IsA(plan, NestLoop) || IsA(plan, MergeJoin) || IsA(plan, HashJoin))
-		convert_subplans((Node *) ((Join *) plan)->joinqual, search);
-	else if (IsA(plan, Result))
-		convert_subplans(((Result *) plan)->resconstantqual, search);
-	else if (IsA(plan, CustomScan))
-		convert_subplans((Node *) ((CustomScan *) plan)->custom_exprs, search);
 	return plan;
 }
 

@@ -21,11 +21,13 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
+#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/row_locks.h"
+#include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
 #include "planner/earlystop/early_stop_paths.h"
@@ -38,6 +40,7 @@
 /* A subquery that costs less reads no table, and is as fast as a lookup in the cache. */
 #define MIN_SUBQUERY_COST 1.0
 
+#define MAX_KEYS 1e12
 #define KEPT_ROW_COST (5 * cpu_tuple_cost)
 
 /* A correlated subquery. */
@@ -281,6 +284,22 @@ use_of_rows(const Subquery *subquery)
 	return type == ANY_SUBLINK || type == ALL_SUBLINK ? USE_ANY_ROW : USE_EACH_ROW;
 }
 
+static double
+count_keys(const Subquery *subquery)
+{
+	PlannerInfo *caller = subquery->root->parent_root;
+
+	if (subquery->subplan == NULL || !subquery->wanted)
+		return 0;
+	foreach_ptr(const Var, key, subquery->subplan->args)
+	{
+		if (!IsA(key, Var) || key->varno >= caller->simple_rel_array_size ||
+			caller->simple_rel_array[key->varno] == NULL)
+			return 0;
+	}
+	return estimate_num_groups(caller, subquery->subplan->args, MAX_KEYS, NULL, NULL);
+}
+
 /* Core may have simplified an outer column away, and then passes no value for it. */
 static bool
 has_params_for_groups(const Plan *plan, const GroupsPlan *groups, const Plan *groups_plan)
@@ -301,7 +320,11 @@ typedef struct FixedSearch
 static bool
 is_worth_keeping(const Plan *plan)
 {
-	if (IsA(plan, Material) || (IsA(plan, Agg) && ((const Agg *) plan)->aggstrategy == AGG_HASHED))
+	const NodeEntry *entry = entry_of_plan(plan);
+
+	/* These keep their rows themselves. */
+	if ((entry && entry->operation == OPERATION_AGGREGATE) || IsA(plan, Material) ||
+		(IsA(plan, Agg) && ((const Agg *) plan)->aggstrategy == AGG_HASHED))
 		return false;
 	return skewsalt_force || plan->total_cost > MIN_SUBQUERY_COST + plan->plan_rows * KEPT_ROW_COST;
 }
@@ -338,7 +361,9 @@ static Plan *
 add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
 {
 	const GroupsCandidate *candidate = find_candidate(survey, subquery->root);
-	SubqueryPlan node = {.keys = subquery->keys, .use = use_of_rows(subquery)};
+	SubqueryPlan node = {.keys = subquery->keys,
+						 .use = use_of_rows(subquery),
+						 .expected_keys = count_keys(subquery)};
 	Bitmapset *key_ids = exec_param_ids(subquery->keys);
 	CustomScan *scan;
 
@@ -352,7 +377,8 @@ add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
 	{
 		Plan *groups_plan = list_nth(survey->statement->subplans, candidate->plan_id - 1);
 
-		if (!plan->parallel_safe && has_params_for_groups(plan, &candidate->plan, groups_plan))
+		if ((candidate->is_serial || !plan->parallel_safe) &&
+			has_params_for_groups(plan, &candidate->plan, groups_plan))
 		{
 			node.groups = candidate->plan;
 			innerPlan(scan) = groups_plan;

@@ -93,6 +93,7 @@ CREATE FUNCTION as_join(condition text) RETURNS SETOF text LANGUAGE sql AS $$
     WHERE node ->> 'Parent Relationship' = 'SubPlan'
 $$;
 SET skewsalt.force = on;
+SELECT as_join('(SELECT count(*) FROM sales t WHERE t.shop = s.shop GROUP BY t.shop) IS NULL');
 SELECT as_join('s.id > (SELECT 0.9 * avg(cents) FROM sales WHERE shop = s.shop)');
 SELECT as_join('0 = (SELECT count(*) FROM sales WHERE shop = u.shop AND region = s.region)');
 SELECT as_join('(SELECT max(cents) FROM sales WHERE shop = s.shop) IS NULL OR s.id = 7');
@@ -179,8 +180,6 @@ RESET ALL;
 -- A key may be an aggregate of the outer query.
 SELECT same_rows('SELECT region, (SELECT count(*) FROM sales t WHERE t.id = max(s.id)) FROM shops s GROUP BY 1',
                  'SaltedSubquery', '^serial$');
-
-SELECT as_join('(SELECT count(*) FROM sales t WHERE t.shop = s.shop GROUP BY t.shop) IS NULL');
 
 -- A virtual generated column can fail for a key that nobody asks about.  Before 18, a view stands in.
 DO $$

@@ -13,6 +13,7 @@ CREATE FUNCTION scans(query text) RETURNS int LANGUAGE sql
     RETURN (SELECT (node -> 'Actual Loops')::int FROM plan_nodes(query, 'ANALYZE') WHERE node ->> 'Relation Name' = 'laps');
 
 -- The rows are kept from the second scan, unless the parameter is in the input or an argument, or the input is volatile.
+-- In the first case the subquery keeps them, from the first scan.
 CALL use_mode('serial');
 SELECT scans(query), same_rows(query, 'SaltedWindow', '^serial')
 FROM (VALUES ('rank() OVER w', 'true'),
