@@ -373,6 +373,9 @@ describe_late_column(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,
 								 BoolGetDatum(rte->inh));
 	if (statistics == NULL)
 		return false;
+
+	/* btcostestimate() passes a struct again with the tuple that it has released. */
+	variable->statsTuple = NULL;
 	foreach_node(RestrictInfo, filter, variable->rel->baserestrictinfo)
 	{
 		double share = variable->statsTuple ? 0 : share_of_subselect(root, filter, statistics);
