@@ -9,16 +9,18 @@
 
 #include "nodes/extensible.h"
 
-/* Its two children give the same rows in the same order, apart from ties. */
+/* Its two children give the same rows in the same order, apart from ties.  The second may have a
+ * Sort on top. */
 typedef struct EarlyStopPlan
 {
 	bool with_ties;
-	bool first_sorts;  /* and so must be told how many rows are wanted */
-	bool second_walks; /* otherwise it fetches all rows, and has a Sort on top if they need one */
+	bool awaits_init_plans; /* they may fail, so the second way must not be the one to run them */
+	bool first_sorts;		/* and so must be told how many rows are wanted */
 
 	/* What the first way is expected to spend before its first row, and on each. */
 	Cost startup_cost;
 	Cost row_cost;
+	double second_share; /* the second way's work, for each unit of the first's beyond that */
 
 	int forced_rows; /* if not zero, the ways take turns after so many, whatever they cost */
 } EarlyStopPlan;

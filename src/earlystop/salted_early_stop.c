@@ -42,9 +42,6 @@
 #define PATIENCE 2
 #define GRACE_ROWS 3
 
-/* A walk that has not ended soon seldom ends early, so it gets the smaller part of the time. */
-#define FETCH_SHARE 1.5
-
 /* If the first way is sure to take long, the second may begin with this share of that. */
 #define HEAD_START (1.0 / 32)
 
@@ -215,6 +212,17 @@ can_note_rows(const SaltedEarlyStop *node)
 	return node->rival->given.bytes + node->unnoted_rows * row_size < (Size) work_mem * 1024;
 }
 
+static bool
+has_pending_init_plan(const PlanState *node)
+{
+	for (int id = -1; (id = bms_next_member(node->plan->extParam, id)) >= 0;)
+	{
+		if (node->state->es_param_exec_vals[id].execPlan != NULL)
+			return true;
+	}
+	return false;
+}
+
 /* Lets the second way go on until it has spent so much in all, unless that is too little to help.
  */
 static void
@@ -224,6 +232,7 @@ give_turn(SaltedEarlyStop *node, Cost allowance)
 	Rival *rival = get_rival(node, 0);
 
 	if (allowance >= rival->way.spent + rival->way.interval && can_note_rows(node) &&
+		!(node->plan.awaits_init_plans && has_pending_init_plan(rival->way.top)) &&
 		(allowance >= rival->way.least_cost || node->plan.forced_rows > 0))
 	{
 		node->trials += rival->allowance == 0;
@@ -248,7 +257,7 @@ first_should_stop(Way *way)
 	if (node->has_changed)
 		return false;
 	if (overrun > 0)
-		give_turn(node, plan->second_walks ? overrun / FETCH_SHARE : overrun * FETCH_SHARE);
+		give_turn(node, overrun * plan->second_share);
 	return node->has_changed;
 }
 

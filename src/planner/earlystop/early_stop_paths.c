@@ -32,11 +32,19 @@
 #include "planner/cost/paths.h"
 #include "planner/earlystop/early_stop_paths.h"
 #include "planner/estimate/doubt.h"
+#include "planner/estimate/estimates.h"
 #include "runtime/plan_fields.h"
 #include "settings.h"
 
 /* A walk whose joins keep this share of its rows or more is as good as unfiltered. */
 #define NEARLY_ALL 0.9
+
+/*
+ * A walk that has not ended soon seldom ends early, so a fetch gets this many times its work.  It
+ * gets more if core might have fetched but for our estimates, lest we be much slower than core.
+ */
+#define FETCH_SHARE 1.5
+#define CORES_FETCH_SHARE 3
 
 Plan *
 make_bounded_scan(PlannerInfo *root, const CustomScanMethods *methods, CustomPath *path,
@@ -110,8 +118,8 @@ driving_scan(PlannerInfo *root, Path *path)
 {
 	List *inputs = input_paths(path);
 
-	if (inputs == NIL || IS_SIMPLE_REL(path->parent))
-		return IsA(path, SortPath) ? NULL : path;
+	if (inputs == NIL || IsA(path, AppendPath) || IsA(path, MergeAppendPath))
+		return path;
 	return input_use(root, path, 0).appetite == READS_ALL ? NULL :
 															driving_scan(root, linitial(inputs));
 }
@@ -125,17 +133,26 @@ is_filtered_scan(const Path *path)
 								  path->parent->baserestrictinfo != NIL;
 }
 
-/* Whether the walk may go a long way without finding a row. */
+/* Whether the walk may go a long way without finding a row.  Raised rows are no mere average. */
 static bool
-may_run_long(Path *walk, const Path *driver)
+may_run_long(PlannerInfo *root, Path *walk)
 {
-	return (walk->total_cost >= TRIVIAL_COST || skewsalt_debug_turn_rows) &&
-		   (has_path(walk, is_filtered_scan) || walk->rows < NEARLY_ALL * driver->rows);
+	Path *driver = driving_scan(root, walk);
+	double share = walk->rows / driver->rows;
+
+	if (!skewsalt_debug_turn_rows &&
+		(walk->total_cost < TRIVIAL_COST || (share >= DENSE_SHARE && block_has_raised_rows(root) &&
+											 !has_path(driver, is_filtered_scan))))
+		return false;
+	return share < NEARLY_ALL || has_path(walk, is_filtered_scan);
 }
 
-/* Whether the block reads only tables, and any path may read any of their rows. */
+/*
+ * Whether the block reads only tables, and any path may read any of their rows.  That may hold only
+ * once core's way has run the init plans, as in "tenant = (SELECT ...)".
+ */
 static bool
-may_read_any_row(PlannerInfo *root, const Path *chosen)
+may_read_any_row(PlannerInfo *root, const Path *chosen, bool *awaits_init_plans)
 {
 	Query *query = root->parse;
 	List *limits = list_make2(query->limitCount, query->limitOffset);
@@ -159,8 +176,10 @@ may_read_any_row(PlannerInfo *root, const Path *chosen)
 	if (bms_membership(root->all_baserels) == BMS_MULTIPLE)
 		exprs = lappend(exprs, query->jointree);
 
+	*awaits_init_plans = has_effects_in_plan(root, (Node *) exprs, EFFECTS_MAY_FAIL);
+
 	/* Without an order, the ways may return quite different rows. */
-	return !has_effects_in_plan(root, (Node *) exprs, EFFECTS_MAY_FAIL) &&
+	return !(*awaits_init_plans && may_fail((Node *) exprs)) &&
 		   !contain_subplans((Node *) limits) && !contain_volatile_functions((Node *) limits) &&
 		   !has_effects_in_plan(root, (Node *) chosen->pathtarget->exprs,
 								EFFECT_VOLATILE | (root->sort_pathkeys ? 0 : EFFECTS_ANY_ERROR));
@@ -229,12 +248,16 @@ is_ruled_out(const Path *path)
 }
 
 static Path *
-pair_ways(PlannerInfo *root, Path *first, Path *second, bool second_walks)
+pair_ways(PlannerInfo *root, Path *first, Path *second, bool awaits_init_plans)
 {
 	CustomPath *pair = makeNode(CustomPath);
+	bool second_walks = driving_scan(root, first) == NULL;
 	EarlyStopPlan plan = {.with_ties = root->parse->limitOption == LIMIT_OPTION_WITH_TIES,
 						  .first_sorts = has_path(first, is_sort),
-						  .second_walks = second_walks,
+						  .second_share = second_walks				  ? 1 / FETCH_SHARE :
+										  block_has_raised_rows(root) ? CORES_FETCH_SHARE :
+																		FETCH_SHARE,
+						  .awaits_init_plans = awaits_init_plans,
 						  .forced_rows = skewsalt_debug_turn_rows};
 
 	if (plan.forced_rows == 0)
@@ -269,49 +292,53 @@ is_same_way(Path *one, Path *other)
 	return one->pathtype == other->pathtype && one->startup_cost == other->startup_cost;
 }
 
+/* Whether a hot key could make a sort take far longer than the walk. */
+static bool
+may_sort_long(PlannerInfo *root, const Path *sort)
+{
+	return sort->total_cost >= TRIVIAL_COST || skewsalt_debug_turn_rows || block_is_doubtful(root);
+}
+
 /* Returns the path to use in the place of core's choice, which may be that one. */
 static Path *
 choose_ways(PlannerInfo *root, Path *chosen, const List *rivals)
 {
 	const Fetches *fetches = fetches_of(root);
-	bool uses_feed =
+	bool feeds =
 		fetches->feed && (fetches->whole == NULL || skewsalt_debug_turn_rows ||
 						  fetches->feed->total_cost <= FEED_MARGIN * fetches->whole->total_cost);
-	Path *fetch = uses_feed ? fetches->feed : fetches->whole;
+	Path *fetch = feeds ? fetches->feed : fetches->whole;
 	bool walks = driving_scan(root, chosen) != NULL;
-	Path *walk = walks && !has_path(chosen, is_gather) ? chosen : find_walk(root, rivals);
-	Path *first = chosen;
+	Cost cost = cost_of_first_rows(root, chosen);
+	bool awaits;
+	Path *walk;
 
 	if (fetch == NULL || is_ruled_out(fetch))
 		return chosen;
-	if (walk && (is_ruled_out(walk) || is_same_way(walk, fetch)))
-		walk = NULL;
 
 	/* Workers cannot be stopped, so one process walks unless it should take far longer. */
-	if (walks && walk &&
-		cost_of_first_rows(root, walk) <= EARLY_STOP_MARGIN * cost_of_first_rows(root, chosen))
-		first = walk;
-	else if (walks)
+	walk = walks && !has_path(chosen, is_gather) ? chosen : find_walk(root, rivals);
+	if (walk && (is_ruled_out(walk) || is_same_way(walk, fetch) ||
+				 (walks && cost_of_first_rows(root, walk) > EARLY_STOP_MARGIN * cost)))
+		walk = NULL;
+	if (walks ? !(walk && may_run_long(root, walk)) :
+				!feeds && !(walk && may_sort_long(root, chosen)))
+		return chosen;
+	if (!may_read_any_row(root, chosen, &awaits) || get_path_options(root, NULL, NULL).forbidden)
 		return chosen;
 
-	if (walks ?
-			!may_run_long(walk, driving_scan(root, walk)) :
-			!uses_feed && (walk == NULL || (chosen->total_cost < TRIVIAL_COST &&
-											!skewsalt_debug_turn_rows && !block_is_doubtful(root))))
-		return chosen;
-	if (!may_read_any_row(root, chosen) || get_path_options(root, NULL, NULL).forbidden)
-		return chosen;
-
-	if (walks || uses_feed)
+	if (walks || feeds)
 		fetch = finish_fetch(root, fetch, chosen->pathtarget);
-	if (uses_feed && (skewsalt_debug_turn_rows ?
-						  !walks :
-						  fetch->total_cost <= FEED_MARGIN * cost_of_first_rows(root, chosen)))
-		return walk && fetch->total_cost >= TRIVIAL_COST ? pair_ways(root, fetch, walk, true) :
+
+	if (feeds && !awaits &&
+		(skewsalt_debug_turn_rows ? !walks : fetch->total_cost <= FEED_MARGIN * cost))
+		return walk && fetch->total_cost >= TRIVIAL_COST ? pair_ways(root, fetch, walk, false) :
 														   fetch;
 	if (walks)
-		return pair_ways(root, first, fetch, false);
-	return walk ? pair_ways(root, first, walk, true) : chosen;
+		return pair_ways(root, walk, fetch, awaits);
+	if (feeds && awaits)
+		return pair_ways(root, chosen, fetch, true);
+	return walk ? pair_ways(root, chosen, walk, awaits) : chosen;
 }
 
 /* Core plans each min() or max() as a block of its own, with a LIMIT of one. */

@@ -8,6 +8,9 @@
 #include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
 
+/* A walk that keeps this share of its rows cannot take much longer than to fetch them would. */
+#define DENSE_SHARE 0.4
+
 /* The passes. */
 extern void note_table_fetch(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
 extern void note_join_fetch(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,

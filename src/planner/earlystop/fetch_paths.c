@@ -13,6 +13,7 @@
 #include "optimizer/paths.h"
 
 #include "compat.h"
+#include "expr/expr.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
@@ -42,13 +43,17 @@ List *
 paths_by_indexes(PlannerInfo *root, RelOptInfo *rel, List *indexes)
 {
 	RelOptInfo saved = *rel;
+	List *wanted_order = root->query_pathkeys;
 	List *paths;
 
+	/* To work out the indexes' orders would take half of the time. */
+	root->query_pathkeys = NIL;
 	rel->indexlist = indexes;
 	rel->pathlist = NIL;
 	rel->consider_parallel = false;
 	create_index_paths(root, rel);
 	paths = rel->pathlist;
+	root->query_pathkeys = wanted_order;
 	rel->indexlist = saved.indexlist;
 	rel->pathlist = saved.pathlist;
 	rel->consider_parallel = saved.consider_parallel;
@@ -167,6 +172,26 @@ has_exact_index(const PlannerInfo *root, const RelOptInfo *rel)
 	return false;
 }
 
+/* Whether the statistics say outright that a walk would reject few rows. */
+static bool
+is_dense(const RelOptInfo *rel)
+{
+	int nfilters = 0;
+
+	if (rel->rows < DENSE_SHARE * rel->tuples || skewsalt_debug_turn_rows)
+		return false;
+	foreach_node(RestrictInfo, condition, rel->baserestrictinfo)
+	{
+		const OpExpr *test = (OpExpr *) condition->clause;
+
+		if (!IsA(test, NullTest) &&
+			!(nfilters++ == 0 && IsA(test, OpExpr) && as_column(linitial(test->args)) &&
+			  IsA(llast(test->args), Const)))
+			return false;
+	}
+	return true;
+}
+
 void
 note_table_fetch(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
@@ -174,7 +199,7 @@ note_table_fetch(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 
 	if (root->tuple_fraction <= 0 || rel->baserestrictinfo == NIL || !wants_first_rows(root) ||
 		!bms_equal(rel->relids, root->all_baserels) || IS_DUMMY_REL(rel) ||
-		has_exact_index(root, rel))
+		has_exact_index(root, rel) || (!rte->inh && is_dense(rel)))
 		return;
 	fetches = fetches_of(root);
 	fetches->whole = scan_partitions(root, rel, NULL, fetch_from_table);

@@ -33,6 +33,7 @@ typedef struct BlockEstimates
 {
 	bool has_classes;
 	bool is_traced;
+	bool has_raised_rows;
 	bool is_short;
 	TracedBlock trace;
 	HTAB *profiles; /* KeyProfile, by its relids; NULL if no value is traced */
@@ -162,7 +163,14 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	profile = profile_join(&block->trace, joinrel, outer, inner, sjinfo, extra->restrictlist);
 	store_profile(block, profile);
 	MemoryContextSwitchTo(caller);
+	block->has_raised_rows |= profile.rows >= MIN_CORRECTION * joinrel->rows;
 	set_join_rows(joinrel, profile.rows);
+}
+
+bool
+block_has_raised_rows(PlannerInfo *root)
+{
+	return ((BlockEstimates *) form_state(root, sizeof(BlockEstimates)))->has_raised_rows;
 }
 
 static List *

@@ -33,9 +33,10 @@ END $$;
 EXPLAIN (COSTS OFF) SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20;
 
 SELECT name, ways.* FROM (VALUES
-    ('live', 'SELECT * FROM events WHERE tenant = 1 ORDER BY id DESC LIMIT 20'),
+    ('live', 'SELECT * FROM events WHERE tenant = (SELECT 1) ORDER BY id DESC LIMIT 20'),
     ('dormant', 'SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20'),
     ('some rows first', 'SELECT * FROM events WHERE tenant = 4 ORDER BY id DESC LIMIT 20'),
+    ('subquery', 'SELECT * FROM events WHERE tenant = (SELECT 8 / id FROM tenants WHERE name = ''t4'') ORDER BY id DESC LIMIT 20'),
     ('offset', 'SELECT * FROM events WHERE tenant = 4 ORDER BY id DESC LIMIT 5 OFFSET 3'),
     ('partitioned', 'SELECT * FROM parted WHERE tenant = 4 ORDER BY id DESC LIMIT 20'),
     ('join', 'SELECT e.* FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = ''t4'' ORDER BY e.id DESC LIMIT 20'),
@@ -97,6 +98,7 @@ RESET ALL;
 -- What is left to core.
 SELECT name, salted_nodes(query) FROM (VALUES
     ('no filter', 'SELECT * FROM events ORDER BY id LIMIT 20'),
+    ('most rows', 'SELECT * FROM events WHERE tenant = 1 ORDER BY id LIMIT 20'),
     ('exact index', 'SELECT * FROM events WHERE day > 7 ORDER BY day LIMIT 20'),
     ('condition that may fail', 'SELECT * FROM events WHERE tenant = 2 AND 1 / divisor > 0 ORDER BY id DESC LIMIT 20'),
     ('volatile', 'SELECT random() FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20'),
