@@ -83,6 +83,18 @@ scan_has_filter(const IndexPath *scan)
 	return false;
 }
 
+/* Core has left out the partitions that cannot match, and the levels between. */
+static List *
+partition_paths(const RelOptInfo *rel)
+{
+	foreach_ptr(Path, path, rel->pathlist)
+	{
+		if (IsA(path, AppendPath) || IsA(path, MergeAppendPath))
+			return input_paths(path);
+	}
+	return NIL;
+}
+
 Path *
 scan_partitions(PlannerInfo *root, RelOptInfo *rel, Relids outer, TableScanner scan)
 {
@@ -94,8 +106,7 @@ scan_partitions(PlannerInfo *root, RelOptInfo *rel, Relids outer, TableScanner s
 				   scan(root, rel, outer) :
 				   NULL;
 
-	/* Core has left out the partitions that cannot match, and the levels between. */
-	foreach_ptr(Path, child, input_paths(linitial(rel->pathlist)))
+	foreach_ptr(Path, child, partition_paths(rel))
 	{
 		Path *path = scan_partitions(root, child->parent, outer, scan);
 

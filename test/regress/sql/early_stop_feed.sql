@@ -28,6 +28,10 @@ SELECT name, same_order(query, 'SaltedFeed', '^serial$') FROM (VALUES
     ('each run', $$SELECT k, score FROM generate_series(0, 4) k, LATERAL (SELECT score FROM posts WHERE number = ANY (ARRAY[k, 3]) ORDER BY score LIMIT k) s$$)
 ) queries (name, query);
 
+-- The cheapest path of the partitioned table may be a Gather.
+SELECT same_order($$SELECT score FROM subscriptions s JOIN parted p USING (community) WHERE reader = 1
+                    ORDER BY score DESC LIMIT 9$$, 'SaltedFeed', '^4 workers$');
+
 SET plan_cache_mode = force_generic_plan;
 PREPARE feed (text[], bigint, bigint) AS
 SELECT count(*), min(score) FROM (SELECT score FROM posts WHERE community = ANY ($1) ORDER BY score DESC LIMIT $2 OFFSET $3) s;
