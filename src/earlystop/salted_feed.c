@@ -43,14 +43,10 @@ typedef struct SaltedFeed
 	int keys_left;
 } SaltedFeed;
 
-/*
- * Turns "column = ANY (list)" into "column = parameter", in a copy of the input.  Core's planner
- * lets no custom node pass a parameter to its child.
- */
-static Plan *
-take_list(SaltedFeed *node, Plan *input)
+/* The place of "column = ANY (list)" among the index's conditions. */
+static ListCell *
+find_list(Plan *scan)
 {
-	Plan *scan = input = copyObject(input);
 	ListCell *cell;
 
 	while (outerPlan(scan))
@@ -58,25 +54,40 @@ take_list(SaltedFeed *node, Plan *input)
 	foreach(cell, IsA(scan, IndexScan) ? ((IndexScan *) scan)->indexqual :
 										 castNode(IndexOnlyScan, scan)->indexqual)
 	{
-		const ScalarArrayOpExpr *any = lfirst(cell);
-		Param *key;
-
-		if (!IsA(any, ScalarArrayOpExpr))
-			continue;
-		node->list = ExecInitExpr(lsecond(any->args), &node->css.ss.ps);
-		node->collation = any->inputcollid;
-		key = makeNode(Param);
-		key->paramkind = PARAM_EXEC;
-		key->paramid = node->plan.param_id;
-		key->paramtype = get_base_element_type(exprType(lsecond(any->args)));
-		key->paramtypmod = -1;
-		lfirst(cell) = make_opclause(any->opno, BOOLOID, false, linitial(any->args), (Expr *) key,
-									 InvalidOid, any->inputcollid);
-		set_opfuncid(lfirst(cell));
+		if (IsA(lfirst(cell), ScalarArrayOpExpr))
+			return cell;
 	}
-	node->list_context = CreateExprContext(node->css.ss.ps.state);
+	elog(ERROR, "a feed's scan has no list of keys");
+}
+
+/*
+ * Starts a copy of the input with "column = parameter" in that place.  Neither core's planner nor
+ * EXPLAIN lets a custom node pass a parameter to its child, so they must not see it.
+ */
+static PlanState *
+start_with_one_key(SaltedFeed *node, Plan *input, int eflags)
+{
+	EState *estate = node->css.ss.ps.state;
+	ListCell *place = find_list(input = copyObject(input));
+	ScalarArrayOpExpr *any = lfirst(place);
+	Param *key = makeNode(Param);
+	PlanState *started;
+
+	node->list = ExecInitExpr(lsecond(any->args), &node->css.ss.ps);
+	node->list_context = CreateExprContext(estate);
+	node->collation = any->inputcollid;
 	fmgr_info(node->plan.compare_keys, &node->compare_keys);
-	return input;
+
+	key->paramkind = PARAM_EXEC;
+	key->paramid = node->plan.param_id;
+	key->paramtype = get_base_element_type(exprType(lsecond(any->args)));
+	key->paramtypmod = -1;
+	lfirst(place) = make_opclause(any->opno, BOOLOID, false, linitial(any->args), (Expr *) key,
+								  InvalidOid, any->inputcollid);
+	set_opfuncid(lfirst(place));
+	started = ExecInitNode(input, estate, eflags);
+	lfirst(place) = any;
+	return started;
 }
 
 static void
@@ -85,10 +96,10 @@ begin(CustomScanState *state, EState *estate, int eflags)
 	SaltedFeed *node = (SaltedFeed *) state;
 	Plan *input = linitial(((CustomScan *) state->ss.ps.plan)->custom_plans);
 
+	eflags &= ~EXEC_FLAG_REWIND;
 	node->plan = load_plan(FeedPlan, state->ss.ps.plan);
-	if (OidIsValid(node->plan.compare_keys) && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
-		input = take_list(node, input);
-	node->input = ExecInitNode(input, estate, eflags & ~EXEC_FLAG_REWIND);
+	node->input = OidIsValid(node->plan.compare_keys) ? start_with_one_key(node, input, eflags) :
+														ExecInitNode(input, estate, eflags);
 	state->custom_ps = list_make1(node->input);
 }
 

@@ -14,7 +14,7 @@ INSERT INTO parted TABLE posts;
 VACUUM ANALYZE subscriptions, posts, parted;
 
 EXPLAIN (COSTS OFF) SELECT * FROM posts WHERE community IN ('c0', 'c7') ORDER BY score DESC LIMIT 5;
-SELECT (analyzed_node($$SELECT * FROM posts WHERE community IN ('c0', 'c7', 'c0') ORDER BY score DESC LIMIT 5 OFFSET 1$$,
+SELECT (analyzed_node($$SELECT score FROM posts WHERE community IN ('c0', 'c7', 'c0') ORDER BY score DESC LIMIT 5 OFFSET 1$$,
                       'SaltedFeed') ->> 'Actual Rows')::numeric::int AS rows_read;
 
 SELECT name, same_order(query, 'SaltedFeed', '^serial$') FROM (VALUES
