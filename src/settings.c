@@ -26,9 +26,11 @@ int skewsalt_max_shared_memory = 32 * 1024;
 int skewsalt_debug_turn_rows = 0;
 int skewsalt_min_scan_rows = 100000;
 int skewsalt_debug_loop_rows = -1;
+bool skewsalt_debug_reduce = false;
 
 bool skewsalt_enable_aggregate = true;
 bool skewsalt_enable_join = true;
+bool skewsalt_enable_reduce = true;
 bool skewsalt_enable_window = true;
 bool skewsalt_enable_sort = true;
 bool skewsalt_enable_subquery = true;
@@ -62,6 +64,7 @@ replan_if(bool changed)
 SWITCH_HOOK(enabled)
 SWITCH_HOOK(enable_aggregate)
 SWITCH_HOOK(enable_join)
+SWITCH_HOOK(enable_reduce)
 SWITCH_HOOK(enable_window)
 SWITCH_HOOK(enable_sort)
 SWITCH_HOOK(enable_subquery)
@@ -146,6 +149,7 @@ define_switches(void)
 	DEFINE_SWITCH(enabled, "Lets the planner use salted nodes and hints.");
 	DEFINE_SWITCH(enable_aggregate, "Lets the planner use salted aggregation.");
 	DEFINE_SWITCH(enable_join, "Lets the planner use salted joins.");
+	DEFINE_SWITCH(enable_reduce, "Lets the planner reduce the inputs of joins under a grouping.");
 	DEFINE_SWITCH(enable_window, "Lets the planner use salted windows.");
 	DEFINE_SWITCH(enable_sort, "Lets the planner use salted sorts.");
 	DEFINE_SWITCH(enable_subquery, "Lets the planner use faster forms of subqueries.");
@@ -224,5 +228,9 @@ define_settings(void)
 		"Replaces every nested loop that can be, and uses an index for up to so many outer rows.",
 		"For tests. -1 leaves it to the costs.", &skewsalt_debug_loop_rows, -1, -1, INT_MAX,
 		PGC_USERSET, GUC_EXPLAIN | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+	DefineCustomBoolVariable("skewsalt.debug_reduce",
+							 "Reduces every input that it can of the joins under a grouping.",
+							 "For tests.", &skewsalt_debug_reduce, false, PGC_USERSET,
+							 GUC_EXPLAIN | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("skewsalt");
 }

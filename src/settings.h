@@ -19,9 +19,11 @@ extern int skewsalt_max_shared_memory;
 extern int skewsalt_debug_turn_rows;
 extern int skewsalt_min_scan_rows;
 extern int skewsalt_debug_loop_rows;
+extern bool skewsalt_debug_reduce;
 
 extern bool skewsalt_enable_aggregate;
 extern bool skewsalt_enable_join;
+extern bool skewsalt_enable_reduce;
 extern bool skewsalt_enable_window;
 extern bool skewsalt_enable_sort;
 extern bool skewsalt_enable_subquery;

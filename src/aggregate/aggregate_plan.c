@@ -37,7 +37,7 @@ store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan)
 
 	scan->methods = &salted_aggregate_scan_methods;
 	scan->custom_scan_tlist = aggregate_scan_tlist(plan, linitial(scan->custom_plans));
-	store_plan(scan, &stored, EXPR_FIELD(stored.keys), EXPR_FIELD(stored.weight),
+	store_plan(scan, &stored, EXPR_FIELD(stored.keys), EXPR_FIELD(stored.weights),
 			   EXPR_FIELD(stored.aggregates), NODE_FIELD(stored.key_operators),
 			   NODE_FIELD(stored.routes), NODE_FIELD(stored.sets),
 			   NODE_FIELD(stored.grouping_values), NODE_FIELD(stored.skew));

@@ -36,7 +36,7 @@ typedef struct AggregatePlan
 	List *key_operators;
 	List *aggregates; /* Aggref */
 	List *routes;	  /* the Route of each */
-	Expr *weight;	  /* the number of rows that an input row stands for; NULL for one */
+	List *weights;	  /* NIL, or for each the rows that an input row stands for; NULL for one */
 
 	/*
 	 * With grouping sets: the positions in keys of each set's, and each call's value in each set.

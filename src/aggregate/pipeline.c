@@ -37,9 +37,10 @@ typedef struct SetUsers
 typedef struct Assignments
 {
 	Outputs sorted;
-	List *combined_row; /* Argument */
-	List *combined;		/* Accumulator */
-	List *sets;			/* SetUsers */
+	Argument *sorted_weight; /* which they all share, or NULL */
+	List *combined_row;		 /* Argument */
+	List *combined;			 /* Accumulator */
+	List *sets;				 /* SetUsers */
 } Assignments;
 
 /* With grouping sets, a group's keys are not the input's, and the set's number follows them. */
@@ -146,11 +147,12 @@ add_output(Outputs *outputs, Aggref *aggregate, int column)
 
 /* Appends to the row whatever the accumulator reads. */
 static Accumulator *
-create_plain_accumulator(PartContext *context, List **row, const Aggref *aggregate, Route route)
+create_plain_accumulator(PartContext *context, List **row, const Aggref *aggregate, Route route,
+						 Argument *weight)
 {
 	Arguments *arguments = &context->arguments;
 	Argument *filter = arguments_add_filter(arguments, aggregate->aggfilter);
-	AccumulatorInput input = {.weight = row_position(row, context->weight)};
+	AccumulatorInput input = {.weight = row_position(row, weight)};
 
 	foreach_node(TargetEntry, entry, aggregate->args)
 	{
@@ -252,17 +254,22 @@ find_ranking(SetUsers *users, const Aggref *aggregate)
 
 static void
 assign_aggregate(Pipeline *pipeline, Assignments *assignments, Aggref *aggregate, Route route,
-				 int column)
+				 Expr *weight_expr, int column)
 {
 	PartContext *context = &pipeline->context;
+	Argument *weight = arguments_add(&context->arguments, weight_expr, NULL);
 	Accumulator *accumulator = NULL;
 
+	if (weight)
+		pipeline->weights = list_append_unique_ptr(pipeline->weights, weight);
+	if (route == ROUTE_MODE || route == ROUTE_PERCENTILE)
+		find_set(context, assignments, aggregate)->spec.weight = weight;
 	switch (route)
 	{
 		case ROUTE_COMBINE:
 		case ROUTE_FIRST:
-			accumulator =
-				create_plain_accumulator(context, &assignments->combined_row, aggregate, route);
+			accumulator = create_plain_accumulator(context, &assignments->combined_row, aggregate,
+												   route, weight);
 			assignments->combined = lappend(assignments->combined, accumulator);
 			break;
 		case ROUTE_DISTINCT:
@@ -276,6 +283,7 @@ assign_aggregate(Pipeline *pipeline, Assignments *assignments, Aggref *aggregate
 			break;
 		case ROUTE_SORTED:
 			add_output(&assignments->sorted, aggregate, column);
+			assignments->sorted_weight = weight;
 			break;
 	}
 	if (accumulator)
@@ -326,8 +334,9 @@ create_parts(Pipeline *pipeline, const Assignments *assignments)
 	ListCell *cell;
 
 	if (assignments->sorted.aggregates != NIL)
-		pipeline->parts = list_make1(sorted_aggregates_create(
-			context, assignments->sorted.aggregates, assignments->sorted.columns));
+		pipeline->parts = list_make1(
+			sorted_aggregates_create(context, assignments->sorted.aggregates,
+									 assignments->sorted.columns, assignments->sorted_weight));
 	if (assignments->combined != NIL || !every_group_arrives(assignments))
 	{
 		Part *part = combined_aggregates_create(context, row_types(row, 0), list_length(row),
@@ -355,12 +364,13 @@ pipeline_create(const AggregatePlan *plan, Evaluator *evaluator, const Bitmapset
 
 	context->arguments.evaluator = evaluator;
 	shape_groups(pipeline, plan, output_columns);
-	context->weight = arguments_add(&context->arguments, plan->weight, NULL);
 
 	assignments.combined_row = list_copy(context->group_row);
 	column = pipeline->output->ncolumns - list_length(plan->aggregates);
 	forboth(cell, plan->aggregates, route, plan->routes)
-		assign_aggregate(pipeline, &assignments, lfirst(cell), lfirst_int(route), column++);
+		assign_aggregate(
+			pipeline, &assignments, lfirst(cell), lfirst_int(route),
+			plan->weights ? list_nth(plan->weights, foreach_current_index(cell)) : NULL, column++);
 	create_parts(pipeline, &assignments);
 	if (plan->sets != NIL)
 	{

@@ -27,6 +27,8 @@ typedef struct Pipeline
 	Batch *output;			 /* the scan tuple */
 	Column *output_of_calls; /* its columns for GROUPING() */
 	Column *output_of_group; /* where the columns of group_row go */
+
+	List *weights; /* Argument */
 } Pipeline;
 
 extern Pipeline *pipeline_create(const AggregatePlan *plan, Evaluator *evaluator,

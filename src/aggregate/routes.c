@@ -106,10 +106,13 @@ aggregate_route(const Aggref *aggregate, InputOrder order)
 	return ROUTE_COMBINE;
 }
 
-bool
-aggregate_takes_weight(const Aggref *aggregate, Route route)
+WeightUse
+aggregate_weight_use(const Aggref *aggregate, Route route)
 {
-	if (route != ROUTE_COMBINE)
-		return route != ROUTE_SORTED;
-	return honours_weight(aggregate->aggfnoid) || look_up_traits(aggregate).is_extreme;
+	if (route == ROUTE_FIRST || aggregate->aggdistinct != NIL ||
+		look_up_traits(aggregate).is_extreme)
+		return WEIGHT_IGNORED;
+	if (route == ROUTE_SORTED || (route == ROUTE_COMBINE && !honours_weight(aggregate)))
+		return WEIGHT_REPEATS_ROW;
+	return WEIGHT_MULTIPLIES;
 }

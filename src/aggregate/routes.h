@@ -17,7 +17,14 @@ typedef enum InputOrder
 
 extern Route aggregate_route(const Aggref *aggregate, InputOrder order);
 
-/* Whether one input row may stand for several equal ones. */
-extern bool aggregate_takes_weight(const Aggref *aggregate, Route route);
+/* What an aggregate makes of an input row that stands for several equal ones. */
+typedef enum WeightUse
+{
+	WEIGHT_IGNORED,
+	WEIGHT_MULTIPLIES,
+	WEIGHT_REPEATS_ROW, /* it is given the row that many times */
+} WeightUse;
+
+extern WeightUse aggregate_weight_use(const Aggref *aggregate, Route route);
 
 #endif

@@ -38,8 +38,10 @@
 #include "aggregate/grouping/grouping.h"
 #include "aggregate/parts/distinct_set.h"
 #include "aggregate/pipeline.h"
+#include "aggregate/salted_reduce.h"
 #include "aggregate/sorted/presort.h"
 #include "aggregate/top_filter.h"
+#include "batch/numeric_sum.h"
 #include "runtime/salted_node.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
@@ -180,6 +182,20 @@ start_parts(SaltedAggregate *self)
 }
 
 static void
+check_weights(const Pipeline *pipeline, int nrows)
+{
+	bool overflowed = false;
+
+	foreach_ptr(Argument, weight, pipeline->weights)
+	{
+		for (int row = 0; row < nrows; row++)
+			overflowed |= (int64) weight->values.values[row] == TOO_HEAVY;
+	}
+	if (overflowed)
+		report_bigint_overflow();
+}
+
+static void
 add_input_batch(SaltedAggregate *self, const Batch *batch)
 {
 	Pipeline *pipeline = self->pipeline;
@@ -196,6 +212,7 @@ add_input_batch(SaltedAggregate *self, const Batch *batch)
 	if (!slicer_end_computing(input_of(self)->slicer))
 		return;
 
+	check_weights(pipeline, batch->nrows);
 	row_columns(pipeline->key_row, columns);
 	keys_hash(shape->keys, list_length(pipeline->key_row), columns, &all, hashes);
 	hot_set_observe(self->hot, columns, &all, hashes);
@@ -403,15 +420,16 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	SaltedAggregate *self = (SaltedAggregate *) state;
 	int salts = stored_salts(self, count_partitions(self, memory_budget()));
+	List *weights = NIL;
 
+	foreach_ptr(Argument, weight, self->pipeline->weights)
+		weights = lappend(weights, weight->expr);
 	foreach_ptr(HotKey, key, self->skew.hot_keys)
 		key->salts = salts > 0 ? salts : self->plan.participants;
 
 	salted_node_explain_list(&self->node, "Group Key", self->plan.keys, ancestors, es);
 	explain_grouping_sets(self, ancestors, es);
-	if (self->plan.weight)
-		salted_node_explain_list(&self->node, "Row Weight", list_make1(self->plan.weight),
-								 ancestors, es);
+	salted_node_explain_list(&self->node, "Row Weights", weights, ancestors, es);
 	explain_hot_keys("Hot Keys", &self->skew, self->node.counters, 0, es);
 	counters_explain(self->node.counters, es);
 }

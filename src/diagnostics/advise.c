@@ -12,6 +12,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "aggregate/salted_reduce.h"
 #include "diagnostics/citus.h"
 #include "diagnostics/display.h"
 #include "diagnostics/findings.h"
@@ -120,15 +121,6 @@ describe_operation(Advisor *advisor, const LoggedVerdict *logged, Path *path, Re
 	return finding;
 }
 
-/* A grouping can count a join input's duplicates, with a node that belongs to no input's rel. */
-static Relids
-join_input_relids(Path *input)
-{
-	while (IS_UPPER_REL(input->parent))
-		input = linitial(input_paths(input));
-	return input->parent->relids;
-}
-
 static void
 report_join(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 {
@@ -136,8 +128,8 @@ report_join(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 					   ((SaltedJoinPath *) path)->spec.replaces_loop;
 	List *inputs = input_paths(path);
 	const LoggedVerdict *logged =
-		find_join_verdict(advisor->log, root, join_input_relids(linitial(inputs)),
-						  join_input_relids(lsecond(inputs)));
+		find_join_verdict(advisor->log, root, ((Path *) linitial(inputs))->parent->relids,
+						  ((Path *) lsecond(inputs))->parent->relids);
 
 	/* Where a constant condition gates a join, older servers do not ask extensions about it. */
 	LoggedVerdict unasked = {{OPERATION_JOIN, root, .refusal = REFUSAL_CONSTANT_QUAL}};
@@ -158,7 +150,40 @@ set_operation_relids(Path *path)
 	return path->parent->relids;
 }
 
-/* A grouping can take several nodes: partial and final, one per partition, or one below a join. */
+static bool
+has_reduction(Path *path)
+{
+	const NodeEntry *entry = entry_of_path(path);
+
+	check_stack_depth();
+	foreach_ptr(Path, input, IsA(path, SubqueryScanPath) ? NIL : input_paths(path))
+	{
+		if (has_reduction(input))
+			return true;
+	}
+	return entry && entry->scan_methods == &salted_reduce_scan_methods;
+}
+
+static void
+report_reduction(Advisor *advisor, const Verdict *verdict, Path *grouping)
+{
+	const RelOptInfo *join = verdict->multiplying_join;
+	Finding finding = {
+		verdict->root, "reduction",
+		relation_names(verdict->root, join ? join->relids : verdict->root->all_baserels),
+		"SaltedReduce", .salted = has_reduction(grouping)};
+
+	if (!finding.salted)
+	{
+		if (join == NULL || verdict->refusal == REFUSAL_SMALL_INPUT)
+			return;
+		finding.node = path_name(grouping);
+		finding.reason = reason_not_reduced(verdict, advisor->log->query);
+	}
+	report(advisor, &finding);
+}
+
+/* A grouping can take several nodes: partial and final, or one per partition. */
 static void
 report_grouping(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 {
@@ -184,6 +209,7 @@ report_grouping(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 	if (root->parse->rtable != NIL && is_set_operation_input(linitial(root->parse->rtable)))
 		finding.operation = "set operation";
 	report(advisor, &finding);
+	report_reduction(advisor, &logged->verdict, path);
 }
 
 static bool

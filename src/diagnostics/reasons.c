@@ -291,6 +291,19 @@ reason_not_chosen(const LoggedVerdict *logged, Query *query)
 }
 
 Reason
+reason_not_reduced(const Verdict *verdict, Query *query)
+{
+	if (verdict->unreduced != REFUSAL_NONE)
+		return refusal_reason(verdict->unreduced, query);
+	if (verdict->refusal != REFUSAL_NONE && verdict->refusal != REFUSAL_SORTED_INPUT)
+		return refusal_reason(verdict->refusal, query);
+	return (Reason){
+		"pairs needed",
+		"The keys, the conditions or an aggregate need so many of this join's pairs that reducing it "
+		"seemed not to pay. Let each aggregate read one table, and group by fewer columns."};
+}
+
+Reason
 set_operation_reason(const PlanningLog *log)
 {
 	if (log->refusal != REFUSAL_NONE)

@@ -28,6 +28,9 @@ extern Reason set_operation_reason(const PlanningLog *log);
 /* What kept a salted node out of the query's plan. */
 extern Reason reason_not_chosen(const LoggedVerdict *logged, Query *query);
 
+/* What left a join under the verdict's grouping to multiply its rows. */
+extern Reason reason_not_reduced(const Verdict *verdict, Query *query);
+
 /* What holds back the salted path that was chosen. */
 extern Reason reason_held_back(const Verdict *verdict, const Path *path, bool in_workers,
 							   Query *query);

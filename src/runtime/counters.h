@@ -43,6 +43,7 @@ typedef struct ParticipantCounters
 	uint64 largest_unit;
 	uint64 splits;
 	uint64 key_filtered; /* rows that its key filters removed */
+	uint64 rows_saved;	 /* by a reduction */
 	double busy_ms;		 /* its inputs' time included, and waits left out */
 	double waited_ms;
 	Size peak_memory;

@@ -88,6 +88,11 @@ my @phases = (
 		'e.id = u.id AND trip(e.id + u.late - 1000) > 0'
 	],
 	[
+		'reducing', 'SaltedReduce',
+		'SELECT count(*), sum(e.id) FROM events e JOIN users u ON u.id = e.hot WHERE trip(e.late) >= 0',
+		'SET skewsalt.debug_reduce = on'
+	],
+	[
 		'exchanging', 'SaltedExchange',
 		'SELECT sum(t) FROM (SELECT /*+ REPARTITION(4) */ trip(late) t FROM events) s'
 	],

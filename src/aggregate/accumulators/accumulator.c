@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "aggregate/accumulators/accumulator.h"
 #include "batch/decimal.h"
 
@@ -48,22 +50,46 @@ accumulators_unpack(List *accumulators, const Column *columns, const Selection *
 	}
 }
 
+bool
+select_repeats(Repeats *repeats, Selection *selection)
+{
+	CHECK_FOR_INTERRUPTS();
+	selection->count = 0;
+	while (repeats->position < repeats->rows->count && selection->count < BATCH_ROWS)
+	{
+		RowIndex row = repeats->rows->rows[repeats->position];
+		int64 weight = (int64) repeats->weights[row];
+
+		for (; repeats->given < weight && selection->count < BATCH_ROWS; repeats->given++)
+			selection->rows[selection->count++] = row;
+		if (repeats->given == weight)
+			*repeats = (Repeats){repeats->rows, repeats->weights, repeats->position + 1};
+	}
+	return selection->count > 0;
+}
+
 void
 accumulators_update(List *accumulators, const GroupTable *table, const Column *columns,
 					const Selection *selection)
 {
 	Selection passed;
+	Selection repeated;
 
 	foreach_ptr(Accumulator, accumulator, accumulators)
 	{
-		int filter = accumulator->input.filter;
+		AccumulatorInput input = accumulator->input;
+		States states = states_in(table, accumulator->offset);
+		const Selection *rows = input.filter == NO_COLUMN ? selection : &passed;
+		Repeats repeats = {rows, input.repeats_rows ? columns[input.weight].values : NULL};
 
 		if (accumulator->borrows_state)
 			continue;
-		if (filter != NO_COLUMN)
-			select_true(&passed, selection, columns[filter]);
-		accumulator->methods->update(accumulator, states_in(table, accumulator->offset), columns,
-									 filter == NO_COLUMN ? selection : &passed);
+		if (input.filter != NO_COLUMN)
+			select_true(&passed, selection, columns[input.filter]);
+		if (!input.repeats_rows)
+			accumulator->methods->update(accumulator, states, columns, rows);
+		while (input.repeats_rows && select_repeats(&repeats, &repeated))
+			accumulator->methods->update(accumulator, states, columns, &repeated);
 	}
 }
 

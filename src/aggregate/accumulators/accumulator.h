@@ -52,6 +52,7 @@ typedef struct AccumulatorInput
 
 	/* If the argument holds packed decimals, where they go to become numerics. */
 	Arena *unpacked_values;
+	bool repeats_rows; /* as it cannot multiply by their weights */
 } AccumulatorInput;
 
 struct Accumulator
@@ -83,6 +84,18 @@ extern void accumulators_update(List *accumulators, const GroupTable *table, con
 								const Selection *selection);
 extern void accumulator_finish(Accumulator *self, const GroupTable *table, int count, Column result,
 							   Arena *arena);
+
+/* Goes through some rows, giving each as many times as its weight says.  keys_hash() cannot take
+ * such a selection. */
+typedef struct Repeats
+{
+	const Selection *rows;
+	const Datum *weights;
+	int position;
+	int64 given; /* of the row at that position */
+} Repeats;
+
+extern bool select_repeats(Repeats *repeats, Selection *selection);
 
 /* A column of ones if there is no weight. */
 extern const Datum *accumulator_weights(const Accumulator *self, const Column *columns);

@@ -28,10 +28,20 @@ has_kernel(Oid function)
 	return find_kernel_methods(function, -1) != NULL;
 }
 
-bool
-honours_weight(Oid function)
+static int32
+argument_typmod(const Aggref *aggregate)
 {
-	return find_word_kernel(function) || find_numeric_kernel(function);
+	const TargetEntry *argument = aggregate->args ? linitial(aggregate->args) : NULL;
+
+	return argument ? exprTypmod((Node *) argument->expr) : -1;
+}
+
+/* Floats round, so a product would not be what core gets by adding. */
+bool
+honours_weight(const Aggref *aggregate)
+{
+	return find_kernel_methods(aggregate->aggfnoid, argument_typmod(aggregate)) &&
+		   !find_float_kernel(aggregate->aggfnoid);
 }
 
 bool
@@ -44,12 +54,12 @@ Accumulator *
 accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *node,
 				   List **hidden_aggs)
 {
-	const TargetEntry *argument = aggregate && aggregate->args ? linitial(aggregate->args) : NULL;
 	const AccumulatorMethods *kernel =
-		find_kernel_methods(aggregate ? aggregate->aggfnoid : F_COUNT_,
-							argument ? exprTypmod((Node *) argument->expr) : -1);
+		aggregate ? find_kernel_methods(aggregate->aggfnoid, argument_typmod(aggregate)) :
+					find_word_kernel(F_COUNT_);
 	Accumulator *accumulator;
 
+	input.repeats_rows = input.weight != NO_COLUMN && aggregate && !honours_weight(aggregate);
 	if (kernel == NULL)
 		return core_accumulator_create(aggregate, input, node, hidden_aggs);
 

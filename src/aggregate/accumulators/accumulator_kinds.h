@@ -12,7 +12,7 @@ extern Accumulator *accumulator_create(const Aggref *aggregate, AccumulatorInput
 									   PlanState *node, List **hidden_aggs);
 
 extern bool has_kernel(Oid function);
-extern bool honours_weight(Oid function);
+extern bool honours_weight(const Aggref *aggregate);
 
 /* Whether its argument may hold packed decimals. */
 extern bool takes_decimals(Oid function);

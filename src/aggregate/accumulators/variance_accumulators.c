@@ -31,38 +31,18 @@ has_small_square(int64 units)
 	return units == (int32) units;
 }
 
-static void
-integer_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
-{
-	Column column = accumulator_argument(self, columns);
-
-	for (int i = 0; i < selection->count; i++)
-	{
-		RowIndex row = selection->rows[i];
-		Moments *state = state_of(states, row);
-		int64 value = column.nulls[row] ? 0 : (int64) column.values[row];
-
-		state->count += !column.nulls[row];
-		state->sum.units += value;
-		if (likely(has_small_square(value)))
-			state->squares.units += (int128) (value * value);
-		else
-			numeric_sum_add_units(&state->squares, (int128) value * value, 0,
-								  states_memory(states));
-	}
-}
-
 static pg_noinline void
-add_square_slowly(NumericSum *squares, Datum decimal, MemoryContext memory)
+add_square_slowly(NumericSum *squares, Datum decimal, int64 weight, MemoryContext memory)
 {
 	Decimal number = decimal_fields(decimal);
 	Decimal format = {0, number.places * 2, number.scale * 2};
 	Datum numeric;
 	Datum square;
 
-	if (decimal_is_packed(decimal) && decimal_fits(format))
+	if (decimal_is_packed(decimal) && decimal_fits(format) &&
+		(weight == 1 || has_small_square(number.units)))
 	{
-		numeric_sum_add_units(squares, (int128) number.units * number.units,
+		numeric_sum_add_units(squares, (int128) number.units * number.units * weight,
 							  decimal_format(decimal_word(format)), memory);
 		return;
 	}
@@ -72,14 +52,46 @@ add_square_slowly(NumericSum *squares, Datum decimal, MemoryContext memory)
 				  NumericGetDatum(int64_div_fast_to_numeric(number.units, number.places)) :
 				  PointerGetDatum(PG_DETOAST_DATUM_COPY(decimal));
 	square = DirectFunctionCall2(numeric_mul, numeric, numeric);
-	limb_sum_add(&squares->rest, square, 1, memory);
+	limb_sum_add(&squares->rest, square, weight, memory);
 	pfree(DatumGetPointer(numeric));
 	pfree(DatumGetPointer(square));
 }
 
 static void
+integer_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
+{
+	const Datum *weights = accumulator_weights(self, columns);
+	Column column = accumulator_argument(self, columns);
+
+	for (int i = 0; i < selection->count; i++)
+	{
+		RowIndex row = selection->rows[i];
+		Moments *state = state_of(states, row);
+		int64 value = column.nulls[row] ? 0 : (int64) column.values[row];
+		int64 weight = column.nulls[row] ? 0 : (int64) weights[row];
+
+		add_to_count(&state->count, weight);
+		state->sum.units += (int128) value * weight;
+		if (likely(has_small_square(value)))
+			state->squares.units += (int128) (value * value) * weight;
+		else if (weight == 1)
+			numeric_sum_add_units(&state->squares, (int128) value * value, 0,
+								  states_memory(states));
+		else
+		{
+			Numeric number = int64_to_numeric(value);
+
+			add_square_slowly(&state->squares, NumericGetDatum(number), weight,
+							  states_memory(states));
+			pfree(number);
+		}
+	}
+}
+
+static void
 numeric_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
 {
+	const Datum *weights = accumulator_weights(self, columns);
 	Column column = accumulator_argument(self, columns);
 	MemoryContext memory = states_memory(states);
 
@@ -87,6 +99,7 @@ numeric_update(Accumulator *self, States states, const Column *columns, const Se
 	{
 		RowIndex row = selection->rows[i];
 		Moments *state = state_of(states, row);
+		int64 weight = (int64) weights[row];
 		Datum decimal;
 		Decimal number;
 
@@ -94,13 +107,13 @@ numeric_update(Accumulator *self, States states, const Column *columns, const Se
 			continue;
 		decimal = decimal_pack(column.values[row]);
 		number = decimal_fields(decimal);
-		state->count++;
-		numeric_sum_add(&state->sum, decimal, 1, memory);
+		add_to_count(&state->count, weight);
+		numeric_sum_add(&state->sum, decimal, weight, memory);
 		if (likely(decimal_is_packed(decimal) && has_small_square(number.units) &&
 				   format_places(state->squares.format) == number.places * 2))
-			state->squares.units += (int128) (number.units * number.units);
+			state->squares.units += (int128) (number.units * number.units) * weight;
 		else
-			add_square_slowly(&state->squares, decimal, memory);
+			add_square_slowly(&state->squares, decimal, weight, memory);
 	}
 }
 
@@ -143,7 +156,7 @@ merge(Accumulator *self, States states, const Datum *partials, Column payload,
 		Moments *state = state_of(states, row);
 		const Moments *partial = partial_state_of(states, partials, row);
 
-		state->count += partial->count;
+		add_to_count(&state->count, partial->count);
 		numeric_sum_merge(&state->sum, &partial->sum, memory);
 		numeric_sum_merge(&state->squares, &partial->squares, memory);
 		if (!payload.nulls[row])

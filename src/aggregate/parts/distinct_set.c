@@ -128,8 +128,7 @@ distinct_set_create(PartContext *context, DistinctSetSpec spec)
 	set->pairs = grouping_create(shape_pairs(set, context->group_row));
 	if (spec.counts)
 		set->counter = accumulator_create(
-			NULL, (AccumulatorInput){NIL, NO_COLUMN, row_position(row, context->weight)}, NULL,
-			NULL);
+			NULL, (AccumulatorInput){NIL, NO_COLUMN, row_position(row, spec.weight)}, NULL, NULL);
 	set->part.feed = grouping_add_feed(set->pairs, row_types(*row, 0), list_length(*row),
 									   spec.counts ? list_make1(set->counter) : NIL);
 	context->ntables++;

@@ -17,7 +17,8 @@ typedef struct DistinctSetSpec
 	/* These take rows of the group's columns, then the values, then their count if it is wanted. */
 	List *consumers;
 	bool counts;
-	Sample *sample; /* if not NULL, it is filled before they get their first rows */
+	Argument *weight; /* of a row in that count, or NULL */
+	Sample *sample;	  /* if not NULL, it is filled before they get their first rows */
 } DistinctSetSpec;
 
 extern Part *distinct_set_create(PartContext *context, DistinctSetSpec spec);

@@ -50,7 +50,6 @@ struct Part
 typedef struct PartContext
 {
 	Arguments arguments;
-	Argument *weight; /* or NULL */
 	Grouping *groups;
 	List *group_row; /* Argument: the keys, then the other input columns that the output shows */
 	List *key_operators; /* Oid: the equality of each key */

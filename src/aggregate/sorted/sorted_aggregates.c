@@ -46,7 +46,8 @@ typedef struct SortedAggregates
 {
 	Part part;
 	PartContext *context;
-	List *inputs; /* Argument */
+	Argument *weight; /* how many times each row is stored, or NULL */
+	List *inputs;	  /* Argument */
 	List *output_columns;
 	ColumnType *result_types;
 	Argument *number;			 /* the last input, or NULL */
@@ -123,12 +124,17 @@ static void
 add(Part *part, const Column *columns, const Selection *selection, const uint32 *hashes)
 {
 	SortedAggregates *sorted = (SortedAggregates *) part;
+	Repeats repeats = {selection, sorted->weight ? sorted->weight->values.values : NULL};
+	Selection repeated;
 
 	if (sorted->duplicates)
 		selection = duplicate_filter_apply(sorted->duplicates, columns, selection);
 	for (int i = 0; i < selection->count && sorted->number; i++)
 		sorted->number->values.values[selection->rows[i]] = Int64GetDatum(sorted->next_number++);
-	feed_write(sorted->feed, columns, selection, hashes);
+	if (sorted->weight == NULL)
+		feed_write(sorted->feed, columns, selection, hashes);
+	while (sorted->weight && select_repeats(&repeats, &repeated))
+		feed_write(sorted->feed, columns, &repeated, hashes);
 }
 
 static void
@@ -397,7 +403,8 @@ choose_order(SortedAggregates *sorted, List *aggregates, int *nkeys)
 }
 
 Part *
-sorted_aggregates_create(PartContext *context, List *aggregates, List *output_columns)
+sorted_aggregates_create(PartContext *context, List *aggregates, List *output_columns,
+						 Argument *weight)
 {
 	static const PartMethods methods = {start, add, seal, finish, reset};
 	SortedAggregates *sorted = palloc0(sizeof(SortedAggregates));
@@ -411,6 +418,7 @@ sorted_aggregates_create(PartContext *context, List *aggregates, List *output_co
 
 	sorted->part.methods = &methods;
 	sorted->context = context;
+	sorted->weight = weight;
 	sorted->output_columns = output_columns;
 	sorted->result_types = palloc(list_length(aggregates) * sizeof(ColumnType));
 	foreach(cell, aggregates)

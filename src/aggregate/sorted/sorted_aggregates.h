@@ -8,6 +8,7 @@
 #include "aggregate/parts/part.h"
 
 /* It must be the node's first part, as it finishes fewer groups at a time if they are large. */
-extern Part *sorted_aggregates_create(PartContext *context, List *aggregates, List *output_columns);
+extern Part *sorted_aggregates_create(PartContext *context, List *aggregates, List *output_columns,
+									  Argument *weight);
 
 #endif

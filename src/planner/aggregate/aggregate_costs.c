@@ -15,6 +15,7 @@
 #include "utils/selfuncs.h"
 
 #include "aggregate/accumulators/accumulator_kinds.h"
+#include "aggregate/routes.h"
 #include "aggregate/sorted/duplicate_filter.h"
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/aggregate_routes.h"
@@ -103,6 +104,7 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	double groups = spec->groups / sharers;
 	double cold_rows = input->rows * (1 - hot_share(&spec->skew));
 	double exchanged = Min(spec->groups, cold_rows) * (sharers > 1);
+	double taken_rows = input->rows; /* by the sorted route */
 	int width = input->pathtarget->width;
 	bool is_doubtful = skewsalt_enable_estimates && rows_are_doubtful(root, input->parent);
 	bool is_over_salted = count_rows_from(T_CustomScan, input) > 0;
@@ -124,6 +126,12 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 		Route route = list_nth_int(plan->routes, foreach_current_index(aggregate));
 
 		per_row += transition_cost(root, aggregate, route, &startup);
+		if (plan->weights != NIL && aggregate_weight_use(aggregate, route) == WEIGHT_REPEATS_ROW)
+		{
+			taken_rows = route == ROUTE_SORTED ? spec->input_rows / sharers : taken_rows;
+			work += spec->input_rows / sharers *
+					(has_kernel(aggregate->aggfnoid) ? KERNEL_STEP : GENERAL_STEP);
+		}
 		only_combines &= route == ROUTE_COMBINE;
 		if (route == ROUTE_SORTED)
 			sorted = lappend(sorted, aggregate);
@@ -139,13 +147,13 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 
 	if (spec->groups > CACHED_GROUPS)
 		exchanged = Max(exchanged, cold_rows * (1 - CACHED_GROUPS / spec->groups));
-	work = input->rows * per_row + exchange_cost(exchanged, width);
+	work += input->rows * per_row + exchange_cost(exchanged, width);
 
 	/* Each grouping set takes what leaves the finest table, and all the rows that are sorted. */
 	work += list_length(plan->sets) * Min(Max(spec->groups, exchanged), input->rows) * per_row;
 	if (sorted != NIL)
 	{
-		double rows = input->rows * Max(list_length(plan->sets), 1);
+		double rows = taken_rows * Max(list_length(plan->sets), 1);
 
 		if (plan->sets == NIL && duplicate_filter_serves(sorted))
 		{
@@ -163,6 +171,7 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 
 	/* We keep a salted input's batches, and bear an input that is far larger than its estimate. */
 	return (Merits){.work = work,
+					.insurance = spec->insurance,
 					.has_stale_input = spec->skew.stale && input->rows >= MIN_STALE_ROWS,
 					.has_doubtful_input = is_doubtful,
 					.takes_ties =

@@ -24,8 +24,9 @@
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/aggregate_routes.h"
 #include "planner/aggregate/grouping_set_plans.h"
-#include "planner/aggregate/weighted_join.h"
+#include "planner/aggregate/reduction.h"
 #include "planner/analysis/eligibility.h"
+#include "planner/analysis/query_search.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/doubt.h"
@@ -215,33 +216,49 @@ offer_over(const Offer *offer, const GroupingSpec *spec, Path *complete, Path *p
 	offer_path(offer, create_salted_aggregate_path(root, spec, partial, true), &merits);
 }
 
-/* Either side's rows may be counted.  The merits of that counting may turn the choice. */
-static void
-offer_over_weighted_joins(const Offer *offer, const GroupingSpec *spec, int max_workers)
+/* No paths, unless the grouping's input has joins that are worth reducing. */
+static ReducedInput
+reduce_input(Verdict *verdict, const GroupingSpec *spec, int max_workers)
+{
+	PlannerInfo *root = verdict->root;
+	RelOptInfo *joinrel = verdict->outer_rel;
+	BestBranch best = {0};
+	Needs needs;
+
+	if (!verdict->multiplying_join && !(IS_JOIN_REL(joinrel) && rows_may_multiply(root)))
+		return (ReducedInput){0};
+
+	needs = find_needs(root, spec);
+	if (!skewsalt_enable_reduce)
+		best.refusal = REFUSAL_NODE_DISABLED;
+	else if (root->parse->hasTargetSRFs ||
+			 (needs.repeats_rows && reads_ordered_source(root->parse)))
+		best.refusal = REFUSAL_EVERY_ROW;
+	else
+		best = find_best_branch(&needs, joinrel);
+	verdict->unreduced = best.refusal;
+	return best.branch ? create_reduced_input(
+							 &needs, &best, joinrel->cheapest_total_path->pathtarget, max_workers) :
+						 (ReducedInput){0};
+}
+
+/* Returns whether they leave no chance to our paths over the input as it is, which are no rivals to
+ * offer_path(). */
+static bool
+offer_over_reductions(const Offer *offer, const GroupingSpec *spec, Path *plain, int max_workers)
 {
 	PlannerInfo *root = offer->verdict->root;
+	ReducedInput input = reduce_input(offer->verdict, spec, max_workers);
 	GroupingSpec weighted = *spec;
-	WeightedJoin joins[NSIDES];
-	Cost bids[NSIDES] = {0};
 
-	foreach_side(side)
-	{
-		joins[side] = plan_weighted_join(root, spec, offer->verdict->outer_rel, side, max_workers);
-		weighted.plan.weight = joins[side].weight;
-		if (joins[side].weight)
-			bids[side] = create_salted_aggregate_path(root, &weighted, joins[side].complete, false)
-							 ->total_cost -
-						 joins[side].credit;
-	}
-	foreach_side(side)
-	{
-		const WeightedJoin *join = &joins[side];
-		Side other = other_side(side);
-
-		weighted.plan.weight = join->weight;
-		if (join->weight && (joins[other].credit <= join->credit || bids[other] >= bids[side]))
-			offer_over(offer, &weighted, join->complete, join->partial);
-	}
+	if (input.paths.complete == NULL)
+		return false;
+	weighted.plan.weights = input.weights;
+	weighted.insurance = input.insurance;
+	offer_over(offer, &weighted, input.paths.complete, input.paths.partial);
+	return create_salted_aggregate_path(root, &weighted, input.paths.complete, false)->total_cost -
+			   input.insurance <
+		   create_salted_aggregate_path(root, spec, plain, false)->total_cost;
 }
 
 static void
@@ -264,6 +281,7 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 	else if (partial == NULL)
 		verdict.serial_cause = SERIAL_SERIAL_INPUT;
 
+	verdict.multiplying_join = find_multiplying_join(input_rel);
 	set_keys(root, spec, clauses);
 	if (operation == OPERATION_AGGREGATE && root->parse->groupingSets != NIL)
 		spec->plan.keys = (List *) before_grouping(root, (Node *) spec->plan.keys);
@@ -275,20 +293,20 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 
 	if (verdict.refusal == REFUSAL_NONE)
 	{
+		Offer offer = {&verdict, &aggregate_path_methods, options.required};
+
 		if (operation == OPERATION_AGGREGATE)
 			plan_grouping_sets(root, &spec->plan);
 		spec->skew = estimate_key_skew(root, spec->plan.keys, options.declared_skew);
 		spec->groups = estimate_plan_groups(root, &spec->plan, input->rows);
 		spec->input_rows = input->rows;
-		if (!options.required && core_streams_groups(root, spec, input))
-			verdict.refusal = REFUSAL_SORTED_INPUT;
-	}
-	if (verdict.refusal == REFUSAL_NONE)
-	{
-		Offer offer = {&verdict, &aggregate_path_methods, options.required};
-
-		offer_over(&offer, spec, input, options.max_workers > 0 ? partial : NULL);
-		offer_over_weighted_joins(&offer, spec, options.max_workers);
+		if (!offer_over_reductions(&offer, spec, input, options.max_workers))
+		{
+			if (!options.required && core_streams_groups(root, spec, input))
+				verdict.refusal = REFUSAL_SORTED_INPUT;
+			else
+				offer_over(&offer, spec, input, options.max_workers > 0 ? partial : NULL);
+		}
 	}
 	report_verdict(&verdict);
 }

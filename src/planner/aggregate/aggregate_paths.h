@@ -19,6 +19,7 @@ typedef struct GroupingSpec
 	KeySkew skew;
 	double input_rows; /* of all participants */
 	double groups;
+	Cost insurance; /* as in Merits */
 } GroupingSpec;
 
 typedef struct SaltedAggregatePath

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "aggregate/aggregate_plan.h"
+#include "aggregate/salted_reduce.h"
 #include "earlystop/early_stop_plan.h"
 #include "cte/salted_cte.h"
 #include "join/join_plan.h"
@@ -21,6 +22,7 @@ static const NodeEntry nodes[] = {
 	{&salted_join_scan_methods, OPERATION_JOIN, .has_team = true,
 	 .count_method_changes = join_method_changes},
 	{&salted_aggregate_scan_methods, OPERATION_AGGREGATE, .has_team = true},
+	{&salted_reduce_scan_methods, .has_team = true},
 	{&salted_window_scan_methods, OPERATION_WINDOW, .has_team = true},
 	{&salted_sort_scan_methods, OPERATION_SORT, .has_team = true},
 	{&salted_exchange_scan_methods, .has_team = true},

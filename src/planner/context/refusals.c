@@ -80,6 +80,12 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_DIRECT_SUBQUERY] = {
 		"subquery in direct argument", "an aggregate has a subquery in a direct argument",
 		"Pass the aggregate a constant or a parameter instead."},
+	[REFUSAL_EVERY_ROW] = {
+		"every row", "a set-returning function, or an aggregate of ordered rows, needs each row",
+		"Call the function in an outer query, or give the aggregate its own ORDER BY."},
+	[REFUSAL_KEY_TYPE] = {
+		"key type", "rows would have to be compared by a column of a type such as name or timetz",
+		"Join and group by columns of other types."},
 };
 /* clang-format on */
 

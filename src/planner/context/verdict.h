@@ -66,6 +66,11 @@ typedef struct Verdict
 	Cost cost;		 /* of our cheapest complete path, or 0 if none was priced */
 	Cost rival_cost; /* of core's, at that time */
 	Rule rule;
+
+	/* Of a grouping: the join below it that multiplies rows most, and what forbids reducing that.
+	 */
+	RelOptInfo *multiplying_join;
+	Refusal unreduced;
 } Verdict;
 
 /* Tells the hints and advise(), if they follow the statement. */

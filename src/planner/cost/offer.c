@@ -35,7 +35,8 @@ Cost
 credit_for(const Path *path, const Merits *merits, Rule *rule)
 {
 	Cost credits[] = {[RULE_HOT_PRODUCT] =
-						  merits->avoids_hot_product * HOT_PRODUCT_CREDIT * merits->work,
+						  merits->avoids_hot_product * HOT_PRODUCT_CREDIT * merits->work +
+						  merits->insurance,
 					  [RULE_STALE_INPUT] = merits->has_stale_input * STALE_CREDIT * merits->work,
 					  [RULE_DOUBTFUL_INPUT] = merits->has_doubtful_input * NODE_STARTUP,
 					  [RULE_TIE] = merits->takes_ties * TIE_CREDIT * path->total_cost};

@@ -12,7 +12,8 @@
 /* What speaks for a path besides its cost.  See margins.h. */
 typedef struct Merits
 {
-	Cost work; /* the part of the cost that is the node's own */
+	Cost work;		/* the part of the cost that is the node's own */
+	Cost insurance; /* against joins that multiply more than is estimated; see reduction_search.c */
 	bool has_stale_input;
 	bool has_doubtful_input;
 	bool avoids_hot_product;

@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 
 #include "planner/aggregate/aggregate_paths.h"
+#include "planner/aggregate/reduction.h"
 #include "planner/aggregate/repeated_gathers.h"
 #include "planner/cost/early_stop.h"
 #include "planner/cte/shared_ctes.h"
@@ -71,6 +72,7 @@ const Pass join_passes[] = {
 	/* Before our paths, which cannot be stopped, displace core's. */
 	{PASS(join, note_join_fetch), &skewsalt_enable_early_stop},
 	{PASS(join, add_join_paths), &skewsalt_enable_join, PASS_REPORTS | PASS_REPLACES_JOIN},
+	{PASS(join, note_join_pair), &skewsalt_enable_reduce, PASS_REPORTS | PASS_REPLACES_JOIN},
 	/* After our paths, to note only the loops that have survived them. */
 	{PASS(join, note_nested_loops), &skewsalt_enable_join, PASS_REPLACES_JOIN},
 	{0}

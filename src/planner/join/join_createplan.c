@@ -35,8 +35,8 @@ is_same_column(const Node *left, const Node *right)
 		   ((const PlaceHolderVar *) left)->phid == ((const PlaceHolderVar *) right)->phid;
 }
 
-static Node *
-find_column(const List *columns, const Node *wanted)
+Node *
+find_same_column(const List *columns, const Node *wanted)
 {
 	ListCell *cell;
 
@@ -56,7 +56,7 @@ over_columns(Node *node, List *columns)
 
 	if (node == NULL)
 		return NULL;
-	if ((column = find_column(columns, node)) != NULL)
+	if ((column = find_same_column(columns, node)) != NULL)
 		return copyObject(column);
 	if (IsA(node, PlaceHolderVar))
 		return over_columns((Node *) ((PlaceHolderVar *) node)->phexpr, columns);
@@ -115,7 +115,7 @@ list_input_columns(const JoinSpec *spec, List *children)
 	{
 		foreach(cell, get_tlist_exprs(((Plan *) list_nth(children, side))->targetlist, true))
 		{
-			Node *listed = find_column(spec->columns, lfirst(cell));
+			Node *listed = find_same_column(spec->columns, lfirst(cell));
 
 			columns = lappend(columns, listed ? listed : lfirst(cell));
 		}
@@ -198,7 +198,7 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 			append_column(scan->custom_scan_tlist, copyObject((Node *) lfirst(cell)));
 	foreach_ptr(Node, column, spec.columns)
 	{
-		if (!IsA(column, PlaceHolderVar) || find_column(columns, column))
+		if (!IsA(column, PlaceHolderVar) || find_same_column(columns, column))
 			continue;
 		plan.computed = lappend(plan.computed, over_columns(column, columns));
 		scan->custom_scan_tlist = append_column(scan->custom_scan_tlist, copyObject(column));

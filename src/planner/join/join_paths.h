@@ -79,6 +79,9 @@ extern void estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew
 extern SaltedJoinPath *create_join_path(PlannerInfo *root, const JoinSpec *spec,
 										Path *const *inputs, const bool *is_partial, int workers);
 
+/* The list's form of a Var or PlaceHolderVar, whichever outer joins may null it; or NULL. */
+extern Node *find_same_column(const List *columns, const Node *wanted);
+
 extern InputPaths input_paths_of(RelOptInfo *rel);
 extern SaltedJoinPath *create_serial_join_path(PlannerInfo *root, const JoinSpec *spec,
 											   const InputPaths *inputs);

@@ -44,7 +44,7 @@ SELECT count(*), bool_and(salted) FROM skewsalt.advise(
     'SELECT * FROM orders a JOIN orders b USING (cents) JOIN orders c USING (cents) JOIN orders d USING (cents)');
 RESET geqo_threshold;
 
--- The node that counts a join input's duplicates is part of the grouping above, and hides no key.
+-- A reduction hides no key.
 \set weighted 'SELECT a.country, count(*) FROM orders a JOIN orders b USING (customer) GROUP BY 1'
 SELECT salted_nodes(:'weighted');
 SELECT operation, relations, node, hot_columns, top_value, reason FROM skewsalt.advise(:'weighted');

@@ -1,5 +1,7 @@
 -- Hot values are table data.  Here the hot one is SECRET, and each route to it is tried.
 LOAD 'skewsalt';
+-- A reduced join has no hot keys to show.
+SET skewsalt.enable_reduce = off;
 SET skewsalt.force = on;
 SET max_parallel_workers_per_gather = 0;
 CREATE ROLE regress_reader;    -- may read everything
