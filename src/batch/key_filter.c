@@ -59,14 +59,15 @@ allocate(KeyFilter *filter, KeyFilterForm form, uint64 nwords)
 	filter->form = form;
 	filter->nwords = nwords;
 	filter->words = MemoryContextAllocZero(filter->context, nwords * sizeof(uint64));
+	filter->owns_words = true;
 }
 
 void
 key_filter_clear(KeyFilter *filter)
 {
-	if (filter->words)
+	if (filter->owns_words)
 		pfree(filter->words);
-	filter->words = NULL;
+	filter->owns_words = false;
 	filter->ready = false;
 }
 
@@ -76,8 +77,7 @@ key_filter_start(KeyFilter *filter, uint64 expected_keys, Size max_bytes)
 	key_filter_clear(filter);
 	filter->expected_keys = expected_keys;
 	filter->max_words = pg_prevpower2_64(Max(Min(max_bytes, MaxAllocSize) / sizeof(uint64), 1));
-	filter->min = PG_INT64_MAX;
-	filter->max = PG_INT64_MIN;
+	filter->range = EMPTY_KEY_RANGE;
 	if (has_integer_keys(filter))
 		allocate(filter, FILTER_BITMAP, 1);
 	else
@@ -126,7 +126,7 @@ outgrow_bitmap(KeyFilter *filter, uint64 words_needed)
 	else
 		allocate(filter, FILTER_BLOOM, bloom_words(filter));
 
-	for (int64 word = filter->min >> 6; word <= filter->max >> 6; word++)
+	for (int64 word = filter->range.min >> 6; word <= filter->range.max >> 6; word++)
 	{
 		uint64 bits = old_words[word & old_mask];
 
@@ -138,27 +138,42 @@ outgrow_bitmap(KeyFilter *filter, uint64 words_needed)
 	pfree(old_words);
 }
 
-static void
-add_integers(KeyFilter *filter, const Datum *keys, const Selection *selection)
+void
+key_filter_measure(const KeyFilter *filter, Column keys, const Selection *selection,
+				   KeyRange *range)
 {
-	int64 min = filter->min;
-	int64 max = filter->max;
-	uint64 words_needed;
+	KeyRange wider = *range;
 
+	if (!has_integer_keys(filter))
+		return;
 	for (int i = 0; i < selection->count; i++)
 	{
-		min = Min(min, (int64) keys[selection->rows[i]]);
-		max = Max(max, (int64) keys[selection->rows[i]]);
+		wider.min = Min(wider.min, (int64) keys.values[selection->rows[i]]);
+		wider.max = Max(wider.max, (int64) keys.values[selection->rows[i]]);
 	}
-	words_needed = (max >> 6) - (min >> 6) + 1;
+	*range = wider;
+}
+
+void
+key_filter_set_range(KeyFilter *filter, KeyRange range)
+{
+	uint64 words_needed = (range.max >> 6) - (range.min >> 6) + 1;
+
 	if (filter->form == FILTER_BITMAP && words_needed > filter->nwords)
 		outgrow_bitmap(filter, words_needed);
-	filter->min = min;
-	filter->max = max;
+	filter->range = range;
+}
 
+static void
+add_integers(KeyFilter *filter, Column keys, const Selection *selection)
+{
+	KeyRange range = filter->range;
+
+	key_filter_measure(filter, keys, selection, &range);
+	key_filter_set_range(filter, range);
 	for (int i = 0; i < selection->count; i++)
 	{
-		uint64 key = keys[selection->rows[i]];
+		uint64 key = keys.values[selection->rows[i]];
 
 		if (filter->form == FILTER_BITMAP)
 			filter->words[key >> 6 & (filter->nwords - 1)] |= UINT64CONST(1) << (key & 63);
@@ -176,7 +191,7 @@ key_filter_add(KeyFilter *filter, Column keys, const Selection *selection)
 		return;
 	if (has_integer_keys(filter))
 	{
-		add_integers(filter, keys.values, selection);
+		add_integers(filter, keys, selection);
 		return;
 	}
 
@@ -191,6 +206,18 @@ key_filter_finish(KeyFilter *filter)
 	filter->ready = true;
 }
 
+void
+key_filter_borrow(KeyFilter *filter, KeyFilterForm form, KeyRange range, uint64 *words,
+				  uint64 nwords)
+{
+	key_filter_clear(filter);
+	filter->form = form;
+	filter->range = range;
+	filter->words = words;
+	filter->nwords = nwords;
+	filter->ready = true;
+}
+
 /* The callers pass constants, so that each form gets a loop without branches. */
 static pg_attribute_always_inline void
 select_keys(const KeyFilter *filter, KeyFilterForm form, Column keys, const uint32 *hashes,
@@ -198,8 +225,8 @@ select_keys(const KeyFilter *filter, KeyFilterForm form, Column keys, const uint
 {
 	uint64 *words = filter->words;
 	uint64 nwords = filter->nwords;
-	int64 min = filter->min;
-	int64 max = filter->max;
+	int64 min = filter->range.min;
+	int64 max = filter->range.max;
 	int total = selection->count;
 	int count = 0;
 

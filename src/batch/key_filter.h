@@ -17,6 +17,15 @@ typedef enum KeyFilterForm
 	FILTER_BLOOM,
 } KeyFilterForm;
 
+/* Of integer keys. */
+typedef struct KeyRange
+{
+	int64 min;
+	int64 max;
+} KeyRange;
+
+#define EMPTY_KEY_RANGE ((KeyRange){PG_INT64_MAX, PG_INT64_MIN})
+
 typedef struct KeyFilter
 {
 	KeyColumn *build_key;
@@ -31,11 +40,11 @@ typedef struct KeyFilter
 
 	KeyFilterForm form;
 	uint64 *words;
+	bool owns_words;
 	uint64 nwords; /* a power of two */
 	uint64 max_words;
 	uint64 expected_keys;
-	int64 min; /* of integer keys */
-	int64 max;
+	KeyRange range;
 
 	uint64 rows_removed; /* in this process; its owner may reset it */
 } KeyFilter;
@@ -45,6 +54,17 @@ extern KeyFilter *key_filter_create(KeyColumn *build_key, KeyColumn *probe_key);
 
 /* The number of keys only sizes the filter; the build side's row count will do. */
 extern void key_filter_start(KeyFilter *filter, uint64 expected_keys, Size max_bytes);
+
+/* Widens a range to hold the selected keys, if the filter's are integers. */
+extern void key_filter_measure(const KeyFilter *filter, Column keys, const Selection *selection,
+							   KeyRange *range);
+
+/* Filters that were started alike and given the range of all their keys can be ORed together. */
+extern void key_filter_set_range(KeyFilter *filter, KeyRange range);
+
+/* Finishes it as such a union.  The words remain the caller's. */
+extern void key_filter_borrow(KeyFilter *filter, KeyFilterForm form, KeyRange range, uint64 *words,
+							  uint64 nwords);
 
 /* The selected keys must not be NULL. */
 extern void key_filter_add(KeyFilter *filter, Column keys, const Selection *selection);

@@ -7,13 +7,15 @@
  */
 #include "postgres.h"
 
+#include "join/join_filters.h"
 #include "join/stages.h"
 #include "runtime/work_queue.h"
 
 enum
 {
 	PHASE_READ,
-	PHASE_SPLIT
+	PHASE_SPLIT,
+	PHASE_FILTER
 };
 
 static void
@@ -34,7 +36,7 @@ write_rows(JoinPass *pass)
 }
 
 static void
-read_source(JoinPass *pass)
+read_source(JoinPass *pass, KeyRange *ranges)
 {
 	JoinInput *input = pass->joiner->inputs[BUILD];
 
@@ -43,12 +45,14 @@ read_source(JoinPass *pass)
 	{
 		join_input_hash(input);
 		hot_set_observe(pass->hot[BUILD], input->key_columns, &input->all, input->hashes);
+		measure_keys(pass, ranges);
 		write_rows(pass);
 		if (pass->parent == NULL && portion_add_rows(pass->joiner->portions, input->all.count))
 			break;
 	}
 	exchange_seal(pass->exchanges[BUILD]);
 	hot_set_report(pass->hot[BUILD]);
+	report_key_ranges(pass, ranges);
 }
 
 static bool
@@ -98,12 +102,13 @@ void
 run_build_stage(JoinPass *pass)
 {
 	Team *team = pass->team;
+	KeyRange *ranges = begin_measuring_keys(pass);
 
 	team_enter(team);
 	if (team->phase == PHASE_READ)
 	{
 		if (pass->joiner->plan->is_partial[BUILD] || team_elect(team))
-			read_source(pass);
+			read_source(pass, ranges);
 		team_finish_phase(team);
 	}
 
@@ -114,8 +119,13 @@ run_build_stage(JoinPass *pass)
 		split_off_late_keys(pass);
 		team_finish_phase(team);
 	}
-	team_leave(team);
 
 	for (int partition = 0; partition < null_partition(pass); partition++)
 		pass->build_rows += stored_rows(pass, BUILD, partition).rows.nrows;
+	if (team->phase == PHASE_FILTER && team_fills_filters(pass))
+	{
+		fill_part_of_filters(pass);
+		team_finish_phase(team);
+	}
+	team_leave(team);
 }

@@ -4,13 +4,17 @@
  *
  * Unless a join keeps its unmatched probe rows, it has no use for a row whose key is not on the
  * build side.  A filter lets the scan drop such a row after reading one column, before any join in
- * between has worked on it.  Each participant fills its own filters from all the stored build rows.
+ * between has worked on it.  If the build side is large, each participant fills a filter from some
+ * of its partitions, and they share the union.  Otherwise each fills its own from all of them.
  *
  * A filter also leads to the exact keys, which the scan may look up in an index instead.
  */
 #include "postgres.h"
 
+#include "storage/lwlock.h"
+
 #include "join/join_filters.h"
+#include "runtime/work_queue.h"
 #include "scan/keyed_scan.h"
 
 /* Adding a build row to a filter takes about this part of the time that a probe row takes. */
@@ -18,6 +22,21 @@
 
 /* The filters get half of the table's spare memory, and this much of it in any case. */
 #define MIN_FILTER_LOAD 0.0625
+
+/* Reading fewer build rows again takes less time than waiting for the others. */
+#define MIN_ROWS_TO_SHARE 16384
+
+/* The part of one table's memory that a team's filters get. */
+#define SHARED_FILTER_LOAD 0.25
+
+typedef struct SharedFilter
+{
+	LWLock lock;
+	KeyRange range;
+	KeyFilterForm form;
+	uint64 nwords;		 /* zero until a part has been offered */
+	SharedPointer words; /* zero if memory was short */
+} SharedFilter;
 
 /* The child's column that a key is, or -1 if it is computed. */
 static int
@@ -45,6 +64,14 @@ send_key_filters(const JoinRules *rules, JoinInput *const *inputs, KeySource *so
 	return filters;
 }
 
+static Column
+build_keys(const JoinPass *pass, const KeyFilter *filter)
+{
+	const JoinInput *input = pass->joiner->inputs[BUILD];
+
+	return input->key_columns[filter->build_key - input->keys];
+}
+
 static void
 add_partition(JoinPass *pass, int partition)
 {
@@ -54,10 +81,7 @@ add_partition(JoinPass *pass, int partition)
 	while (join_input_next(input))
 	{
 		foreach_ptr(KeyFilter, filter, pass->joiner->filters)
-		{
-			key_filter_add(filter, input->key_columns[filter->build_key - input->keys],
-						   &input->all);
-		}
+			key_filter_add(filter, build_keys(pass, filter), &input->all);
 	}
 }
 
@@ -69,6 +93,126 @@ filling_pays(const JoinPass *pass)
 		   FILLING_WORK * (double) pass->build_rows;
 }
 
+static void
+init_shared_filters(void *object, Size size)
+{
+	for (SharedFilter *shared = object; (char *) shared < (char *) object + size; shared++)
+	{
+		LWLockInitialize(&shared->lock, LWTRANCHE_PARALLEL_QUERY_DSA);
+		shared->range = EMPTY_KEY_RANGE;
+	}
+}
+
+KeyRange *
+begin_measuring_keys(JoinPass *pass)
+{
+	int count = list_length(pass->joiner->filters);
+	KeyRange *ranges;
+
+	if (!pass_is_shared(pass) || count == 0)
+		return NULL;
+	pass->shared_filters =
+		team_object(pass->team, "key filters", count * sizeof(SharedFilter), init_shared_filters);
+	ranges = palloc(count * sizeof(KeyRange));
+	for (int i = 0; i < count; i++)
+		ranges[i] = EMPTY_KEY_RANGE;
+	return ranges;
+}
+
+void
+measure_keys(const JoinPass *pass, KeyRange *ranges)
+{
+	foreach_ptr(KeyFilter, filter, ranges ? pass->joiner->filters : NIL)
+		key_filter_measure(filter, build_keys(pass, filter), &pass->joiner->inputs[BUILD]->keyed,
+						   ranges++);
+}
+
+void
+report_key_ranges(JoinPass *pass, const KeyRange *ranges)
+{
+	for (int i = 0; ranges && i < list_length(pass->joiner->filters); i++)
+	{
+		SharedFilter *shared = &pass->shared_filters[i];
+
+		LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+		shared->range.min = Min(shared->range.min, ranges[i].min);
+		shared->range.max = Max(shared->range.max, ranges[i].max);
+		LWLockRelease(&shared->lock);
+	}
+}
+
+/* Every participant gets the same answer. */
+bool
+team_fills_filters(const JoinPass *pass)
+{
+	return pass->shared_filters && pass->build_rows >= MIN_ROWS_TO_SHARE &&
+		   pass->hot[PROBE]->options.expected_rows * pass->joiner->plan->participants >=
+			   FILLING_WORK * (double) pass->build_rows;
+}
+
+static void
+merge_filter(Team *team, SharedFilter *shared, const KeyFilter *part)
+{
+	Size size = part->nwords * sizeof(uint64);
+	uint64 *words;
+
+	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+	if (shared->nwords == 0 && (shared->words = team_try_alloc(team, size)) != 0)
+		memset(team_address(team, shared->words), 0, size);
+	shared->form = part->form;
+	shared->nwords = part->nwords;
+	words = team_address(team, shared->words);
+	for (uint64 i = 0; words && i < part->nwords; i++)
+		words[i] |= part->words[i];
+	LWLockRelease(&shared->lock);
+}
+
+void
+fill_part_of_filters(JoinPass *pass)
+{
+	List *filters = pass->joiner->filters;
+	WorkQueue *partitions = work_queue_create(pass->team, "filtered partitions");
+	double memory = SHARED_FILTER_LOAD * (double) pass->team->shared->budget.tables;
+	uint32 partition;
+	ListCell *cell;
+
+	if (!work_queue_claim(partitions, null_partition(pass), &partition))
+		return;
+	foreach(cell, filters)
+	{
+		key_filter_start(lfirst(cell), pass->build_rows, (Size) (memory / list_length(filters)));
+		key_filter_set_range(lfirst(cell), pass->shared_filters[foreach_current_index(cell)].range);
+	}
+	do
+		add_partition(pass, (int) partition);
+	while (work_queue_claim(partitions, null_partition(pass), &partition));
+	foreach(cell, filters)
+	{
+		merge_filter(pass->team, &pass->shared_filters[foreach_current_index(cell)], lfirst(cell));
+		key_filter_clear(lfirst(cell));
+	}
+}
+
+/* Returns false unless the team has filled them all. */
+static bool
+borrow_filters(JoinPass *pass)
+{
+	const SharedFilter *shared = pass->shared_filters;
+
+	for (int i = 0; i < list_length(pass->joiner->filters); i++)
+	{
+		if (shared == NULL || shared[i].words == 0)
+			return false;
+	}
+	foreach_ptr(KeyFilter, filter, pass->joiner->filters)
+	{
+		key_filter_borrow(filter, shared->form, shared->range,
+						  team_address(pass->team, shared->words), shared->nwords);
+		shared++;
+	}
+	return true;
+}
+
 void
 fill_key_filters(JoinPass *pass)
 {
@@ -77,7 +221,10 @@ fill_key_filters(JoinPass *pass)
 	double load = Max((1 - pass->residents.load) / 2, MIN_FILTER_LOAD);
 	ListCell *cell;
 
-	if (filters == NIL || pass->parent != NULL || pass->has_filled_filters || !filling_pays(pass))
+	if (filters == NIL || pass->parent != NULL || pass->has_filled_filters)
+		return;
+	pass->has_filled_filters = borrow_filters(pass);
+	if (pass->has_filled_filters || !filling_pays(pass))
 		return;
 
 	foreach(cell, filters)

@@ -126,7 +126,7 @@ join_table_release(JoinTable *table)
 }
 
 static void
-add_column(JoinTable *table, int c, const Selection *selection)
+add_column(JoinTable *table, int c, const Selection *selection, bool values_stay)
 {
 	ColumnType type = table->input->layout->types[c];
 	Column added = {table->columns[c].values + table->nrows,
@@ -134,7 +134,7 @@ add_column(JoinTable *table, int c, const Selection *selection)
 
 	column_gather(added, table->input->rows->columns[c], selection->rows, selection->count);
 	table->has_nulls[c] |= memchr(added.nulls, true, selection->count) != NULL;
-	for (int i = 0; i < selection->count && !type.by_value; i++)
+	for (int i = 0; i < selection->count && !type.by_value && !values_stay; i++)
 	{
 		if (!added.nulls[i])
 			added.values[i] = arena_copy(table->values, added.values[i], type);
@@ -142,7 +142,7 @@ add_column(JoinTable *table, int c, const Selection *selection)
 }
 
 void
-join_table_add(JoinTable *table, const Selection *selection)
+join_table_add(JoinTable *table, const Selection *selection, bool values_stay)
 {
 	Size total = (Size) table->nrows + selection->count;
 	int c = -1;
@@ -150,7 +150,7 @@ join_table_add(JoinTable *table, const Selection *selection)
 	if (total > table->capacity)
 		resize(table, total + total / 4);
 	while ((c = bms_next_member(table->kept, c)) >= 0)
-		add_column(table, c, selection);
+		add_column(table, c, selection, values_stay);
 	for (Size row = table->nrows; row < total && table->sorted; row++)
 		table->sorted[row] = NULL;
 	table->nrows = total;

@@ -54,8 +54,11 @@ extern void join_table_reset(JoinTable *table, uint64 nrows);
 /* Empties the table, and frees its memory. */
 extern void join_table_release(JoinTable *table);
 
-/* Adds some of the input's current rows.  Call join_table_finish() before the next lookup. */
-extern void join_table_add(JoinTable *table, const Selection *selection);
+/*
+ * Adds some of the input's current rows.  By-reference values are copied unless they stay where
+ * they are.  Call join_table_finish() before the next lookup.
+ */
+extern void join_table_add(JoinTable *table, const Selection *selection, bool values_stay);
 extern void join_table_finish(JoinTable *table);
 
 /* Sets the heads of the selected probe rows, and lists those whose key is in the table. */

@@ -146,7 +146,8 @@ pass_load_run(JoinPass *pass, Run run)
 {
 	JoinInput *input = pass->joiner->inputs[BUILD];
 
+	/* The participants' tables share the values that the store has in memory. */
 	pass_open_run(pass, BUILD, run);
 	while (join_input_next(input))
-		join_table_add(pass->joiner->table, &input->all);
+		join_table_add(pass->joiner->table, &input->all, !input->reader->has_read_file);
 }

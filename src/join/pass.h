@@ -73,6 +73,7 @@ typedef struct JoinPass
 	uint64 probe_rows; /* that this participant has read */
 	Residents residents;
 	bool has_filled_filters;
+	struct SharedFilter *shared_filters; /* one for each of the joiner's; NULL without a team */
 
 	/* The probe side.  After pass_renew_probe_side(), it has a team and a store of its own. */
 	Team *team;

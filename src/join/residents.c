@@ -224,7 +224,7 @@ load_key(JoinPass *pass, uint32 hash)
 
 	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, key_partition(pass, hash)).rows);
 	while (next_rows_with_hash(joiner->inputs[BUILD], hash, &found))
-		join_table_add(joiner->table, &found);
+		join_table_add(joiner->table, &found, false);
 }
 
 /*

@@ -57,6 +57,7 @@ open_chunk(RunReader *reader)
 		 offset += 64)
 		prefetch(bytes + offset);
 
+	reader->has_read_file |= rest->chunk.file != IN_MEMORY;
 	reader->opened_bytes += rest->chunk.size;
 	reader->next_row = bytes + sizeof(ChunkHeader);
 	for (uint64 i = 0; i < rest->skip; i++)
@@ -85,7 +86,10 @@ find_next_rows(RunReader *reader)
 
 	CHECK_FOR_INTERRUPTS();
 	if (reader->chunk_rows_left == 0)
+	{
 		reader->opened_bytes = 0;
+		reader->has_read_file = false;
+	}
 
 	while (count < BATCH_ROWS && has_rows(reader))
 	{

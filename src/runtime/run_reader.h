@@ -18,7 +18,8 @@ typedef struct RunReader
 	char *buffer;
 	Size buffer_size;
 	Size batch_bytes;
-	Size opened_bytes; /* of the chunks that the current rows are in */
+	Size opened_bytes;	/* of the chunks that the current rows are in */
+	bool has_read_file; /* if not, the current rows' values last as long as the store */
 
 	char *stored[BATCH_ROWS]; /* the rows last read */
 	Batch *batch;
