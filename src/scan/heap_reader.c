@@ -162,6 +162,8 @@ heap_reader_pin(HeapReader *reader, Relation table, Buffer buffer)
 void
 heap_reader_add(HeapReader *reader, const HeapTupleData *tuple, bool lasts)
 {
+	if (reader->tids)
+		reader->tids[reader->ntuples] = tuple->t_self;
 	reader->lengths[reader->ntuples] = tuple->t_len;
 	reader->tuples[reader->ntuples++] =
 		lasts ? tuple->t_data :
@@ -177,8 +179,6 @@ take_tuple(HeapReader *reader, Relation table, TupleTableSlot *slot)
 	bool pinned = heap_reader_pin(reader, table, ((BufferHeapTupleTableSlot *) slot)->buffer);
 
 	Assert(TTS_IS_BUFFERTUPLE(slot));
-	if (reader->tids)
-		reader->tids[reader->ntuples] = slot->tts_tid;
 	heap_reader_add(reader, tuple, pinned);
 	return pinned;
 }

@@ -39,6 +39,7 @@
 #include "expr/effects.h"
 #include "expr/expr.h"
 #include "scan/keyed_scan.h"
+#include "scan/scan_source.h"
 #include "settings.h"
 
 /* Measured against a Seq Scan of cached pages that is read in batches, with a key filter. */
@@ -116,7 +117,10 @@ describe_scan(PlanState *node, List *filters, TableScan *scan)
 		index = ((IndexOnlyScanState *) node)->ioss_RelationDesc;
 	}
 
-	own = copyObject(list_make3(get_tlist_exprs(plan->targetlist, true), indexed, plan->qual));
+	own = copyObject(list_make3(
+		with_identity_as_columns(get_tlist_exprs(plan->targetlist, true),
+								 RelationGetDescr(((ScanState *) node)->ss_currentRelation)->natts),
+		indexed, plan->qual));
 	if (contain_subplans((Node *) own) || has_effects((Node *) indexed, EFFECTS_ROW_ERROR) ||
 		renumber_columns((Node *) own,
 						 index && IsA(plan, IndexOnlyScan) ? index->rd_index->indkey.values : NULL))
@@ -258,7 +262,7 @@ static List *
 over_index_columns(const TableScan *scan, Relation index)
 {
 	TupleDesc table_type = RelationGetDescr(scan->table);
-	AttrNumber *map = palloc0(table_type->natts * sizeof(AttrNumber));
+	AttrNumber *map = palloc0((table_type->natts + 2) * sizeof(AttrNumber)); /* ctid, tableoid */
 	List *exprs = copyObject(list_make2(scan->outputs, scan->conditions));
 
 	for (int i = 0; i < RelationGetNumberOfAttributes(index); i++)

@@ -76,11 +76,7 @@ subquery_of(PlanState *node)
 	return IsA(node, SubqueryScanState) ? ((SubqueryScanState *) node)->subplan : NULL;
 }
 
-/*
- * An output may be a row's ctid or tableoid, as under an UPDATE.  This makes those read the two
- * columns that follow the table's own.
- */
-static List *
+List *
 with_identity_as_columns(List *outputs, int natts)
 {
 	List *result = NIL;

@@ -39,4 +39,10 @@ extern bool scan_source_can_fail(const ScanSource *source);
 /* Unpins its pages, and makes it ready for a rescan. */
 extern void scan_source_reset(ScanSource *source);
 
+/*
+ * An output may be a row's ctid or tableoid, as under an UPDATE.  This makes those read the two
+ * columns that follow the table's own.
+ */
+extern List *with_identity_as_columns(List *outputs, int natts);
+
 #endif

@@ -34,6 +34,9 @@ setup
     INSERT INTO statements VALUES
     ('update_from', 'UPDATE items i SET n = i.n + s.delta FROM sources s WHERE s.k = i.k AND i.n < 100'),
     ('update_once', 'UPDATE items i SET n = i.n + 1 FROM pairs p WHERE p.g = i.g AND p.k >= i.k'),
+    ('update_nested', 'UPDATE items i SET n = i.n + coalesce(x.total, -1) FROM sources s
+        LEFT JOIN (SELECT a.k, coalesce(a.g + b.delta, 0) AS total FROM pairs a JOIN sources b ON b.k = a.k + 1) x
+        ON x.k::int8 = s.k WHERE s.k BETWEEN i.k AND i.k'),
     ('update_in', 'UPDATE items SET n = n + 1 WHERE k IN (SELECT k FROM sources)'),
     ('update_moving', 'UPDATE parts i SET id = i.id + 10, n = i.n + s.delta FROM (SELECT k, sum(delta) AS delta FROM sources GROUP BY k) s WHERE s.k = i.k'),
     ('update_filtered', 'UPDATE items SET n = n + 1 WHERE k % 10 < 4'),
@@ -72,6 +75,7 @@ step repeatable { BEGIN ISOLATION LEVEL REPEATABLE READ; }
 step serializable { BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step update_from { SELECT write('update_from'); }
 step update_once { SELECT write('update_once'); }
+step update_nested { SELECT write('update_nested'); }
 step update_in { SELECT write('update_in'); }
 step update_moving { SELECT write('update_moving'); }
 step update_filtered { SELECT write('update_filtered'); }
@@ -102,6 +106,10 @@ permutation rekey repeatable update_once commit
 permutation update serializable update_once commit
 permutation delete serializable update_once commit
 permutation rekey serializable update_once commit
+
+permutation update committed update_nested commit
+permutation delete committed update_nested commit
+permutation rekey committed update_nested commit
 
 permutation update committed update_in commit
 permutation delete committed update_in commit

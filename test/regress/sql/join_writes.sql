@@ -104,6 +104,16 @@ SET skewsalt.force = on;
 SELECT reason FROM skewsalt.advise('DELETE FROM low_stock a USING moves m WHERE a.k = m.k') WHERE operation = 'join';
 RESET skewsalt.force;
 
+-- The target's scan finds its rows through an index, some of them at the end of a chain of versions.
+TRUNCATE shelves;
+INSERT INTO shelves SELECT i % 2000, i / 2, 0 FROM generate_series(1, 30000) i;
+CREATE INDEX ON shelves (k);
+VACUUM ANALYZE shelves;
+UPDATE shelves SET n = n + 1 WHERE k < 9;
+\set keyed 'UPDATE /*+ SHUFFLE_HASH(m) */ shelves a SET k = a.k + 2 FROM moves m WHERE a.k = m.k AND m.k < 9'
+SELECT same_writes(:'keyed');
+SELECT trim(line) FROM explained('ANALYZE', :'keyed') line WHERE line ~ 'Probe Method';
+
 -- Hints, and no node for one row.
 SELECT salted_nodes(statement) FROM unnest(ARRAY[
     'UPDATE stock a SET n = m.delta FROM moves m WHERE a.k = m.k AND a.id = 5',
