@@ -11,11 +11,11 @@
 
 typedef struct TopRows TopRows;
 
-/* Whether that beats storing all the rows, and sorting only the ranges that are wanted. */
+/* Else all rows are stored.  As their estimate may be low, a top that work_mem holds is kept. */
 static inline bool
 keeps_top_rows(double wanted, double rows)
 {
-	return wanted <= Max(rows / 16, BATCH_ROWS);
+	return wanted <= Max(rows / 16, Min(work_mem, 4096) * 4);
 }
 
 /*
