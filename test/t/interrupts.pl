@@ -206,5 +206,22 @@ for my $mode (sort keys %MODES)
 	is_tidy("$mode: a cancelled product");
 }
 
+# An early stop is interrupted with both of its ways under way.
+{
+	my $settings = 'SET skewsalt.force = off; SET skewsalt.debug_turn_rows = 1';
+	my $query = 'SELECT trip(late) FROM events WHERE hot = 7 AND id <= 39000 AND late % 10 = 0 ORDER BY id DESC LIMIT 2';
+	$node->safe_psql('postgres', 'CREATE INDEX ON events (id); CREATE INDEX ON events (hot)');
+	shows_node('serial', $settings, $query, 'SaltedEarlyStop');
+	for my $fault ('cancel', 'timeout', 'error')
+	{
+		my ($message, $cause) = @{ $faults{$fault} };
+		my ($out, $err) = $cause->("$MODES{serial}; $settings", $query);
+
+		like($err, $message, "$fault in an early stop: the error says so");
+		unlike($err, qr/WARNING/, "$fault in an early stop: no warning");
+		is($out, "nothing else\n0\n-10", "$fault in an early stop: nothing is left, and the next query works");
+	}
+}
+
 ok(!$node->log_contains(qr/terminated by signal|TRAP:|PANIC:/), 'no process crashed');
 done_testing();
