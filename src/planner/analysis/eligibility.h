@@ -33,8 +33,11 @@ typedef struct Dependence
 	bool on_changing_settings;
 	bool on_identity; /* the role, or a setting that may name a tenant */
 	bool on_parameters;
+	List *
+		on_children_of; /* targets whose children's triggers could change a setting that it reads */
 } Dependence;
 
 extern Dependence find_dependence(const Query *query, int cursor_options);
+extern bool children_may_change_settings(const List *parents, PlannedStmt *plan);
 
 #endif

@@ -13,11 +13,14 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "nodes/nodeFuncs.h"
@@ -37,8 +40,7 @@ typedef struct SettingUse
 	bool reads_identity;   /* the role, or a setting that may name a tenant */
 	Oid volatile_function; /* the last that was met, of those that may do both */
 	bool has_parameters;
-	bool has_subqueries;   /* that may run once for each row */
-	bool changes_children; /* rows of a table's partitions or children */
+	List *parents; /* the targets that have partitions or children */
 
 	const List *projection; /* see final_projection() */
 	bool in_projection;
@@ -101,18 +103,15 @@ static void
 note_block(const Query *block, SettingUse *use)
 {
 	Relation table;
-	ListCell *cell;
 
 	use->reads_identity |= block->hasRowSecurity;
-	use->has_subqueries |= block->hasSubLinks;
-	foreach(cell, block->rtable)
-		use->has_subqueries |= lfirst_node(RangeTblEntry, cell)->lateral;
 	if (block->resultRelation == 0)
 		return;
 
 	table = table_open(rt_fetch(block->resultRelation, block->rtable)->relid, NoLock);
 	use->changes |= fires_between_rows(table->trigdesc);
-	use->changes_children |= table->rd_rel->relhassubclass;
+	if (table->rd_rel->relhassubclass)
+		use->parents = lappend_oid(use->parents, RelationGetRelid(table));
 	table_close(table, NoLock);
 }
 
@@ -165,9 +164,7 @@ sees_changes(const SettingUse *use, int cursor_options)
 	/* A cursor must not give one tenant the rows that were read ahead for another. */
 	if ((cursor_options & CURSOR_OPT_FAST_PLAN) && use->reads && use->reads_identity)
 		return true;
-
-	/* A partition can have triggers of its own, but to open them all would take too long. */
-	return use->reads && (use->changes || (use->changes_children && use->has_subqueries));
+	return use->reads && use->changes;
 }
 
 Dependence
@@ -176,5 +173,48 @@ find_dependence(const Query *query, int cursor_options)
 	SettingUse use = {.projection = final_projection(query)};
 
 	note_node((Node *) query, &use);
-	return (Dependence){sees_changes(&use, cursor_options), use.reads_identity, use.has_parameters};
+	return (Dependence){sees_changes(&use, cursor_options), use.reads_identity, use.has_parameters,
+						use.reads ? use.parents : NIL};
+}
+
+/* To open the table would lock it, though the statement may never touch it. */
+static bool
+has_trigger_before_rows(Oid table)
+{
+	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	bool found = false;
+
+	ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(table));
+	scan = systable_beginscan(catalog, TriggerRelidNameIndexId, true, NULL, 1, &key);
+	while (!found && (tuple = systable_getnext(scan)) != NULL)
+	{
+		int16 type = ((Form_pg_trigger) GETSTRUCT(tuple))->tgtype;
+
+		found = TRIGGER_FOR_ROW(type) && TRIGGER_FOR_BEFORE(type);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return found;
+}
+
+/* The plan comes to depend on the children, any of which may get a trigger later. */
+bool
+children_may_change_settings(const List *parents, PlannedStmt *plan)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, parents)
+		tables = list_concat(tables, find_all_inheritors(lfirst_oid(cell), NoLock, NULL));
+	foreach(cell, tables)
+	{
+		if (has_trigger_before_rows(lfirst_oid(cell)))
+			return true;
+	}
+	plan->relationOids = list_concat(plan->relationOids, tables);
+	return false;
 }

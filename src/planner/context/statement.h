@@ -46,6 +46,7 @@ typedef struct Statement
 	bool calls_in_workers;		/* the last form: see worker_calls.c */
 	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
 	int row_locks;				/* see row_locks.c */
+	List *doubtful_parents;		/* see Dependence.on_children_of */
 
 	Query *unplanned; /* a copy, if it may have to be planned again */
 

@@ -89,6 +89,7 @@ examine_statement(const Query *query, Statement *request)
 
 	if (dependence.on_changing_settings)
 		request->refusal = REFUSAL_CHANGING_SETTINGS;
+	request->doubtful_parents = dependence.on_children_of;
 
 	/* A cursor's plan decides what it can do, so it gets no other. */
 	if (!(request->cursor_options & CURSOR_OPT_FAST_PLAN))
@@ -218,15 +219,25 @@ plan_safely(Statement *statement, Query *query)
 	statement->seeks_late_keys &= !statement->is_hinted;
 
 	/* Where there is a copy in any case, the search for what can fail waits until we need it. */
-	if (is_ours &&
-		(may_be_on_trial || statement->seeks_late_keys || may_have_other_forms(statement, query) ||
-		 joins_need_guard(statement, query) || may_stop_before_failure(query, statement->nblocks)))
+	if (is_ours && (may_be_on_trial || statement->seeks_late_keys || statement->doubtful_parents ||
+					may_have_other_forms(statement, query) || joins_need_guard(statement, query) ||
+					may_stop_before_failure(query, statement->nblocks)))
 		statement->unplanned = copyObject(query);
 	plan_forms(statement, query);
 	if (statement->unplanned == NULL)
 		return;
 
 	guard_errors(statement);
+
+	/* There may be thousands of partitions, so a statement without our nodes is spared the search.
+	 */
+	if (statement->doubtful_parents && has_salted_node(statement->form->plan) &&
+		children_may_change_settings(statement->doubtful_parents, statement->form->plan))
+	{
+		statement->refusal = REFUSAL_CHANGING_SETTINGS;
+		plan_forms(statement, copyObject(statement->unplanned));
+		return;
+	}
 	if (may_be_on_trial)
 		planning_ms = ms_since(start);
 	prepare_second_plan(statement, may_be_on_trial && differs_from_core(statement), planning_ms);

@@ -78,9 +78,23 @@ CREATE TABLE totals (tenant int, orders bigint) PARTITION BY LIST (tenant);
 CREATE TABLE all_totals PARTITION OF totals DEFAULT;
 CREATE FUNCTION next_tenant() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM act_as(NEW.tenant); RETURN NEW; END $$;
 \set insert 'WITH i AS (INSERT INTO %s SELECT id, %s FROM tenants t RETURNING *) SELECT i::text FROM i'
-SELECT compared(format(:'insert', 'all_totals', :'own'));
+SELECT compared(format(:'insert', target, :'own')) FROM unnest('{all_totals, totals}'::text[]) target;
+SET skewsalt.min_scan_rows = 0;
+PREPARE copy_own AS INSERT INTO totals SELECT tenant + 1, id FROM own_orders;
+SELECT salted_nodes('EXECUTE copy_own');
 CREATE TRIGGER next_tenant BEFORE INSERT ON all_totals FOR EACH ROW EXECUTE FUNCTION next_tenant();
 SELECT compared(format(:'insert', target, :'own')) FROM unnest('{all_totals, totals}'::text[]) target;
+SELECT salted_nodes('EXECUTE copy_own');
+
+-- The first row to be changed ends the search for that tenant's.
+TRUNCATE totals;
+INSERT INTO totals SELECT 2, id FROM orders;
+ANALYZE totals;
+CREATE OR REPLACE TRIGGER next_tenant BEFORE UPDATE ON all_totals FOR EACH ROW EXECUTE FUNCTION next_tenant();
+SET regress.tenant = 2;
+WITH u AS (UPDATE totals SET tenant = 3 WHERE tenant = current_setting('regress.tenant')::int + 0 * orders RETURNING 1)
+SELECT count(*) FROM u;
+RESET skewsalt.min_scan_rows;
 
 -- The nodes stay if nothing is changed, or nothing is read.
 CREATE SEQUENCE numbers;
