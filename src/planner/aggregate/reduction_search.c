@@ -50,6 +50,11 @@
 /* Reductions are not worth offering unless they leave less than this share of the feared work. */
 #define MAX_WORK_LEFT 0.8
 
+/* Over so many rows a table of this many keys has left the cache, whatever the estimate says. */
+#define LARGE_INPUT 1e6
+#define MANY_KEYS 10000
+#define CACHE_MISS (4.5 * cpu_operator_cost)
+
 typedef struct JoinNotes
 {
 	List *pairs;
@@ -189,10 +194,12 @@ copy_branch(Branch branch)
 Cost
 reduction_work(const Branch *reduction, double rows)
 {
-	double new_share = reduction->expected.delegates / all_rows(reduction->inputs[0]->expected);
+	double input_rows = all_rows(reduction->inputs[0]->expected);
+	double delegates = reduction->expected.delegates;
 
 	return rows * (KERNEL_STEP + list_length(reduction->keys) * KERNEL_KEY +
-				   new_share * FINISHED_GROUP + reduction->keeps_rows * KERNEL_STEP);
+				   delegates / input_rows * FINISHED_GROUP + reduction->keeps_rows * KERNEL_STEP +
+				   (input_rows > LARGE_INPUT && delegates > MANY_KEYS) * CACHE_MISS);
 }
 
 /* Core takes the columns of two tables to be independent, but a join adds no combinations. */
