@@ -128,12 +128,21 @@ end_probe_stage(JoinPass *pass)
 		handover_publish(pass->handover, cut_tiles(pass));
 }
 
+/* Then no probe row can change the result.  A team reads on, as a join below may count on each. */
+static bool
+all_have_matched(const JoinPass *pass)
+{
+	return pass->joiner->rules.sides[BUILD].matches_once && pass->residents.has_all &&
+		   !pass_is_shared(pass) && all_marked(pass->residents.marks, pass->residents.nrows);
+}
+
 bool
 advance_probe_stage(JoinPass *pass)
 {
 	Joiner *joiner = pass->joiner;
 	bool build_is_empty = pass->residents.has_all && joiner->table->nrows == 0;
-	bool can_emit = !build_is_empty || joiner->rules.sides[PROBE].preserved;
+	bool can_emit =
+		(!build_is_empty || joiner->rules.sides[PROBE].preserved) && !all_have_matched(pass);
 	bool has_rows;
 
 	fill_key_filters(pass);

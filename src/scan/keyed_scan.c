@@ -45,8 +45,8 @@
 /* Measured against a Seq Scan of cached pages that is read in batches, with a key filter. */
 #define LISTING_COST (8 * cpu_tuple_cost)
 #define SEARCH_COST (80 * cpu_tuple_cost)
-#define ENTRY_COST (6 * cpu_tuple_cost)
-#define HEAP_ROW_COST (12 * cpu_tuple_cost)
+#define ENTRY_COST (4 * cpu_tuple_cost)
+#define HEAP_ROW_COST (8 * cpu_tuple_cost)
 
 /* A scan that costs less is over before an index could be chosen. */
 #define MIN_WHOLE_COST (4000 * cpu_tuple_cost)
@@ -404,6 +404,19 @@ count_entries(const IndexWay *way, double tuples, const ColumnStats *first, Esti
 	return share * tuples;
 }
 
+/* A plan's cost may be one participant's, and may count on batches.  An index's is neither. */
+static Cost
+whole_cost(const TableScan *scan)
+{
+	const Plan *plan = scan->node->plan;
+	Form_pg_class table = scan->table->rd_rel;
+	Cost row_cost = cpu_tuple_cost + list_length(plan->qual) * cpu_operator_cost;
+
+	return Max(plan->total_cost, IsA(plan, SeqScan) ?
+									 table->relpages * seq_page_cost + table->reltuples * row_cost :
+									 0);
+}
+
 static Estimate
 estimate_way(const TableScan *scan, const IndexWay *way)
 {
@@ -500,8 +513,10 @@ report_choice(KeySource *source, const TableScan *scan, Oid index, Estimate esti
 	choices->keys += estimate.nkeys;
 	choices->hot_keys += estimate.nhot;
 	choices->index_cost += estimate.cost;
-	choices->whole_cost += scan->node->plan->total_cost;
-	source->saving += OidIsValid(index) ? scan->node->plan->total_cost - estimate.cost : 0;
+	choices->whole_cost += whole_cost(scan);
+	if (OidIsValid(index))
+		source->saving +=
+			scan->node->plan->total_cost * (1 - estimate.cost / Max(whole_cost(scan), 1));
 }
 
 /* Finds the cheapest index, whatever the planned scan costs.  Returns NULL if there is none. */
@@ -551,7 +566,7 @@ agree_on_choice(const TableScan *scan, List *sources, SharedScan *shared)
 		return agreed;
 
 	source = find_cheapest(scan, sources, &index, &estimate);
-	if (estimate.cost >= (skewsalt_debug_loop_rows >= 0 ? HUGE_VAL : scan->node->plan->total_cost))
+	if (estimate.cost >= (skewsalt_debug_loop_rows >= 0 ? HUGE_VAL : whole_cost(scan)))
 		index = InvalidOid;
 	for (int i = 0; i < list_length(sources) && OidIsValid(index); i++)
 		choice = list_nth(sources, i) == source ? (uint64) index << 32 | i : choice;

@@ -67,19 +67,10 @@
 #define PLAUSIBLE_LOOP 4
 
 /*
- * SELECT * FROM orders o JOIN items USING (id) WHERE o.id < 9: a loop that cannot cost more than
- * this is over in a few milliseconds.  One that runs many times must be expected to cost the
- * second.
+ * SELECT * FROM orders o JOIN items USING (id) WHERE o.id < 9: a loop that cannot cost this much is
+ * over in a millisecond or two, so it stays core's.
  */
-#define MIN_WORST_LOOP_COST 2000.0
-#define MIN_RERUN_LOOP_COST 2000.0
-
-/*
- * WHERE city = 'Paris' AND country = 'France': filters are misjudged without any hot key too.  A
- * loop that costs enough to hide the planning time is prepared for this many times its outer rows.
- */
-#define MIN_COST_TO_DISTRUST TRIVIAL_COST
-#define DISTRUST_FACTOR 1000.0
+#define RISKY_LOOP_COST 2000.0
 
 /*
  * SELECT * FROM sales JOIN stores USING (store): a loop's inner side is hashed whole if it costs no

@@ -45,10 +45,18 @@ scan_expressions(const RelOptInfo *rel)
 bool
 rel_may_fail(PlannerInfo *root, RelOptInfo *rel)
 {
-	return !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION ||
-		   has_effects_in_plan(root,
-							   (Node *) list_make2(rel->baserestrictinfo, rel->reltarget->exprs),
-							   EFFECTS_ANY_ERROR);
+	for (int relid = -1; (relid = bms_next_member(rel->relids, relid)) >= 0;)
+	{
+		const RelOptInfo *base = root->simple_rel_array[relid];
+
+		if (base &&
+			has_effects_in_plan(root,
+								(Node *) list_make3(base->baserestrictinfo, base->reltarget->exprs,
+													root->simple_rte_array[relid]),
+								EFFECTS_ANY_ERROR | EFFECT_VOLATILE))
+			return true;
+	}
+	return false;
 }
 
 static bool
@@ -186,16 +194,32 @@ loop_may_skip_many(PlannerInfo *root, const JoinSpec *spec, Search search)
 	return spec->pairs > FEW_MATCHES * spec->input_rows[BUILD];
 }
 
-/* A shared join takes no portions.  Keys too many to list must be enough to repay the whole scan.
- */
-static bool
-keys_fit(const JoinSpec *spec, const Path *scan)
+static double
+count_listable_keys(const JoinSpec *spec)
 {
 	double key_bytes = 0;
 
 	foreach_ptr(Node, key, join_keys(spec->key_clauses, BUILD))
 		key_bytes += sizeof(Datum) + get_typavgwidth(exprType(key), exprTypmod(key));
-	return (double) key_list_memory() / key_bytes * random_page_cost >= scan->total_cost;
+	return (double) key_list_memory() / key_bytes;
+}
+
+/* A shared join takes no portions.  Keys too many to list must be enough to repay the whole scan.
+ */
+static bool
+keys_fit(const JoinSpec *spec, const Path *scan)
+{
+	return count_listable_keys(spec) * random_page_cost >= scan->total_cost;
+}
+
+/* Whether the build side is a table so small that all its keys could be listed. */
+static bool
+has_few_keys(const JoinSpec *spec)
+{
+	const RelOptInfo *rel = spec->rels[BUILD];
+
+	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION && rel->tuples > 0 &&
+		   rel->tuples <= count_listable_keys(spec);
 }
 
 Path *
@@ -224,7 +248,9 @@ scan_for_keys(PlannerInfo *root, JoinSpec *spec, Path *lookup, Cost affordable, 
 		if (!is_table || search.has_range || search.nkeys != list_length(spec->key_clauses))
 			return NULL;
 		spec->required_index = index_path_of(lookup)->indexinfo->indexoid;
-		scan = create_seqscan_path(root, rel, NULL, 0);
+		scan = create_seqscan_path(
+			root, rel, NULL,
+			may_be_partial && has_few_keys(spec) ? Max(scan->parallel_workers, 1) : 0);
 	}
 	else if (is_table && !is_foreseeable(scan))
 		scan = create_seqscan_path(root, rel, NULL, scan->parallel_workers);

@@ -107,18 +107,13 @@ has_only_columns(const PathTarget *target)
 	return true;
 }
 
+/* The part of the loop that a LIMIT is expected to let run. */
 static double
-worst_outer_rows(PlannerInfo *root, const JoinPath *loop)
+share_wanted(const PlannerInfo *root, const Path *loop, bool may_stop_early)
 {
-	RelOptInfo *rel = loop->outerjoinpath->parent;
-	double rows = worst_case_rows(root, rel);
+	double wanted = root->tuple_fraction;
 
-	if (loop->path.total_cost < TRIVIAL_COST)
-		return rows;
-	rows = Max(rows, rel->rows * DISTRUST_FACTOR);
-	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION ?
-			   Max(Min(rows, rel->tuples), rel->rows) :
-			   rows;
+	return !may_stop_early || wanted <= 0 ? 1 : Min(wanted < 1 ? wanted : wanted / loop->rows, 1);
 }
 
 /* An index may cover any of the keys, so the one with the hottest value bounds a probe. */
@@ -141,22 +136,27 @@ worst_probe_cost(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair
 	return worst;
 }
 
+/*
+ * Filters are misjudged without any hot key too, as when two columns are correlated.  So if a loop
+ * costs enough to hide our start, its estimates are not relied on at all.
+ */
 static bool
-is_risky(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair)
+is_risky(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, bool may_stop_early)
 {
-	double outer_rows = worst_outer_rows(root, loop);
+	double share = share_wanted(root, &loop->path, may_stop_early);
+	Cost expected = loop->path.total_cost * share;
+	double outer_rows;
 
-	if (skewsalt_debug_loop_rows >= 0)
+	if (skewsalt_debug_loop_rows >= 0 || expected >= RISKY_LOOP_COST)
 		return true;
 
-	/* For one outer row, a loop reads no more than we would. */
-	if (outer_rows < 2)
+	/* The join would pay for its start in each execution. */
+	if (may_run_again(root))
 		return false;
 
-	/* The join would pay for its start in each execution. */
-	if (may_run_again(root) && loop->path.total_cost < MIN_RERUN_LOOP_COST)
-		return false;
-	return outer_rows * worst_probe_cost(root, loop, pair) >= MIN_WORST_LOOP_COST;
+	/* For one outer row, a loop reads no more than we would. */
+	outer_rows = worst_case_rows(root, pair->outer_rel) * share;
+	return outer_rows >= 2 && outer_rows * worst_probe_cost(root, loop, pair) >= RISKY_LOOP_COST;
 }
 
 /* The hash join with the loop's outer rows on this side. */
@@ -202,6 +202,8 @@ create_replacement(PlannerInfo *root, const JoinPath *loop, JoinSpec *spec, Side
 	return path;
 }
 
+static Path *replace_loop(PlannerInfo *root, NestPath *path, bool may_stop_early);
+
 static Path *
 without_cache(Path *inner)
 {
@@ -244,14 +246,15 @@ hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 	estimate_join(root, &spec, NIL);
 	spec.portioning = may_stop_early ? PORTIONS_GROWING : PORTIONS_FULL;
 
-	/* Without an index there is no way to stop at a key's first match. */
+	/* A cache is of use only if the probe side may be read for several portions. */
 	if (inner->param_info == NULL)
 	{
-		if (loop->jointype == JOIN_SEMI || loop->jointype == JOIN_ANTI)
+		if (join_rules(spec.type).sides[BUILD].matches_once && rel_may_fail(root, pair->inner_rel))
 			return NULL;
 		spec.portioning = may_stop_early ? PORTIONS_GROWING : PORTIONS_NONE;
-		return create_replacement(root, loop, &spec, BUILD,
-								  may_stop_early ? loop->innerjoinpath : inner, false);
+		inner = may_stop_early ? loop->innerjoinpath :
+								 replace_loops(root, inner, (Demand){0}, replace_loop);
+		return create_replacement(root, loop, &spec, BUILD, inner, false);
 	}
 
 	/* A cache says that the outer rows are many, and a shared table must hold them all. */
@@ -275,7 +278,7 @@ replace_loop(PlannerInfo *root, NestPath *path, bool may_stop_early)
 
 	/* A semi join may run as an inner join with distinct rows, which the rel's own paths lack. */
 	if (pair == NULL || IsA(without_cache(loop->innerjoinpath), UniquePath) ||
-		!has_only_columns(loop->path.pathtarget) || !is_risky(root, loop, pair))
+		!has_only_columns(loop->path.pathtarget) || !is_risky(root, loop, pair, may_stop_early))
 		return &loop->path;
 
 	join = hash_inner_side(root, loop, pair, may_stop_early);
