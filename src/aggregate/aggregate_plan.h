@@ -45,8 +45,9 @@ typedef struct AggregatePlan
 	List *grouping_calls; /* GroupingFunc; only the planner has them */
 	List *grouping_values;
 
-	bool has_group_by; /* there may be no keys even so, if all are constant */
-	bool keeps_result; /* from one scan to the next */
+	bool has_group_by;	/* there may be no keys even so, if all are constant */
+	bool keeps_result;	/* from one scan to the next */
+	bool takes_filters; /* which rule out keeping its result */
 	int participants;
 	int groups; /* estimated */
 	TopBound top;

@@ -378,6 +378,25 @@ end(SaltedNode *node)
 		ExecEndNode(lfirst(cell));
 }
 
+/* A join's filter on a key drops whole groups, provided that both compare the key alike. */
+static void
+accept_filter(BatchNode *node, int column, KeyFilter *filter)
+{
+	SaltedAggregate *self = (SaltedAggregate *) node;
+
+	for (int i = 0; i < list_length(self->plan.keys) && filter->source; i++)
+	{
+		Node *key = list_nth(self->plan.keys, i);
+
+		if (as_column(key) == NULL || as_column(key)->varattno != column + 1 ||
+			key_kind(list_nth_oid(self->plan.key_operators, i), exprCollation(key)) !=
+				filter->probe_key->kind)
+			continue;
+		self->node.keeps_result = self->node.expects_replay = false;
+		batch_input_add_filter(input_of(self), column, filter);
+	}
+}
+
 static void
 begin(SaltedNode *node, int eflags)
 {
@@ -387,6 +406,7 @@ begin(SaltedNode *node, int eflags)
 
 	self->plan = load_aggregate_plan(castNode(CustomScan, state->ss.ps.plan));
 	node->keeps_result = self->plan.keeps_result;
+	node->base.accept_filter = self->plan.takes_filters ? accept_filter : NULL;
 	self->skew = unpack_skew(self->plan.skew);
 	evaluator = evaluator_create(&state->ss.ps, state->ss.ss_ScanTupleSlot->tts_tupleDescriptor, 1,
 								 input_of(self)->values);

@@ -66,6 +66,7 @@ typedef struct JoinPlan
 	bool is_partial[NSIDES]; /* if not, only one participant reads that child */
 	List *skew[NSIDES];		 /* from pack_skew() */
 
+	bool looks_first; /* for a probe row, before it builds */
 	bool replaces_loop;
 	bool offers_keys;	/* to the scans of its probe side: see key_source.h */
 	Oid required_index; /* as in KeySource */

@@ -77,6 +77,24 @@ hot_set_options(SaltedJoin *self, Side side)
 						   .types = reports && self->skew[side].visible ? input->key_types : NULL};
 }
 
+/* The scan is run as core would run it, since it has no keys yet. */
+static bool
+has_probe_row(SaltedJoin *self)
+{
+	BatchInput *input = self->inputs[PROBE]->child;
+	MemoryContext caller = MemoryContextSwitchTo(input->child->state->es_query_cxt);
+	TupleTableSlot *slot;
+	bool found;
+
+	if (input->child->chgParam != NULL)
+		ExecReScan(input->child);
+	slot = input->child->ExecProcNodeReal(input->child);
+	found = !TupIsNull(slot);
+	batch_input_rescan(input, NULL);
+	MemoryContextSwitchTo(caller);
+	return found;
+}
+
 static void
 start(SaltedNode *node)
 {
@@ -98,6 +116,8 @@ start(SaltedNode *node)
 				 .matcher = matcher_create(self->rules, self->inputs, table, self->search,
 										   self->prints, self->output, node->team->meter)};
 	self->pass = self->first_pass = create_first_pass(&self->joiner, node->store, hot);
+	if (self->plan.looks_first && !has_probe_row(self))
+		self->pass->stage = STAGE_DONE;
 }
 
 /* Takes one step of the innermost pass.  Returns false at the end of the first pass. */
@@ -200,7 +220,7 @@ rewind_scan(SaltedNode *node)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
 
-	if (build_may_change(self) || !portion_is_whole(&self->portions))
+	if (build_may_change(self) || !portion_is_whole(&self->portions) || self->plan.looks_first)
 		return false;
 
 	matcher_stop(self->joiner.matcher);

@@ -42,17 +42,8 @@
 #include "scan/scan_source.h"
 #include "settings.h"
 
-/* Measured against a Seq Scan of cached pages that is read in batches, with a key filter. */
-#define LISTING_COST (8 * cpu_tuple_cost)
-#define SEARCH_COST (80 * cpu_tuple_cost)
-#define ENTRY_COST (4 * cpu_tuple_cost)
-#define HEAP_ROW_COST (8 * cpu_tuple_cost)
-
 /* A scan that costs less is over before an index could be chosen. */
 #define MIN_WHOLE_COST (4000 * cpu_tuple_cost)
-
-/* The keys are listed only if that costs at most this part of reading the tables whole. */
-#define MAX_LISTING_SHARE 0.25
 
 /* In SharedScan.choice, which otherwise has an index's OID above the position of a source. */
 #define NOT_CHOSEN 0

@@ -21,12 +21,14 @@
 
 #include "batch/hashable.h"
 #include "compat.h"
+#include "expr/effects.h"
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/aggregate_routes.h"
 #include "planner/aggregate/grouping_set_plans.h"
 #include "planner/aggregate/reduction.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/query_search.h"
+#include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/doubt.h"
@@ -60,6 +62,20 @@ may_keep_result(PlannerInfo *root, const AggregatePlan *plan)
 	return (plan->keys != NIL && root->numOrderedAggs == 0) || !block_is_volatile(root);
 }
 
+/*
+ * A filter may let through some of a group's rows.  Such a group never joins, but on its way there
+ * nothing may fail on its totals.
+ */
+static bool
+may_take_filters(PlannerInfo *root)
+{
+	bool may = !may_run_again(root);
+
+	for (; root && may; root = root->parent_root)
+		may = !has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR | EFFECT_VOLATILE);
+	return may;
+}
+
 static Plan *
 create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 					  List *clauses, List *children)
@@ -74,6 +90,7 @@ create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List
 	scan->scan.plan.qual = order_conditions(root, spec->having);
 
 	plan.keeps_result = may_keep_result(root, &plan);
+	plan.takes_filters = plan.sets == NIL && may_take_filters(root);
 	plan.participants = path->path.parallel_workers + 1;
 	plan.groups = (int) Min(spec->groups, INT_MAX);
 	plan.skew = pack_skew(root, &spec->skew);

@@ -20,7 +20,7 @@
 #include "planner/analysis/query_search.h"
 #include "planner/cost/paths.h"
 #include "planner/guard/error_guard.h"
-#include "planner/join/join_paths.h"
+#include "planner/join/loop_paths.h"
 
 /* How a path is read.  The lists are shared, and so never changed in place. */
 typedef struct Reading
@@ -436,6 +436,8 @@ shape_merge_join(JoinShape *join)
 static bool
 looks_before_building(const JoinShape *join)
 {
+	if (IsA(join->path, CustomPath))
+		return should_look_first(join->readings[BUILD].root, (SaltedJoinPath *) join->path);
 	return IsA(join->path, HashPath) && !join->path->parallel_aware &&
 		   !join->rules.sides[BUILD].preserved &&
 		   (join->rules.sides[PROBE].preserved ||

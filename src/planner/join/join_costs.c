@@ -15,6 +15,7 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/join/join_costs.h"
+#include "planner/join/loop_paths.h"
 #include "runtime/exchange.h"
 
 /* Computing a row's bounds, and sorting or searching by them. */
@@ -232,6 +233,8 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 	Cost per_row = JOINED_ROW + path->pathtarget->cost.per_tuple +
 				   expression_cost(root, spec->filters, &startup);
 	Cost pairing = count_tried_pairs(spec) / sharers * per_pair * spec->charged_share;
+	double rows_by_keys = 0;
+	Cost by_keys = cost_by_keys(root, spec, probe, &rows_by_keys);
 	Cost side_cost[NSIDES];
 
 	join->merits = (Merits){.work = pairing,
@@ -258,6 +261,8 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 		if (side == BUILD && keeps_table(spec))
 			work /= EXPECTED_EXECUTIONS;
 		side_cost[side] = cost_with_input(input, work);
+		if (side == PROBE)
+			side_cost[side] = Min(side_cost[side], by_keys + work * rows_by_keys / Max(read, 1));
 		join->merits.work += work;
 	}
 

@@ -184,6 +184,7 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 		.distribution = spec.distribution,
 		.build_is_unique = spec.build_is_unique,
 		.keeps_build = spec.is_constant[BUILD],
+		.looks_first = should_look_first(root, path),
 		.replaces_loop = spec.replaces_loop,
 		.offers_keys = !is_keyless && may_offer_keys(),
 		.required_index = spec.required_index,

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/nbtree.h"
 #include "access/sysattr.h"
 #include "access/table.h"
@@ -24,6 +26,7 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "expr/expr.h"
+#include "planner/analysis/reruns.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/doubt.h"
 #include "planner/join/loop_paths.h"
@@ -255,4 +258,65 @@ scan_for_keys(PlannerInfo *root, JoinSpec *spec, Path *lookup, Cost affordable, 
 	else if (is_table && !is_foreseeable(scan))
 		scan = create_seqscan_path(root, rel, NULL, scan->parallel_workers);
 	return is_foreseeable(scan) && !is_disabled_path(scan) ? scan : NULL;
+}
+
+static bool
+scans_plain_table(PlannerInfo *root, const Path *scan)
+{
+	RelOptInfo *rel = scan->parent;
+
+	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION && !IsA(scan, CustomPath) &&
+		   !IsA(scan, GatherPath) && !rel_may_fail(root, rel);
+}
+
+/* As estimate_way() in the executor, but for keys that are distinct and lie anywhere in the table.
+ */
+Cost
+cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *rows)
+{
+	RelOptInfo *rel = spec->rels[PROBE];
+	double nkeys = spec->input_rows[BUILD];
+	Cost best = HUGE_VAL;
+
+	if (rel->ppilist == NIL || scan->parent != rel || spec->replaces_loop ||
+		spec->key_clauses == NIL || !may_offer_keys() ||
+		nkeys * LISTING_COST > MAX_LISTING_SHARE * scan->total_cost ||
+		nkeys > count_listable_keys(spec) || !scans_plain_table(root, scan))
+		return best;
+
+	*rows = Min(Max(spec->pairs, 1), rel->rows);
+	foreach_ptr(Path, lookup, rel->pathlist)
+	{
+		const IndexPath *path = index_path_of(lookup);
+		double entries;
+		double fetched;
+		Search search;
+
+		if (path == NULL || lookup->param_info == NULL ||
+			!bms_is_subset(PATH_REQ_OUTER(lookup), spec->rels[BUILD]->relids))
+			continue;
+		search = describe_index_search(root, path);
+		entries = Max(Min(path->indexselectivity * nkeys, 1), *rows / rel->rows) * rel->tuples;
+		fetched = lookup->pathtype == T_IndexOnlyScan ? entries * (1 - rel->allvisfrac) : entries;
+		if (search.nkeys > 0 && !search.has_range)
+			best = Min(best, nkeys * (LISTING_COST + SEARCH_COST) + fetched * HEAP_ROW_COST +
+								 entries * (ENTRY_COST + rel->baserestrictcost.per_tuple) +
+								 Min(fetched, rel->pages) * (rel->pages > effective_cache_size ?
+																 random_page_cost :
+																 seq_page_cost));
+	}
+	return best;
+}
+
+/* Only the error guard cares.  The look must be cheap, so the probe side's rows must be common. */
+bool
+should_look_first(PlannerInfo *root, const SaltedJoinPath *join)
+{
+	const JoinSpec *spec = &join->spec;
+	const Path *probe = linitial(join->path.custom_paths);
+
+	return !spec->replaces_loop && join->path.path.parallel_workers == 0 &&
+		   !join_rules(spec->type).sides[BUILD].preserved && probe->rows >= probe->total_cost &&
+		   !may_run_again(root) && scans_plain_table(root, probe) &&
+		   rel_may_fail(root, spec->rels[BUILD]);
 }

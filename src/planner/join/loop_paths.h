@@ -20,6 +20,14 @@ extern bool may_offer_keys(void);
 /* Whether a scan of the rel evaluates anything that can fail. */
 extern bool rel_may_fail(PlannerInfo *root, RelOptInfo *rel);
 
+/* What the probe side's scan should cost through an index, and the rows that it gives.  Or
+ * HUGE_VAL. */
+extern Cost cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *rows);
+
+/* Whether the join can and should spare its build side if the probe side is empty, as core's does.
+ */
+extern bool should_look_first(PlannerInfo *root, const SaltedJoinPath *join);
+
 /*
  * A scan of the join's probe side that, given its keys, can do as well as a loop's inner path. NULL
  * if there is none.  Where the loop could skip rows, it must cost no more than is affordable.  It
