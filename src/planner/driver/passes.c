@@ -74,7 +74,7 @@ const Pass join_passes[] = {
 	{PASS(join, add_join_paths), &skewsalt_enable_join, PASS_REPORTS | PASS_REPLACES_JOIN},
 	{PASS(join, note_join_pair), &skewsalt_enable_reduce, PASS_REPORTS | PASS_REPLACES_JOIN},
 	/* After our paths, to note only the loops that have survived them. */
-	{PASS(join, note_nested_loops), &skewsalt_enable_join, PASS_REPLACES_JOIN},
+	{PASS(join, note_nested_loops), &skewsalt_enable_join, PASS_REPORTS},
 	{0}
 };
 

@@ -27,6 +27,7 @@
 #include "expr/effects.h"
 #include "expr/expr.h"
 #include "planner/analysis/reruns.h"
+#include "planner/context/statement.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/doubt.h"
 #include "planner/join/loop_paths.h"
@@ -269,6 +270,24 @@ scans_plain_table(PlannerInfo *root, const Path *scan)
 		   !IsA(scan, GatherPath) && !rel_may_fail(root, rel);
 }
 
+/* In such a block another order of joins is mostly refused, after it has been planned. */
+static bool
+block_may_fail(PlannerInfo *root)
+{
+	static const char key = 0;
+	struct
+	{
+		PlannerInfo *root;
+		bool may_fail;
+	} *last = form_state(&key, sizeof(*last));
+
+	if (last->root != root)
+		last->may_fail =
+			has_effects_in_plan(root, (Node *) root->parse->jointree, EFFECTS_ANY_ERROR);
+	last->root = root;
+	return last->may_fail;
+}
+
 /* As estimate_way() in the executor, but for keys that are distinct and lie anywhere in the table.
  */
 Cost
@@ -281,7 +300,7 @@ cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *
 	if (rel->ppilist == NIL || scan->parent != rel || spec->replaces_loop ||
 		spec->key_clauses == NIL || !may_offer_keys() ||
 		nkeys * LISTING_COST > MAX_LISTING_SHARE * scan->total_cost ||
-		nkeys > count_listable_keys(spec) || !scans_plain_table(root, scan))
+		nkeys > count_listable_keys(spec) || block_may_fail(root) || !scans_plain_table(root, scan))
 		return best;
 
 	*rows = Min(Max(spec->pairs, 1), rel->rows);

@@ -20,6 +20,7 @@
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
+#include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
 #include "planner/context/statement.h"
@@ -225,9 +226,8 @@ hash_inner_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 
 	if (inner == NULL || spec.key_clauses == NIL || is_disabled_path(inner) ||
 		inner->total_cost > Max(SMALL_INNER_COST, SMALL_INNER_SHARE * lookups_cost) ||
-		(loop->innerjoinpath->param_info &&
-		 (skewsalt_debug_loop_rows >= 0 || rel_may_fail(root, pair->inner_rel))) ||
-		refuse_join(root, &spec) != REFUSAL_NONE)
+		(loop->innerjoinpath->param_info && skewsalt_debug_loop_rows >= 0) ||
+		rel_may_fail(root, pair->inner_rel) || refuse_join(root, &spec) != REFUSAL_NONE)
 		return NULL;
 	estimate_join(root, &spec, NIL);
 	return create_replacement(root, loop, &spec, PROBE, inner, loop->path.parallel_workers > 0);
@@ -243,14 +243,17 @@ hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 
 	if (spec.key_clauses == NIL || refuse_join(root, &spec) != REFUSAL_NONE)
 		return NULL;
+
+	/* A first match may keep the loop from inner rows that fail. */
+	if ((loop->inner_unique || join_rules(spec.type).sides[BUILD].matches_once) &&
+		skewsalt_debug_loop_rows < 0 && rel_may_fail(root, pair->inner_rel))
+		return NULL;
 	estimate_join(root, &spec, NIL);
 	spec.portioning = may_stop_early ? PORTIONS_GROWING : PORTIONS_FULL;
 
 	/* A cache is of use only if the probe side may be read for several portions. */
 	if (inner->param_info == NULL)
 	{
-		if (join_rules(spec.type).sides[BUILD].matches_once && rel_may_fail(root, pair->inner_rel))
-			return NULL;
 		spec.portioning = may_stop_early ? PORTIONS_GROWING : PORTIONS_NONE;
 		inner = may_stop_early ? loop->innerjoinpath :
 								 replace_loops(root, inner, (Demand){0}, replace_loop);
@@ -279,6 +282,13 @@ replace_loop(PlannerInfo *root, NestPath *path, bool may_stop_early)
 	/* A semi join may run as an inner join with distinct rows, which the rel's own paths lack. */
 	if (pair == NULL || IsA(without_cache(loop->innerjoinpath), UniquePath) ||
 		!has_only_columns(loop->path.pathtarget) || !is_risky(root, loop, pair, may_stop_early))
+		return &loop->path;
+
+	/* Once the error guard has objected, only what it is sure to accept is tried. */
+	if (current_statement->caution != KEEP_NOTHING &&
+		has_effects_in_plan(root,
+							(Node *) list_make2(pair->restrictlist, loop->path.pathtarget->exprs),
+							EFFECTS_ANY_ERROR))
 		return &loop->path;
 
 	join = hash_inner_side(root, loop, pair, may_stop_early);

@@ -53,6 +53,7 @@ FROM unnest(ARRAY['SELECT sum(r) + 0 * n FROM (SELECT random() AS r FROM plays) 
      format('SELECT (%s)::text FROM generate_series(1, 5) n', sample) query;
 
 -- A nested loop that expects one outer row gets no Materialize from core.  Its inner side still runs once.
+SET skewsalt.enable_join = off;
 \set looped 'SELECT s.seconds, q.n FROM songs s LEFT JOIN (SELECT song, count(*) AS n FROM plays GROUP BY 1) q ON q.song < s.song AND q.song > s.song - 3 WHERE seconds % 90 = 0 AND seconds % 45 = 0 AND seconds % 30 = 0'
 SELECT same_rows(:'looped', 'SaltedAggregate', '^serial|idle');
 SELECT node -> 'Actual Loops' FROM plan_nodes(:'looped', 'ANALYZE') WHERE node ->> 'Relation Name' = 'plays';

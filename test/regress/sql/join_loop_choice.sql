@@ -89,6 +89,23 @@ INSERT INTO asked VALUES (0);
 SELECT node ->> 'Probe Method', node ->> 'Keys Handed', node ->> 'Hot Keys Handed'
 FROM analyzed_node('SELECT sum(id) FROM asked JOIN hits USING (page)', 'SaltedJoin') AS node;
 
+-- The keys pass through a grouping, and through another join.
+SELECT method_of(query), same_rows(query, 'SaltedJoin', '^serial$|^4 workers$')
+FROM unnest(ARRAY['SELECT * FROM asked JOIN (SELECT page, max(id) FROM hits GROUP BY 1) h USING (page) WHERE page > 0',
+                  'SELECT * FROM asked JOIN (SELECT page, h.id FROM hits h JOIN checks c ON c.lot = h.id OFFSET 0) h USING (page)
+                   WHERE page > 0']) AS query;
+
+-- A semi join stops reading once all of its build rows have matched.
+SET skewsalt.debug_loop_rows = 0;
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SELECT (node ->> 'Actual Rows')::numeric < 100
+FROM plan_nodes('SELECT * FROM asked a WHERE NOT EXISTS (SELECT FROM hits h WHERE h.id % 5 = a.page)', 'ANALYZE')
+WHERE node ->> 'Relation Name' = 'hits';
+RESET skewsalt.debug_loop_rows;
+RESET enable_hashjoin;
+RESET enable_mergejoin;
+
 -- A cached plan notices no index but those that exist when it runs.
 DELETE FROM asked WHERE page = 0;
 PREPARE asked_hits AS SELECT sum(id) FROM asked JOIN hits USING (page);
