@@ -54,6 +54,8 @@ my $node = start_server(
 	       (CASE WHEN i > 37000 THEN 0 ELSE i END)::tripwire AS burst
 	FROM generate_series(1, 40000) i;
 	CREATE TABLE users AS SELECT i AS id, i - 19000 AS late FROM generate_series(1, 20000) i;
+	CREATE TABLE indexed AS TABLE users;
+	CREATE INDEX ON indexed (id);
 	CREATE TABLE crowd AS SELECT i AS id, 7 AS hot FROM generate_series(1, 100000) i;
 	VACUUM ANALYZE},
 	'work_mem = 128kB', 'test.trap = none', 'skewsalt.split_min_size = 0');
@@ -91,6 +93,12 @@ my @phases = (
 		'reducing', 'SaltedReduce',
 		'SELECT count(*), sum(e.id) FROM events e JOIN users u ON u.id = e.hot WHERE trip(e.late) >= 0',
 		'SET skewsalt.debug_reduce = on'
+	],
+	[
+		'looking keys up',
+		'SaltedJoin',
+		'SELECT count(i.id) FROM users u LEFT JOIN indexed i ON i.id = u.id AND trip(i.late) < 500',
+		'SET skewsalt.debug_loop_rows = 100000; SET enable_hashjoin = off; SET enable_mergejoin = off'
 	],
 	[
 		'exchanging', 'SaltedExchange',

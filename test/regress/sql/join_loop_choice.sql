@@ -95,12 +95,12 @@ FROM unnest(ARRAY['SELECT * FROM asked JOIN (SELECT page, max(id) FROM hits GROU
                   'SELECT * FROM asked JOIN (SELECT page, h.id FROM hits h JOIN checks c ON c.lot = h.id OFFSET 0) h USING (page)
                    WHERE page > 0']) AS query;
 
--- A semi join stops reading once all of its build rows have matched.
+-- An anti join stops reading once all of its build rows have matched.
 SET skewsalt.debug_loop_rows = 0;
 SET enable_hashjoin = off;
 SET enable_mergejoin = off;
 SELECT (node ->> 'Actual Rows')::numeric < 100
-FROM plan_nodes('SELECT * FROM asked a WHERE NOT EXISTS (SELECT FROM hits h WHERE h.id % 5 = a.page)', 'ANALYZE')
+FROM plan_nodes('SELECT * FROM asked a WHERE NOT EXISTS (SELECT FROM hits h WHERE h.id % 5 = a.page) LIMIT 9', 'ANALYZE')
 WHERE node ->> 'Relation Name' = 'hits';
 RESET skewsalt.debug_loop_rows;
 RESET enable_hashjoin;
