@@ -304,6 +304,7 @@ create_key_source(const PlanState *node, const JoinPlan *plan, const JoinInput *
 						  .clauses = plan->key_clauses,
 						  .participants = node->plan->parallel_aware ? plan->participants : 0,
 						  .required_index = plan->required_index,
+						  .hides_rows = plan->hides_rows,
 						  .is_bounded = plan->portioning != PORTIONS_NONE,
 						  .wants_one_row = join_rules(plan->type).sides[BUILD].matches_once &&
 										   plan->conditions == NIL};

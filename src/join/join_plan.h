@@ -69,6 +69,7 @@ typedef struct JoinPlan
 	bool looks_first; /* for a probe row, before it builds */
 	bool replaces_loop;
 	bool offers_keys;	/* to the scans of its probe side: see key_source.h */
+	bool hides_rows;	/* as in KeySource */
 	Oid required_index; /* as in KeySource */
 	Portioning portioning;
 

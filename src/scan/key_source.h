@@ -42,6 +42,7 @@ typedef struct KeySource
 	int participants;		  /* zero unless they all have the same keys, and share the scans */
 	Oid required_index;		  /* if valid, no row may be read but through this */
 	bool is_bounded;		  /* it takes portions, so its keys may have more of its memory */
+	bool hides_rows;		  /* the statement has row security */
 	bool wants_one_row;		  /* of each key */
 
 	/* The scans that its filters have reached. */

@@ -130,10 +130,10 @@ describe_scan(PlanState *node, List *filters, TableScan *scan)
 
 /* As in core's planner, a comparison that may leak must not see rows that row security hides. */
 static bool
-may_search_by(const TableScan *scan, Relation index, int column, Oid opno)
+may_search_by(const IndexWay *way, int column, Oid opno)
 {
-	return op_in_opfamily(opno, index->rd_opfamily[column]) &&
-		   (!scan->table->rd_rel->relrowsecurity || get_func_leakproof(get_opcode(opno)));
+	return op_in_opfamily(opno, way->index->rd_opfamily[column]) &&
+		   (!way->source->hides_rows || get_func_leakproof(get_opcode(opno)));
 }
 
 static void
@@ -157,14 +157,15 @@ is_known_value(Node *value)
 	return !may_fail(value) && pull_paramids((Expr *) value) == NULL;
 }
 
-/* Adds up to two conditions that compare the column with a value.  Returns whether one fixes it. */
+/* Adds the conditions that compare the column with a value.  Returns whether one fixes it. */
 static bool
 match_conditions(const TableScan *scan, IndexWay *way, int column)
 {
-	int first = way->nscan_keys;
 	bool is_fixed = false;
 
-	for (int i = 0; i < list_length(scan->conditions) && way->nscan_keys < first + 2; i++)
+	for (int i = 0;
+		 i < list_length(scan->conditions) && way->nscan_keys - way->nsearched < INDEX_MAX_KEYS;
+		 i++)
 	{
 		OpExpr *condition = list_nth(scan->conditions, i);
 		Oid collation = way->index->rd_indcollation[column];
@@ -177,7 +178,7 @@ match_conditions(const TableScan *scan, IndexWay *way, int column)
 			Oid opno = side == 0 ? condition->opno : get_commutator(condition->opno);
 
 			if (var == NULL || var->varattno != way->index->rd_index->indkey.values[column] ||
-				contain_var_clause(value) || !may_search_by(scan, way->index, column, opno) ||
+				contain_var_clause(value) || !may_search_by(way, column, opno) ||
 				(OidIsValid(collation) && collation != condition->inputcollid))
 				continue;
 
@@ -231,7 +232,7 @@ match_key(const TableScan *scan, IndexWay *way, int column)
 
 		if (!propose_column(scan, way, sent) ||
 			listed->attno != index->rd_index->indkey.values[column] ||
-			!may_search_by(scan, index, column, key_operator(way->source, listed->key)) ||
+			!may_search_by(way, column, key_operator(way->source, listed->key)) ||
 			(OidIsValid(collation) && !get_collation_isdeterministic(collation)))
 			continue;
 
@@ -446,6 +447,24 @@ estimate_way(const TableScan *scan, const IndexWay *way)
 	return estimate;
 }
 
+/* A join has no use for a row whose key is NULL, which a partial index may leave out. */
+static bool
+has_all_wanted_rows(const TableScan *scan, Relation index)
+{
+	List *predicate = RelationGetIndexPredicate(index);
+	List *known = list_copy(scan->conditions);
+
+	foreach_ptr(SentFilter, sent, predicate ? scan->filters : NIL)
+	{
+		NullTest *test = makeNode(NullTest);
+
+		test->arg = (Expr *) as_column(list_nth(scan->outputs, sent->column));
+		test->nulltesttype = IS_NOT_NULL;
+		known = sent->filter->source ? lappend(known, test) : known;
+	}
+	return predicate_implied_by(predicate, known, false);
+}
+
 /* Returns NULL for an index that the planner would not use either, or that we would wait for. */
 static Relation
 open_index(const TableScan *scan, Oid id)
@@ -460,7 +479,7 @@ open_index(const TableScan *scan, Oid id)
 		(!index->rd_index->indcheckxmin ||
 		 TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data),
 							   TransactionXmin)) &&
-		predicate_implied_by(RelationGetIndexPredicate(index), scan->conditions, false))
+		has_all_wanted_rows(scan, index))
 		return index;
 
 	if (index)

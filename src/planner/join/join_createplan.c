@@ -187,6 +187,7 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 		.looks_first = should_look_first(root, path),
 		.replaces_loop = spec.replaces_loop,
 		.offers_keys = !is_keyless && may_offer_keys(),
+		.hides_rows = has_row_security(root),
 		.required_index = spec.required_index,
 		.portioning = spec.portioning,
 		.target_tid = (Var *) over_columns((Node *) spec.target_tid, columns),

@@ -40,6 +40,13 @@ may_offer_keys(void)
 	return skewsalt_enable_keyed_scan && (enable_indexscan || enable_bitmapscan);
 }
 
+bool
+has_row_security(const PlannerInfo *root)
+{
+	return root->parse->hasRowSecurity ||
+		   (root->parent_root && has_row_security(root->parent_root));
+}
+
 static List *
 scan_expressions(const RelOptInfo *rel)
 {
@@ -102,7 +109,6 @@ static Search
 describe_index_search(PlannerInfo *root, const IndexPath *path)
 {
 	const IndexOptInfo *index = path->indexinfo;
-	bool has_policies = root->simple_rte_array[index->rel->relid]->securityQuals != NIL;
 	Search search = {0};
 	int nfixed = 0;
 
@@ -117,8 +123,8 @@ describe_index_search(PlannerInfo *root, const IndexPath *path)
 			get_op_opfamily_strategy(comparison->opno, index->opfamily[clause->indexcol]) !=
 				BTEqualStrategyNumber)
 			search.has_range |= is_join;
-		else if (is_join && (key_kind(comparison->opno, comparison->inputcollid) == KEY_GENERAL ||
-							 (has_policies && !get_func_leakproof(get_opcode(comparison->opno)))))
+		else if ((is_join && key_kind(comparison->opno, comparison->inputcollid) == KEY_GENERAL) ||
+				 (has_row_security(root) && !get_func_leakproof(get_opcode(comparison->opno))))
 			return (Search){0};
 		else if (clause->indexcol == nfixed &&
 				 (is_join || is_known_value(lsecond(comparison->args))))
@@ -226,6 +232,24 @@ has_few_keys(const JoinSpec *spec)
 		   rel->tuples <= count_listable_keys(spec);
 }
 
+/* The join may have other members of an equivalence class than the loop, perhaps of other types. */
+static bool
+has_keys_for(const JoinSpec *spec, const IndexPath *path)
+{
+	foreach_node(OpExpr, key, spec->key_clauses)
+	{
+		Var *column = as_column(lsecond(key->args));
+		bool is_searched = false;
+
+		foreach_node(IndexClause, clause, column ? path->indexclauses : NIL)
+			is_searched |= path->indexinfo->indexkeys[clause->indexcol] == column->varattno &&
+						   op_in_opfamily(key->opno, path->indexinfo->opfamily[clause->indexcol]);
+		if (!is_searched || key_kind(key->opno, key->inputcollid) == KEY_GENERAL)
+			return false;
+	}
+	return true;
+}
+
 Path *
 scan_for_keys(PlannerInfo *root, JoinSpec *spec, Path *lookup, Cost affordable, bool may_be_partial)
 {
@@ -249,7 +273,8 @@ scan_for_keys(PlannerInfo *root, JoinSpec *spec, Path *lookup, Cost affordable, 
 	/* Through the loop's own index, what can fail sees the rows that it would have seen. */
 	if (rel_may_fail(root, rel) && skewsalt_debug_loop_rows < 0)
 	{
-		if (!is_table || search.has_range || search.nkeys != list_length(spec->key_clauses))
+		if (!is_table || search.has_range || search.nkeys != list_length(spec->key_clauses) ||
+			!has_keys_for(spec, index_path_of(lookup)))
 			return NULL;
 		spec->required_index = index_path_of(lookup)->indexinfo->indexoid;
 		scan = create_seqscan_path(

@@ -16,6 +16,7 @@ extern void replace_risky_loops(PlannerInfo *root, RelOptInfo *input_rel, RelOpt
 
 /* Whether the settings let a join hand its keys to scans. */
 extern bool may_offer_keys(void);
+extern bool has_row_security(const PlannerInfo *root);
 
 /* Whether a scan of the rel evaluates anything that can fail. */
 extern bool rel_may_fail(PlannerInfo *root, RelOptInfo *rel);

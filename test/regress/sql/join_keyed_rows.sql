@@ -78,7 +78,7 @@ CREATE INDEX ON items (small) INCLUDE (sku, extra);
 CREATE INDEX ON items (shop, sku);
 CREATE INDEX ON items (padded);
 CREATE INDEX ON items (price DESC);
-CREATE INDEX ON items (token);
+CREATE INDEX ON items (token) WHERE token IS NOT NULL;
 CREATE INDEX ON items (weight) WHERE extra > 100;
 CREATE TABLE wanted AS
 SELECT id + id % 2 * 65536::bigint AS small, id % 50 AS shop, 'sku ' || id % 20 AS sku, (id || ' ')::bpchar AS padded,
