@@ -82,11 +82,11 @@ def main() -> None:
         short[name] = [query.replace("$1", value)]
         short[f"{name}_prepared"] = [f"PREPARE {name} AS {query}", f"EXECUTE {name} ({value})"]
     loaded = "shared_preload_libraries=skewsalt"
+    servers: list[list[str]] = [[], [loaded, "skewsalt.enabled=off"], [loaded]]
     print(f"{'':18}{'core':>12}{'off':>9}{'on':>9}")
     for group in short, {name: [f"EXPLAIN {query}"] for name, query in LARGE.items()}:
         if cases := {name: case for name, case in group.items() if re.search(arguments.only, name)}:
-            core, off, on = (count(arguments.directory, cases, settings)
-                             for settings in ([], [loaded, "skewsalt.enabled=off"], [loaded]))
+            core, off, on = (count(arguments.directory, cases, settings) for settings in servers)
             for name in cases:
                 added = "".join(f"{each[name] / core[name] - 1:+9.1%}" for each in (off, on))
                 print(f"{name:18}{core[name]:12,.0f}{added}")
