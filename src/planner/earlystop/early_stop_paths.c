@@ -7,12 +7,14 @@
  * cost, and to the rest of the planner the node is its first way.
  *
  * The second way reads other rows than the first, so the conditions and the order must not be able
- * to fail.  The columns may: a fetch computes them after its Sort, for the rows that are returned.
+ * to fail.  A column may, if no tie can change what it reads: a fetch computes it after its Sort.
  */
 #include "postgres.h"
 
 #include <math.h>
 
+#include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -147,6 +149,25 @@ may_run_long(PlannerInfo *root, Path *walk)
 	return share < NEARLY_ALL || has_path(walk, is_filtered_scan);
 }
 
+/* The ways may choose differently among ties, but not among rows that differ in a primary key. */
+static bool
+ties_may_change(PlannerInfo *root, Node *column)
+{
+	List *keys = get_sortgrouplist_exprs(root->parse->sortClause, root->processed_tlist);
+	Relids tables = bms_intersect(pull_varnos(root, column), root->all_baserels);
+	List *constraints = NIL;
+
+	for (int relid = -1; (relid = bms_next_member(tables, relid)) >= 0;)
+	{
+		const RangeTblEntry *rte = root->simple_rte_array[relid];
+
+		if ((rte->inh && rte->relkind != RELKIND_PARTITIONED_TABLE) ||
+			!check_functional_grouping(rte->relid, relid, 0, keys, &constraints))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Whether the block reads only tables, and any path may read any of their rows.  That may hold only
  * once core's way has run the init plans, as in "tenant = (SELECT ...)".
@@ -176,13 +197,16 @@ may_read_any_row(PlannerInfo *root, const Path *chosen, bool *awaits_init_plans)
 	if (bms_membership(root->all_baserels) == BMS_MULTIPLE)
 		exprs = lappend(exprs, query->jointree);
 
-	*awaits_init_plans = has_effects_in_plan(root, (Node *) exprs, EFFECTS_MAY_FAIL);
+	foreach_ptr(Node, column, chosen->pathtarget->exprs)
+	{
+		if (has_effects_in_plan(root, column, EFFECTS_ANY_ERROR) && ties_may_change(root, column))
+			return false;
+	}
 
-	/* Without an order, the ways may return quite different rows. */
+	*awaits_init_plans = has_effects_in_plan(root, (Node *) exprs, EFFECTS_MAY_FAIL);
 	return !(*awaits_init_plans && may_fail((Node *) exprs)) &&
 		   !contain_subplans((Node *) limits) && !contain_volatile_functions((Node *) limits) &&
-		   !has_effects_in_plan(root, (Node *) chosen->pathtarget->exprs,
-								EFFECT_VOLATILE | (root->sort_pathkeys ? 0 : EFFECTS_ANY_ERROR));
+		   !has_effects_in_plan(root, (Node *) chosen->pathtarget->exprs, EFFECT_VOLATILE);
 }
 
 /* A loop's keys are in doubt, and a scan without a bitmap can be stopped however hot they are. */
@@ -275,6 +299,7 @@ pair_ways(PlannerInfo *root, Path *first, Path *second, bool awaits_init_plans)
 	pair->path.pathtype = T_CustomScan;
 	pair->path.parent = fetch_upper_rel(root, UPPERREL_ORDERED, NULL);
 	pair->path.parallel_safe = pair->path.parallel_aware = false;
+	pair->path.pathkeys = root->sort_pathkeys; /* the first way alone may have more */
 	pair->methods = &early_stop_methods;
 	pair->custom_paths =
 		list_make2(drop_bitmaps(first, BITMAP_MARGIN), drop_bitmaps(second, INFINITY));

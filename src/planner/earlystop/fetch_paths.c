@@ -32,7 +32,8 @@ wants_first_rows(const PlannerInfo *root)
 {
 	const Query *query = root->parse;
 
-	return (query->limitCount || (root->tuple_fraction == 1 && query->targetList == NIL)) &&
+	return (query->limitCount ||
+			(root->tuple_fraction == 1 && query->targetList == NIL && !query->limitOffset)) &&
 		   !query->hasAggs && !query->groupClause && !query->groupingSets && !root->hasHavingQual &&
 		   !query->distinctClause && !query->hasWindowFuncs && !query->hasTargetSRFs &&
 		   !query->setOperations && root->placeholder_list == NIL &&

@@ -65,6 +65,19 @@ VACUUM ANALYZE tied;
 SELECT * FROM ways(:'ties');
 :ties;
 
+-- Among ties, the second way would show a column rows that the first does not.
+SELECT 1 / (id > 9)::int AS quotient FROM tied WHERE tenant = 1 AND id < 9000 ORDER BY day DESC LIMIT 2;
+
+-- The walk has a longer order than was asked for, on which a UNION must not rely.
+CREATE TABLE pairs AS SELECT 9000 - i AS id, (i > 8000)::int AS tenant, i / 10 AS day FROM generate_series(1, 9000) i;
+CREATE INDEX ON pairs (day, id);
+CREATE INDEX ON pairs (tenant);
+VACUUM ANALYZE pairs;
+\set page '(SELECT day, id FROM pairs WHERE tenant = 1 ORDER BY day LIMIT 19)'
+\set union 'SELECT count(*) = count(DISTINCT id) AS each_once FROM (' :page ' UNION ' :page ') s'
+SELECT won FROM ways(:'union');
+:union;
+
 -- A generic plan, with the limit as a parameter.
 SET plan_cache_mode = force_generic_plan;
 PREPARE page (int, bigint) AS SELECT array_agg(id) FROM (SELECT id FROM events WHERE tenant = $1 ORDER BY id DESC LIMIT $2) s;
@@ -101,6 +114,8 @@ SELECT name, salted_nodes(query) FROM (VALUES
     ('most rows', 'SELECT * FROM events WHERE tenant = 1 ORDER BY id LIMIT 20'),
     ('exact index', 'SELECT * FROM events WHERE day > 7 ORDER BY day LIMIT 20'),
     ('condition that may fail', 'SELECT * FROM events WHERE tenant = 2 AND 1 / divisor > 0 ORDER BY id DESC LIMIT 20'),
+    ('column that may fail, with ties', 'SELECT 1 / divisor FROM events WHERE tenant = 2 ORDER BY day DESC LIMIT 20'),
+    ('offset alone', 'SELECT EXISTS (SELECT FROM events WHERE tenant = 2 AND day >= 0 OFFSET pg_trigger_depth())'),
     ('volatile', 'SELECT random() FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20'),
     ('locks', 'SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20 FOR UPDATE')
 ) queries (name, query);
@@ -117,4 +132,4 @@ SELECT (analyzed_node(:'each', 'SaltedLookup') ->> 'Lookups')::int > 190 AS by_o
 SELECT same_order(replace(:'each', '200', '9'), 'SaltedLookup', '^serial$');
 
 DROP FUNCTION ways;
-DROP TABLE tenants, events, parted, tied;
+DROP TABLE tenants, events, parted, tied, pairs;
