@@ -24,15 +24,27 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "join/bounds.h"
+#include "planner/cost/paths.h"
 #include "planner/join/join_bounds.h"
 #include "planner/join/join_conditions.h"
+
+/*
+ * lower(body) may take long, and core computes it only for the pairs that pass the keys and the
+ * earlier conditions.  So an input computes it only if each of its rows is in this many pairs.  A
+ * later condition may see none of them, but then core's loop has spent as much on the first.
+ */
+#define PAIRS_FOR_FIRST_CONDITION 2
+#define PAIRS_FOR_LATER_CONDITION 500
 
 typedef struct Hoister
 {
 	PlannerInfo *root;
 	const JoinSpec *spec;
 	List **hoisted;
+	int min_pairs;
 } Hoister;
+
+static Node *hoist(Node *node, Hoister *hoister);
 
 OpExpr *
 as_key_clause(const RestrictInfo *info, RelOptInfo *const *rels)
@@ -98,6 +110,20 @@ inputs_can_give(PlannerInfo *root, const JoinSpec *spec, List *operands)
 	return false;
 }
 
+static bool
+has_pairs_per_row(const JoinSpec *spec, Side side, int min_pairs)
+{
+	return spec->pairs >= min_pairs * spec->input_rows[side];
+}
+
+static bool
+repays_reading_all_rows(const JoinSpec *spec, bool is_first)
+{
+	int min_pairs = is_first ? PAIRS_FOR_FIRST_CONDITION : PAIRS_FOR_LATER_CONDITION;
+
+	return has_pairs_per_row(spec, PROBE, min_pairs) && has_pairs_per_row(spec, BUILD, min_pairs);
+}
+
 /* In a subquery, "x IN (outer.a, outer.b)" is parsed as a test of an array, and not as an OR. */
 static Node *
 without_list(Node *node)
@@ -119,7 +145,7 @@ without_list(Node *node)
 
 /* The OR of each arm's key clauses, or NULL if an arm has none. */
 static Expr *
-as_alternatives(PlannerInfo *root, const JoinSpec *spec, const RestrictInfo *info)
+as_alternatives(PlannerInfo *root, const JoinSpec *spec, const RestrictInfo *info, bool is_first)
 {
 	List *arms = NIL;
 
@@ -136,7 +162,9 @@ as_alternatives(PlannerInfo *root, const JoinSpec *spec, const RestrictInfo *inf
 		{
 			OpExpr *key = IsA(part, RestrictInfo) ? as_key_clause(part, spec->rels) : NULL;
 
-			if (key && inputs_can_give(root, spec, key->args))
+			if (key && inputs_can_give(root, spec, key->args) &&
+				((is_column(linitial(key->args)) && is_column(lsecond(key->args))) ||
+				 repays_reading_all_rows(spec, is_first && part == linitial(parts))))
 				keys = lappend(keys, key);
 		}
 		if (keys == NIL)
@@ -205,21 +233,26 @@ as_text_search(PlannerInfo *root, const JoinSpec *spec, Node *condition)
 void
 choose_search(PlannerInfo *root, JoinSpec *spec)
 {
+	List *conditions = order_conditions(root, spec->conditions);
+
 	spec->bounds = choose_bounds(root, spec);
 	spec->search_cond = NULL;
-	foreach_node(RestrictInfo, info, spec->conditions)
+	foreach_node(RestrictInfo, info, conditions)
 	{
-		Expr *alternatives = as_alternatives(root, spec, info);
+		bool is_first = info == linitial(conditions);
+		Expr *alternatives = as_alternatives(root, spec, info, is_first);
 
 		if (alternatives)
 			spec->search_cond = alternatives;
-		else if (spec->search_cond == NULL && list_length(spec->bounds) < MAX_BOUNDS)
+		else if (spec->search_cond == NULL && list_length(spec->bounds) < MAX_BOUNDS &&
+				 repays_reading_all_rows(spec, is_first))
 			spec->search_cond = as_text_search(root, spec, (Node *) info->clause);
 	}
 	if (spec->search_cond)
 		spec->bounds = NIL;
 }
 
+/* NULL if it is not worth a column. */
 static Node *
 hoist_to(Hoister *hoister, Side side, Node *node)
 {
@@ -230,30 +263,58 @@ hoist_to(Hoister *hoister, Side side, Node *node)
 		if (equal(earlier->phexpr, node))
 			return (Node *) earlier;
 	}
+	if (!has_pairs_per_row(hoister->spec, side, hoister->min_pairs))
+		return NULL;
 	column = make_placeholder_expr(hoister->root, (Expr *) node, hoister->spec->rels[side]->relids);
 	hoister->hoisted[side] = lappend(hoister->hoisted[side], column);
 	return (Node *) column;
+}
+
+static List *
+hoist_in_turn(List *conditions, Hoister hoister)
+{
+	List *result = NIL;
+
+	foreach_ptr(Node, condition, conditions)
+	{
+		result = lappend(result, hoist(condition, &hoister));
+
+		/* A search needs all of its operands. */
+		if (hoister.min_pairs > 0)
+			hoister.min_pairs = PAIRS_FOR_LATER_CONDITION;
+	}
+	return result;
 }
 
 /* It enters only calls and boolean operators, since a part of a CASE may not stand alone. */
 static Node *
 hoist(Node *node, Hoister *hoister)
 {
+	Node *column;
+
 	if (node == NULL || is_column(node))
 		return node;
 	foreach_side(side)
 	{
-		if (!IsA(node, List) && input_can_give(hoister->root, hoister->spec, side, node))
-			return hoist_to(hoister, side, node);
+		if (!IsA(node, List) && input_can_give(hoister->root, hoister->spec, side, node) &&
+			(column = hoist_to(hoister, side, node)) != NULL)
+			return column;
 	}
+	if (is_andclause(node))
+		return (Node *) make_andclause(hoist_in_turn(((BoolExpr *) node)->args, *hoister));
 	node = without_list(without_ilike(node));
 	if (IsA(node, List) || IsA(node, BoolExpr) || IsA(node, OpExpr) || IsA(node, FuncExpr))
 		return expression_tree_mutator(node, hoist, hoister);
 	return node;
 }
 
-Node *
-hoist_operands(PlannerInfo *root, const JoinSpec *spec, Node *conditions, List **hoisted)
+List *
+hoist_operands(PlannerInfo *root, JoinSpec *spec, List *conditions, List **hoisted)
 {
-	return hoist(conditions, &(Hoister){root, spec, hoisted});
+	Hoister hoister = {root, spec, hoisted};
+
+	spec->bounds = hoist_in_turn(spec->bounds, hoister);
+	spec->search_cond = (Expr *) hoist((Node *) spec->search_cond, &hoister);
+	hoister.min_pairs = PAIRS_FOR_FIRST_CONDITION;
+	return hoist_in_turn(conditions, hoister);
 }

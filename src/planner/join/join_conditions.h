@@ -10,14 +10,13 @@
 /* A copy of the clause with the build side on its left, or NULL if it cannot be a key. */
 extern OpExpr *as_key_clause(const RestrictInfo *info, RelOptInfo *const *rels);
 
-/* Sets the spec's bounds or its search_cond, if a condition allows. */
+/* Sets the spec's bounds or its search_cond, if a condition allows.  It needs the pairs. */
 extern void choose_search(PlannerInfo *root, JoinSpec *spec);
 
 /*
- * Replaces each part of the conditions that reads one side alone by a PlaceHolderVar, which it adds
- * to that side's list in hoisted[] unless it is there.
+ * Replaces each part of the spec's search that reads one side alone by a PlaceHolderVar, which it
+ * adds to that side's list in hoisted[].  Does the same in the conditions, where that saves work.
  */
-extern Node *hoist_operands(PlannerInfo *root, const JoinSpec *spec, Node *conditions,
-							List **hoisted);
+extern List *hoist_operands(PlannerInfo *root, JoinSpec *spec, List *conditions, List **hoisted);
 
 #endif

@@ -75,9 +75,7 @@ hoist_into_children(PlannerInfo *root, JoinSpec *spec, List *conditions, List *c
 {
 	List *hoisted[NSIDES] = {NIL, NIL};
 
-	conditions = (List *) hoist_operands(root, spec, (Node *) conditions, hoisted);
-	spec->bounds = (List *) hoist_operands(root, spec, (Node *) spec->bounds, hoisted);
-	spec->search_cond = (Expr *) hoist_operands(root, spec, (Node *) spec->search_cond, hoisted);
+	conditions = hoist_operands(root, spec, conditions, hoisted);
 	foreach_side(side)
 	{
 		Plan *child = list_nth(children, side);

@@ -271,7 +271,6 @@ estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew)
 			spec->skew[side] =
 				cached_key_skew(root, join_keys(spec->key_clauses, side), declared_skew);
 	}
-	choose_search(root, spec);
 	spec->pairs = estimate_pairs(root, spec->key_infos, spec->rels);
 
 	/*
@@ -283,6 +282,7 @@ estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew)
 	spec->charged_share = Min(core_rows / Max(spec->rows, 1), 1);
 	if (spec->rows > core_rows)
 		spec->pairs = spec->rows;
+	choose_search(root, spec);
 }
 
 void

@@ -55,6 +55,12 @@ SELECT same_rows($$SELECT e.id, coalesce(n.tag, 'none') FROM edges e LEFT JOIN n
 SELECT same_rows($$SELECT count(*), sum(e.id), sum(m.id) FROM nodes n LEFT JOIN (SELECT id, 1 AS one, tag FROM nodes) m ON m.id = n.node
                    JOIN edges e ON e.source = coalesce(m.one, 9) OR e.tags = m.tag || n.tag$$, 'SaltedJoin', '^serial$|^4 workers$');
 
+-- They compute nothing for all rows that a key or an earlier condition may leave to a few.
+CALL use_mode('serial');
+EXPLAIN (COSTS OFF, VERBOSE) SELECT e.id FROM edges e LEFT JOIN nodes n ON e.id = n.id AND e.tags ILIKE n.tag;
+EXPLAIN (COSTS OFF, VERBOSE) SELECT e.id FROM edges e LEFT JOIN nodes n ON e.id BETWEEN n.id AND n.node AND md5(e.tags) <> n.tag;
+RESET ALL;
+
 -- What can fail is left until the earlier conditions have passed.
 SELECT same_rows(keyless('INNER', 'n.kind > e.kind AND (e.source = 100 / n.kind OR e.target = 100 / n.kind)'),
                  'SaltedJoin', '^serial$');
