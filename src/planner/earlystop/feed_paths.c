@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "access/nbtree.h"
+#include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/paramassign.h"
@@ -86,6 +87,14 @@ find_key_order(PlannerInfo *root, const IndexOptInfo *index, KeyOrder *order)
 	return false;
 }
 
+/* Across a time zone's change of clocks, two different keys may equal the same row. */
+static bool
+is_exact_equality(Oid opno, Oid family)
+{
+	return get_op_opfamily_strategy(opno, family) == BTEqualStrategyNumber &&
+		   op_volatile(opno) == PROVOLATILE_IMMUTABLE;
+}
+
 /* Whether the scan fixes each of the keys, by a value or by its one list, which goes in *list. */
 static bool
 fixes_keys(const IndexPath *scan, int nkeys, const IndexClause **list)
@@ -106,12 +115,11 @@ fixes_keys(const IndexPath *scan, int nkeys, const IndexClause **list)
 			{
 				opno = any->opno;
 				if (*list || clause->indexcol >= nkeys || list_length(clause->indexquals) > 1 ||
-					get_op_opfamily_strategy(opno, family) != BTEqualStrategyNumber)
+					!is_exact_equality(opno, family))
 					return false;
 				*list = clause;
 			}
-			if (clause->indexcol < nkeys &&
-				get_op_opfamily_strategy(opno, family) == BTEqualStrategyNumber)
+			if (clause->indexcol < nkeys && is_exact_equality(opno, family))
 				fixed = bms_add_member(fixed, clause->indexcol);
 		}
 	}

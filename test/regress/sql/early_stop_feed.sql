@@ -51,6 +51,14 @@ SELECT name, salted_nodes(query) ~ 'SaltedFeed' AS has_feed FROM (VALUES
                        WHERE coalesce(id, 0) % 7 = 0 ORDER BY score DESC LIMIT 9$$)
 ) queries (name, query);
 
+-- As the clocks go forward, both keys are the same moment.
+CREATE TABLE readings AS SELECT timestamptz '2024-03-10 07:30+0' + i % 3 * interval '1 day' AS at, i FROM generate_series(1, 20000) i;
+CREATE INDEX ON readings (at, i);
+VACUUM ANALYZE readings;
+SET timezone = 'America/New_York';
+SELECT i FROM readings WHERE at = ANY ('{2024-03-10 02:30, 2024-03-10 03:30}'::timestamp[]) ORDER BY i LIMIT 3;
+RESET timezone;
+
 SELECT operation, node, salted FROM skewsalt.advise($$SELECT * FROM posts WHERE number IN (0, 7) ORDER BY score LIMIT 3$$);
 
-DROP TABLE subscriptions, posts, parted;
+DROP TABLE subscriptions, posts, parted, readings;
