@@ -157,12 +157,31 @@ ties_may_change(PlannerInfo *root, Node *column)
 	Relids tables = bms_intersect(pull_varnos(root, column), root->all_baserels);
 	List *constraints = NIL;
 
+	if (list_member(keys, column))
+		return false;
 	for (int relid = -1; (relid = bms_next_member(tables, relid)) >= 0;)
 	{
 		const RangeTblEntry *rte = root->simple_rte_array[relid];
 
 		if ((rte->inh && rte->relkind != RELKIND_PARTITIONED_TABLE) ||
 			!check_functional_grouping(rte->relid, relid, 0, keys, &constraints))
+			return true;
+	}
+	return false;
+}
+
+/* An enclosing block may do anything with a column, so all that can fail in the statement counts.
+ */
+static bool
+ties_may_fail(PlannerInfo *root, const List *columns)
+{
+	bool reader_may_fail =
+		root->parent_root && has_effects((Node *) current_statement->unplanned, EFFECTS_ROW_ERROR);
+
+	foreach_ptr(Node, column, columns)
+	{
+		if ((reader_may_fail || has_effects_in_plan(root, column, EFFECTS_ANY_ERROR)) &&
+			ties_may_change(root, column))
 			return true;
 	}
 	return false;
@@ -197,15 +216,10 @@ may_read_any_row(PlannerInfo *root, const Path *chosen, bool *awaits_init_plans)
 	if (bms_membership(root->all_baserels) == BMS_MULTIPLE)
 		exprs = lappend(exprs, query->jointree);
 
-	foreach_ptr(Node, column, chosen->pathtarget->exprs)
-	{
-		if (has_effects_in_plan(root, column, EFFECTS_ANY_ERROR) && ties_may_change(root, column))
-			return false;
-	}
-
 	*awaits_init_plans = has_effects_in_plan(root, (Node *) exprs, EFFECTS_MAY_FAIL);
 	return !(*awaits_init_plans && may_fail((Node *) exprs)) &&
-		   !contain_subplans((Node *) limits) && !contain_volatile_functions((Node *) limits) &&
+		   !ties_may_fail(root, chosen->pathtarget->exprs) && !contain_subplans((Node *) limits) &&
+		   !contain_volatile_functions((Node *) limits) &&
 		   !has_effects_in_plan(root, (Node *) chosen->pathtarget->exprs, EFFECT_VOLATILE);
 }
 

@@ -67,6 +67,8 @@ SELECT * FROM ways(:'ties');
 
 -- Among ties, the second way would show a column rows that the first does not.
 SELECT 1 / (id > 9)::int AS quotient FROM tied WHERE tenant = 1 AND id < 9000 ORDER BY day DESC LIMIT 2;
+SELECT 1 / (id > 9)::int AS quotient FROM (SELECT id FROM tied WHERE tenant = 1 ORDER BY day DESC LIMIT 2) s;
+SELECT 1 / ((SELECT id FROM tied WHERE tenant = 1 ORDER BY day DESC LIMIT 1) > 9)::int AS quotient;
 
 -- The walk has a longer order than was asked for, on which a UNION must not rely.
 CREATE TABLE pairs AS SELECT 9000 - i AS id, (i > 8000)::int AS tenant, i / 10 AS day FROM generate_series(1, 9000) i;
