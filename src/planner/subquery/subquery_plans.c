@@ -342,9 +342,9 @@ keep_fixed_input(Plan *plan, void *context)
 	Plan *input = *place;
 	CustomScan *keeper;
 
-	/* These parents know the kind of their input. */
+	/* These parents know the kind of their input, or pass a merge join's marks on to it. */
 	if (input == NULL || IsA(plan, CustomScan) || IsA(plan, BitmapHeapScan) || IsA(plan, Limit) ||
-		IsA(plan, ForeignScan))
+		IsA(plan, ForeignScan) || IsA(plan, Result))
 		return plan;
 	if (!bms_overlap(plan->allParam, search->key_ids) ||
 		!bms_is_subset(input->extParam, search->fixed_params) || !is_worth_keeping(input) ||

@@ -209,6 +209,17 @@ WHERE line ~ 'Seq Scan on sales';
 SELECT same_rows(:'query', 'SaltedSubquery', '^serial$|^4 workers, 64kB');
 RESET ALL;
 
+-- A merge join marks its place in such a part, through the test of an outer value.
+CREATE INDEX sales_by_id ON sales (id);
+SET skewsalt.enable_join = off;
+SET enable_hashjoin = off;
+SET enable_material = off;
+SET enable_sort = off;
+SELECT same_rows('SELECT id, (SELECT count(b.cents) FROM sales a FULL JOIN (SELECT * FROM sales WHERE s.id > 2 AND cents > 80) b
+                              USING (id)) FROM shops s WHERE id < 5', 'SaltedSubquery', '^serial$');
+RESET ALL;
+DROP INDEX sales_by_id;
+
 -- Unforced: a scan for each of many keys changes method, and a point query keeps core's plan.
 SELECT analyzed_node('SELECT (SELECT count(*) FROM wide w WHERE w.code = t.region || t.id) FROM sales t',
                      'SaltedSubquery') ->> 'Method' AS method;
