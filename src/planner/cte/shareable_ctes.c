@@ -18,6 +18,7 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
+#include "batch/hashable.h"
 #include "compat.h"
 #include "planner/analysis/demand.h"
 #include "planner/analysis/query_search.h"
@@ -57,6 +58,15 @@ picks_rows(const Query *query, bool is_outermost)
 		   ((query->limitCount || query->limitOffset) && !(is_outermost && query->sortClause));
 }
 
+/* Core hashes or joins all the rows of an IN, but searches those of any other test one by one. */
+static bool
+stops_at_a_match(const SubLink *link)
+{
+	if (link->subLinkType == ANY_SUBLINK)
+		return !is_hashable_equality(linitial(make_ands_implicit((Expr *) link->testexpr)));
+	return link->subLinkType == EXISTS_SUBLINK || link->subLinkType == ALL_SUBLINK;
+}
+
 /* Returns true if readers could pair their results by the order of the rows, or stop early. */
 static bool
 search_readers(Node *node, ReaderSearch *search)
@@ -90,8 +100,7 @@ search_readers(Node *node, ReaderSearch *search)
 	{
 		const SubLink *link = (const SubLink *) node;
 
-		if ((link->subLinkType == ARRAY_SUBLINK || link->subLinkType == EXISTS_SUBLINK ||
-			 link->subLinkType == ALL_SUBLINK) &&
+		if ((link->subLinkType == ARRAY_SUBLINK || stops_at_a_match(link)) &&
 			any_block((Query *) link->subselect, reads_cte))
 			return true;
 	}

@@ -105,6 +105,24 @@ reads_shareable_cte(const PlannerInfo *root, const RangeTblEntry *rte)
 		   list_member_ptr(*shareable_blocks(), list_nth(root->glob->subroots, plan_id - 1));
 }
 
+/*
+ * A Gather computes the CTE before anything beneath it runs.  Core never would, if a one-time
+ * filter failed or a search for one row found none.
+ */
+static bool
+may_never_read(const PlannerInfo *root)
+{
+	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[relid];
+
+		if (rel && rel->reloptkind == RELOPT_BASEREL && rel->rtekind == RTE_RELATION &&
+			rel->baserestrictinfo != NIL && rel->rows <= 1)
+			return true;
+	}
+	return root->hasPseudoConstantQuals || (root->parent_root && may_never_read(root->parent_root));
+}
+
 void
 add_cte_reader(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
@@ -114,7 +132,8 @@ add_cte_reader(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *r
 
 	if (rte->rtekind != RTE_CTE || !root->glob->parallelModeOK ||
 		rel->reloptkind != RELOPT_BASEREL || rel->lateral_relids || IS_DUMMY_REL(rel) ||
-		!reads_shareable_cte(root, rte) || limit_may_change(root) || may_run_again(root))
+		!reads_shareable_cte(root, rte) || limit_may_change(root) || may_run_again(root) ||
+		may_never_read(root))
 		return;
 	exprs = (Node *) list_make2(rel->reltarget->exprs, get_actual_clauses(rel->baserestrictinfo));
 	if (!is_parallel_safe(root, exprs))

@@ -56,11 +56,17 @@ FROM (VALUES
     ('numbering', with_paid('SELECT row_number() OVER () FROM paid ORDER BY id')),
     ('limit', with_paid('SELECT id FROM paid, payers LIMIT 1')),
     ('exists', with_paid('SELECT EXISTS (SELECT FROM paid)')),
+    ('any', with_paid('SELECT 0 < ANY (SELECT id FROM paid)')),
     ('volatile', with_paid('SELECT count(*), random() FROM paid')),
     ('sorted', 'WITH c AS MATERIALIZED (SELECT * FROM bills ORDER BY total) SELECT id FROM c, payers'),
     ('can fail', 'WITH c AS MATERIALIZED (SELECT 1 / (id - 9000) AS x FROM bills) SELECT count(*) FROM c'),
     ('correlated', 'SELECT (WITH c AS MATERIALIZED (SELECT * FROM bills WHERE kind = town) SELECT count(*) FROM c) FROM payers')
 ) AS cases (reason, query);
+
+-- A CTE that core would never start is not computed.
+SELECT analyzed_node(with_paid(rest), 'SaltedCte') ->> 'Actual Loops' AS computations
+FROM unnest(ARRAY['SELECT count(*) FROM paid WHERE now() IS NULL',
+                  'SELECT count(*) FROM paid JOIN payers p ON p.town = paid.kind WHERE p.payer = -1']) AS rest;
 
 CREATE TEMP TABLE own_bills AS TABLE bills;
 SELECT salted_nodes('WITH c AS MATERIALIZED (TABLE own_bills) SELECT max(memo) FROM c') ~ 'SaltedCte' AS is_shared;
