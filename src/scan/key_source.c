@@ -33,7 +33,8 @@
 typedef struct Routes
 {
 	Oid parent;
-	Oid *partitions; /* NULL if the list lacks its partition key */
+	int column; /* of the list; two scans of one table may compare it with different columns */
+	Oid *partitions;
 } Routes;
 
 static int
@@ -248,31 +249,38 @@ find_partition(PartitionKey key, PartitionDesc partitions, Datum value)
 	return number >= 0 ? partitions->oids[number] : InvalidOid;
 }
 
-static Oid *
-route_rows(const KeyList *list, Relation parent, Relation table, const ListedColumn *columns)
+/* The listed column that this scan compares with the parent's partition key, or -1. */
+static int
+partition_column(const KeyList *list, Relation parent, Relation table, const ListedColumn *columns)
+{
+	PartitionKey key = RelationGetPartitionKey(parent);
+
+	for (int c = 0; c < list->ncolumns && key->partnatts == 1 && key->partattrs[0] > 0; c++)
+	{
+		if (strcmp(NameStr(TupleDescAttr(parent->rd_att, key->partattrs[0] - 1)->attname),
+				   NameStr(TupleDescAttr(table->rd_att, columns[c].attno - 1)->attname)) == 0 &&
+			op_in_opfamily(key_operator(list->source, columns[c].key), key->partopfamily[0]))
+			return c;
+	}
+	return -1;
+}
+
+static void
+route_rows(const KeyList *list, Relation parent, int column, Routes *routes)
 {
 	PartitionKey key = RelationGetPartitionKey(parent);
 	PartitionDesc partitions = RelationGetPartitionDesc(parent, false);
 
-	for (int c = 0; c < list->ncolumns && key->partnatts == 1 && key->partattrs[0] > 0; c++)
+	routes->parent = RelationGetRelid(parent);
+	routes->column = column;
+	if (routes->partitions == NULL)
+		routes->partitions = MemoryContextAlloc(list->source->context, list->nrows * sizeof(Oid));
+	for (int row = 0; row < list->nrows; row++)
 	{
-		Oid *routes;
-
-		if (strcmp(NameStr(TupleDescAttr(parent->rd_att, key->partattrs[0] - 1)->attname),
-				   NameStr(TupleDescAttr(table->rd_att, columns[c].attno - 1)->attname)) != 0 ||
-			!op_in_opfamily(key_operator(list->source, columns[c].key), key->partopfamily[0]))
-			continue;
-
-		routes = MemoryContextAlloc(list->source->context, list->nrows * sizeof(Oid));
-		for (int row = 0; row < list->nrows; row++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			routes[row] =
-				find_partition(key, partitions, list->values[(Size) row * list->ncolumns + c]);
-		}
-		return routes;
+		CHECK_FOR_INTERRUPTS();
+		routes->partitions[row] =
+			find_partition(key, partitions, list->values[(Size) row * list->ncolumns + column]);
 	}
-	return NULL;
 }
 
 /* A scan of the partition alone has not locked its parent, and need not wait for that. */
@@ -281,6 +289,7 @@ routes_of(KeyList *list, int level, Oid parent_id, Relation table, const ListedC
 {
 	Routes *routes;
 	Relation parent;
+	int column;
 
 	if (level == list_length(list->routes))
 	{
@@ -290,17 +299,15 @@ routes_of(KeyList *list, int level, Oid parent_id, Relation table, const ListedC
 		MemoryContextSwitchTo(caller);
 	}
 	routes = list_nth(list->routes, level);
-	if (routes->parent == parent_id)
-		return routes->partitions;
 	if (!ConditionalLockRelationOid(parent_id, AccessShareLock))
 		return NULL;
 
-	if (routes->partitions)
-		pfree(routes->partitions);
 	parent = table_open(parent_id, NoLock);
-	*routes = (Routes){parent_id, route_rows(list, parent, table, columns)};
+	column = partition_column(list, parent, table, columns);
+	if (column >= 0 && (routes->parent != parent_id || routes->column != column))
+		route_rows(list, parent, column, routes);
 	table_close(parent, AccessShareLock);
-	return routes->partitions;
+	return column >= 0 ? routes->partitions : NULL;
 }
 
 bool *

@@ -117,6 +117,14 @@ SELECT looked_up(query), with_index_up_to(1000, query)
 FROM unnest(ARRAY['', ' AND e.kind = w.shop % 4']) AS more,
      concat('SELECT w.shop, e.note FROM wanted w LEFT JOIN events e ON e.day = w.shop', more) AS query;
 
+-- Two scans of one table compare a key with different columns, of which only one chooses the partition.
+CREATE INDEX ON events_rest (kind);
+SET skewsalt.force = on;
+SELECT with_index_up_to(1000, 'SELECT count(*) FROM wanted w
+                               JOIN (SELECT day FROM events_rest UNION ALL SELECT kind FROM events_rest) e ON e.day = w.shop',
+                        '^serial$');
+RESET skewsalt.force;
+
 -- Row security hides the same rows, and a comparison that may leak is not searched by.
 CREATE ROLE regress_keyed_reader;
 GRANT SELECT ON items, wanted, cases TO regress_keyed_reader;
