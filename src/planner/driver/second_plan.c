@@ -14,7 +14,6 @@
 
 #include "tcop/tcopprot.h"
 #include "utils/inval.h"
-#include "utils/plancache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -201,12 +200,12 @@ plan_again(const QueryDesc *execution, const PlanNotes *first, PlanPurpose purpo
 	return plan;
 }
 
-/* To estimate is to evaluate "1 / $1", which core then never does before a row needs it. */
+/* To estimate "$1 = 0 OR x > 1 / $1" is to divide, which no plan of core's would do for zero. */
 static bool
 may_fail_to_estimate(const QueryDesc *execution, const PlanNotes *notes)
 {
-	return plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN && execution->params &&
-		   has_effects((Node *) notes->query, EFFECT_CONSTANT_ERROR);
+	return notes->is_generic && execution->params &&
+		   has_effects((Node *) notes->query, EFFECT_PARAMETER_ERROR);
 }
 
 static PlannedStmt *

@@ -65,6 +65,14 @@ PREPARE unreached (int, int) AS
 SELECT count(DISTINCT guest) FROM visits WHERE site = $1 AND guest < 0 AND divisor + 0 > 100 / $2 GROUP BY id % 3;
 EXECUTE unreached (1, 0);
 
+-- By default too: core's first plans drop the cast, and its generic plan never gets to it.
+RESET plan_cache_mode;
+PREPARE optional (int, text) AS
+SELECT count(DISTINCT guest)::text FROM visits WHERE site = $1 AND ($2 = '' OR id > $2::int);
+SELECT DISTINCT sorted_rows($$EXECUTE optional (1, '')$$ || repeat(' ', run)) FROM generate_series(1, 7) run;
+SELECT generic_plans FROM pg_prepared_statements WHERE name = 'optional';
+SET plan_cache_mode = force_generic_plan;
+
 -- A tenant from a setting, under row security.
 CREATE ROLE regress_second_plan;
 GRANT SELECT ON visits TO regress_second_plan;
