@@ -101,7 +101,7 @@ plain_comparison(const IndexPath *path, const IndexClause *clause)
 typedef struct Search
 {
 	int nkeys;		/* that it searches by, up to the first column that it leaves open */
-	bool has_range; /* it narrows those rows by another comparison with the outer row */
+	bool has_range; /* it narrows those rows by a clause that we would not search by */
 } Search;
 
 /* Returns no keys if we cannot do the same. */
@@ -119,15 +119,15 @@ describe_index_search(PlannerInfo *root, const IndexPath *path)
 		OpExpr *comparison = plain_comparison(path, clause);
 		bool is_join = !bms_is_subset(clause->rinfo->clause_relids, index->rel->relids);
 
-		if (comparison == NULL ||
-			get_op_opfamily_strategy(comparison->opno, index->opfamily[clause->indexcol]) !=
-				BTEqualStrategyNumber)
+		if (comparison == NULL || (!is_join && !is_known_value(lsecond(comparison->args))))
+			search.has_range = true;
+		else if (get_op_opfamily_strategy(comparison->opno, index->opfamily[clause->indexcol]) !=
+				 BTEqualStrategyNumber)
 			search.has_range |= is_join;
 		else if ((is_join && key_kind(comparison->opno, comparison->inputcollid) == KEY_GENERAL) ||
 				 (has_row_security(root) && !get_func_leakproof(get_opcode(comparison->opno))))
 			return (Search){0};
-		else if (clause->indexcol == nfixed &&
-				 (is_join || is_known_value(lsecond(comparison->args))))
+		else if (clause->indexcol == nfixed)
 		{
 			nfixed++;
 			search.nkeys += is_join;

@@ -63,6 +63,14 @@ PREPARE clashes AS
 SELECT count(*) FROM bookings a JOIN bookings b ON a.room = b.room AND a.during && b.during WHERE a.room + 0 = $1;
 SELECT salted_nodes('EXECUTE clashes(1)');
 
+-- So is one that finds a few of a hot key's rows by a list, which a scan that is handed keys does not search by.
+CREATE TABLE stays AS SELECT CASE WHEN id % 2 = 0 THEN 1 ELSE id % 500 END AS cart, id, id % 7 AS nights
+FROM generate_series(1, 60000) id;
+CREATE INDEX ON stays (cart, id);
+ANALYZE stays;
+PREPARE nights AS SELECT sum(nights) FROM carts c JOIN stays s ON s.cart = c.id WHERE c.shop = $1 + 0 AND s.id IN (2, 4);
+SELECT method_of('EXECUTE nights(2)');
+
 -- A semi join reads one row of a hot key.
 CREATE TABLE visits AS SELECT CASE WHEN id % 2 = 0 THEN 0 ELSE id END AS page FROM generate_series(1, 100000) id;
 CREATE TABLE links AS SELECT id % 500 AS site, CASE WHEN id % 500 > 0 THEN id * 2 + 1 ELSE 0 END AS page
@@ -121,5 +129,5 @@ PREPARE shares AS SELECT count(*) FROM carts c JOIN lines l ON l.cart = c.id WHE
 SELECT method_of('EXECUTE shares(1)');
 EXECUTE shares(1);
 
-DROP TABLE visits, links, carts, lines, parts, checks, bookings, asked, hits;
+DROP TABLE visits, links, carts, lines, parts, checks, bookings, stays, asked, hits;
 DROP FUNCTION method_of;
