@@ -125,4 +125,5 @@ SELECT salted_nodes(statement) FROM unnest(ARRAY[
 
 DROP TABLE stock, moves, shelves, fired CASCADE;
 DROP SEQUENCE pairs;
+DROP FUNCTION outcome, same_writes, note_row;
 DROP ROLE regress_clerk;

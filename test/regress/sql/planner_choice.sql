@@ -71,6 +71,7 @@ FROM stale_costs stale JOIN self_join_costs fresh USING (enabled) ORDER BY 1;
 
 -- A node costs at least as much as each input, whose scans show what batches save.
 SET skewsalt.force = on;
+SET skewsalt.debug_reduce = on;
 SELECT name, bool_and((node -> 'Total Cost') >= (input -> 'Total Cost'))
 FROM (SELECT query FROM queries WHERE label ~ 'hot'
       UNION ALL VALUES ('SELECT count(*) FROM clicks'),
@@ -80,6 +81,7 @@ FROM (SELECT query FROM queries WHERE label ~ 'hot'
      plan_nodes(query, 'COSTS'), jsonb_array_elements(node -> 'Plans') input
 WHERE name ~ 'Salted|Append' GROUP BY name ORDER BY name;
 RESET skewsalt.force;
+RESET skewsalt.debug_reduce;
 
 -- Each setting has its range.
 SET skewsalt.hot_threshold = 0;
