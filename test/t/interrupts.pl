@@ -218,7 +218,7 @@ for my $mode (sort keys %MODES)
 {
 	my $settings = 'SET skewsalt.force = off; SET skewsalt.debug_turn_rows = 1';
 	my $query = 'SELECT trip(late) FROM events WHERE hot = 7 AND id <= 39000 AND late % 10 = 0 ORDER BY id DESC LIMIT 2';
-	$node->safe_psql('postgres', 'CREATE INDEX ON events (id); CREATE INDEX ON events (hot)');
+	$node->safe_psql('postgres', 'ALTER TABLE events ADD PRIMARY KEY (id); CREATE INDEX ON events (hot)');
 	shows_node('serial', $settings, $query, 'SaltedEarlyStop');
 	for my $fault ('cancel', 'timeout', 'error')
 	{

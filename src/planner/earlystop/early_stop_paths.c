@@ -13,8 +13,6 @@
 
 #include <math.h>
 
-#include "catalog/pg_class.h"
-#include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -29,6 +27,7 @@
 #include "earlystop/early_stop_plan.h"
 #include "expr/effects.h"
 #include "planner/analysis/path_tree.h"
+#include "planner/analysis/ties.h"
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
@@ -149,44 +148,6 @@ may_run_long(PlannerInfo *root, Path *walk)
 	return share < NEARLY_ALL || has_path(walk, is_filtered_scan);
 }
 
-/* The ways may choose differently among ties, but not among rows that differ in a primary key. */
-static bool
-ties_may_change(PlannerInfo *root, Node *column)
-{
-	List *keys = get_sortgrouplist_exprs(root->parse->sortClause, root->processed_tlist);
-	Relids tables = bms_intersect(pull_varnos(root, column), root->all_baserels);
-	List *constraints = NIL;
-
-	if (list_member(keys, column))
-		return false;
-	for (int relid = -1; (relid = bms_next_member(tables, relid)) >= 0;)
-	{
-		const RangeTblEntry *rte = root->simple_rte_array[relid];
-
-		if ((rte->inh && rte->relkind != RELKIND_PARTITIONED_TABLE) ||
-			!check_functional_grouping(rte->relid, relid, 0, keys, &constraints))
-			return true;
-	}
-	return false;
-}
-
-/* An enclosing block may do anything with a column, so all that can fail in the statement counts.
- */
-static bool
-ties_may_fail(PlannerInfo *root, const List *columns)
-{
-	bool reader_may_fail =
-		root->parent_root && has_effects((Node *) current_statement->unplanned, EFFECTS_ROW_ERROR);
-
-	foreach_ptr(Node, column, columns)
-	{
-		if ((reader_may_fail || has_effects_in_plan(root, column, EFFECTS_ANY_ERROR)) &&
-			ties_may_change(root, column))
-			return true;
-	}
-	return false;
-}
-
 /*
  * Whether the block reads only tables, and any path may read any of their rows.  That may hold only
  * once core's way has run the init plans, as in "tenant = (SELECT ...)".
@@ -218,8 +179,8 @@ may_read_any_row(PlannerInfo *root, const Path *chosen, bool *awaits_init_plans)
 
 	*awaits_init_plans = has_effects_in_plan(root, (Node *) exprs, EFFECTS_MAY_FAIL);
 	return !(*awaits_init_plans && may_fail((Node *) exprs)) &&
-		   !ties_may_fail(root, chosen->pathtarget->exprs) && !contain_subplans((Node *) limits) &&
-		   !contain_volatile_functions((Node *) limits) &&
+		   !ties_may_fail(root, chosen->pathtarget->exprs, NIL) &&
+		   !contain_subplans((Node *) limits) && !contain_volatile_functions((Node *) limits) &&
 		   !has_effects_in_plan(root, (Node *) chosen->pathtarget->exprs, EFFECT_VOLATILE);
 }
 

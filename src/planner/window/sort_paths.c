@@ -18,6 +18,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/planner.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
@@ -25,6 +26,7 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
+#include "planner/analysis/ties.h"
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
 #include "planner/window/window_costs.h"
@@ -99,6 +101,9 @@ refuse_sort(PlannerInfo *root, const RelOptInfo *rel, const Path *input, Node *l
 	if (reads_rows(limits, NULL) || contain_volatile_functions(limits) ||
 		(!required && has_outer_limit(root)))
 		return REFUSAL_UNKNOWN_LIMIT;
+	if (!required && limit_needed(root->parse) &&
+		ties_may_fail(root, root->upper_targets[UPPERREL_ORDERED]->exprs, input->pathtarget->exprs))
+		return REFUSAL_MAY_FAIL;
 	return refuse_expressions(root, input->pathtarget->exprs, input->pathtarget->exprs);
 }
 

@@ -28,4 +28,8 @@ SET skewsalt.enable_sort = on;
 SET work_mem = '512kB';
 SELECT (analyzed_node('SELECT * FROM sales ORDER BY total LIMIT 10 OFFSET 20000', 'SaltedSort') ->> 'Work Units')::int <
        (analyzed_node('SELECT * FROM sales ORDER BY total', 'SaltedSort') ->> 'Work Units')::int;
+
+-- What can fail must see the rows that core would choose among ties.
+SELECT keys, salted_nodes(format('SELECT 1 / total FROM (SELECT * FROM sales ORDER BY %s LIMIT 10 OFFSET 9000) s', keys))
+FROM unnest(ARRAY['shop', 'shop, total']) keys;
 DROP TABLE sales;
