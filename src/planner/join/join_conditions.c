@@ -57,14 +57,10 @@ as_key_clause(const RestrictInfo *info, RelOptInfo *const *rels)
 	Oid left_type;
 	Oid right_type;
 
-	if (!info->can_join || !(builds_left || builds_right) ||
-		!op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ||
-		!op_strict(clause->opno))
+	if (!info->can_join || !(builds_left || builds_right) || !is_hashable_equality((Node *) clause))
 		return NULL;
 
 	clause = copyObject(clause);
-	if (!equality_hashes_exactly(clause))
-		return NULL;
 	if (builds_left)
 		return clause;
 

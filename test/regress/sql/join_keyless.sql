@@ -65,6 +65,11 @@ RESET ALL;
 SELECT same_rows(keyless('INNER', 'n.kind > e.kind AND (e.source = 100 / n.kind OR e.target = 100 / n.kind)'),
                  'SaltedJoin', '^serial$');
 
+-- So is the equality of texts whose collations conflict, which cannot be hashed.
+CREATE TABLE labels AS SELECT id, id::text COLLATE "C" AS c, id::text COLLATE "POSIX" AS posix FROM nodes;
+SELECT same_rows('SELECT count(*) FROM labels a LEFT JOIN labels b ON a.id < b.id AND a.id > b.id AND (a.c = b.posix OR a.id = b.id)',
+                 'SaltedJoin', '^serial$');
+
 -- A rescan sees a new parameter in what an input computes.
 SELECT same_rows($$SELECT k, (SELECT count(*) FROM edges e JOIN nodes n ON e.tags LIKE '%' || n.tag || k || '>%')
                    FROM unnest('{1, 2, 5}'::text[]) k$$, 'SaltedJoin', '^serial$');
@@ -80,4 +85,4 @@ SELECT salted_nodes('SELECT t.id FROM nodes n JOIN ticks t ON t.at BETWEEN n.id 
 SELECT salted_nodes('SELECT t.id FROM ticks n JOIN ticks t ON t.at BETWEEN n.id - 5 AND n.id');
 SELECT salted_nodes('SELECT t.id FROM ticks t, edges e');
 
-DROP TABLE nodes, edges, ticks;
+DROP TABLE nodes, edges, labels, ticks;
