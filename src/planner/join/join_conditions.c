@@ -296,10 +296,11 @@ hoist(Node *node, Hoister *hoister)
 			(column = hoist_to(hoister, side, node)) != NULL)
 			return column;
 	}
-	if (is_andclause(node))
-		return (Node *) make_andclause(hoist_in_turn(((BoolExpr *) node)->args, *hoister));
 	node = without_list(without_ilike(node));
-	if (IsA(node, List) || IsA(node, BoolExpr) || IsA(node, OpExpr) || IsA(node, FuncExpr))
+	if (IsA(node, BoolExpr))
+		return (Node *) makeBoolExpr(((BoolExpr *) node)->boolop,
+									 hoist_in_turn(((BoolExpr *) node)->args, *hoister), -1);
+	if (IsA(node, List) || IsA(node, OpExpr) || IsA(node, FuncExpr))
 		return expression_tree_mutator(node, hoist, hoister);
 	return node;
 }

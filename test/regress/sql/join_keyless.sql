@@ -59,6 +59,7 @@ SELECT same_rows($$SELECT count(*), sum(e.id), sum(m.id) FROM nodes n LEFT JOIN 
 CALL use_mode('serial');
 EXPLAIN (COSTS OFF, VERBOSE) SELECT e.id FROM edges e LEFT JOIN nodes n ON e.id = n.id AND e.tags ILIKE n.tag;
 EXPLAIN (COSTS OFF, VERBOSE) SELECT e.id FROM edges e LEFT JOIN nodes n ON e.id BETWEEN n.id AND n.node AND md5(e.tags) <> n.tag;
+EXPLAIN (COSTS OFF, VERBOSE) SELECT e.id FROM edges e LEFT JOIN nodes n ON e.id > n.id OR md5(e.tags) = n.tag;
 RESET ALL;
 
 -- What can fail is left until the earlier conditions have passed.
