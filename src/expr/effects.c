@@ -15,7 +15,6 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
@@ -178,7 +177,7 @@ search_condition(Node *condition, Search *search)
 		return false;
 	if (IsA(condition, List) || IsA(condition, BoolExpr))
 		return expression_tree_walker(condition, search_condition, search);
-	column = (search->wanted & EFFECT_PARAMETER_ERROR) ? NULL : estimated_column(condition);
+	column = estimated_column(condition);
 	if (column == NULL)
 		return search_node(condition, search);
 	return (call_effects(condition) & search->wanted) || search_node(column, search);
@@ -195,8 +194,6 @@ search_call(Node *node, Search *search)
 			return false;
 		if ((effects & EFFECTS_ROW_ERROR) && !(effects & EFFECT_VOLATILE))
 			effects = (effects & ~EFFECTS_ROW_ERROR) | EFFECT_CONSTANT_ERROR;
-		if ((effects & EFFECT_CONSTANT_ERROR) && pull_paramids((Expr *) node) != NULL)
-			effects |= EFFECT_PARAMETER_ERROR;
 		effects &= ~EFFECT_LEAK;
 	}
 	return (effects & search->wanted) || expression_tree_walker(node, search_node, search);

@@ -21,7 +21,6 @@ typedef enum Effect
 	EFFECT_CHANGES_SETTING = 1 << 6, /* set_config(), or a volatile function that may call it */
 	EFFECT_PLAN_DEPENDENT = 1 << 7,	 /* another plan may give another result: LIMIT, array_agg() */
 	EFFECT_UNSEEN_CTE = 1 << 8,		 /* it reads a CTE whose definition is not within sight */
-	EFFECT_PARAMETER_ERROR = 1 << 9, /* a part may fail on a parameter, even in an estimate */
 } Effect;
 
 typedef int Effects;

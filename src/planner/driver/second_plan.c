@@ -12,13 +12,15 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "tcop/tcopprot.h"
 #include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "expr/effects.h"
 #include "planner/driver/second_plan.h"
 #include "planner/estimate/late_keys.h"
 
@@ -200,12 +202,45 @@ plan_again(const QueryDesc *execution, const PlanNotes *first, PlanPurpose purpo
 	return plan;
 }
 
-/* To estimate "$1 = 0 OR x > 1 / $1" is to divide, which no plan of core's would do for zero. */
-static bool
-may_fail_to_estimate(const QueryDesc *execution, const PlanNotes *notes)
+/*
+ * To estimate "$1 = 0 OR x > 1 / $1" is to divide, which the first plan never does for zero.  So an
+ * error that a value has caused only makes this return NULL.
+ */
+static PlannedStmt *
+try_to_plan_for_keys(const QueryDesc *execution, const PlanNotes *notes)
 {
-	return notes->is_generic && execution->params &&
-		   has_effects((Node *) notes->query, EFFECT_PARAMETER_ERROR);
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	PlannedStmt *volatile plan = NULL;
+
+	if (IsInParallelMode())
+		return NULL;
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		/* What a failed planning leaves goes with the subtransaction. */
+		plan = plan_again(execution, notes, PLAN_FOR_KEYS);
+		MemoryContextSetParent(notes_of(plan)->context, caller);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+		CurrentResourceOwner = owner;
+		if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
+			ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_PLPGSQL_ERROR)
+			ReThrowError(error);
+		FreeErrorData(error);
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = owner;
+	return plan;
 }
 
 static PlannedStmt *
@@ -218,14 +253,14 @@ plan_for_hot_value(const QueryDesc *execution, PlanNotes *notes, LateValue *valu
 		value->skips--;
 		return NULL;
 	}
-	if (!may_fail_to_estimate(execution, notes))
+	plan = try_to_plan_for_keys(execution, notes);
+	if (plan && has_salted_node(plan))
 	{
-		plan = plan_again(execution, notes, PLAN_FOR_KEYS);
-		if (has_salted_node(plan))
-		{
-			value->misses = 0;
-			return plan;
-		}
+		value->misses = 0;
+		return plan;
+	}
+	if (plan)
+	{
 		notes->unrecorded_ms += notes_of(plan)->unrecorded_ms;
 		MemoryContextDelete(notes_of(plan)->context);
 	}
@@ -249,10 +284,10 @@ plan_for_keys(const QueryDesc *execution, PlanNotes *notes)
 		else if (unforeseen == NULL)
 			unforeseen = value;
 	}
-	if (notes->is_for_hot_key && !is_foreseen && !may_fail_to_estimate(execution, notes))
+	if (notes->is_for_hot_key && !is_foreseen)
 	{
 		CallSyscacheCallbacks(PROCOID, HOT_PLAN_MARK);
-		return plan_again(execution, notes, PLAN_FOR_KEYS);
+		return try_to_plan_for_keys(execution, notes);
 	}
 	return unforeseen ? plan_for_hot_value(execution, notes, unforeseen) : NULL;
 }

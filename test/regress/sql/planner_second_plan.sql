@@ -73,6 +73,18 @@ SELECT DISTINCT sorted_rows($$EXECUTE optional (1, '')$$ || repeat(' ', run)) FR
 SELECT generic_plans FROM pg_prepared_statements WHERE name = 'optional';
 SET plan_cache_mode = force_generic_plan;
 
+-- The same inside a function that is inlined, and for a setting.  Harmless values still get their plan.
+CREATE FUNCTION exceeds(a int, b int) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN b = 0 OR a > 100 / b;
+SET app.least = '5';
+PREPARE hidden (int, int) AS
+SELECT count(DISTINCT guest) FROM visits
+WHERE site = $1 AND exceeds(id, $2) AND (current_setting('app.least') = '' OR id > current_setting('app.least')::int)
+GROUP BY id % 1;
+SELECT salted_nodes('EXECUTE hidden (1, 50)');
+EXECUTE hidden (1, 0);
+SET app.least = '';
+EXECUTE hidden (1, 50);
+
 -- A tenant from a setting, under row security.
 CREATE ROLE regress_second_plan;
 GRANT SELECT ON visits TO regress_second_plan;
@@ -136,6 +148,6 @@ EXECUTE parted (1, 1000);
 DROP TABLE part_2;
 EXECUTE parted (1, 0);
 
-DROP FUNCTION add_totals, as_site;
+DROP FUNCTION add_totals, as_site, exceeds;
 DROP TABLE visits, totals, sales, parts;
 DROP ROLE regress_second_plan;
