@@ -104,9 +104,31 @@ typedef struct Search
 	bool has_range; /* it narrows those rows by a clause that we would not search by */
 } Search;
 
+/*
+ * The join may have other members of an equivalence class than the loop, perhaps of other types.  A
+ * partition shares only the names of its columns with its parent.
+ */
+static bool
+has_key_for(PlannerInfo *root, const JoinSpec *spec, const IndexOptInfo *index, int column)
+{
+	const char *name = get_attname(root->simple_rte_array[index->rel->relid]->relid,
+								   (AttrNumber) index->indexkeys[column], false);
+
+	foreach_node(OpExpr, key, spec->key_clauses)
+	{
+		const Var *var = as_column(lsecond(key->args));
+
+		if (var && var->varattno == get_attnum(root->simple_rte_array[var->varno]->relid, name) &&
+			op_in_opfamily(key->opno, index->opfamily[column]) &&
+			key_kind(key->opno, key->inputcollid) != KEY_GENERAL)
+			return true;
+	}
+	return false;
+}
+
 /* Returns no keys if we cannot do the same. */
 static Search
-describe_index_search(PlannerInfo *root, const IndexPath *path)
+describe_index_search(PlannerInfo *root, const JoinSpec *spec, const IndexPath *path)
 {
 	const IndexOptInfo *index = path->indexinfo;
 	Search search = {0};
@@ -124,7 +146,7 @@ describe_index_search(PlannerInfo *root, const IndexPath *path)
 		else if (get_op_opfamily_strategy(comparison->opno, index->opfamily[clause->indexcol]) !=
 				 BTEqualStrategyNumber)
 			search.has_range |= is_join;
-		else if ((is_join && key_kind(comparison->opno, comparison->inputcollid) == KEY_GENERAL) ||
+		else if ((is_join && !has_key_for(root, spec, index, clause->indexcol)) ||
 				 (has_row_security(root) && !get_func_leakproof(get_opcode(comparison->opno))))
 			return (Search){0};
 		else if (clause->indexcol == nfixed)
@@ -146,15 +168,15 @@ index_path_of(Path *lookup)
 
 /* Of partitions, the one with the fewest keys counts.  The loop too reads some of them whole. */
 static Search
-describe_search(PlannerInfo *root, Path *lookup)
+describe_search(PlannerInfo *root, const JoinSpec *spec, Path *lookup)
 {
 	Search search = {.nkeys = IsA(lookup, AppendPath) ? INT_MAX : 0};
 
 	if (index_path_of(lookup))
-		return describe_index_search(root, index_path_of(lookup));
+		return describe_index_search(root, spec, index_path_of(lookup));
 	foreach_ptr(Path, member, IsA(lookup, AppendPath) ? ((AppendPath *) lookup)->subpaths : NIL)
 	{
-		Search own = IsA(member, AppendPath) ? (Search){0} : describe_search(root, member);
+		Search own = IsA(member, AppendPath) ? (Search){0} : describe_search(root, spec, member);
 
 		search.nkeys = member->pathtype == T_SeqScan ? search.nkeys : Min(search.nkeys, own.nkeys);
 		search.has_range |= own.has_range;
@@ -232,24 +254,6 @@ has_few_keys(const JoinSpec *spec)
 		   rel->tuples <= count_listable_keys(spec);
 }
 
-/* The join may have other members of an equivalence class than the loop, perhaps of other types. */
-static bool
-has_keys_for(const JoinSpec *spec, const IndexPath *path)
-{
-	foreach_node(OpExpr, key, spec->key_clauses)
-	{
-		Var *column = as_column(lsecond(key->args));
-		bool is_searched = false;
-
-		foreach_node(IndexClause, clause, column ? path->indexclauses : NIL)
-			is_searched |= path->indexinfo->indexkeys[clause->indexcol] == column->varattno &&
-						   op_in_opfamily(key->opno, path->indexinfo->opfamily[clause->indexcol]);
-		if (!is_searched || key_kind(key->opno, key->inputcollid) == KEY_GENERAL)
-			return false;
-	}
-	return true;
-}
-
 Path *
 scan_for_keys(PlannerInfo *root, JoinSpec *spec, Path *lookup, Cost affordable, bool may_be_partial)
 {
@@ -263,7 +267,7 @@ scan_for_keys(PlannerInfo *root, JoinSpec *spec, Path *lookup, Cost affordable, 
 
 	if (!may_offer_keys() || !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
 		return NULL;
-	search = describe_search(root, lookup);
+	search = describe_search(root, spec, lookup);
 	if (search.nkeys == 0)
 		return NULL;
 	if (skewsalt_debug_loop_rows < 0 && loop_may_skip_many(root, spec, search) &&
@@ -273,8 +277,7 @@ scan_for_keys(PlannerInfo *root, JoinSpec *spec, Path *lookup, Cost affordable, 
 	/* Through the loop's own index, what can fail sees the rows that it would have seen. */
 	if (rel_may_fail(root, rel) && skewsalt_debug_loop_rows < 0)
 	{
-		if (!is_table || search.has_range || search.nkeys != list_length(spec->key_clauses) ||
-			!has_keys_for(spec, index_path_of(lookup)))
+		if (!is_table || search.has_range || search.nkeys != list_length(spec->key_clauses))
 			return NULL;
 		spec->required_index = index_path_of(lookup)->indexinfo->indexoid;
 		scan = create_seqscan_path(
@@ -339,7 +342,7 @@ cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *
 		if (path == NULL || lookup->param_info == NULL ||
 			!bms_is_subset(PATH_REQ_OUTER(lookup), spec->rels[BUILD]->relids))
 			continue;
-		search = describe_index_search(root, path);
+		search = describe_index_search(root, spec, path);
 		entries = Max(Min(path->indexselectivity * nkeys, 1), *rows / rel->rows) * rel->tuples;
 		fetched = lookup->pathtype == T_IndexOnlyScan ? entries * (1 - rel->allvisfrac) : entries;
 		if (search.nkeys > 0 && !search.has_range)

@@ -71,6 +71,10 @@ ANALYZE stays;
 PREPARE nights AS SELECT sum(nights) FROM carts c JOIN stays s ON s.cart = c.id WHERE c.shop = $1 + 0 AND s.id IN (2, 4);
 SELECT method_of('EXECUTE nights(2)');
 
+-- And one whose column the join would not compare, since it takes another that is equal.
+PREPARE equal_columns AS SELECT count(*) FROM carts c JOIN lines l ON l.units = c.id AND l.cart = c.id WHERE c.shop = $1 + 0;
+SELECT name FROM plan_nodes('EXECUTE equal_columns(77)') WHERE name IN ('Nested Loop', 'SaltedJoin');
+
 -- A semi join reads one row of a hot key.
 CREATE TABLE visits AS SELECT CASE WHEN id % 2 = 0 THEN 0 ELSE id END AS page FROM generate_series(1, 100000) id;
 CREATE TABLE links AS SELECT id % 500 AS site, CASE WHEN id % 500 > 0 THEN id * 2 + 1 ELSE 0 END AS page
