@@ -343,12 +343,18 @@ choose_ways(PlannerInfo *root, Path *chosen, const List *rivals)
 
 /* Core plans each min() or max() as a block of its own, with a LIMIT of one. */
 static void
-add_ways_to_extremes(Path *path)
+add_ways_to_extremes(const RelOptInfo *final_rel, Path *path)
 {
 	while (path && !IsA(path, MinMaxAggPath))
 		path = IS_UPPER_REL(path->parent) && input_paths(path) ? linitial(input_paths(path)) : NULL;
 	foreach_node(MinMaxAggInfo, extreme, path ? ((MinMaxAggPath *) path)->mmaggregates : NIL)
+	{
 		extreme->path = choose_ways(extreme->subroot, extreme->path, NIL);
+
+		/* Workers start every safe subplan, and fail if they were not sent its init plans. */
+		foreach_ptr(Path, final, final_rel->pathlist)
+			final->parallel_safe &= extreme->path->parallel_safe;
+	}
 }
 
 void
@@ -361,7 +367,7 @@ add_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, 
 	Path *path;
 
 	if (query->hasAggs)
-		add_ways_to_extremes(best);
+		add_ways_to_extremes(final_rel, best);
 	if (root->tuple_fraction <= 0 || best == NULL || !wants_first_rows(root) ||
 		(query->limitCount && !IsA(best, LimitPath)))
 		return;

@@ -73,8 +73,6 @@ is_safe_given_arguments(PlannerInfo *root)
 	SubPlan *caller = makeNode(SubPlan);
 	PlannerInfo alone = *root;
 
-	if (root->parse->hasSubLinks && root->init_plans != NIL)
-		return false;
 	foreach_ptr(const PlannerParamItem, argument, root->parent_root->plan_params)
 		caller->setParam = lappend_int(caller->setParam, argument->paramId);
 	alone.init_plans = list_make1(caller);
@@ -110,6 +108,9 @@ paths_for_workers(PlannerInfo *root, const RelOptInfo *final_rel)
 	bool is_correlated = root->parent_root->plan_params != NIL;
 	List *paths = NIL;
 
+	/* The paths do not yet show whether the block's init plans and CTEs are safe. */
+	if (root->init_plans != NIL)
+		return NIL;
 	if (is_correlated ? !is_safe_given_arguments(root) : root->tuple_fraction != ANY_TUPLE_FRACTION)
 		return NIL;
 	foreach_ptr(Path, path, final_rel->pathlist)

@@ -66,8 +66,22 @@ FROM unnest(ARRAY['SELECT (SELECT count(*) FROM mine t WHERE t.shop = s.shop) FR
                   'SELECT (SELECT count(*) FROM sales t WHERE t.shop = s.shop)
                    FROM (SELECT restricted(shop) AS shop FROM shops WHERE id < 9) s']) AS query;
 
+-- So does an init plan that workers cannot run, while the rest of the query goes to them.
+CREATE TABLE receipts AS SELECT i AS id, i % 1000 AS shop, md5(i::text) AS code FROM generate_series(1, 200000) i;
+CREATE INDEX ON receipts (id);
+ANALYZE receipts;
+SET max_parallel_workers_per_gather = 2;
+SET min_parallel_table_scan_size = '500kB';
+SET parallel_leader_participation = off;
+SELECT sum((SELECT count(*) FROM shops_0 s WHERE s.shop < r.shop)),
+       (SELECT count(*) FROM shops
+        WHERE id NOT IN (SELECT shop FROM receipts WHERE code LIKE 'abc%' AND shop > (SELECT min(id) FROM mine)))
+FROM receipts r;
+SELECT count(*) FROM receipts WHERE md5(code) > 'a' AND shop NOT IN (SELECT max(id) FROM receipts WHERE code LIKE 'abc%');
+RESET ALL;
+
 -- An error in a worker's call is core's.
 SELECT same_error('SELECT (SELECT id FROM sales t WHERE t.shop = s.shop) FROM shops s', 'SaltedLookup');
 
-DROP TABLE sales, shops, mine;
+DROP TABLE sales, shops, mine, receipts;
 DROP FUNCTION in_workers, restricted;
