@@ -12,7 +12,7 @@ from pathlib import Path
 
 TABLE_RULE = re.compile(r"-{3,}(\+-{3,})*$")
 STATEMENT = re.compile(r"(?:\$\$.*?\$\$|'[^']*'|[^;])+")
-TABLE_FOOTER = re.compile(r"\(\d+ rows?\)$")
+TABLE_END = re.compile(r"\(\d+ rows?\)$|ERROR:  ")
 
 
 @dataclass
@@ -36,7 +36,7 @@ def read_steps(output: Path, script: Path) -> list[Step]:
     in_table = False
     for line, following in zip_longest(lines, lines[1:], fillvalue=""):
         is_header = line.startswith(" ") and len(line) == len(following) and bool(TABLE_RULE.match(following))
-        in_table = is_header or (in_table and bool(line) and not TABLE_FOOTER.match(line))
+        in_table = is_header or (in_table and bool(line) and not TABLE_END.match(line))
         if in_table or line not in script_lines:
             steps[-1].output.append(line)
         elif steps[-1].output:
