@@ -17,12 +17,16 @@
 /* A plan that costs less runs in about the time that it would take to plan another form. */
 #define MIN_COST_PER_BLOCK 250.0
 
+/* Each form plans all the subqueries again, with their groups, though it may change only a few. */
+#define MAX_SUBPLANS 64
+
 static bool
 is_worth_another_form(const PlannedStmt *best)
 {
 	Cost least = Max(TRIVIAL_COST, MIN_COST_PER_BLOCK * current_statement->nblocks);
 
-	return skewsalt_force || (best->planTree->total_cost >= least && form_cost(best) >= least);
+	return skewsalt_force || (list_length(best->subplans) <= MAX_SUBPLANS &&
+							  best->planTree->total_cost >= least && form_cost(best) >= least);
 }
 
 static bool
