@@ -14,7 +14,6 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
@@ -185,16 +184,13 @@ mark_in_block(Query *statement, Query *block)
 	}
 }
 
-/*
- * A volatile function outside a CTE could change what a stable one inside it returns.  A worker
- * cannot fetch a value that a temporary table has put out of line.
- */
+/* A volatile function outside a CTE could change what a stable one inside it returns. */
 void
 mark_shareable_ctes(Query *query)
 {
 	if (query->commandType == CMD_SELECT && any_block(query, has_stored_cte) &&
 		!query->hasModifyingCTE && !current_statement->is_hinted &&
 		!caller_may_stop_early(CMD_SELECT) && row_locks_allow(USE_OTHER_FORM, NULL) &&
-		!contain_volatile_functions((Node *) query) && !isQueryUsingTempRelation(query))
+		!contain_volatile_functions((Node *) query))
 		mark_in_block(query, query);
 }

@@ -11,12 +11,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "cte/salted_cte.h"
@@ -68,6 +70,26 @@ streams_in_order(const Path *path)
 	return path->pathkeys != NIL && path->startup_cost < path->total_cost / 2;
 }
 
+/*
+ * A worker cannot fetch a value that a temporary table has put out of line.  Only a planned block
+ * shows the tables of inlined functions, and children.  A trigger's rows may be of such a table.
+ */
+static bool
+reads_temporary_table(const PlannerInfo *root)
+{
+	for (int relid = 1; root && relid < root->simple_rel_array_size; relid++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[relid];
+
+		if (rel &&
+			(rel->rtekind == RTE_NAMEDTUPLESTORE || reads_temporary_table(rel->subroot) ||
+			 (rel->rtekind == RTE_RELATION &&
+			  get_rel_persistence(root->simple_rte_array[relid]->relid) == RELPERSISTENCE_TEMP)))
+			return true;
+	}
+	return false;
+}
+
 /* A CTE that can fail must be computed no further than core would. */
 void
 add_cte_writer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
@@ -84,6 +106,13 @@ add_cte_writer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, 
 		refuse_expressions(root, complete->pathtarget->exprs, NIL) != REFUSAL_NONE ||
 		has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR | EFFECT_UNSEEN_CTE))
 		return;
+
+	/* The subqueries and CTEs that it reads are among those planned so far. */
+	foreach_ptr(const PlannerInfo, block, lappend(list_copy(root->glob->subroots), root))
+	{
+		if (reads_temporary_table(block))
+			return;
+	}
 	*shareable_blocks() = lappend(*shareable_blocks(), root);
 	if (final_rel->partial_pathlist == NIL)
 		return;

@@ -70,6 +70,9 @@ FROM unnest(ARRAY['SELECT count(*) FROM paid WHERE now() IS NULL',
 
 CREATE TEMP TABLE own_bills AS TABLE bills;
 SELECT salted_nodes('WITH c AS MATERIALIZED (TABLE own_bills) SELECT max(memo) FROM c') ~ 'SaltedCte' AS is_shared;
+ALTER TABLE own_bills INHERIT bills;
+SELECT salted_nodes(with_paid('SELECT max(memo) FROM paid')) ~ 'SaltedCte' AS with_a_temporary_child;
+ALTER TABLE own_bills NO INHERIT bills;
 SET skewsalt.enable_subquery = off;
 SELECT salted_nodes(with_paid('SELECT count(*) FROM paid')) ~ 'SaltedCte' AS is_shared;
 RESET ALL;
