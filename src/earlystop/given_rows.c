@@ -32,6 +32,7 @@ bucket_of(const GivenRows *given, TupleTableSlot *row)
 	TupleDesc columns = given->slot->tts_tupleDescriptor;
 	uint32 hash = 0;
 
+	Assert(given->rows != NIL);
 	slot_getallattrs(row);
 	for (int i = 0; i < columns->natts; i++)
 	{

@@ -235,7 +235,7 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 	Cost pairing = count_tried_pairs(spec) / sharers * per_pair * spec->charged_share;
 	double rows_by_keys = 0;
 	Cost by_keys = cost_by_keys(root, spec, probe, &rows_by_keys);
-	Cost side_cost[NSIDES];
+	Cost side_cost[NSIDES] = {0};
 
 	join->merits = (Merits){.work = pairing,
 							.has_stale_input = spec->skew[BUILD].stale &&
