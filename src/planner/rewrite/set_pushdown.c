@@ -141,5 +141,7 @@ has_whole_subquery_row(Node *node, List *blocks)
 bool
 reads_whole_subquery_row(const Query *statement)
 {
-	return has_whole_subquery_row((Node *) unconstify(Query *, statement), NIL);
+	Query *query = unconstify(Query *, statement);
+
+	return query_tree_walker(query, has_whole_subquery_row, list_make1(query), 0);
 }
