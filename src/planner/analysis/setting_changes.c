@@ -19,6 +19,7 @@
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
@@ -72,6 +73,21 @@ note_function(Oid function, void *context)
 	return false;
 }
 
+/* Extensions leave an aggregate's C functions volatile for want of a reason to mark them. */
+static void
+note_aggregate_function(Oid function, SettingUse *use)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	Form_pg_proc form;
+
+	if (!HeapTupleIsValid(tuple))
+		return;
+	form = (Form_pg_proc) GETSTRUCT(tuple);
+	if (form->prolang != ClanguageId || form->provolatile != PROVOLATILE_VOLATILE)
+		note_function(function, use);
+	ReleaseSysCache(tuple);
+}
+
 /* A user's aggregate is marked immutable whatever its functions are. */
 static void
 note_aggregate(Oid aggregate, SettingUse *use)
@@ -84,9 +100,8 @@ note_aggregate(Oid aggregate, SettingUse *use)
 	if (!HeapTupleIsValid(tuple))
 		return;
 	form = (Form_pg_aggregate) GETSTRUCT(tuple);
-	note_function(form->aggtransfn, use);
-	if (OidIsValid(form->aggfinalfn))
-		note_function(form->aggfinalfn, use);
+	note_aggregate_function(form->aggtransfn, use);
+	note_aggregate_function(form->aggfinalfn, use);
 	ReleaseSysCache(tuple);
 }
 
