@@ -25,8 +25,9 @@ is_worth_another_form(const PlannedStmt *best)
 {
 	Cost least = Max(TRIVIAL_COST, MIN_COST_PER_BLOCK * current_statement->nblocks);
 
-	return skewsalt_force || (list_length(best->subplans) <= MAX_SUBPLANS &&
-							  best->planTree->total_cost >= least && form_cost(best) >= least);
+	if (list_length(best->subplans) > MAX_SUBPLANS)
+		return false;
+	return skewsalt_force || (best->planTree->total_cost >= least && form_cost(best) >= least);
 }
 
 static bool

@@ -20,7 +20,7 @@ BEGIN
 END $$;
 
 CALL use_mode('serial');
-SELECT shape, max(ratio) < 10 AS bounded, max(ratio) FILTER (WHERE n = 80) < 1.2 * max(ratio) FILTER (WHERE n = 20) AS in_proportion
+SELECT shape, max(ratio) < 8 AS bounded, max(ratio) FILTER (WHERE n = 80) < 1.2 * max(ratio) FILTER (WHERE n = 20) AS in_proportion
 FROM (VALUES ('nested NOT IN', ' WHERE id NOT IN (SELECT id FROM items', ')'),
              ('flat NOT IN', ' AND id NOT IN (SELECT kind FROM items)', ''),
              ('flat aggregates', ' AND id < (SELECT sum(id) FROM items WHERE kind = i.kind)', ''),
