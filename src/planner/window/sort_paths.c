@@ -27,6 +27,7 @@
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
 #include "planner/analysis/ties.h"
+#include "planner/cost/costs.h"
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
 #include "planner/window/window_costs.h"
@@ -161,11 +162,32 @@ offer_sort(const Offer *offer, const WindowStage *stage, Path *input, double row
 	offer_path(offer, path, NULL);
 }
 
+/*
+ * The input of core's serial sort, if that has survived.  The input rel's own list is not safe to
+ * read: core has passed each sorted path to add_path(), which frees those that lose.
+ */
+static Path *
+unsorted_input(const RelOptInfo *rel)
+{
+	foreach_ptr(Path, path, rel->pathlist)
+	{
+		Path *top = IsA(path, ProjectionPath) ? ((ProjectionPath *) path)->subpath : path;
+
+		if (IsA(top, SortPath) || IsA(top, IncrementalSortPath))
+			return ((SortPath *) top)->subpath;
+	}
+	return NULL;
+}
+
 void
 add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *extra)
 {
-	Path *input = input_rel->cheapest_total_path;
+	Path *complete = unsorted_input(rel);
 	Path *partial = input_rel->partial_pathlist ? linitial(input_rel->partial_pathlist) : NULL;
+	Path *input = complete ? complete : partial;
+	double rows = complete ? complete->rows :
+				  partial  ? partial->rows * count_sharers(partial) :
+							 ((Path *) linitial(rel->pathlist))->rows;
 	Node *limits = (Node *) list_make2(root->parse->limitCount, root->parse->limitOffset);
 	PathOptions options = get_path_options(root, NULL, NULL);
 	Verdict verdict = {OPERATION_SORT, root, rel, input_rel, .refusal = options.forbidden};
@@ -174,12 +196,13 @@ add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *
 
 	/* The columns of the last two cannot be told apart by their expressions. */
 	if (root->sort_pathkeys == NIL ||
-		refuse_at_a_glance(root, &(PathOptions){.required = options.required}, input->rows) ||
+		refuse_at_a_glance(root, &(PathOptions){.required = options.required}, rows) ||
 		root->parse->groupingSets != NIL || root->parse->setOperations != NULL)
 		return;
 
 	if (verdict.refusal == REFUSAL_NONE)
-		verdict.refusal = refuse_sort(root, rel, input, limits, options.required);
+		verdict.refusal =
+			input ? refuse_sort(root, rel, input, limits, options.required) : REFUSAL_SORTED_INPUT;
 	verdict.serial_cause = is_parallel_safe(root, limits) ?
 							   find_serial_cause(root, rel, &options, partial != NULL) :
 							   SERIAL_UNSAFE;
@@ -188,9 +211,10 @@ add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *
 		WindowStage *stage = create_sort_stage(root, input);
 
 		note_windows();
-		offer_sort(&offer, stage, input, input->rows);
+		if (complete != NULL)
+			offer_sort(&offer, stage, complete, rows);
 		if (verdict.serial_cause == SERIAL_NONE && partial != NULL)
-			offer_sort(&offer, stage, partial, input->rows);
+			offer_sort(&offer, stage, partial, rows);
 	}
 	report_verdict(&verdict);
 }
