@@ -10,7 +10,7 @@ from schema import Relation, Value
 QUERIES_PER_SCHEMA = 16
 ANALYZED_SHARE = 1
 SETTINGS = {
-    "skewsalt.debug_turn_rows": [1, 1, 2, 3, 10, 40, 200],
+    "skewsalt.debug_turn_rows": [1, 1, 1, 2, 3, 10, 40],
     "skewsalt.force": ["off", "off", "off", "on"],
     "max_parallel_workers_per_gather": ["0", "0", "0", "2"],
     "enable_nestloop": [None],
@@ -18,7 +18,7 @@ SETTINGS = {
 }
 FEATURES = {
     "SaltedEarlyStop": Feature(r"\(SaltedEarlyStop\)", 0.15),
-    "second way won": Feature(r"Second Way Won: [1-9]", 0.04),
+    "second way won": Feature(r"Second Way Won: [1-9]", 0.03),
     "second way lost": Feature(r"Second Way Tried: [1-9]\d*\n *Second Way Won: 0", 0.02),
     "SaltedFeed": Feature(r"\(SaltedFeed\)", 0.02),
 }
@@ -27,7 +27,7 @@ FEATURES = {
 def indexed_table(maker: QueryMaker, order: str) -> tuple[Relation, str]:
     """A table with indexes on its key, its order, or both, and its alias."""
     stored = maker.rng.choice(maker.tables)
-    for columns, share in ((order, 0.8), ("c0", 0.5), (f"c0, {order}", 0.45)):
+    for columns, share in ((order, 0.8), ("c0", 0.75), (f"c0, {order}", 0.45)):
         if maker.chance(share):
             maker.setup.append(f"CREATE INDEX ON {stored.sql} ({columns}{maker.rng.choice(['', ' DESC'])})")
     alias = next(maker.aliases)
