@@ -149,9 +149,12 @@ def random_table(rng: Random, name: str, families: list[tuple[dt.DataType, ...]]
         statements.append(f"CREATE INDEX ON {name} ({rng.choice(['c0', 'id'])})")
     if rng.random() < 0.5:
         short = [column.sql for column in columns if not column.type.is_long and column.type.has_min_max]
+        # A btree on texts that differ only in their padding fails one of core's own assertions.
+        padded = {column.sql for column in columns if column.type is dt.BPCHAR}
         for first in short:
             others = rng.sample(short, rng.choice([0, 0, 1, len(short)]))
-            statements.append(f"CREATE INDEX ON {name} ({', '.join(dict.fromkeys([first, *others]))})")
+            if padded.isdisjoint([first, *others]):
+                statements.append(f"CREATE INDEX ON {name} ({', '.join(dict.fromkeys([first, *others]))})")
     if rng.random() < 0.2:
         statements.append(f"CREATE STATISTICS {name}_mcv (mcv) ON {', '.join(rng.sample(names, 2))} FROM {name}")
 
