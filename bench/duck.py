@@ -3,6 +3,7 @@ import math
 import re
 import tempfile
 import time
+from threading import Timer
 from typing import Any
 
 from postgres import Database
@@ -27,6 +28,17 @@ class Duck:
         started = time.perf_counter()
         rows = self.connection.execute(query).fetchall()
         return time.perf_counter() - started, rows
+
+    def time_within(self, query: str, seconds: int) -> float:
+        """The query's seconds, or the limit if it takes longer."""
+        watchdog = Timer(seconds, self.connection.interrupt)
+        watchdog.start()
+        try:
+            return self.time(query)[0]
+        except duckdb.InterruptException:
+            return seconds
+        finally:
+            watchdog.cancel()
 
     @staticmethod
     def agrees(rows: list[tuple[Any, ...]], psql_rows: list[str]) -> bool:

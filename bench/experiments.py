@@ -1,82 +1,22 @@
-"""The measurements.  Each adds a section to the report, and prints its rows as they come."""
+"""The measurements on our own tables.  Each adds a section to the report, and prints its rows as they come."""
 import heapq
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from importlib.util import find_spec
-from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 
 import calibration
-import jcch
+import instructions
 import workload
+from benchmark import CORE, SALTED, SUMMARIES, UNSALTED, Benchmark
 from chart import speedup_chart
-from postgres import Database, PlanNode, Settings, create_database
-from workload import Query
+from postgres import Database, PlanNode, create_database
 
-CORE = {"skewsalt.enabled": "off"}
-SALTED: Settings = {}
-# No key is hot, but rows are still aggregated early and oversized partitions are still split.
-UNSALTED = {"skewsalt.hot_threshold": "1"}
-JCCH_TIME_LIMIT = 30
 SWEEP_SHARES = (0, 0.1, 0.5, 0.9, 0.99)
 PROJECTED_PARTICIPANTS = (8, 64)
-SUMMARIES: dict[str, Callable[[Sequence[float]], float]] = {
-    "Geometric mean": geometric_mean, "Median": median, "Worst": min}
-
-
-@dataclass
-class Benchmark:
-    queries: list[Query]
-    rows: int
-    runs: int
-    settings: Settings
-    jcch_clone: Path | None
-    report: list[str] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
-    chart: str | None = None
-    databases: dict[int, Database] = field(default_factory=dict)
-
-    def write(self, *lines: str) -> None:
-        self.report += lines
-        print(*lines, sep="\n", flush=True)
-
-    def write_row(self, *cells: str) -> None:
-        self.write(f"| {' | '.join(cells)} |")
-
-    def start_table(self, title: str, method: str, *headings: str) -> None:
-        self.write("", f"## {title}", "", method, "")
-        self.write_row(*headings)
-        self.write_row("---", *["---:"] * (len(headings) - 1))
-
-    def skewed_queries(self) -> list[Query]:
-        return [query for query in self.queries if not query.is_control]
-
-    def database(self, rows: int) -> Database:
-        if rows not in self.databases:
-            print(f"Loading {rows:,} rows...", flush=True)
-            self.databases[rows] = create_database(f"skewsalt_bench_{len(self.databases)}")
-            workload.load(self.databases[rows], rows, any("words" in query.sql for query in self.queries))
-        workload.settle(self.databases[rows])
-        return self.databases[rows]
-
-    def time(self, database: Database, query: Query, variants: list[Settings],
-             expected: list[str] | None = None) -> tuple[list[float], list[str]]:
-        """The median seconds of each variant, run in turn, and the rows, on which all must agree."""
-        rounds = [[database.time(query.sql, self.settings | variant) for variant in variants]
-                  for _ in range(self.runs)]
-        rows = rounds[0][0].rows if expected is None else expected
-        if any(timing.rows != rows for timings in rounds for timing in timings):
-            self.faults.append(f"{query.name}: the rows differ")
-        return [median(timing.seconds for timing in timings) for timings in zip(*rounds)], rows
+SHORT_QUERY_CALLS = 1000
 
 
 def speed(bench: Benchmark) -> None:
     database = bench.database(bench.rows)
-    duck = None
-    if find_spec("duckdb"):
-        from duck import Duck
-        print("Copying the tables to DuckDB...", flush=True)
-        duck = Duck(database, threads=int(bench.settings["max_parallel_workers_per_gather"]) + 1)
+    duck = bench.copy_to_duckdb(database)
     series = ["skewsalt", "no hot keys", *([f"DuckDB {duck.version}"] if duck else [])]
     bench.start_table("Speed", "Seconds, with the speed-up over core. \"No hot keys\" is skewsalt with "
                       "`hot_threshold = 1`, and the last column is its time over skewsalt's.",
@@ -102,33 +42,20 @@ def speed(bench: Benchmark) -> None:
     bench.chart = speedup_chart(f"Speed-up over core, {bench.rows:,} rows", series, speedups)
 
 
-def time_jcch_query(bench: Benchmark, database: Database, query: Query) -> tuple[float | None, float]:
-    """The seconds of core, or None if it is over the limit, and those of skewsalt."""
-    first = database.time_within(query.sql, bench.settings | CORE, JCCH_TIME_LIMIT)
-    if first is None:
-        return None, bench.time(database, query, [SALTED])[0][0]
-    (salted,), _ = bench.time(database, query, [SALTED], first.rows)
-    others = [database.time(query.sql, bench.settings | CORE).seconds for _ in range(bench.runs - 1)]
-    return median([first.seconds, *others]), salted
-
-
-def other_queries(bench: Benchmark) -> None:
-    if bench.jcch_clone is None:
-        return
-    print("Loading JCC-H...", flush=True)
-    database = create_database("skewsalt_bench_jcch")
-    queries = jcch.load(database, bench.jcch_clone)
-    bench.start_table("JCC-H", f"Seconds at scale factor 1. A query that core does not finish in {JCCH_TIME_LIMIT} s "
-                      "counts as that, and its rows are not checked. These figures derive from TPC-H, and are not "
-                      "comparable with published TPC-H results.", "Query", "Core", "skewsalt", "Speed-up")
-    speedups = []
-    for query in queries:
-        core, salted = time_jcch_query(bench, database, query)
-        speedups.append((core or JCCH_TIME_LIMIT) / salted)
-        bench.write_row(query.name, f"{core:.2f}" if core else f"over {JCCH_TIME_LIMIT}", f"{salted:.2f}",
-                        f"{speedups[-1]:.1f}x")
-    for name, summary in SUMMARIES.items():
-        bench.write_row(name, "", "", f"{summary(speedups):.1f}x")
+def short(bench: Benchmark) -> None:
+    database = create_database("skewsalt_bench_short")
+    database.run(*instructions.SCHEMA)
+    bench.start_table("Short queries", "Microseconds for a call through pgbench, without the library and with it. Each "
+                      "is the mean of the fastest run.", "Query", "Protocol", "Core", "skewsalt", "Added")
+    variants = [bench.settings | {"app.tenant": "900"} | {"session_preload_libraries": library}
+                for library in ("", "skewsalt")]
+    for name, (query, value) in instructions.SHORT.items():
+        for protocol in "simple", "prepared":
+            rounds = [[database.latency(query, value, protocol, SHORT_QUERY_CALLS, variant) for variant in variants]
+                      for _ in range(bench.runs)]
+            core, salted = (min(times[side] for times in rounds) for side in (0, 1))
+            bench.write_row(f"`{name}`", protocol, f"{core * 1e6:.0f}", f"{salted * 1e6:.0f}",
+                            f"{salted / core - 1:+.0%}")
     Database("postgres").run(f"DROP DATABASE {database.name}")
 
 
@@ -224,5 +151,4 @@ def costs(bench: Benchmark) -> None:
     Database("postgres").run(f"DROP DATABASE {database.name}")
 
 
-EXPERIMENTS = {experiment.__name__: experiment for experiment in (speed, balance, scaling, skew, costs)} | {
-    "jcch": other_queries}
+EXPERIMENTS = {experiment.__name__: experiment for experiment in (speed, short, balance, scaling, skew, costs)}

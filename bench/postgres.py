@@ -1,7 +1,9 @@
 """Runs and times statements through psql, on the server that the PG* variables name."""
 import json
+import os
+import re
 import subprocess
-import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +11,12 @@ from typing import Any
 
 Settings = dict[str, str]
 PlanNode = dict[str, Any]
+
+
+class QueryFailed(Exception):
+    def __init__(self, statement: str, message: str) -> None:
+        super().__init__(f"{statement}\n{message}")
+        self.message = message
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,7 @@ class Database:
         done = subprocess.run(["psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-d", self.name, *arguments],
                               input=stdin, capture_output=True, text=True)
         if done.returncode:
-            sys.exit(f"{arguments[-1]}\n{done.stderr.strip()}")
+            raise QueryFailed(arguments[-1], done.stderr.strip())
         return done.stdout.splitlines()
 
     def run(self, *statements: str, stdin: str = "") -> list[str]:
@@ -43,20 +51,37 @@ class Database:
         """As time(), but None for a query that takes longer."""
         try:
             return self.time(query, settings | {"statement_timeout": f"{seconds}s"})
-        except SystemExit as failure:
-            if "statement timeout" not in str(failure):
+        except QueryFailed as failure:
+            if "statement timeout" not in failure.message:
                 raise
             return None
 
+    def latency(self, query: str, value: str, protocol: str, calls: int, settings: Settings) -> float:
+        """The mean seconds of a call through pgbench, with the value for $1."""
+        define = value if protocol == "simple" else value.strip("'")
+        options = " ".join(f"-c {name}={setting}" for name, setting in settings.items())
+        with tempfile.NamedTemporaryFile("w") as script:
+            print(query.replace("$1", ":value"), file=script, flush=True)
+            command = ["pgbench", "-n", f"-f{script.name}", f"-M{protocol}", f"-t{calls}", f"-Dvalue={define}"]
+            output = subprocess.run([*command, self.name], env=os.environ | {"PGOPTIONS": options},
+                                    stdout=subprocess.PIPE, text=True, check=True).stdout
+        return 1 / float(re.findall(r"tps = ([\d.]+)", output)[0])
+
+    def plan(self, query: str, settings: Settings, *options: str) -> PlanNode:
+        lines = self.run(*set_commands(settings), f"EXPLAIN ({', '.join([*options, 'FORMAT JSON'])}) {query}")
+        plan: PlanNode = json.loads("".join(lines))[0]["Plan"]
+        return plan
+
     def cost(self, query: str, settings: Settings) -> float:
-        lines = self.run(*set_commands(settings), f"EXPLAIN (FORMAT JSON) {query}")
-        return float(json.loads("".join(lines))[0]["Plan"]["Total Cost"])
+        return float(self.plan(query, settings)["Total Cost"])
 
     def salted_nodes(self, query: str, settings: Settings) -> list[PlanNode]:
         """Runs the query, and returns what its salted nodes report."""
-        lines = self.run(*set_commands(settings), f"EXPLAIN (ANALYZE, VERBOSE, TIMING OFF, FORMAT JSON) {query}")
-        return [node for node in walk(json.loads("".join(lines))[0]["Plan"])
+        return [node for node in walk(self.plan(query, settings, "ANALYZE", "VERBOSE", "TIMING OFF"))
                 if node.get("Custom Plan Provider", "").startswith("Salted")]
+
+    def tables(self) -> list[str]:
+        return self.run("SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = 'public'")
 
 
 def set_commands(settings: Settings) -> list[str]:
