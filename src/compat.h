@@ -89,11 +89,16 @@
 #define collation_sorts_bytes(collation) lc_collate_is_c(collation)
 #endif
 
-/* The conditions after whose first failure a WindowAggPath skips the rest of a partition. */
+/*
+ * The conditions after whose first failure a WindowAggPath skips the rest of a partition.  From 17
+ * a WindowFunc has a note of each.
+ */
 #if PG_VERSION_NUM >= 170000
 #define run_conditions(path) ((path)->runCondition)
+#define is_run_condition_note(node) IsA(node, WindowFuncRunCondition)
 #else
 #define run_conditions(path) ((path)->winclause->runCondition)
+#define is_run_condition_note(node) false
 #endif
 
 /* What a setting's check hook hands to its assign hook.  NULL if memory is short. */

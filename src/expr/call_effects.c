@@ -144,6 +144,16 @@ ends_plainly(Datum pattern)
 	return length > 0 && length <= MAX_PATTERN_BYTES && VARDATA_ANY(value)[length - 1] != '\\';
 }
 
+/* A literal that is passed as "any" has no type. */
+static bool
+ends_in_plain_literal(Node *node)
+{
+	const Const *literal = as_constant(node);
+
+	return literal && literal->consttype == UNKNOWNOID &&
+		   ends_plainly(CStringGetTextDatum(DatumGetCString(literal->constvalue)));
+}
+
 static bool
 all_end_plainly(ArrayType *patterns)
 {
@@ -189,6 +199,10 @@ is_safe_pattern(Node *pattern)
 		case T_OpExpr:
 			return get_opcode(((OpExpr *) pattern)->opno) == F_TEXTCAT &&
 				   is_safe_pattern(lsecond(((OpExpr *) pattern)->args));
+		case T_FuncExpr:
+			/* concat() skips a NULL, so its last argument must be the constant itself. */
+			return ((FuncExpr *) pattern)->funcid == F_CONCAT &&
+				   ends_in_plain_literal(llast(((FuncExpr *) pattern)->args));
 		default:
 			return false;
 	}
@@ -369,7 +383,7 @@ static const FunctionClass function_classes[] = {
 	{FUNCTIONS(F_TEXTCAT, F_TEXTANYCAT, F_ANYTEXTCAT, F_CONCAT), EFFECT_OVERSIZE},
 	{FUNCTIONS(F_SUBSTR_TEXT_INT4_INT4, F_SUBSTRING_TEXT_INT4_INT4), 0, by_last_count},
 	{FUNCTIONS(F_STARTS_WITH, F_STRPOS, F_POSITION_TEXT_TEXT), .searches_text = true},
-	{FUNCTIONS(F_REPLACE), EFFECT_OVERSIZE, .searches_text = true},
+	{FUNCTIONS(F_REPLACE, F_STRING_TO_ARRAY_TEXT_TEXT), EFFECT_OVERSIZE, .searches_text = true},
 	{FUNCTIONS(F_SPLIT_PART), 0, by_last_count, .searches_text = true},
 	{FUNCTIONS(F_TEXTLIKE, F_TEXTNLIKE, F_TEXTICLIKE, F_TEXTICNLIKE, F_BPCHARLIKE, F_BPCHARNLIKE,
 			   F_BPCHARICLIKE, F_BPCHARICNLIKE, F_NAMELIKE, F_NAMENLIKE),
@@ -602,6 +616,6 @@ call_effects(Node *node)
 		case T_Var:
 			return 0;
 		default:
-			return unknown_effects(node);
+			return is_run_condition_note(node) ? 0 : unknown_effects(node);
 	}
 }

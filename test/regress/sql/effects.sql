@@ -25,6 +25,7 @@ SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY[
     'amount * (1 - amount) + n', 'round(amount / 100, 2)', 'amount / nullif(divisor, 0)', 'n / 7', 'n % 10 & 3',
     'floor(-ratio)', 'greatest(n, amount)', 'n::text || label', 'substr(upper(label), n, 2)', 'left(label, n)',
     'split_part(replace(label, ''/'', ''-''), ''-'', 2)', 'label ILIKE ''%a_''', 'label::varchar IN (''1'', ''2'')',
+    '(string_to_array(label, ''/''))[n]', '''7x'' LIKE concat(''%'', label, ''%'')',
     'day < zoned AND at <> zoned', 'zoned::date', 'extract(isoyear FROM day)', 'date_part(''epoch'', zoned)',
     'date_trunc(''day'', at)', 'zoned > date_trunc(''month'', now()) - interval ''30 days''',
     'day > current_date - 7', 'day < date ''2020-01-01'' + interval ''3 months''',
@@ -34,6 +35,7 @@ SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY[
 SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY[
     'n + 1', 'abs(n)', 'n / -1', 'n / divisor', 'n / nullif(divisor, 0)', 'amount / divisor', 'amount / nullif(divisor, 1)',
     'ratio * 2', 'ratio / 4', 'amount::int', 'amount::float8', 'label::int', 'substr(label, 1, n)', 'split_part(label, ''-'', divisor)',
+    '''7x'' LIKE concat(label, '''')', '''7x'' LIKE concat(label, nullif(''%'', ''%''))',
     'day + 1', 'day::timestamp', 'at + interval ''1 day''', 'date_trunc(''month'', at)', 'date_trunc(''year'', zoned)',
     'CASE WHEN n < 0 THEN extract(hour FROM day) END', 'CASE WHEN n < 0 THEN date_trunc(''fortnight'', at) END',
     'CASE WHEN n < 0 THEN current_setting(''regress.missing'') END',
