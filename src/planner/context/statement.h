@@ -21,6 +21,11 @@ typedef struct Form
 	bool is_steered; /* core may have chosen otherwise without us; needs Statement.unplanned */
 	const PlannerInfo *short_block; /* the last whose joins were found to need no pass */
 	struct FormState *states;		/* see form_state() */
+
+	/* The work of planning it. */
+	int nscans;
+	int npairs;
+	List *joins; /* see surviving_joins(); needs Statement.unplanned */
 } Form;
 
 /* How much of core's plan another planning must keep.  Each includes those before it. */
@@ -48,7 +53,8 @@ typedef struct Statement
 	int row_locks;				/* see row_locks.c */
 	List *doubtful_parents;		/* see Dependence.on_children_of */
 
-	Query *unplanned; /* a copy, if it may have to be planned again */
+	Query *unplanned;  /* a copy, if it may have to be planned again */
+	List *known_joins; /* InputPair: a block that these cover tries no others */
 
 	/* See late_keys.c. */
 	bool seeks_late_keys; /* its plan may run for other keys */

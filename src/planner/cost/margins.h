@@ -12,6 +12,14 @@
 #define TRIVIAL_COST 1000.0
 
 /*
+ * SELECT ... FROM twelve tables, of which filters leave little: planning may outlast the run.  It
+ * is repeated only if that adds about a fifth at most, so if the plan costs this much for each scan
+ * that was planned, and to search the join orders again, for each pair of inputs that was tried.
+ */
+#define REPLANNED_SCAN_COST 250.0
+#define REPLANNED_PAIR_COST 50.0
+
+/*
  * SELECT (SELECT sum(x) FROM big WHERE k = few.k) FROM few: core prices each call for an average
  * key, so a cheap plan may be slow.  Keeping answers needs no second plan, and so starts sooner.
  */

@@ -9,12 +9,14 @@
 #include "optimizer/cost.h"
 #include "parser/parsetree.h"
 
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/nodes.h"
+#include "planner/cost/margins.h"
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"
 #include "planner/driver/second_plan.h"
@@ -23,6 +25,9 @@
 
 /* Some of our searches of a statement take time in the square of its query blocks. */
 #define MAX_BLOCKS 1000
+
+/* Core's own limit for a search that is quick: the default of join_collapse_limit. */
+#define MAX_TABLES_SEARCHED_TWICE 8
 
 static const PlannerClient *clients[MAX_PLANNER_CLIENTS];
 static int nclients = 0;
@@ -120,6 +125,8 @@ plan_core_form(Statement *statement)
 						 .cursor_options = statement->cursor_options,
 						 .params = statement->is_second_plan ? NULL : statement->params,
 						 .context = statement->context,
+						 .unplanned = statement->unplanned,
+						 .is_hinted = statement->is_hinted,
 						 .refusal = REFUSAL_DISABLED};
 
 	current_statement = &unheard;
@@ -138,18 +145,32 @@ joins_need_guard(const Statement *statement, const Query *query)
 		   (statement->knows_late_keys && has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR));
 }
 
+/* Core's joins, and our own in the blocks that were not exposed. */
+static List *
+joins_to_follow(const Statement *statement, const Form *core)
+{
+	List *joins = list_copy(core->joins);
+
+	foreach_ptr(InputPair, pair, list_concat_copy(statement->known_joins, statement->form->joins))
+	{
+		if (statement->caution < KEEP_JOIN_ORDER ||
+			!is_among_blocks(statement->exposed_blocks, pair->root))
+			joins = list_append_unique_ptr(joins, pair);
+	}
+	return joins;
+}
+
 /*
  * Replaces statement->form if it could raise an error that core's plan would not.  Each attempt
- * stays closer to that plan, and the last resort is the plan itself.
+ * stays closer to that plan, and the last resort is the plan itself.  core may be NULL.
  */
 static void
-guard_errors(Statement *statement)
+guard_errors(Statement *statement, Form *core)
 {
 	bool guards_joins;
 	bool guards_stops;
 	Exposure *ours;
 	Exposure *cores;
-	Form *core;
 
 	/* Most short queries get core's own plan.  Another extension's planner may make no paths. */
 	if (statement->form->root == NULL ||
@@ -163,7 +184,7 @@ guard_errors(Statement *statement)
 	ours = find_exposure(statement->form->root);
 	if (!guards_stops && !ours->needs_proof)
 		return;
-	core = plan_core_form(statement);
+	core = core ? core : plan_core_form(statement);
 	statement->core_exposure = cores = find_exposure(core->root);
 	statement->as_written = true;
 
@@ -178,7 +199,9 @@ guard_errors(Statement *statement)
 		/* What still differs once our nodes have left the stops alone, a hint has asked for. */
 		if (statement->is_hinted && statement->caution == KEEP_STOPS)
 			return;
-		if (statement->caution == KEEP_JOINS)
+		if (statement->caution == KEEP_JOINS ||
+			!(statement->is_hinted || is_worth_planning_again(core) ||
+			  is_worth_planning_again(statement->form)))
 			break;
 		if (statement->caution == KEEP_NOTHING && !has_stops)
 			statement->caution = KEEP_STOPS;
@@ -188,6 +211,7 @@ guard_errors(Statement *statement)
 		else
 			statement->caution = KEEP_JOINS;
 		statement->exposed_blocks = list_concat(statement->exposed_blocks, exposed);
+		statement->known_joins = joins_to_follow(statement, core);
 		plan_forms(statement, copyObject(statement->unplanned));
 		ours = find_exposure(statement->form->root);
 	}
@@ -205,6 +229,38 @@ differs_from_core(Statement *statement)
 			shape_of_plan(ours->plan) != shape_of_plan(plan_core_form(statement)->plan));
 }
 
+static bool
+joins_many_tables(Query *block)
+{
+	int ntables = 0;
+
+	foreach_node(RangeTblEntry, entry, block->rtable)
+		ntables += entry->rtekind != RTE_JOIN && entry->inFromCl;
+	return ntables > MAX_TABLES_SEARCHED_TWICE;
+}
+
+/*
+ * The guard will want core's plan, so that is made first, and ours follows its joins unless it runs
+ * long enough to repay a second search.  Hot keys may show that only once we have planned it.
+ */
+static Form *
+plan_after_core(Statement *statement, Query *query)
+{
+	Form *core = plan_core_form(statement);
+	Cost least = REPLANNED_PAIR_COST * core->npairs;
+
+	if (core->plan->planTree->total_cost < least)
+	{
+		statement->known_joins = list_copy(core->joins);
+		plan_forms(statement, query);
+		if (statement->form->plan->planTree->total_cost < least)
+			return core;
+		statement->known_joins = NIL;
+	}
+	plan_forms(statement, copyObject(statement->unplanned));
+	return core;
+}
+
 /* Leaves statement->form at the plan to return. */
 static void
 plan_safely(Statement *statement, Query *query)
@@ -213,6 +269,7 @@ plan_safely(Statement *statement, Query *query)
 	bool may_be_on_trial = is_ours && control_is_on() && !statement->knows_late_keys;
 	double planning_ms = 0;
 	instr_time start = {0};
+	Form *core = NULL;
 
 	if (may_be_on_trial)
 		INSTR_TIME_SET_CURRENT(start);
@@ -223,11 +280,15 @@ plan_safely(Statement *statement, Query *query)
 					may_have_other_forms(statement, query) || joins_need_guard(statement, query) ||
 					may_stop_before_failure(query, statement->nblocks)))
 		statement->unplanned = copyObject(query);
-	plan_forms(statement, query);
+	if (statement->unplanned && any_block(query, joins_many_tables) &&
+		joins_need_guard(statement, query))
+		core = plan_after_core(statement, query);
+	else
+		plan_forms(statement, query);
 	if (statement->unplanned == NULL)
 		return;
 
-	guard_errors(statement);
+	guard_errors(statement, core);
 
 	/* There may be thousands of partitions, so a statement without our nodes is spared the search.
 	 */
@@ -235,6 +296,7 @@ plan_safely(Statement *statement, Query *query)
 		children_may_change_settings(statement->doubtful_parents, statement->form->plan))
 	{
 		statement->refusal = REFUSAL_CHANGING_SETTINGS;
+		statement->known_joins = NIL;
 		plan_forms(statement, copyObject(statement->unplanned));
 		return;
 	}

@@ -30,6 +30,16 @@ extern void plan_forms(Statement *statement, Query *query);
 /* If so, plan_forms() needs statement->unplanned. */
 extern bool may_have_other_forms(const Statement *statement, const Query *query);
 
+/* Whether the plan runs long enough to repay a planning that follows known joins. */
+extern bool is_worth_planning_again(const Form *form);
+
+/* join_orders.c.  An InputPair for each join in the paths that a join search has ended with. */
+extern List *surviving_joins(PlannerInfo *root, const RelOptInfo *top_rel,
+							 const List *initial_rels);
+
+/* Stands for the search, or returns NULL if the statement's known joins do not cover it. */
+extern RelOptInfo *follow_known_joins(PlannerInfo *root, List *initial_rels);
+
 /* form_costs.c.  For a finished plan of the current statement. */
 extern Cost form_cost(const PlannedStmt *statement);
 

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "rewrite/rewriteManip.h"
+#include "utils/memutils.h"
 
 #include "compat.h"
 #include "planner/analysis/query_search.h"
@@ -14,20 +15,16 @@
 #include "planner/driver/passes.h"
 #include "settings.h"
 
-/* A plan that costs less runs in about the time that it would take to plan another form. */
-#define MIN_COST_PER_BLOCK 250.0
-
-/* Each form plans all the subqueries again, with their groups, though it may change only a few. */
+/* Each form plans all the subqueries again, with their groups, while the best so far is held. */
 #define MAX_SUBPLANS 64
 
-static bool
-is_worth_another_form(const PlannedStmt *best)
+bool
+is_worth_planning_again(const Form *form)
 {
-	Cost least = Max(TRIVIAL_COST, MIN_COST_PER_BLOCK * current_statement->nblocks);
+	Cost least = Max(TRIVIAL_COST, REPLANNED_SCAN_COST * form->nscans);
 
-	if (list_length(best->subplans) > MAX_SUBPLANS)
-		return false;
-	return skewsalt_force || (best->planTree->total_cost >= least && form_cost(best) >= least);
+	return skewsalt_force ||
+		   (form->plan->planTree->total_cost >= least && form_cost(form->plan) >= least);
 }
 
 static bool
@@ -96,21 +93,31 @@ try_other_forms(Statement *statement, const Query *best_query)
 	Form *written = statement->form;
 	Form *best = written;
 
+	statement->known_joins = list_concat(statement->known_joins, written->joins);
 	foreach_pass(pass, form_passes)
 	{
+		MemoryContext caller = CurrentMemoryContext;
+		MemoryContext memory;
 		Query *query;
 		Form *other;
 
 		statement->form = best;
-		if (!is_worth_another_form(best->plan) || (query = pass->form(best_query)) == NULL)
+		if (!is_worth_planning_again(best) || list_length(best->plan->subplans) > MAX_SUBPLANS ||
+			(query = pass->form(best_query)) == NULL)
 			continue;
+		memory = AllocSetContextCreate(caller, "skewsalt form", ALLOCSET_DEFAULT_SIZES);
+		MemoryContextSwitchTo(memory);
 		other = plan_form(copyObject(query));
+		MemoryContextSwitchTo(caller);
 		if (is_better_form(other->plan, best->plan) && !adds_checks(other->plan, written->plan))
 		{
 			best = other;
 			best->is_steered = true;
 			best_query = query;
+			statement->known_joins = list_concat(statement->known_joins, best->joins);
 		}
+		else if (statement->nclients == 0) /* which may have kept its rels */
+			MemoryContextDelete(memory);
 	}
 	if (best != written)
 		inherit_checks(best->plan, written->plan);
@@ -142,7 +149,7 @@ void
 plan_forms(Statement *statement, Query *query)
 {
 	plan_form(rewrite_in_place(statement, query));
-	if (statement->unplanned && is_worth_another_form(statement->form->plan) &&
+	if (statement->unplanned && is_worth_planning_again(statement->form) &&
 		may_have_other_forms(statement, statement->unplanned))
 		try_other_forms(statement, rewrite_in_place(statement, copyObject(statement->unplanned)));
 }

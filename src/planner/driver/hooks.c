@@ -41,7 +41,8 @@ add_paths_to_digest(uint64 digest, const List *paths)
 static uint64
 digest_rel(const RelOptInfo *rel)
 {
-	if (current_statement->unplanned == NULL || current_statement->form->is_steered)
+	if (current_statement->unplanned == NULL || current_statement->refusal != REFUSAL_NONE ||
+		current_statement->form->is_steered)
 		return 0;
 	return add_paths_to_digest(add_paths_to_digest((uint64) rel->rows, rel->pathlist),
 							   rel->partial_pathlist);
@@ -110,6 +111,7 @@ drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 		previous_rel_pathlist_hook(root, rel, relid, rte);
 	if (current_statement == NULL)
 		return;
+	current_statement->form->nscans++;
 	restrict_passes(root, rel, NULL, NULL);
 	digest = digest_rel(rel);
 	foreach_pass(pass, base_passes)
@@ -118,18 +120,33 @@ drive_base_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 }
 
 static RelOptInfo *
-drive_join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
+search_joins(PlannerInfo *root, int levels_needed, List *initial_rels)
 {
 	RelOptInfo *top_rel;
 
-	NOTIFY_CLIENTS(begin_join_search, root);
 	if (previous_join_search_hook)
-		top_rel = previous_join_search_hook(root, levels_needed, initial_rels);
-	else if (enable_geqo && levels_needed >= geqo_threshold)
-		top_rel = geqo(root, levels_needed, initial_rels);
-	else
-		top_rel = standard_join_search(root, levels_needed, initial_rels);
+		return previous_join_search_hook(root, levels_needed, initial_rels);
+	if (current_statement && current_statement->known_joins &&
+		(top_rel = follow_known_joins(root, initial_rels)) != NULL)
+		return top_rel;
+	return enable_geqo && levels_needed >= geqo_threshold ?
+			   geqo(root, levels_needed, initial_rels) :
+			   standard_join_search(root, levels_needed, initial_rels);
+}
+
+static RelOptInfo *
+drive_join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
+{
+	Statement *statement = current_statement;
+	RelOptInfo *top_rel;
+
+	NOTIFY_CLIENTS(begin_join_search, root);
+	top_rel = search_joins(root, levels_needed, initial_rels);
 	NOTIFY_CLIENTS(end_join_search, root, top_rel);
+	if (statement && statement->unplanned && !statement->is_hinted &&
+		statement->form->short_block != root)
+		statement->form->joins =
+			list_concat(statement->form->joins, surviving_joins(root, top_rel, initial_rels));
 	return top_rel;
 }
 
@@ -153,6 +170,7 @@ drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	if (current_statement == NULL ||
 		(current_statement->form->short_block == root && current_statement->nclients == 0))
 		return;
+	current_statement->form->npairs++;
 	digest = digest_rel(joinrel);
 	restrict_passes(root, joinrel, outer_rel, inner_rel);
 	foreach_pass(pass, join_passes)

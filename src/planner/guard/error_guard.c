@@ -71,8 +71,16 @@ may_stop_before_failure(const Query *query, int nblocks)
 bool
 is_same_block(const PlannerInfo *one, const PlannerInfo *other)
 {
-	return one->query_level == other->query_level &&
-		   one->simple_rel_array_size == other->simple_rel_array_size;
+	if (one->query_level != other->query_level ||
+		one->simple_rel_array_size != other->simple_rel_array_size ||
+		!bms_equal(one->all_baserels, other->all_baserels))
+		return false;
+	for (int relid = -1; (relid = bms_next_member(one->all_baserels, relid)) >= 0;)
+	{
+		if (one->simple_rte_array[relid]->relid != other->simple_rte_array[relid]->relid)
+			return false;
+	}
+	return true;
 }
 
 bool

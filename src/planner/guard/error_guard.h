@@ -31,8 +31,10 @@ extern bool is_replaceable_join(const Exposure *cores, const PlannerInfo *root,
 								const RelOptInfo *outer_rel, const RelOptInfo *inner_rel);
 extern void drop_new_lookups(const Exposure *cores, PlannerInfo *root, RelOptInfo *rel);
 
-/* For the guard's own files. */
+/* Across the plannings of a statement. */
 extern bool is_same_block(const PlannerInfo *one, const PlannerInfo *other);
+
+/* For the guard's own files. */
 extern bool is_same_class(const EquivalenceClass *ours, const EquivalenceClass *cores);
 extern bool has_same_stop(const List *ours, const Stop *cores, bool ties_matter);
 extern bool own_work_may_fail(PlannerInfo *root, Path *path);

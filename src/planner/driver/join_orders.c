@@ -1,0 +1,133 @@
+/*
+ * join_orders.c
+ *	  Spares a statement that is planned again the search for its join orders.
+ *
+ * For a dozen tables that search is nearly all of planning.  So the joins of the paths that survive
+ * it are noted, and a later planning of the same block makes only those.
+ */
+#include "postgres.h"
+
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "compat.h"
+#include "planner/analysis/path_tree.h"
+#include "planner/driver/driver.h"
+#include "planner/guard/error_guard.h"
+
+/* Without the numbers of outer joins, which a rel has from 16. */
+static Relids
+tables_of(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	return bms_intersect(rel->relids, root->all_baserels);
+}
+
+/* make_join_rel() tries both directions, so they count as one. */
+static bool
+has_pair(const List *pairs, const InputPair *wanted)
+{
+	foreach_ptr(const InputPair, pair, pairs)
+	{
+		if ((bms_equal(pair->outer, wanted->outer) && bms_equal(pair->inner, wanted->inner)) ||
+			(bms_equal(pair->outer, wanted->inner) && bms_equal(pair->inner, wanted->outer)))
+			return true;
+	}
+	return false;
+}
+
+static List *
+add_joins_of(List *joins, PlannerInfo *root, Path *path, const List *initial_rels)
+{
+	List *inputs = input_paths(path);
+	InputPair pair = {root};
+
+	if (path->parent->reloptkind != RELOPT_JOINREL || list_member_ptr(initial_rels, path->parent))
+		return joins;
+	foreach_ptr(Path, input, inputs)
+		joins = add_joins_of(joins, root, input, initial_rels);
+	if (list_length(inputs) != 2 || IsA(path, AppendPath) || IsA(path, MergeAppendPath))
+		return joins;
+
+	pair.outer = tables_of(root, ((Path *) linitial(inputs))->parent);
+	pair.inner = tables_of(root, ((Path *) lsecond(inputs))->parent);
+	return has_pair(joins, &pair) ?
+			   joins :
+			   lappend(joins, memcpy(palloc(sizeof(pair)), &pair, sizeof(pair)));
+}
+
+List *
+surviving_joins(PlannerInfo *root, const RelOptInfo *top_rel, const List *initial_rels)
+{
+	List *joins = NIL;
+
+	foreach_ptr(Path, path, list_concat_copy(top_rel->pathlist, top_rel->partial_pathlist))
+		joins = add_joins_of(joins, root, path, initial_rels);
+	return joins;
+}
+
+static RelOptInfo *
+find_rel(const PlannerInfo *root, const List *rels, Relids tables)
+{
+	foreach_ptr(RelOptInfo, rel, rels)
+	{
+		if (bms_is_subset(tables, rel->relids) && bms_equal(tables, tables_of(root, rel)))
+			return rel;
+	}
+	return NULL;
+}
+
+/* As a level of standard_join_search(), for the known joins of this many tables. */
+static List *
+join_level(PlannerInfo *root, const List *known, const List *rels, int ntables)
+{
+	List *level = NIL;
+
+	foreach_ptr(InputPair, pair, known)
+	{
+		RelOptInfo *outer;
+		RelOptInfo *inner;
+		RelOptInfo *join;
+
+		if (bms_num_members(pair->outer) + bms_num_members(pair->inner) == ntables &&
+			(outer = find_rel(root, rels, pair->outer)) != NULL &&
+			(inner = find_rel(root, rels, pair->inner)) != NULL &&
+			(join = make_join_rel(root, outer, inner)) != NULL)
+			level = list_append_unique_ptr(level, join);
+	}
+	foreach_ptr(RelOptInfo, join, level)
+	{
+		generate_partitionwise_join_paths(root, join);
+		if (!bms_is_subset(root->all_baserels, join->relids))
+			generate_useful_gather_paths(root, join, false);
+		set_cheapest(join);
+	}
+	return level;
+}
+
+RelOptInfo *
+follow_known_joins(PlannerInfo *root, List *initial_rels)
+{
+	int earlier_rels = list_length(root->join_rel_list);
+	List *rels = list_copy(initial_rels);
+	List *known = NIL;
+	Relids tables = NULL;
+	RelOptInfo *top_rel;
+
+	foreach_ptr(InputPair, pair, current_statement->known_joins)
+	{
+		if (is_same_block(pair->root, root) && !has_pair(known, pair))
+			known = lappend(known, pair);
+	}
+	foreach_ptr(RelOptInfo, rel, initial_rels)
+		tables = bms_join(tables, tables_of(root, rel));
+	for (int ntables = 2; known != NIL && ntables <= bms_num_members(tables); ntables++)
+		rels = list_concat(rels, join_level(root, known, rels, ntables));
+
+	/* If they do not add up, the rels are forgotten, as those of a GEQO trial are. */
+	if ((top_rel = find_rel(root, rels, tables)) == NULL)
+	{
+		root->join_rel_list = list_truncate(root->join_rel_list, earlier_rels);
+		root->join_rel_hash = NULL;
+	}
+	return top_rel;
+}
