@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "utils/datum.h"
 
 #include "sort/ranges.h"
@@ -209,8 +210,8 @@ ranges_load(SortKeys *keys, const RangeBounds *bounds)
 	for (int k = 0; k < keys->count; k++)
 		ranges->columns[k] = (BoundColumn){
 			.values = {palloc(nbounds * sizeof(Datum)), palloc(nbounds * sizeof(bool))},
-			.words = palloc(nbounds * sizeof(uint64)),
-			.word_end = palloc(nbounds * sizeof(uint16)),
+			.words = palloc0((nbounds + 1) * sizeof(uint64)),
+			.word_end = palloc0((nbounds + 1) * sizeof(uint16)),
 			.value_end = palloc(nbounds * sizeof(uint16))};
 
 	for (int i = 0; i < nbounds; i++)
@@ -255,72 +256,82 @@ narrow_by_comparator(Ranges *ranges, int k, NullableDatum value, Span span)
 }
 
 /*
- * Narrows the candidates to those that have this word.  If none does, it tells where they would
- * be.
+ * Narrows each row's candidates to those that have its word.  If none does, it tells where they
+ * would be.  The binary searches go in step, so that none waits for its own last comparison.
  */
-static inline Span
-narrow_by_word(const BoundColumn *column, uint64 word, Span span)
+static void
+narrow_by_words(const BoundColumn *column, const uint64 *words, int count, Span *spans)
 {
-	const uint64 *words = column->words;
-	int first = span.start;
-	int left = column->word_end[first] == span.end ? 0 : span.end - first;
+	const uint64 *bounds = column->words;
+	uint32 widest = 0;
 
-	/* There is no branch on the word, so the searches of several rows overlap. */
-	for (; left > 1; left -= left / 2)
-		first += words[first + left / 2 - 1] < word ? left / 2 : 0;
-	if (words[first] == word)
-		return (Span){first, column->word_end[first]};
-	first = words[first] < word ? column->word_end[first] : first;
-	return (Span){first, first};
+	for (int i = 0; i < count; i++)
+		widest |=
+			spans[i].end - column->word_end[spans[i].start] > 0 ? spans[i].end - spans[i].start : 0;
+	for (int step = widest > 0 ? (int) pg_prevpower2_32(widest) : 0; step > 0; step /= 2)
+	{
+		for (int i = 0; i < count; i++)
+		{
+			int skipped = Min(step, spans[i].end - 1 - spans[i].start);
+
+			spans[i].start += skipped & -(bounds[spans[i].start + skipped] < words[i]);
+		}
+	}
+
+	/* Each span now starts with the last word that is less than the row's, if it has one. */
+	for (int i = 0; i < count; i++)
+	{
+		int first = spans[i].start;
+		int is_equal;
+
+		first += (column->word_end[first] - first) & -(bounds[first] < words[i]);
+		is_equal = (first < spans[i].end) & (bounds[first] == words[i]);
+		spans[i] = (Span){first, first + ((column->word_end[first] - first) & -is_equal)};
+	}
 }
 
 void
 ranges_route(Ranges *ranges, const Column *columns, const Selection *selection, uint16 *range_of)
 {
-	Selection undecided;
-	uint16 ends[BATCH_ROWS];
+	Selection undecided = *selection;
+	Span spans[BATCH_ROWS];
 	uint64 words[BATCH_ROWS];
 
-	undecided.count = ranges->nbounds > 0 ? selection->count : 0;
 	for (int i = 0; i < selection->count; i++)
 	{
-		RowIndex row = undecided.rows[i] = selection->rows[i];
-
-		range_of[row] = 0;
-		ends[row] = ranges->nbounds;
+		range_of[selection->rows[i]] = 0;
+		spans[i] = (Span){0, ranges->nbounds};
 	}
+	if (ranges->nbounds == 0)
+		return;
 
 	for (int k = 0; k < ranges->keys->count; k++)
 	{
 		SortKey *key = &ranges->keys->keys[k];
 		Column column = columns[key->spec.column];
 		int count = undecided.count;
+		int left = 0;
 
 		sort_key_first_words(key, column, &undecided, words);
-		undecided.count = 0;
+		narrow_by_words(&ranges->columns[k], words, count, spans);
 		for (int i = 0; i < count; i++)
 		{
-			/* The analyzer forgets that each row below the count was set. */
-			RowIndex row = undecided.rows[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
-			uint64 word = words[i];
-			Span span = narrow_by_word(&ranges->columns[k], word, (Span){range_of[row], ends[row]});
+			RowIndex row = undecided.rows[i];
+			Span span = spans[i];
 
 			/* The two extreme words also stand for NULL, and for the end of a group. */
-			if (span.start < span.end &&
-				(word == 0 || word == PG_UINT64_MAX || !word_is_exact(key, 0, word)))
+			if ((words[i] == 0 || words[i] == PG_UINT64_MAX || !word_is_exact(key, 0, words[i])) &&
+				span.start < span.end)
 				span = narrow_by_comparator(ranges, k, column_value(column, row), span);
 
 			range_of[row] = span.start;
-			ends[row] = span.end;
-			undecided.rows[undecided.count] = row;
-			undecided.count += span.start < span.end;
+			undecided.rows[left] = row;
+			spans[left] = span;
+			left += span.start < span.end;
 		}
+		undecided.count = left;
 	}
 
 	for (int i = 0; i < undecided.count; i++)
-	{
-		RowIndex row = undecided.rows[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
-
-		range_of[row] += ranges->turn++ % (uint32) (ends[row] - range_of[row]);
-	}
+		range_of[undecided.rows[i]] += ranges->turn++ % (uint32) (spans[i].end - spans[i].start);
 }

@@ -51,6 +51,8 @@ row_buffer_append(RowBuffer *buffer, const Column *columns, const RowIndex *rows
 		Column to = {.values = buffer->columns[c].values + buffer->nrows,
 					 .nulls = buffer->columns[c].nulls + buffer->nrows};
 
+		if (columns[c].values == NULL)
+			continue;
 		column_gather(to, columns[c], rows, count);
 		for (int i = 0; i < count && !type.by_value; i++)
 		{

@@ -25,7 +25,7 @@ extern RowBuffer *row_buffer_create(const ColumnType *types, int ncolumns);
 /* Sets the capacity, for a caller that does not want it doubled as it fills. */
 extern void row_buffer_resize(RowBuffer *buffer, uint32 capacity);
 
-/* Copies the rows, by-reference values included. */
+/* Copies the rows, by-reference values included.  A column without arrays is left unset. */
 extern void row_buffer_append(RowBuffer *buffer, const Column *columns, const RowIndex *rows,
 							  int count);
 

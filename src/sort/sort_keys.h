@@ -80,6 +80,19 @@ column_value(Column column, Size row)
 	return (NullableDatum){.value = column.values[row], .isnull = column.nulls[row]};
 }
 
+static inline Column
+column_from(Column column, Size row)
+{
+	return (Column){.values = column.values + row, .nulls = column.nulls + row};
+}
+
+/* Whether each value has a single word, which is exact and takes no time to make. */
+static inline bool
+key_is_one_word(const SortKey *key)
+{
+	return key->kind <= WORD_FLOAT8;
+}
+
 /* Whether non-null values are equal if they share this nth word and the words before it. */
 static inline bool
 word_is_exact(const SortKey *key, int nth, uint64 word)

@@ -9,6 +9,9 @@
  * What is sorted is an array of entries.  An entry is a row's number in its low bits, and above
  * them the row's word less the smallest word of the tie.  If the words lie too far apart for that,
  * their low bits are dropped, and the rows that then tie are sorted again by the same word.
+ *
+ * Many small ties are slow, as no branch on their lengths can be predicted.  So an entry that has
+ * bits to spare takes the words of the next keys too, where those cost next to nothing.
  */
 #include "postgres.h"
 
@@ -19,6 +22,8 @@
 
 #define MAX_INSERTION_SORT 24
 #define MAX_RADIX_BITS 11
+#define MAX_PACKED_KEYS 4
+#define CARRIED_ENTRIES 6
 
 typedef struct RowSort
 {
@@ -48,54 +53,112 @@ bits_needed(uint64 value)
 	return value == 0 ? 0 : pg_leftmost_one_pos64(value) + 1;
 }
 
-/* The arrays may be the same. */
 static inline void
-insertion_sort(uint64 *to, const uint64 *from, uint32 count)
+insertion_sort(uint64 *entries, uint32 count)
 {
-	for (uint32 i = 0; i < count; i++)
+	for (uint32 i = 1; i < count; i++)
 	{
-		uint64 entry = from[i];
+		uint64 entry = entries[i];
 		uint32 place = i;
 
-		for (; place > 0 && to[place - 1] > entry; place--)
-			to[place] = to[place - 1];
-		to[place] = entry;
+		for (; place > 0 && entries[place - 1] > entry; place--)
+			entries[place] = entries[place - 1];
+		entries[place] = entry;
 	}
 }
 
-/*
- * Sorts entries that differ only in the bits from low_bit up to high_bit, and in their rows, which
- * already ascend.
- */
-static void
-radix_sort(uint64 *entries, uint64 *work, uint32 count, int low_bit, int high_bit)
+/* Moves each entry up to a few places forward, without a branch, by carrying the largest along. */
+static inline void
+sort_neighbours(uint64 *entries, uint32 count)
 {
-	uint32 ends[1 << MAX_RADIX_BITS];
-	int bits = Min(Min(bits_needed(count), MAX_RADIX_BITS), high_bit - low_bit);
-	int shift = high_bit - bits;
+	uint64 carried[CARRIED_ENTRIES];
+
+	insertion_sort(entries, CARRIED_ENTRIES);
+	memcpy(carried, entries, sizeof(carried));
+	for (uint32 i = CARRIED_ENTRIES; i < count; i++)
+	{
+		uint64 larger = Max(entries[i], carried[0]);
+
+		entries[i - CARRIED_ENTRIES] = Min(entries[i], carried[0]);
+		for (int c = 1; c < CARRIED_ENTRIES; c++)
+		{
+			carried[c - 1] = Min(larger, carried[c]);
+			larger = Max(larger, carried[c]);
+		}
+		carried[CARRIED_ENTRIES - 1] = larger;
+	}
+	memcpy(entries + count - CARRIED_ENTRIES, carried, sizeof(carried));
+}
+
+/* Copies the entries in the order of that many bits, and otherwise in the order that they have. */
+static pg_noinline void
+radix_pass(uint64 *to, const uint64 *from, uint32 count, int shift, int bits)
+{
+	uint32 places[1 << MAX_RADIX_BITS];
 	uint32 mask = (1U << bits) - 1;
 	uint32 total = 0;
 
-	CHECK_FOR_INTERRUPTS();
-	memset(ends, 0, (mask + 1) * sizeof(uint32));
+	memset(places, 0, (mask + 1) * sizeof(uint32));
 	for (uint32 i = 0; i < count; i++)
-		ends[(entries[i] >> shift) & mask]++;
+		places[(from[i] >> shift) & mask]++;
 	for (uint32 digit = 0; digit <= mask; digit++)
 	{
-		total += ends[digit];
-		ends[digit] = total - ends[digit];
+		total += places[digit];
+		places[digit] = total - places[digit];
 	}
 	for (uint32 i = 0; i < count; i++)
-		work[ends[(entries[i] >> shift) & mask]++] = entries[i];
+		to[places[(from[i] >> shift) & mask]++] = from[i];
+}
 
-	for (uint32 digit = 0, start = 0; digit <= mask && shift > low_bit; start = ends[digit++])
+/*
+ * Entries that agree from low_bit up must be in order already.  They are sorted by enough of their
+ * high bits to leave most of them alone in their buckets, and then each has not far to move.
+ */
+static void
+sort_entries(uint64 *entries, uint64 *work, uint32 count, int low_bit)
+{
+	uint64 differing = 0;
+	bool ascending = true;
+	int bits;
+	int shift;
+
+	if (count <= MAX_INSERTION_SORT)
 	{
-		if (ends[digit] - start > MAX_INSERTION_SORT)
-			radix_sort(work + start, entries + start, ends[digit] - start, low_bit, shift);
+		insertion_sort(entries, count);
+		return;
 	}
+	CHECK_FOR_INTERRUPTS();
+	for (uint32 i = 1; i < count && ascending; i++)
+		ascending = entries[i] > entries[i - 1];
+	if (ascending)
+		return;
+	for (uint32 i = 1; i < count; i++)
+		differing |= entries[i] ^ entries[0];
 
-	/* One pass sorts all the small buckets, since no entry has far to move. */
-	insertion_sort(entries, work, count);
+	bits = Min(Min(bits_needed(count) + 3, 2 * MAX_RADIX_BITS), bits_needed(differing) - low_bit);
+	shift = bits_needed(differing) - bits;
+	if (bits <= MAX_RADIX_BITS)
+		radix_pass(entries, memcpy(work, entries, count * sizeof(uint64)), count, shift, bits);
+	else
+	{
+		radix_pass(work, entries, count, shift, bits / 2);
+		radix_pass(entries, work, count, shift + bits / 2, bits - bits / 2);
+	}
+	if (shift == low_bit)
+		return;
+
+	for (uint32 start = 0, end; start + MAX_INSERTION_SORT < count; start++)
+	{
+		for (end = start + MAX_INSERTION_SORT;
+			 end < count && (entries[end] ^ entries[start]) >> shift == 0;)
+			end++;
+		if (end == start + MAX_INSERTION_SORT)
+			continue;
+		sort_entries(entries + start, work + start, end - start, low_bit);
+		start = end - 1;
+	}
+	sort_neighbours(entries, count);
+	insertion_sort(entries, count);
 }
 
 static inline Column
@@ -156,10 +219,7 @@ sort_by_comparator(const RowSort *sort, Tie tie)
 			sort->equal_keys[end] = tie.key;
 
 		/* Quicksort has shuffled the equal rows.  Their entries differ only in the row's number. */
-		if (end - start > MAX_INSERTION_SORT)
-			radix_sort(entries + start, sort->work + start, end - start, 0, sort->row_bits);
-		else
-			insertion_sort(entries + start, entries + start, end - start);
+		sort_entries(entries + start, sort->work + start, end - start, 0);
 		sort_by_next_key(sort, start, end - start, tie.key);
 	}
 }
@@ -216,31 +276,80 @@ load_words(const RowSort *sort, Tie tie)
 	return span;
 }
 
-/* Sorts the tie by the words in the work space.  Returns how many of their bits were dropped. */
-static inline int
-sort_by_words(const RowSort *sort, Tie tie, WordSpan span)
+/* What a tie's entries hold above their rows' numbers. */
+typedef struct Packing
+{
+	int bits;
+	int nkeys;
+	int widths[MAX_PACKED_KEYS];
+	int dropped;   /* of the last word's bits */
+	WordSpan span; /* of the last word */
+} Packing;
+
+/* Puts the words in the work space into the entries, below those that they have. */
+static inline void
+pack_words(const RowSort *sort, Tie tie, WordSpan span, Packing *packing)
 {
 	uint64 *entries = sort->entries + tie.start;
-	uint64 *words = sort->work + tie.start;
+	const uint64 *words = sort->work + tie.start;
 	int row_bits = sort->row_bits;
 	uint64 row_mask = sort->row_mask;
-	int bits = bits_needed(span.greatest - span.least);
-	int dropped = Max(bits + row_bits - 64, 0);
-	uint64 previous = 0;
-	bool ascending = true;
+	uint64 kept = packing->nkeys > 0 ? ~row_mask : 0;
+	int width = Min(bits_needed(span.greatest - span.least), 64 - row_bits - packing->bits);
+	int dropped = bits_needed(span.greatest - span.least) - width;
 
 	for (uint32 i = 0; i < tie.count; i++)
-	{
-		uint64 entry = (words[i] - span.least) >> dropped << row_bits | (entries[i] & row_mask);
+		entries[i] = (entries[i] & kept) << width | (words[i] - span.least) >> dropped << row_bits |
+					 (entries[i] & row_mask);
+	packing->widths[packing->nkeys++] = width;
+	packing->bits += width;
+	packing->dropped = dropped;
+	packing->span = span;
+}
 
-		ascending &= entry >= previous;
-		entries[i] = previous = entry;
+static inline bool
+may_have_nulls(const RowSort *sort, Tie tie, WordSpan span)
+{
+	uint64 null_word = sort->keys->keys[tie.key].null_word;
+
+	return span.least == null_word || span.greatest == null_word;
+}
+
+/* Returns the tie at the last key that it packed. */
+static inline Tie
+pack_later_keys(const RowSort *sort, Tie tie, Packing *packing)
+{
+	while (tie.count > MAX_INSERTION_SORT && tie.key + 1 < sort->keys->count &&
+		   packing->nkeys < MAX_PACKED_KEYS && packing->bits + sort->row_bits < 64 &&
+		   key_is_one_word(&sort->keys->keys[tie.key]) &&
+		   key_is_one_word(&sort->keys->keys[tie.key + 1]))
+	{
+		Tie next = {.start = tie.start, .count = tie.count, .key = tie.key + 1};
+		WordSpan span = load_words(sort, next);
+
+		if (may_have_nulls(sort, next, span))
+			break;
+		pack_words(sort, next, span, packing);
+		tie = next;
 	}
-	if (tie.count <= MAX_INSERTION_SORT)
-		insertion_sort(entries, entries, tie.count);
-	else if (!ascending)
-		radix_sort(entries, words, tie.count, row_bits, row_bits + bits - dropped);
-	return dropped;
+	return tie;
+}
+
+/* Counts the packed words that each sorted entry shares with the one before, as equal keys. */
+static inline void
+count_equal_words(const RowSort *sort, Tie tie, const Packing *packing)
+{
+	const uint64 *entries = sort->entries + tie.start;
+	EqualKeys *equal_keys = sort->equal_keys + tie.start;
+	int shift = sort->row_bits + packing->bits;
+
+	for (int k = 0; k < packing->nkeys; k++)
+	{
+		shift -= packing->widths[k];
+		for (uint32 i = 1; i < tie.count; i++)
+			equal_keys[i] = (k == 0 ? tie.key : equal_keys[i]) +
+							(shift == 64 || (entries[i] ^ entries[i - 1]) >> shift == 0);
+	}
 }
 
 /* Goes on with rows that share a whole word. */
@@ -261,10 +370,10 @@ break_tie(const RowSort *sort, Tie tie, uint64 word)
 static void
 sort_tie(const RowSort *sort, Tie tie)
 {
-	const uint64 *entries = sort->entries;
-	uint64 null_word;
+	const EqualKeys *equal_keys = sort->equal_keys;
+	Packing packing = {0};
 	WordSpan span;
-	int dropped;
+	Tie last;
 
 	if (tie.key == sort->keys->count)
 	{
@@ -278,34 +387,39 @@ sort_tie(const RowSort *sort, Tie tie)
 		check_stack_depth();
 
 	span = load_words(sort, tie);
-	null_word = sort->keys->keys[tie.key].null_word;
-	if (span.least == null_word || span.greatest == null_word)
+	if (may_have_nulls(sort, tie, span))
 	{
 		tie = set_nulls_aside(sort, tie);
 		if (tie.count < 2)
 			return;
 		span = load_words(sort, tie);
 	}
-	dropped = sort_by_words(sort, tie, span);
+	pack_words(sort, tie, span, &packing);
+	last = pack_later_keys(sort, tie, &packing);
+	sort_entries(sort->entries + tie.start, sort->work + tie.start, tie.count, sort->row_bits);
+	count_equal_words(sort, tie, &packing);
+	if (last.key + 1 == sort->keys->count && packing.dropped == 0 &&
+		key_is_one_word(&sort->keys->keys[last.key]))
+		return;
 
 	for (uint32 start = tie.start, limit = start + tie.count, end; start < limit; start = end)
 	{
-		uint64 offset = entries[start] >> sort->row_bits;
-		Tie tied = tie;
-
-		for (end = start + 1; end < limit && entries[end] >> sort->row_bits == offset;)
+		for (end = start + 1; end < limit && equal_keys[end] > last.key;)
 			end++;
-		if (end < limit)
-			sort->equal_keys[end] = tie.key;
 		if (end - start == 1)
 			continue;
 
-		tied.start = start;
-		tied.count = end - start;
-		if (dropped > 0)
-			sort_tie(sort, tied);
+		last.start = start;
+		last.count = end - start;
+		if (packing.dropped > 0)
+			sort_tie(sort, last);
 		else
-			break_tie(sort, tied, span.least + offset);
+		{
+			uint64 mask = (UINT64CONST(1) << packing.widths[packing.nkeys - 1]) - 1;
+
+			break_tie(sort, last,
+					  packing.span.least + (sort->entries[start] >> sort->row_bits & mask));
+		}
 	}
 }
 

@@ -95,26 +95,27 @@ rows_through_peers(const WindowFunction *function)
 	return function->peers.end - function->origin + (at_tail ? function->beyond[TAIL].peers : 0);
 }
 
-/* The first tiles each take one of the rows that are left over. */
+/* Sets *same to how many rows from this one on are in the tile.  The first tiles are one larger. */
 static inline int32
-tile_of(int64 position, int64 nrows, int ntiles)
+tile_of(int64 position, int64 nrows, int ntiles, int64 *same)
 {
 	int64 size = nrows / ntiles;
 	int64 nlarger = nrows % ntiles;
 
 	if (position < nlarger * (size + 1))
-		return (int32) (position / (size + 1) + 1);
-	return (int32) ((position - nlarger) / size + 1);
+		size++;
+	else
+		position -= nlarger;
+	*same = size - position % size;
+	return (int32) (position / size + 1);
 }
 
-static pg_attribute_always_inline Datum
-place_of_row(WindowFunction *function, FunctionKind kind, int row)
+/* Of the current peers. */
+static inline Datum
+rank_of(const WindowFunction *function)
 {
-	move_to_row(function, row, kind != FUNCTION_ROW_NUMBER && kind != FUNCTION_NTILE);
-	switch (kind)
+	switch (function->plan.kind)
 	{
-		case FUNCTION_ROW_NUMBER:
-			return Int64GetDatum(row - function->origin + 1);
 		case FUNCTION_RANK:
 			return Int64GetDatum(rows_before_peers(function) + 1);
 		case FUNCTION_DENSE_RANK:
@@ -122,19 +123,54 @@ place_of_row(WindowFunction *function, FunctionKind kind, int row)
 		case FUNCTION_PERCENT_RANK:
 			return Float8GetDatum((float8) rows_before_peers(function) /
 								  (float8) Max(function->nrows - 1, 1));
-		case FUNCTION_CUME_DIST:
-			return Float8GetDatum((float8) rows_through_peers(function) / (float8) function->nrows);
 		default:
-			return Int32GetDatum(
-				tile_of(row - function->origin, function->nrows, function->plan.ntiles));
+			return Float8GetDatum((float8) rows_through_peers(function) / (float8) function->nrows);
 	}
 }
 
-static pg_attribute_always_inline void
-compute_places(WindowFunction *function, FunctionKind kind, RowSpan rows)
+/* A row's number depends only on the row before it, which needs no branch. */
+static void
+compute_row_numbers(WindowFunction *function, RowSpan rows)
 {
-	for (int row = rows.start; row < rows.end; row++)
-		function->results.values[row - rows.start] = place_of_row(function, kind, row);
+	const EqualKeys *equal_keys = function->slab->equal_keys;
+	Datum *results = function->results.values;
+	int nkeys = function->plan.partition_keys;
+	int64 number = function->last_number;
+	int row = rows.start;
+
+	if (row == function->slab->own.start)
+	{
+		number = function->beyond[HEAD].rows + 1;
+		results[0] = Int64GetDatum(number);
+		row++;
+	}
+	for (; row < rows.end; row++)
+	{
+		number = (number & -(int64) (equal_keys[row] >= nkeys)) + 1;
+		results[row - rows.start] = Int64GetDatum(number);
+	}
+	function->last_number = number;
+}
+
+/* Peers have the same result, and so do the rows of a tile. */
+static void
+compute_places(WindowFunction *function, RowSpan rows)
+{
+	bool has_tiles = function->plan.kind == FUNCTION_NTILE;
+
+	for (int row = rows.start; row < rows.end;)
+	{
+		Datum result;
+		int64 same;
+
+		move_to_row(function, row, !has_tiles);
+		same = function->peers.end - row;
+		result = has_tiles ? Int32GetDatum(tile_of(row - function->origin, function->nrows,
+												   function->plan.ntiles, &same)) :
+							 rank_of(function);
+		for (int end = (int) Min(row + same, rows.end); row < end; row++)
+			function->results.values[row - rows.start] = result;
+	}
 }
 
 static void
@@ -326,11 +362,11 @@ function_compute(WindowFunction *function, int max_rows)
 
 	/* The commonest kinds get loops of their own. */
 	if (kind == FUNCTION_ROW_NUMBER)
-		compute_places(function, FUNCTION_ROW_NUMBER, rows);
+		compute_row_numbers(function, rows);
 	else if (kind == FUNCTION_SHIFT)
 		compute_shifts(function, rows);
 	else if (!function_has_frame(kind))
-		compute_places(function, kind, rows);
+		compute_places(function, rows);
 	else if (kind == FUNCTION_COUNT)
 		rows.end = compute_frames(function, FUNCTION_COUNT, rows);
 	else if (kind == FUNCTION_SUM_INTEGER || kind == FUNCTION_AVG_INTEGER)

@@ -130,34 +130,50 @@ cutoffs_release(Cutoffs *cutoffs)
 	group_table_release(cutoffs->table);
 }
 
+/* Lists those of the rows that are within the limit.  Masks stand in for unpredictable branches. */
+static void
+select_within_limit(const WindowPlan *plan, const EqualKeys *equal_keys, int count,
+					RankCounter *counter, Selection *kept)
+{
+	RankLimit limit = plan->limit;
+	int peer_keys = limit.kind == FUNCTION_ROW_NUMBER ? INT_MAX : limit.peer_keys;
+	RankCounter at = *counter;
+	int nkept = 0;
+
+	for (int row = 0; row < count; row++)
+	{
+		int64 same_partition = -(int64) (equal_keys[row] >= plan->partition_keys);
+		int64 step;
+
+		at.rows = (at.rows & same_partition) + 1;
+		at.rank &= same_partition;
+		step = limit.kind == FUNCTION_DENSE_RANK ? 1 : at.rows - at.rank;
+		at.rank += step & -(int64) ((equal_keys[row] < peer_keys) | (at.rows == 1));
+		kept->rows[nkept] = row;
+		nkept += at.rank <= limit.rank;
+	}
+	kept->count = nkept;
+	*counter = at;
+}
+
 void
 trim_slab(const WindowPlan *plan, Slab *slab, RankCounter *counter)
 {
-	RankLimit limit = plan->limit;
 	RowBuffer *rows = slab->rows;
-	uint32 nkept = 0;
+	int nkept = 0;
+	Selection kept;
 
-	for (uint32 row = 0; row < rows->nrows; row++)
+	for (int first = 0; first < slab->own.end; first += BATCH_ROWS, nkept += kept.count)
 	{
-		EqualKeys equal_keys = slab->equal_keys[row];
+		select_within_limit(plan, slab->equal_keys + first, Min(slab->own.end - first, BATCH_ROWS),
+							counter, &kept);
+		for (int i = 0; i < kept.count; i++)
+			slab->equal_keys[nkept + i] = slab->equal_keys[first + kept.rows[i]];
 
-		if (equal_keys < plan->partition_keys)
-			*counter = (RankCounter){0};
-		counter->rows++;
-		if (counter->rows == 1 || limit.kind == FUNCTION_ROW_NUMBER || equal_keys < limit.peer_keys)
-			counter->rank = limit.kind == FUNCTION_DENSE_RANK ? counter->rank + 1 : counter->rows;
-
-		/*
-		 * The row is moved even if it is dropped, which saves a branch.  The last column is unset.
-		 */
+		/* The last column is unset. */
 		for (int c = 0; c < rows->ncolumns - 1; c++)
-		{
-			rows->columns[c].values[nkept] = rows->columns[c].values[row];
-			rows->columns[c].nulls[nkept] = rows->columns[c].nulls[row];
-		}
-		slab->equal_keys[nkept] = equal_keys;
-		nkept += counter->rank <= limit.rank;
+			column_gather(column_from(rows->columns[c], nkept),
+						  column_from(rows->columns[c], first), kept.rows, kept.count);
 	}
-	rows->nrows = nkept;
-	slab->own.end = (int) nkept;
+	rows->nrows = slab->own.end = nkept;
 }

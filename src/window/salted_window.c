@@ -24,13 +24,14 @@
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
 
 #include "expr/expr.h"
 #include "runtime/salted_node.h"
 #include "sort/top_rows.h"
 #include "stats/planned_skew.h"
-#include "window/explain.h"
 #include "window/rank_limit.h"
 #include "window/units.h"
 
@@ -55,6 +56,7 @@ typedef struct SaltedWindow
 	BatchInput *input;
 	List *columns;	/* BatchExpr, one for each column of a stored row */
 	int *passed_on; /* for each of the child's columns that is needed above, where it is stored */
+	Bitmapset *needed; /* those places, and those of the arguments */
 	RowLayout *layout;
 	SortKeys *keys;
 	GroupShape partition_by; /* those keys, or none if they cannot all be hashed */
@@ -221,7 +223,7 @@ start_scan(SaltedNode *node)
 	self->hot = create_hot_set(self);
 	split = range_split_create(self->exchange, self->keys, self->plan.partition_keys, self->sorter);
 	self->units = units_create(&self->plan, self->exchange, self->keys, self->partition_by, split,
-							   self->sorter, self->functions, page);
+							   self->sorter, self->functions, page, self->needed);
 	self->slab = NULL;
 
 	team_enter(team);
@@ -261,12 +263,6 @@ start_scan(SaltedNode *node)
 		team_finish_phase(team);
 	}
 	team_leave(team);
-}
-
-static inline Column
-column_from(Column column, int row)
-{
-	return (Column){.values = column.values + row, .nulls = column.nulls + row};
 }
 
 static Batch *
@@ -331,31 +327,32 @@ init_partition_by(SaltedWindow *self, List *stored)
 	}
 }
 
+static bool
+is_column(Node *expr, int column)
+{
+	return as_column(expr) && as_column(expr)->varattno == column + 1;
+}
+
 /* The keys and arguments, and the child's columns that are needed above. */
 static List *
 list_stored_columns(SaltedWindow *self)
 {
 	const BatchNode *base = &self->node.base;
 	List *exprs = list_copy(castNode(CustomScan, base->css.ss.ps.plan)->custom_exprs);
-	Bitmapset *missing = bms_copy(base->output_columns);
-	ListCell *cell;
 
 	self->passed_on = palloc0(self->input->ncolumns * sizeof(int));
-	foreach(cell, exprs)
+	for (int c = -1;
+		 (c = bms_next_member(base->output_columns, c)) >= 0 && c < self->input->ncolumns;)
 	{
-		const Var *column = as_column(lfirst(cell));
+		int place = 0;
 
-		if (column == NULL)
-			continue;
-		self->passed_on[column->varattno - 1] = foreach_current_index(cell);
-		missing = bms_del_member(missing, column->varattno - 1);
-	}
-	foreach(cell, input_plan(self)->targetlist)
-	{
-		if (!bms_is_member(foreach_current_index(cell), missing))
-			continue;
-		self->passed_on[foreach_current_index(cell)] = list_length(exprs);
-		exprs = lappend(exprs, makeVarFromTargetEntry(INDEX_VAR, lfirst(cell)));
+		while (place < list_length(exprs) && !is_column(list_nth(exprs, place), c))
+			place++;
+		if (place == list_length(exprs))
+			exprs = lappend(exprs, makeVarFromTargetEntry(
+									   INDEX_VAR, list_nth(input_plan(self)->targetlist, c)));
+		self->passed_on[c] = place;
+		self->needed = bms_add_member(self->needed, place);
 	}
 	return exprs;
 }
@@ -415,17 +412,67 @@ begin_window(SaltedNode *node, int eflags)
 	{
 		if (OidIsValid(plan->functions[i].function))
 			check_execute_permission(OBJECT_FUNCTION, plan->functions[i].function);
+		if (plan->functions[i].argument != NO_ARGUMENT)
+			self->needed = bms_add_member(self->needed, plan->functions[i].argument);
+		if (plan->functions[i].fallback != NO_ARGUMENT)
+			self->needed = bms_add_member(self->needed, plan->functions[i].fallback);
 		function_init(&self->functions[i], &plan->functions[i], stored);
 	}
 	self->output = batch_create_view(self->input->ncolumns + plan->nfunctions);
+}
+
+static char *
+describe_sort_key(SortKeySpec key, char *column)
+{
+	bool descends;
+	const char *nulls = "";
+
+	get_equality_op_for_ordering_op(key.sort_operator, &descends);
+	if (key.nulls_first != descends)
+		nulls = key.nulls_first ? " NULLS FIRST" : " NULLS LAST";
+	return psprintf("%s%s%s", column, descends ? " DESC" : "", nulls);
 }
 
 static void
 explain_window(CustomScanState *css, List *ancestors, ExplainState *es)
 {
 	SaltedWindow *self = (SaltedWindow *) css;
+	SaltedNode *node = &self->node;
+	const WindowPlan *plan = &self->plan;
+	CustomScan *scan = castNode(CustomScan, css->ss.ps.plan);
+	List *columns = get_tlist_exprs(scan->custom_scan_tlist, true);
+	List *context = set_deparse_context_plan(es->deparse_cxt, &scan->scan.plan, ancestors);
+	List *partition_keys = NIL;
+	List *order_keys = NIL;
 
-	explain_window_plan(&self->node, &self->plan, ancestors, es);
+	for (int k = 0; k < plan->nkeys; k++)
+	{
+		char *column = deparse_expression(list_nth(scan->custom_exprs, k), context,
+										  explain_qualifies_names(es), false);
+
+		if (k < plan->partition_keys)
+			partition_keys = lappend(partition_keys, column);
+		else
+			order_keys = lappend(order_keys, describe_sort_key(plan->keys[k], column));
+	}
+	if (partition_keys != NIL)
+		ExplainPropertyList("Partition Key", partition_keys, es);
+	if (order_keys != NIL)
+		ExplainPropertyList(plan->is_order_by ? "Sort Key" : "Order Key", order_keys, es);
+
+	salted_node_explain_list(node, "Functions",
+							 list_copy_tail(columns, list_length(columns) - plan->nfunctions),
+							 ancestors, es);
+	if (plan->limit.rank > 0)
+		ExplainPropertyInteger("Rank Limit", NULL, plan->limit.rank, es);
+	if (plan->page.skips)
+		ExplainPropertyText("Offset", salted_node_deparse(node, plan->page.offset, ancestors, es),
+							es);
+	if (plan->page.count)
+		ExplainPropertyText("Limit", salted_node_deparse(node, plan->page.count, ancestors, es),
+							es);
+	if (!plan->is_order_by && (plan->ordered || es->format != EXPLAIN_FORMAT_TEXT))
+		ExplainPropertyBool("Sorted Output", plan->ordered, es);
 	if (self->partition_by.nkeys > 0)
 		explain_hot_keys("Hot Keys", &self->skew, self->node.counters, 0, es);
 	counters_explain(self->node.counters, es);

@@ -20,18 +20,25 @@ typedef struct Slab
 {
 	RowBuffer *rows; /* with one more column, for equal_keys[] while the rows are stored */
 	EqualKeys *equal_keys;
-	RowSpan own; /* the other rows are margins, borrowed from the neighbouring slabs */
-	RowLayout *layout;
+	EqualKeys common_keys; /* all the rows are known to share this many */
+	RowSpan own;		   /* the other rows are margins, borrowed from the neighbouring slabs */
+
+	Bitmapset *stored; /* the columns that are read after the sort, and the last */
+	RowLayout *layout; /* of those */
 	RunReader *reader;
+	Column *view;
 } Slab;
 
-extern Slab *slab_create(const ColumnType *types, int ncolumns);
+extern Slab *slab_create(const ColumnType *types, int ncolumns, const Bitmapset *needed);
 
 /* Empties the slab, and makes room for that many rows. */
 extern void slab_reset(Slab *slab, uint32 capacity);
 
 /* Fills the slab with the sorter's next rows, and returns false if there were none. */
 extern bool slab_fill(Slab *slab, Sorter *sorter, uint32 max_rows);
+
+/* Sets common_keys, once the rows are all there. */
+extern void slab_find_common_keys(Slab *slab);
 
 /* Stores the rows.  slab_append() adds some or all of such a run to a slab. */
 extern Run slab_write(Slab *slab, Store *store);
@@ -41,6 +48,8 @@ extern void slab_append(Slab *slab, Store *store, Run run);
 static inline int
 end_of_equals(const Slab *slab, int row, int limit, int nkeys)
 {
+	if (nkeys <= slab->common_keys)
+		return limit;
 	do
 		row++;
 	while (row < limit && slab->equal_keys[row] >= nkeys);
@@ -51,6 +60,8 @@ end_of_equals(const Slab *slab, int row, int limit, int nkeys)
 static inline int
 start_of_equals(const Slab *slab, int row, int nkeys)
 {
+	if (nkeys <= slab->common_keys)
+		return 0;
 	while (row > 0 && slab->equal_keys[row] >= nkeys)
 		row--;
 	return row;

@@ -96,7 +96,8 @@ may_emit(Units *units)
 
 Units *
 units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape partition,
-			 RangeSplit *split, Sorter *sorter, WindowFunction *functions, PageRows page)
+			 RangeSplit *split, Sorter *sorter, WindowFunction *functions, PageRows page,
+			 const Bitmapset *needed)
 {
 	Units *units = palloc0(sizeof(Units));
 	const RowLayout *layout = input->layout;
@@ -111,7 +112,7 @@ units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape
 	units->functions = functions;
 	units->edges = edges_create(input->store, keys, layout->types, functions, plan->nfunctions);
 	units->reader = run_reader_create(layout);
-	units->slab = slab_create(layout->types, layout->ncolumns);
+	units->slab = slab_create(layout->types, layout->ncolumns, needed);
 	units->max_slab_rows = choose_slab_size(units);
 	for (End end = HEAD; end < NENDS; end++)
 	{
@@ -342,6 +343,7 @@ load_with_margins(Units *units, const Unit *unit)
 		append_rows(units, unit, 0, Min(wanted, unit->rows.nrows));
 		wanted -= Min(wanted, unit->rows.nrows);
 	}
+	slab_find_common_keys(slab);
 }
 
 /* Loads some rows of a window partition that is handed out whole, and notes if more follow. */

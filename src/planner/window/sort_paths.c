@@ -30,7 +30,6 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
-#include "planner/window/window_costs.h"
 #include "planner/window/window_paths.h"
 
 #define LARGE_LIMIT 8192

@@ -9,7 +9,7 @@
 #include "compat.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/streaming.h"
-#include "planner/window/window_costs.h"
+#include "planner/window/window_stage.h"
 #include "runtime/exchange.h"
 #include "sort/top_rows.h"
 #include "window/rank_limit.h"

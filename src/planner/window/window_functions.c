@@ -16,7 +16,7 @@
 #include "utils/syscache.h"
 
 #include "expr/effects.h"
-#include "planner/window/window_functions.h"
+#include "planner/window/window_stage.h"
 
 /* Each slab holds this many of its neighbours' rows in memory, at most. */
 #define MAX_OFFSET 1000

@@ -25,7 +25,6 @@
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/estimates.h"
-#include "planner/window/window_costs.h"
 #include "planner/window/window_paths.h"
 
 typedef struct WindowOffer
@@ -343,7 +342,8 @@ add_unsorted_distinct_on(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *f
 
 	partial_paths = fetch_upper_rel(root, UPPERREL_DISTINCT, NULL)->partial_pathlist;
 	if (partial_paths != NIL && is_path_of(linitial(partial_paths), &window_path_methods))
-		add_partial_path(final_rel,
-						 (Path *) create_projection_path(root, final_rel, linitial(partial_paths),
-														 root->upper_targets[UPPERREL_FINAL]));
+		offer_path(&(Offer){&(Verdict){OPERATION_DISTINCT, root, final_rel}, &window_path_methods},
+				   (Path *) create_projection_path(root, final_rel, linitial(partial_paths),
+												   root->upper_targets[UPPERREL_FINAL]),
+				   NULL);
 }

@@ -22,7 +22,6 @@
 
 #include "batch/hashable.h"
 #include "compat.h"
-#include "planner/window/window_functions.h"
 #include "planner/window/window_stage.h"
 
 static List *

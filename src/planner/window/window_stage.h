@@ -1,6 +1,6 @@
 /*
  * window_stage.h
- *	  Divides a query's windows into stages, each of which needs one sort and one SaltedWindow.
+ *	  The stages of a query's windows, each of which needs one sort and one SaltedWindow.
  */
 #ifndef SKEWSALT_PLANNER_WINDOW_WINDOW_STAGE_H
 #define SKEWSALT_PLANNER_WINDOW_WINDOW_STAGE_H
@@ -47,5 +47,34 @@ partition_exprs(const WindowStage *stage)
 {
 	return list_copy_head(stage->columns, stage->plan.partition_keys);
 }
+
+/* window_functions.c */
+typedef struct FunctionInputs
+{
+	List *available;	/* the expressions that the node's child computes */
+	List *columns;		/* those that the node computes and stores; it grows */
+	bool may_skip_rows; /* a run condition or a LIMIT lets core skip rows */
+} FunctionInputs;
+
+/* Returns false if the function is left to core. */
+extern bool plan_window_function(const WindowFunc *function, const WindowClause *window,
+								 FunctionInputs *inputs, FunctionPlan *plan);
+
+/* window_costs.c.  Both set the rows too.  The second prices a copy of core's path over a new
+ * input. */
+extern void cost_salted_window(PlannerInfo *root, Path *path, const WindowStage *stage,
+							   const Path *input, bool ordered);
+extern void cost_core_window(WindowAggPath *path, const WindowAggPath *original,
+							 const WindowStage *stage);
+
+extern void cost_salted_sort(PlannerInfo *root, Path *path, const WindowStage *stage,
+							 const Path *input);
+
+/* How many of the whole input's rows the stage's rank limit lets through. */
+extern double rows_within_limit(const WindowStage *stage, double rows);
+
+/* See only_we_spill(). */
+extern bool core_streams_windows(const RelOptInfo *rel, const WindowStage *stage,
+								 const Path *input);
 
 #endif

@@ -21,6 +21,11 @@ FROM unnest('{"shop NULLS FIRST, score DESC", "total DESC", "buyer DESC", "wait"
 SELECT page, same_order('SELECT id FROM sales ORDER BY shop, id ' || page, 'SaltedSort', '^(serial|4 workers), 64kB')
 FROM unnest('{LIMIT 0, OFFSET 0, OFFSET 6000, LIMIT NULL OFFSET NULL, LIMIT 9223372036854775807 OFFSET 9223372036854775807}'::text[]) page;
 
+-- Keys that share one sorted word: narrow, too wide for it, skewed, and with NULLs.
+SELECT keys, same_order(format('SELECT id, dense_rank() OVER (ORDER BY %s) FROM sales ORDER BY id', keys), 'SaltedWindow', '^serial$')
+FROM unnest(ARRAY['id % 1500, id % 7 DESC, id % 3, id % 2, id % 11', 'id % 9, hashint8extended(id % 900, 0) / 2 + id % 2, id % 5',
+                  '1::int8 << id % 61, id % 4, score', 'id % 2 = 0, shop DESC, id % 10', '(id % 3)::int8 << 50, 1 + id / 9000, id % 99, buyer']) keys;
+
 -- Ties, in a small top and in a large one, where a hot key's rows fill several ranges.
 SELECT page, same_order(format('SELECT shop FROM sales ORDER BY shop %s ROWS WITH TIES', page), 'SaltedSort', '64kB')
 FROM unnest('{FETCH FIRST 20, OFFSET 1200 FETCH FIRST 5, DESC FETCH FIRST 1201}'::text[]) page;
