@@ -54,10 +54,11 @@ load_aggregate_plan(const CustomScan *scan)
 	plan.aggregates = NIL;
 	foreach(cell, arguments)
 	{
-		TargetEntry *column =
-			list_nth(scan->custom_scan_tlist, first_column + foreach_current_index(cell));
-		Aggref *aggregate = copyObject(castNode(Aggref, column->expr));
+		int column = first_column + foreach_current_index(cell);
+		Aggref *aggregate = copyObject(
+			castNode(Aggref, list_nth_node(TargetEntry, scan->custom_scan_tlist, column)->expr));
 
+		aggregate->aggno = column;
 		aggregate->args = linitial(lfirst(cell));
 		aggregate->aggfilter = lsecond(lfirst(cell));
 

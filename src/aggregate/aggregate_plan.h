@@ -58,7 +58,10 @@ extern const CustomScanMethods salted_aggregate_scan_methods;
 
 extern List *aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child);
 
-/* The scan must have its child.  Loading gives expressions that refer to the scan tuple. */
+/*
+ * The scan must have its child.  Loading gives expressions that refer to the scan tuple, and makes
+ * each aggregate's aggno its column there.
+ */
 extern void store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan);
 extern AggregatePlan load_aggregate_plan(const CustomScan *scan);
 

@@ -20,8 +20,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
-#include "aggregate/grouping/grouping.h"
-#include "aggregate/grouping_sets.h"
+#include "aggregate/pipeline.h"
 
 /* Of the rows that leave a finest table, one in this many is looked at to find hot groups. */
 #define OBSERVED_SHARE 16
@@ -85,7 +84,7 @@ grouping_sets_create(PartContext *context, const AggregatePlan *plan)
 	sets->missing = column_create();
 	column_fill(sets->missing, BATCH_ROWS, 0, true);
 	sets->numbers = column_create();
-	sets->no_number = supplied_argument(INT4OID);
+	sets->no_number = supplied_argument(INT4OID, InvalidOid);
 	sets->no_number->values = column_create();
 	return sets;
 }
@@ -222,7 +221,6 @@ start(Part *part, Size sort_memory)
 	EverySet *self = (EverySet *) part;
 	Feed *feed = self->inner->feed;
 
-	self->inner->methods->start(self->inner, sort_memory);
 	if (feed == NULL)
 		return;
 	self->finest_feed = grouping_start_upstream(feed, leave_finest_table, self);
@@ -246,7 +244,7 @@ add_to_inner_part(EverySet *self, const Column *columns, const Selection *select
 		CHECK_FOR_INTERRUPTS();
 		take_keys(sets, set, columns, selection, in_set);
 		keys_hash(shape->keys, shape->nkeys, in_set, selection, hashes);
-		self->inner->methods->add(self->inner, in_set, selection, hashes);
+		self->inner->add(self->inner, in_set, selection, hashes);
 	}
 	pfree(in_set);
 }
@@ -276,37 +274,21 @@ seal(Part *part)
 
 	if (self->finest)
 		grouping_flush(self->finest);
-	self->inner->methods->seal(self->inner);
-}
-
-static int
-finish(Part *part, int count, Batch *output, Arena *arena)
-{
-	Part *inner = ((EverySet *) part)->inner;
-
-	return inner->methods->finish(inner, count, output, arena);
-}
-
-static void
-reset(Part *part)
-{
-	Part *inner = ((EverySet *) part)->inner;
-
-	inner->methods->reset(inner);
+	if (self->inner->seal)
+		self->inner->seal(self->inner);
 }
 
 Part *
 in_every_set(GroupingSets *sets, Part *part, List *key_row)
 {
-	static const PartMethods methods = {start, add, seal, finish, reset};
 	EverySet *self = palloc0(sizeof(EverySet));
 
-	self->part.methods = &methods;
+	self->part = (Part){start, add, seal, .filter = part->filter};
 	self->part.row = list_concat(lappend(list_copy(key_row), sets->no_number),
 								 list_copy_tail(part->row, sets->nkeys + 1));
-	self->part.filter = part->filter;
 	self->sets = sets;
 	self->inner = part;
+	sets->context->parts = lappend(sets->context->parts, self);
 	sets->context->ntables += part->feed != NULL;
 	if (part->feed && part->feed->grouping != sets->context->groups)
 	{
@@ -322,11 +304,9 @@ static HotKey *
 total_as_hot_key(const GroupingSets *sets, int set)
 {
 	HotKey *total = palloc0(sizeof(HotKey));
-	ListCell *cell;
 
-	foreach(cell, sets->plan->keys)
-		total->values =
-			lappend(total->values, makeNullConst(exprType(lfirst(cell)), -1, InvalidOid));
+	foreach_ptr(Node, key, sets->plan->keys)
+		total->values = lappend(total->values, makeNullConst(exprType(key), -1, InvalidOid));
 	total->values = lappend(total->values, makeConst(INT4OID, -1, InvalidOid, sizeof(int32),
 													 Int32GetDatum(set), false, true));
 	return total;
@@ -337,12 +317,11 @@ grouping_sets_hot_set(const GroupingSets *sets, Team *team, double expected_rows
 {
 	const GroupShape *shape = &sets->context->groups->shape;
 	List *totals = NIL;
-	ListCell *cell;
 
-	foreach(cell, sets->plan->sets)
+	foreach_ptr(List, set, sets->plan->sets)
 	{
-		if (lfirst(cell) == NIL)
-			totals = lappend(totals, total_as_hot_key(sets, foreach_current_index(cell)));
+		if (set == NIL)
+			totals = lappend(totals, total_as_hot_key(sets, foreach_current_index(set)));
 	}
 	return hot_set_create(team, (HotSetOptions){.keys = shape->keys,
 												.nkeys = shape->nkeys,
@@ -358,15 +337,14 @@ grouping_sets_add_totals(GroupingSets *sets)
 	Column *columns = palloc(groups->shape.ncolumns * sizeof(Column));
 	Selection one = {.count = 1};
 	uint32 hashes[BATCH_ROWS];
-	ListCell *cell;
 
 	for (int c = 0; c < groups->shape.ncolumns; c++)
 		columns[c] = sets->missing;
-	foreach(cell, sets->plan->sets)
+	foreach_ptr(List, set, sets->plan->sets)
 	{
-		if (lfirst(cell) != NIL)
+		if (set != NIL)
 			continue;
-		take_keys(sets, foreach_current_index(cell), columns, &one, columns);
+		take_keys(sets, foreach_current_index(set), columns, &one, columns);
 		keys_hash(groups->shape.keys, groups->shape.nkeys, columns, &one, hashes);
 		group_table_insert(groups->table, columns, &one, hashes);
 	}
@@ -377,13 +355,12 @@ grouping_sets_finish(const GroupingSets *sets, const Column *group_columns, int 
 					 const Column *results)
 {
 	const Datum *numbers = group_columns[sets->nkeys].values;
-	ListCell *cell;
 
-	foreach(cell, sets->plan->grouping_values)
+	foreach_ptr(List, by_set, sets->plan->grouping_values)
 	{
-		Datum *values = results[foreach_current_index(cell)].values;
+		Datum *values = results[foreach_current_index(by_set)].values;
 
 		for (int row = 0; row < count; row++)
-			values[row] = Int32GetDatum(list_nth_int(lfirst(cell), DatumGetInt32(numbers[row])));
+			values[row] = Int32GetDatum(list_nth_int(by_set, DatumGetInt32(numbers[row])));
 	}
 }

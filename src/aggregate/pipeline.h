@@ -10,7 +10,11 @@
 #ifndef SKEWSALT_AGGREGATE_PIPELINE_H
 #define SKEWSALT_AGGREGATE_PIPELINE_H
 
-#include "aggregate/grouping_sets.h"
+#include "aggregate/aggregate_plan.h"
+#include "aggregate/parts/part.h"
+
+typedef struct GroupingSets GroupingSets;
+typedef struct TopFilter TopFilter;
 
 typedef struct Pipeline
 {
@@ -19,9 +23,9 @@ typedef struct Pipeline
 	Oid *key_types;
 	GroupingSets *sets; /* or NULL */
 
-	List *parts;		 /* those that take the input */
+	List *inputs;		 /* the parts that take the input */
 	List *distinct_sets; /* some of those, or their inner parts */
-	List *accumulators;	 /* of all the parts */
+	List *accumulators;	 /* of all the parts, to be finished */
 	Column *columns;	 /* room for any part's row */
 
 	Batch *output;			 /* the scan tuple */
@@ -34,7 +38,36 @@ typedef struct Pipeline
 extern Pipeline *pipeline_create(const AggregatePlan *plan, Evaluator *evaluator,
 								 const Bitmapset *output_columns);
 
-/* Each exchange of the node has an equal share of the memory for staging. */
-extern int pipeline_count_exchanges(const Pipeline *pipeline);
+/* grouping_sets.c */
+
+/* The context's groups must have the plan's keys, and then the number of the set as one more. */
+extern GroupingSets *grouping_sets_create(PartContext *context, const AggregatePlan *plan);
+
+/* Returns a part to stand in for one that takes the input.  key_row has the input's own keys. */
+extern Part *in_every_set(GroupingSets *sets, Part *part, List *key_row);
+
+/* The hot keys of the node's grouping, which the totals are from the start. */
+extern HotSet *grouping_sets_hot_set(const GroupingSets *sets, Team *team, double expected_rows);
+
+/* Follows the start of the node's grouping.  Each empty set has a group, even if no row comes. */
+extern void grouping_sets_add_totals(GroupingSets *sets);
+
+/* Fills a column for each GROUPING() call, from the groups' columns. */
+extern void grouping_sets_finish(const GroupingSets *sets, const Column *group_columns, int count,
+								 const Column *results);
+
+/* top_filter.c */
+
+/* Returns NULL if no group may be dropped.  Otherwise the filter computes the bound's column. */
+extern TopFilter *top_filter_create(Pipeline *pipeline, TopBound bound);
+
+/* Begins a scan, whose memory is the current context. */
+extern void top_filter_start(TopFilter *filter);
+
+/*
+ * Of the first count groups in the table's states[], keeps those that sort no later than the
+ * bound's worth of groups seen so far.  Returns how many are left.
+ */
+extern int top_filter_apply(TopFilter *filter, int count, Arena *arena);
 
 #endif

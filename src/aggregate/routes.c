@@ -12,7 +12,7 @@
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
-#include "aggregate/accumulators/accumulator_kinds.h"
+#include "aggregate/accumulators/accumulator.h"
 #include "aggregate/accumulators/percentile.h"
 #include "aggregate/routes.h"
 #include "batch/hashable.h"

@@ -30,17 +30,14 @@
  */
 #include "postgres.h"
 
+#include "executor/executor.h"
 #include "executor/nodeAgg.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
-#include "executor/executor.h"
 
-#include "aggregate/grouping/grouping.h"
-#include "aggregate/parts/distinct_set.h"
 #include "aggregate/pipeline.h"
 #include "aggregate/salted_reduce.h"
-#include "aggregate/sorted/presort.h"
-#include "aggregate/top_filter.h"
+#include "aggregate/sorted/sorted.h"
 #include "batch/numeric_sum.h"
 #include "runtime/salted_node.h"
 #include "settings.h"
@@ -91,7 +88,7 @@ count_partitions(const SaltedAggregate *self, Budget budget)
 	double rows = input_of(self)->child->plan->plan_rows * self->plan.participants *
 				  Max(list_length(self->plan.sets), 1);
 
-	return choose_partition_count(budget, rows, pipeline_count_exchanges(self->pipeline));
+	return choose_partition_count(budget, rows, self->pipeline->context.nexchanges);
 }
 
 /* The salt count of a hot group, or zero if each participant that reads it is a salt. */
@@ -129,12 +126,11 @@ core_table_size(const SaltedAggregate *self, Budget budget)
 	int width = 0;
 	Size states = 0;
 	Size size;
-	ListCell *cell;
 
 	if (context->ntables > 0 || context->nsorts > 0)
 		return 0;
-	foreach(cell, self->plan.keys)
-		width += get_typavgwidth(exprType(lfirst(cell)), exprTypmod(lfirst(cell)));
+	foreach_ptr(Node, key, self->plan.keys)
+		width += get_typavgwidth(exprType(key), exprTypmod(key));
 	width = Min(width, input_of(self)->child->plan->plan_width);
 	foreach_node(Aggref, aggregate, self->plan.aggregates)
 	{
@@ -168,9 +164,10 @@ start_parts(SaltedAggregate *self)
 	hot_groups = pipeline->sets ?
 					 grouping_sets_hot_set(pipeline->sets, self->node.team, expected_rows) :
 					 self->hot;
-	grouping_start(self->groups, (GroupingOptions){.store = self->node.store,
+	grouping_start(self->groups, (GroupingOptions){.team = self->node.team,
+												   .store = self->node.store,
 												   .npartitions = count_partitions(self, budget),
-												   .nexchanges = pipeline_count_exchanges(pipeline),
+												   .nexchanges = pipeline->context.nexchanges,
 												   .table_limit = table_limit,
 												   .expected_groups = self->plan.groups,
 												   .expected_rows = expected_rows,
@@ -178,7 +175,8 @@ start_parts(SaltedAggregate *self)
 												   .leaves_hot_whole = skewsalt_salt_buckets == 1});
 
 	/* The sorts, if there are any, share half of the memory for tables. */
-	parts_start(pipeline->parts, budget.tables / 2 / Max(pipeline->context.nsorts, 1));
+	foreach_ptr(Part, part, pipeline->context.parts)
+		part->start(part, budget.tables / 2 / Max(pipeline->context.nsorts, 1));
 }
 
 static void
@@ -216,10 +214,10 @@ add_input_batch(SaltedAggregate *self, const Batch *batch)
 	row_columns(pipeline->key_row, columns);
 	keys_hash(shape->keys, list_length(pipeline->key_row), columns, &all, hashes);
 	hot_set_observe(self->hot, columns, &all, hashes);
-	foreach_ptr(Part, part, pipeline->parts)
+	foreach_ptr(Part, part, pipeline->inputs)
 	{
 		row_columns(part->row, columns);
-		part->methods->add(part, columns, part->filter ? part->filter->passed : &all, hashes);
+		part->add(part, columns, part->filter ? part->filter->passed : &all, hashes);
 	}
 	meter_add_work(self->node.team->meter, batch->nrows);
 }
@@ -234,7 +232,11 @@ read_input(SaltedAggregate *self)
 		grouping_sets_add_totals(self->pipeline->sets);
 	while ((batch = batch_input_next(input_of(self))) != NULL)
 		add_input_batch(self, batch);
-	parts_seal(self->pipeline->parts);
+	foreach_ptr(Part, part, self->pipeline->inputs)
+	{
+		if (part->seal)
+			part->seal(part);
+	}
 
 	hot_set_report(self->hot);
 	for (int i = 0; i < self->hot->count; i++)
@@ -244,28 +246,11 @@ read_input(SaltedAggregate *self)
 static void
 deduplicate(SaltedAggregate *self)
 {
-	ListCell *cell;
-
 	/* Nobody adds a hot key after the first phase, so all now route by the same ones. */
 	hot_set_refresh(self->groups->options.hot);
-	foreach(cell, self->pipeline->distinct_sets)
-		distinct_set_hand_on(lfirst(cell));
+	foreach_ptr(Part, set, self->pipeline->distinct_sets)
+		distinct_set_hand_on(set);
 	first_stage_finish(self->groups);
-}
-
-static void
-presort_hot_groups(Presort *presort, Team *team)
-{
-	if (team->phase == PHASE_ROUTE)
-	{
-		presort_route(presort);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_PRESORT)
-	{
-		presort_sort(presort);
-		team_finish_phase(team);
-	}
 }
 
 static void
@@ -275,7 +260,6 @@ start(SaltedNode *node)
 	Team *team = node->team;
 	Size tables = team->shared->budget.tables;
 	Presort *presort = self->pipeline->context.presort;
-	ListCell *cell;
 
 	start_parts(self);
 	team_enter(team);
@@ -284,8 +268,9 @@ start(SaltedNode *node)
 		read_input(self);
 		team_finish_phase(team);
 	}
-	foreach(cell, self->pipeline->distinct_sets)
-		distinct_set_split(lfirst(cell), team->phase == PHASE_SPLIT_VALUES);
+	foreach_ptr(Part, set, self->pipeline->distinct_sets)
+		split_oversized_partitions(set->feed->grouping, FEED_UNREPEATED,
+								   team->phase == PHASE_SPLIT_VALUES);
 	if (team->phase == PHASE_SPLIT_VALUES)
 		team_finish_phase(team);
 	if (team->phase == PHASE_DISTINCT)
@@ -300,8 +285,8 @@ start(SaltedNode *node)
 			presort_plan(presort);
 		team_finish_phase(team);
 	}
-	if (presort && presort_has_work(presort))
-		presort_hot_groups(presort, team);
+	if (presort)
+		presort_run(presort, PHASE_ROUTE);
 	team_leave(team);
 
 	second_stage_start(self->groups, self->pipeline->context.nsorts > 0 ? tables / 2 : tables);
@@ -320,14 +305,31 @@ finish_groups(SaltedAggregate *self, int max_rows)
 	GroupTable *table = self->groups->table;
 	int listed = group_table_list(table, table->count - self->groups_left, max_rows);
 	int kept = self->top ? top_filter_apply(self->top, listed, self->results) : listed;
-	int finished = parts_finish(pipeline->parts, kept, pipeline->output, self->results);
+	int finished = kept;
 
+	foreach_ptr(Part, part, pipeline->context.parts)
+		finished =
+			part->finish ? part->finish(part, finished, pipeline->output, self->results) : finished;
+	foreach_ptr(Accumulator, accumulator, pipeline->accumulators)
+		accumulator_finish(accumulator, table, finished,
+						   pipeline->output->columns[accumulator->output_column], self->results);
 	group_table_read(table, finished, pipeline->output_of_group);
 	if (pipeline->sets)
 		grouping_sets_finish(pipeline->sets, pipeline->output_of_group, finished,
 							 pipeline->output_of_calls);
 	self->groups_left -= listed - kept + finished;
 	return finished;
+}
+
+static void
+reset_parts(PartContext *context)
+{
+	foreach_ptr(Part, part, context->parts)
+	{
+		if (part->reset)
+			part->reset(part);
+	}
+	context->ranked_bytes = 0;
 }
 
 static Batch *
@@ -341,8 +343,7 @@ next_batch(SaltedNode *node, int max_rows)
 	{
 		while (self->groups_left == 0)
 		{
-			parts_reset(self->pipeline->parts);
-			context->ranked_bytes = 0;
+			reset_parts(&self->pipeline->context);
 			if (!second_stage_fill_table(self->groups))
 				return NULL;
 			self->groups_left = self->groups->table->count;
@@ -361,21 +362,18 @@ static void
 stop(SaltedNode *node)
 {
 	SaltedAggregate *self = (SaltedAggregate *) node;
-	ListCell *cell;
 
-	parts_reset(self->pipeline->parts);
+	reset_parts(&self->pipeline->context);
 	second_stage_stop(self->groups);
-	foreach(cell, self->pipeline->distinct_sets)
-		distinct_set_stop(lfirst(cell));
+	foreach_ptr(Part, set, self->pipeline->distinct_sets)
+		second_stage_stop(set->feed->grouping);
 }
 
 static void
 end(SaltedNode *node)
 {
-	ListCell *cell;
-
-	foreach(cell, ((SaltedAggregate *) node)->pipeline->context.hidden_aggs)
-		ExecEndNode(lfirst(cell));
+	foreach_ptr(PlanState, agg, ((SaltedAggregate *) node)->pipeline->context.hidden_aggs)
+		ExecEndNode(agg);
 }
 
 /* A join's filter on a key drops whole groups, provided that both compare the key alike. */

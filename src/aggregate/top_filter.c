@@ -8,7 +8,7 @@
 
 #include "nodes/nodeFuncs.h"
 
-#include "aggregate/top_filter.h"
+#include "aggregate/pipeline.h"
 #include "expr/effects.h"
 #include "sort/cutoff.h"
 
@@ -36,13 +36,13 @@ dropping_may_hide_error(const Pipeline *pipeline, const Plan *plan, int sort_col
 TopFilter *
 top_filter_create(Pipeline *pipeline, TopBound bound)
 {
-	CustomScan *scan = castNode(CustomScan, context_node(&pipeline->context)->plan);
+	CustomScan *scan = castNode(CustomScan, pipeline->context.evaluator->node->plan);
 	TopFilter *filter;
 	Node *key;
 	SortKeySpec order;
 
 	if (bound.rows == 0 || pipeline->output->columns[bound.column].values == NULL ||
-		pipeline->context.reads_groups_in_step ||
+		pipeline->context.nsorts > 0 ||
 		dropping_may_hide_error(pipeline, &scan->scan.plan, bound.column))
 		return NULL;
 
@@ -51,15 +51,12 @@ top_filter_create(Pipeline *pipeline, TopBound bound)
 	filter->bound = bound;
 	foreach_ptr(Accumulator, accumulator, pipeline->accumulators)
 	{
-		/*
-		 * A final function may change its state, so the accumulator's part must not call it again.
-		 */
 		if (accumulator->output_column == bound.column)
-		{
 			filter->accumulator = accumulator;
-			accumulator->output_column = NO_COLUMN;
-		}
 	}
+
+	/* A final function may change its state, so the node must not call it again. */
+	pipeline->accumulators = list_delete_ptr(pipeline->accumulators, filter->accumulator);
 
 	key = (Node *) list_nth_node(TargetEntry, scan->custom_scan_tlist, bound.column)->expr;
 	order = (SortKeySpec){bound.column, bound.sort_operator, exprCollation(key), bound.nulls_first};

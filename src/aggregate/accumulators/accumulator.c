@@ -1,22 +1,103 @@
 /*
  * accumulator.c
- *	  What all accumulators need.
+ *	  Picks an aggregate's accumulator, and calls its methods.
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
 
 #include "aggregate/accumulators/accumulator.h"
 #include "batch/decimal.h"
 
-Accumulator *
-accumulator_alloc(Size size, const AccumulatorMethods *methods, AccumulatorInput input)
-{
-	Accumulator *accumulator = palloc0(size);
+/* The square of any other numeric may not fit in a numeric. */
+#define MAX_PRECISION 100
 
-	accumulator->methods = methods;
-	accumulator->input = input;
-	return accumulator;
+static const AccumulatorKind *
+look_up(Oid function)
+{
+	static const AccumulatorKind *const families[] = {word_accumulators, numeric_accumulators,
+													  float_accumulators};
+
+	for (int i = 0; i < lengthof(families); i++)
+	{
+		for (const AccumulatorKind *kind = families[i]; kind->update != NULL; kind++)
+		{
+			if (kind->function == function)
+				return kind;
+		}
+	}
+	return NULL;
+}
+
+static const AccumulatorKind *
+find_kernel(const Aggref *aggregate)
+{
+	const AccumulatorKind *kind = look_up(aggregate->aggfnoid);
+	int32 typmod;
+
+	if (kind == NULL || !(kind->flags & NEEDS_PRECISION))
+		return kind;
+	typmod = exprTypmod((Node *) linitial_node(TargetEntry, aggregate->args)->expr) - VARHDRSZ;
+	return typmod >= 0 && Max(typmod >> 16, typmod & 0xFFFF) <= MAX_PRECISION ? kind : NULL;
+}
+
+bool
+has_kernel(Oid function)
+{
+	return look_up(function) && !(look_up(function)->flags & NEEDS_PRECISION);
+}
+
+bool
+honours_weight(const Aggref *aggregate)
+{
+	return find_kernel(aggregate) && !(find_kernel(aggregate)->flags & IGNORES_WEIGHT);
+}
+
+Accumulator *
+accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *node,
+				   List **hidden_aggs)
+{
+	const AccumulatorKind *kernel = aggregate ? find_kernel(aggregate) : look_up(F_COUNT_);
+	Accumulator *self;
+
+	if (aggregate && (kernel || aggregate->aggorder != NIL))
+		check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
+	if (kernel)
+	{
+		self = palloc0(sizeof(Accumulator));
+		self->kind = input.arguments == NIL ? look_up(F_COUNT_) : kernel;
+		self->payload_type = column_type(BYTEAOID);
+		self->is_kernel = true;
+	}
+	else if (aggregate->aggorder != NIL)
+		self = pick_accumulator_create(aggregate);
+	else
+		self = core_accumulator_create(aggregate, node, hidden_aggs);
+	self->input = input;
+	self->output_column = aggregate ? aggregate->aggno : NO_COLUMN;
+	self->repeats_rows = input.weight != NO_COLUMN && (self->kind->flags & IGNORES_WEIGHT);
+	return self;
+}
+
+SortKeySpec *
+aggregate_order(const Aggref *aggregate)
+{
+	SortKeySpec *keys = palloc(list_length(aggregate->aggorder) * sizeof(SortKeySpec));
+
+	foreach_ptr(SortGroupClause, clause, aggregate->aggorder)
+	{
+		const TargetEntry *entry = get_sortgroupclause_tle(clause, aggregate->args);
+
+		keys[foreach_current_index(clause)] =
+			(SortKeySpec){entry->resno - 1, clause->sortop, exprCollation((Node *) entry->expr),
+						  clause->nulls_first};
+	}
+	return keys;
 }
 
 bool
@@ -26,7 +107,7 @@ accumulator_borrow_state(Accumulator *self, List *accumulators)
 	{
 		if (other == self || !self->is_kernel)
 			break;
-		if (other->methods->update == self->methods->update &&
+		if (other->kind->update == self->kind->update &&
 			other->input.filter == self->input.filter &&
 			other->input.weight == self->input.weight &&
 			equal(other->input.arguments, self->input.arguments))
@@ -45,7 +126,7 @@ accumulators_unpack(List *accumulators, const Column *columns, const Selection *
 	foreach_ptr(const Accumulator, accumulator, accumulators)
 	{
 		if (accumulator->input.unpacked_values && !accumulator->borrows_state)
-			decimals_to_numerics(accumulator_argument(accumulator, columns), selection,
+			decimals_to_numerics(columns[linitial_int(accumulator->input.arguments)], selection,
 								 accumulator->input.unpacked_values);
 	}
 }
@@ -75,21 +156,56 @@ accumulators_update(List *accumulators, const GroupTable *table, const Column *c
 	Selection passed;
 	Selection repeated;
 
-	foreach_ptr(Accumulator, accumulator, accumulators)
+	foreach_ptr(Accumulator, self, accumulators)
 	{
-		AccumulatorInput input = accumulator->input;
-		States states = states_in(table, accumulator->offset);
+		AccumulatorInput input = self->input;
 		const Selection *rows = input.filter == NO_COLUMN ? selection : &passed;
-		Repeats repeats = {rows, input.repeats_rows ? columns[input.weight].values : NULL};
+		Repeats repeats = {rows, input.weight == NO_COLUMN ? NULL : columns[input.weight].values};
+		StateCall call = {self, table, self->repeats_rows ? &repeated : rows, .columns = columns,
+						  .weights = repeats.weights};
 
-		if (accumulator->borrows_state)
+		if (self->borrows_state)
 			continue;
+		if (input.arguments != NIL)
+			call.values = columns[linitial_int(input.arguments)];
 		if (input.filter != NO_COLUMN)
 			select_true(&passed, selection, columns[input.filter]);
-		if (!input.repeats_rows)
-			accumulator->methods->update(accumulator, states, columns, rows);
-		while (input.repeats_rows && select_repeats(&repeats, &repeated))
-			accumulator->methods->update(accumulator, states, columns, &repeated);
+		if (!self->repeats_rows)
+			self->kind->update(&call);
+		while (self->repeats_rows && select_repeats(&repeats, &repeated))
+			self->kind->update(&call);
+	}
+}
+
+void
+accumulators_export(List *accumulators, const GroupTable *table, const Column *partials,
+					const Selection *selection, Arena *arena)
+{
+	MemoryContext caller = MemoryContextSwitchTo(arena->context);
+	const Column *payload = partials + 1;
+
+	for (int i = 0; i < selection->count && accumulators != NIL; i++)
+		partials->values[selection->rows[i]] = PointerGetDatum(table->states[selection->rows[i]]);
+	foreach_ptr(Accumulator, self, accumulators)
+	{
+		if (self->kind->export_payload)
+			self->kind->export_payload(
+				&(StateCall){self, table, selection, *payload++, .arena = arena});
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+accumulators_merge(List *accumulators, const GroupTable *table, const Column *partials,
+				   const Selection *selection)
+{
+	const Column *payload = partials;
+
+	foreach_ptr(Accumulator, self, accumulators)
+	{
+		payload += self->kind->export_payload != NULL;
+		self->kind->merge(
+			&(StateCall){self, table, selection, *payload, .partials = partials->values});
 	}
 }
 
@@ -97,17 +213,20 @@ void
 accumulator_finish(Accumulator *self, const GroupTable *table, int count, Column result,
 				   Arena *arena)
 {
-	self->methods->finish(self, states_in(table, self->offset), count, result, arena);
+	MemoryContext caller = MemoryContextSwitchTo(arena ? arena->context : CurrentMemoryContext);
+	Selection all;
+
+	select_all(&all, count);
+	self->kind->finish(&(StateCall){self, table, &all, result, .arena = arena});
+	MemoryContextSwitchTo(caller);
 }
 
-const Datum *
-accumulator_weights(const Accumulator *self, const Column *columns)
+Datum
+keep_value(const GroupTable *table, Datum value, ColumnType type)
 {
-	static Datum ones[BATCH_ROWS];
+	MemoryContext caller = MemoryContextSwitchTo(states_memory(table));
 
-	if (self->input.weight != NO_COLUMN)
-		return columns[self->input.weight].values;
-	for (int row = 0; ones[BATCH_ROWS - 1] == 0; row++)
-		ones[row] = 1;
-	return ones;
+	value = datumCopy(value, type.by_value, type.length);
+	MemoryContextSwitchTo(caller);
+	return value;
 }

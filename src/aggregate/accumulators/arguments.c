@@ -10,27 +10,20 @@
 #include "aggregate/accumulators/arguments.h"
 
 static Argument *
-find_or_add(Arguments *arguments, Expr *expr, Argument *filter, bool as_decimals)
+find_or_add(Arguments *group, Expr *expr, bool is_filtered)
 {
-	ArgumentGroup *group = filter ? &filter->filtered : &arguments->unfiltered;
 	Argument *argument;
-	ListCell *cell;
 
-	foreach(cell, group->members)
+	foreach_ptr(Argument, member, group->members)
 	{
-		argument = lfirst(cell);
-		if (equal(argument->expr, expr))
-		{
-			argument->as_decimals &= as_decimals;
-			return argument;
-		}
+		if (equal(member->expr, expr))
+			return member;
 	}
 
 	argument = palloc0(sizeof(Argument));
 	argument->expr = expr;
 	argument->type = column_type(exprType((Node *) expr));
-	argument->as_decimals = as_decimals;
-	if (filter)
+	if (is_filtered)
 		argument->values.nulls = palloc(BATCH_ROWS * sizeof(bool));
 	group->members = lappend(group->members, argument);
 	return argument;
@@ -39,13 +32,12 @@ find_or_add(Arguments *arguments, Expr *expr, Argument *filter, bool as_decimals
 Argument *
 arguments_add(Arguments *arguments, Expr *expr, Argument *filter)
 {
-	return expr ? find_or_add(arguments, expr, filter, false) : NULL;
-}
+	Argument *argument =
+		expr ? find_or_add(filter ? &filter->filtered : arguments, expr, filter != NULL) : NULL;
 
-Argument *
-arguments_add_decimals(Arguments *arguments, Expr *expr, Argument *filter)
-{
-	return find_or_add(arguments, expr, filter, true);
+	if (argument)
+		argument->readers++;
+	return argument;
 }
 
 Argument *
@@ -59,17 +51,17 @@ arguments_add_filter(Arguments *arguments, Expr *condition)
 }
 
 Argument *
-supplied_argument(Oid type)
+supplied_argument(Oid type, Oid collation)
 {
 	Argument *argument = palloc0(sizeof(Argument));
 
-	argument->expr = (Expr *) makeNullConst(type, -1, InvalidOid);
+	argument->expr = (Expr *) makeNullConst(type, -1, collation);
 	argument->type = column_type(type);
 	return argument;
 }
 
-static void
-compile_group(Evaluator *evaluator, ArgumentGroup *group)
+void
+arguments_compile(Evaluator *evaluator, Arguments *group)
 {
 	Bitmapset *as_decimals = NULL;
 	List *exprs = NIL;
@@ -77,23 +69,17 @@ compile_group(Evaluator *evaluator, ArgumentGroup *group)
 	foreach_ptr(Argument, argument, group->members)
 	{
 		exprs = lappend(exprs, argument->expr);
-		if (argument->as_decimals)
+		if (argument->decimal_readers == argument->readers)
 			as_decimals = bms_add_member(as_decimals, foreach_current_index(argument));
 		if (argument->passed)
-			compile_group(evaluator, &argument->filtered);
+			arguments_compile(evaluator, &argument->filtered);
 	}
 	group->compiled = batch_expr_compile_all(evaluator, exprs, as_decimals);
 	group->results = palloc(list_length(exprs) * sizeof(Column));
 }
 
-void
-arguments_compile(Arguments *arguments)
-{
-	compile_group(arguments->evaluator, &arguments->unfiltered);
-}
-
 static void
-evaluate_filtered(ArgumentGroup *group, const Batch *batch, const Selection *passed)
+evaluate_filtered(Arguments *group, const Batch *batch, const Selection *passed)
 {
 	batch_expr_eval_all(group->compiled, batch, passed, group->results);
 	foreach_ptr(Argument, argument, group->members)
@@ -109,10 +95,8 @@ evaluate_filtered(ArgumentGroup *group, const Batch *batch, const Selection *pas
 }
 
 void
-arguments_evaluate(Arguments *arguments, const Batch *batch, const Selection *all_rows)
+arguments_evaluate(Arguments *group, const Batch *batch, const Selection *all_rows)
 {
-	ArgumentGroup *group = &arguments->unfiltered;
-
 	batch_expr_eval_all(group->compiled, batch, all_rows, group->results);
 	foreach_ptr(Argument, argument, group->members)
 	{
@@ -127,24 +111,21 @@ arguments_evaluate(Arguments *arguments, const Batch *batch, const Selection *al
 int
 row_position(List **row, Argument *argument)
 {
-	ListCell *cell;
-
 	if (argument == NULL)
 		return NO_COLUMN;
-	foreach(cell, *row)
+	foreach_ptr(Argument, column, *row)
 	{
-		if (lfirst(cell) == argument)
-			return foreach_current_index(cell);
+		if (column == argument)
+			return foreach_current_index(column);
 	}
 	*row = lappend(*row, argument);
 	return list_length(*row) - 1;
 }
 
-/* Leaves room for that many more types. */
 ColumnType *
-row_types(List *row, int spare)
+row_types(List *row)
 {
-	ColumnType *types = palloc((list_length(row) + spare) * sizeof(ColumnType));
+	ColumnType *types = palloc(list_length(row) * sizeof(ColumnType));
 
 	foreach_ptr(Argument, argument, row)
 		types[foreach_current_index(argument)] = argument->type;
@@ -156,4 +137,16 @@ row_columns(List *row, Column *columns)
 {
 	foreach_ptr(Argument, argument, row)
 		columns[foreach_current_index(argument)] = argument->values;
+}
+
+GroupShape
+row_shape(List *row, List *operators)
+{
+	int nkeys = list_length(operators);
+	GroupShape shape = {palloc(nkeys * sizeof(KeyColumn)), nkeys, row_types(row), list_length(row)};
+
+	for (int i = 0; i < nkeys; i++)
+		key_column_init(&shape.keys[i], list_nth_oid(operators, i),
+						exprCollation((Node *) ((Argument *) list_nth(row, i))->expr), KEY_LEFT);
+	return shape;
 }

@@ -14,12 +14,12 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/tlist.h"
-#include "utils/datum.h"
 #include "utils/expandeddatum.h"
 
-#include "aggregate/accumulators/accumulator_kinds.h"
+#include "aggregate/accumulators/accumulator.h"
 #include "aggregate/accumulators/hidden_agg.h"
 #include "expr/core_expr.h"
+#include "scan/batch_node.h"
 
 typedef struct CoreAccumulator
 {
@@ -40,10 +40,10 @@ typedef struct CoreState
 
 /* Returns the caller's memory context.  The new one lasts until leave_call(). */
 static MemoryContext
-enter_call(States states, AggState *agg)
+enter_call(const GroupTable *table, AggState *agg)
 {
 	CHECK_FOR_INTERRUPTS();
-	agg->curaggcontext = states.memory;
+	agg->curaggcontext = table->state_memory;
 	agg->curpertrans = agg->pertrans;
 	return MemoryContextSwitchTo(agg->tmpcontext->ecxt_per_tuple_memory);
 }
@@ -56,32 +56,30 @@ leave_call(AggState *agg, MemoryContext caller)
 }
 
 static void
-set_state(States states, AggStatePerTrans trans, CoreState *state, NullableDatum value)
+set_state(const GroupTable *table, AggStatePerTrans trans, CoreState *state, NullableDatum value)
 {
-	MemoryContext caller = MemoryContextSwitchTo(states_memory(states));
-
 	*state = (CoreState){.isnull = value.isnull, .started = true, .awaits_input = value.isnull};
 	if (!value.isnull)
-		state->value = datumCopy(value.value, trans->transtypeByVal, trans->transtypeLen);
-	MemoryContextSwitchTo(caller);
+		state->value = keep_value(table, value.value,
+								  (ColumnType){trans->transtypeLen, trans->transtypeByVal});
 }
 
 static inline void
-start_state(States states, AggStatePerTrans trans, CoreState *state)
+start_state(const GroupTable *table, AggStatePerTrans trans, CoreState *state)
 {
 	if (!state->started)
-		set_state(states, trans, state, (NullableDatum){trans->initValue, trans->initValueIsNull});
+		set_state(table, trans, state, (NullableDatum){trans->initValue, trans->initValueIsNull});
 }
 
 /* Calls the node's transition or combine function, whose other arguments are in place. */
 static inline void
-advance(States states, AggState *agg, CoreState *state)
+advance(const GroupTable *table, AggState *agg, CoreState *state)
 {
 	AggStatePerTrans trans = agg->pertrans;
 	FunctionCallInfo call = trans->transfn_fcinfo;
 	Datum value;
 
-	start_state(states, trans, state);
+	start_state(table, trans, state);
 	if (trans->transfn.fn_strict)
 	{
 		for (int i = 1; i < call->nargs; i++)
@@ -91,7 +89,7 @@ advance(States states, AggState *agg, CoreState *state)
 		}
 		if (state->awaits_input)
 		{
-			set_state(states, trans, state, call->args[1]);
+			set_state(table, trans, state, call->args[1]);
 			return;
 		}
 		if (state->isnull)
@@ -111,25 +109,26 @@ advance(States states, AggState *agg, CoreState *state)
 	*state = (CoreState){.value = value, .isnull = call->isnull, .started = true};
 }
 
-static void
-core_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
+STATE_METHOD(update_states, CoreState)
 {
-	AggState *agg = ((CoreAccumulator *) self)->partial;
+	AggState *agg = ((CoreAccumulator *) call->accumulator)->partial;
 	NullableDatum *arguments = agg->pertrans->transfn_fcinfo->args + 1;
-	MemoryContext caller = enter_call(states, agg);
+	List *positions = call->accumulator->input.arguments;
 
-	for (int i = 0; i < selection->count; i++)
-	{
-		RowIndex row = selection->rows[i];
-		ListCell *cell;
+	CHECK_FOR_INTERRUPTS();
+	for (int i = 0; i < list_length(positions); i++)
+		arguments[i] = column_value(call->columns[list_nth_int(positions, i)], row);
+	advance(call->table, agg, state);
+	reset_if_used(agg->tmpcontext->ecxt_per_tuple_memory);
+}
 
-		CHECK_FOR_INTERRUPTS();
-		foreach(cell, self->input.arguments)
-			arguments[foreach_current_index(cell)] = (NullableDatum){
-				columns[lfirst_int(cell)].values[row], columns[lfirst_int(cell)].nulls[row]};
-		advance(states, agg, state_of(states, row));
-		reset_if_used(agg->tmpcontext->ecxt_per_tuple_memory);
-	}
+static void
+core_update(const StateCall *call)
+{
+	AggState *agg = ((CoreAccumulator *) call->accumulator)->partial;
+	MemoryContext caller = enter_call(call->table, agg);
+
+	update_states(call);
 	leave_call(agg, caller);
 }
 
@@ -150,68 +149,48 @@ call_on_state(FunctionCallInfo call, NullableDatum state)
 	return (NullableDatum){result, call->isnull};
 }
 
-static void
-store_value(Column column, int row, NullableDatum value, ColumnType type, Arena *arena)
+RESULT_METHOD(core_export, CoreState)
 {
-	column.nulls[row] = value.isnull;
-	column.values[row] = value.isnull ? 0 : arena_copy(arena, value.value, type);
+	CoreAccumulator *core = (CoreAccumulator *) call->accumulator;
+	NullableDatum value = {state->value, state->isnull || !state->started};
+	MemoryContext caller = enter_call(call->table, core->partial);
+
+	if (core->serializes && state->started)
+		value = call_on_state(core->partial->pertrans->serialfn_fcinfo, value);
+	value = RESULT_IF(!value.isnull, arena_copy(call->arena, value.value, core->base.payload_type));
+	leave_call(core->partial, caller);
+	return value;
 }
 
-static void
-core_export(Accumulator *self, States states, int count, Column payload, Arena *arena)
+STATE_METHOD(core_merge, CoreState)
 {
-	CoreAccumulator *core = (CoreAccumulator *) self;
-
-	for (int i = 0; i < count; i++)
-	{
-		CoreState *state = state_of(states, i);
-		NullableDatum value = {state->value, state->isnull || !state->started};
-		MemoryContext caller = enter_call(states, core->partial);
-
-		if (core->serializes && state->started)
-			value = call_on_state(core->partial->pertrans->serialfn_fcinfo, value);
-		store_value(payload, i, value, self->payload_type, arena);
-		leave_call(core->partial, caller);
-	}
-}
-
-static void
-core_merge(Accumulator *self, States states, const Datum *partials, Column payload,
-		   const Selection *selection)
-{
-	CoreAccumulator *core = (CoreAccumulator *) self;
+	CoreAccumulator *core = (CoreAccumulator *) call->accumulator;
 	AggStatePerTrans trans = core->final->pertrans;
+	const CoreState *partial = partial_at(call, row);
+	NullableDatum value = column_value(call->values, row);
+	MemoryContext caller;
 
-	for (int i = 0; i < selection->count; i++)
+	if (!partial->started)
+		return;
+	caller = enter_call(call->table, core->final);
+	if (core->serializes)
 	{
-		RowIndex row = selection->rows[i];
-		const CoreState *partial = partial_state_of(states, partials, row);
-		CoreState *state = state_of(states, row);
-		NullableDatum value = {payload.values[row], payload.nulls[row]};
-		MemoryContext caller;
-
-		if (!partial->started)
-			continue;
-		caller = enter_call(states, core->final);
-		if (core->serializes)
-		{
-			trans->deserialfn_fcinfo->args[1] = (NullableDatum){0};
-			value = call_on_state(trans->deserialfn_fcinfo, value);
-		}
-
-		/* Taking the first state as it is counts the initial value once, as serial core does. */
-		if (!state->started && !core->serializes)
-		{
-			set_state(states, trans, state, value);
-			state->awaits_input = partial->awaits_input;
-		}
-		else
-		{
-			trans->transfn_fcinfo->args[1] = value;
-			advance(states, core->final, state);
-		}
-		leave_call(core->final, caller);
+		trans->deserialfn_fcinfo->args[1] = (NullableDatum){0};
+		value = call_on_state(trans->deserialfn_fcinfo, value);
 	}
+
+	/* Taking the first state as it is counts the initial value once, as serial core does. */
+	if (!state->started && !core->serializes)
+	{
+		set_state(call->table, trans, state, value);
+		state->awaits_input = partial->awaits_input;
+	}
+	else
+	{
+		trans->transfn_fcinfo->args[1] = value;
+		advance(call->table, core->final, state);
+	}
+	leave_call(core->final, caller);
 }
 
 static NullableDatum
@@ -233,24 +212,19 @@ call_final_function(AggState *agg, NullableDatum state)
 	return state;
 }
 
-static void
-core_finish(Accumulator *self, States states, int count, Column result, Arena *arena)
+RESULT_METHOD(core_finish, CoreState)
 {
-	CoreAccumulator *core = (CoreAccumulator *) self;
+	CoreAccumulator *core = (CoreAccumulator *) call->accumulator;
+	MemoryContext caller = enter_call(call->table, core->final);
+	NullableDatum value;
 
-	for (int i = 0; i < count; i++)
-	{
-		CoreState *state = state_of(states, i);
-		MemoryContext caller = enter_call(states, core->final);
-		NullableDatum value;
-
-		start_state(states, core->final->pertrans, state);
-		value = (NullableDatum){state->value, state->isnull};
-		if (OidIsValid(core->final->peragg->finalfn_oid))
-			value = call_final_function(core->final, value);
-		store_value(result, i, value, core->result_type, arena);
-		leave_call(core->final, caller);
-	}
+	start_state(call->table, core->final->pertrans, state);
+	value = (NullableDatum){state->value, state->isnull};
+	if (OidIsValid(core->final->peragg->finalfn_oid))
+		value = call_final_function(core->final, value);
+	value = RESULT_IF(!value.isnull, arena_copy(call->arena, value.value, core->result_type));
+	leave_call(core->final, caller);
+	return value;
 }
 
 /* The aggregate, with no clauses, over one column for each of these expressions. */
@@ -259,28 +233,21 @@ create_agg(const Aggref *aggregate, List *inputs, AggSplit split, PlanState *nod
 		   List **hidden_aggs)
 {
 	Aggref *plain = copyObject(unconstify(Aggref *, aggregate));
-	ListCell *cell;
 
 	plain->args = plain->aggdistinct = NIL;
 	plain->aggfilter = NULL;
-	foreach(cell, inputs)
-	{
-		int column = foreach_current_index(cell);
-
-		plain->args = lappend(plain->args, makeTargetEntry(hidden_agg_column(column, lfirst(cell)),
-														   (AttrNumber) (column + 1), NULL, false));
-	}
+	foreach_ptr(Expr, input, inputs)
+		plain->args =
+			append_column(plain->args, hidden_agg_column(foreach_current_index(input), input));
 	return hidden_agg_create(node, list_make1(plain), split, inputs, NULL, NULL, hidden_aggs);
 }
 
 Accumulator *
-core_accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *node,
-						List **hidden_aggs)
+core_accumulator_create(const Aggref *aggregate, PlanState *node, List **hidden_aggs)
 {
-	static const AccumulatorMethods methods = {sizeof(CoreState), core_update, core_export,
-											   core_merge, core_finish};
-	CoreAccumulator *core =
-		(CoreAccumulator *) accumulator_alloc(sizeof(CoreAccumulator), &methods, input);
+	static const AccumulatorKind kind = {InvalidOid, sizeof(CoreState), core_update,   core_export,
+										 core_merge, core_finish,		IGNORES_WEIGHT};
+	CoreAccumulator *core = palloc0(sizeof(CoreAccumulator));
 	bool serializes = aggregate->aggtranstype == INTERNALOID;
 	Oid payload_type = serializes ? BYTEAOID : aggregate->aggtranstype;
 	List *payload = list_make1(makeNullConst(payload_type, -1, InvalidOid));
@@ -290,6 +257,7 @@ core_accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanSta
 	core->final = create_agg(aggregate, payload, AGGSPLIT_FINAL_DESERIAL, node, hidden_aggs);
 	core->result_type = column_type(aggregate->aggtype);
 	core->serializes = serializes;
+	core->base.kind = &kind;
 	core->base.payload_type = column_type(payload_type);
 	core->base.finish_may_fail = OidIsValid(core->final->peragg->finalfn_oid);
 	return &core->base;

@@ -2,14 +2,15 @@
  * float_accumulators.c
  *	  Kernels for the sum, average, variance and extremes of real and double precision.
  *
- * They do core's arithmetic in core's order, so they round and overflow as core does.
+ * They do core's arithmetic in core's order, so they round and overflow as core does.  For the
+ * same reason they do not multiply by a row's weight.
  */
 #include "postgres.h"
 
 #include "utils/float.h"
 #include "utils/fmgroids.h"
 
-#include "aggregate/accumulators/accumulator_kinds.h"
+#include "aggregate/accumulators/accumulator.h"
 
 /* An aggregate whose state is a value of its argument's type, and starts as the first of them. */
 typedef struct Fold
@@ -18,58 +19,33 @@ typedef struct Fold
 	bool has_value;
 } Fold;
 
-static void
-fold_finish(Accumulator *self, States states, int count, Column result, Arena *arena)
+RESULT_METHOD(fold_finish, Fold)
 {
-	for (int i = 0; i < count; i++)
-	{
-		const Fold *state = state_of(states, i);
-
-		result.values[i] = state->value;
-		result.nulls[i] = !state->has_value;
-	}
+	return RESULT_IF(state->has_value, state->value);
 }
 
-#define FOLD_KERNEL(name, Type, type, combined)                                                    \
-	static inline void name##_add(Fold *state, Datum value)                                        \
+#define FOLD_METHODS(name, Type, type, combined)                                                   \
+	VALUE_METHOD(name, Fold)                                                                       \
 	{                                                                                              \
 		type a = DatumGet##Type(state->value);                                                     \
 		type b = DatumGet##Type(value);                                                            \
                                                                                                    \
 		*state = (Fold){state->has_value ? Type##GetDatum(combined) : value, true};                \
 	}                                                                                              \
-	static void name##_update(Accumulator *self, States states, const Column *columns,             \
-							  const Selection *selection)                                          \
+	STATE_METHOD(name##_merge, Fold)                                                               \
 	{                                                                                              \
-		Column column = accumulator_argument(self, columns);                                       \
+		const Fold *partial = partial_at(call, row);                                               \
                                                                                                    \
-		for (int i = 0; i < selection->count; i++)                                                 \
-		{                                                                                          \
-			if (!column.nulls[selection->rows[i]])                                                 \
-				name##_add(state_of(states, selection->rows[i]),                                   \
-						   column.values[selection->rows[i]]);                                     \
-		}                                                                                          \
-	}                                                                                              \
-	static void name##_merge(Accumulator *self, States states, const Datum *partials,              \
-							 Column payload, const Selection *selection)                           \
-	{                                                                                              \
-		for (int i = 0; i < selection->count; i++)                                                 \
-		{                                                                                          \
-			const Fold *partial = partial_state_of(states, partials, selection->rows[i]);          \
-                                                                                                   \
-			if (partial->has_value)                                                                \
-				name##_add(state_of(states, selection->rows[i]), partial->value);                  \
-		}                                                                                          \
-	}                                                                                              \
-	static const AccumulatorMethods name = {sizeof(Fold), name##_update, NULL, name##_merge,       \
-											fold_finish}
+		if (partial->has_value)                                                                    \
+			name##_value(call, state, partial->value, 1);                                          \
+	}
 
-FOLD_KERNEL(sum_of_reals, Float4, float4, float4_pl(a, b));
-FOLD_KERNEL(max_of_reals, Float4, float4, float4_gt(a, b) ? a : b);
-FOLD_KERNEL(min_of_reals, Float4, float4, float4_lt(a, b) ? a : b);
-FOLD_KERNEL(sum_of_doubles, Float8, float8, float8_pl(a, b));
-FOLD_KERNEL(max_of_doubles, Float8, float8, float8_gt(a, b) ? a : b);
-FOLD_KERNEL(min_of_doubles, Float8, float8, float8_lt(a, b) ? a : b);
+FOLD_METHODS(sum_of_reals, Float4, float4, float4_pl(a, b))
+FOLD_METHODS(max_of_reals, Float4, float4, float4_gt(a, b) ? a : b)
+FOLD_METHODS(min_of_reals, Float4, float4, float4_lt(a, b) ? a : b)
+FOLD_METHODS(sum_of_doubles, Float8, float8, float8_pl(a, b))
+FOLD_METHODS(max_of_doubles, Float8, float8, float8_gt(a, b) ? a : b)
+FOLD_METHODS(min_of_doubles, Float8, float8, float8_lt(a, b) ? a : b)
 
 /* The state of Youngs and Cramer's algorithm. */
 typedef struct Spread
@@ -100,34 +76,14 @@ spread_add(Spread *state, float8 value)
 	*state = next;
 }
 
-static inline void
-spread_update(Accumulator *self, States states, const Column *columns, const Selection *selection,
-			  bool of_reals)
+VALUE_METHOD(spread_of_reals, Spread)
 {
-	Column column = accumulator_argument(self, columns);
-
-	for (int i = 0; i < selection->count; i++)
-	{
-		RowIndex row = selection->rows[i];
-
-		if (!column.nulls[row])
-			spread_add(state_of(states, row), of_reals ? DatumGetFloat4(column.values[row]) :
-														 DatumGetFloat8(column.values[row]));
-	}
+	spread_add(state, DatumGetFloat4(value));
 }
 
-static void
-real_spread_update(Accumulator *self, States states, const Column *columns,
-				   const Selection *selection)
+VALUE_METHOD(spread_of_doubles, Spread)
 {
-	spread_update(self, states, columns, selection, true);
-}
-
-static void
-double_spread_update(Accumulator *self, States states, const Column *columns,
-					 const Selection *selection)
-{
-	spread_update(self, states, columns, selection, false);
+	spread_add(state, DatumGetFloat8(value));
 }
 
 static Spread
@@ -148,63 +104,34 @@ combine_spreads(Spread a, Spread b)
 	return both;
 }
 
-static void
-spread_merge(Accumulator *self, States states, const Datum *partials, Column payload,
-			 const Selection *selection)
+STATE_METHOD(spread_merge, Spread)
 {
-	for (int i = 0; i < selection->count; i++)
-	{
-		Spread *state = state_of(states, selection->rows[i]);
-
-		*state = combine_spreads(
-			*state, *(const Spread *) partial_state_of(states, partials, selection->rows[i]));
-	}
+	*state = combine_spreads(*state, *(const Spread *) partial_at(call, row));
 }
 
-#define SPREAD_KERNELS(name, fewest, value)                                                        \
-	static void name##_finish(Accumulator *self, States states, int count, Column result,          \
-							  Arena *arena)                                                        \
-	{                                                                                              \
-		for (int i = 0; i < count; i++)                                                            \
-		{                                                                                          \
-			const Spread *state = state_of(states, i);                                             \
-                                                                                                   \
-			result.nulls[i] = state->count < (fewest);                                             \
-			result.values[i] = result.nulls[i] ? 0 : Float8GetDatum(value);                        \
-		}                                                                                          \
-	}                                                                                              \
-	static const AccumulatorMethods name##_of_reals = {sizeof(Spread), real_spread_update, NULL,   \
-													   spread_merge, name##_finish};               \
-	static const AccumulatorMethods name##_of_doubles = {sizeof(Spread), double_spread_update,     \
-														 NULL, spread_merge, name##_finish}
+RESULT_METHOD(average, Spread)
+{
+	return RESULT_IF(state->count > 0, Float8GetDatum(state->sum / state->count));
+}
 
-SPREAD_KERNELS(avg, 1, state->sum / state->count);
-SPREAD_KERNELS(var_pop, 1, state->squared_deviations / state->count);
-SPREAD_KERNELS(var_samp, 2, state->squared_deviations / (state->count - 1));
-SPREAD_KERNELS(stddev_pop, 1, sqrt(state->squared_deviations / state->count));
-SPREAD_KERNELS(stddev_samp, 2, sqrt(state->squared_deviations / (state->count - 1)));
+RESULT_METHOD(variance, Spread)
+{
+	int flags = call->accumulator->kind->flags;
+	float8 degrees = state->count - ((flags & OF_SAMPLE) != 0);
+	float8 variance = state->squared_deviations / Max(degrees, 1);
+
+	return RESULT_IF(degrees > 0, Float8GetDatum(flags & TAKES_ROOT ? sqrt(variance) : variance));
+}
 
 /* clang-format off */
-#define CASES(NAME, name) \
-	case F_##NAME##_FLOAT4: return &name##_of_reals; \
-	case F_##NAME##_FLOAT8: return &name##_of_doubles
+#define FOLD(name) sizeof(Fold), name, NULL, name##_merge, fold_finish, IGNORES_WEIGHT
+#define SPREAD(values) sizeof(Spread), spread_of_##values, NULL, spread_merge
+#define AGGREGATES(type, values) \
+	{F_SUM_##type, FOLD(sum_of_##values)}, \
+	{F_MAX_##type, FOLD(max_of_##values)}, {F_MIN_##type, FOLD(min_of_##values)}, \
+	{F_AVG_##type, SPREAD(values), average, IGNORES_WEIGHT}, \
+	VARIANCES(type, SPREAD(values), variance, IGNORES_WEIGHT)
 
-const AccumulatorMethods *
-find_float_kernel(Oid function)
-{
-	switch (function)
-	{
-		CASES(SUM, sum);
-		CASES(MAX, max);
-		CASES(MIN, min);
-		CASES(AVG, avg);
-		CASES(VAR_POP, var_pop);
-		CASES(VAR_SAMP, var_samp);
-		CASES(VARIANCE, var_samp);
-		CASES(STDDEV_POP, stddev_pop);
-		CASES(STDDEV_SAMP, stddev_samp);
-		CASES(STDDEV, stddev_samp);
-		default: return NULL;
-	}
-}
+const AccumulatorKind float_accumulators[] = {
+	AGGREGATES(FLOAT4, reals), AGGREGATES(FLOAT8, doubles), {0}};
 /* clang-format on */

@@ -72,12 +72,10 @@ make_source_plan(List *columns)
 {
 	static const CustomScanMethods methods = {"SaltedGroup", create_source_state};
 	CustomScan *scan = makeNode(CustomScan);
-	ListCell *cell;
 
-	foreach(cell, columns)
-		scan->custom_scan_tlist =
-			append_column(scan->custom_scan_tlist,
-						  make_column(INDEX_VAR, foreach_current_index(cell), lfirst(cell)));
+	foreach_ptr(Expr, column, columns)
+		scan->custom_scan_tlist = append_column(
+			scan->custom_scan_tlist, make_column(INDEX_VAR, foreach_current_index(column), column));
 	scan->scan.plan.targetlist = scan->custom_scan_tlist;
 	scan->methods = &methods;
 	return &scan->scan.plan;
@@ -86,11 +84,9 @@ make_source_plan(List *columns)
 static bool
 computes_expressions(const Aggref *aggregate)
 {
-	ListCell *cell;
-
-	foreach(cell, lappend(get_tlist_exprs(aggregate->args, true), aggregate->aggfilter))
+	foreach_ptr(Node, expr, lappend(get_tlist_exprs(aggregate->args, true), aggregate->aggfilter))
 	{
-		if (lfirst(cell) != NULL && !IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
+		if (expr != NULL && !IsA(expr, Var) && !IsA(expr, Const))
 			return true;
 	}
 	return false;
@@ -107,17 +103,16 @@ hidden_agg_create(PlanState *parent, List *aggregates, AggSplit split, List *col
 	bool computes = false;
 	Agg *agg = makeNode(Agg);
 	AggState *state;
-	ListCell *cell;
 
 	agg->aggstrategy = AGG_PLAIN;
 	agg->aggsplit = split;
 	agg->numGroups = 1;
 	outerPlan(agg) = make_source_plan(columns);
-	foreach(cell, aggregates)
+	foreach_node(Aggref, original, aggregates)
 	{
-		Aggref *aggregate = copyObject(lfirst_node(Aggref, cell));
+		Aggref *aggregate = copyObject(original);
 
-		aggregate->aggno = aggregate->aggtransno = foreach_current_index(cell);
+		aggregate->aggno = aggregate->aggtransno = foreach_current_index(original);
 		computes |= computes_expressions(aggregate);
 		mark_partial_aggref(aggregate, split);
 		agg->plan.targetlist = append_column(agg->plan.targetlist, aggregate);

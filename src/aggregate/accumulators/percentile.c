@@ -15,9 +15,8 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "aggregate/accumulators/accumulator.h"
 #include "aggregate/accumulators/percentile.h"
-#include "aggregate/accumulators/value_order.h"
+#include "batch/keys.h"
 
 static bool
 is_discrete(Oid function)
@@ -36,16 +35,16 @@ is_percentile(Oid function)
 }
 
 Percentile *
-percentile_create(const Aggref *aggregate, PlanState *node, int output_column)
+percentile_create(const Aggref *aggregate, PlanState *node)
 {
 	Percentile *percentile = palloc0(sizeof(Percentile));
 
 	check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
 	percentile->continuous = !is_discrete(aggregate->aggfnoid);
 	percentile->takes_array = linitial_oid(aggregate->aggargtypes) != FLOAT8OID;
-	percentile->value_type = exprType((Node *) ordered_argument(aggregate));
+	percentile->value_type = lsecond_oid(aggregate->aggargtypes);
 	percentile->argument = ExecInitExpr(linitial(aggregate->aggdirectargs), node);
-	percentile->output_column = output_column;
+	percentile->output_column = aggregate->aggno;
 	return percentile;
 }
 

@@ -28,7 +28,7 @@ typedef struct Percentile
 } Percentile;
 
 extern bool is_percentile(Oid function);
-extern Percentile *percentile_create(const Aggref *aggregate, PlanState *node, int output_column);
+extern Percentile *percentile_create(const Aggref *aggregate, PlanState *node);
 
 /* Evaluates the direct argument, which is the same for every group. */
 extern void percentile_load(Percentile *percentile, ExprContext *econtext);

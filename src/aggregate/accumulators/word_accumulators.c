@@ -8,71 +8,33 @@
 
 #include "utils/fmgroids.h"
 
-#include "aggregate/accumulators/accumulator_kinds.h"
+#include "aggregate/accumulators/accumulator.h"
 #include "batch/numeric_sum.h"
 
-/* A copy that the compiler can keep in registers, as it cannot know what the states alias. */
-typedef struct Loop
-{
-	char *const *states;
-	Size offset;
-	const RowIndex *rows;
-	int count;
-} Loop;
-
-static inline Loop
-loop_over(States states, const Selection *selection)
-{
-	return (Loop){states.entries, states.offset, selection->rows, selection->count};
-}
-
-static inline void *
-state_at(Loop loop, int i)
-{
-	return loop.states[loop.rows[i]] + loop.offset;
-}
-
 static inline int64
-weight_unless_null(const Datum *weights, Column column, RowIndex row)
+weight_unless_null(const StateCall *call, RowIndex row)
 {
-	return (int64) weights[row] & ((int64) column.nulls[row] - 1);
+	return weight_at(call, row) & ((int64) call->values.nulls[row] - 1);
 }
 
-static void
-count_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
+STATE_METHOD(count_rows, int64)
 {
-	const Datum *weights = accumulator_weights(self, columns);
-	Loop loop = loop_over(states, selection);
-	Column column;
-
-	if (self->input.arguments == NIL)
-	{
-		for (int i = 0; i < loop.count; i++)
-			add_to_count(state_at(loop, i), (int64) weights[loop.rows[i]]);
-		return;
-	}
-	column = accumulator_argument(self, columns);
-	for (int i = 0; i < loop.count; i++)
-		add_to_count(state_at(loop, i), weight_unless_null(weights, column, loop.rows[i]));
+	add_to_count(state, weight_at(call, row));
 }
 
-static void
-count_merge(Accumulator *self, States states, const Datum *partials, Column payload,
-			const Selection *selection)
+STATE_METHOD(count_values, int64)
 {
-	Loop loop = loop_over(states, selection);
-
-	for (int i = 0; i < loop.count; i++)
-		add_to_count(state_at(loop, i),
-					 *(const int64 *) partial_state_of(states, partials, loop.rows[i]));
+	add_to_count(state, weight_unless_null(call, row));
 }
 
-static void
-count_finish(Accumulator *self, States states, int count, Column result, Arena *arena)
+STATE_METHOD(count_merge, int64)
 {
-	for (int i = 0; i < count; i++)
-		result.values[i] = Int64GetDatum(*(int64 *) state_of(states, i));
-	memset(result.nulls, false, count);
+	add_to_count(state, *(const int64 *) partial_at(call, row));
+}
+
+RESULT_METHOD(count_finish, int64)
+{
+	return (NullableDatum){Int64GetDatum(*state)};
 }
 
 /* While the count fits in 64 bits, the sum fits in 128. */
@@ -82,150 +44,84 @@ typedef struct IntegerSum
 	int64 count;
 } IntegerSum;
 
-static void
-sum_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
+STATE_METHOD(sum_update, IntegerSum)
 {
-	const Datum *weights = accumulator_weights(self, columns);
-	Column column = accumulator_argument(self, columns);
-	Loop loop = loop_over(states, selection);
+	int64 weight = weight_unless_null(call, row);
 
-	for (int i = 0; i < loop.count; i++)
-	{
-		IntegerSum *state = state_at(loop, i);
-		int64 weight = weight_unless_null(weights, column, loop.rows[i]);
-
-		add_to_count(&state->count, weight);
-		state->sum += (int128) (int64) column.values[loop.rows[i]] * weight;
-	}
+	add_to_count(&state->count, weight);
+	state->sum += (int128) (int64) call->values.values[row] * weight;
 }
 
-static void
-sum_merge(Accumulator *self, States states, const Datum *partials, Column payload,
-		  const Selection *selection)
+STATE_METHOD(sum_merge, IntegerSum)
 {
-	Loop loop = loop_over(states, selection);
+	const IntegerSum *partial = partial_at(call, row);
 
-	for (int i = 0; i < loop.count; i++)
-	{
-		const IntegerSum *partial = partial_state_of(states, partials, loop.rows[i]);
-		IntegerSum *state = state_at(loop, i);
-
-		add_to_count(&state->count, partial->count);
-		state->sum += partial->sum;
-	}
+	add_to_count(&state->count, partial->count);
+	state->sum += partial->sum;
 }
 
-static Datum
-bigint_result(int128 sum)
+RESULT_METHOD(bigint_sum, IntegerSum)
 {
-	if (sum != (int64) sum)
+	if (state->sum != (int64) state->sum)
 		report_bigint_overflow();
-	return Int64GetDatum((int64) sum);
+	return RESULT_IF(state->count > 0, Int64GetDatum((int64) state->sum));
 }
 
-#define DEFINE_FINISH(name, State, value)                                                          \
-	static void name(Accumulator *self, States states, int count, Column result, Arena *arena)     \
-	{                                                                                              \
-		for (int i = 0; i < count; i++)                                                            \
-		{                                                                                          \
-			const State *state = state_of(states, i);                                              \
-                                                                                                   \
-			result.nulls[i] = state->count == 0;                                                   \
-			result.values[i] = state->count == 0 ? 0 : (value);                                    \
-		}                                                                                          \
-	}
+RESULT_METHOD(numeric_sum, IntegerSum)
+{
+	return RESULT_IF(state->count > 0, numeric_from_units(state->sum, 0, 0, call->arena));
+}
 
-DEFINE_FINISH(bigint_sum_finish, IntegerSum, bigint_result(state->sum))
-DEFINE_FINISH(numeric_sum_finish, IntegerSum, numeric_from_units(state->sum, 0, 0, arena))
-DEFINE_FINISH(average_finish, IntegerSum,
-			  numeric_average(numeric_from_units(state->sum, 0, 0, arena), state->count))
+RESULT_METHOD(average, IntegerSum)
+{
+	return RESULT_IF(state->count > 0,
+					 numeric_average(numeric_sum_of(call, state).value, state->count));
+}
 
-/* With these bits flipped, the best value is the greatest unsigned one, and the worst is zero. */
-#define MAX_FLIP ((uint64) PG_INT64_MIN)
-#define MIN_FLIP ((uint64) PG_INT64_MAX)
-
+/* With some bits flipped, the best value is the greatest unsigned one, and the worst is zero. */
 typedef struct Extreme
 {
 	uint64 flipped;
 	int64 count;
 } Extreme;
 
-static inline void
-extreme_update(Accumulator *self, States states, const Column *columns, const Selection *selection,
-			   uint64 flip)
-{
-	Column column = accumulator_argument(self, columns);
-	Loop loop = loop_over(states, selection);
-
-	for (int i = 0; i < loop.count; i++)
-	{
-		Extreme *state = state_at(loop, i);
-		bool isnull = column.nulls[loop.rows[i]];
-		uint64 flipped = (column.values[loop.rows[i]] ^ flip) & ((uint64) isnull - 1);
-
-		state->flipped = Max(state->flipped, flipped);
-		state->count += !isnull;
+#define EXTREME_METHODS(name, flip)                                                                \
+	STATE_METHOD(name##_update, Extreme)                                                           \
+	{                                                                                              \
+		bool isnull = call->values.nulls[row];                                                     \
+		uint64 flipped = (call->values.values[row] ^ (flip)) & ((uint64) isnull - 1);              \
+                                                                                                   \
+		state->flipped = Max(state->flipped, flipped);                                             \
+		state->count += !isnull;                                                                   \
+	}                                                                                              \
+	RESULT_METHOD(name##_finish, Extreme)                                                          \
+	{                                                                                              \
+		return RESULT_IF(state->count > 0, state->flipped ^ (flip));                               \
 	}
-}
 
-static void
-max_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
+EXTREME_METHODS(max, (uint64) PG_INT64_MIN)
+EXTREME_METHODS(min, (uint64) PG_INT64_MAX)
+
+STATE_METHOD(extreme_merge, Extreme)
 {
-	extreme_update(self, states, columns, selection, MAX_FLIP);
+	const Extreme *partial = partial_at(call, row);
+
+	state->flipped = Max(state->flipped, partial->flipped);
+	state->count += partial->count;
 }
-
-static void
-min_update(Accumulator *self, States states, const Column *columns, const Selection *selection)
-{
-	extreme_update(self, states, columns, selection, MIN_FLIP);
-}
-
-static void
-extreme_merge(Accumulator *self, States states, const Datum *partials, Column payload,
-			  const Selection *selection)
-{
-	Loop loop = loop_over(states, selection);
-
-	for (int i = 0; i < loop.count; i++)
-	{
-		const Extreme *partial = partial_state_of(states, partials, loop.rows[i]);
-		Extreme *state = state_at(loop, i);
-
-		state->flipped = Max(state->flipped, partial->flipped);
-		state->count += partial->count;
-	}
-}
-
-DEFINE_FINISH(max_finish, Extreme, state->flipped ^ MAX_FLIP)
-DEFINE_FINISH(min_finish, Extreme, state->flipped ^ MIN_FLIP)
 
 /* clang-format off */
-#define KERNEL(name, State, update, merge) \
-	static const AccumulatorMethods name##_kernel = {sizeof(State), update, NULL, merge, name##_finish}
+#define SUM sizeof(IntegerSum), sum_update, NULL, sum_merge
+#define EXTREMES(type) \
+	{F_MAX_##type, sizeof(Extreme), max_update, NULL, extreme_merge, max_finish}, \
+	{F_MIN_##type, sizeof(Extreme), min_update, NULL, extreme_merge, min_finish}
 
-KERNEL(count, int64, count_update, count_merge);
-KERNEL(bigint_sum, IntegerSum, sum_update, sum_merge);
-KERNEL(numeric_sum, IntegerSum, sum_update, sum_merge);
-KERNEL(average, IntegerSum, sum_update, sum_merge);
-KERNEL(max, Extreme, max_update, extreme_merge);
-KERNEL(min, Extreme, min_update, extreme_merge);
-
-#define EXTREME_CASES(name) \
-	case F_##name##_INT2: case F_##name##_INT4: case F_##name##_INT8: case F_##name##_DATE: \
-	case F_##name##_TIME: case F_##name##_TIMESTAMP: case F_##name##_TIMESTAMPTZ
-
-const AccumulatorMethods *
-find_word_kernel(Oid function)
-{
-	switch (function)
-	{
-		case F_COUNT_: case F_COUNT_ANY: return &count_kernel;
-		case F_SUM_INT2: case F_SUM_INT4: return &bigint_sum_kernel;
-		case F_SUM_INT8: return &numeric_sum_kernel;
-		case F_AVG_INT2: case F_AVG_INT4: case F_AVG_INT8: return &average_kernel;
-		EXTREME_CASES(MAX): return &max_kernel;
-		EXTREME_CASES(MIN): return &min_kernel;
-		default: return NULL;
-	}
-}
+const AccumulatorKind word_accumulators[] = {
+	{F_COUNT_, sizeof(int64), count_rows, NULL, count_merge, count_finish},
+	{F_COUNT_ANY, sizeof(int64), count_values, NULL, count_merge, count_finish},
+	{F_SUM_INT2, SUM, bigint_sum}, {F_SUM_INT4, SUM, bigint_sum}, {F_SUM_INT8, SUM, numeric_sum},
+	{F_AVG_INT2, SUM, average}, {F_AVG_INT4, SUM, average}, {F_AVG_INT8, SUM, average},
+	EXTREMES(INT2), EXTREMES(INT4), EXTREMES(INT8),
+	EXTREMES(DATE), EXTREMES(TIME), EXTREMES(TIMESTAMP), EXTREMES(TIMESTAMPTZ),
+	{0}};
 /* clang-format on */

@@ -166,7 +166,7 @@ first_stage_add(Feed *feed, const Column *columns, const Selection *selection, c
 void
 first_stage_finish(Grouping *grouping)
 {
-	grouping->table_is_final = grouping->options.store->team->area == NULL && !grouping->wrote_rows;
+	grouping->table_is_final = grouping->options.team->area == NULL && !grouping->wrote_rows;
 	if (grouping->table_is_final)
 		return;
 

@@ -8,40 +8,21 @@
 
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "nodes/nodeFuncs.h"
 
-#include "aggregate/grouping/group_rows.h"
-#include "sort/sorter.h"
-
-struct GroupRows
-{
-	int group_column;
-	RowLayout *layout;
-	SortKeys *keys;
-	Column *input;
-	Batch *output;
-
-	/* One scan. */
-	Sorter *sorter;
-	bool sorted;
-	int next_row;
-};
+#include "aggregate/grouping/grouping.h"
 
 GroupRows *
-group_rows_create(List *columns, const SortKeySpec *keys, int nkeys)
+group_rows_create(const Grouping *grouping, List *inputs, const SortKeySpec *keys, int nkeys)
 {
 	GroupRows *rows = palloc0(sizeof(GroupRows));
 	SortKeySpec *specs = palloc((nkeys + 1) * sizeof(SortKeySpec));
-	ColumnType *types = palloc((list_length(columns) + 1) * sizeof(ColumnType));
+	List *row = lappend(list_copy(inputs), supplied_argument(INT4OID, InvalidOid));
 
-	rows->group_column = list_length(columns);
-	for (int c = 0; c < rows->group_column; c++)
-		types[c] = column_type(exprType(list_nth(columns, c)));
-	types[rows->group_column] = column_type(INT4OID);
-	rows->layout = row_layout_create(types, rows->group_column + 1);
+	rows->grouping = grouping;
+	rows->group_column = list_length(inputs);
+	rows->layout = row_layout_create(row_types(row), list_length(row));
 	specs[0] = (SortKeySpec){.column = rows->group_column, .sort_operator = Int4LessOperator};
-	for (int i = 0; i < nkeys; i++)
-		specs[i + 1] = keys[i];
+	memcpy(specs + 1, keys, nkeys * sizeof(SortKeySpec));
 	rows->keys = sort_keys_create(specs, nkeys + 1);
 	rows->input = palloc(rows->layout->ncolumns * sizeof(Column));
 	rows->input[rows->group_column] = column_create();
@@ -50,18 +31,20 @@ group_rows_create(List *columns, const SortKeySpec *keys, int nkeys)
 }
 
 void
-group_rows_start(GroupRows *rows, Size memory, Meter *meter)
+group_rows_start(GroupRows *rows, Size memory)
 {
-	rows->sorter = sorter_create(rows->layout, rows->keys, memory, meter);
+	rows->sorter =
+		sorter_create(rows->layout, rows->keys, memory, rows->grouping->options.team->meter);
 }
 
 void
-group_rows_put(GroupRows *rows, const GroupTable *table, const Column *columns,
-			   const Selection *selection)
+group_rows_put(void *argument, const Column *columns, const Selection *selection)
 {
+	GroupRows *rows = argument;
+	const GroupTable *table = rows->grouping->table;
 	Datum *groups = rows->input[rows->group_column].values;
 
-	memcpy(rows->input, columns, rows->group_column * sizeof(Column));
+	memcpy(rows->input, columns + table->shape.ncolumns, rows->group_column * sizeof(Column));
 	for (int i = 0; i < selection->count; i++)
 		groups[selection->rows[i]] = Int32GetDatum((int32) group_of_row(table, selection->rows[i]));
 	sorter_put(rows->sorter, rows->input, selection);
@@ -91,12 +74,6 @@ group_rows_next(GroupRows *rows, GroupId group)
 			return found == group ? rows->next_row++ : -1;
 	}
 	return -1;
-}
-
-const Column *
-group_rows_columns(const GroupRows *rows)
-{
-	return rows->output->columns;
 }
 
 void

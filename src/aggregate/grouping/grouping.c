@@ -11,14 +11,14 @@
 #include "aggregate/grouping/grouping.h"
 
 static Feed *
-add_feed(Grouping *grouping, FeedKind kind, const ColumnType *types, int ncolumns)
+add_feed(Grouping *grouping, FeedKind kind, List *row)
 {
 	Feed *feed = palloc0(sizeof(Feed));
 
 	feed->grouping = grouping;
 	feed->number = list_length(grouping->feeds);
 	feed->kind = kind;
-	feed->layout = row_layout_create(types, ncolumns);
+	feed->layout = row_layout_create(row_types(row), list_length(row));
 	grouping->feeds = lappend(grouping->feeds, feed);
 	return feed;
 }
@@ -37,31 +37,31 @@ grouping_create(GroupShape shape)
 	Grouping *grouping = palloc0(sizeof(Grouping));
 
 	grouping->shape = shape;
-	add_feed(grouping, FEED_PARTIAL_STATES, shape.types, shape.ncolumns);
+	add_feed(grouping, FEED_PARTIAL_STATES, NIL);
 	return grouping;
 }
 
 Feed *
-grouping_add_feed(Grouping *grouping, const ColumnType *types, int ncolumns, List *accumulators)
+grouping_add_feed(Grouping *grouping, List *row, List *accumulators)
 {
-	Feed *feed = add_feed(grouping, FEED_ACCUMULATED, types, ncolumns);
+	Feed *feed = add_feed(grouping, FEED_ACCUMULATED, row);
 
 	feed->accumulators = accumulators;
 	foreach_ptr(Accumulator, accumulator, accumulators)
 	{
 		if (accumulator_borrow_state(accumulator, accumulators))
 			continue;
-		accumulator->offset = reserve_state(grouping, accumulator->methods->state_size);
+		accumulator->offset = reserve_state(grouping, accumulator->kind->state_size);
 		grouping->accumulators = lappend(grouping->accumulators, accumulator);
 	}
 	return feed;
 }
 
 Feed *
-grouping_add_collector(Grouping *grouping, const ColumnType *types, int ncolumns, Size state_size,
-					   Collector collect, void *argument)
+grouping_add_collector(Grouping *grouping, List *row, Size state_size, Collector collect,
+					   void *argument)
 {
-	Feed *feed = add_feed(grouping, FEED_COLLECTED, types, ncolumns);
+	Feed *feed = add_feed(grouping, FEED_COLLECTED, row);
 
 	feed->collect = collect;
 	feed->argument = argument;
@@ -72,7 +72,7 @@ grouping_add_collector(Grouping *grouping, const ColumnType *types, int ncolumns
 Feed *
 grouping_add_unrepeated(Feed *repeats_into, Repeater repeat, void *argument)
 {
-	Feed *feed = add_feed(repeats_into->grouping, FEED_UNREPEATED, NULL, 0);
+	Feed *feed = add_feed(repeats_into->grouping, FEED_UNREPEATED, NIL);
 
 	feed->repeats_into = repeats_into;
 	feed->repeat = repeat;
@@ -93,7 +93,7 @@ partial_state_layout(const Grouping *grouping)
 			(ColumnType){.length = (int) grouping->state_size, .alignment = MAXIMUM_ALIGNOF};
 	foreach_ptr(Accumulator, accumulator, grouping->accumulators)
 	{
-		if (accumulator->methods->export_payload)
+		if (accumulator->kind->export_payload)
 			types[ncolumns++] = accumulator->payload_type;
 	}
 	return row_layout_create(types, ncolumns);
@@ -107,8 +107,7 @@ grouping_start(Grouping *grouping, GroupingOptions options)
 		group_table_create(grouping->shape, grouping->state_size, options.table_limit);
 	grouping->wrote_rows = grouping->table_is_final = false;
 	grouping->first = (FirstStage){0};
-	grouping->second =
-		(SecondStage){.queue = work_queue_create(options.store->team, "group units")};
+	grouping->second = (SecondStage){.queue = work_queue_create(options.team, "group units")};
 	((Feed *) linitial(grouping->feeds))->layout = partial_state_layout(grouping);
 
 	foreach_ptr(Feed, feed, grouping->feeds)
@@ -192,24 +191,6 @@ feed_write(Feed *feed, const Column *columns, const Selection *selection, const 
 	grouping->wrote_rows = true;
 }
 
-static void
-export_states(Grouping *grouping, int count, const Column *columns, Arena *payloads)
-{
-	MemoryContext caller = MemoryContextSwitchTo(payloads->context);
-	const Column *payload = columns + 1;
-
-	for (int i = 0; i < count; i++)
-		columns[0].values[i] = PointerGetDatum(grouping->table->states[i]);
-	foreach_ptr(Accumulator, accumulator, grouping->accumulators)
-	{
-		if (accumulator->methods->export_payload)
-			accumulator->methods->export_payload(accumulator,
-												 states_in(grouping->table, accumulator->offset),
-												 count, *payload++, payloads);
-	}
-	MemoryContextSwitchTo(caller);
-}
-
 void
 grouping_flush(Grouping *grouping)
 {
@@ -225,7 +206,7 @@ grouping_flush(Grouping *grouping)
 	int limit = 0;
 
 	MemoryContextSwitchTo(caller);
-	meter_note_memory(grouping->options.store->team->meter);
+	meter_note_memory(grouping->options.team->meter);
 	for (uint32 seen = 0; seen < table->count; seen += all.count)
 	{
 		limit = next_batch_size(limit, payloads->used);
@@ -233,28 +214,13 @@ grouping_flush(Grouping *grouping)
 
 		select_all(&all, group_table_list(table, seen, limit));
 		group_table_read(table, all.count, columns);
-		if (grouping->accumulators != NIL)
-			export_states(grouping, all.count, columns + grouping->shape.ncolumns, payloads);
+		accumulators_export(grouping->accumulators, table, columns + grouping->shape.ncolumns, &all,
+							payloads);
 		keys_hash(grouping->shape.keys, grouping->shape.nkeys, columns, &all, hashes);
 		feed_write(partials, columns, &all, hashes);
 	}
 	MemoryContextDelete(scratch);
 	group_table_release(table);
-}
-
-static void
-merge_states(Grouping *grouping, const Column *columns, const Selection *selection)
-{
-	const Column *payload = columns + 1;
-
-	foreach_ptr(Accumulator, accumulator, grouping->accumulators)
-	{
-		const AccumulatorMethods *methods = accumulator->methods;
-
-		methods->merge(accumulator, states_in(grouping->table, accumulator->offset),
-					   columns[0].values, methods->export_payload ? *payload++ : (Column){0},
-					   selection);
-	}
 }
 
 void
@@ -265,7 +231,8 @@ feed_apply(Feed *feed, const Column *columns, const Selection *selection)
 	switch (feed->kind)
 	{
 		case FEED_PARTIAL_STATES:
-			merge_states(grouping, columns + grouping->shape.ncolumns, selection);
+			accumulators_merge(grouping->accumulators, grouping->table,
+							   columns + grouping->shape.ncolumns, selection);
 			break;
 		case FEED_ACCUMULATED:
 			accumulators_update(feed->accumulators, grouping->table, columns, selection);

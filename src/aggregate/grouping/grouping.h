@@ -13,6 +13,7 @@
 #include "aggregate/accumulators/accumulator.h"
 #include "runtime/run_reader.h"
 #include "runtime/work_queue.h"
+#include "sort/sorter.h"
 #include "stats/hot_set.h"
 
 typedef struct Grouping Grouping;
@@ -68,6 +69,7 @@ struct Feed
 
 typedef struct GroupingOptions
 {
+	Team *team;
 	Store *store;
 	int npartitions;
 	int nexchanges; /* in the whole node */
@@ -128,11 +130,11 @@ struct Grouping
 	SecondStage second;
 };
 
+/* A feed's row is a list of Argument. */
 extern Grouping *grouping_create(GroupShape shape);
-extern Feed *grouping_add_feed(Grouping *grouping, const ColumnType *types, int ncolumns,
-							   List *accumulators);
-extern Feed *grouping_add_collector(Grouping *grouping, const ColumnType *types, int ncolumns,
-									Size state_size, Collector collect, void *argument);
+extern Feed *grouping_add_feed(Grouping *grouping, List *row, List *accumulators);
+extern Feed *grouping_add_collector(Grouping *grouping, List *row, Size state_size,
+									Collector collect, void *argument);
 
 /* Rows that could meet in some set must be written with the same hash, whatever their keys. */
 extern Feed *grouping_add_unrepeated(Feed *repeats_into, Repeater repeat, void *argument);
@@ -164,6 +166,9 @@ extern void first_stage_finish(Grouping *grouping);
 
 /* second_stage.c */
 
+/* Gives the sink a run of rows that have the feed's layout. */
+extern void feed_read(Feed *feed, Store *store, Run run, RowSink sink, bool in_owner);
+
 /*
  * An oversized partition of these feeds holds a hot key that was noticed late.  Its slices are
  * reduced to partial states in parallel.  Every participant must call this between the stages, even
@@ -179,5 +184,39 @@ extern bool second_stage_fill_table(Grouping *grouping);
 
 /* Ends the grouping's scan, in whichever stage it is.  Touches no shared memory. */
 extern void second_stage_stop(Grouping *grouping);
+
+/* group_rows.c: sorts a collector's rows, and reads them by the groups of the table. */
+
+typedef struct GroupRows
+{
+	const Grouping *grouping;
+	int group_column;
+	RowLayout *layout;
+	SortKeys *keys;
+	Column *input;
+	Batch *output;
+
+	/* One scan. */
+	Sorter *sorter;
+	bool sorted;
+	int next_row;
+} GroupRows;
+
+/* The inputs are the Arguments that follow a group's columns.  The keys order each group's rows. */
+extern GroupRows *group_rows_create(const Grouping *grouping, List *inputs, const SortKeySpec *keys,
+									int nkeys);
+extern void group_rows_start(GroupRows *rows, Size memory);
+
+/* A Collector. */
+extern void group_rows_put(void *rows, const Column *columns, const Selection *selection);
+
+/*
+ * The position in the output of the group's next row, or -1.  The row lasts until the next call.
+ * Groups must be asked for in order, and rows that were not asked for are skipped.
+ */
+extern int group_rows_next(GroupRows *rows, GroupId group);
+
+/* Touches no shared memory. */
+extern void group_rows_reset(GroupRows *rows);
 
 #endif

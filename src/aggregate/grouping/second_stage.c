@@ -27,9 +27,8 @@ typedef struct Overflow
 	int next_partition;
 } Overflow;
 
-/* Gives the sink a feed's run of rows. */
-static void
-read_run(Feed *feed, Store *store, Run run, RowSink sink, bool in_owner)
+void
+feed_read(Feed *feed, Store *store, Run run, RowSink sink, bool in_owner)
 {
 	const GroupShape *shape = &feed->grouping->shape;
 	uint32 hashes[BATCH_ROWS];
@@ -96,7 +95,7 @@ split_feed(Feed *feed, const uint64 *bytes, uint64 total_bytes)
 				continue;
 			meter->own->splits += first;
 			meter_begin_unit(meter);
-			read_run(feed, store, slice, preaggregate_rows, false);
+			feed_read(feed, store, slice, preaggregate_rows, false);
 			meter_end_unit(meter);
 			work_queue_claim(slices, PG_UINT32_MAX, &claimed);
 		}
@@ -112,7 +111,6 @@ split_oversized_partitions(Grouping *grouping, FeedKind kind, bool take_part)
 	uint64 limit;
 	bool *was_split;
 	List *feeds = NIL;
-	ListCell *cell;
 
 	/* The feeds are split alike, since unrepeated rows that could meet must stay together. */
 	foreach_ptr(Feed, feed, grouping->table_is_final ? NIL : grouping->feeds)
@@ -133,11 +131,11 @@ split_oversized_partitions(Grouping *grouping, FeedKind kind, bool take_part)
 	was_split = palloc(npartitions * sizeof(bool));
 	for (int i = 0; i < npartitions; i++)
 		was_split[i] = bytes[i] > limit;
-	foreach(cell, feeds)
+	foreach_ptr(Feed, feed, feeds)
 	{
-		((Feed *) lfirst(cell))->was_split = was_split;
+		feed->was_split = was_split;
 		if (take_part)
-			split_feed(lfirst(cell), bytes, total);
+			split_feed(feed, bytes, total);
 	}
 	if (take_part)
 		first_stage_finish(grouping);
@@ -173,7 +171,7 @@ static void
 overflow_push(Grouping *grouping)
 {
 	const GroupingOptions *options = &grouping->options;
-	Team *team = options->store->team;
+	Team *team = options->team;
 	Budget budget = team->shared->budget;
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt overflow", ALLOCSET_SMALL_SIZES);
@@ -196,22 +194,6 @@ overflow_push(Grouping *grouping)
 }
 
 static void
-overflow_write(Overflow *overflow, int feed, const Column *columns, const Selection *selection,
-			   const uint32 *hashes)
-{
-	PartitionIndex partitions[BATCH_ROWS];
-
-	for (int i = 0; i < selection->count; i++)
-	{
-		RowIndex row = selection->rows[i];
-
-		partitions[row] =
-			partition_of(hash_at_depth(hashes[row], overflow->depth), 0, overflow->npartitions);
-	}
-	exchange_write(overflow->exchanges[feed], columns, selection, partitions);
-}
-
-static void
 overflow_pop(Grouping *grouping)
 {
 	Overflow *overflow = grouping->second.overflow;
@@ -223,11 +205,10 @@ overflow_pop(Grouping *grouping)
 
 /* One partition of the shared exchanges if source is NULL, else of that overflow. */
 static Run
-source_run(Grouping *grouping, const Overflow *source, int feed, int partition)
+source_run(const Feed *feed, const Overflow *source, int partition)
 {
-	if (source)
-		return exchange_partition(source->exchanges[feed], partition).rows;
-	return unsplit_partition(list_nth(grouping->feeds, feed), partition).rows;
+	return source ? exchange_partition(source->exchanges[feed->number], partition).rows :
+					unsplit_partition(feed, partition).rows;
 }
 
 static void
@@ -236,6 +217,7 @@ aggregate_or_overflow(Feed *feed, const Column *columns, const Selection *select
 {
 	Grouping *grouping = feed->grouping;
 	SecondStage *stage = &grouping->second;
+	PartitionIndex partitions[BATCH_ROWS];
 	Selection found;
 	Selection missing;
 
@@ -250,42 +232,35 @@ aggregate_or_overflow(Feed *feed, const Column *columns, const Selection *select
 	stage->overflowing = true;
 	group_table_find(grouping->table, columns, selection, hashes, &found, &missing);
 	feed_apply(feed, columns, &found);
-	overflow_write(stage->overflow, feed->number, columns, &missing, hashes);
+	for (int i = 0; i < missing.count; i++)
+		partitions[missing.rows[i]] =
+			partition_of(hash_at_depth(hashes[missing.rows[i]], stage->overflow->depth), 0,
+						 stage->overflow->npartitions);
+	exchange_write(stage->overflow->exchanges[feed->number], columns, &missing, partitions);
 }
 
 static void
 aggregate_partition(Grouping *grouping, Overflow *source, int partition)
 {
 	SecondStage *stage = &grouping->second;
-	int nfeeds = list_length(grouping->feeds);
 
 	stage->overflowing = false;
 	stage->pass_rows = 0;
-	for (int i = 0; i < nfeeds; i++)
-		stage->pass_rows += source_run(grouping, source, i, partition).nrows;
-	for (int i = 0; i < nfeeds; i++)
+	foreach_ptr(Feed, feed, grouping->feeds)
+		stage->pass_rows += source_run(feed, source, partition).nrows;
+	foreach_ptr(Feed, feed, grouping->feeds)
 	{
-		read_run(list_nth(grouping->feeds, i), source ? source->store : grouping->options.store,
-				 source_run(grouping, source, i, partition), aggregate_or_overflow, true);
+		feed_read(feed, source ? source->store : grouping->options.store,
+				  source_run(feed, source, partition), aggregate_or_overflow, true);
 
 		/* The feed of presorted addresses has no share of the staging, so it needs this one's. */
 		if (stage->overflowing)
-			exchange_seal(stage->overflow->exchanges[i]);
+			exchange_seal(stage->overflow->exchanges[feed->number]);
 	}
 
 	/* Unrepeated rows overflow into another feed than their own. */
-	for (int i = 0; i < nfeeds && stage->overflowing; i++)
+	for (int i = 0; i < list_length(grouping->feeds) && stage->overflowing; i++)
 		exchange_seal(stage->overflow->exchanges[i]);
-}
-
-static void
-add_empty_group(GroupTable *table)
-{
-	Selection one = {.count = 1};
-	uint32 hash = 0;
-
-	Assert(table->shape.ncolumns == 0);
-	group_table_insert(table, NULL, &one, &hash);
 }
 
 /* Fills the table from the rows that overflowed in the current unit.  False if none is left. */
@@ -307,7 +282,7 @@ static bool
 begin_unit(Grouping *grouping)
 {
 	SecondStage *stage = &grouping->second;
-	Meter *meter = grouping->options.store->team->meter;
+	Meter *meter = grouping->options.team->meter;
 	uint32 unit;
 
 	meter_end_unit(meter);
@@ -320,7 +295,7 @@ begin_unit(Grouping *grouping)
 		aggregate_partition(grouping, NULL, stage->units[unit]);
 	}
 	if (grouping->always_has_group && grouping->table->count == 0)
-		add_empty_group(grouping->table);
+		group_table_insert(grouping->table, NULL, &(Selection){.count = 1}, &(uint32){0});
 	return true;
 }
 
@@ -329,7 +304,7 @@ second_stage_fill_table(Grouping *grouping)
 {
 	if (!continue_unit(grouping) && !begin_unit(grouping))
 		return false;
-	meter_note_memory(grouping->options.store->team->meter);
+	meter_note_memory(grouping->options.team->meter);
 	return true;
 }
 

@@ -9,12 +9,10 @@
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
+#include "catalog/pg_type.h"
 #include "utils/memutils.h"
 
-#include "aggregate/accumulators/accumulator_kinds.h"
-#include "aggregate/grouping/grouping.h"
-#include "aggregate/parts/distinct_set.h"
+#include "aggregate/parts/part.h"
 #include "settings.h"
 
 #define SAMPLE_SIZE 4096.0
@@ -27,14 +25,17 @@ typedef struct DistinctSet
 	Grouping *groups;	  /* the node's */
 	Grouping *pairs;	  /* by the group's keys and the values */
 	Accumulator *counter; /* or NULL */
+	Feed *accumulated;	  /* of the groups, or NULL */
+	List *rankings;		  /* Part */
+	Sample sample;		  /* for those */
 } DistinctSet;
 
-/* Lists the pairs of a table as rows for the consumers. */
+/* Lists the pairs of a table as rows for the aggregates. */
 typedef struct PairReader
 {
 	DistinctSet *set;
 	Batch *pairs; /* in the shape of the table, then the count */
-	Column *rows; /* the same columns, in the consumers' order */
+	Column *rows; /* the same columns, in the aggregates' order */
 	uint32 seen;
 	Selection all;
 	uint32 group_hashes[BATCH_ROWS];
@@ -50,13 +51,12 @@ start(Part *part, Size sort_memory)
 	options.leaves_hot_whole = false;
 	options.salts = skewsalt_salt_buckets;
 	options.unsalted_keys = set->groups->shape.nkeys;
-	options.hot = hot_set_create(options.store->team,
-								 (HotSetOptions){.keys = set->pairs->shape.keys,
-												 .nkeys = set->pairs->shape.nkeys,
-												 .threshold = adaptive_threshold(),
-												 .expected_rows = options.expected_rows});
+	options.hot =
+		hot_set_create(options.team, (HotSetOptions){.keys = set->pairs->shape.keys,
+													 .nkeys = set->pairs->shape.nkeys,
+													 .threshold = adaptive_threshold(),
+													 .expected_rows = options.expected_rows});
 	grouping_start(set->pairs, options);
-	parts_start(set->spec.consumers, sort_memory);
 }
 
 static void
@@ -79,58 +79,59 @@ seal(Part *part)
 	first_stage_finish(((DistinctSet *) part)->pairs);
 }
 
-static int
-finish(Part *part, int count, Batch *output, Arena *arena)
+static Oid
+ordering_operator(const Aggref *aggregate)
 {
-	return parts_finish(((DistinctSet *) part)->spec.consumers, count, output, arena);
+	return linitial_node(SortGroupClause, aggregate->aggorder)->sortop;
 }
 
+/* Percentiles in the same order share one ranking. */
 static void
-reset(Part *part)
+create_rankings(DistinctSet *set, PartContext *context)
 {
-	parts_reset(((DistinctSet *) part)->spec.consumers);
-}
+	for (List *left = set->spec.percentiles; left != NIL;)
+	{
+		List *alike = NIL;
 
-/* A table's keys must lead, so the values go between the group's keys and its other columns. */
-static GroupShape
-shape_pairs(DistinctSet *set, List *group_row)
-{
-	GroupShape group = set->groups->shape;
-	GroupShape shape = {.nkeys = group.nkeys + list_length(set->spec.values)};
-	ListCell *value;
-	ListCell *equality;
-
-	shape.keys = palloc(shape.nkeys * sizeof(KeyColumn));
-	memcpy(shape.keys, group.keys, group.nkeys * sizeof(KeyColumn));
-	forboth(value, set->spec.values, equality, set->spec.operators)
-		key_column_init(&shape.keys[group.nkeys + foreach_current_index(value)],
-						lfirst_oid(equality),
-						exprCollation((Node *) ((Argument *) lfirst(value))->expr), KEY_LEFT);
-
-	set->part.row = list_concat(list_copy_head(group_row, group.nkeys), set->spec.values);
-	set->part.row = list_concat(set->part.row, list_copy_tail(group_row, group.nkeys));
-	shape.types = row_types(set->part.row, 0);
-	shape.ncolumns = list_length(set->part.row);
-	return shape;
+		foreach_ptr(Aggref, aggregate, left)
+		{
+			if (ordering_operator(aggregate) == ordering_operator(linitial(left)))
+				alike = lappend(alike, aggregate);
+		}
+		set->rankings = lappend(set->rankings, ranking_create(context, alike, &set->sample));
+		left = list_difference_ptr(left, alike);
+	}
 }
 
 Part *
 distinct_set_create(PartContext *context, DistinctSetSpec spec)
 {
-	static const PartMethods methods = {start, add, seal, finish, reset};
 	DistinctSet *set = palloc0(sizeof(DistinctSet));
-	List **row = &set->part.row;
+	int nkeys = context->groups->shape.nkeys;
+	List *given = list_concat_copy(context->group_row, spec.values);
 
-	set->part.methods = &methods;
-	set->part.filter = spec.filter;
+	/* A table's keys must lead, so the values go between the group's keys and its other columns. */
+	List *row = list_concat(list_concat(list_copy_head(context->group_row, nkeys), spec.values),
+							list_copy_tail(context->group_row, nkeys));
+
 	set->spec = spec;
 	set->groups = context->groups;
-	set->pairs = grouping_create(shape_pairs(set, context->group_row));
+	set->pairs =
+		grouping_create(row_shape(row, list_concat_copy(context->key_operators, spec.operators)));
 	if (spec.counts)
+	{
 		set->counter = accumulator_create(
-			NULL, (AccumulatorInput){NIL, NO_COLUMN, row_position(row, spec.weight)}, NULL, NULL);
-	set->part.feed = grouping_add_feed(set->pairs, row_types(*row, 0), list_length(*row),
-									   spec.counts ? list_make1(set->counter) : NIL);
+			NULL, (AccumulatorInput){NIL, NO_COLUMN, row_position(&row, spec.weight)}, NULL, NULL);
+		given = lappend(given, supplied_argument(INT8OID, InvalidOid));
+	}
+	if (spec.accumulators != NIL)
+		set->accumulated = grouping_add_feed(set->groups, given, spec.accumulators);
+	create_rankings(set, context);
+
+	set->part = (Part){start, add, seal, .row = row, .filter = spec.filter};
+	set->part.feed =
+		grouping_add_feed(set->pairs, row, spec.counts ? list_make1(set->counter) : NIL);
+	context->parts = lappend(context->parts, set);
 	context->ntables++;
 	context->nexchanges += list_length(set->pairs->feeds);
 	return &set->part;
@@ -204,12 +205,6 @@ take_sample(PairReader *reader)
 }
 
 void
-distinct_set_split(Part *part, bool take_part)
-{
-	split_oversized_partitions(((DistinctSet *) part)->pairs, FEED_UNREPEATED, take_part);
-}
-
-void
 distinct_set_hand_on(Part *part)
 {
 	DistinctSet *set = (DistinctSet *) part;
@@ -217,30 +212,30 @@ distinct_set_hand_on(Part *part)
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt pairs", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	PairReader *reader = pair_reader_create(set);
-	Sample *wanted_sample = set->spec.sample;
+	bool wants_sample = set->rankings != NIL;
 
 	MemoryContextSwitchTo(caller);
 
 	second_stage_start(set->pairs, set->pairs->options.table_limit);
 	while (second_stage_fill_table(set->pairs))
 	{
-		if (wanted_sample && set->pairs->table->count > 0)
+		if (wants_sample && set->pairs->table->count > 0)
 		{
 			MemoryContextSwitchTo(scratch);
-			*wanted_sample = take_sample(reader);
+			set->sample = take_sample(reader);
 			MemoryContextSwitchTo(caller);
-			wanted_sample = NULL;
+			wants_sample = false;
 		}
 		while (read_pairs(reader))
-			parts_add(set->spec.consumers, reader->rows, &reader->all, reader->group_hashes);
+		{
+			if (set->accumulated)
+				first_stage_add(set->accumulated, reader->rows, &reader->all, reader->group_hashes);
+			foreach_ptr(Part, ranking, set->rankings)
+				ranking->add(ranking, reader->rows, &reader->all, reader->group_hashes);
+		}
 	}
-	parts_seal(set->spec.consumers);
+	foreach_ptr(Part, ranking, set->rankings)
+		ranking->seal(ranking);
 	group_table_release(set->pairs->table);
 	MemoryContextDelete(scratch);
-}
-
-void
-distinct_set_stop(Part *part)
-{
-	second_stage_stop(((DistinctSet *) part)->pairs);
 }

@@ -9,13 +9,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
-#include "nodes/makefuncs.h"
-#include "utils/memutils.h"
 
 #include "aggregate/accumulators/percentile.h"
-#include "aggregate/accumulators/value_order.h"
-#include "aggregate/grouping/group_rows.h"
 #include "aggregate/parts/part.h"
 #include "batch/numeric_sum.h"
 #include "stats/hot_keys.h"
@@ -27,8 +22,7 @@ enum
 {
 	VALUE,
 	COUNT,
-	RANGE,
-	EXTRA_COLUMNS
+	RANGE
 };
 
 typedef struct RangeTally
@@ -47,6 +41,7 @@ typedef struct Ranking
 {
 	Part part;
 	PartContext *context;
+	Grouping *groups; /* the node's */
 	Sample *sample;
 	SortKeys *order; /* of the columns that follow the group's */
 	ColumnType value_type;
@@ -64,7 +59,7 @@ typedef struct Ranking
 	GroupTable *tallies; /* of this participant's hot rows */
 	Batch *tally_rows;
 	Column *columns;
-	RunReader *reader;
+	int range; /* that is being read */
 	Size largest_value;
 	bool prepared; /* for the groups that are in the table */
 
@@ -75,24 +70,18 @@ typedef struct Ranking
 	Datum *ranked_values;
 } Ranking;
 
-static inline const GroupShape *
-shape_of(const Ranking *ranking)
-{
-	return &ranking->feed->grouping->shape;
-}
-
 static inline RankState *
 rank_state(const Ranking *ranking, int row)
 {
-	return state_of(states_in(ranking->feed->grouping->table, ranking->feed->offset), row);
+	return (RankState *) (ranking->groups->table->states[row] + ranking->feed->offset);
 }
 
 static void
 add_to_range(const Ranking *ranking, GroupTable *table, RankState *state, int range, int64 nvalues)
 {
 	if (state->ranges == NULL)
-		state->ranges = MemoryContextAllocZero(table->state_memory->ecxt_per_tuple_memory,
-											   ranking->max_ranges * sizeof(RangeTally));
+		state->ranges =
+			MemoryContextAllocZero(states_memory(table), ranking->max_ranges * sizeof(RangeTally));
 	add_to_count(&state->ranges[range].nvalues, nvalues);
 }
 
@@ -119,8 +108,8 @@ static void
 collect_rows(void *argument, const Column *columns, const Selection *selection)
 {
 	Ranking *ranking = argument;
-	GroupTable *table = ranking->feed->grouping->table;
-	const Column *extra = columns + shape_of(ranking)->ncolumns;
+	GroupTable *table = ranking->groups->table;
+	const Column *extra = columns + ranking->groups->shape.ncolumns;
 	Selection values = {.count = 0};
 
 	for (int i = 0; i < selection->count; i++)
@@ -138,35 +127,34 @@ collect_rows(void *argument, const Column *columns, const Selection *selection)
 		add_to_count(&state->nvalues, count);
 	}
 	note_largest_value(ranking, extra[VALUE], &values);
-	group_rows_put(ranking->sorted, table, extra, &values);
+	group_rows_put(ranking->sorted, columns, &values);
 }
 
 static void
 start(Part *part, Size memory)
 {
 	Ranking *ranking = (Ranking *) part;
-	const GroupingOptions *options = &ranking->feed->grouping->options;
+	const GroupingOptions *options = &ranking->groups->options;
 	RowLayout *layout = ranking->feed->layout;
-	Team *team = options->store->team;
+	Team *team = options->team;
 
 	ranking->max_ranges = Min(salt_count(1), options->npartitions);
 	ranking->bounds = team_object(team, "value ranges", sizeof(pg_atomic_uint64), clear_atomics);
 	ranking->nranges = 0;
 	ranking->ranged_values =
 		exchange_create(options->store, layout, ranking->max_ranges, options->nexchanges);
-	ranking->tallies = group_table_create(*shape_of(ranking), sizeof(RankState), memory / 2);
+	ranking->tallies = group_table_create(ranking->groups->shape, sizeof(RankState), memory / 2);
 	ranking->tally_rows = batch_create(layout->ncolumns);
 	ranking->columns = palloc(layout->ncolumns * sizeof(Column));
-	ranking->reader = run_reader_create(layout);
 	ranking->nranks = -1;
-	group_rows_start(ranking->sorted, memory, team->meter);
+	group_rows_start(ranking->sorted, memory);
 }
 
 /* The first participant to publish its bounds decides for the team. */
 static void
 agree_on_ranges(Ranking *ranking)
 {
-	Team *team = ranking->ranged_values->store->team;
+	Team *team = ranking->groups->options.team;
 	SharedPointer agreed = pg_atomic_read_u64(ranking->bounds);
 	const RangeBounds *bounds;
 
@@ -191,7 +179,7 @@ static void
 flush_tallies(Ranking *ranking)
 {
 	GroupTable *table = ranking->tallies;
-	const GroupShape *shape = shape_of(ranking);
+	const GroupShape *shape = &ranking->groups->shape;
 	const Column *columns = ranking->tally_rows->columns;
 	const Column *extra = columns + shape->ncolumns;
 	uint32 hashes[BATCH_ROWS];
@@ -223,7 +211,7 @@ add_hot_rows(Ranking *ranking, const Column *columns, const Selection *selection
 			 const uint32 *hashes)
 {
 	GroupTable *table = ranking->tallies;
-	const Column *extra = columns + shape_of(ranking)->ncolumns;
+	const Column *extra = columns + ranking->groups->shape.ncolumns;
 	PartitionIndex partitions[BATCH_ROWS];
 
 	if (!group_table_has_room(table, 0))
@@ -245,8 +233,8 @@ static void
 add(Part *part, const Column *columns, const Selection *selection, const uint32 *hashes)
 {
 	Ranking *ranking = (Ranking *) part;
-	const HotSet *hot_set = ranking->feed->grouping->options.hot;
-	int first_extra = shape_of(ranking)->ncolumns;
+	const HotSet *hot_set = ranking->groups->options.hot;
+	int first_extra = ranking->groups->shape.ncolumns;
 	Selection ranged = {.count = 0};
 	Selection direct = {.count = 0};
 
@@ -287,7 +275,7 @@ load_percentiles(Ranking *ranking)
 	ranking->nranks = 0;
 	foreach_ptr(Percentile, percentile, ranking->percentiles)
 	{
-		percentile_load(percentile, ranking->context->arguments.evaluator->econtext);
+		percentile_load(percentile, ranking->context->evaluator->econtext);
 		ranking->nranks += percentile->nfractions * RANKS_PER_FRACTION;
 	}
 	ranking->ranks = palloc(ranking->nranks * sizeof(int64));
@@ -336,40 +324,30 @@ find_ranks(Ranking *ranking, RankState *state)
 	}
 }
 
+/* A RowSink, for the values of one range. */
 static void
-sort_range(Ranking *ranking, int range)
+sort_wanted_values(Feed *feed, const Column *columns, const Selection *selection,
+				   const uint32 *hashes)
 {
-	GroupTable *table = ranking->feed->grouping->table;
-	const GroupShape *shape = shape_of(ranking);
-	uint32 hashes[BATCH_ROWS];
-	Selection all;
+	Ranking *ranking = feed->argument;
 	Selection found;
 	Selection missing;
-	Selection wanted;
-	Batch *batch;
+	Selection wanted = {.count = 0};
 
-	run_reader_start(ranking->reader, ranking->ranged_values->store,
-					 exchange_partition(ranking->ranged_values, range).rows);
-	while ((batch = run_reader_next(ranking->reader)) != NULL)
+	group_table_find(ranking->groups->table, columns, selection, hashes, &found, &missing);
+	for (int i = 0; i < found.count; i++)
 	{
-		select_all(&all, batch->nrows);
-		keys_hash(shape->keys, shape->nkeys, batch->columns, &all, hashes);
-		group_table_find(table, batch->columns, &all, hashes, &found, &missing);
-		wanted.count = 0;
-		for (int i = 0; i < found.count; i++)
-		{
-			if (rank_state(ranking, found.rows[i])->ranges[range].wanted)
-				wanted.rows[wanted.count++] = found.rows[i];
-		}
-		group_rows_put(ranking->sorted, table, batch->columns + shape->ncolumns, &wanted);
+		if (rank_state(ranking, found.rows[i])->ranges[ranking->range].wanted)
+			wanted.rows[wanted.count++] = found.rows[i];
 	}
+	group_rows_put(ranking->sorted, columns, &wanted);
 }
 
 /* Adds to the sort those ranges of the hot groups that hold a wanted rank. */
 static void
 prepare(Ranking *ranking)
 {
-	GroupTable *table = ranking->feed->grouping->table;
+	GroupTable *table = ranking->groups->table;
 	bool wanted[MAX_PARTITIONS] = {0};
 
 	if (ranking->nranks < 0)
@@ -385,17 +363,19 @@ prepare(Ranking *ranking)
 		for (int range = 0; range < ranking->max_ranges; range++)
 			wanted[range] |= state->ranges[range].wanted;
 	}
-	for (int range = 0; range < ranking->max_ranges; range++)
+	for (ranking->range = 0; ranking->range < ranking->max_ranges; ranking->range++)
 	{
-		if (wanted[range])
-			sort_range(ranking, range);
+		if (wanted[ranking->range])
+			feed_read(ranking->feed, ranking->ranged_values->store,
+					  exchange_partition(ranking->ranged_values, ranking->range).rows,
+					  sort_wanted_values, true);
 	}
 }
 
 static void
 select_values(Ranking *ranking, GroupId group, Arena *arena)
 {
-	const Column *columns = group_rows_columns(ranking->sorted);
+	const Column *columns = ranking->sorted->output->columns;
 	int row = -1;
 	int64 passed = 0;
 
@@ -424,7 +404,7 @@ finish(Part *part, int count, Batch *output, Arena *arena)
 	if (!ranking->prepared)
 	{
 		prepare(ranking);
-		group_table_list(ranking->feed->grouping->table, 0, count);
+		group_table_list(ranking->groups->table, 0, count);
 		ranking->prepared = true;
 	}
 
@@ -437,7 +417,7 @@ finish(Part *part, int count, Batch *output, Arena *arena)
 		if (state->nvalues > 0)
 		{
 			find_ranks(ranking, state);
-			select_values(ranking, group_of_row(ranking->feed->grouping->table, row), arena);
+			select_values(ranking, group_of_row(ranking->groups->table, row), arena);
 		}
 		foreach_ptr(Percentile, percentile, ranking->percentiles)
 		{
@@ -463,39 +443,31 @@ reset(Part *part)
 }
 
 Part *
-ranking_create(PartContext *context, List *aggregates, List *output_columns, Sample *sample)
+ranking_create(PartContext *context, List *aggregates, Sample *sample)
 {
-	static const PartMethods methods = {start, add, seal, finish, reset};
 	Ranking *ranking = palloc0(sizeof(Ranking));
 	const Aggref *first = linitial(aggregates);
-	Expr *value = ordered_argument(first);
-	SortKeySpec order = value_order(first, VALUE);
-	int ncolumns = list_length(context->group_row);
-	ColumnType *types = row_types(context->group_row, EXTRA_COLUMNS);
-	ListCell *aggregate;
-	ListCell *column;
+	List *inputs = list_make2(supplied_argument(lsecond_oid(first->aggargtypes), InvalidOid),
+							  supplied_argument(INT8OID, InvalidOid));
+	List *row = lappend(list_concat_copy(context->group_row, inputs),
+						supplied_argument(INT2OID, InvalidOid));
 
-	ranking->part.methods = &methods;
+	ranking->part = (Part){start, add, seal, finish, reset};
 	ranking->context = context;
+	ranking->groups = context->groups;
 	ranking->sample = sample;
-	ranking->order = sort_keys_create(&order, 1);
-	ranking->value_type = column_type(exprType((Node *) value));
-	ranking->sorted =
-		group_rows_create(list_make2(value, makeNullConst(INT8OID, -1, InvalidOid)), &order, 1);
+	ranking->order = sort_keys_create(aggregate_order(first), 1);
+	ranking->value_type = row_types(inputs)[VALUE];
+	ranking->sorted = group_rows_create(context->groups, inputs, aggregate_order(first), 1);
 	ranking->no_ranges = column_create();
 	column_fill(ranking->no_ranges, BATCH_ROWS, 0, true);
-	forboth(aggregate, aggregates, column, output_columns)
-		ranking->percentiles = lappend(
-			ranking->percentiles,
-			percentile_create(lfirst(aggregate), context_node(context), lfirst_int(column)));
-
-	types[ncolumns + VALUE] = ranking->value_type;
-	types[ncolumns + COUNT] = column_type(INT8OID);
-	types[ncolumns + RANGE] = column_type(INT2OID);
-	ranking->feed = grouping_add_collector(context->groups, types, ncolumns + EXTRA_COLUMNS,
-										   sizeof(RankState), collect_rows, ranking);
+	foreach_ptr(Aggref, aggregate, aggregates)
+		ranking->percentiles =
+			lappend(ranking->percentiles, percentile_create(aggregate, context->evaluator->node));
+	ranking->feed =
+		grouping_add_collector(context->groups, row, sizeof(RankState), collect_rows, ranking);
+	context->parts = lappend(context->parts, ranking);
 	context->nexchanges++;
 	context->nsorts++;
-	context->reads_groups_in_step = true;
 	return &ranking->part;
 }

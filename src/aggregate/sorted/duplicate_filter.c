@@ -10,11 +10,11 @@
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "aggregate/sorted/duplicate_filter.h"
+#include "aggregate/sorted/sorted.h"
 #include "batch/hashable.h"
+#include "scan/batch_node.h"
 
 /* With more, few rows are duplicates for all, and the tables would be too small. */
 #define MAX_AGGREGATES 8
@@ -26,7 +26,7 @@
 typedef struct SeenValues
 {
 	GroupShape shape; /* the group's keys, then the aggregate's filter and arguments */
-	int *positions;	  /* of those in a row */
+	List *positions;  /* of those in a row */
 	Column *columns;
 	GroupTable *table; /* a state is a bool: whether a row has been kept for it */
 } SeenValues;
@@ -53,61 +53,45 @@ duplicate_filter_serves(List *aggregates)
 	return list_length(aggregates) <= MAX_AGGREGATES;
 }
 
-/* Returns false for a value that is not stored in the row. */
+/* Returns false if a value is not stored in the row. */
 static bool
-add_key(SeenValues *seen, GroupShape group, Node *value, Oid equality)
+shape_values(SeenValues *seen, const PartContext *context, List *row, Aggref *aggregate)
 {
-	int key = seen->shape.nkeys;
+	List *operators = list_copy(context->key_operators);
+	List *keys = list_copy_head(row, list_length(operators));
 
-	if (value == NULL || IsA(value, Const))
-		return true;
-	if (!IsA(value, Var))
-		return false;
-	key_column_init(&seen->shape.keys[key], equality, exprCollation(value), KEY_LEFT);
-	seen->shape.types[key] = column_type(exprType(value));
-	seen->positions[key] = group.ncolumns + castNode(Var, value)->varattno - 1;
-	seen->shape.ncolumns = ++seen->shape.nkeys;
+	foreach_ptr(TargetEntry, entry, append_column(list_copy(aggregate->args), aggregate->aggfilter))
+	{
+		if (entry->expr == NULL || IsA(entry->expr, Const))
+			continue;
+		if (!IsA(entry->expr, Var))
+			return false;
+		keys = lappend(keys, list_nth(row, list_length(context->group_row) +
+											   ((Var *) entry->expr)->varattno - 1));
+		operators = lappend_oid(
+			operators,
+			entry->ressortgroupref == 0 ?
+				BooleanEqualOperator :
+				get_sortgroupref_clause(entry->ressortgroupref, aggregate->aggdistinct)->eqop);
+	}
+	foreach_ptr(Argument, key, keys)
+		seen->positions = lappend_int(seen->positions, row_position(&row, key));
+	seen->shape = row_shape(keys, operators);
+	seen->columns = palloc(list_length(keys) * sizeof(Column));
 	return true;
 }
 
-static bool
-shape_values(SeenValues *seen, GroupShape group, Aggref *aggregate)
-{
-	int most = group.nkeys + 1 + list_length(aggregate->args);
-
-	seen->shape = (GroupShape){.keys = palloc(most * sizeof(KeyColumn)),
-							   .nkeys = group.nkeys,
-							   .types = palloc(most * sizeof(ColumnType)),
-							   .ncolumns = group.nkeys};
-	seen->positions = palloc(most * sizeof(int));
-	seen->columns = palloc(most * sizeof(Column));
-	for (int i = 0; i < group.nkeys; i++)
-	{
-		seen->shape.keys[i] = group.keys[i];
-		seen->shape.types[i] = group.types[i];
-		seen->positions[i] = i;
-	}
-	foreach_ptr(TargetEntry, entry, aggregate->args)
-	{
-		if (!add_key(seen, group, (Node *) entry->expr,
-					 get_sortgroupref_clause(entry->ressortgroupref, aggregate->aggdistinct)->eqop))
-			return false;
-	}
-	return add_key(seen, group, (Node *) aggregate->aggfilter, BooleanEqualOperator);
-}
-
 DuplicateFilter *
-duplicate_filter_create(GroupShape group, List *aggregates)
+duplicate_filter_create(const PartContext *context, List *row, List *aggregates)
 {
 	DuplicateFilter *filter;
-	ListCell *cell;
 
 	if (!duplicate_filter_serves(aggregates))
 		return NULL;
 	filter = palloc0(sizeof(DuplicateFilter));
-	foreach(cell, aggregates)
+	foreach_ptr(Aggref, aggregate, aggregates)
 	{
-		if (!shape_values(&filter->seen[filter->count++], group, lfirst(cell)))
+		if (!shape_values(&filter->seen[filter->count++], context, row, aggregate))
 			return NULL;
 	}
 	return filter;
@@ -120,17 +104,6 @@ duplicate_filter_start(DuplicateFilter *filter, Size memory)
 	for (int i = 0; i < filter->count; i++)
 		filter->seen[i].table = group_table_create(filter->seen[i].shape, MAXALIGN(sizeof(bool)),
 												   memory / filter->count);
-}
-
-static bool
-has_room(const DuplicateFilter *filter, int nrows)
-{
-	for (int i = 0; i < filter->count; i++)
-	{
-		if (!group_table_has_room(filter->seen[i].table, nrows))
-			return false;
-	}
-	return true;
 }
 
 static void
@@ -149,7 +122,7 @@ mark_new_rows(SeenValues *seen, const Column *columns, const Selection *selectio
 	uint32 hashes[BATCH_ROWS];
 
 	for (int c = 0; c < seen->shape.nkeys; c++)
-		seen->columns[c] = columns[seen->positions[c]];
+		seen->columns[c] = columns[list_nth_int(seen->positions, c)];
 	keys_hash(seen->shape.keys, seen->shape.nkeys, seen->columns, selection, hashes);
 	group_table_insert(seen->table, seen->columns, selection, hashes);
 	for (int i = 0; i < selection->count; i++)
@@ -166,8 +139,11 @@ duplicate_filter_apply(DuplicateFilter *filter, const Column *columns, const Sel
 {
 	bool is_new[BATCH_ROWS] = {0};
 
-	if (!has_room(filter, selection->count))
-		start_over(filter);
+	for (int i = 0; i < filter->count; i++)
+	{
+		if (!group_table_has_room(filter->seen[i].table, selection->count))
+			start_over(filter);
+	}
 	if (filter->rows_to_pass > 0)
 	{
 		filter->rows_to_pass -= selection->count;

@@ -22,8 +22,7 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
-#include "aggregate/grouping/group_rows.h"
-#include "aggregate/sorted/presort.h"
+#include "aggregate/sorted/sorted.h"
 #include "runtime/run_writer.h"
 #include "sort/range_split.h"
 
@@ -50,7 +49,6 @@ struct Presort
 	Sorter *sorter;
 	RangeSplit *split;
 
-	bool has_segments; /* some group of the table does */
 	RunReader *reader; /* NULL until there is one to read */
 	GroupId group;	   /* that is being read */
 	int next_row;	   /* of the reader's batch */
@@ -62,25 +60,9 @@ typedef struct RangeOutput
 	PartitionIndex partitions[BATCH_ROWS]; /* all the same */
 	int64 next_position;
 	Batch *sorted;
-	Column *segment; /* a view of some of its rows */
+	Batch *segment; /* a view of some of its rows */
 	Batch *address;
 } RangeOutput;
-
-static Team *
-team_of(const Presort *self)
-{
-	return self->grouping->options.store->team;
-}
-
-static void
-collect_addresses(void *argument, const Column *columns, const Selection *selection)
-{
-	Presort *self = argument;
-	const GroupTable *table = self->grouping->table;
-
-	self->has_segments = true;
-	group_rows_put(self->collected, table, columns + table->shape.ncolumns, selection);
-}
 
 /* An order whose equal values are those of the operator, or InvalidOid. */
 static Oid
@@ -124,23 +106,24 @@ create_sort_keys(const PartContext *context, const SortKeySpec *order, int norde
 static void
 add_address_feed(Presort *self, PartContext *context)
 {
-	Argument *position = supplied_argument(INT8OID);
-	Argument *run = supplied_argument(BYTEAOID);
-	List *row = list_concat_copy(context->group_row, list_make2(position, run));
+	List *inputs =
+		list_make2(supplied_argument(INT8OID, InvalidOid), supplied_argument(BYTEAOID, InvalidOid));
 	SortKeySpec order = {.column = ADDRESS_POSITION, .sort_operator = Int8LessOperator};
 
-	self->addresses = grouping_add_collector(context->groups, row_types(row, 0), list_length(row),
-											 0, collect_addresses, self);
-	self->collected = group_rows_create(list_make2(position->expr, run->expr), &order, 1);
+	self->collected = group_rows_create(context->groups, inputs, &order, 1);
+	self->addresses =
+		grouping_add_collector(context->groups, list_concat_copy(context->group_row, inputs), 0,
+							   group_rows_put, self->collected);
 
 	/* It is written only once the others are sealed, so it needs no share of the staging. */
 	context->nexchanges--;
 }
 
 Presort *
-presort_create(PartContext *context, Feed *feed, List *inputs, const SortKeySpec *keys, int nkeys)
+presort_create(PartContext *context, Feed *feed, const SortKeySpec *keys, int nkeys)
 {
 	const RowLayout *layout = feed->layout;
+	int first_input = list_length(context->group_row);
 	SortKeys *sort_keys;
 	Presort *self;
 
@@ -155,7 +138,7 @@ presort_create(PartContext *context, Feed *feed, List *inputs, const SortKeySpec
 	self->rows = feed;
 	self->keys = sort_keys;
 	self->segment_layout =
-		row_layout_create(layout->types + self->grouping->shape.ncolumns, list_length(inputs));
+		row_layout_create(layout->types + first_input, layout->ncolumns - first_input);
 	add_address_feed(self, context);
 	return self;
 }
@@ -163,10 +146,10 @@ presort_create(PartContext *context, Feed *feed, List *inputs, const SortKeySpec
 void
 presort_start(Presort *self, Size memory)
 {
-	Team *team = team_of(self);
+	Team *team = self->grouping->options.team;
 	MemoryContext caller;
 
-	group_rows_start(self->collected, memory, team->meter);
+	group_rows_start(self->collected, memory);
 	self->rows->rows_taken = team_object(
 		team, "presorted rows", self->grouping->options.npartitions * sizeof(uint64), NULL);
 	self->reader = NULL;
@@ -192,7 +175,7 @@ presort_plan(Presort *self)
 	for (int i = 0; i < hot->planned_count; i++)
 		has_hot_key[partition_of(hot->hashes[i], 0, exchange->npartitions)] = true;
 	range_split_plan_hot(self->split, has_hot_key);
-	if (!presort_has_work(self))
+	if (range_split_count(self->split) == 0)
 		return;
 
 	/* So few partitions are hot that their samples are not worth a phase. */
@@ -202,18 +185,6 @@ presort_plan(Presort *self)
 		if (range_split_count_of(self->split, i) > 0)
 			self->rows->rows_taken[i] = exchange_take(exchange, i).rows.nrows;
 	}
-}
-
-bool
-presort_has_work(const Presort *self)
-{
-	return range_split_count(self->split) > 0;
-}
-
-void
-presort_route(Presort *self)
-{
-	range_split_route(self->split);
 }
 
 /* Stores the sorted rows from start up to end, which are of one group, and tells its owner. */
@@ -226,18 +197,13 @@ store_segment(Presort *self, RangeOutput *output, int start, int end)
 	Selection one = {.count = 1};
 	Run run;
 
-	for (int c = 0; c < output->sorted->ncolumns; c++)
-	{
-		Column column = output->sorted->columns[c];
-
-		output->segment[c] = (Column){column.values + start, column.nulls + start};
-	}
+	batch_slice(output->segment, output->sorted, start, end - start);
 	run = run_write(self->grouping->options.store, self->segment_layout,
-					output->segment + group_columns, end - start);
+					output->segment->columns + group_columns, end - start);
 
 	SET_VARSIZE(value, VARHDRSZ + sizeof(Run));
 	memcpy(VARDATA(value), &run, sizeof(Run));
-	memcpy(output->address->columns, output->segment, group_columns * sizeof(Column));
+	memcpy(output->address->columns, output->segment->columns, group_columns * sizeof(Column));
 	address[ADDRESS_POSITION].values[0] = Int64GetDatum(output->next_position++);
 	address[ADDRESS_RUN].values[0] = PointerGetDatum(value);
 	exchange_write(self->addresses->exchange, output->address->columns, &one, output->partitions);
@@ -245,9 +211,10 @@ store_segment(Presort *self, RangeOutput *output, int start, int end)
 }
 
 static void
-store_batch(Presort *self, RangeOutput *output, const EqualKeys *equal_keys, int nrows)
+store_batch(Presort *self, RangeOutput *output, const EqualKeys *equal_keys)
 {
 	int nkeys = self->grouping->shape.nkeys;
+	int nrows = output->sorted->nrows;
 	int second_group = 1;
 	int last_group = nrows - 1;
 	Selection between;
@@ -274,7 +241,6 @@ sort_range(Presort *self, RunReader *reader, Piece piece, RangeOutput *output)
 	EqualKeys equal_keys[BATCH_ROWS];
 	Selection all;
 	const Batch *batch;
-	uint32 nrows;
 
 	run_reader_start(reader, self->grouping->options.store, piece.contents.rows);
 	while ((batch = run_reader_next(reader)) != NULL)
@@ -289,20 +255,21 @@ sort_range(Presort *self, RunReader *reader, Piece piece, RangeOutput *output)
 		return;
 
 	sorter_sort(self->sorter);
-	while ((nrows = sorter_read(self->sorter, output->sorted->columns, equal_keys, BATCH_ROWS)) > 0)
-		store_batch(self, output, equal_keys, (int) nrows);
+	while ((output->sorted->nrows = (int) sorter_read(self->sorter, output->sorted->columns,
+													  equal_keys, BATCH_ROWS)) > 0)
+		store_batch(self, output, equal_keys);
 	sorter_reset(self->sorter);
 }
 
-void
-presort_sort(Presort *self)
+static void
+sort_ranges(Presort *self)
 {
-	Team *team = team_of(self);
+	Team *team = self->grouping->options.team;
 	WorkQueue *queue = work_queue_create(team, "ranges to presort");
 	MemoryContext caller = MemoryContextSwitchTo(self->sort_context);
 	RunReader *reader = run_reader_create(self->rows->layout);
 	RangeOutput output = {.sorted = batch_create(self->rows->layout->ncolumns),
-						  .segment = palloc(self->rows->layout->ncolumns * sizeof(Column)),
+						  .segment = batch_create_view(self->rows->layout->ncolumns),
 						  .address = batch_create(self->addresses->layout->ncolumns)};
 	uint32 index;
 
@@ -325,12 +292,31 @@ presort_sort(Presort *self)
 	MemoryContextDelete(self->sort_context);
 }
 
+void
+presort_run(Presort *self, int second_phase)
+{
+	Team *team = self->grouping->options.team;
+
+	if (range_split_count(self->split) == 0)
+		return;
+	if (team->phase == second_phase)
+	{
+		range_split_route(self->split);
+		team_finish_phase(team);
+	}
+	if (team->phase == second_phase + 1)
+	{
+		sort_ranges(self);
+		team_finish_phase(team);
+	}
+}
+
 /* Reads the first rows of the group's next segment, if it has one. */
 static bool
 open_next_segment(Presort *self)
 {
 	int row = group_rows_next(self->collected, self->group);
-	const Datum *runs = group_rows_columns(self->collected)[ADDRESS_RUN].values;
+	const Datum *runs = self->collected->output->columns[ADDRESS_RUN].values;
 	Run run;
 
 	if (row < 0)
@@ -338,7 +324,7 @@ open_next_segment(Presort *self)
 	memcpy(&run, VARDATA_ANY(DatumGetPointer(runs[row])), sizeof(Run));
 	if (self->reader == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(team_of(self)->context);
+		MemoryContext caller = MemoryContextSwitchTo(self->grouping->options.team->context);
 
 		self->reader = run_reader_create(self->segment_layout);
 		MemoryContextSwitchTo(caller);
@@ -349,11 +335,11 @@ open_next_segment(Presort *self)
 	return true;
 }
 
-bool
+const Column *
 presort_begin_group(Presort *self, GroupId group)
 {
 	self->group = group;
-	return self->has_segments && open_next_segment(self);
+	return open_next_segment(self) ? self->reader->batch->columns : NULL;
 }
 
 int
@@ -368,15 +354,8 @@ presort_next(Presort *self)
 	return self->next_row++;
 }
 
-const Column *
-presort_columns(const Presort *self)
-{
-	return self->reader->batch->columns;
-}
-
 void
 presort_reset(Presort *self)
 {
 	group_rows_reset(self->collected);
-	self->has_segments = false;
 }

@@ -28,10 +28,7 @@
 #include "optimizer/tlist.h"
 
 #include "aggregate/accumulators/hidden_agg.h"
-#include "aggregate/grouping/group_rows.h"
-#include "aggregate/sorted/duplicate_filter.h"
-#include "aggregate/sorted/presort.h"
-#include "aggregate/sorted/sorted_aggregates.h"
+#include "aggregate/sorted/sorted.h"
 
 #define MIN_WORK_MEM 64
 
@@ -48,7 +45,7 @@ typedef struct SortedAggregates
 	PartContext *context;
 	Argument *weight; /* how many times each row is stored, or NULL */
 	List *inputs;	  /* Argument */
-	List *output_columns;
+	List *aggregates;
 	ColumnType *result_types;
 	Argument *number;			 /* the last input, or NULL */
 	DuplicateFilter *duplicates; /* or NULL */
@@ -59,36 +56,26 @@ typedef struct SortedAggregates
 	int inner_sorts; /* that the Agg does for each group */
 
 	int64 next_number;
-	GroupId group; /* that the Agg is reading */
-	bool is_presorted;
-	const Column *columns; /* where its rows appear */
+	GroupId group;			 /* that the Agg is reading */
+	const Column *presorted; /* where its rows appear, if it was */
 	int64 rows_fed;
 	int64 most_rows_fed;
 	int work_mem; /* for each sort inside the Agg */
 } SortedAggregates;
 
-static void
-collect_rows(void *argument, const Column *columns, const Selection *selection)
-{
-	SortedAggregates *sorted = argument;
-	const GroupTable *table = sorted->feed->grouping->table;
-
-	group_rows_put(sorted->rows, table, columns + table->shape.ncolumns, selection);
-}
-
 static bool
 next_group_row(void *argument, TupleTableSlot *slot)
 {
 	SortedAggregates *sorted = argument;
-	const Column *inputs = sorted->columns;
-	int row = sorted->is_presorted ? presort_next(sorted->presort) :
-									 group_rows_next(sorted->rows, sorted->group);
+	const Column *inputs = sorted->presorted ? sorted->presorted : sorted->rows->output->columns;
+	int row = sorted->presorted ? presort_next(sorted->presort) :
+								  group_rows_next(sorted->rows, sorted->group);
 
 	if (row < 0)
 	{
 		/* The Agg's states and sorts are at their largest now. */
 		if (sorted->rows_fed > sorted->most_rows_fed)
-			meter_note_memory(sorted->feed->grouping->options.store->team->meter);
+			meter_note_memory(sorted->feed->grouping->options.team->meter);
 		sorted->most_rows_fed = Max(sorted->most_rows_fed, sorted->rows_fed);
 		sorted->rows_fed = 0;
 		return false;
@@ -106,12 +93,12 @@ static void
 start(Part *part, Size memory)
 {
 	SortedAggregates *sorted = (SortedAggregates *) part;
-	Team *team = sorted->feed->grouping->options.store->team;
+	Team *team = sorted->feed->grouping->options.team;
 	Size inner_memory = sorted->inner_sorts > 0 ? memory / 2 : 0;
 	Size each_kb = memory / 2 / 1024 / Max(sorted->inner_sorts, 1);
 	Size address_memory = sorted->presort ? memory / ADDRESS_MEMORY_DIVISOR : 0;
 
-	group_rows_start(sorted->rows, memory - inner_memory - address_memory, team->meter);
+	group_rows_start(sorted->rows, memory - inner_memory - address_memory);
 	if (sorted->presort)
 		presort_start(sorted->presort, address_memory);
 	if (sorted->duplicates)
@@ -144,7 +131,7 @@ seal(Part *part)
 
 	if (sorted->duplicates == NULL)
 		return;
-	meter_note_memory(sorted->feed->grouping->options.store->team->meter);
+	meter_note_memory(sorted->feed->grouping->options.team->meter);
 	duplicate_filter_release(sorted->duplicates);
 }
 
@@ -152,34 +139,21 @@ static void
 finish_group(SortedAggregates *sorted, int row, Batch *output, Arena *arena)
 {
 	TupleTableSlot *results;
-	ListCell *cell;
 
 	sorted->group = group_of_row(sorted->feed->grouping->table, row);
-	sorted->is_presorted = sorted->presort && presort_begin_group(sorted->presort, sorted->group);
-	sorted->columns =
-		sorted->is_presorted ? presort_columns(sorted->presort) : group_rows_columns(sorted->rows);
+	sorted->presorted =
+		sorted->presort ? presort_begin_group(sorted->presort, sorted->group) : NULL;
 	results = ExecProcNode(&sorted->agg->ss.ps);
-	foreach(cell, sorted->output_columns)
+	foreach_ptr(Aggref, aggregate, sorted->aggregates)
 	{
-		int i = foreach_current_index(cell);
-		Column column = output->columns[lfirst_int(cell)];
+		int i = foreach_current_index(aggregate);
+		Column column = output->columns[aggregate->aggno];
 		Datum value = slot_getattr(results, i + 1, &column.nulls[row]);
 
 		column.values[row] =
 			column.nulls[row] ? 0 : arena_copy(arena, value, sorted->result_types[i]);
 	}
 	ExecReScan(&sorted->agg->ss.ps);
-}
-
-static int
-finish_groups(SortedAggregates *sorted, int count, Batch *output, Arena *arena)
-{
-	int row = 0;
-
-	do
-		finish_group(sorted, row++, output, arena);
-	while (row < count && arena->used < BATCH_VALUE_BYTES);
-	return row;
 }
 
 static int
@@ -193,7 +167,9 @@ finish(Part *part, int count, Batch *output, Arena *arena)
 	work_mem = sorted->work_mem;
 	PG_TRY();
 	{
-		finished = finish_groups(sorted, count, output, arena);
+		do
+			finish_group(sorted, finished++, output, arena);
+		while (finished < count && arena->used < BATCH_VALUE_BYTES);
 	}
 	PG_FINALLY();
 	{
@@ -295,60 +271,39 @@ values_outnumber_columns(List *aggregates)
 	return false;
 }
 
-static bool
-has_own_order(const Aggref *aggregate)
-{
-	return aggregate->aggorder != NIL || aggregate->aggdistinct != NIL;
-}
-
 static int
 count_own_orders(List *aggregates)
 {
 	int count = 0;
-	ListCell *cell;
 
-	foreach(cell, aggregates)
-		count += has_own_order(lfirst(cell));
+	foreach_ptr(Aggref, aggregate, aggregates)
+		count += aggregate->aggorder != NIL || aggregate->aggdistinct != NIL;
 	return count;
 }
 
-/* The SortKeySpecs of an ORDER BY, or NIL if sorting the stored rows cannot replace it. */
-static List *
+/* The keys of an ORDER BY among the inputs, or NULL if sorting the stored rows cannot replace it.
+ */
+static SortKeySpec *
 stored_order(const Aggref *aggregate)
 {
-	List *keys = NIL;
+	SortKeySpec *keys = aggregate_order(aggregate);
 
-	if (aggregate->aggkind != AGGKIND_NORMAL || aggregate->aggdistinct != NIL)
-		return NIL;
-	foreach_ptr(SortGroupClause, clause, aggregate->aggorder)
+	for (int i = 0; i < list_length(aggregate->aggorder); i++)
 	{
-		Node *value = get_sortgroupclause_expr(clause, aggregate->args);
-		SortKeySpec *key;
+		Expr *value = list_nth_node(TargetEntry, aggregate->args, keys[i].column)->expr;
 
 		if (!IsA(value, Var))
-			return NIL;
-		key = palloc(sizeof(SortKeySpec));
-		*key = (SortKeySpec){.column = castNode(Var, value)->varattno - 1,
-							 .sort_operator = clause->sortop,
-							 .collation = exprCollation(value),
-							 .nulls_first = clause->nulls_first};
-		keys = lappend(keys, key);
+			return NULL;
+		keys[i].column = ((Var *) value)->varattno - 1;
 	}
-	return keys;
+	return aggregate->aggkind == AGGKIND_NORMAL && aggregate->aggdistinct == NIL ? keys : NULL;
 }
 
-/* Whether the shorter order is the start of the longer. */
 static bool
-orders_agree(List *left, List *right)
+orders_agree(const SortKeySpec *a, const SortKeySpec *b, int nkeys)
 {
-	ListCell *left_cell;
-	ListCell *right_cell;
-
-	forboth(left_cell, left, right_cell, right)
+	for (; nkeys > 0; nkeys--, a++, b++)
 	{
-		const SortKeySpec *a = lfirst(left_cell);
-		const SortKeySpec *b = lfirst(right_cell);
-
 		if (a->column != b->column || a->sort_operator != b->sort_operator ||
 			a->collation != b->collation || a->nulls_first != b->nulls_first)
 			return false;
@@ -356,46 +311,38 @@ orders_agree(List *left, List *right)
 	return true;
 }
 
-/* Chooses an order for each group's rows, and removes the ORDER BY of the aggregates it serves. */
-static List *
-take_shared_order(List *aggregates)
-{
-	List *shared = NIL;
-
-	foreach_ptr(Aggref, aggregate, aggregates)
-	{
-		List *order = stored_order(aggregate);
-
-		if (order == NIL || !orders_agree(order, shared))
-			continue;
-		if (list_length(order) > list_length(shared))
-			shared = order;
-		aggregate->aggorder = NIL;
-		aggregate->args =
-			list_truncate(aggregate->args, count_nonjunk_tlist_entries(aggregate->args));
-	}
-	return shared;
-}
-
-/* Numbers the rows if their order can matter.  Returns the keys to sort each group by. */
+/*
+ * Returns the keys to sort each group's rows by, and removes the ORDER BY of the aggregates that
+ * they serve.  Numbers the rows if their order can matter.
+ */
 static SortKeySpec *
 choose_order(SortedAggregates *sorted, List *aggregates, int *nkeys)
 {
 	bool needs_input_order = count_own_orders(aggregates) < list_length(aggregates);
-	List *shared = needs_input_order ? NIL : take_shared_order(aggregates);
-	SortKeySpec *keys = palloc((list_length(shared) + 1) * sizeof(SortKeySpec));
-	ListCell *cell;
+	SortKeySpec *keys = palloc(0);
 
 	*nkeys = 0;
-	foreach(cell, shared)
-		keys[(*nkeys)++] = *(SortKeySpec *) lfirst(cell);
+	foreach_ptr(Aggref, aggregate, needs_input_order ? NIL : aggregates)
+	{
+		SortKeySpec *order = stored_order(aggregate);
+		int length = list_length(aggregate->aggorder);
+
+		if (order == NULL || !orders_agree(order, keys, Min(length, *nkeys)))
+			continue;
+		keys = length > *nkeys ? order : keys;
+		*nkeys = Max(length, *nkeys);
+		aggregate->aggorder = NIL;
+		aggregate->args =
+			list_truncate(aggregate->args, count_nonjunk_tlist_entries(aggregate->args));
+	}
 
 	/* Without workers, ties keep the input's order too.  And a stored row must have a column. */
-	if (needs_input_order || !context_node(sorted->context)->plan->parallel_aware ||
+	if (needs_input_order || !sorted->context->evaluator->node->plan->parallel_aware ||
 		sorted->inputs == NIL)
 	{
-		sorted->number = supplied_argument(INT8OID);
+		sorted->number = supplied_argument(INT8OID, InvalidOid);
 		sorted->number->values = column_create();
+		keys = repalloc(keys, (*nkeys + 1) * sizeof(SortKeySpec));
 		keys[(*nkeys)++] = (SortKeySpec){.column = row_position(&sorted->inputs, sorted->number),
 										 .sort_operator = Int8LessOperator};
 	}
@@ -403,46 +350,40 @@ choose_order(SortedAggregates *sorted, List *aggregates, int *nkeys)
 }
 
 Part *
-sorted_aggregates_create(PartContext *context, List *aggregates, List *output_columns,
-						 Argument *weight)
+sorted_aggregates_create(PartContext *context, List *aggregates, Argument *weight)
 {
-	static const PartMethods methods = {start, add, seal, finish, reset};
 	SortedAggregates *sorted = palloc0(sizeof(SortedAggregates));
-	PlanState *node = context_node(context);
 	bool stores_columns = values_outnumber_columns(aggregates);
 	SortKeySpec *keys;
 	int nkeys;
-	List *rewritten = NIL;
 	List *columns = NIL;
-	ListCell *cell;
 
-	sorted->part.methods = &methods;
+	sorted->part = (Part){start, add, seal, finish, reset};
 	sorted->context = context;
 	sorted->weight = weight;
-	sorted->output_columns = output_columns;
 	sorted->result_types = palloc(list_length(aggregates) * sizeof(ColumnType));
-	foreach(cell, aggregates)
+	foreach_ptr(Aggref, aggregate, aggregates)
 	{
-		rewritten = lappend(rewritten, over_inputs(sorted, lfirst(cell), stores_columns));
-		sorted->result_types[foreach_current_index(cell)] = column_type(exprType(lfirst(cell)));
+		sorted->aggregates =
+			lappend(sorted->aggregates, over_inputs(sorted, aggregate, stores_columns));
+		sorted->result_types[foreach_current_index(aggregate)] = column_type(aggregate->aggtype);
 	}
 
-	keys = choose_order(sorted, rewritten, &nkeys);
-	sorted->inner_sorts = count_own_orders(rewritten);
-	sorted->duplicates = duplicate_filter_create(context->groups->shape, rewritten);
+	keys = choose_order(sorted, sorted->aggregates, &nkeys);
+	sorted->inner_sorts = count_own_orders(sorted->aggregates);
 	sorted->part.row = list_concat_copy(context->group_row, sorted->inputs);
-	sorted->feed = grouping_add_collector(context->groups, row_types(sorted->part.row, 0),
-										  list_length(sorted->part.row), 0, collect_rows, sorted);
+	sorted->duplicates = duplicate_filter_create(context, sorted->part.row, sorted->aggregates);
+	sorted->rows = group_rows_create(context->groups, sorted->inputs, keys, nkeys);
+	sorted->feed =
+		grouping_add_collector(context->groups, sorted->part.row, 0, group_rows_put, sorted->rows);
+	sorted->presort = context->presort = presort_create(context, sorted->feed, keys, nkeys);
 
 	foreach_ptr(Argument, argument, sorted->inputs)
 		columns = lappend(columns, argument->expr);
-	sorted->agg = hidden_agg_create(node, rewritten, AGGSPLIT_SIMPLE, columns, next_group_row,
-									sorted, &context->hidden_aggs);
-	sorted->rows = group_rows_create(columns, keys, nkeys);
-	sorted->presort = context->presort =
-		presort_create(context, sorted->feed, columns, keys, nkeys);
+	sorted->agg = hidden_agg_create(context->evaluator->node, sorted->aggregates, AGGSPLIT_SIMPLE,
+									columns, next_group_row, sorted, &context->hidden_aggs);
+	context->parts = lappend(context->parts, sorted);
 	context->ntables += sorted->duplicates != NULL;
 	context->nsorts++;
-	context->reads_groups_in_step = true;
 	return &sorted->part;
 }

@@ -14,9 +14,9 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
-#include "aggregate/accumulators/accumulator_kinds.h"
+#include "aggregate/accumulators/accumulator.h"
 #include "aggregate/routes.h"
-#include "aggregate/sorted/duplicate_filter.h"
+#include "aggregate/sorted/sorted.h"
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/aggregate_routes.h"
 #include "planner/cost/costs.h"
