@@ -75,6 +75,25 @@
 #define SET_OPERATION_INPUT_OFFSETS offsetof(SetOpPath, subpath)
 #endif
 
+/* From 17, a heap scan can be given a page that its caller has pinned. */
+#define CAN_LIST_VISIBLE_TUPLES (PG_VERSION_NUM >= 170000)
+#if PG_VERSION_NUM >= 170000
+#define list_visible_tuples(scan)                                                                  \
+	((scan)->rs_prefetch_block = (scan)->rs_cblock, heap_prepare_pagescan(&(scan)->rs_base))
+#define read_recent_buffer(table, block, buffer)                                                   \
+	ReadRecentBuffer((table)->rd_locator, MAIN_FORKNUM, block, buffer)
+#else
+#define list_visible_tuples(scan) ((void) 0)
+#define read_recent_buffer(table, block, buffer) false
+#endif
+#if PG_VERSION_NUM >= 180000
+#define count_io_hit() pgstat_count_io_op(IOOBJECT_RELATION, IOCONTEXT_NORMAL, IOOP_HIT, 1, 0)
+#elif PG_VERSION_NUM >= 160000
+#define count_io_hit() pgstat_count_io_op(IOOBJECT_RELATION, IOCONTEXT_NORMAL, IOOP_HIT)
+#else
+#define count_io_hit() ((void) 0)
+#endif
+
 /* Before 17, pg_stat_activity shows every extension's waits as "Extension". */
 #if PG_VERSION_NUM >= 170000
 #define named_wait_event(name) WaitEventExtensionNew(name)

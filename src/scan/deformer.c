@@ -14,6 +14,7 @@
 #include "port/pg_bswap.h"
 
 #include "scan/deformer.h"
+#include "scan/heap_reader.h"
 
 /* So few tuples stay in the first-level cache from one attribute to the next. */
 #define STRIP_ROWS 64
@@ -23,7 +24,6 @@
 /* How many rows ahead tuples are prefetched, and how much of each at most. */
 #define PREFETCH_DISTANCE 32
 #define MAX_PREFETCH_BYTES 512
-#define CACHE_LINE_BYTES 64
 
 struct Deformer
 {

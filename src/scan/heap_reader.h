@@ -10,6 +10,7 @@
 #include "batch/arena.h"
 
 #define MAX_PINS 16
+#define CACHE_LINE_BYTES 64
 
 typedef struct HeapReader
 {
@@ -20,8 +21,9 @@ typedef struct HeapReader
 
 	int npins;
 	Buffer pins[MAX_PINS];
-	Arena *copies;	/* of the tuples that lie in no pinned page */
-	bool exhausted; /* asking core again would restart the scan */
+	Arena *copies;	  /* of the tuples that lie in no pinned page */
+	bool exhausted;	  /* asking core again would restart the scan */
+	bool finds_pages; /* of a Seq Scan, in core's place */
 } HeapReader;
 
 /* Whether the node is a Seq Scan, a Bitmap Heap Scan or an Index Scan of a heap, or a CTE Scan. */

@@ -72,4 +72,21 @@ CALL use_mode('workers not launched');
 SELECT $$SELECT * FROM days LEFT JOIN keys USING (key) WHERE id BETWEEN 10001 AND 10900 LIMIT 1$$ AS first_day \gset
 SELECT name, node -> 'Parallel Aware', (node ->> 'Actual Rows')::numeric <= 64
 FROM plan_nodes(:'first_day', 'ANALYZE') WHERE name = 'SaltedJoin' OR node ->> 'Relation Name' = 'days';
+
+-- Pages are found without core while they are cached, and soon without a lookup.  VACUUM FULL leaves none cached.
+CALL use_mode('serial');
+SET skewsalt.min_scan_rows = 0;
+SET skewsalt.enable_aggregate = off;
+SET skewsalt.enable_sort = off;
+VACUUM FULL days;
+SELECT count(*) FROM days WHERE ctid < '(30,0)';
+DELETE FROM days WHERE ctid < '(2,0)';
+DELETE FROM days WHERE ctid BETWEEN '(10,0)' AND '(13,0)';
+SELECT $$SELECT ctid, id FROM days WHERE key < 15$$ AS paged \gset
+SELECT $$SELECT (node ->> 'Actual Rows')::numeric::int, node -> 'Shared Hit Blocks', node -> 'Shared Read Blocks'
+         FROM plan_nodes($$ || quote_literal(:'paged') || $$, 'ANALYZE, BUFFERS') WHERE name = 'SaltedScan'$$ AS pages \gset
+:pages;
+SELECT same_rows(format('SELECT array_agg((ctid, id)) FROM (%s) s', :'paged'), 'SaltedScan', '^serial$') FROM generate_series(1, 3);
+SELECT same_rows(:'paged' || ' ORDER BY id', 'SaltedScan', 'idle');
+:pages;
 DROP TABLE layers, local_layers, keys, days;
