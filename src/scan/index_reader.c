@@ -1,10 +1,10 @@
 /*
  * index_reader.c
- *	  Collects an Index Only Scan's columns in batches, before its qual and target list see them.
+ *	  Collects a btree's tuples in batches, in a form that the deformer can read.
  *
  * Asking a btree for one tuple makes it list all the matches of a leaf page.  We take those that
  * follow on the list for as long as their heap pages are all-visible, and move its cursor past
- * them.  Core's node finds the next one, and so makes every visit to the heap.
+ * them.  Core finds the next one, and so makes every visit to the heap.
  */
 #include "postgres.h"
 
@@ -15,15 +15,10 @@
 #include "storage/predicate.h"
 #include "utils/rel.h"
 
-#include "scan/heap_reader.h"
 #include "scan/index_reader.h"
 
-struct IndexReader
-{
-	Batch *batch;
-	Arena *copies;	/* of index tuples, into which the values point */
-	bool exhausted; /* asking core again would restart the scan */
-};
+#define HEADER_SIZE MAXALIGN(SizeofHeapTupleHeader)
+#define HEADER_SIZE_WITH_NULLS MAXALIGN(SizeofHeapTupleHeader + sizeof(IndexAttributeBitMapData))
 
 bool
 index_reader_supports(PlanState *node)
@@ -49,28 +44,10 @@ index_reader_supports(PlanState *node)
 	return true;
 }
 
-IndexReader *
-index_reader_create(Batch *batch)
-{
-	IndexReader *reader = palloc0(sizeof(IndexReader));
-
-	reader->batch = batch;
-	reader->copies = arena_create();
-	return reader;
-}
-
-void
-index_reader_release(IndexReader *reader)
-{
-	arena_reset(reader->copies);
-	reader->exhausted = false;
-}
-
 /* Moves the cursor over at most that many items that need no visit to the heap, and counts them. */
 static int
-pass_visible_items(IndexOnlyScanState *node, int step, int limit)
+pass_visible_items(IndexScanDesc scan, int step, int limit, Buffer *map_page)
 {
-	IndexScanDesc scan = node->ioss_ScanDesc;
 	BTScanPos list = &((BTScanOpaque) scan->opaque)->currPos;
 	int left = step > 0 ? list->lastItem - list->itemIndex : list->itemIndex - list->firstItem;
 	BlockNumber visible_block = InvalidBlockNumber;
@@ -82,7 +59,7 @@ pass_visible_items(IndexOnlyScanState *node, int step, int limit)
 
 		if (block == visible_block)
 			continue;
-		if (!VM_ALL_VISIBLE(scan->heapRelation, block, &node->ioss_VMBuffer))
+		if (!VM_ALL_VISIBLE(scan->heapRelation, block, map_page))
 			break;
 		if (IsolationIsSerializable())
 			PredicateLockPage(scan->heapRelation, block, scan->xs_snapshot);
@@ -92,58 +69,65 @@ pass_visible_items(IndexOnlyScanState *node, int step, int limit)
 	return count;
 }
 
-/* The items' tuples lie side by side in the order of the scan, and duplicates may share one. */
-static void
-take_items(IndexReader *reader, IndexScanDesc scan, const BTScanPosItem *first, int step, int count)
+/*
+ * An index tuple's values are laid out as a heap tuple's are.  The deformer reads only the last
+ * fields of a heap tuple's header, and those fit in the place of the index tuple's.
+ */
+static HeapTupleHeader
+as_heap_tuple(char *copy, IndexTuple entry, int natts)
 {
-	Batch *batch = reader->batch;
-	const char *tuples = ((BTScanOpaque) scan->opaque)->currTuples;
-	int last_offset = first[(ptrdiff_t) (count - 1) * step].tupleOffset;
-	Size size =
-		last_offset - first->tupleOffset + IndexTupleSize((IndexTuple) (tuples + last_offset));
-	char *copy = memcpy(arena_alloc(reader->copies, size, MAXIMUM_ALIGNOF),
-						tuples + first->tupleOffset, size);
+	bool has_nulls = IndexTupleHasNulls(entry);
+	uint8 header_size = has_nulls ? HEADER_SIZE_WITH_NULLS : HEADER_SIZE;
+	HeapTupleHeader tuple =
+		(HeapTupleHeader) (copy + IndexInfoFindDataOffset(entry->t_info) - header_size);
 
-	for (int c = 0; c < batch->ncolumns; c++)
+	tuple->t_infomask2 = (uint16) natts;
+	tuple->t_infomask = has_nulls ? HEAP_HASNULL : 0;
+	tuple->t_hoff = header_size;
+	if (has_nulls)
+		memcpy(tuple->t_bits, entry + 1, sizeof(IndexAttributeBitMapData));
+	return tuple;
+}
+
+/* The items' tuples lie side by side in the order of the scan, and duplicates may share one. */
+void
+take_index_tuples(HeapReader *reader, IndexScanDesc scan, int step, int max_rows, Buffer *map_page)
+{
+	BTScanOpaque btree = scan->opaque;
+	const BTScanPosItem *item = &btree->currPos.items[btree->currPos.itemIndex];
+	int count = 1 + pass_visible_items(scan, step, max_rows - reader->ntuples - 1, map_page);
+	int natts = scan->xs_itupdesc->natts;
+	char *first = btree->currTuples + item->tupleOffset;
+	char *last = btree->currTuples + btree->currPos.items[btree->currPos.itemIndex].tupleOffset;
+	Size size = last - first + IndexTupleSize((IndexTuple) last);
+	char *copy = (char *) arena_alloc(reader->copies, HEADER_SIZE + size, MAXIMUM_ALIGNOF);
+
+	copy = memcpy(copy + HEADER_SIZE, first, size);
+	for (int i = 0; i < count; i++, item += step)
 	{
-		Column column = batch->columns[c];
+		char *entry = btree->currTuples + item->tupleOffset;
 
-		for (int i = 0; i < count && column.values; i++)
-		{
-			int offset = first[(ptrdiff_t) i * step].tupleOffset - first->tupleOffset;
-			int row = batch->nrows + i;
-
-			column.values[row] = index_getattr((IndexTuple) (copy + offset), c + 1,
-											   scan->xs_itupdesc, &column.nulls[row]);
-		}
+		reader->tuples[reader->ntuples++] =
+			as_heap_tuple(copy + (entry - first), (IndexTuple) entry, natts);
 	}
-	batch->nrows += count;
 }
 
 int
-index_reader_advance(IndexReader *reader, IndexOnlyScanState *node, int max_rows)
+index_reader_advance(HeapReader *reader, IndexOnlyScanState *node, int max_rows)
 {
 	int step =
 		ScanDirectionIsBackward(((IndexOnlyScan *) node->ss.ps.plan)->indexorderdir) ? -1 : 1;
-	Batch *batch = reader->batch;
 
-	arena_reset(reader->copies);
-	batch->nrows = 0;
-	while (!reader->exhausted && batch->nrows < max_rows &&
-		   reader->copies->used < BATCH_VALUE_BYTES / 2)
+	if (reader->exhausted)
+		return 0;
+	heap_reader_release(reader);
+	while (!reader->exhausted && heap_reader_has_room(reader, max_rows))
 	{
 		TupleTableSlot *slot = next_scan_tuple(&node->ss.ps);
 
 		reader->exhausted = TupIsNull(slot);
 		if (!reader->exhausted)
-		{
-			/* The cursor is on the tuple that core returned. */
-			BTScanPos list = &((BTScanOpaque) node->ioss_ScanDesc->opaque)->currPos;
-			const BTScanPosItem *first = &list->items[list->itemIndex];
-			int more = pass_visible_items(node, step, max_rows - batch->nrows - 1);
-
-			take_items(reader, node->ioss_ScanDesc, first, step, more + 1);
-		}
+			take_index_tuples(reader, node->ioss_ScanDesc, step, max_rows, &node->ioss_VMBuffer);
 	}
-	return batch->nrows;
+	return reader->ntuples;
 }

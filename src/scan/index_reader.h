@@ -1,25 +1,25 @@
 /*
  * index_reader.h
- *	  Collects an Index Only Scan's columns in batches, before its qual and target list see them.
+ *	  Collects a btree's tuples in batches, in a form that the deformer can read.
  */
 #ifndef SKEWSALT_SCAN_INDEX_READER_H
 #define SKEWSALT_SCAN_INDEX_READER_H
 
-#include "nodes/execnodes.h"
+#include "access/genam.h"
 
-#include "batch/batch.h"
-
-typedef struct IndexReader IndexReader;
+#include "scan/heap_reader.h"
 
 /* Whether the node is an Index Only Scan of a btree that stores values as the scan returns them. */
 extern bool index_reader_supports(PlanState *node);
 
-/* It will fill those of the batch's columns that have arrays. */
-extern IndexReader *index_reader_create(Batch *batch);
+/* As heap_reader_advance(). */
+extern int index_reader_advance(HeapReader *reader, IndexOnlyScanState *node, int max_rows);
 
-/* Moves on to the next visible rows and returns their number, which is zero at the end. */
-extern int index_reader_advance(IndexReader *reader, IndexOnlyScanState *node, int max_rows);
-
-extern void index_reader_release(IndexReader *reader);
+/*
+ * Takes the visible tuple that the scan has just returned, and as many of those after it as need no
+ * visit to the heap.  The step is -1 for a backward scan, and otherwise 1.
+ */
+extern void take_index_tuples(HeapReader *reader, IndexScanDesc scan, int step, int max_rows,
+							  Buffer *map_page);
 
 #endif

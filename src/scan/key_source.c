@@ -21,13 +21,8 @@
 #include "compat.h"
 #include "scan/key_source.h"
 
-#define ST_SORT sort_words
-#define ST_ELEMENT_TYPE int64
-#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
+#define DIGIT_BITS 8
+#define DIGIT_VALUES (1 << DIGIT_BITS)
 
 /* Where a partitioned table would put each of a list's rows. */
 typedef struct Routes
@@ -36,6 +31,44 @@ typedef struct Routes
 	int column; /* of the list; two scans of one table may compare it with different columns */
 	Oid *partitions;
 } Routes;
+
+/* A radix sort, with a pass for each digit of the distance from the least word to the greatest. */
+void
+sort_words(int64 *words, int count, int ignored_bits)
+{
+	int64 least = PG_INT64_MAX;
+	int64 greatest = PG_INT64_MIN;
+	bool is_sorted = true;
+	int64 *spare;
+
+	for (int i = 0; i < count; i++)
+	{
+		int64 word = words[i] >> ignored_bits;
+
+		is_sorted &= word >= greatest;
+		least = Min(least, word);
+		greatest = Max(greatest, word);
+	}
+	if (is_sorted)
+		return;
+
+	spare = palloc(count * sizeof(int64));
+	for (int shift = 0; shift < 64 && ((uint64) greatest - least) >> shift; shift += DIGIT_BITS)
+	{
+#define digit_of(word) (((uint64) ((word) >> ignored_bits) - least) >> shift & (DIGIT_VALUES - 1))
+		int starts[DIGIT_VALUES + 1] = {0};
+
+		CHECK_FOR_INTERRUPTS();
+		for (int i = 0; i < count; i++)
+			starts[digit_of(words[i]) + 1]++;
+		for (int digit = 1; digit < DIGIT_VALUES; digit++)
+			starts[digit] += starts[digit - 1];
+		for (int i = 0; i < count; i++)
+			spare[starts[digit_of(words[i])]++] = words[i];
+		memcpy(words, spare, count * sizeof(int64));
+	}
+	pfree(spare);
+}
 
 static int
 compare_values(const ListedColumn *column, Datum left, Datum right)
@@ -105,7 +138,7 @@ sort_into_searches(KeyList *list)
 	const Datum *row = list->values;
 
 	if (list->ncolumns == 1 && list->columns[0].compare == NULL)
-		sort_words((int64 *) list->values, list->nrows);
+		sort_words((int64 *) list->values, list->nrows, 0);
 	else
 		qsort_interruptible(list->values, list->nrows, row_size, compare_rows, list);
 

@@ -103,6 +103,9 @@ extern int key_list_common_columns(const KeyList *list, int search, int other);
 /* For each search, whether the bounds of a partition allow it a match.  Any table may be passed. */
 extern bool *key_list_prune(KeyList *list, Relation table, const ListedColumn *columns);
 
+/* Words that differ only in so many low bits may stay in any order. */
+extern void sort_words(int64 *words, int count, int ignored_bits);
+
 static inline Size
 key_list_memory(void)
 {

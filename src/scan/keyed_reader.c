@@ -13,6 +13,7 @@
 
 #include "access/genam.h"
 #include "access/heapam.h"
+#include "access/nbtree.h"
 #include "access/tableam.h"
 #include "access/visibilitymap.h"
 #include "executor/executor.h"
@@ -26,15 +27,8 @@
 #include "utils/spccache.h"
 
 #include "compat.h"
+#include "scan/index_reader.h"
 #include "scan/keyed_reader.h"
-
-#define ST_SORT sort_addresses
-#define ST_ELEMENT_TYPE uint64
-#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
 
 /* A claim is this part of the searches, so that a hot key has few others behind it. */
 #define CLAIMS 128
@@ -46,7 +40,8 @@
 /* So many rows of a key are read before asking whether one of them has passed. */
 #define FIRST_TRIES 4
 
-#define block_of(address) ((BlockNumber) ((address) >> 16))
+#define OFFSET_BITS 16
+#define block_of(address) ((BlockNumber) ((address) >> OFFSET_BITS))
 
 struct KeyedReader
 {
@@ -60,7 +55,7 @@ struct KeyedReader
 	int search; /* the next of those that it has claimed */
 	int claim_end;
 
-	uint64 *addresses;
+	int64 *addresses;
 	int capacity;
 	int naddresses;
 	int next_address;
@@ -218,19 +213,33 @@ next_entry(KeyedReader *reader)
 	return NULL;
 }
 
+/* Takes the address that the btree has just returned, and the rest of those from its page. */
+static void
+take_addresses(KeyedReader *reader)
+{
+	BTScanPos list = &((BTScanOpaque) reader->scan->opaque)->currPos;
+	int count = Min(list->lastItem - list->itemIndex + 1, reader->capacity - reader->naddresses);
+	BTScanPosItem *items = &list->items[list->itemIndex];
+	int64 *addresses = &reader->addresses[reader->naddresses];
+
+	for (int i = 0; i < count; i++)
+		addresses[i] = (int64) ItemPointerGetBlockNumber(&items[i].heapTid) << OFFSET_BITS |
+					   ItemPointerGetOffsetNumber(&items[i].heapTid);
+	reader->naddresses += count;
+	list->itemIndex += count - 1;
+	pgstat_count_index_tuples(reader->way->index, count - 1);
+}
+
 /* It takes few at first, as few rows may be wanted. */
 static bool
 collect_addresses(KeyedReader *reader)
 {
-	ItemPointer address;
-
 	reader->capacity = Min(Max(reader->capacity * 8, 32), keyed_reader_capacity());
-	reader->addresses = repalloc(reader->addresses, reader->capacity * sizeof(uint64));
+	reader->addresses = repalloc(reader->addresses, reader->capacity * sizeof(int64));
 	reader->naddresses = reader->next_address = reader->next_prefetch = 0;
-	while (reader->naddresses < reader->capacity && (address = next_entry(reader)) != NULL)
-		reader->addresses[reader->naddresses++] =
-			(uint64) ItemPointerGetBlockNumber(address) << 16 | ItemPointerGetOffsetNumber(address);
-	sort_addresses(reader->addresses, reader->naddresses);
+	while (reader->naddresses < reader->capacity && next_entry(reader) != NULL)
+		take_addresses(reader);
+	sort_words(reader->addresses, reader->naddresses, OFFSET_BITS);
 	return reader->naddresses > 0;
 }
 
@@ -271,26 +280,50 @@ read_next_page(KeyedReader *reader)
 	return buffer;
 }
 
+/*
+ * Where all of a page is visible, the tuple need not be touched, which would mostly miss the cache.
+ * Vacuum may have freed its line pointer since we left the index.
+ */
+static bool
+find_plain_tuple(Page page, HeapTuple tuple)
+{
+	OffsetNumber offset = ItemPointerGetOffsetNumber(&tuple->t_self);
+	ItemId item = PageGetItemId(page, offset);
+
+	if (offset > PageGetMaxOffsetNumber(page) || !ItemIdIsNormal(item))
+		return false;
+	tuple->t_data = (HeapTupleHeader) PageGetItem(page, item);
+	tuple->t_len = ItemIdGetLength(item);
+	prefetch(&tuple->t_data->t_infomask);
+	return true;
+}
+
 static void
 visit_page(KeyedReader *reader, HeapReader *tuples, int max_rows)
 {
 	Relation table = reader->way->table;
+	Snapshot snapshot = reader->scan->xs_snapshot;
 	int first = reader->next_address;
 	int end = Min(end_of_page(reader, first), first + max_rows - tuples->ntuples);
 	Buffer buffer = read_next_page(reader);
+	Page page = BufferGetPage(buffer);
 	bool is_pinned = end - first >= TUPLES_WORTH_A_PIN && heap_reader_pin(tuples, table, buffer);
+	bool is_all_visible;
 
 	heap_page_prune_opt(table, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	is_all_visible =
+		PageIsAllVisible(page) && !snapshot->takenDuringRecovery && !IsolationIsSerializable();
 	for (; reader->next_address < end; reader->next_address++)
 	{
-		uint64 packed = reader->addresses[reader->next_address];
-		ItemPointerData address;
+		int64 address = reader->addresses[reader->next_address];
+		ItemPointerData root;
 		HeapTupleData tuple;
 
-		ItemPointerSet(&address, block_of(packed), (OffsetNumber) packed);
-		if (!heap_hot_search_buffer(&address, table, buffer, reader->scan->xs_snapshot, &tuple,
-									NULL, true))
+		ItemPointerSet(&root, block_of(address), (OffsetNumber) address);
+		tuple.t_self = root;
+		if (!(is_all_visible && find_plain_tuple(page, &tuple)) &&
+			!heap_hot_search_buffer(&root, table, buffer, snapshot, &tuple, NULL, true))
 			continue;
 		heap_reader_add(tuples, &tuple, is_pinned);
 		pgstat_count_heap_fetch(reader->way->index);
@@ -298,29 +331,9 @@ visit_page(KeyedReader *reader, HeapReader *tuples, int max_rows)
 	UnlockReleaseBuffer(buffer);
 }
 
-/* An index tuple's values are laid out as a heap tuple's are, so it only needs another header. */
-static void
-take_index_tuple(HeapReader *tuples, IndexTuple entry, int natts)
-{
-	Size header = MAXALIGN(SizeofHeapTupleHeader + sizeof(uint64));
-	Size offset = IndexInfoFindDataOffset(entry->t_info);
-	Size length = header + IndexTupleSize(entry) - offset;
-	HeapTupleHeader tuple = memset(arena_alloc(tuples->copies, length, MAXIMUM_ALIGNOF), 0, header);
-
-	HeapTupleHeaderSetNatts(tuple, natts);
-	tuple->t_hoff = (uint8) header;
-	if (IndexTupleHasNulls(entry))
-	{
-		tuple->t_infomask = HEAP_HASNULL;
-		memcpy(tuple->t_bits, entry + 1, sizeof(IndexAttributeBitMapData));
-	}
-	memcpy((char *) tuple + header, (char *) entry + offset, length - header);
-	heap_reader_add(tuples, &(HeapTupleData){.t_len = (uint32) length, .t_data = tuple}, true);
-}
-
 /* Returns whether the entry's row is visible. */
 static bool
-take_entry(KeyedReader *reader, ItemPointer address, HeapReader *tuples)
+take_entry(KeyedReader *reader, ItemPointer address, HeapReader *tuples, int max_rows)
 {
 	const IndexWay *way = reader->way;
 	BlockNumber block = ItemPointerGetBlockNumber(address);
@@ -334,7 +347,8 @@ take_entry(KeyedReader *reader, ItemPointer address, HeapReader *tuples)
 		return false;
 
 	if (way->covers)
-		take_index_tuple(tuples, reader->scan->xs_itup, RelationGetNumberOfAttributes(way->index));
+		take_index_tuples(tuples, reader->scan, 1, way->one_row_each ? 0 : max_rows,
+						  &reader->map_page);
 	else
 		heap_reader_add(tuples, ExecFetchSlotHeapTuple(reader->slot, false, NULL), false);
 	return true;
@@ -351,7 +365,7 @@ take_entries(KeyedReader *reader, HeapReader *tuples, int max_rows)
 	{
 		if (reader->rows_of_key == 0)
 			reader->first_row_of_key = tuples->ntuples;
-		if (!take_entry(reader, address, tuples) || !way->one_row_each)
+		if (!take_entry(reader, address, tuples, max_rows) || !way->one_row_each)
 			continue;
 
 		reader->is_searching = way->has_conditions;
@@ -372,6 +386,7 @@ keyed_reader_advance(KeyedReader *reader, HeapReader *tuples, int max_rows)
 	else
 	{
 		while (heap_reader_has_room(tuples, max_rows) &&
+			   (tuples->npins < MAX_PINS || tuples->ntuples < BATCH_ROWS / 4) &&
 			   (reader->next_address < reader->naddresses || collect_addresses(reader)))
 		{
 			CHECK_FOR_INTERRUPTS();

@@ -9,10 +9,10 @@
 #include "scan/keyed_reader.h"
 
 /* Measured against a Seq Scan of cached pages that is read in batches, with a key filter. */
-#define LISTING_COST (8 * cpu_tuple_cost)
+#define LISTING_COST (3 * cpu_tuple_cost)
 #define SEARCH_COST (80 * cpu_tuple_cost)
-#define ENTRY_COST (4 * cpu_tuple_cost)
-#define HEAP_ROW_COST (8 * cpu_tuple_cost)
+#define ENTRY_COST (2 * cpu_tuple_cost)
+#define HEAP_ROW_COST (2 * cpu_tuple_cost)
 
 /* The keys are listed only if that costs at most this part of reading the tables whole. */
 #define MAX_LISTING_SHARE 0.25

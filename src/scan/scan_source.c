@@ -29,9 +29,8 @@ struct ScanSource
 {
 	List *signature; /* of the nodes that it serves */
 
-	/* At most one of these is set.  A BatchNode needs none. */
+	/* At most one of these is set.  A BatchNode needs neither. */
 	HeapReader *heap;
-	IndexReader *index;
 	ScanSource *subquery;
 
 	Deformer *deformer; /* of the heap's tuples */
@@ -207,14 +206,13 @@ scan_source_create(PlanState *node, PlanState *parent, bool gives_tuples)
 {
 	List *outputs = with_identity_as_columns(get_tlist_exprs(node->plan->targetlist, true),
 											 scan_type_of(node)->natts);
-	ScanSource *source = create_source(scan_type_of(node), gives_tuples ? NIL : outputs,
-									   node->plan->qual, heap_reader_supports(node), parent);
+	ScanSource *source =
+		create_source(scan_type_of(node), gives_tuples ? NIL : outputs, node->plan->qual,
+					  !subquery_of(node) && !is_batch_node(node), parent);
 
 	source->signature = signature_of(node);
 	if (subquery_of(node))
 		source->subquery = scan_source_create(subquery_of(node), parent, false);
-	else if (IsA(node, IndexOnlyScanState))
-		source->index = index_reader_create(source->scanned);
 	if (gives_tuples)
 	{
 		source->projected = batch_create(1);
@@ -346,18 +344,18 @@ read_tuples(ScanSource *source, PlanState *node, int max_rows)
 {
 	if (source->subquery)
 		return scan_source_next(source->subquery, subquery_of(node), max_rows);
-	if (node->plan->parallel_aware && (source->index || source->heap))
-		max_rows = fair_batch_size(source, max_rows);
-	if (source->index)
-		return index_reader_advance(source->index, (IndexOnlyScanState *) node, max_rows) > 0 ?
-				   source->scanned :
-				   NULL;
 	if (source->heap == NULL)
 		return ((BatchNode *) node)->next_batch((BatchNode *) node, max_rows);
+	if (node->plan->parallel_aware)
+		max_rows = fair_batch_size(source, max_rows);
 
-	source->scanned->nrows = source->reader ?
-								 keyed_reader_advance(source->reader, source->heap, max_rows) :
-								 heap_reader_advance(source->heap, (ScanState *) node, max_rows);
+	if (source->reader)
+		source->scanned->nrows = keyed_reader_advance(source->reader, source->heap, max_rows);
+	else if (IsA(node, IndexOnlyScanState))
+		source->scanned->nrows =
+			index_reader_advance(source->heap, (IndexOnlyScanState *) node, max_rows);
+	else
+		source->scanned->nrows = heap_reader_advance(source->heap, (ScanState *) node, max_rows);
 	deformer_start(source->deformer, source->reader ? source->row_type : scan_type_of(node),
 				   source->heap->tuples);
 	if (source->heap->tids)
@@ -425,8 +423,6 @@ drop_batch(ScanSource *source)
 	slicer_start(source->passed, NULL);
 	if (source->heap)
 		heap_reader_release(source->heap);
-	if (source->index)
-		index_reader_release(source->index);
 }
 
 static void
