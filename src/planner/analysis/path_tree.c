@@ -120,6 +120,36 @@ copy_with_input(Path *path, int position, Path *input)
 	return copy;
 }
 
+static bool
+fixes_column(const IndexPath *path, const IndexOptInfo *index, int column)
+{
+	foreach_node(IndexClause, clause, path->indexclauses)
+	{
+		if (!clause->lossy && index->indexkeys[column] > 0 &&
+			path->indexinfo->indexkeys[clause->indexcol] == index->indexkeys[column] &&
+			path->indexinfo->indexcollations[clause->indexcol] == index->indexcollations[column] &&
+			list_member_oid(clause->rinfo->mergeopfamilies, index->opfamily[column]))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the path searches an index for all the columns of a unique key. */
+static bool
+finds_one_row(const Path *path)
+{
+	foreach_node(IndexOptInfo, index, IsA(path, IndexPath) ? path->parent->indexlist : NIL)
+	{
+		bool is_fixed = index->unique && index->immediate && index->indpred == NIL;
+
+		for (int column = 0; column < index->nkeycolumns && is_fixed; column++)
+			is_fixed = fixes_column((const IndexPath *) path, index, column);
+		if (is_fixed)
+			return true;
+	}
+	return false;
+}
+
 InputUse
 input_use(PlannerInfo *root, Path *path, int position)
 {
@@ -151,7 +181,8 @@ input_use(PlannerInfo *root, Path *path, int position)
 			  ((WindowAggPath *) path)->winclause->partitionClause == NIL) ||
 			 (IsA(path, NestPath) && position == 1 &&
 			  (((JoinPath *) path)->jointype == JOIN_SEMI ||
-			   ((JoinPath *) path)->jointype == JOIN_ANTI || ((JoinPath *) path)->inner_unique)))
+			   ((JoinPath *) path)->jointype == JOIN_ANTI || ((JoinPath *) path)->inner_unique) &&
+			  !finds_one_row(((JoinPath *) path)->innerjoinpath)))
 		use.appetite = MAY_STOP_ITSELF;
 	return use;
 }

@@ -82,10 +82,27 @@
 
 /*
  * SELECT * FROM sales JOIN stores USING (store): a loop's inner side is hashed whole if it costs no
- * more than this, or than this share of what the loop spends on it.
+ * more than this, or than this share of what the loop spends on it.  The outer rows may be far more
+ * than expected, so that share of their cost will do too if a few lookups cost as much.
  */
 #define SMALL_INNER_COST 100.0
 #define SMALL_INNER_SHARE 0.5
+#define FEW_LOOKUPS 8
+
+/*
+ * FROM sales JOIN days USING (day) JOIN items USING (item) WHERE brand = 7: if a filter keeps under
+ * this share of the items, their keys are likely to spare the scan of the sales more than it takes
+ * to read them all, up to this share of the outer side's cost.
+ */
+#define NARROWING_SHARE 0.3
+#define NARROWING_INNER_SHARE (1.0 / 6)
+
+/*
+ * FROM customers JOIN orders USING (id) WHERE city = 'Marion': a worker takes about 10 ms to start,
+ * to map the buffers that it reads and to end, which is far longer than core's price for it lasts
+ * in our joins.  So workers must save this many times parallel_setup_cost more.
+ */
+#define WORKER_MARGIN 8
 
 /*
  * WHERE EXISTS (SELECT FROM lines l WHERE l.id = o.id AND l.day > o.day): for so few rows of a key,

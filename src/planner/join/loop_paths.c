@@ -3,8 +3,10 @@
  *	  Puts a SaltedJoin in the place of a nested loop that could grow large.
  *
  * The join builds on the loop's outer rows, and hands their keys to a scan of the whole inner
- *table. That scan uses the loop's index if the keys are few and cold, so the join is never far
- *behind the loop, nor behind a hash join.
+ * table.  That scan uses the loop's index if the keys are few and cold, so the join is never far
+ * behind the loop, nor behind a hash join.  If the inner table is small, the join builds on that
+ * instead, and its keys narrow the scans of the outer side.  Core's Hash Join gives way for the
+ * same reason.
  *
  * It does not compete on cost.  Core chooses its paths as if there were none, and once a query
  * block's paths are complete, the risky loops among them are replaced.  So a short loop stays
@@ -14,20 +16,27 @@
 
 #include <math.h>
 
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
 #include "expr/effects.h"
+#include "join/residents.h"
+#include "planner/analysis/demand.h"
 #include "planner/analysis/eligibility.h"
+#include "planner/analysis/query_search.h"
 #include "planner/analysis/reruns.h"
+#include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
+#include "planner/cost/paths.h"
 #include "planner/estimate/doubt.h"
 #include "planner/join/loop_paths.h"
-#include "planner/join/loop_search.h"
 #include "settings.h"
 
 /* A NestPath lists only the clauses that its inner path does not enforce.  Hashing needs all. */
@@ -47,11 +56,17 @@ joined_pairs(void)
 }
 
 static bool
+is_loop_or_hash(const Path *path)
+{
+	return IsA(path, NestPath) || IsA(path, HashPath);
+}
+
+static bool
 has_loop(const List *paths, const RelOptInfo *outer_rel, const RelOptInfo *inner_rel)
 {
 	foreach_ptr(const JoinPath, path, paths)
 	{
-		if (IsA(path, NestPath) && path->path.param_info == NULL &&
+		if (is_loop_or_hash(&path->path) && path->path.param_info == NULL &&
 			path->outerjoinpath->parent == outer_rel && path->innerjoinpath->parent == inner_rel)
 			return true;
 	}
@@ -137,6 +152,23 @@ worst_probe_cost(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair
 	return worst;
 }
 
+/* The path's cost with that of the CTEs that it reads, which core charges to the whole block. */
+static Cost
+cost_with_ctes(PlannerInfo *root, const Path *path)
+{
+	Cost cost = path->total_cost;
+
+	for (int relid = -1; (relid = bms_next_member(path->parent->relids, relid)) >= 0;)
+	{
+		const RangeTblEntry *entry = root->simple_rte_array[relid];
+		int plan_id = entry->rtekind == RTE_CTE ? cte_plan_id(root, entry) : 0;
+
+		if (plan_id > 0 && !may_run_again(root))
+			cost += ((Plan *) list_nth(root->glob->subplans, plan_id - 1))->total_cost;
+	}
+	return cost;
+}
+
 /*
  * Filters are misjudged without any hot key too, as when two columns are correlated.  So if a loop
  * costs enough to hide our start, its estimates are not relied on at all.
@@ -145,7 +177,7 @@ static bool
 is_risky(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, bool may_stop_early)
 {
 	double share = share_wanted(root, &loop->path, may_stop_early);
-	Cost expected = loop->path.total_cost * share;
+	Cost expected = cost_with_ctes(root, &loop->path) * share;
 	double outer_rows;
 
 	if (skewsalt_debug_loop_rows >= 0 || expected >= RISKY_LOOP_COST)
@@ -203,7 +235,7 @@ create_replacement(PlannerInfo *root, const JoinPath *loop, JoinSpec *spec, Side
 	return path;
 }
 
-static Path *replace_loop(PlannerInfo *root, NestPath *path, bool may_stop_early);
+static Path *replace_loops(PlannerInfo *root, Path *path, Demand demand);
 
 static Path *
 without_cache(Path *inner)
@@ -213,24 +245,55 @@ without_cache(Path *inner)
 									  inner;
 }
 
-/* The inner rows are so few that a table of them all costs next to nothing. */
 static Path *
-hash_inner_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
-				bool may_stop_early)
+hash_inner_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, Path *inner)
 {
-	InputPaths paths = input_paths_of(pair->inner_rel);
-	Path *inner = loop->path.parallel_safe ? paths.parallel_safe : paths.complete;
-	Cost lookups_cost =
-		may_stop_early ? 0 : loop->path.total_cost - loop->outerjoinpath->total_cost;
 	JoinSpec spec = describe_loop(loop, pair, PROBE);
 
-	if (inner == NULL || spec.key_clauses == NIL || is_disabled_path(inner) ||
-		inner->total_cost > Max(SMALL_INNER_COST, SMALL_INNER_SHARE * lookups_cost) ||
-		(loop->innerjoinpath->param_info && skewsalt_debug_loop_rows >= 0) ||
-		rel_may_fail(root, pair->inner_rel) || refuse_join(root, &spec) != REFUSAL_NONE)
+	if (spec.key_clauses == NIL || is_disabled_path(inner) || rel_may_fail(root, pair->inner_rel) ||
+		refuse_join(root, &spec) != REFUSAL_NONE)
 		return NULL;
 	estimate_join(root, &spec, NIL);
 	return create_replacement(root, loop, &spec, PROBE, inner, loop->path.parallel_workers > 0);
+}
+
+/* A path for all the inner rows, if it costs little beside the loop. */
+static Path *
+small_inner_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
+				 bool may_stop_early)
+{
+	RelOptInfo *rel = pair->inner_rel;
+	InputPaths paths = input_paths_of(rel);
+	Path *inner = loop->path.parallel_safe ? paths.parallel_safe : paths.complete;
+	Cost outer_cost = cost_with_ctes(root, loop->outerjoinpath);
+	Cost limit = SMALL_INNER_SHARE * (loop->path.total_cost - loop->outerjoinpath->total_cost);
+
+	if (loop->innerjoinpath->param_info && skewsalt_debug_loop_rows >= 0)
+		return NULL;
+	limit = Max(limit,
+				Min(FEW_LOOKUPS * loop->innerjoinpath->total_cost, SMALL_INNER_SHARE * outer_cost));
+	if (IS_SIMPLE_REL(rel) && rel->rows < NARROWING_SHARE * rel->tuples)
+		limit = Max(limit, NARROWING_INNER_SHARE * outer_cost);
+	return inner && inner->total_cost <= Max(SMALL_INNER_COST, may_stop_early ? 0 : limit) ? inner :
+																							 NULL;
+}
+
+/* Core's Hash Join would keep batches and keys from passing to our joins and their scans.
+ */
+static bool
+is_in_our_way(PlannerInfo *root, JoinPath *join, bool may_stop_early)
+{
+	const Path *outer = join->outerjoinpath;
+	const RelOptInfo *inner = join->innerjoinpath->parent;
+	JoinRules rules = join_rules(join->jointype);
+
+	if (may_stop_early || may_run_again(root) || skewsalt_debug_loop_rows >= 0 ||
+		tracks_matches(&rules, BUILD))
+		return false;
+	return (is_path_of(outer, &salted_join_path_methods) || outer->pathtype == T_SeqScan) &&
+		   outer->total_cost >= RISKY_LOOP_COST && IS_SIMPLE_REL(inner) &&
+		   join->innerjoinpath->total_cost <= SMALL_INNER_SHARE * outer->total_cost &&
+		   fits_core_table(memory_budget(), inner->rows, inner->rows * inner->reltarget->width, 1);
 }
 
 static Path *
@@ -245,7 +308,7 @@ hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 		return NULL;
 
 	/* A first match may keep the loop from inner rows that fail. */
-	if ((loop->inner_unique || join_rules(spec.type).sides[BUILD].matches_once) &&
+	if (input_use(root, (Path *) loop, 1).appetite == MAY_STOP_ITSELF &&
 		skewsalt_debug_loop_rows < 0 && rel_may_fail(root, pair->inner_rel))
 		return NULL;
 	estimate_join(root, &spec, NIL);
@@ -255,8 +318,7 @@ hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 	if (inner->param_info == NULL)
 	{
 		spec.portioning = may_stop_early ? PORTIONS_GROWING : PORTIONS_NONE;
-		inner = may_stop_early ? loop->innerjoinpath :
-								 replace_loops(root, inner, (Demand){0}, replace_loop);
+		inner = may_stop_early ? loop->innerjoinpath : replace_loops(root, inner, (Demand){0});
 		return create_replacement(root, loop, &spec, BUILD, inner, false);
 	}
 
@@ -273,15 +335,17 @@ hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 }
 
 static Path *
-replace_loop(PlannerInfo *root, NestPath *path, bool may_stop_early)
+replace_join(PlannerInfo *root, JoinPath *loop, bool may_stop_early)
 {
-	JoinPath *loop = &path->jpath;
 	const JoinedPair *pair = find_pair(loop);
+	Path *inner = loop->innerjoinpath;
 	Path *join;
 
 	/* A semi join may run as an inner join with distinct rows, which the rel's own paths lack. */
-	if (pair == NULL || IsA(without_cache(loop->innerjoinpath), UniquePath) ||
-		!has_only_columns(loop->path.pathtarget) || !is_risky(root, loop, pair, may_stop_early))
+	if (pair == NULL || IsA(without_cache(inner), UniquePath) ||
+		!has_only_columns(loop->path.pathtarget) ||
+		!(IsA(loop, NestPath) ? is_risky(root, loop, pair, may_stop_early) :
+								is_in_our_way(root, loop, may_stop_early)))
 		return &loop->path;
 
 	/* Once the error guard has objected, only what it is sure to accept is tried. */
@@ -291,10 +355,95 @@ replace_loop(PlannerInfo *root, NestPath *path, bool may_stop_early)
 							EFFECTS_ANY_ERROR))
 		return &loop->path;
 
-	join = hash_inner_side(root, loop, pair, may_stop_early);
-	if (join == NULL)
+	if (IsA(loop, NestPath))
+		inner = small_inner_side(root, loop, pair, may_stop_early);
+	join = inner ? hash_inner_side(root, loop, pair, inner) : NULL;
+	if (join == NULL && IsA(loop, NestPath))
 		join = hash_outer_side(root, loop, pair, may_stop_early);
 	return join ? join : &loop->path;
+}
+
+static bool
+has_salted_join(Path *path)
+{
+	check_stack_depth();
+	foreach_ptr(Path, input, input_paths(path))
+	{
+		if (has_salted_join(input))
+			return true;
+	}
+	return is_path_of(path, &salted_join_path_methods);
+}
+
+/* A path that does a Gather's work in the leader, or NULL.  See WORKER_MARGIN. */
+static Path *
+without_workers(PlannerInfo *root, Path *gather, Demand demand)
+{
+	Path *input = linitial(input_paths(gather));
+	Path *join = IsA(input, SortPath) ? ((SortPath *) input)->subpath : input;
+	Path *serial = get_cheapest_parallel_safe_total_inner(join->parent->pathlist);
+
+	if (!IS_JOIN_REL(join->parent) || serial == NULL || is_disabled_path(serial) ||
+		current_statement->is_hinted || current_statement->caution > KEEP_STOPS ||
+		!equal(serial->pathtarget->exprs, gather->pathtarget->exprs))
+		return NULL;
+	if (gather->pathkeys != NIL)
+		serial = (Path *) create_sort_path(root, gather->parent, serial, gather->pathkeys, -1);
+	if (serial->total_cost >= gather->total_cost + WORKER_MARGIN * parallel_setup_cost)
+		return NULL;
+	serial = replace_loops(root, serial, demand);
+	return has_salted_join(serial) ? serial : NULL;
+}
+
+static bool
+may_search_below(const Path *path)
+{
+	const NodeEntry *entry = entry_of_path(path);
+
+	if (IsA(path, CustomPath))
+		return entry && entry->has_team;
+	return !IsA(path, SubqueryScanPath) && !IsA(path, LockRowsPath) && !IsA(path, ModifyTablePath);
+}
+
+/*
+ * Returns the path with its loops replaced, from the bottom up.
+ *
+ * One path may lie under several parents, and only some of them may need its order.  So a path of
+ * core's whose input is replaced is copied, never changed.  The search leaves out the inner side of
+ * a loop, unless that is stored and so run once, and subqueries, which have had a search of their
+ * own.
+ */
+static Path *
+replace_loops(PlannerInfo *root, Path *path, Demand demand)
+{
+	Path *serial;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (path->param_info || !may_search_below(path))
+		return path;
+	if ((IsA(path, GatherPath) || IsA(path, GatherMergePath)) &&
+		(serial = without_workers(root, path, demand)) != NULL)
+		return serial;
+
+	foreach(cell, input_paths(path))
+	{
+		InputUse use = input_use(root, path, foreach_current_index(cell));
+		Path *input = lfirst(cell);
+
+		if (!use.is_rescanned || IsA(input, MaterialPath))
+			input = replace_loops(root, input, input_demand(use, demand));
+
+		/* Our nodes want the same under any parent, so all may share the change. */
+		if (IsA(path, CustomPath))
+			lfirst(cell) = input;
+		else if (input != lfirst(cell))
+			path = copy_with_input(path, foreach_current_index(cell), input);
+	}
+
+	if (!is_loop_or_hash(path) || (demand.in_order && path->pathkeys != NIL))
+		return path;
+	return replace_join(root, (JoinPath *) path, demand.may_stop_early);
 }
 
 static void
@@ -307,7 +456,7 @@ search_paths(PlannerInfo *root, List *paths)
 	foreach(cell, paths)
 	{
 		demand.may_stop_early = reader_may_stop_early(root, lfirst(cell));
-		lfirst(cell) = replace_loops(root, lfirst(cell), demand, replace_loop);
+		lfirst(cell) = replace_loops(root, lfirst(cell), demand);
 	}
 }
 

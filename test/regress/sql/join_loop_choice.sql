@@ -133,5 +133,41 @@ PREPARE shares AS SELECT count(*) FROM carts c JOIN lines l ON l.cart = c.id WHE
 SELECT method_of('EXECUTE shares(1)');
 EXECUTE shares(1);
 
-DROP TABLE visits, links, carts, lines, parts, checks, bookings, stays, asked, hits;
-DROP FUNCTION method_of;
+-- Core expects a twentieth of these sales, as most days have none.
+CREATE TABLE days AS SELECT day, day / 100 AS term, lpad('', 60) AS note FROM generate_series(0, 9999) day;
+CREATE TABLE goods AS SELECT item, item % 50 AS brand FROM generate_series(0, 4999) item;
+CREATE TABLE sales AS
+SELECT id, id / 200 AS day, id * 7 % 5000 AS item, (id / 200 = 3)::int AS price, lpad('', 60) AS note
+FROM generate_series(0, 99999) id;
+ALTER TABLE days ADD PRIMARY KEY (day);
+ALTER TABLE goods ADD PRIMARY KEY (item);
+ALTER TABLE sales ADD PRIMARY KEY (id);
+CREATE INDEX ON sales (day);
+VACUUM ANALYZE days, goods, sales;
+CREATE FUNCTION steps_of(query text) RETURNS text LANGUAGE sql
+RETURN (SELECT string_agg(name, ', ') FROM plan_nodes(query) WHERE name ~ 'Join|Loop|Gather');
+
+-- The keys of a small table with a filter reach the scan, and drop most of these 40,000 sales.
+SET enable_mergejoin = off;
+SELECT steps_of(query), sorted_rows(query),
+       (SELECT (node ->> 'Actual Rows')::numeric < 2000 FROM plan_nodes(query, 'ANALYZE') WHERE node ->> 'Relation Name' = 'sales')
+FROM format('SELECT count(s.note)::text FROM days JOIN sales s USING (day) JOIN goods USING (item)
+             WHERE term < 2 AND brand = 1') AS query;
+
+-- Workers must save far more than core charges for them.
+SET max_parallel_workers_per_gather = 2;
+SET min_parallel_table_scan_size = 0;
+SET parallel_tuple_cost = 0;
+SELECT set_config('parallel_setup_cost', cost, false),
+       steps_of('SELECT s.id FROM days JOIN sales s USING (day) WHERE term < 2 AND s.note > days.note')
+FROM unnest('{500, 5}'::text[]) AS cost;
+RESET ALL;
+
+-- A CTE's rows may be far more than expected, and its cost hides the start of a join.  A lookup by a unique key
+-- has no second row for a first match to spare, so it may be replaced though its condition can fail.
+SELECT steps_of(query), sorted_rows(query)
+FROM format('WITH few AS MATERIALIZED (SELECT id FROM sales WHERE price + 0 = 1 AND day + 0 = 3)
+             SELECT count(*)::text FROM few JOIN sales s USING (id) WHERE 10 / s.price > 1') AS query;
+
+DROP TABLE days, goods, sales, visits, links, carts, lines, parts, checks, bookings, stays, asked, hits;
+DROP FUNCTION method_of, steps_of;
