@@ -9,6 +9,8 @@
 #ifndef SKEWSALT_BATCH_BATCH_H
 #define SKEWSALT_BATCH_BATCH_H
 
+#include "utils/memutils.h"
+
 #include "compat.h"
 
 #define BATCH_ROWS 1024
@@ -114,6 +116,14 @@ copy_bytes(char *to, const char *from, Size size)
 		to[size / 2] = from[size / 2];
 		to[size - 1] = from[size - 1];
 	}
+}
+
+/* Saves most rows a call.  An expanded value is a child context, which isReset does not tell of. */
+static inline void
+reset_if_used(MemoryContext context)
+{
+	if (!context->isReset || context->firstchild != NULL)
+		MemoryContextReset(context);
 }
 
 #endif

@@ -96,7 +96,7 @@ key_column_init(KeyColumn *key, Oid equality_operator, Oid collation, KeySide si
 	fmgr_info(side == KEY_LEFT ? left_hash : right_hash, &key->hash);
 	fmgr_info(get_opcode(equality_operator), &key->equal);
 	key->scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key", ALLOCSET_START_SMALL_SIZES);
 }
 
 static inline uint64

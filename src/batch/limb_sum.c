@@ -9,7 +9,7 @@
 
 #include "fmgr.h"
 
-#include "batch/limb_sum.h"
+#include "batch/numeric_sum.h"
 
 /* The most that a total has, and so the most that carrying can add. */
 #define INT128_LIMBS 10

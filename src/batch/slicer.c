@@ -96,7 +96,6 @@ Batch *
 slicer_next(Slicer *slicer)
 {
 	Batch *whole = slicer->whole;
-	Batch *view = slicer->view;
 
 	finish_slice(slicer);
 	if (whole == NULL || slicer->first_row == whole->nrows)
@@ -107,17 +106,8 @@ slicer_next(Slicer *slicer)
 	if (slicer->nrows == whole->nrows)
 		return whole;
 
-	view->nrows = slicer->nrows;
-	view->ncolumns = whole->ncolumns;
-	for (int c = 0; c < whole->ncolumns; c++)
-	{
-		Column column = whole->columns[c];
-
-		if (column.values != NULL)
-			column = (Column){column.values + slicer->first_row, column.nulls + slicer->first_row};
-		view->columns[c] = column;
-	}
-	return view;
+	slicer->view->ncolumns = whole->ncolumns;
+	return batch_slice(slicer->view, whole, slicer->first_row, slicer->nrows);
 }
 
 void

@@ -18,8 +18,7 @@
 #include "utils/datum.h"
 
 #include "batch/decimal.h"
-#include "batch/keys.h"
-#include "expr/core_expr.h"
+#include "expr/expr_step.h"
 
 #define MEMO_SIZE 256
 

@@ -11,6 +11,15 @@
 
 #include "batch/arena.h"
 
+/*
+ * Prices for each row of the work that is counted while a batch is evaluated.  They are
+ * nanoseconds, very roughly.  Counting instead of timing gives the same rows the same treatment in
+ * every run.
+ */
+#define STEP_COST 2
+#define HASH_COST 6
+#define CORE_COST 50
+
 /* What the expressions over one kind of batch share. */
 typedef struct Evaluator
 {
@@ -67,11 +76,17 @@ extern void batch_filter(List *conditions, const Batch *batch, Selection *select
 
 /*
  * Narrows the selection unless that would take more work than the limit, in which case it stops
- * short of the costly part and returns false.  Either way it sets the work counted: see work.h.
+ * short of the costly part and returns false.  Either way it sets the work counted.
  */
 #define NO_WORK_LIMIT DBL_MAX
 extern bool batch_expr_try_select(BatchExpr *condition, const Batch *batch, Selection *selection,
 								  double work_limit, double *work);
+
+/*
+ * What it costs at most to read the selected rows' varlenas, which may be decimals.  This detoasts
+ * none.  A sample of the rows is enough for an estimate, but misses a rare large value.
+ */
+extern double reading_cost(Column values, const Selection *rows, bool sample);
 
 /*
  * Whether it can neither fail on any row nor reveal one.  A part that reads no column might fail,

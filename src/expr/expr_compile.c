@@ -113,17 +113,13 @@ static Step *
 make_step(StepKind kind, Oid type, List *arguments)
 {
 	Step *step = palloc0(sizeof(Step));
-	ListCell *cell;
 
 	step->kind = kind;
 	step->type = column_type(type);
 	step->arguments = arguments;
 	step->may_be_packed = type == NUMERICOID && (kind == STEP_KERNEL || kind == STEP_PACK);
-	foreach(cell, arguments)
-	{
-		if (kind == STEP_CASE || kind == STEP_COALESCE)
-			step->may_be_packed |= ((Step *) lfirst(cell))->may_be_packed;
-	}
+	foreach_ptr(Step, argument, kind == STEP_CASE || kind == STEP_COALESCE ? arguments : NIL)
+		step->may_be_packed |= argument->may_be_packed;
 	return step;
 }
 
@@ -131,10 +127,9 @@ static List *
 compile_list(Compiler *compiler, List *exprs)
 {
 	List *steps = NIL;
-	ListCell *cell;
 
-	foreach(cell, exprs)
-		steps = lappend(steps, compile(compiler, lfirst(cell)));
+	foreach_ptr(Expr, expr, exprs)
+		steps = lappend(steps, compile(compiler, expr));
 	return steps;
 }
 
@@ -219,17 +214,16 @@ call_arguments(Expr *call)
 static bool
 fails_only_in_kernels(Expr *expr, int depth)
 {
-	ListCell *cell;
-
 	expr = without_relabeling(expr);
 	if (!may_fail((Node *) expr))
 		return true;
 	if (depth > MAX_DEPTH || !varies_by_row((Node *) expr, NULL) ||
 		!(IsA(expr, CoalesceExpr) || kernel_of(expr)))
 		return false;
-	foreach(cell, IsA(expr, CoalesceExpr) ? ((CoalesceExpr *) expr)->args : call_arguments(expr))
+	foreach_ptr(Expr, argument,
+				IsA(expr, CoalesceExpr) ? ((CoalesceExpr *) expr)->args : call_arguments(expr))
 	{
-		if (!fails_only_in_kernels(lfirst(cell), depth + 1))
+		if (!fails_only_in_kernels(argument, depth + 1))
 			return false;
 	}
 	return true;
@@ -343,32 +337,25 @@ compile_case(Compiler *compiler, CaseExpr *expr)
 {
 	List *arguments = NIL;
 	Step *subject;
-	ListCell *cell;
 
-	foreach(cell, expr->args)
+	foreach_node(CaseWhen, when, expr->args)
 	{
-		if (expr->arg && !compares_subject(lfirst_node(CaseWhen, cell)->expr))
-			return compile_opaque(compiler, (Expr *) expr);
+		if (expr->arg && !compares_subject(when->expr))
+			return NULL;
 	}
 
 	subject = expr->arg ? compile(compiler, expr->arg) : NULL;
-	foreach(cell, expr->args)
+	foreach_node(CaseWhen, when, expr->args)
 	{
-		Expr *condition = lfirst_node(CaseWhen, cell)->expr;
+		Step *condition =
+			compile(compiler, subject ? lsecond(call_arguments(when->expr)) : when->expr);
 
 		if (subject)
-		{
-			Step *candidate = compile(compiler, lsecond(call_arguments(condition)));
-
-			arguments = lappend(arguments,
-								kernel_step(compiler, condition, list_make2(subject, candidate)));
-		}
-		else
-			arguments = lappend(arguments, compile(compiler, condition));
-		arguments = lappend(arguments, compile(compiler, lfirst_node(CaseWhen, cell)->result));
+			condition = kernel_step(compiler, when->expr, list_make2(subject, condition));
+		arguments = lappend(lappend(arguments, condition), compile(compiler, when->result));
 	}
-	arguments = lappend(arguments, compile(compiler, expr->defresult));
-	return make_step(STEP_CASE, expr->casetype, arguments);
+	return make_step(STEP_CASE, expr->casetype,
+					 lappend(arguments, compile(compiler, expr->defresult)));
 }
 
 /* As CASE WHEN a = b THEN NULL ELSE a END. */
@@ -437,7 +424,6 @@ static Node *
 cut_region(Node *node, Region *region)
 {
 	Step *step;
-	ListCell *cell;
 
 	if (node == NULL || IsA(node, Const))
 		return node;
@@ -448,10 +434,10 @@ cut_region(Node *node, Region *region)
 		return take_into_region(node, region);
 
 	step = compile(region->compiler, (Expr *) node);
-	foreach(cell, region->steps)
+	foreach_ptr(Step, input, region->steps)
 	{
-		if (lfirst(cell) == step)
-			return list_nth(region->inputs, foreach_current_index(cell));
+		if (input == step)
+			return list_nth(region->inputs, foreach_current_index(input));
 	}
 	region->steps = lappend(region->steps, step);
 	return (Node *) core_input(&region->inputs, node);
@@ -564,12 +550,10 @@ needs_column(const Step *step)
 static void
 count_use(Step *step)
 {
-	ListCell *cell;
-
 	if (++step->uses == 1)
 	{
-		foreach(cell, step->arguments)
-			count_use(lfirst(cell));
+		foreach_ptr(Step, argument, step->arguments)
+			count_use(argument);
 	}
 	else if (step->result.values == NULL && needs_column(step))
 		step->result = column_create();
@@ -594,19 +578,18 @@ batch_expr_compile_all(Evaluator *evaluator, List *exprs, const Bitmapset *as_de
 {
 	BatchExpr *result = palloc0(sizeof(BatchExpr));
 	Compiler compiler = {evaluator, result};
-	ListCell *cell;
 
 	result->evaluator = evaluator;
 	result->outputs = palloc0(list_length(exprs) * sizeof(Output));
 	result->is_harmless = true;
 	result->chunk_rows = BATCH_ROWS;
-	foreach(cell, exprs)
+	foreach_ptr(Node, expr, exprs)
 	{
 		Output *output = &result->outputs[result->noutputs++];
 
-		compiler.runs_subplan = contain_subplans(lfirst(cell));
-		output->step = compile(&compiler, lfirst(cell));
-		output->as_decimals = bms_is_member(foreach_current_index(cell), as_decimals);
+		compiler.runs_subplan = contain_subplans(expr);
+		output->step = compile(&compiler, (Expr *) expr);
+		output->as_decimals = bms_is_member(foreach_current_index(expr), as_decimals);
 	}
 	for (int i = 0; i < result->noutputs; i++)
 		connect_output(&result->outputs[i]);
@@ -623,9 +606,8 @@ List *
 batch_exprs_compile(Evaluator *evaluator, List *exprs)
 {
 	List *compiled = NIL;
-	ListCell *cell;
 
-	foreach(cell, exprs)
-		compiled = lappend(compiled, batch_expr_compile(evaluator, lfirst(cell)));
+	foreach_ptr(Expr, expr, exprs)
+		compiled = lappend(compiled, batch_expr_compile(evaluator, expr));
 	return compiled;
 }

@@ -15,13 +15,11 @@
 #include "utils/array.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
 #include "batch/budget.h"
 #include "batch/group_table.h"
 #include "batch/key_filter.h"
-#include "expr/in_list.h"
-#include "expr/work.h"
+#include "expr/expr_step.h"
 
 #define MAX_SEARCHED 8
 
@@ -289,13 +287,6 @@ is_listed_string(InList *list, Datum value)
 	return summary.length > 8 && alike ? is_listed(list, list->key.kind, value) : alike;
 }
 
-static void
-set_found(Datum *found, const Selection *rows, bool value)
-{
-	for (int i = 0; i < rows->count; i++)
-		found[rows->rows[i]] = value;
-}
-
 /* These set found[] for the selected rows, whose values are not NULL. */
 static void
 search(InList *list, const Datum *values, const Selection *selection, Datum *found)
@@ -312,16 +303,13 @@ search(InList *list, const Datum *values, const Selection *selection, Datum *fou
 }
 
 static void
-look_up(InList *list, Column values, const Selection *selection, Datum *found)
+look_up(InList *list, GroupTable *table, Column values, const Selection *rows, Selection *present)
 {
 	uint32 hashes[BATCH_ROWS];
-	Selection present;
 	Selection missing;
 
-	keys_hash(&list->key, 1, &values, selection, hashes);
-	group_table_find(list->table, &values, selection, hashes, &present, &missing);
-	set_found(found, &present, true);
-	set_found(found, &missing, false);
+	keys_hash(&list->key, 1, &values, rows, hashes);
+	group_table_find(table, &values, rows, hashes, present, &missing);
 }
 
 /* The reads start short, because core stops at a match however early it comes. */
@@ -332,7 +320,6 @@ scan_array(InList *list, Column values, const Selection *selection, Datum *found
 		list->batch_values ? list->batch_values : create_table(list, sizeof(bool), SIZE_MAX);
 	char *is_met[BATCH_ROWS];
 	ElementReader reader;
-	Column elements = {reader.values, reader.nulls};
 	uint32 nmet = 0;
 
 	list->batch_values = table;
@@ -344,12 +331,9 @@ scan_array(InList *list, Column values, const Selection *selection, Datum *found
 	for (int count = MAX_SEARCHED; nmet < table->count && read_elements(&reader, count);
 		 count = Min(count * 4, BATCH_ROWS))
 	{
-		uint32 hashes[BATCH_ROWS];
 		Selection present;
-		Selection missing;
 
-		keys_hash(&list->key, 1, &elements, &reader.rows, hashes);
-		group_table_find(table, &elements, &reader.rows, hashes, &present, &missing);
+		look_up(list, table, (Column){reader.values, reader.nulls}, &reader.rows, &present);
 		for (int i = 0; i < present.count; i++)
 		{
 			nmet += !*table->states[present.rows[i]];
@@ -364,28 +348,16 @@ scan_array(InList *list, Column values, const Selection *selection, Datum *found
 }
 
 static bool
-has_exact_filter(const InList *list)
+needs_scan(const InList *list)
 {
-	return list->filter && list->filter->form == FILTER_BITMAP;
-}
-
-static void
-filter_and_scan(InList *list, Column values, const Selection *selection, Datum *found)
-{
-	Selection candidates = *selection;
-
-	key_filter_select(list->filter, values, &candidates);
-	set_found(found, selection, false);
-	if (has_exact_filter(list))
-		set_found(found, &candidates, true);
-	else if (candidates.count > 0)
-		scan_array(list, values, &candidates, found);
+	return !list->table && !(list->filter && list->filter->form == FILTER_BITMAP);
 }
 
 static void
 find_in_array(InList *list, Column values, const Selection *selection, Datum *found)
 {
 	MemoryContext caller = MemoryContextSwitchTo(list->memory);
+	Selection candidates = *selection;
 
 	list->values_scanned += selection->count;
 	if (!list->table && !list->filter &&
@@ -393,11 +365,16 @@ find_in_array(InList *list, Column values, const Selection *selection, Datum *fo
 		build(list);
 
 	if (list->table)
-		look_up(list, values, selection, found);
+		look_up(list, list->table, values, selection, &candidates);
 	else if (list->filter)
-		filter_and_scan(list, values, selection, found);
-	else
-		scan_array(list, values, selection, found);
+		key_filter_select(list->filter, values, &candidates);
+
+	for (int i = 0; i < selection->count; i++)
+		found[selection->rows[i]] = false;
+	for (int i = 0; i < candidates.count; i++)
+		found[candidates.rows[i]] = true;
+	if (needs_scan(list) && candidates.count > 0)
+		scan_array(list, values, &candidates, found);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -406,8 +383,7 @@ in_list_cost(const InList *list, int nrows)
 {
 	if (list->array == NULL)
 		return 0;
-	return HASH_COST *
-		   (double) (nrows + (list->table || has_exact_filter(list) ? 0 : list->nelements));
+	return HASH_COST * (double) (nrows + (needs_scan(list) ? list->nelements : 0));
 }
 
 void

@@ -11,48 +11,52 @@
 
 #define UNIX_EPOCH_SECONDS ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
 
-static Zone *
-cached_zone(KernelCall *call, pg_tz *rules, int fixed_offset)
+static bool
+use_zone(KernelCall *call, pg_tz *rules, int fixed_offset)
 {
-	Zone *zone = *call->cache;
+	Zone *zone = call->setup = kernel_cache(call, sizeof(Zone));
 
-	if (zone == NULL)
-		zone = *call->cache = MemoryContextAlloc(call->cache_memory, sizeof(Zone));
-	else if (zone->rules == rules && zone->fixed_offset == fixed_offset)
-		return zone;
-	memset(zone, 0, sizeof(Zone));
-	zone->rules = rules;
-	zone->fixed_offset = fixed_offset;
-	return zone;
+	if (zone->rules != rules || zone->fixed_offset != fixed_offset)
+		*zone = (Zone){rules, fixed_offset};
+	return true;
 }
 
-Zone *
-session_zone(KernelCall *call)
+bool
+in_session_zone(KernelCall *call)
 {
-	return cached_zone(call, session_timezone, 0);
+	return use_zone(call, session_timezone, 0);
+}
+
+bool
+read_name(const KernelCall *call, int argument, char *name, int size)
+{
+	Bytes text;
+
+	if (!read_uniform_bytes(call, argument, &text) || text.length >= size ||
+		!is_ascii(text.start, text.length))
+		return false;
+	change_ascii_case(name, text, 'A');
+	name[text.length] = '\0';
+	return true;
 }
 
 /* As in core, an abbreviation comes before a zone of the same name. */
-Zone *
-named_zone(KernelCall *call, int argument)
+bool
+in_named_zone(KernelCall *call, int argument)
 {
-	char name[NAMEDATALEN] = {0};
-	Bytes text;
+	char name[NAMEDATALEN];
 	pg_tz *rules;
 	int offset;
 	int type;
 
-	if (!read_uniform_bytes(call, argument, &text) || text.length >= NAMEDATALEN ||
-		!is_ascii(text.start, text.length))
-		return NULL;
-	change_ascii_case(name, text, 'A');
-	if (!decode_zone_abbreviation(name, &type, &offset, &rules) || type == DYNTZ)
-		return NULL;
+	if (!read_name(call, argument, name, sizeof(name)) ||
+		!decode_zone_abbreviation(name, &type, &offset, &rules) || type == DYNTZ)
+		return false;
 	if (type == TZ || type == DTZ)
-		return cached_zone(call, NULL, offset);
+		return use_zone(call, NULL, offset);
 
 	rules = pg_tzset(name);
-	return rules && pg_tz_acceptable(rules) ? cached_zone(call, rules, 0) : NULL;
+	return rules && pg_tz_acceptable(rules) && use_zone(call, rules, 0);
 }
 
 static pg_time_t

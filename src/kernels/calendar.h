@@ -85,10 +85,12 @@ typedef struct Zone
 	ZonePeriod periods[REMEMBERED_PERIODS];
 } Zone;
 
-/* These keep the zone in the call's cache.  The second returns NULL for a name that is left to
- * core. */
-extern Zone *session_zone(KernelCall *call);
-extern Zone *named_zone(KernelCall *call, int argument);
+/* These make a zone the call's setup.  The second returns false for a name that is left to core. */
+extern bool in_session_zone(KernelCall *call);
+extern bool in_named_zone(KernelCall *call, int argument);
+
+/* In lower case.  False unless every row has the same short ASCII text for that argument. */
+extern bool read_name(const KernelCall *call, int argument, char *name, int size);
 
 extern void learn_period(const Zone *zone, uint32 number, ZonePeriod *period);
 extern int exact_offset_at_instant(const Zone *zone, TimestampTz instant);

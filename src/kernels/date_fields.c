@@ -7,61 +7,36 @@
 #include "batch/decimal.h"
 #include "kernels/calendar.h"
 
+/* The variant starts as one of these, and the field's token, such as DTK_YEAR, is added. */
 typedef enum FieldVariant
 {
-	OF_TIMESTAMP,
-	OF_DATE,
-	OF_INTERVAL,
-	IN_SESSION_ZONE,
-	IN_NAMED_ZONE, /* which is the third argument */
+	TOKEN_MASK = 0xFF,
+	OF_DATE = 1 << 8,
+	OF_INTERVAL = 1 << 9,
+	IN_SESSION_ZONE = 1 << 10,
+	IN_NAMED_ZONE = 1 << 11, /* which is the third argument */
 } FieldVariant;
 
-typedef struct Field
-{
-	int token; /* DTK_YEAR and so on */
-	Zone *zone;
-} Field;
-
 static bool
-parse_field(KernelCall *call, Field *field)
+parse_field(KernelCall *call)
 {
-	char name[TOKMAXLEN + 1] = {0};
-	Bytes text;
+	char name[TOKMAXLEN + 1];
+	int token = DTK_EPOCH;
 
-	if (!read_uniform_bytes(call, 0, &text) || text.length > TOKMAXLEN ||
-		!is_ascii(text.start, text.length))
+	if (!read_name(call, 0, name, sizeof(name)))
 		return false;
-	change_ascii_case(name, text, 'A');
-	if (strcmp(name, "epoch") == 0)
-		field->token = DTK_EPOCH;
-	else if (DecodeUnits(0, name, &field->token) != UNITS)
-	{
-		/* Core has these three among its special words, which date_trunc does not read. */
-		if (DecodeSpecial(0, name, &field->token) != UNITS ||
-			(field->token != DTK_DOW && field->token != DTK_ISODOW && field->token != DTK_DOY))
-			return false;
-	}
 
-	field->zone = call->variant == IN_SESSION_ZONE ? session_zone(call) :
-				  call->variant == IN_NAMED_ZONE   ? named_zone(call, 2) :
-													 NULL;
-	return field->zone != NULL || call->variant != IN_NAMED_ZONE;
+	/* Core has the last three among its special words, which date_trunc does not read. */
+	if (strcmp(name, "epoch") != 0 && DecodeUnits(0, name, &token) != UNITS &&
+		(DecodeSpecial(0, name, &token) != UNITS ||
+		 (token != DTK_DOW && token != DTK_ISODOW && token != DTK_DOY)))
+		return false;
+
+	call->variant |= token;
+	if (call->variant & IN_NAMED_ZONE)
+		return in_named_zone(call, 2);
+	return !(call->variant & IN_SESSION_ZONE) || in_session_zone(call);
 }
-
-#define FIELD_KERNEL(name)                                                                         \
-	ROW_FUNCTION(name##_row);                                                                      \
-	static void name(KernelCall *call)                                                             \
-	{                                                                                              \
-		Field field;                                                                               \
-                                                                                                   \
-		call->setup = &field;                                                                      \
-		if (parse_field(call, &field))                                                             \
-			run_rows(call, name##_row);                                                            \
-		else                                                                                       \
-			decline_all(call);                                                                     \
-		call->setup = NULL;                                                                        \
-	}                                                                                              \
-	ROW_FUNCTION(name##_row)
 
 static inline int
 days_since_monday(DateADT day)
@@ -78,17 +53,16 @@ first_day_of(DateADT day, int months)
 }
 
 /* A time keeps its offset if it stays within its day, and otherwise takes that of the new day. */
-FIELD_KERNEL(truncate_time)
+ROW_KERNEL(truncate_time)
 {
-	const Field *field = call->setup;
 	Timestamp local;
 	DateADT day;
 
 	if (!is_ordinary_time((int64) b))
 		return false;
-	local = local_time(field->zone, (int64) b);
+	local = local_time(call->setup, (int64) b);
 	day = day_of_time(local);
-	switch (field->token)
+	switch (call->variant & TOKEN_MASK)
 	{
 		case DTK_SECOND:
 			*result = b - (local - floor_time(local, USECS_PER_SEC));
@@ -116,7 +90,7 @@ FIELD_KERNEL(truncate_time)
 		default:
 			return false;
 	}
-	*result = instant_of(field->zone, day * USECS_PER_DAY);
+	*result = instant_of(call->setup, day * USECS_PER_DAY);
 	return true;
 }
 
@@ -163,43 +137,43 @@ day_field(int token, DateADT day, int64 *value)
 static inline bool
 read_field(const KernelCall *call, Datum argument, int64 *units, int *places)
 {
-	const Field *field = call->setup;
+	int token = call->variant & TOKEN_MASK;
 	int64 value = (int64) argument;
 	Timestamp local;
 
-	*places = field->token == DTK_EPOCH && call->variant != OF_DATE ? MICROSECOND_PLACES : 0;
-	if (call->variant == OF_INTERVAL)
+	*places = token == DTK_EPOCH && !(call->variant & OF_DATE) ? MICROSECOND_PLACES : 0;
+	if (call->variant & OF_INTERVAL)
 	{
 		const Interval *span = DatumGetIntervalP(argument);
 
-		if (field->token != DTK_EPOCH || span->month != 0 || !is_ordinary_day(span->day) ||
+		if (token != DTK_EPOCH || span->month != 0 || !is_ordinary_day(span->day) ||
 			!is_ordinary_time(span->time))
 			return false;
 		*units = span->day * USECS_PER_DAY + span->time;
 		return true;
 	}
-	if (call->variant == OF_DATE)
+	if (call->variant & OF_DATE)
 	{
 		*units = (value + UNIX_EPOCH_DAYS) * SECS_PER_DAY;
 		return is_ordinary_day(value) &&
-			   (field->token == DTK_EPOCH || day_field(field->token, (DateADT) value, units));
+			   (token == DTK_EPOCH || day_field(token, (DateADT) value, units));
 	}
 
 	if (!is_ordinary_time(value))
 		return false;
-	local = local_time(field->zone, value);
-	if (field->token == DTK_EPOCH)
+	local = local_time(call->setup, value);
+	if (token == DTK_EPOCH)
 		*units = value + UNIX_EPOCH_DAYS * USECS_PER_DAY;
-	else if (field->token == DTK_HOUR)
+	else if (token == DTK_HOUR)
 		*units = (local - floor_time(local, USECS_PER_DAY)) / USECS_PER_HOUR;
-	else if (field->token == DTK_MINUTE)
+	else if (token == DTK_MINUTE)
 		*units = (local - floor_time(local, USECS_PER_HOUR)) / USECS_PER_MINUTE;
 	else
-		return day_field(field->token, day_of_time(local), units);
+		return day_field(token, day_of_time(local), units);
 	return true;
 }
 
-FIELD_KERNEL(field_as_numeric)
+ROW_KERNEL(field_as_numeric)
 {
 	int64 units;
 	int places;
@@ -210,7 +184,7 @@ FIELD_KERNEL(field_as_numeric)
 	return true;
 }
 
-FIELD_KERNEL(field_as_double)
+ROW_KERNEL(field_as_double)
 {
 	int64 units;
 	int places;
@@ -222,13 +196,13 @@ FIELD_KERNEL(field_as_double)
 }
 
 const Kernel date_field_kernels[] = {
-	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_time, OF_TIMESTAMP},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_time, IN_SESSION_ZONE},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, truncate_time, IN_NAMED_ZONE},
-	{F_EXTRACT_TEXT_DATE, field_as_numeric, OF_DATE},
-	{F_EXTRACT_TEXT_TIMESTAMP, field_as_numeric, OF_TIMESTAMP},
-	{F_EXTRACT_TEXT_TIMESTAMPTZ, field_as_numeric, IN_SESSION_ZONE},
-	{F_EXTRACT_TEXT_INTERVAL, field_as_numeric, OF_INTERVAL},
-	{F_DATE_PART_TEXT_TIMESTAMP, field_as_double, OF_TIMESTAMP},
-	{F_DATE_PART_TEXT_TIMESTAMPTZ, field_as_double, IN_SESSION_ZONE},
+	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_time, 0, .prepare = parse_field},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_time, IN_SESSION_ZONE, .prepare = parse_field},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, truncate_time, IN_NAMED_ZONE, .prepare = parse_field},
+	{F_EXTRACT_TEXT_DATE, field_as_numeric, OF_DATE, .prepare = parse_field},
+	{F_EXTRACT_TEXT_TIMESTAMP, field_as_numeric, 0, .prepare = parse_field},
+	{F_EXTRACT_TEXT_TIMESTAMPTZ, field_as_numeric, IN_SESSION_ZONE, .prepare = parse_field},
+	{F_EXTRACT_TEXT_INTERVAL, field_as_numeric, OF_INTERVAL, .prepare = parse_field},
+	{F_DATE_PART_TEXT_TIMESTAMP, field_as_double, 0, .prepare = parse_field},
+	{F_DATE_PART_TEXT_TIMESTAMPTZ, field_as_double, IN_SESSION_ZONE, .prepare = parse_field},
 	{0}};

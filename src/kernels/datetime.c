@@ -10,81 +10,73 @@
 
 #include "kernels/calendar.h"
 
-/* A kernel whose setup is a zone, or NULL. */
-#define ZONE_KERNEL(name, row_function, zone)                                                      \
-	static void name(KernelCall *call)                                                             \
-	{                                                                                              \
-		call->setup = (zone);                                                                      \
-		run_rows(call, row_function);                                                              \
-	}
-
-static inline Zone *
-zone_of(const KernelCall *call)
-{
-	return (Zone *) call->setup;
-}
-
-/* These four cast in the call's zone, if it has one. */
-ROW_FUNCTION(date_to_time)
+/* A kernel works in a zone if its setup is one. */
+ROW_KERNEL(date_to_time)
 {
 	if (!is_ordinary_day((int64) a))
 		return false;
-	*result = instant_of(zone_of(call), (int64) a * USECS_PER_DAY);
+	*result = instant_of(call->setup, (int64) a * USECS_PER_DAY);
 	return true;
 }
 
-ROW_FUNCTION(local_to_instant)
+ROW_KERNEL(local_to_instant)
 {
 	if (!is_ordinary_time((int64) a))
 		return false;
-	*result = instant_of(zone_of(call), (int64) a);
+	*result = instant_of(call->setup, (int64) a);
 	return true;
 }
 
-ROW_FUNCTION(instant_to_local)
+ROW_KERNEL(instant_to_local)
 {
 	if (!is_ordinary_time((int64) a))
 		return false;
-	*result = local_time(zone_of(call), (int64) a);
+	*result = local_time(call->setup, (int64) a);
 	return true;
 }
 
-ROW_FUNCTION(time_to_date)
+ROW_KERNEL(time_to_date)
 {
-	if (!instant_to_local(call, a, b, c, result))
+	if (!instant_to_local_row(call, a, b, c, result))
 		return false;
 	*result = DateADTGetDatum(day_of_time((int64) *result));
 	return true;
 }
 
 /* Comparisons cast the argument of the lesser type. */
-#define COMPARISON_FUNCTIONS(name, cast)                                                           \
-	ROW_FUNCTION(name##_left)                                                                      \
+#define COMPARISON_KERNELS(name, cast)                                                             \
+	ROW_KERNEL(name##_left)                                                                        \
 	{                                                                                              \
 		Datum left;                                                                                \
                                                                                                    \
-		return cast(call, a, 0, 0, &left) &&                                                       \
+		return cast##_row(call, a, 0, 0, &left) &&                                                 \
 			   return_comparison(call, ORDER_OF((int64) left, (int64) b), result);                 \
 	}                                                                                              \
-	ROW_FUNCTION(name##_right)                                                                     \
+	ROW_KERNEL(name##_right)                                                                       \
 	{                                                                                              \
 		Datum right;                                                                               \
                                                                                                    \
-		return cast(call, b, 0, 0, &right) &&                                                      \
+		return cast##_row(call, b, 0, 0, &right) &&                                                \
 			   return_comparison(call, ORDER_OF((int64) a, (int64) right), result);                \
 	}
 
-COMPARISON_FUNCTIONS(compare_date, date_to_time)
-COMPARISON_FUNCTIONS(compare_local, local_to_instant)
+COMPARISON_KERNELS(compare_date, date_to_time)
+COMPARISON_KERNELS(compare_local, local_to_instant)
 
-ROW_FUNCTION(instant_at_zone)
+static bool
+at_time_zone(KernelCall *call)
 {
-	return zone_of(call) && instant_to_local(call, b, 0, 0, result);
+	return in_named_zone(call, 0);
 }
 
-ROW_FUNCTION(local_at_zone)
+ROW_KERNEL(instant_at_zone)
 {
-	return zone_of(call) && local_to_instant(call, b, 0, 0, result);
+	return instant_to_local_row(call, b, 0, 0, result);
+}
+
+ROW_KERNEL(local_at_zone)
+{
+	return local_to_instant_row(call, b, 0, 0, result);
 }
 
 /* A day that the new month lacks becomes its last. */
@@ -107,10 +99,10 @@ add_months(Timestamp *local, int64 months)
 /*
  * The variant is the interval's sign.  Its months and then its days are added on the local clock.
  */
-ROW_FUNCTION(add_interval)
+ROW_KERNEL(add_interval)
 {
 	const Interval *span = DatumGetIntervalP(b);
-	Zone *zone = zone_of(call);
+	Zone *zone = call->setup;
 	Timestamp time = (int64) a;
 
 	if (!is_ordinary_time(time) || !is_ordinary_day(span->day) || !is_ordinary_time(span->time))
@@ -133,9 +125,9 @@ ROW_FUNCTION(add_interval)
 	return is_ordinary_time((int64) *result);
 }
 
-ROW_FUNCTION(add_interval_to_date)
+ROW_KERNEL(add_interval_to_date)
 {
-	return date_to_time(call, a, 0, 0, &a) && add_interval(call, a, b, c, result);
+	return date_to_time_row(call, a, 0, 0, &a) && add_interval_row(call, a, b, c, result);
 }
 
 ROW_KERNEL(add_days)
@@ -207,45 +199,30 @@ ROW_KERNEL(factor_times_interval)
 	return interval_times_factor_row(call, b, a, c, result);
 }
 
-ZONE_KERNEL(date_to_timestamp, date_to_time, NULL)
-ZONE_KERNEL(date_to_timestamptz, date_to_time, session_zone(call))
-ZONE_KERNEL(timestamp_to_date, time_to_date, NULL)
-ZONE_KERNEL(timestamptz_to_date, time_to_date, session_zone(call))
-ZONE_KERNEL(timestamp_to_timestamptz, local_to_instant, session_zone(call))
-ZONE_KERNEL(timestamptz_to_timestamp, instant_to_local, session_zone(call))
-ZONE_KERNEL(timestamp_at_zone, local_at_zone, named_zone(call, 0))
-ZONE_KERNEL(timestamptz_at_zone, instant_at_zone, named_zone(call, 0))
-ZONE_KERNEL(date_and_timestamp, compare_date_left, NULL)
-ZONE_KERNEL(timestamp_and_date, compare_date_right, NULL)
-ZONE_KERNEL(date_and_timestamptz, compare_date_left, session_zone(call))
-ZONE_KERNEL(timestamptz_and_date, compare_date_right, session_zone(call))
-ZONE_KERNEL(timestamp_and_timestamptz, compare_local_left, session_zone(call))
-ZONE_KERNEL(timestamptz_and_timestamp, compare_local_right, session_zone(call))
-ZONE_KERNEL(move_date, add_interval_to_date, NULL)
-ZONE_KERNEL(move_timestamp, add_interval, NULL)
-ZONE_KERNEL(move_timestamptz, add_interval, session_zone(call))
-
 /* clang-format off */
-const Kernel datetime_kernels[] = {
-	{F_TIMESTAMP_DATE, date_to_timestamp}, {F_TIMESTAMPTZ_DATE, date_to_timestamptz},
-	{F_DATE_TIMESTAMP, timestamp_to_date}, {F_DATE_TIMESTAMPTZ, timestamptz_to_date},
-	{F_TIMESTAMPTZ_TIMESTAMP, timestamp_to_timestamptz},
-	{F_TIMESTAMP_TIMESTAMPTZ, timestamptz_to_timestamp},
-	{F_TIMEZONE_TEXT_TIMESTAMP, timestamp_at_zone}, {F_TIMEZONE_TEXT_TIMESTAMPTZ, timestamptz_at_zone},
+#define ZONED .prepare = in_session_zone
 
-	COMPARISONS(F_DATE_, _TIMESTAMP, date_and_timestamp),
-	COMPARISONS(F_TIMESTAMP_, _DATE, timestamp_and_date),
-	COMPARISONS(F_DATE_, _TIMESTAMPTZ, date_and_timestamptz),
-	COMPARISONS(F_TIMESTAMPTZ_, _DATE, timestamptz_and_date),
-	COMPARISONS(F_TIMESTAMP_, _TIMESTAMPTZ, timestamp_and_timestamptz),
-	COMPARISONS(F_TIMESTAMPTZ_, _TIMESTAMP, timestamptz_and_timestamp),
-	COMPARISONS(F_INTERVAL_, , compare_intervals),
+const Kernel datetime_kernels[] = {
+	{F_TIMESTAMP_DATE, date_to_time}, {F_TIMESTAMPTZ_DATE, date_to_time, ZONED},
+	{F_DATE_TIMESTAMP, time_to_date}, {F_DATE_TIMESTAMPTZ, time_to_date, ZONED},
+	{F_TIMESTAMPTZ_TIMESTAMP, local_to_instant, ZONED},
+	{F_TIMESTAMP_TIMESTAMPTZ, instant_to_local, ZONED},
+	{F_TIMEZONE_TEXT_TIMESTAMP, local_at_zone, .prepare = at_time_zone},
+	{F_TIMEZONE_TEXT_TIMESTAMPTZ, instant_at_zone, .prepare = at_time_zone},
+
+	COMPARISONS(F_DATE_, _TIMESTAMP, compare_date_left, NULL),
+	COMPARISONS(F_TIMESTAMP_, _DATE, compare_date_right, NULL),
+	COMPARISONS(F_DATE_, _TIMESTAMPTZ, compare_date_left, ZONED),
+	COMPARISONS(F_TIMESTAMPTZ_, _DATE, compare_date_right, ZONED),
+	COMPARISONS(F_TIMESTAMP_, _TIMESTAMPTZ, compare_local_left, ZONED),
+	COMPARISONS(F_TIMESTAMPTZ_, _TIMESTAMP, compare_local_right, ZONED),
+	COMPARISONS(F_INTERVAL_, , compare_intervals, NULL),
 
 	{F_DATE_PLI, add_days, 1}, {F_DATE_MII, add_days, -1}, {F_DATE_MI, subtract_dates},
-	{F_DATE_PL_INTERVAL, move_date, 1}, {F_DATE_MI_INTERVAL, move_date, -1},
-	{F_TIMESTAMP_PL_INTERVAL, move_timestamp, 1}, {F_TIMESTAMP_MI_INTERVAL, move_timestamp, -1},
-	{F_TIMESTAMPTZ_PL_INTERVAL, move_timestamptz, 1},
-	{F_TIMESTAMPTZ_MI_INTERVAL, move_timestamptz, -1},
+	{F_DATE_PL_INTERVAL, add_interval_to_date, 1}, {F_DATE_MI_INTERVAL, add_interval_to_date, -1},
+	{F_TIMESTAMP_PL_INTERVAL, add_interval, 1}, {F_TIMESTAMP_MI_INTERVAL, add_interval, -1},
+	{F_TIMESTAMPTZ_PL_INTERVAL, add_interval, 1, ZONED},
+	{F_TIMESTAMPTZ_MI_INTERVAL, add_interval, -1, ZONED},
 	{F_TIMESTAMP_MI, subtract_times}, {F_TIMESTAMPTZ_MI, subtract_times},
 	{F_INTERVAL_MUL, interval_times_factor}, {F_MUL_D_INTERVAL, factor_times_interval},
 	{0}};

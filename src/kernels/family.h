@@ -99,10 +99,21 @@ run_dense(const KernelCall *call, WordFunction function)
 	}                                                                                              \
 	static inline uint64 name##_word(int result_length, Datum a, Datum b, Datum *result)
 
-static inline void
-decline_all(KernelCall *call)
+/* The same, for one that takes every row. */
+#define TOTAL_KERNEL(name, value)                                                                  \
+	WORD_KERNEL(name)                                                                              \
+	{                                                                                              \
+		*result = (value);                                                                         \
+		return 0;                                                                                  \
+	}
+
+/* Memory that starts as zeros, and lasts from call to call. */
+static inline void *
+kernel_cache(const KernelCall *call, Size size)
 {
-	*call->declined = *call->rows;
+	if (*call->cache == NULL)
+		*call->cache = MemoryContextAllocZero(call->cache_memory, size);
+	return *call->cache;
 }
 
 /* Returns NULL, so that the row is declined, once the arena is full. */
@@ -119,6 +130,13 @@ return_null(const KernelCall *call, const Datum *result)
 {
 	call->result.nulls[result - call->result.values] = true;
 	return true;
+}
+
+static inline bool
+return_integer(const KernelCall *call, int128 value, Datum *result)
+{
+	*result = Int64GetDatum((int64) value);
+	return (int64) sign_extend(*result, call->result_length) == value;
 }
 
 /* The variant of a comparison is the set of outcomes for which it is true. */
@@ -140,16 +158,16 @@ return_comparison(const KernelCall *call, int order, Datum *result)
 }
 
 /* clang-format off */
-#define EQUALITIES(prefix, suffix, run, flags) \
-	{prefix##EQ##suffix, run, IF_EQUAL, flags}, \
-	{prefix##NE##suffix, run, IF_LESS | IF_GREATER, flags}
-#define INEQUALITIES(prefix, suffix, run, flags) \
-	{prefix##LT##suffix, run, IF_LESS, flags}, \
-	{prefix##LE##suffix, run, IF_LESS | IF_EQUAL, flags}, \
-	{prefix##GT##suffix, run, IF_GREATER, flags}, \
-	{prefix##GE##suffix, run, IF_GREATER | IF_EQUAL, flags}
-#define COMPARISONS(prefix, suffix, run) \
-	EQUALITIES(prefix, suffix, run, 0), INEQUALITIES(prefix, suffix, run, 0)
+#define EQUALITIES(prefix, suffix, run, ...) \
+	{prefix##EQ##suffix, run, IF_EQUAL, __VA_ARGS__}, \
+	{prefix##NE##suffix, run, IF_LESS | IF_GREATER, __VA_ARGS__}
+#define INEQUALITIES(prefix, suffix, run, ...) \
+	{prefix##LT##suffix, run, IF_LESS, __VA_ARGS__}, \
+	{prefix##LE##suffix, run, IF_LESS | IF_EQUAL, __VA_ARGS__}, \
+	{prefix##GT##suffix, run, IF_GREATER, __VA_ARGS__}, \
+	{prefix##GE##suffix, run, IF_GREATER | IF_EQUAL, __VA_ARGS__}
+#define COMPARISONS(prefix, suffix, run, prepare) \
+	EQUALITIES(prefix, suffix, run, 0, prepare), INEQUALITIES(prefix, suffix, run, 0, prepare)
 /* clang-format on */
 
 /* False unless every row has the same such value for that argument. */

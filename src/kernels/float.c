@@ -45,13 +45,6 @@ OPERATOR_KERNELS(real_double, Float4, Float8, Float8, float8)
 OPERATOR_KERNELS(double_real, Float8, Float4, Float8, float8)
 OPERATOR_KERNELS(doubles, Float8, Float8, Float8, float8)
 
-#define TOTAL_KERNEL(name, value)                                                                  \
-	WORD_KERNEL(name)                                                                              \
-	{                                                                                              \
-		*result = (value);                                                                         \
-		return 0;                                                                                  \
-	}
-
 TOTAL_KERNEL(integer_to_real, Float4GetDatum((float4) (int64) a))
 TOTAL_KERNEL(integer_to_double, Float8GetDatum((float8) (int64) a))
 TOTAL_KERNEL(real_to_double, Float8GetDatum(DatumGetFloat4(a)))
@@ -75,15 +68,13 @@ ROW_KERNEL(double_to_integer)
 {
 	float8 value = rint(DatumGetFloat8(a));
 
-	if (isnan(value) || !FLOAT8_FITS_IN_INT64(value))
-		return false;
-	*result = Int64GetDatum((int64) value);
-	return sign_extend(*result, call->result_length) == *result;
+	return !isnan(value) && FLOAT8_FITS_IN_INT64(value) &&
+		   return_integer(call, (int64) value, result);
 }
 
 /* clang-format off */
 #define OPERATORS(prefix, name) \
-	COMPARISONS(prefix, , name##_compare), \
+	COMPARISONS(prefix, , name##_compare, NULL), \
 	{prefix##PL, name##_add}, {prefix##MI, name##_subtract}, \
 	{prefix##MUL, name##_multiply}, {prefix##DIV, name##_divide}
 #define CASTS(type) \

@@ -10,19 +10,13 @@
 
 #include "kernels/family.h"
 
-#define COMPARISON_KERNEL(name, test)                                                              \
-	WORD_KERNEL(name)                                                                              \
-	{                                                                                              \
-		*result = (int64) a test(int64) b;                                                         \
-		return 0;                                                                                  \
-	}
-
-COMPARISON_KERNEL(word_eq, ==)
-COMPARISON_KERNEL(word_ne, !=)
-COMPARISON_KERNEL(word_lt, <)
-COMPARISON_KERNEL(word_le, <=)
-COMPARISON_KERNEL(word_gt, >)
-COMPARISON_KERNEL(word_ge, >=)
+TOTAL_KERNEL(word_eq, (int64) a == (int64) b)
+TOTAL_KERNEL(word_ne, (int64) a != (int64) b)
+TOTAL_KERNEL(word_lt, (int64) a < (int64) b)
+TOTAL_KERNEL(word_le, (int64) a <= (int64) b)
+TOTAL_KERNEL(word_gt, (int64) a > (int64) b)
+TOTAL_KERNEL(word_ge, (int64) a >= (int64) b)
+TOTAL_KERNEL(integer_and, (a & b))
 
 /* Core numbers an enum's labels evenly for as long as the numbers are in the labels' order. */
 ROW_KERNEL(enum_order)
@@ -102,32 +96,6 @@ WORD_KERNEL(integer_cast)
 	return excess_bits(a, result_length);
 }
 
-WORD_KERNEL(integer_and)
-{
-	*result = a & b;
-	return 0;
-}
-
-/* Takes only digits, after at most a minus sign. */
-ROW_KERNEL(integer_from_text)
-{
-	uint64 magnitude = 0;
-	Bytes digits;
-	bool negative;
-
-	if (!read_bytes(a, &digits) || digits.length == 0 || digits.length > 18)
-		return false;
-	negative = digits.start[0] == '-' && digits.length > 1;
-	for (int i = negative; i < digits.length; i++)
-	{
-		if (digits.start[i] < '0' || digits.start[i] > '9')
-			return false;
-		magnitude = magnitude * 10 + (digits.start[i] - '0');
-	}
-	*result = negative ? -magnitude : magnitude;
-	return excess_bits(*result, call->result_length) == 0;
-}
-
 /* clang-format off */
 #define WORD_EQUALITIES(prefix) \
 	{prefix##EQ, word_eq}, {prefix##NE, word_ne}
@@ -142,8 +110,7 @@ ROW_KERNEL(integer_from_text)
 #define INTEGER_FUNCTIONS(type) \
 	{F_##type##MOD, integer_modulo}, {F_MOD_##type##_##type, integer_modulo}, \
 	{F_##type##UM, integer_negate}, {F_##type##ABS, integer_abs}, {F_ABS_##type, integer_abs}, \
-	{F_##type##AND, integer_and}, \
-	{F_##type##IN, integer_from_text, 0, KERNEL_READS_TEXT}
+	{F_##type##AND, integer_and}
 
 const Kernel integer_kernels[] = {
 	INTEGER_OPERATORS(F_INT2), INTEGER_OPERATORS(F_INT24), INTEGER_OPERATORS(F_INT28),

@@ -33,8 +33,8 @@ typedef struct KernelCall
 	Arena *arena;		 /* for results */
 	Selection *declined; /* starts empty */
 
-	const void *setup; /* for the kernel to pass something to its rows */
-	void **cache;	   /* starts as NULL, and lasts from call to call, as does cache_memory */
+	void *setup;  /* from prepare(), or NULL */
+	void **cache; /* see kernel_cache() */
 	MemoryContext cache_memory;
 } KernelCall;
 
@@ -54,6 +54,7 @@ typedef struct Kernel
 	void (*run)(KernelCall *call);
 	int variant; /* tells apart the functions that share a run() */
 	int flags;
+	bool (*prepare)(KernelCall *call); /* if not NULL, comes first; false declines all the rows */
 } Kernel;
 
 /* These return NULL if there is no kernel.  The second is for a cast from text through I/O. */

@@ -37,12 +37,16 @@ typedef struct Pattern
 } Pattern;
 
 static bool
-parse_pattern(Bytes text, bool ignores_case, Pattern *pattern)
+parse_pattern(KernelCall *call)
 {
+	Pattern *pattern = call->setup = kernel_cache(call, sizeof(Pattern));
+	bool ignores_case = (call->variant & LIKE_IGNORES_CASE) != 0;
 	Bytes *piece = pattern->pieces;
 	int length = 0;
+	Bytes text;
 
-	if (text.length > MAX_PATTERN_LENGTH || (ignores_case && !is_ascii(text.start, text.length)))
+	if (!read_uniform_bytes(call, 1, &text) || text.length > MAX_PATTERN_LENGTH ||
+		(ignores_case && !is_ascii(text.start, text.length)))
 		return false;
 	*piece = (Bytes){pattern->characters, 0};
 	pattern->has_any_character = false;
@@ -124,7 +128,7 @@ matches(const Pattern *pattern, Bytes text)
 	return position != NULL;
 }
 
-ROW_FUNCTION(like_row)
+ROW_KERNEL(like)
 {
 	const Pattern *pattern = call->setup;
 	char folded[MAX_FOLDED_LENGTH];
@@ -143,27 +147,10 @@ ROW_FUNCTION(like_row)
 	return true;
 }
 
-static void
-like(KernelCall *call)
-{
-	Pattern pattern;
-	Bytes text;
-
-	if (!read_uniform_bytes(call, 1, &text) ||
-		!parse_pattern(text, (call->variant & LIKE_IGNORES_CASE) != 0, &pattern))
-	{
-		decline_all(call);
-		return;
-	}
-	call->setup = &pattern;
-	run_rows(call, like_row);
-	call->setup = NULL;
-}
-
 /* clang-format off */
 #define OPERATORS(prefix, variant, flags) \
-	{prefix##LIKE, like, variant, flags}, \
-	{prefix##NLIKE, like, (variant) | LIKE_NEGATED, flags}
+	{prefix##LIKE, like, variant, flags, parse_pattern}, \
+	{prefix##NLIKE, like, (variant) | LIKE_NEGATED, flags, parse_pattern}
 
 const Kernel like_kernels[] = {
 	OPERATORS(F_TEXT, 0, KERNEL_EQUAL_BYTES), OPERATORS(F_BPCHAR, 0, KERNEL_EQUAL_BYTES),

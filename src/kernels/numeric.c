@@ -199,10 +199,7 @@ ROW_KERNEL(decimal_to_integer)
 {
 	Wide number;
 
-	if (!read_rounded(a, 0, TO_NEAREST, &number))
-		return false;
-	*result = Int64GetDatum((int64) number.units);
-	return (int64) sign_extend(*result, call->result_length) == number.units;
+	return read_rounded(a, 0, TO_NEAREST, &number) && return_integer(call, number.units, result);
 }
 
 /* Both operands are exact, so their quotient is the nearest double, as core's strtod() finds. */
@@ -215,14 +212,15 @@ ROW_KERNEL(decimal_to_double)
 }
 
 /* Takes only digits and a point, after at most a minus sign. */
-ROW_KERNEL(decimal_from_text)
+static inline bool
+parse_number(Datum value, Wide *number)
 {
 	int64 units = 0;
 	int point = -1;
 	Bytes text;
 	bool negative;
 
-	if (!read_bytes(a, &text) || text.length == 0 || text.length > MAX_POWER_OF_TEN ||
+	if (!read_bytes(value, &text) || text.length == 0 || text.length > MAX_POWER_OF_TEN ||
 		text.start[text.length - 1] < '0')
 		return false;
 	negative = text.start[0] == '-';
@@ -236,17 +234,33 @@ ROW_KERNEL(decimal_from_text)
 			return false;
 	}
 	point = point < 0 ? 0 : text.length - 1 - point;
-	*result = decimal_from_units(negative ? -units : units, point, point, call->arena);
+	*number = (Wide){negative ? -units : units, point, point};
 	return true;
+}
+
+ROW_KERNEL(decimal_from_text)
+{
+	Wide number;
+
+	return parse_number(a, &number) && return_wide(call->arena, number, result);
+}
+
+ROW_KERNEL(integer_from_text)
+{
+	Wide number;
+
+	return parse_number(a, &number) && number.places == 0 &&
+		   return_integer(call, number.units, result);
 }
 
 /* clang-format off */
 #define CASTS(type) \
 	{F_NUMERIC_##type, decimal_from_integer}, \
-	{F_##type##_NUMERIC, decimal_to_integer}
+	{F_##type##_NUMERIC, decimal_to_integer}, \
+	{F_##type##IN, integer_from_text, 0, KERNEL_READS_TEXT}
 
 const Kernel numeric_kernels[] = {
-	COMPARISONS(F_NUMERIC_, , decimal_compare),
+	COMPARISONS(F_NUMERIC_, , decimal_compare, NULL),
 	{F_NUMERIC_ADD, decimal_add, 1}, {F_NUMERIC_SUB, decimal_add, -1},
 	{F_NUMERIC_MUL, decimal_multiply},
 	{F_ABS_NUMERIC, decimal_change_sign, 1}, {F_NUMERIC_UMINUS, decimal_change_sign, -1},

@@ -10,84 +10,61 @@
 
 #include "kernels/family.h"
 
-static inline bool
-read_unpadded(Datum value, Bytes *text)
+/* For a function of two strings. */
+#define PAIR_KERNEL(name)                                                                          \
+	static inline bool name##_pair(const KernelCall *call, Bytes left, Bytes right,                \
+								   Datum *result);                                                 \
+	ROW_KERNEL(name)                                                                               \
+	{                                                                                              \
+		Bytes left;                                                                                \
+		Bytes right;                                                                               \
+                                                                                                   \
+		return read_bytes(a, &left) && read_bytes(b, &right) &&                                    \
+			   name##_pair(call, left, right, result);                                             \
+	}                                                                                              \
+	static inline bool name##_pair(const KernelCall *call, Bytes left, Bytes right, Datum *result)
+
+PAIR_KERNEL(bytes_equality)
 {
-	if (!read_bytes(value, text))
-		return false;
-	*text = without_padding(*text);
-	return true;
+	return return_comparison(call, !contents_equal(left, right), result);
 }
 
-static inline bool
-return_equality(const KernelCall *call, bool equal, Datum *result)
+PAIR_KERNEL(padded_equality)
 {
-	return return_comparison(call, !equal, result);
+	return return_comparison(call, !padded_equal(left, right), result);
 }
 
-ROW_KERNEL(bytes_equality)
-{
-	Bytes left;
-	Bytes right;
-
-	return read_bytes(a, &left) && read_bytes(b, &right) &&
-		   return_equality(call, contents_equal(left, right), result);
-}
-
-ROW_KERNEL(padded_equality)
-{
-	Bytes left;
-	Bytes right;
-
-	return read_bytes(a, &left) && read_bytes(b, &right) &&
-		   return_equality(call, padded_equal(left, right), result);
-}
-
-static inline int
-byte_order(Bytes left, Bytes right)
+PAIR_KERNEL(bytes_order)
 {
 	int order = memcmp(left.start, right.start, Min(left.length, right.length));
 
-	return order != 0 ? ORDER_OF(order, 0) : ORDER_OF(left.length, right.length);
+	return return_comparison(
+		call, order != 0 ? ORDER_OF(order, 0) : ORDER_OF(left.length, right.length), result);
 }
 
-ROW_KERNEL(bytes_order)
+PAIR_KERNEL(padded_order)
 {
-	Bytes left;
-	Bytes right;
-
-	return read_bytes(a, &left) && read_bytes(b, &right) &&
-		   return_comparison(call, byte_order(left, right), result);
-}
-
-ROW_KERNEL(padded_order)
-{
-	Bytes left;
-	Bytes right;
-
-	return read_unpadded(a, &left) && read_unpadded(b, &right) &&
-		   return_comparison(call, byte_order(left, right), result);
+	return bytes_order_pair(call, without_padding(left), without_padding(right), result);
 }
 
 ROW_KERNEL(uuid_equality)
 {
-	return return_equality(call, bytes_equal(DatumGetPointer(a), DatumGetPointer(b), UUID_LEN),
-						   result);
+	return return_comparison(call, !bytes_equal(DatumGetPointer(a), DatumGetPointer(b), UUID_LEN),
+							 result);
 }
 
 ROW_KERNEL(uuid_order)
 {
-	return return_comparison(
-		call,
-		byte_order((Bytes){DatumGetPointer(a), UUID_LEN}, (Bytes){DatumGetPointer(b), UUID_LEN}),
-		result);
+	return bytes_order_pair(call, (Bytes){DatumGetPointer(a), UUID_LEN},
+							(Bytes){DatumGetPointer(b), UUID_LEN}, result);
 }
 
 ROW_KERNEL(padded_to_text)
 {
 	Bytes text;
 
-	return read_unpadded(a, &text) && return_bytes(call, text.start, text.length, result);
+	return read_bytes(a, &text) &&
+		   return_bytes(call, text.start, without_padding(text).length, result);
 }
 
 ROW_KERNEL(character_count)
@@ -131,15 +108,10 @@ ROW_KERNEL(leftmost)
 	return (int64) b >= 0 && return_slice(call, a, 0, (int64) b, result);
 }
 
-ROW_KERNEL(concatenate)
+PAIR_KERNEL(concatenate)
 {
-	Bytes left;
-	Bytes right;
-	char *joined;
+	char *joined = allocate_varlena(call, (Size) left.length + right.length, result);
 
-	if (!read_bytes(a, &left) || !read_bytes(b, &right))
-		return false;
-	joined = allocate_varlena(call, (Size) left.length + right.length, result);
 	if (joined == NULL)
 		return false;
 	copy_bytes(joined, left.start, left.length);
@@ -160,14 +132,9 @@ ROW_KERNEL(change_case)
 	return changed != NULL;
 }
 
-ROW_KERNEL(has_prefix)
+PAIR_KERNEL(has_prefix)
 {
-	Bytes text;
-	Bytes prefix;
-
-	if (!read_bytes(a, &text) || !read_bytes(b, &prefix))
-		return false;
-	*result = text.length >= prefix.length && bytes_equal(text.start, prefix.start, prefix.length);
+	*result = left.length >= right.length && bytes_equal(left.start, right.start, right.length);
 	return true;
 }
 

@@ -16,7 +16,6 @@
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 
-#include "expr/work.h"
 #include "scan/sieve.h"
 
 /* The order is first reviewed after so many rows, and then ever more rarely. */
@@ -278,7 +277,7 @@ apply_filter(const Test *test, const Batch *batch, Selection *passed)
 	double work = (kind == KEY_WORD ? STEP_COST : HASH_COST) * passed->count;
 
 	if (kind == KEY_BYTES || kind == KEY_PADDED || kind == KEY_NUMERIC)
-		work += reading_cost(column_operand(keys), passed, false);
+		work += reading_cost(keys, passed, false);
 	if (work <= MAX_EXTRA_COST * passed->count)
 		key_filter_select(test->filter, keys, passed);
 	return work;

@@ -19,7 +19,6 @@
 #include "utils/pg_locale.h"
 
 #include "batch/keys.h"
-#include "expr/core_expr.h"
 #include "sort/sort_keys.h"
 
 #define SIGN_BIT (UINT64CONST(1) << 63)

@@ -17,8 +17,6 @@
 #include "utils/expandeddatum.h"
 
 #include "aggregate/accumulators/accumulator.h"
-#include "aggregate/accumulators/hidden_agg.h"
-#include "expr/core_expr.h"
 #include "scan/batch_node.h"
 
 typedef struct CoreAccumulator

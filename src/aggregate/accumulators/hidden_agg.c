@@ -5,80 +5,36 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "nodes/extensible.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
 
-#include "aggregate/accumulators/hidden_agg.h"
+#include "aggregate/accumulators/accumulator.h"
 #include "scan/batch_node.h"
 
-typedef struct SourceState
+/* The Agg's child is a Result in form only: we replace the function that gives its rows. */
+typedef struct SourcePlan
 {
-	CustomScanState css;
+	Result result;
 	RowSource source;
 	void *argument;
-} SourceState;
-
-static void
-begin_source(CustomScanState *state, EState *estate, int eflags)
-{
-}
+} SourcePlan;
 
 static TupleTableSlot *
-next_source_row(CustomScanState *state)
+next_source_row(PlanState *state)
 {
-	SourceState *self = (SourceState *) state;
-	TupleTableSlot *slot = ExecClearTuple(state->ss.ss_ScanTupleSlot);
+	const SourcePlan *plan = (SourcePlan *) state->plan;
+	TupleTableSlot *slot = ExecClearTuple(state->ps_ResultTupleSlot);
 
-	return self->source(self->argument, slot) ? ExecStoreVirtualTuple(slot) : NULL;
-}
-
-static void
-leave_source(CustomScanState *state)
-{
-}
-
-static Node *
-create_source_state(CustomScan *scan)
-{
-	static const CustomExecMethods methods = {.CustomName = "SaltedGroup",
-											  .BeginCustomScan = begin_source,
-											  .ExecCustomScan = next_source_row,
-											  .EndCustomScan = leave_source,
-											  .ReScanCustomScan = leave_source};
-	SourceState *state = (SourceState *) newNode(sizeof(SourceState), T_CustomScanState);
-
-	state->css.methods = &methods;
-	return (Node *) state;
-}
-
-static Expr *
-make_column(int varno, int column, const Expr *like)
-{
-	return (Expr *) makeVar(varno, (AttrNumber) (column + 1), exprType((const Node *) like),
-							exprTypmod((const Node *) like), exprCollation((const Node *) like), 0);
+	return plan->source(plan->argument, slot) ? ExecStoreVirtualTuple(slot) : NULL;
 }
 
 Expr *
 hidden_agg_column(int column, const Expr *like)
 {
-	return make_column(OUTER_VAR, column, like);
-}
-
-static Plan *
-make_source_plan(List *columns)
-{
-	static const CustomScanMethods methods = {"SaltedGroup", create_source_state};
-	CustomScan *scan = makeNode(CustomScan);
-
-	foreach_ptr(Expr, column, columns)
-		scan->custom_scan_tlist = append_column(
-			scan->custom_scan_tlist, make_column(INDEX_VAR, foreach_current_index(column), column));
-	scan->scan.plan.targetlist = scan->custom_scan_tlist;
-	scan->methods = &methods;
-	return &scan->scan.plan;
+	return (Expr *) makeVar(OUTER_VAR, (AttrNumber) (column + 1), exprType((const Node *) like),
+							exprTypmod((const Node *) like), exprCollation((const Node *) like), 0);
 }
 
 static bool
@@ -102,12 +58,19 @@ hidden_agg_create(PlanState *parent, List *aggregates, AggSplit split, List *col
 	MemoryContext query_context = estate->es_query_cxt;
 	bool computes = false;
 	Agg *agg = makeNode(Agg);
+	SourcePlan *child = (SourcePlan *) newNode(sizeof(SourcePlan), T_Result);
 	AggState *state;
 
 	agg->aggstrategy = AGG_PLAIN;
 	agg->aggsplit = split;
 	agg->numGroups = 1;
-	outerPlan(agg) = make_source_plan(columns);
+	outerPlan(agg) = (Plan *) child;
+	child->source = source;
+	child->argument = argument;
+	foreach_ptr(Node, like, columns)
+		child->result.plan.targetlist =
+			append_column(child->result.plan.targetlist,
+						  makeNullConst(exprType(like), exprTypmod(like), exprCollation(like)));
 	foreach_node(Aggref, original, aggregates)
 	{
 		Aggref *aggregate = copyObject(original);
@@ -130,8 +93,7 @@ hidden_agg_create(PlanState *parent, List *aggregates, AggSplit split, List *col
 	estate->es_jit_flags = jit_flags;
 	estate->es_query_cxt = query_context;
 
-	((SourceState *) outerPlanState(state))->source = source;
-	((SourceState *) outerPlanState(state))->argument = argument;
+	ExecSetExecProcNode(outerPlanState(state), next_source_row);
 	*hidden_aggs = lappend(*hidden_aggs, state);
 	return state;
 }

@@ -27,7 +27,6 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 
-#include "aggregate/accumulators/hidden_agg.h"
 #include "aggregate/sorted/sorted.h"
 
 #define MIN_WORK_MEM 64
