@@ -5,32 +5,8 @@
 #ifndef SKEWSALT_SCAN_KEYED_READER_H
 #define SKEWSALT_SCAN_KEYED_READER_H
 
-#include "access/skey.h"
-
 #include "scan/heap_reader.h"
-#include "scan/key_source.h"
-
-/* One way to look keys up in a table. */
-typedef struct IndexWay
-{
-	Relation table;
-	Relation index;
-	bool covers;	   /* the index gives the rows, in its own row type */
-	bool one_row_each; /* that passes the scan's conditions */
-	bool has_conditions;
-
-	KeySource *source;
-	ListedColumn columns[INDEX_MAX_KEYS];
-	int ncolumns;
-	int nsearched;
-	KeyList *list;
-	bool *wanted; /* from key_list_prune() */
-
-	/* Of each scan key: the expression for its argument, or NULL for the next searched column. */
-	ScanKeyData scan_keys[2 * INDEX_MAX_KEYS];
-	Expr *arguments[2 * INDEX_MAX_KEYS];
-	int nscan_keys;
-} IndexWay;
+#include "scan/index_way.h"
 
 typedef struct KeyedReader KeyedReader;
 
