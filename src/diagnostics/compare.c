@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "access/xact.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "funcapi.h"
@@ -107,6 +108,7 @@ time_trial(void *argument)
 	instr_time started;
 	instr_time elapsed;
 
+	XactReadOnly = true;
 	set_for_trial("skewsalt.enabled", trial->enabled ? "on" : "off");
 	set_for_trial("skewsalt.excluded_queries", "");
 	set_for_trial("skewsalt.control_rate", "0");
@@ -153,8 +155,8 @@ skewsalt_compare(PG_FUNCTION_ARGS)
 
 	for (int i = 0; i < runs; i++)
 	{
-		call_read_only(time_trial, &salted);
-		call_read_only(time_trial, &core);
+		call_without_trace(time_trial, &salted);
+		call_without_trace(time_trial, &core);
 		salted_ms = Min(salted_ms, salted.milliseconds);
 		core_ms = Min(core_ms, core.milliseconds);
 		same_rows &= salted.digest == core.digest;

@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "access/xact.h"
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -298,10 +299,12 @@ profile_query(void *call)
 {
 	FunctionCallInfo fcinfo = call;
 	UserQuery *statement = parse_user_query(fcinfo);
-	PlannedStmt *plan = plan_user_query(statement, reading_query(statement, "profile"));
-	QueryDesc *running =
-		run_user_query(statement, plan, None_Receiver, INSTRUMENT_ROWS | INSTRUMENT_TIMER);
+	QueryDesc *running;
 
+	XactReadOnly = true;
+	running =
+		run_user_query(statement, plan_user_query(statement, reading_query(statement, "profile")),
+					   None_Receiver, INSTRUMENT_ROWS | INSTRUMENT_TIMER);
 	return_profile((ReturnSetInfo *) fcinfo->resultinfo, running->planstate);
 	end_user_query(running);
 }
@@ -310,6 +313,6 @@ Datum
 skewsalt_profile(PG_FUNCTION_ARGS)
 {
 	InitMaterializedSRF(fcinfo, 0);
-	call_read_only(profile_query, fcinfo);
+	call_without_trace(profile_query, fcinfo);
 	return (Datum) 0;
 }

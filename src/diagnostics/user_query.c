@@ -21,11 +21,11 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "diagnostics/user_query.h"
+#include "planner/context/subtransaction.h"
 #include "planner/driver/driver.h"
 
 /* An error's position counts in the given text, not in the statement that passed it. */
@@ -192,7 +192,7 @@ parse_arguments(FunctionCallInfo fcinfo)
 }
 
 /*
- * Reading a value checks its domain's constraints, which can call any function.  call_read_only()
+ * Reading a value checks its domain's constraints, which can call any function.  A subtransaction
  * would release the locks that parsing takes.
  */
 UserQuery *
@@ -291,32 +291,12 @@ end_user_query(QueryDesc *running)
 	FreeQueryDesc(running);
 }
 
-/* The subtransaction is always rolled back, since a read-only one may change temporary tables. */
+/* It is always rolled back, since a read-only subtransaction may change temporary tables. */
 void
-call_read_only(void (*function)(void *), void *argument)
+call_without_trace(void (*function)(void *), void *argument)
 {
-	MemoryContext caller_context = CurrentMemoryContext;
-	ResourceOwner caller_owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
+	ErrorData *error = call_in_subtransaction(function, argument, false);
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller_context);
-	PG_TRY();
-	{
-		XactReadOnly = true;
-		function(argument);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller_context);
-		error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-
-	RollbackAndReleaseCurrentSubTransaction();
-	MemoryContextSwitchTo(caller_context);
-	CurrentResourceOwner = caller_owner;
 	if (error)
 		ReThrowError(error);
 }

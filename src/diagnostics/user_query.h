@@ -45,7 +45,7 @@ extern QueryDesc *run_user_query(const UserQuery *statement, PlannedStmt *plan, 
 								 int instrument_options);
 extern void end_user_query(QueryDesc *running);
 
-/* Calls a function that must leave no trace: it cannot write, and its settings are undone. */
-extern void call_read_only(void (*function)(void *), void *argument);
+/* Calls a function, and undoes its settings and any writes.  It should set XactReadOnly. */
+extern void call_without_trace(void (*function)(void *), void *argument);
 
 #endif

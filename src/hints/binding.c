@@ -20,10 +20,6 @@
 #include "batch/hashable.h"
 #include "compat.h"
 #include "hints/client.h"
-#include "hints/comments.h"
-#include "hints/hint.h"
-#include "hints/names.h"
-#include "hints/skew_values.h"
 #include "settings.h"
 
 typedef struct HintedBlock

@@ -12,8 +12,6 @@
 
 #include "compat.h"
 #include "hints/client.h"
-#include "hints/coalesce.h"
-#include "hints/comments.h"
 
 /*
  * Hints write these variables directly.  A function that runs during planning could save such a
@@ -59,15 +57,6 @@ begin_hints(Statement *statement, Query *query)
 }
 
 static void
-apply_block_hints(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
-				  RelOptInfo *output_rel, void *extra)
-{
-	apply_repartition_hint(root, stage, input_rel, output_rel, extra);
-	if (stage == UPPERREL_FINAL)
-		finish_coalesced_block(root, output_rel);
-}
-
-static void
 finish_hints(const Form *kept)
 {
 	restore_aliases(kept->plan);
@@ -94,7 +83,7 @@ const PlannerClient hints_client = {
 	.begin_join_search = begin_hinted_join_search,
 	.end_join_search = end_hinted_join_search,
 	.intercept_join = intercept_hinted_join,
-	.upper_paths = apply_block_hints,
+	.upper_paths = apply_partition_hint,
 	.adjust_options = apply_hint_options,
 	.note_verdict = note_hinted_verdict,
 	.finish = finish_hints,

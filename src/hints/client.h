@@ -25,8 +25,13 @@ extern void apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptI
 							   PathOptions *options);
 extern void note_hinted_verdict(const Verdict *verdict);
 
-/* repartition_hints.c.  Takes the arguments of create_upper_paths_hook, and needs current_hints. */
-extern void apply_repartition_hint(PlannerInfo *root, UpperRelationKind stage,
-								   RelOptInfo *input_rel, RelOptInfo *output_rel, void *extra);
+/* Whether one of the key expressions is a column that SKEW declares of that relation. */
+extern bool skew_covers_keys(PlannerInfo *root, List *declared, int relid, List *keys);
+
+/* partition_hints.c.  A NULL root stands for the session. */
+extern int block_max_workers(const PlannerInfo *root);
+extern void use_worker_limit_of(PlannerInfo *root);
+extern void apply_partition_hint(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
+								 RelOptInfo *output_rel, void *extra);
 
 #endif

@@ -8,7 +8,7 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "hints/comments.h"
+#include "hints/hint.h"
 #include "hints/lexer.h"
 
 #define HINT_OPENER "/*+"

@@ -15,15 +15,27 @@
  */
 #include "postgres.h"
 
+#include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
 #include "hints/client.h"
 #include "hints/join_methods.h"
-#include "hints/join_targets.h"
-#include "hints/skew_values.h"
 #include "planner/driver/driver.h"
+
+/* A join hint or SKEW on a base rel. */
+typedef struct Target
+{
+	BoundHint *bound;
+	RelOptInfo *rel;
+	bool joined;		  /* the hint applied to some pair */
+	bool has_condition;	  /* some such pair had a join condition */
+	bool tried;			  /* some such pair had the rel on the side that the hint needs */
+	bool won;			  /* and the hint decided that pair's method */
+	struct Target *rival; /* a hint that won such a pair */
+	Refusal refusal;	  /* why SaltedJoin declined one */
+} Target;
 
 typedef struct JoinSearch
 {
@@ -56,6 +68,12 @@ static const JoinMethod methods_of_hint[][2] = {
 	[HINT_SKEW] = {METHOD_SALTED},
 };
 
+static bool
+is_target_rel(const Target *target, const RelOptInfo *rel)
+{
+	return bms_equal(target->rel->relids, parent_relids(rel));
+}
+
 /* Both operands of each equality that could be a key. */
 static List *
 key_operands(const JoinPair *pair)
@@ -87,10 +105,8 @@ first_possible_method(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pa
 
 	for (size_t i = 0; i < lengthof(methods_of_hint[0]) && methods[i] != METHOD_ANY; i++)
 	{
-		if (method_is_possible(root, joinrel, pair, methods[i]))
+		if (method_is_possible(root, joinrel, pair, methods[i], &target->refusal))
 			return methods[i];
-		if (target->refusal == REFUSAL_NONE)
-			target->refusal = latest_join_refusal();
 	}
 	return METHOD_ANY;
 }
@@ -253,6 +269,40 @@ can_reveal_constant_joins(const PlannerInfo *root)
 	return true;
 }
 
+/* The cause for the warning, when the join search is over and the hint was not followed. */
+static const char *
+describe_failure(const Target *target)
+{
+	const char *name = target->bound->relation;
+	HintKind kind = target->bound->hint->kind;
+	const BoundHint *rival = target->rival ? target->rival->bound : NULL;
+
+	if (rival && rival->applied && rival->hint->kind == kind)
+		return psprintf("the join of \"%s\" builds on its other side, \"%s\"", name,
+						rival->relation);
+	if (rival && rival->applied)
+		return psprintf("%s overrides it for \"%s\"", rival->hint->text, name);
+	if (target->won)
+		return psprintf("it needs another join order for \"%s\" than the one that was chosen",
+						name);
+	if (!target->joined)
+		return psprintf("the join with \"%s\" has a condition on no column, which hides it from "
+						"extensions",
+						name);
+	if (!target->tried)
+		return psprintf("this type of join cannot build on \"%s\"", name);
+	if (kind == HINT_SHUFFLE_REPLICATE_NL)
+		return psprintf("a nested loop cannot run the full join with \"%s\"", name);
+	if (!target->has_condition)
+		return psprintf("the join with \"%s\" has no condition, or its key is a constant", name);
+	if (kind == HINT_MERGE)
+		return psprintf("a merge join cannot run the conditions of the join with \"%s\"", name);
+	if (kind != HINT_BROADCAST)
+		return psprintf("SaltedJoin cannot %s \"%s\": %s", kind == HINT_SKEW ? "join" : "build on",
+						name, refusal_text(target->refusal)->cause);
+	return psprintf("a hash join on \"%s\" cannot run the join's conditions", name);
+}
+
 static void
 record_outcome(PlannerInfo *root, const JoinSearch *search, RelOptInfo *top_rel)
 {
@@ -271,23 +321,46 @@ record_outcome(PlannerInfo *root, const JoinSearch *search, RelOptInfo *top_rel)
 	}
 }
 
+/* Of two like hints, the one on the smaller relation is the stronger, as in Spark. */
+static int
+compare_targets(const ListCell *a_cell, const ListCell *b_cell)
+{
+	const Target *a = lfirst(a_cell);
+	const Target *b = lfirst(b_cell);
+	double a_size = a->rel->rows * Max(a->rel->reltarget->width, 1);
+	double b_size = b->rel->rows * Max(b->rel->reltarget->width, 1);
+
+	if (a->bound->hint->kind != b->bound->hint->kind)
+		return (int) a->bound->hint->kind - (int) b->bound->hint->kind;
+	if (a_size != b_size)
+		return a_size < b_size ? -1 : 1;
+	return (int) a->rel->relid - (int) b->rel->relid;
+}
+
 void
 begin_hinted_join_search(PlannerInfo *root)
 {
-	List *targets = list_join_targets(root);
-	JoinSearch *search;
+	JoinSearch search = {0};
 
-	if (targets == NIL)
+	for (int relid = -1; (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
+	{
+		foreach_ptr(BoundHint, bound, relation_hints(root, relid))
+		{
+			if (!is_join_hint(bound->hint) && bound->hint->kind != HINT_SKEW)
+				continue;
+			search.targets = lappend(search.targets, palloc(sizeof(Target)));
+			*(Target *) llast(search.targets) = (Target){bound, find_base_rel(root, relid)};
+			search.hinted_relids = bms_add_member(search.hinted_relids, relid);
+		}
+	}
+	if (search.targets == NIL)
 		return;
 
-	search = palloc(sizeof(JoinSearch));
-	*search =
-		(JoinSearch){.targets = targets, .reveals_constant_joins = can_reveal_constant_joins(root)};
-	foreach_ptr(Target, target, targets)
-		search->hinted_relids = bms_add_members(search->hinted_relids, target->rel->relids);
-	if (search->reveals_constant_joins)
+	list_sort(search.targets, compare_targets);
+	search.reveals_constant_joins = can_reveal_constant_joins(root);
+	if (search.reveals_constant_joins)
 		root->hasPseudoConstantQuals = false;
-	current_hints->join_search = search;
+	current_hints->join_search = memcpy(palloc(sizeof(search)), &search, sizeof(search));
 }
 
 void

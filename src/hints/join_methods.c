@@ -24,7 +24,6 @@ typedef struct Trial
 } Trial;
 
 static Trial trial;
-static Refusal latest_refusal;
 
 bool
 is_remaking_join_paths(void)
@@ -54,12 +53,6 @@ note_join_refusal(Refusal refusal)
 {
 	if (is_remaking_join_paths())
 		trial.refusal = refusal;
-}
-
-Refusal
-latest_join_refusal(void)
-{
-	return latest_refusal;
 }
 
 static bool
@@ -100,6 +93,7 @@ make_paths(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMet
 	Trial outer_trial = trial;
 	JoinPaths kept = {joinrel->pathlist, joinrel->partial_pathlist};
 	JoinPaths made;
+	volatile Refusal refusal;
 	bool hashjoin = enable_hashjoin;
 	bool mergejoin = enable_mergejoin;
 	bool nestloop = enable_nestloop;
@@ -126,12 +120,13 @@ make_paths(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMet
 		enable_mergejoin = mergejoin;
 		enable_nestloop = nestloop;
 		enable_sort = sort;
-		latest_refusal = trial.refusal;
+		refusal = trial.refusal;
 		trial = outer_trial;
 	}
 	PG_END_TRY();
 
 	/* Disabling a method does not always stop core from making its paths. */
+	made.refusal = refusal;
 	made.complete = keep_paths_of_method(joinrel->pathlist, method);
 	made.partial = keep_paths_of_method(joinrel->partial_pathlist, method);
 	joinrel->pathlist = kept.complete;
@@ -139,59 +134,49 @@ make_paths(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMet
 	return made;
 }
 
-static bool
-any_survives(const List *made, const List *survivors)
-{
-	ListCell *cell;
-
-	foreach(cell, made)
-	{
-		if (list_member_ptr(survivors, lfirst(cell)))
-			return true;
-	}
-	return false;
-}
-
 List *
 remake_paths(PlannerInfo *root, RelOptInfo *joinrel, List *pairs)
 {
-	ListCell *cell;
-	ListCell *path;
+	List *survivors;
+	List *kept = NIL;
 
 	/* All are made before any is freed, so that no two have the same address. */
 	foreach_ptr(JoinPair, pair, pairs)
 		pair->paths = make_paths(root, joinrel, pair, pair->method);
 
 	joinrel->pathlist = joinrel->partial_pathlist = NIL;
-	foreach(cell, pairs)
+	foreach_ptr(JoinPair, pair, pairs)
 	{
-		foreach(path, ((JoinPair *) lfirst(cell))->paths.complete)
-			add_path(joinrel, lfirst(path));
-		foreach(path, ((JoinPair *) lfirst(cell))->paths.partial)
-			add_partial_path(joinrel, lfirst(path));
+		foreach_ptr(Path, path, pair->paths.complete)
+			add_path(joinrel, path);
+		foreach_ptr(Path, path, pair->paths.partial)
+			add_partial_path(joinrel, path);
 	}
 
-	foreach(cell, pairs)
+	survivors = list_concat_copy(joinrel->pathlist, joinrel->partial_pathlist);
+	foreach_ptr(JoinPair, pair, pairs)
 	{
-		const JoinPair *pair = lfirst(cell);
+		List *made = list_concat(pair->paths.complete, pair->paths.partial);
 
-		if (!any_survives(pair->paths.complete, joinrel->pathlist) &&
-			!any_survives(pair->paths.partial, joinrel->partial_pathlist))
-			pairs = foreach_delete_current(pairs, cell);
+		if (list_length(list_difference_ptr(made, survivors)) < list_length(made))
+			kept = lappend(kept, pair);
 	}
-	return pairs;
+	return kept;
 }
 
 /* A join rel needs a path that takes no parameters but its lateral references. */
 bool
-method_is_possible(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMethod method)
+method_is_possible(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMethod method,
+				   Refusal *refusal)
 {
-	ListCell *cell;
+	JoinPaths made = make_paths(root, joinrel, pair, method);
 
-	foreach(cell, make_paths(root, joinrel, pair, method).complete)
+	foreach_ptr(Path, path, made.complete)
 	{
-		if (bms_is_subset(PATH_REQ_OUTER((Path *) lfirst(cell)), joinrel->lateral_relids))
+		if (bms_is_subset(PATH_REQ_OUTER(path), joinrel->lateral_relids))
 			return true;
 	}
+	if (*refusal == REFUSAL_NONE)
+		*refusal = made.refusal;
 	return false;
 }

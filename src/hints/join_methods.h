@@ -22,6 +22,7 @@ typedef struct JoinPaths
 {
 	List *complete;
 	List *partial;
+	Refusal refusal; /* of SaltedJoin */
 } JoinPaths;
 
 /* The arguments of one call of add_paths_to_joinrel(). */
@@ -50,8 +51,9 @@ forbid_by_hint(PathOptions *options)
 		options->forbidden = REFUSAL_HINT;
 }
 
+/* If it is not, and there is no *refusal yet, sets that to the reason of SaltedJoin. */
 extern bool method_is_possible(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair,
-							   JoinMethod method);
+							   JoinMethod method, Refusal *refusal);
 
 /*
  * Replaces the rel's paths with those that the pairs give, each by its method.  Returns the pairs
@@ -59,14 +61,9 @@ extern bool method_is_possible(PlannerInfo *root, RelOptInfo *joinrel, const Joi
  */
 extern List *remake_paths(PlannerInfo *root, RelOptInfo *joinrel, List *pairs);
 
-/*
- * Those two have core make the paths, and core calls the join hook again.  These serve that call.
- */
+/* Those two have core make the paths, and so call the join hook again.  These serve that call. */
 extern bool is_remaking_join_paths(void);
 extern void apply_forced_method(PathOptions *options);
 extern void note_join_refusal(Refusal refusal);
-
-/* Why SaltedJoin declined the pair in the last call of method_is_possible(). */
-extern Refusal latest_join_refusal(void);
 
 #endif

@@ -1,24 +1,29 @@
 /*
  * names.c
- *	  Looks up the relations and columns that a hint names in its query block.
+ *	  Looks up the relations, columns and values that a hint names in its query block.
  *
  * Spark ignores letter case in names.  So each search runs twice: for the name as PostgreSQL reads
  * it, and then, unless it was double-quoted, in any case.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
+#include "parser/parse_type.h"
 #include "parser/parsetree.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
-#include "hints/names.h"
+#include "hints/hint.h"
+#include "planner/context/subtransaction.h"
+#include "stats/hot_keys.h"
 
 /* Returns the things in the scope that answer to the name. */
 typedef List *(*Search)(void *scope, const HintName *name, bool any_case);
@@ -55,20 +60,6 @@ is_joined_in(const Query *block, const RangeTblEntry *rte)
 		   (block->resultRelation > 0 && rte == rt_fetch(block->resultRelation, block->rtable));
 }
 
-static List *
-search_aliases(void *scope, const HintName *name, bool any_case)
-{
-	List *matches = NIL;
-
-	foreach_ptr(RangeTblEntry, rte, ((Query *) scope)->rtable)
-	{
-		if (is_joined_in(scope, rte) && !name->qualifier &&
-			names_match(name->name, rte->eref->aliasname, any_case))
-			matches = lappend(matches, rte);
-	}
-	return matches;
-}
-
 static bool
 has_table_name(const RangeTblEntry *rte, const HintName *name, bool any_case)
 {
@@ -85,16 +76,19 @@ has_table_name(const RangeTblEntry *rte, const HintName *name, bool any_case)
 static List *
 search_relations(void *scope, const HintName *name, bool any_case)
 {
-	List *matches = search_aliases(scope, name, any_case);
+	List *by_alias = NIL;
+	List *by_name = NIL;
 
-	if (matches != NIL)
-		return matches;
 	foreach_ptr(RangeTblEntry, rte, ((Query *) scope)->rtable)
 	{
-		if (is_joined_in(scope, rte) && has_table_name(rte, name, any_case))
-			matches = lappend(matches, rte);
+		if (!is_joined_in(scope, rte))
+			continue;
+		if (!name->qualifier && names_match(name->name, rte->eref->aliasname, any_case))
+			by_alias = lappend(by_alias, rte);
+		else if (has_table_name(rte, name, any_case))
+			by_name = lappend(by_name, rte);
 	}
-	return matches;
+	return by_alias ? by_alias : by_name;
 }
 
 RangeTblEntry *
@@ -134,19 +128,8 @@ search_columns(void *scope, const HintName *name, bool any_case)
 	return matches;
 }
 
-AttrNumber
-find_hinted_column(RangeTblEntry *rte, const Hint *hint, const HintName *name)
-{
-	List *matches = search_in_both_cases(search_columns, rte, name);
-
-	if (list_length(matches) == 1)
-		return (AttrNumber) linitial_int(matches);
-	warn_of_name(hint, "column", name,
-				 psprintf("is %s in \"%s\"", matches ? "ambiguous" : "not", rte->eref->aliasname));
-	return InvalidAttrNumber;
-}
-
-Var *
+/* A Var for a column of FROM, as a clause beneath every outer join would have it. */
+static Var *
 make_column_var(Query *block, RangeTblEntry *rte, AttrNumber attnum)
 {
 	int rtindex = 1;
@@ -275,4 +258,75 @@ find_hinted_output(Query *block, const Hint *hint, const HintName *name, bool *d
 							NULL, true);
 	block->targetList = lappend(block->targetList, entry);
 	return entry;
+}
+
+typedef struct Conversion
+{
+	List *keys; /* of the hint */
+	int position;
+	const Var *column;
+	List *values; /* Const */
+} Conversion;
+
+/* A hot value is only compared, never stored, so it need not meet a domain's constraints. */
+static void
+convert_values(void *argument)
+{
+	Conversion *conversion = argument;
+	const Var *column = conversion->column;
+	Type type = typeidType(getBaseType(column->vartype));
+
+	foreach_ptr(List, key, conversion->keys)
+	{
+		char *text = list_nth(key, conversion->position);
+		Datum value = text ? stringTypeDatum(type, text, -1) : (Datum) 0;
+
+		conversion->values = lappend(
+			conversion->values, makeConst(column->vartype, -1, column->varcollid, typeLen(type),
+										  value, text == NULL, typeByVal(type)));
+	}
+	ReleaseSysCache(type);
+}
+
+/* Any input function may raise an error, which only a subtransaction can clean up after. */
+static List *
+read_values(const Hint *hint, int position, const Var *column)
+{
+	Conversion conversion = {hint->keys, position, column};
+	ErrorData *error = NULL;
+
+	if (!IsInParallelMode() && !(error = call_in_subtransaction(convert_values, &conversion, true)))
+		return conversion.values;
+	if (error && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	warn_hint_ignored(hint->text,
+					  error ? error->message : "its values cannot be read inside a parallel query");
+	return NIL;
+}
+
+List *
+read_declared_skew(Query *block, RangeTblEntry *rte, const Hint *hint)
+{
+	List *declared = NIL;
+
+	foreach_ptr(const HintName, name, hint->columns)
+	{
+		List *matches = search_in_both_cases(search_columns, rte, name);
+		DeclaredSkew *skew = palloc0(sizeof(DeclaredSkew));
+
+		if (list_length(matches) != 1)
+		{
+			warn_of_name(
+				hint, "column", name,
+				psprintf("is %s in \"%s\"", matches ? "ambiguous" : "not", rte->eref->aliasname));
+			return NIL;
+		}
+		skew->attnum = (AttrNumber) linitial_int(matches);
+		if (hint->keys != NIL &&
+			!(skew->values = read_values(hint, foreach_current_index(name),
+										 make_column_var(block, rte, skew->attnum))))
+			return NIL;
+		declared = lappend(declared, skew);
+	}
+	return declared ? declared : list_make1(palloc0(sizeof(DeclaredSkew)));
 }

@@ -8,11 +8,8 @@
 
 #include "compat.h"
 #include "hints/client.h"
-#include "hints/coalesce.h"
 #include "hints/join_methods.h"
-#include "hints/skew_values.h"
-#include "hints/statement_hints.h"
-#include "planner/context/verdict.h"
+#include "stats/hot_keys.h"
 
 /* Whether the rel is made only of relations from blocks with NO_SKEW. */
 static bool
@@ -39,6 +36,29 @@ grouping_keys(PlannerInfo *root, const RelOptInfo *input_rel)
 								   root->processed_tlist);
 }
 
+/* Copies of a hint's DeclaredSkews, for the relation as the planner numbers it. */
+static List *
+place_declared_skew(List *declared, int relid, bool with_values)
+{
+	List *placed = NIL;
+
+	foreach_ptr(const DeclaredSkew, skew, declared)
+	{
+		placed = lappend(placed, palloc(sizeof(DeclaredSkew)));
+		*(DeclaredSkew *) llast(placed) =
+			(DeclaredSkew){relid, skew->attnum, with_values ? skew->values : NIL};
+	}
+	return placed;
+}
+
+/* The values would only slow the answer down. */
+bool
+skew_covers_keys(PlannerInfo *root, List *declared, int relid, List *keys)
+{
+	return declared != NIL && keys != NIL &&
+		   estimate_key_skew(root, keys, place_declared_skew(declared, relid, false)).declared;
+}
+
 static List *
 skew_hints_on(PlannerInfo *root, List *keys)
 {
@@ -49,7 +69,7 @@ skew_hints_on(PlannerInfo *root, List *keys)
 	{
 		foreach_ptr(BoundHint, bound, relation_hints(root, relid))
 		{
-			if (bound->skew != NIL && skew_covers_keys(root, bound->skew, relid, keys))
+			if (skew_covers_keys(root, bound->skew, relid, keys))
 				hints = lappend(hints, bound);
 		}
 	}
@@ -75,32 +95,29 @@ apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_r
 	{
 		foreach_ptr(BoundHint, bound, relation_hints(root, relid))
 			options->declared_skew =
-				list_concat(options->declared_skew, place_declared_skew(bound->skew, relid));
-	}
-}
-
-static void
-note_keys_verdict(const Verdict *verdict, List *keys, const char *failure)
-{
-	foreach_ptr(BoundHint, bound, skew_hints_on(verdict->root, keys))
-	{
-		if (verdict->refusal == REFUSAL_NONE)
-			bound->applied = true;
-		else
-			bound->cause = psprintf("%s \"%s\": %s", failure, bound->relation,
-									refusal_text(verdict->refusal)->cause);
+				list_concat(options->declared_skew, place_declared_skew(bound->skew, relid, true));
 	}
 }
 
 void
 note_hinted_verdict(const Verdict *verdict)
 {
+	bool is_window =
+		verdict->operation == OPERATION_WINDOW ||
+		(verdict->operation == OPERATION_DISTINCT && verdict->root->parse->hasDistinctOn);
+
 	if (verdict->operation == OPERATION_JOIN)
+	{
 		note_join_refusal(verdict->refusal);
-	else if (verdict->operation == OPERATION_WINDOW ||
-			 (verdict->operation == OPERATION_DISTINCT && verdict->root->parse->hasDistinctOn))
-		note_keys_verdict(verdict, verdict->outer_keys, "SaltedWindow cannot partition");
-	else if (verdict->operation == OPERATION_AGGREGATE || verdict->operation == OPERATION_DISTINCT)
-		note_keys_verdict(verdict, grouping_keys(verdict->root, verdict->outer_rel),
-						  "SaltedAggregate cannot group");
+		return;
+	}
+	foreach_ptr(BoundHint, bound,
+				verdict->outer_keys ? skew_hints_on(verdict->root, verdict->outer_keys) : NIL)
+	{
+		bound->applied |= verdict->refusal == REFUSAL_NONE;
+		bound->cause =
+			psprintf("%s \"%s\": %s",
+					 is_window ? "SaltedWindow cannot partition" : "SaltedAggregate cannot group",
+					 bound->relation, refusal_text(verdict->refusal)->cause);
+	}
 }

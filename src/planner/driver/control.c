@@ -4,8 +4,7 @@
  *
  * Only an execution whose plan we have changed takes part, so the two groups get the same mix of
  * parameters.  The draw is made as it starts.  Core's plan is made for the first control, and then
- * kept inside ours.  It is of the same query, so whatever locks or invalidates ours does so for
- *both.
+ * kept inside ours.  It is of the same query, so what locks or invalidates ours does so for both.
  */
 #include "postgres.h"
 

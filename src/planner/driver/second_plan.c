@@ -16,11 +16,11 @@
 #include "tcop/tcopprot.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "planner/context/subtransaction.h"
 #include "planner/driver/second_plan.h"
 #include "planner/estimate/late_keys.h"
 
@@ -202,6 +202,24 @@ plan_again(const QueryDesc *execution, const PlanNotes *first, PlanPurpose purpo
 	return plan;
 }
 
+typedef struct Attempt
+{
+	const QueryDesc *execution;
+	const PlanNotes *notes;
+	PlannedStmt *plan;
+} Attempt;
+
+/* What a failed planning leaves goes with the subtransaction. */
+static void
+attempt_plan(void *argument)
+{
+	Attempt *attempt = argument;
+	MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
+
+	attempt->plan = plan_again(attempt->execution, attempt->notes, PLAN_FOR_KEYS);
+	MemoryContextSetParent(notes_of(attempt->plan)->context, caller);
+}
+
 /*
  * To estimate "$1 = 0 OR x > 1 / $1" is to divide, which the first plan never does for zero.  So an
  * error that a value has caused only makes this return NULL.
@@ -209,38 +227,16 @@ plan_again(const QueryDesc *execution, const PlanNotes *first, PlanPurpose purpo
 static PlannedStmt *
 try_to_plan_for_keys(const QueryDesc *execution, const PlanNotes *notes)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	PlannedStmt *volatile plan = NULL;
+	Attempt attempt = {execution, notes};
+	ErrorData *error;
 
-	if (IsInParallelMode())
-		return NULL;
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		/* What a failed planning leaves goes with the subtransaction. */
-		plan = plan_again(execution, notes, PLAN_FOR_KEYS);
-		MemoryContextSetParent(notes_of(plan)->context, caller);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
-
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-		CurrentResourceOwner = owner;
-		if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
-			ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_PLPGSQL_ERROR)
-			ReThrowError(error);
-		FreeErrorData(error);
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-	return plan;
+	if (IsInParallelMode() || !(error = call_in_subtransaction(attempt_plan, &attempt, true)))
+		return attempt.plan;
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
+		ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_PLPGSQL_ERROR)
+		ReThrowError(error);
+	FreeErrorData(error);
+	return NULL;
 }
 
 static PlannedStmt *
