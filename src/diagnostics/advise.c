@@ -13,7 +13,6 @@
 #include "optimizer/paths.h"
 
 #include "aggregate/salted_reduce.h"
-#include "diagnostics/citus.h"
 #include "diagnostics/display.h"
 #include "diagnostics/findings.h"
 #include "diagnostics/hot_lookups.h"
@@ -433,13 +432,22 @@ visit_block(Advisor *advisor, PlannerInfo *root, Path *path, Place place)
 		visit_subplan(advisor, root, lfirst(cell));
 }
 
+static Plan *
+note_citus_node(Plan *plan, void *found)
+{
+	if (IsA(plan, CustomScan) && strstr(((CustomScan *) plan)->methods->CustomName, "Citus "))
+		*(const char **) found = ((CustomScan *) plan)->methods->CustomName;
+	return plan;
+}
+
 static List *
 advise_on(const UserQuery *statement, Query *query)
 {
 	Advisor advisor = {plan_with_log(statement, query)};
 	PlannerInfo *root = advisor.log->root;
-	const char *citus_node = find_citus_node(advisor.log->plan);
+	const char *citus_node = NULL;
 
+	walk_statement(advisor.log->plan, note_citus_node, &citus_node);
 	check_user_privileges(statement, advisor.log->plan);
 
 	/* The paths that we saw are for empty stand-ins of the tables. */

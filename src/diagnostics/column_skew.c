@@ -17,9 +17,9 @@
 #include "utils/rls.h"
 
 #include "compat.h"
-#include "diagnostics/citus.h"
 #include "diagnostics/display.h"
 #include "diagnostics/table_arguments.h"
+#include "planner/analysis/other_extensions.h"
 #include "stats/hot_keys.h"
 
 #define ASK_THE_SHARDS "Call skewsalt.hot_keys() on the shards, through run_command_on_shards()."
@@ -127,7 +127,7 @@ skewsalt_hot_keys(PG_FUNCTION_ARGS)
 	if (check_enable_rls(RelationGetRelid(table), InvalidOid, true) == RLS_ENABLED)
 		ereport(NOTICE, errmsg("row-level security hides the statistics of table \"%s\"",
 							   RelationGetRelationName(table)));
-	else if (list_member_oid(distributed_tables(), RelationGetRelid(table)))
+	else if (is_distributed(RelationGetRelid(table)))
 		ereport(NOTICE,
 				errmsg("table \"%s\" is distributed, so its statistics are in its shards",
 					   RelationGetRelationName(table)),
@@ -199,7 +199,7 @@ skewsalt_hot_columns(PG_FUNCTION_ARGS)
 	MemoryContext caller_context;
 	ListCell *cell;
 
-	if (distributed_tables() != NIL)
+	if (is_distributed(InvalidOid))
 		ereport(NOTICE, errmsg("the statistics of distributed tables are in their shards"),
 				errhint(ASK_THE_SHARDS));
 	InitMaterializedSRF(fcinfo, 0);

@@ -83,7 +83,7 @@ watch_scans(PlanState *node, void *argument)
 			return false;
 		case T_CustomScanState:
 			search->under_custom_node |=
-				strcmp(((CustomScanState *) node)->methods->CustomName, "SaltedEarlyStop") != 0;
+				strcmp(((CustomScan *) node->plan)->methods->CustomName, "SaltedEarlyStop") != 0;
 			break;
 		case T_CteScanState:
 		case T_ForeignScanState:

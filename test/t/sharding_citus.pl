@@ -20,6 +20,7 @@ citus.local_hostname = '${\ $node->host}'
 citus.node_conninfo = 'sslmode=disable'
 max_connections = 40
 log_statement = none
+statement_timeout = 60s
 min_parallel_table_scan_size = 0
 parallel_setup_cost = 0});
 	$node->start;
@@ -74,6 +75,48 @@ for my $name (sort keys %queries)
 	ok(sql("SET skewsalt.force = on; $query") eq $rows, "$name: and with the coordinator forced");
 	is(salted_workers($query), 2, "$name: both workers salt their tasks");
 }
+
+# Each of these puts another node in the shards' tasks.
+sql('CREATE INDEX ON clicks (page); CREATE INDEX ON clicks (user_id, page); CREATE INDEX ON whole.clicks (user_id)');
+my %tasks = (
+	SaltedSort      => 'SELECT page, user_id FROM clicks ORDER BY page % 7, 1, 2 LIMIT 30000',
+	SaltedWindow    => 'SELECT user_id, rank() OVER (PARTITION BY user_id ORDER BY page % 9) FROM clicks ORDER BY 1, 2',
+	SaltedReduce    => 'SELECT count(*), sum(a.page) FROM clicks a JOIN clicks b USING (user_id) WHERE a.page < 9 AND b.page < 9',
+	SaltedEarlyStop => 'SELECT page FROM clicks WHERE user_id > 8 ORDER BY page LIMIT 5',
+	SaltedFeed      => 'SELECT page FROM clicks WHERE user_id IN (7, 9, 11) ORDER BY page LIMIT 5',
+	SaltedSubquery  => 'SELECT id, (SELECT max(page) FROM clicks WHERE user_id = id) FROM users ORDER BY 1',
+	SaltedCteScan => 'WITH w AS (SELECT page FROM clicks WHERE user_id = 7) '
+	  . 'SELECT count(*) FROM w a WHERE page IN (SELECT page + 1 FROM w WHERE page > 3)');
+my $forced = 'BEGIN; SET LOCAL citus.propagate_set_commands = local; '
+  . join '', map { "SET LOCAL skewsalt.$_; " } 'force = on', 'debug_reduce = on', 'debug_turn_rows = 1';
+for my $name (sort keys %tasks)
+{
+	my $start = $forced . ($name eq 'SaltedEarlyStop' ? 'SET LOCAL skewsalt.enable_sort = off;' : '');
+
+	ok(sql("$start $tasks{$name}") eq sql("SET search_path = whole; SET skewsalt.enabled = off; $tasks{$name}"),
+		"$name: the rows agree with core");
+	like(sql("$start EXPLAIN $tasks{$name}"), qr/\($name\)/, "$name: it is in the plan");
+}
+
+# Citus refuses some of the forms into which these could be rewritten.
+for my $query (
+	'SELECT count(*) FROM users WHERE id NOT IN (SELECT page FROM clicks)',
+	'SELECT id FROM users WHERE region < (SELECT avg(page) FROM clicks WHERE user_id = id) ORDER BY 1',
+	'SELECT id FROM users EXCEPT SELECT page FROM clicks ORDER BY 1')
+{
+	ok(sql("$forced $query") eq sql("SET search_path = whole; SET skewsalt.enabled = off; $query"), $query);
+}
+
+my $deletion = 'DELETE FROM clicks USING users WHERE id = user_id AND region = 2';
+my $remains  = 'SELECT count(*), sum(page) FROM clicks; ROLLBACK';
+is( sql("$forced $deletion; $remains"),
+	sql("BEGIN; SET search_path = whole; SET skewsalt.enabled = off; $deletion; $remains"),
+	'a DELETE with a join agrees with core');
+
+my $prepared = 'SET plan_cache_mode = force_generic_plan; '
+  . 'PREPARE one AS SELECT count(DISTINCT page) FROM clicks WHERE user_id = $1; EXECUTE one(9); EXECUTE one(7)';
+is(sql("SET skewsalt.control_rate = $_; $prepared"), sql("SET search_path = whole; $prepared"), "prepared, at a control rate of $_")
+  for 0, 1;
 
 my $query = $queries{'distinct count'};
 like(sql("EXPLAIN $query"), qr/Citus Adaptive.*SaltedAggregate/s, q{EXPLAIN shows a task's nodes});

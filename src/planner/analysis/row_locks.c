@@ -15,6 +15,8 @@
 #include "catalog/pg_class.h"
 #include "parser/parsetree.h"
 
+#include "compat.h"
+#include "planner/analysis/other_extensions.h"
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
@@ -22,8 +24,9 @@
 #define LOCKS 0x01			 /* some block has FOR UPDATE or the like */
 #define SUBQUERY_LOCKS 0x02	 /* and core plans that block apart from the outermost */
 #define CHANGES 0x04		 /* some block is an UPDATE, a DELETE or a MERGE */
-#define NO_PLAIN_TARGET 0x08 /* the block in question changes something other than tables */
+#define NO_PLAIN_TARGET 0x08 /* the block in question changes something other than plain tables */
 #define RECHECKS_HERE 0x10	 /* the block in question locks or changes rows */
+#define DISTRIBUTED 0x20	 /* Citus plans it, and refuses what it has not seen */
 
 static const int obstacles[] = {
 	/*
@@ -33,10 +36,10 @@ static const int obstacles[] = {
 	[USE_JOIN] = LOCKS | NO_PLAIN_TARGET,
 
 	/* A recheck covers whichever blocks core has merged, and a rewrite changes those. */
-	[USE_OTHER_FORM] = LOCKS | CHANGES,
+	[USE_OTHER_FORM] = LOCKS | CHANGES | DISTRIBUTED,
 
 	/* A subquery that locks rows can give other rows each time. */
-	[USE_KEPT_RESULTS] = SUBQUERY_LOCKS,
+	[USE_KEPT_RESULTS] = SUBQUERY_LOCKS | DISTRIBUTED,
 
 	/* It reads ahead.  In a recheck, it only passes on the row of core's scan. */
 	[USE_SALTED_SCAN] = LOCKS,
@@ -54,6 +57,7 @@ actions_of(const Query *block)
 		   (block->commandType == CMD_SELECT || block->commandType == CMD_INSERT ? 0 : CHANGES);
 }
 
+/* TimescaleDB knows only core's joins.  Under any other it deletes whole compressed batches. */
 static bool
 changes_only_tables(const PlannerInfo *root)
 {
@@ -62,13 +66,19 @@ changes_only_tables(const PlannerInfo *root)
 		if (planner_rt_fetch(leaf, root)->relkind != RELKIND_RELATION)
 			return false;
 	}
-	return true;
+	return root->parse->resultRelation == 0 ||
+		   !may_be_hypertable(planner_rt_fetch(root->parse->resultRelation, root)->relid);
 }
 
 static bool
 note_block(Query *block)
 {
 	current_statement->row_locks |= actions_of(block);
+	foreach_node(RangeTblEntry, entry, current_statement->nblocks > 1 ? block->rtable : NIL)
+	{
+		if (entry->rtekind == RTE_RELATION && is_distributed(entry->relid))
+			current_statement->row_locks |= DISTRIBUTED;
+	}
 	return false;
 }
 

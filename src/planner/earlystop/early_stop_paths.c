@@ -28,6 +28,7 @@
 #include "expr/effects.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/ties.h"
+#include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
@@ -148,6 +149,14 @@ may_run_long(PlannerInfo *root, Path *walk)
 	return share < NEARLY_ALL || has_path(walk, is_filtered_scan);
 }
 
+/* Such a table's rows need not be in its heap, as those of TimescaleDB's compressed chunks are not.
+ */
+static bool
+is_read_by_other_extension(const Path *path)
+{
+	return IsA(path, CustomPath) && entry_of_path(path) == NULL;
+}
+
 /*
  * Whether the block reads only tables, and any path may read any of their rows.  That may hold only
  * once core's way has run the init plans, as in "tenant = (SELECT ...)".
@@ -167,6 +176,9 @@ may_read_any_row(PlannerInfo *root, const Path *chosen, bool *awaits_init_plans)
 		if (rel == NULL || !IS_SIMPLE_REL(rel))
 			continue;
 		if (rte->rtekind == RTE_RELATION ? rte->tablesample || rel->fdwroutine : !rte->inh)
+			return false;
+		if (!rte->inh && rel->pathlist &&
+			has_path(linitial(rel->pathlist), is_read_by_other_extension))
 			return false;
 		if (rel->reloptkind == RELOPT_BASEREL)
 			exprs = list_concat(exprs, rel->baserestrictinfo);

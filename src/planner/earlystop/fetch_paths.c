@@ -14,6 +14,7 @@
 
 #include "compat.h"
 #include "expr/expr.h"
+#include "planner/analysis/other_extensions.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
@@ -37,7 +38,8 @@ wants_first_rows(const PlannerInfo *root)
 		   !query->hasAggs && !query->groupClause && !query->groupingSets && !root->hasHavingQual &&
 		   !query->distinctClause && !query->hasWindowFuncs && !query->hasTargetSRFs &&
 		   !query->setOperations && root->placeholder_list == NIL &&
-		   !current_statement->is_hinted && row_locks_allow(USE_EARLY_STOP, root);
+		   !current_statement->is_hinted && row_locks_allow(USE_EARLY_STOP, root) &&
+		   !scans_are_pinned();
 }
 
 List *

@@ -26,6 +26,7 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "expr/expr.h"
+#include "planner/analysis/other_extensions.h"
 #include "planner/analysis/reruns.h"
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
@@ -37,7 +38,8 @@
 bool
 may_offer_keys(void)
 {
-	return skewsalt_enable_keyed_scan && (enable_indexscan || enable_bitmapscan);
+	return skewsalt_enable_keyed_scan && (enable_indexscan || enable_bitmapscan) &&
+		   !scans_are_pinned();
 }
 
 bool
