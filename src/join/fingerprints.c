@@ -14,16 +14,21 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
+#include "access/heaptoast.h"
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "port/pg_bitutils.h"
 
 #include "expr/expr.h"
-#include "join/bounds.h"
 #include "join/fingerprints.h"
 
 #define TEXT_WORDS 4
 #define TEXT_BITS_LOG2 7
+
+/* A longer text would set nearly all bits, so it is not even read. */
+#define MAX_PRINTED_BYTES 256
 
 /* In place of an arm's hash, if one of its keys is NULL. */
 #define NO_HASH 0
@@ -59,7 +64,6 @@ struct Fingerprints
 
 	/* By probe row. */
 	uint32 *words;
-	uint32 link[BATCH_ROWS]; /* to its next candidate */
 	int arm[BATCH_ROWS];
 };
 
@@ -132,7 +136,6 @@ print_text(Datum value, bool is_pattern, uint32 *words)
 	Size length = VARSIZE_ANY_EXHDR(whole);
 	uint32 previous = 0;
 
-	CHECK_FOR_INTERRUPTS();
 	for (Size i = 0; i < length; i++)
 	{
 		uint32 byte = bytes[i];
@@ -166,13 +169,36 @@ print_texts(const Fingerprints *prints, Side side, const Selection *rows, uint32
 	{
 		RowIndex row = rows->rows[i];
 		uint32 *words = all_words + (Size) row * TEXT_WORDS;
+		bool is_long =
+			!values.nulls[row] && toast_raw_datum_size(values.values[row]) > MAX_PRINTED_BYTES;
+		bool has_all_bits = is_sought ? values.nulls[row] : is_long;
 
-		memset(words, values.nulls[row] && is_sought ? 0xFF : 0, TEXT_WORDS * sizeof(uint32));
-		if (!values.nulls[row])
+		memset(words, has_all_bits ? 0xFF : 0, TEXT_WORDS * sizeof(uint32));
+		if (!values.nulls[row] && !is_long)
 			print_text(values.values[row], is_sought && prints->seeks_pattern, words);
 		for (int w = 0; w < TEXT_WORDS && !is_sought; w++)
 			words[w] = ~words[w];
 	}
+}
+
+/* Core fetches no toasted text to compare it with one of another length, so neither do we. */
+static void
+hash_operand(KeyColumn *key, Column values, const Selection *rows, uint32 *hashes)
+{
+	Selection read;
+
+	read.count = 0;
+	for (int i = 0; i < rows->count; i++)
+	{
+		RowIndex row = rows->rows[i];
+		Size length = key->kind == KEY_BYTES ? toast_raw_datum_size(values.values[row]) : 0;
+
+		if (length > TOAST_TUPLE_THRESHOLD)
+			hashes[row] = murmurhash32(hashes[row] + length);
+		else
+			read.rows[read.count++] = row;
+	}
+	keys_hash_more(key, 1, &values, &read, hashes);
 }
 
 static void
@@ -188,7 +214,7 @@ hash_arm(const Fingerprints *prints, int arm, Side side, const Selection *rows, 
 		if (operands->arm != arm)
 			continue;
 		select_not_null(&keyed, &keyed, values);
-		keys_hash_more(&operands->keys[side], 1, &values, &keyed, hashes);
+		hash_operand(&operands->keys[side], values, &keyed, hashes);
 	}
 	for (int i = 0; i < rows->count; i++)
 		words[rows->rows[i] * prints->narms + arm] = NO_HASH;
@@ -249,7 +275,10 @@ print_key_rows(const Fingerprints *prints, JoinTable *table, const KeyRows *rows
 
 	*key = (PrintedKey){rows->count, allocate_words(table, rows->count, 1),
 						allocate_words(table, rows->count, prints->nwords)};
-	memcpy(key->rows, table->by_key + rows->first, rows->count * sizeof(BuildRow));
+
+	/* Searches run backwards, and a first match should come as soon as it does in core's loop. */
+	for (uint32 i = 0; i < key->count; i++)
+		key->rows[key->count - 1 - i] = table->by_key[rows->first + i];
 	for (Size done = 0; done < key->count; done += BATCH_ROWS)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -292,8 +321,8 @@ is_first_equal_arm(const uint32 *build_words, const uint32 *probe_words, int arm
 	return build_words[arm] == probe_words[arm];
 }
 
-/* Moves a probe row's search to the first candidate from this link on, in this arm or a later. */
-static inline void
+/* A probe row's first candidate from this link on, in its arm or a later one, to which it moves. */
+static inline uint32
 find_candidate(Fingerprints *prints, const PrintedKey *key, RowIndex row, uint32 link)
 {
 	const uint32 *words = prints->words + (Size) row * prints->nwords;
@@ -301,8 +330,8 @@ find_candidate(Fingerprints *prints, const PrintedKey *key, RowIndex row, uint32
 	int arm = prints->arm[row];
 
 	if (narms == 0)
-		link = find_text(key, words, link);
-	while (narms > 0)
+		return find_text(key, words, link);
+	for (;;)
 	{
 		while (link > 0 && !is_first_equal_arm(key->words + (Size) (link - 1) * narms, words, arm))
 			link = key->next[(Size) (link - 1) * narms + arm];
@@ -310,31 +339,17 @@ find_candidate(Fingerprints *prints, const PrintedKey *key, RowIndex row, uint32
 			break;
 		link = words[arm] == NO_HASH ? 0 : *first_link(key, narms, arm, words[arm]);
 	}
-	prints->link[row] = link;
 	prints->arm[row] = arm;
+	return link;
 }
 
 void
-fingerprints_start(Fingerprints *prints, JoinTable *table, Selection *found)
+fingerprints_start(Fingerprints *prints, JoinTable *table, const Selection *rows, uint32 *links)
 {
-	Selection searched;
-	int count = 0;
-
-	searched.count = 0;
-	for (int i = 0; i < found->count; i++)
+	print_rows(prints, PROBE, rows, prints->words);
+	for (int i = 0; i < rows->count; i++)
 	{
-		RowIndex row = found->rows[i];
-
-		if (key_rows(table, row)->count < MIN_SEARCHED_ROWS)
-			found->rows[count++] = row;
-		else
-			searched.rows[searched.count++] = row;
-	}
-	print_rows(prints, PROBE, &searched, prints->words);
-
-	for (int i = 0; i < searched.count; i++)
-	{
-		RowIndex row = searched.rows[i];
+		RowIndex row = rows->rows[i];
 		const PrintedKey *key = sorted_rows(table, row);
 
 		CHECK_FOR_INTERRUPTS();
@@ -342,11 +357,8 @@ fingerprints_start(Fingerprints *prints, JoinTable *table, Selection *found)
 			key = table->sorted[table->heads[row]] =
 				print_key_rows(prints, table, key_rows(table, row));
 		prints->arm[row] = -1;
-		find_candidate(prints, key, row, prints->narms == 0 ? key->count : 0);
-		if (prints->link[row] > 0)
-			found->rows[count++] = row;
+		links[row] = find_candidate(prints, key, row, prints->narms == 0 ? key->count : 0);
 	}
-	found->count = count;
 }
 
 /* The skipped rows that follow leave the chain, so that a hot value's rows are passed only once. */
@@ -361,29 +373,22 @@ link_after(PrintedKey *key, int narms, int arm, Size position, Marks skipped)
 }
 
 int
-fingerprints_next(Fingerprints *prints, const JoinTable *table, RowIndex probe_row, Marks skipped,
-				  BuildRow *rows, int max_rows)
+fingerprints_next(Fingerprints *prints, const JoinTable *table, RowIndex probe_row, uint32 *link,
+				  Marks skipped, BuildRow *rows, int max_rows)
 {
 	PrintedKey *key = sorted_rows(table, probe_row);
 	int count = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	while (prints->link[probe_row] > 0 && count < max_rows)
+	while (*link > 0 && count < max_rows)
 	{
-		uint32 position = prints->link[probe_row] - 1;
+		uint32 position = --*link;
 
 		if (!is_marked(skipped, key->rows[position]))
 			rows[count++] = key->rows[position];
-		find_candidate(prints, key, probe_row,
-					   prints->narms == 0 ? position :
-											link_after(key, prints->narms, prints->arm[probe_row],
-													   position, skipped));
+		if (prints->narms > 0)
+			*link = link_after(key, prints->narms, prints->arm[probe_row], position, skipped);
+		*link = find_candidate(prints, key, probe_row, *link);
 	}
 	return count;
-}
-
-bool
-fingerprints_have_more(const Fingerprints *prints, RowIndex probe_row)
-{
-	return prints->link[probe_row] > 0;
 }

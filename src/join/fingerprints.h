@@ -14,10 +14,9 @@ typedef struct Fingerprints Fingerprints;
 extern Fingerprints *fingerprints_create(const JoinPlan *plan, JoinInput *const *inputs);
 
 /* These are like range_search_start() and range_search_next(). */
-extern void fingerprints_start(Fingerprints *prints, JoinTable *table, Selection *found);
+extern void fingerprints_start(Fingerprints *prints, JoinTable *table, const Selection *rows,
+							   uint32 *links);
 extern int fingerprints_next(Fingerprints *prints, const JoinTable *table, RowIndex probe_row,
-							 Marks skipped, BuildRow *rows, int max_rows);
-
-extern bool fingerprints_have_more(const Fingerprints *prints, RowIndex probe_row);
+							 uint32 *link, Marks skipped, BuildRow *rows, int max_rows);
 
 #endif

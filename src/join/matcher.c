@@ -81,6 +81,42 @@ look_up_or_extend(Matcher *matcher, const Selection *rows, const Selection *stor
 	start_round(matcher, 0, PG_UINT32_MAX);
 }
 
+static bool
+has_rows_left(const Matcher *matcher, RowIndex row, uint32 tried)
+{
+	return sorted_rows(matcher->table, row) ? matcher->links[row] > 0 :
+											  key_rows(matcher->table, row)->count > tried;
+}
+
+/* Only a key with many rows is searched. */
+static void
+start_searches(Matcher *matcher)
+{
+	Selection *active = &matcher->active;
+	Selection searched;
+	int count = 0;
+
+	searched.count = 0;
+	for (int i = 0; i < active->count; i++)
+	{
+		searched.rows[searched.count] = active->rows[i];
+		searched.count += key_rows(matcher->table, active->rows[i])->count >= MIN_SEARCHED_ROWS;
+	}
+	if (searched.count == 0)
+		return;
+	if (matcher->prints)
+		fingerprints_start(matcher->prints, matcher->table, &searched, matcher->links);
+	else
+		range_search_start(matcher->search, matcher->table, &searched, matcher->links);
+
+	for (int i = 0; i < active->count; i++)
+	{
+		active->rows[count] = active->rows[i];
+		count += has_rows_left(matcher, active->rows[i], 0);
+	}
+	active->count = count;
+}
+
 void
 matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, Marks probe_marks,
 			  Marks build_marks)
@@ -106,10 +142,8 @@ matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, 
 	matcher->marks[BUILD] = build_marks;
 
 	join_table_find(matcher->table, matcher->inputs[PROBE], rows, &matcher->active);
-	if (matcher->search && !matcher->table->is_unique)
-		range_search_start(matcher->search, matcher->table, &matcher->active);
-	if (matcher->prints && !matcher->table->is_unique)
-		fingerprints_start(matcher->prints, matcher->table, &matcher->active);
+	if ((matcher->search || matcher->prints) && !matcher->table->is_unique)
+		start_searches(matcher);
 	start_round(matcher, 0, rules.matches_once ? 1 : PG_UINT32_MAX);
 }
 
@@ -127,15 +161,6 @@ matcher_emit_unmatched(Matcher *matcher, Side side, Marks marks)
 	matcher->unmatched.count = count;
 	matcher->unmatched_side = side;
 	matcher->next_unmatched = 0;
-}
-
-static bool
-has_rows_left(const Matcher *matcher, RowIndex row, uint32 tried)
-{
-	if (sorted_rows(matcher->table, row))
-		return matcher->prints ? fingerprints_have_more(matcher->prints, row) :
-								 matcher->search->untried[row] > 0;
-	return key_rows(matcher->table, row)->count > tried;
 }
 
 /* Keeps the probe rows that have no match yet, and rows left to try. */
@@ -200,10 +225,13 @@ list_build_rows(Matcher *matcher, RowIndex row, uint32 offset, BuildRow *listed,
 	if (sorted_rows(matcher->table, row))
 	{
 		Marks skipped = forgets ? matcher->marks[BUILD] : (Marks){0};
+		uint32 *link = &matcher->links[row];
 
 		if (matcher->prints)
-			return fingerprints_next(matcher->prints, matcher->table, row, skipped, listed, count);
-		return range_search_next(matcher->search, matcher->table, row, skipped, listed, count);
+			return fingerprints_next(matcher->prints, matcher->table, row, link, skipped, listed,
+									 count);
+		return range_search_next(matcher->search, matcher->table, row, link, skipped, listed,
+								 count);
 	}
 
 	if (forgets && offset == 0 && key->count > 2)

@@ -32,6 +32,7 @@ typedef struct Matcher
 	uint32 window_start;
 	uint32 window_end;
 	uint32 next_offset;
+	uint32 links[BATCH_ROWS]; /* by probe row, where its search has got to */
 	Pairs pairs;
 
 	Side unmatched_side;

@@ -73,7 +73,6 @@ range_search_create(PlanState *node, List *bounds, JoinInput *const *inputs)
 	TupleDesc scan_type = ((ScanState *) node)->ss_ScanTupleSlot->tts_tupleDescriptor;
 	Evaluator *evaluators[NSIDES];
 	RangeSearch *search;
-	ListCell *cell;
 
 	if (bounds == NIL)
 		return NULL;
@@ -86,8 +85,8 @@ range_search_create(PlanState *node, List *bounds, JoinInput *const *inputs)
 		evaluators[side] =
 			evaluator_create(node, scan_type, inputs[side]->first_column + 1, search->values[side]);
 	}
-	foreach(cell, bounds)
-		init_bound(&search->bounds[search->nbounds++], lfirst(cell), evaluators);
+	foreach_node(OpExpr, clause, bounds)
+		init_bound(&search->bounds[search->nbounds++], clause, evaluators);
 
 	search->build_rows = batch_create_view(inputs[BUILD]->ncolumns);
 	for (int c = 0; c < inputs[BUILD]->ncolumns; c++)
@@ -128,30 +127,37 @@ allocate_rows(const RangeSearch *search, Arena *arena, uint32 capacity)
 }
 
 /*
- * Computes a bound's operand, and drops the rows that have none: those for which it is NULL, and
- * those that it adds to the undecided ones.
+ * Computes the operands of one side, and drops the rows that lack one: those for which it is NULL,
+ * and those that it marks as undecided.  The words go by row.
  */
-static Column
-compute_operand(const Bound *bound, Side side, const Batch *batch, Selection *rows,
-				Selection *undecided)
+static void
+compute_operands(RangeSearch *search, Side side, const Batch *batch, Selection *rows)
 {
-	bool is_undecided[BATCH_ROWS] = {0};
-	Column values = bound->may_fail[side] ?
-						batch_expr_eval_safely(bound->operands[side], batch, rows, is_undecided) :
-						batch_expr_eval(bound->operands[side], batch, rows);
-	int count = 0;
-
-	for (int i = 0; i < rows->count; i++)
+	arena_reset(search->values[side]);
+	memset(search->is_undecided, false, sizeof(search->is_undecided));
+	for (Bound *bound = search->bounds; bound <= last_bound(search); bound++)
 	{
-		RowIndex row = rows->rows[i];
+		BatchExpr *operand = bound->operands[side];
+		uint64 words[BATCH_ROWS];
+		int count = 0;
 
-		if (is_undecided[row])
-			undecided->rows[undecided->count++] = row;
-		else if (!values.nulls[row])
-			rows->rows[count++] = row;
+		bound->values = bound->may_fail[side] ?
+							batch_expr_eval_safely(operand, batch, rows, search->is_undecided) :
+							batch_expr_eval(operand, batch, rows);
+		for (int i = 0; i < rows->count; i++)
+		{
+			RowIndex row = rows->rows[i];
+
+			rows->rows[count] = row;
+			count += !search->is_undecided[row] && !bound->values.nulls[row];
+		}
+		rows->count = count;
+		if (side == PROBE && !bound->op.shares_words)
+			continue;
+		sort_key_first_words(bound->order->keys, bound->values, rows, words);
+		for (int i = 0; i < count; i++)
+			bound->words[rows->rows[i]] = words[i];
 	}
-	rows->count = count;
-	return values;
 }
 
 /* Computes the build operands of at most one batch of rows, and appends those with no NULL. */
@@ -159,40 +165,34 @@ static void
 append_rows(RangeSearch *search, JoinTable *table, const BuildRow *rows, int count, SortedKey *key,
 			BuildRow *undecided_rows)
 {
-	Column results[MAX_BOUNDS];
 	Selection kept;
-	Selection undecided = {0};
-	int c = -1;
 
 	CHECK_FOR_INTERRUPTS();
-	arena_reset(search->values[BUILD]);
-	while ((c = bms_next_member(search->build_columns, c)) >= 0)
+	for (int c = -1; (c = bms_next_member(search->build_columns, c)) >= 0;)
 		join_table_gather(table, c, rows, count, false, search->build_rows->columns[c]);
 	search->build_rows->nrows = count;
-
 	select_all(&kept, count);
-	for (int b = 0; b < search->nbounds; b++)
-		results[b] =
-			compute_operand(&search->bounds[b], BUILD, search->build_rows, &kept, &undecided);
-	for (int i = 0; i < undecided.count; i++)
-		undecided_rows[key->nundecided++] = rows[undecided.rows[i]];
+	compute_operands(search, BUILD, search->build_rows, &kept);
 
-	for (int b = 0; b < search->nbounds; b++)
+	for (int row = 0; row < count; row++)
 	{
-		const Bound *bound = &search->bounds[b];
-		Datum *values = key->operands[b].values + key->count;
-
-		sort_key_first_words(bound->order->keys, results[b], &kept,
-							 key->operands[b].words + key->count);
-		for (int i = 0; i < kept.count; i++)
+		if (search->is_undecided[row])
+			undecided_rows[key->nundecided++] = rows[row];
+	}
+	for (int i = 0; i < kept.count; i++, key->count++)
+	{
+		key->rows[key->count] = rows[kept.rows[i]];
+		for (int b = 0; b < search->nbounds; b++)
 		{
-			values[i] = results[b].values[kept.rows[i]];
-			if (!bound->copied_type.by_value)
-				values[i] = arena_copy(table->values, values[i], bound->copied_type);
+			const Bound *bound = &search->bounds[b];
+			Datum value = bound->values.values[kept.rows[i]];
+
+			key->operands[b].words[key->count] = bound->words[kept.rows[i]];
+			key->operands[b].values[key->count] =
+				bound->copied_type.by_value ? value :
+											  arena_copy(table->values, value, bound->copied_type);
 		}
 	}
-	for (int i = 0; i < kept.count; i++)
-		key->rows[key->count++] = rows[kept.rows[i]];
 }
 
 static void
@@ -326,21 +326,21 @@ static inline bool
 is_within(Bound *bound, Operands operands, uint32 position, RowIndex probe_row)
 {
 	uint64 word = operands.words[position];
-	uint64 probe_word = bound->probe_words[probe_row];
+	uint64 probe_word = bound->words[probe_row];
 	int order = (word > probe_word) - (word < probe_word);
 
 	if (!bound->op.shares_words || (order == 0 && !word_is_exact(bound->order->keys, 0, word)))
-		order = call_comparator(bound, operands.values[position],
-								bound->probe_values.values[probe_row]);
+		order = call_comparator(bound, operands.values[position], bound->values.values[probe_row]);
 	if (order == 0)
 		return bound->op.admits_equal;
 	return bound->op.kind == BOUND_EXCLUSION || (order < 0) == (bound->op.kind == BOUND_CEILING);
 }
 
+/* A bound of another kind leaves all the rows. */
 static uint32
 count_under_ceiling(Bound *ceiling, const SortedKey *key, RowIndex probe_row)
 {
-	uint32 low = key->nundecided;
+	uint32 low = ceiling->op.kind == BOUND_CEILING ? key->nundecided : key->count;
 	uint32 high = key->count;
 
 	while (low < high)
@@ -352,20 +352,6 @@ count_under_ceiling(Bound *ceiling, const SortedKey *key, RowIndex probe_row)
 		high = is_under ? high : middle;
 	}
 	return low;
-}
-
-static void
-compute_probe_values(RangeSearch *search, Bound *bound, Selection *rows, Selection *undecided)
-{
-	uint64 words[BATCH_ROWS];
-
-	bound->probe_values =
-		compute_operand(bound, PROBE, search->inputs[PROBE]->rows, rows, undecided);
-	if (!bound->op.shares_words)
-		return;
-	sort_key_first_words(bound->order->keys, bound->probe_values, rows, words);
-	for (int i = 0; i < rows->count; i++)
-		bound->probe_words[rows->rows[i]] = words[i];
 }
 
 /* Moves a probe row's search back to a row that is within the last bound, if any is left. */
@@ -391,55 +377,33 @@ skip_failures(RangeSearch *search, const SortedKey *key, RowIndex probe_row, uin
 }
 
 void
-range_search_start(RangeSearch *search, JoinTable *table, Selection *found)
+range_search_start(RangeSearch *search, JoinTable *table, const Selection *rows, uint32 *links)
 {
-	Selection searched = {0};
-	Selection undecided = {0};
-	int count = 0;
+	Selection decided = *rows;
 
-	for (int i = 0; i < found->count; i++)
+	/* First, as it overwrites the bounds' values. */
+	for (int i = 0; i < rows->count; i++)
 	{
-		RowIndex row = found->rows[i];
-		KeyRows *rows = key_rows(table, row);
+		RowIndex row = rows->rows[i];
 
-		if (rows->count < MIN_SEARCHED_ROWS)
-		{
-			found->rows[count++] = row;
-			continue;
-		}
 		if (sorted_rows(table, row) == NULL)
-			table->sorted[table->heads[row]] = sort_key_rows(search, table, rows);
-		searched.rows[searched.count++] = row;
+			table->sorted[table->heads[row]] = sort_key_rows(search, table, key_rows(table, row));
 	}
+	compute_operands(search, PROBE, search->inputs[PROBE]->rows, &decided);
 
-	arena_reset(search->values[PROBE]);
-	for (int b = 0; b < search->nbounds && searched.count > 0; b++)
-		compute_probe_values(search, &search->bounds[b], &searched, &undecided);
-
-	memset(search->is_undecided, false, sizeof(search->is_undecided));
-	for (int i = 0; i < undecided.count; i++)
+	for (int i = 0; i < rows->count; i++)
 	{
-		RowIndex row = undecided.rows[i];
+		RowIndex row = rows->rows[i];
 
-		search->is_undecided[row] = true;
-		search->untried[row] = ((const SortedKey *) sorted_rows(table, row))->count;
-		if (search->untried[row] > 0)
-			found->rows[count++] = row;
+		links[row] = search->is_undecided[row] ? ((SortedKey *) sorted_rows(table, row))->count : 0;
 	}
-
-	for (int i = 0; i < searched.count; i++)
+	for (int i = 0; i < decided.count; i++)
 	{
-		RowIndex row = searched.rows[i];
+		RowIndex row = decided.rows[i];
 		const SortedKey *key = sorted_rows(table, row);
-		uint32 untried = key->count;
 
-		if (search->bounds[0].op.kind == BOUND_CEILING)
-			untried = count_under_ceiling(&search->bounds[0], key, row);
-		search->untried[row] = skip_failures(search, key, row, untried);
-		if (search->untried[row] > 0)
-			found->rows[count++] = row;
+		links[row] = skip_failures(search, key, row, count_under_ceiling(search->bounds, key, row));
 	}
-	found->count = count;
 }
 
 /* Passes over a stretch of marked rows, and then shortens their links for the next search. */
@@ -468,11 +432,11 @@ skip_marked(const JoinTable *table, SortedKey *key, Marks marks, uint32 untried)
 }
 
 int
-range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_row, Marks skipped,
-				  BuildRow *rows, int max_rows)
+range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_row, uint32 *link,
+				  Marks skipped, BuildRow *rows, int max_rows)
 {
 	SortedKey *key = sorted_rows(table, probe_row);
-	uint32 untried = search->untried[probe_row];
+	uint32 untried = *link;
 	int count = 0;
 
 	while (untried > 0 && count < max_rows)
@@ -483,7 +447,7 @@ range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_ro
 			rows[count++] = key->rows[--untried];
 		untried = skip_failures(search, key, probe_row, untried);
 	}
-	search->untried[probe_row] = untried;
+	*link = untried;
 	return count;
 }
 
@@ -518,32 +482,19 @@ range_search_extents(RangeSearch *search, Side side, Extent *extents)
 {
 	const JoinInput *input = search->inputs[side];
 	Selection rows = input->all;
-	Selection undecided = {0};
-	bool may_match[BATCH_ROWS] = {0};
 
-	arena_reset(search->values[side]);
-	for (int row = 0; row < rows.count; row++)
-		extents[row] = FULL_EXTENT;
-
-	for (Bound *bound = search->bounds; bound <= last_bound(search); bound++)
-	{
-		Column values = compute_operand(bound, side, input->rows, &rows, &undecided);
-		uint64 words[BATCH_ROWS];
-
-		if (!narrows_extents(bound))
-			continue;
-		sort_key_first_words(bound->order->keys, values, &rows, words);
-		for (int i = 0; i < rows.count; i++)
-			narrow_extent(bound, side, words[i], &extents[rows.rows[i]]);
-	}
-
-	for (int i = 0; i < rows.count; i++)
-		may_match[rows.rows[i]] = true;
-	for (int i = 0; i < undecided.count; i++)
-		may_match[undecided.rows[i]] = true;
+	compute_operands(search, side, input->rows, &rows);
 	for (int row = 0; row < input->all.count; row++)
+		extents[row] = search->is_undecided[row] ? FULL_EXTENT : EMPTY_EXTENT;
+	for (int i = 0; i < rows.count; i++)
 	{
-		if (!may_match[row])
-			extents[row] = EMPTY_EXTENT;
+		RowIndex row = rows.rows[i];
+
+		extents[row] = FULL_EXTENT;
+		for (const Bound *bound = search->bounds; bound <= last_bound(search); bound++)
+		{
+			if (narrows_extents(bound))
+				narrow_extent(bound, side, bound->words[row], &extents[row]);
+		}
 	}
 }

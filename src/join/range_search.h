@@ -19,9 +19,9 @@ typedef struct Bound
 	bool may_fail[NSIDES];
 	ColumnType copied_type; /* by value unless the build operand computes by-reference values */
 
-	/* For the current probe rows. */
-	Column probe_values;
-	uint64 probe_words[BATCH_ROWS];
+	/* The operands of the current batch, which while a search lasts is of probe rows. */
+	Column values;
+	uint64 words[BATCH_ROWS];
 } Bound;
 
 typedef struct RangeSearch
@@ -32,10 +32,8 @@ typedef struct RangeSearch
 	Arena *values[NSIDES];	  /* of the operands */
 	Bitmapset *build_columns; /* those that the build operands read */
 	Batch *build_rows;
-
-	/* By probe row: how many of its key's sorted rows, from the first on, it has yet to try. */
-	uint32 untried[BATCH_ROWS];
-	bool is_undecided[BATCH_ROWS]; /* an operand might fail, so it tries them all */
+	bool is_undecided[BATCH_ROWS]; /* of the current batch: an operand might fail, so all pairs are
+									  tried */
 } RangeSearch;
 
 /*
@@ -61,17 +59,19 @@ extents_overlap(Extent left, Extent right)
 extern RangeSearch *range_search_create(PlanState *node, List *bounds, JoinInput *const *inputs);
 
 /*
- * Follows join_table_find().  Starts a search for each of the found rows whose key has many build
- * rows, which are sorted when first needed, and drops those for which it finds none.
+ * Starts a search for each of these probe rows, which join_table_find() has found.  A key's rows
+ * are sorted when first needed.  A row's link leads to its next candidate, or is zero if it has
+ * none.
  */
-extern void range_search_start(RangeSearch *search, JoinTable *table, Selection *found);
+extern void range_search_start(RangeSearch *search, JoinTable *table, const Selection *rows,
+							   uint32 *links);
 
 /*
  * Lists the probe row's next candidates, and returns how many: max_rows, unless there are no more.
  * It leaves out the rows that are marked in skipped, which must be the same for a whole table.
  */
 extern int range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_row,
-							 Marks skipped, BuildRow *rows, int max_rows);
+							 uint32 *link, Marks skipped, BuildRow *rows, int max_rows);
 
 /* Whether any bound narrows an extent.  The second sets those of a side's current rows. */
 extern bool range_search_has_extents(const RangeSearch *search);

@@ -23,9 +23,9 @@
 #include "batch/hashable.h"
 #include "compat.h"
 #include "expr/effects.h"
+#include "expr/expr.h"
 #include "join/bounds.h"
 #include "planner/cost/paths.h"
-#include "planner/join/join_bounds.h"
 #include "planner/join/join_conditions.h"
 
 /*
@@ -46,33 +46,29 @@ typedef struct Hoister
 
 static Node *hoist(Node *node, Hoister *hoister);
 
+/* A copy of the condition, or NULL unless it compares a value of one side with one of the other. */
+static OpExpr *
+with_build_on_left(const RestrictInfo *info, RelOptInfo *const *rels)
+{
+	Side left = bms_is_subset(info->left_relids, rels[BUILD]->relids) ? BUILD : PROBE;
+	OpExpr *clause = (OpExpr *) info->clause;
+
+	if (!info->can_join || !bms_is_subset(info->left_relids, rels[left]->relids) ||
+		!bms_is_subset(info->right_relids, rels[other_side(left)]->relids) ||
+		(left == PROBE && !OidIsValid(get_commutator(clause->opno))))
+		return NULL;
+	clause = copyObject(clause);
+	if (left == PROBE)
+		CommuteOpExpr(clause);
+	return clause;
+}
+
 OpExpr *
 as_key_clause(const RestrictInfo *info, RelOptInfo *const *rels)
 {
-	bool builds_left = bms_is_subset(info->left_relids, rels[BUILD]->relids) &&
-					   bms_is_subset(info->right_relids, rels[PROBE]->relids);
-	bool builds_right = bms_is_subset(info->left_relids, rels[PROBE]->relids) &&
-						bms_is_subset(info->right_relids, rels[BUILD]->relids);
-	OpExpr *clause = (OpExpr *) info->clause;
-	Oid left_type;
-	Oid right_type;
+	OpExpr *clause = with_build_on_left(info, rels);
 
-	if (!info->can_join || !(builds_left || builds_right) || !is_hashable_equality((Node *) clause))
-		return NULL;
-
-	clause = copyObject(clause);
-	if (builds_left)
-		return clause;
-
-	op_input_types(clause->opno, &left_type, &right_type);
-	if (left_type != right_type)
-		clause->opno = get_commutator(clause->opno);
-	clause->opfuncid = InvalidOid;
-	clause->args = list_make2(lsecond(clause->args), linitial(clause->args));
-	return OidIsValid(clause->opno) &&
-				   op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ?
-			   clause :
-			   NULL;
+	return clause && is_hashable_equality((Node *) clause) ? clause : NULL;
 }
 
 static bool
@@ -225,13 +221,86 @@ as_text_search(PlannerInfo *root, const JoinSpec *spec, Node *condition)
 			   NULL;
 }
 
+/*
+ * A bound's operands are computed before the conditions that may be there to prevent an error.  And
+ * the search keeps every row's, so a computed one must be small.
+ */
+static bool
+can_search_by(Node *operand)
+{
+	Oid type = exprType(operand);
+
+	return as_column(operand) != NULL ||
+		   ((get_typlen(type) > 0 || type == NUMERICOID) && can_eval_safely((Expr *) operand));
+}
+
+static bool
+operands_share_columns(const OpExpr *first, const OpExpr *second, int argument)
+{
+	return list_intersection(
+			   pull_var_clause(list_nth(first->args, argument), PVC_INCLUDE_PLACEHOLDERS),
+			   pull_var_clause(list_nth(second->args, argument), PVC_INCLUDE_PLACEHOLDERS)) != NIL;
+}
+
+/* A bound may be paired with itself, to stand alone.  Zero means that the two will not do. */
+static int
+rate_bounds(const OpExpr *first, const OpExpr *second)
+{
+	BoundKind kind = describe_bound(second).kind;
+
+	if (first == second)
+		return kind == BOUND_EXCLUSION ? 1 : 2;
+	if (kind == BOUND_CEILING || describe_bound(first).kind != BOUND_CEILING)
+		return 0;
+	if (kind == BOUND_EXCLUSION)
+		return 3;
+
+	/* Two bounds on the same thing are likely to be the ends of a short range. */
+	return 4 +
+		   (operands_share_columns(first, second, 0) || operands_share_columns(first, second, 1));
+}
+
+/* The conditions by which range_search.c is to find a key's rows, as in JoinPlan. */
+static List *
+choose_bounds(const JoinSpec *spec, List *conditions)
+{
+	JoinRules rules = join_rules(spec->type);
+	List *candidates = NIL;
+	List *bounds = NIL;
+	int best = 0;
+
+	foreach_node(RestrictInfo, info, conditions)
+	{
+		OpExpr *clause = with_build_on_left(info, spec->rels);
+		BoundKind kind = clause ? describe_bound(clause).kind : BOUND_NONE;
+
+		/* "a.x <> b.x" passes nearly every pair, so it helps only to find a first match. */
+		if (kind != BOUND_NONE && (kind != BOUND_EXCLUSION || stops_at_first_match(&rules)) &&
+			!contain_subplans((Node *) clause) && can_search_by(linitial(clause->args)) &&
+			can_search_by(lsecond(clause->args)))
+			candidates = lappend(candidates, clause);
+	}
+	foreach_ptr(OpExpr, first, candidates)
+	{
+		foreach_ptr(OpExpr, second, candidates)
+		{
+			int rating = rate_bounds(first, second);
+
+			if (rating > best)
+				bounds = first == second ? list_make1(first) : list_make2(first, second);
+			best = Max(best, rating);
+		}
+	}
+	return bounds;
+}
+
 /* An OR of equalities is likely to leave the fewest pairs, then a range with two ends. */
 void
 choose_search(PlannerInfo *root, JoinSpec *spec)
 {
 	List *conditions = order_conditions(root, spec->conditions);
 
-	spec->bounds = choose_bounds(root, spec);
+	spec->bounds = choose_bounds(spec, conditions);
 	spec->search_cond = NULL;
 	foreach_node(RestrictInfo, info, conditions)
 	{

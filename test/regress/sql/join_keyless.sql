@@ -71,6 +71,12 @@ CREATE TABLE labels AS SELECT id, id::text COLLATE "C" AS c, id::text COLLATE "P
 SELECT same_rows('SELECT count(*) FROM labels a LEFT JOIN labels b ON a.id < b.id AND a.id > b.id AND (a.c = b.posix OR a.id = b.id)',
                  'SaltedJoin', '^serial$');
 
+-- A long text is known by its length in an OR, and has no fingerprint for a search.
+CREATE TABLE essays AS
+SELECT id, repeat('word ', CASE id % 3 WHEN 0 THEN 1 WHEN 1 THEN 100 ELSE 2000 END) || id % 14 AS body FROM generate_series(1, 60) id;
+SELECT same_rows('SELECT a.id, b.id FROM essays a JOIN essays b ON ' || condition, 'SaltedJoin', '^serial$')
+FROM unnest(ARRAY['a.id = b.id OR a.body = b.body', 'strpos(a.body, b.body) > 0']) condition;
+
 -- A rescan sees a new parameter in what an input computes.
 SELECT same_rows($$SELECT k, (SELECT count(*) FROM edges e JOIN nodes n ON e.tags LIKE '%' || n.tag || k || '>%')
                    FROM unnest('{1, 2, 5}'::text[]) k$$, 'SaltedJoin', '^serial$');
@@ -86,4 +92,4 @@ SELECT salted_nodes('SELECT t.id FROM nodes n JOIN ticks t ON t.at BETWEEN n.id 
 SELECT salted_nodes('SELECT t.id FROM ticks n JOIN ticks t ON t.at BETWEEN n.id - 5 AND n.id');
 SELECT salted_nodes('SELECT t.id FROM ticks t, edges e');
 
-DROP TABLE nodes, edges, labels, ticks;
+DROP TABLE nodes, edges, labels, essays, ticks;
