@@ -41,8 +41,10 @@ typedef struct SaltedReduce
 {
 	SaltedNode node;
 	ReducePlan plan;
-	BatchExpr *exprs; /* the keys, then the factors of each weight */
-	Column *results;
+	List *keys;					   /* BatchExpr */
+	BatchExpr *factors;			   /* those of each weight in turn */
+	Column *results;			   /* theirs */
+	bool is_undecided[BATCH_ROWS]; /* a key might fail for the row, which therefore passes by */
 	List *carried; /* the numbers of the child's columns that are wanted, and are not keys */
 	GroupShape shape;
 	Column *row;		/* an input batch, in that shape */
@@ -146,14 +148,14 @@ begin(SaltedNode *node, int eflags)
 	SaltedReduce *self = (SaltedReduce *) node;
 	ScanState *scan = &node->base.css.ss;
 	TupleDesc row_type = scan->ss_ScanTupleSlot->tts_tupleDescriptor;
-	List *exprs;
+	Evaluator *evaluator = evaluator_create(&scan->ps, row_type, 1, input_of(self)->values);
+	List *exprs = NIL;
 
 	self->plan = load_plan(ReducePlan, scan->ps.plan);
-	exprs = list_copy(self->plan.keys);
+	self->keys = batch_exprs_compile(evaluator, self->plan.keys);
 	foreach_ptr(List, factors, self->plan.weights)
 		exprs = list_concat(exprs, factors);
-	self->exprs = batch_expr_compile_all(
-		evaluator_create(&scan->ps, row_type, 1, input_of(self)->values), exprs, NULL);
+	self->factors = batch_expr_compile_all(evaluator, exprs, NULL);
 	self->results = palloc(list_length(exprs) * sizeof(Column));
 
 	self->slice = batch_create_view(row_type->natts);
@@ -182,10 +184,13 @@ start(SaltedNode *node)
 static void
 evaluate(SaltedReduce *self, const Batch *batch, const Selection *all)
 {
-	const Column *factor = self->results + self->shape.nkeys;
+	const Column *factor = self->results;
 
-	batch_expr_eval_all(self->exprs, batch, all, self->results);
-	memcpy(self->row, self->results, self->shape.nkeys * sizeof(Column));
+	memset(self->is_undecided, false, all->count);
+	foreach_ptr(BatchExpr, key, self->keys)
+		self->row[foreach_current_index(key)] =
+			batch_expr_eval_safely(key, batch, all, self->is_undecided);
+	batch_expr_eval_all(self->factors, batch, all, self->results);
 	for (int c = self->shape.nkeys; c < self->shape.ncolumns; c++)
 		self->row[c] = batch->columns[list_nth_int(self->carried, c - self->shape.nkeys)];
 
@@ -213,16 +218,19 @@ add_weight(int64 *sum, Datum weight)
 		*sum = TOO_HEAVY;
 }
 
-/* Gives the rows' counts to their delegates, and narrows the selection to the followers. */
+/* Gives the rows' counts to their delegates, and narrows the selection to those that go on. */
 static void
 delegate_rows(SaltedReduce *self, Selection *rows)
 {
 	GroupTable *table = self->table;
 	int nweights = list_length(self->plan.weights);
-	uint64 duplicates = (uint64) rows->count + table->count;
 	uint32 hashes[BATCH_ROWS];
 	int nrows = rows->count;
+	uint64 duplicates;
 
+	if (memchr(self->is_undecided, true, nrows))
+		select_not_null(rows, rows, (Column){.nulls = self->is_undecided});
+	duplicates = (uint64) rows->count + table->count;
 	keys_hash(self->shape.keys, self->shape.nkeys, self->row, rows, hashes);
 	group_table_insert(table, self->row, rows, hashes);
 	duplicates -= table->count;
@@ -232,6 +240,11 @@ delegate_rows(SaltedReduce *self, Selection *rows)
 	{
 		Delegate *delegate = (Delegate *) table->states[row];
 
+		if (self->is_undecided[row])
+		{
+			rows->rows[rows->count++] = (RowIndex) row;
+			continue;
+		}
 		add_weight(&delegate->weights[0], self->weights[0].values[row]);
 		if (self->plan.keeps_rows && delegate->rows++ > 0)
 		{

@@ -14,7 +14,7 @@
 
 typedef struct ReducePlan
 {
-	List *keys;
+	List *keys;	   /* can_eval_safely() holds for each */
 	List *weights; /* for each, a List of the factors that make it; the first is the count */
 	bool keeps_rows;
 	bool pairs_followers;

@@ -18,7 +18,6 @@
 #include "aggregate/routes.h"
 #include "aggregate/sorted/sorted.h"
 #include "planner/aggregate/aggregate_paths.h"
-#include "planner/aggregate/aggregate_routes.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/cost/streaming.h"

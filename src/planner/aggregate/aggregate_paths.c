@@ -23,8 +23,6 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "planner/aggregate/aggregate_paths.h"
-#include "planner/aggregate/aggregate_routes.h"
-#include "planner/aggregate/grouping_set_plans.h"
 #include "planner/aggregate/reduction.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/query_search.h"
@@ -259,8 +257,8 @@ reduce_input(Verdict *verdict, const GroupingSpec *spec, int max_workers)
 						 (ReducedInput){0};
 }
 
-/* Returns whether they leave no chance to our paths over the input as it is, which are no rivals to
- * offer_path(). */
+/* Returns whether they beat our paths over the input as it is, which offer_path() would not drop.
+ */
 static bool
 offer_over_reductions(const Offer *offer, const GroupingSpec *spec, Path *plain, int max_workers)
 {

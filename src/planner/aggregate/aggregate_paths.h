@@ -43,4 +43,22 @@ extern Merits cost_salted_aggregate(PlannerInfo *root, Path *path, const Groupin
 									const Path *input);
 extern bool core_streams_groups(PlannerInfo *root, const GroupingSpec *spec, const Path *input);
 
+/* In aggregate_routes.c.  Returns a Route for each of the spec's aggregates. */
+extern List *choose_routes(PlannerInfo *root, const GroupingSpec *spec, bool partial);
+
+/* In grouping_set_plans.c.  If the first holds, only core's nodes can compute the sets. */
+extern bool has_indistinct_keys(PlannerInfo *root);
+
+/* Fills the plan's sets and grouping_values, once it has its keys and GROUPING() calls. */
+extern void plan_grouping_sets(PlannerInfo *root, AggregatePlan *plan);
+
+/* Of all the plan's sets together, if it has any. */
+extern double estimate_plan_groups(PlannerInfo *root, const AggregatePlan *plan, double rows);
+
+/* Makes the stored plan name its keys as the query's output does. */
+extern void match_output_keys(PlannerInfo *root, CustomScan *scan);
+
+/* In repeated_gathers.c. */
+extern void materialize_repeated_gathers(PlannedStmt *statement);
+
 #endif

@@ -18,7 +18,8 @@
 
 #include "aggregate/routes.h"
 #include "batch/budget.h"
-#include "planner/aggregate/aggregate_routes.h"
+#include "compat.h"
+#include "planner/aggregate/aggregate_paths.h"
 #include "planner/analysis/query_search.h"
 
 /* This many distinct sets are always allowed.  More may store this many times the input's rows. */
@@ -71,14 +72,10 @@ static List *
 list_distinct_sets(List *aggregates, List *routes)
 {
 	List *sets = NIL;
-	ListCell *cell;
-	ListCell *route;
 
-	forboth(cell, aggregates, route, routes)
+	foreach_node(Aggref, aggregate, aggregates)
 	{
-		const Aggref *aggregate = lfirst(cell);
-
-		if (uses_distinct_set(lfirst_int(route)))
+		if (uses_distinct_set(list_nth_int(routes, foreach_current_index(aggregate))))
 			sets = list_append_unique(
 				sets, list_make2(get_tlist_exprs(aggregate->args, false), aggregate->aggfilter));
 	}
@@ -89,13 +86,12 @@ static double
 estimate_stored_pairs(PlannerInfo *root, const GroupingSpec *spec, List *sets)
 {
 	double pairs = 0;
-	ListCell *cell;
 
-	foreach(cell, sets)
+	foreach_ptr(List, set, sets)
 	{
-		List *columns = list_concat_copy(spec->plan.keys, linitial(lfirst(cell)));
-		Node *filter = lsecond(lfirst(cell));
-		double rows = spec->input_rows * clause_selectivity(root, filter, 0, JOIN_INNER, NULL);
+		List *columns = list_concat_copy(spec->plan.keys, linitial(set));
+		double rows =
+			spec->input_rows * clause_selectivity(root, lsecond(set), 0, JOIN_INNER, NULL);
 
 		pairs += estimate_num_groups(root, columns, clamp_row_est(rows), NULL, NULL);
 	}

@@ -14,7 +14,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "compat.h"
-#include "planner/aggregate/grouping_set_plans.h"
+#include "planner/aggregate/aggregate_paths.h"
 #include "planner/estimate/estimates.h"
 
 static List *
@@ -32,12 +32,9 @@ bool
 has_indistinct_keys(PlannerInfo *root)
 {
 	List *seen = NIL;
-	ListCell *cell;
 
-	foreach(cell, output_keys(root))
+	foreach_ptr(Node, key, (List *) before_grouping(root, (Node *) output_keys(root)))
 	{
-		Node *key = before_grouping(root, lfirst(cell));
-
 		if (pull_var_clause(key, PVC_RECURSE_PLACEHOLDERS) == NIL || list_member(seen, key))
 			return true;
 		seen = lappend(seen, key);
@@ -63,10 +60,9 @@ static int
 grouping_value(const GroupingFunc *call, List *set)
 {
 	int value = 0;
-	ListCell *cell;
 
-	foreach(cell, call->refs)
-		value = value << 1 | !list_member_int(set, lfirst_int(cell));
+	for (int i = 0; i < list_length(call->refs); i++)
+		value = value << 1 | !list_member_int(set, list_nth_int(call->refs, i));
 	return value;
 }
 
@@ -74,17 +70,15 @@ void
 plan_grouping_sets(PlannerInfo *root, AggregatePlan *plan)
 {
 	const Query *query = root->parse;
-	ListCell *call;
-	ListCell *set;
 
-	foreach(set, query->groupingSets)
-		plan->sets = lappend(plan->sets, key_positions(query, lfirst(set)));
-	foreach(call, plan->grouping_calls)
+	foreach_ptr(List, set, query->groupingSets)
+		plan->sets = lappend(plan->sets, key_positions(query, set));
+	foreach_node(GroupingFunc, call, plan->grouping_calls)
 	{
 		List *values = NIL;
 
-		foreach(set, query->groupingSets)
-			values = lappend_int(values, grouping_value(lfirst(call), lfirst(set)));
+		foreach_ptr(List, set, query->groupingSets)
+			values = lappend_int(values, grouping_value(call, set));
 		plan->grouping_values = lappend(plan->grouping_values, values);
 	}
 }
@@ -93,17 +87,15 @@ double
 estimate_plan_groups(PlannerInfo *root, const AggregatePlan *plan, double rows)
 {
 	double groups = 0;
-	ListCell *set;
 
 	if (plan->sets == NIL)
 		return estimate_groups(root, plan->keys, rows);
-	foreach(set, plan->sets)
+	foreach_ptr(List, set, plan->sets)
 	{
 		List *keys = NIL;
-		ListCell *cell;
 
-		foreach(cell, (List *) lfirst(set))
-			keys = lappend(keys, list_nth(plan->keys, lfirst_int(cell)));
+		for (int i = 0; i < list_length(set); i++)
+			keys = lappend(keys, list_nth(plan->keys, list_nth_int(set, i)));
 		groups += estimate_groups(root, keys, rows);
 	}
 	return groups;

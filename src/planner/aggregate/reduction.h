@@ -14,8 +14,9 @@
 /* The aggregates that read the same tables, and so take the same weight. */
 typedef struct Reader
 {
+	int number; /* its place in the list */
 	Relids tables;
-	List *columns; /* but for those of the grouping's keys */
+	List *columns; /* but for the key_columns */
 	bool is_weighted;
 } Reader;
 
@@ -23,7 +24,8 @@ typedef struct Reader
 typedef struct Needs
 {
 	PlannerInfo *root;
-	List *key_columns;
+	List *coarse_keys;	 /* those of the grouping that have far fewer values than their columns */
+	List *key_columns;	 /* of the other keys */
 	List *value_columns; /* of which some aggregate needs more than whether they are NULL */
 	List *readers;
 	List *weighers; /* for each aggregate, the Reader whose weight it takes, or NULL */
@@ -58,8 +60,10 @@ typedef struct Branch
 	RelOptInfo *rel;
 	struct Branch *inputs[NSIDES];
 	JoinPair *pair;
-	int copied_side; /* of a join: the one whose delegates are copied for followers, or -1 */
-	List *keys;		 /* of a reduction */
+	double
+		probed_share; /* of a join: what is left of its probe side's cost once that has the keys */
+	int copied_side;  /* of a join: the one whose delegates are copied for followers, or -1 */
+	List *keys;		  /* of a reduction */
 	bool keeps_rows;
 
 	RowCount expected;
@@ -81,6 +85,12 @@ all_rows(RowCount count)
 	return count.delegates + count.followers;
 }
 
+static inline bool
+is_reduction(const Branch *branch)
+{
+	return branch->inputs[0] != NULL && branch->pair == NULL;
+}
+
 /* reduction_needs.c */
 extern Needs find_needs(PlannerInfo *root, const GroupingSpec *spec);
 
@@ -90,7 +100,8 @@ extern bool has_columns(const RelOptInfo *rel, List *columns);
 
 extern bool is_needed_by_join(PlannerInfo *root, const RelOptInfo *rel, Node *column);
 
-/* The columns that decide which partners and groups a row of the rel comes to have. */
+/* The columns and coarse keys that decide which partners and groups a row of the rel comes to have.
+ */
 extern List *deciding_columns(const Needs *needs, const RelOptInfo *rel);
 
 /* What else the aggregates can tell the rel's rows apart by. */

@@ -4,18 +4,23 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/placeholder.h"
 #include "utils/fmgroids.h"
 
 #include "aggregate/routes.h"
+#include "aggregate/salted_reduce.h"
 #include "compat.h"
-#include "planner/aggregate/aggregate_routes.h"
+#include "expr/expr.h"
 #include "planner/aggregate/reduction.h"
+#include "planner/estimate/estimates.h"
 #include "planner/rewrite/query_builder.h"
+
+/* Computing a key before the joins as well pays if each value stands for this many of its columns'.
+ */
+#define COARSENESS 4
 
 static List *
 columns_of(void *exprs)
@@ -54,7 +59,7 @@ add_reader(Needs *needs, List *exprs)
 		}
 	}
 	added = palloc(sizeof(Reader));
-	*added = (Reader){tables, columns};
+	*added = (Reader){list_length(needs->readers), tables, columns};
 	needs->readers = lappend(needs->readers, added);
 	return added;
 }
@@ -69,13 +74,34 @@ only_counts_column(const Aggref *aggregate)
 		   aggregate->aggorder == NIL && (IsA(argument, Var) || IsA(argument, PlaceHolderVar));
 }
 
+/*
+ * Such as date_trunc('month', at).  SaltedReduce lets a row pass for which it might fail, but could
+ * not hold back the error of an init plan.
+ */
+static bool
+is_coarse(PlannerInfo *root, Node *key, double rows)
+{
+	return !as_column(key) && can_reduce_by(exprType(key)) && can_eval_safely((Expr *) key) &&
+		   bms_is_empty(pull_paramids((Expr *) key)) &&
+		   estimate_groups(root, list_make1(key), rows) * COARSENESS <=
+			   estimate_groups(root, columns_of(key), rows);
+}
+
 Needs
 find_needs(PlannerInfo *root, const GroupingSpec *spec)
 {
-	Needs needs = {.root = root, .key_columns = columns_of(spec->plan.keys)};
+	Needs needs = {.root = root};
 	List *routes = choose_routes(root, spec, false);
 	List *sorted = NIL;
 	bool repeats_sorted = false;
+
+	foreach_ptr(Node, key, spec->plan.keys)
+	{
+		if (is_coarse(root, key, spec->input_rows))
+			needs.coarse_keys = lappend(needs.coarse_keys, key);
+		else
+			needs.key_columns = list_concat(needs.key_columns, columns_of(key));
+	}
 
 	/* The aggregates on the sorted route share their rows, and so must share any weight. */
 	foreach_node(Aggref, aggregate, spec->plan.aggregates)
@@ -153,6 +179,14 @@ deciding_columns(const Needs *needs, const RelOptInfo *rel)
 {
 	List *wanted = list_copy(needs->key_columns);
 	List *deciding = NIL;
+
+	foreach_ptr(Node, key, needs->coarse_keys)
+	{
+		if (has_columns(rel, columns_of(key)))
+			deciding = lappend(deciding, over_columns(key, rel->reltarget->exprs));
+		else
+			wanted = list_concat(wanted, columns_of(key));
+	}
 
 	/* sum(a.x * b.y) needs each a.x to meet each b.y. */
 	foreach_ptr(Reader, reader, needs->readers)

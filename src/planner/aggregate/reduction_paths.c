@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 
@@ -21,6 +22,7 @@
 #include "planner/aggregate/reduction.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
+#include "planner/rewrite/query_builder.h"
 #include "runtime/plan_fields.h"
 #include "scan/batch_node.h"
 
@@ -158,14 +160,12 @@ build_reduction(Builder *builder, const Branch *branch, bool pairs_followers)
 	/* Followers give up their counts, so the aggregates that read them need weights apart. */
 	foreach_ptr(Reader, reader, builder->needs->readers)
 	{
-		int number = foreach_current_index(reader);
-
-		if (built.weights[number] == NIL &&
+		if (built.weights[reader->number] == NIL &&
 			!(branch->keeps_rows && reader->is_weighted && serves_reader(branch->rel, reader)))
 			continue;
-		model.plan.weights = lappend(model.plan.weights, weight_of(&built, number));
+		model.plan.weights = lappend(model.plan.weights, weight_of(&built, reader->number));
 		model.columns = lappend(model.columns, make_column(builder, INT8OID));
-		built.weights[number] = list_make1(llast(model.columns));
+		built.weights[reader->number] = list_make1(llast(model.columns));
 	}
 	built.count = list_make1(linitial(model.columns));
 	built.pairing_key = make_column(builder, BOOLOID);
@@ -227,6 +227,17 @@ make_pairing_clause(const Built *inputs, Side copied)
 	return make_operation(BooleanEqualOperator, F_BOOLEQ, BOOLOID, keys[BUILD], keys[PROBE]);
 }
 
+/* A full join would give a copy that meets no follower as a row of its own. */
+static List *
+drop_lone_copies(PlannerInfo *root, const Built *inputs, Side copied)
+{
+	Expr *test = make_orclause(
+		list_make2(inputs[copied].pairing_key,
+				   make_null_test(linitial(inputs[other_side(copied)].count), IS_NOT_NULL)));
+
+	return list_make1(make_simple_restrictinfo(root, test));
+}
+
 /* The statistics are of the rows before any reduction, but a SKEW hint's keys were asked for. */
 static List *
 only_declared(List *hot_keys)
@@ -261,6 +272,9 @@ specify_join(PlannerInfo *root, const Branch *branch, const Built *inputs)
 	if (branch->copied_side >= 0)
 		spec.key_clauses =
 			lappend(list_copy(spec.key_clauses), make_pairing_clause(inputs, branch->copied_side));
+	if (branch->copied_side >= 0 && spec.type == JOIN_FULL)
+		spec.filters =
+			list_concat(drop_lone_copies(root, inputs, branch->copied_side), spec.filters);
 	return spec;
 }
 
@@ -280,6 +294,14 @@ build_join(Builder *builder, const Branch *branch, PathTarget *target)
 		inputs[side] = build(builder, branch->inputs[side], branch->copied_side == (int) side);
 		paths[side] = inputs[side].paths;
 		built.count = list_concat(built.count, joined_factors(&rules, side, inputs[side].count));
+	}
+
+	/* cost_by_keys() does not see through a reduction. */
+	if (is_reduction(branch->inputs[PROBE]))
+	{
+		Path *probe = paths[PROBE].complete;
+
+		probe->startup_cost = probe->total_cost *= branch->probed_share;
 	}
 	spec = specify_join(root, branch, inputs);
 	spec.target = with_factors(target, built.count);
@@ -312,7 +334,7 @@ build(Builder *builder, const Branch *branch, bool pairs_followers)
 	check_stack_depth();
 	if (branch->pair)
 		return build_join(builder, branch, branch->pair->target);
-	if (branch->inputs[0])
+	if (is_reduction(branch))
 		return build_reduction(builder, branch, pairs_followers);
 	return (Built){.paths = input_paths_of(branch->rel),
 				   .weights = palloc0(list_length(builder->needs->readers) * sizeof(List *))};
@@ -336,16 +358,8 @@ create_reduced_input(const Needs *needs, const BestBranch *best, PathTarget *tar
 	Built built = build_join(&(Builder){needs, max_workers}, best->branch, target);
 	ReducedInput input = {built.paths, .insurance = best->insurance};
 
-	foreach_ptr(Reader, weigher, needs->weighers)
-	{
-		List *factors = NIL;
-
-		foreach_ptr(Reader, reader, needs->readers)
-		{
-			if (reader == weigher)
-				factors = weight_of(&built, foreach_current_index(reader));
-		}
-		input.weights = lappend(input.weights, make_product(factors));
-	}
+	foreach_ptr(Reader, reader, needs->weighers)
+		input.weights =
+			lappend(input.weights, reader ? make_product(weight_of(&built, reader->number)) : NULL);
 	return input;
 }

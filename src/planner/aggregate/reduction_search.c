@@ -29,6 +29,7 @@
 #include "planner/context/statement.h"
 #include "planner/cost/costs.h"
 #include "planner/estimate/estimates.h"
+#include "planner/join/loop_paths.h"
 #include "settings.h"
 
 /* A join multiplies if it gives this many times the rows of its larger input. */
@@ -36,6 +37,9 @@
 
 /* Duplicates are dropped ahead of a reduction that keeps them, if that leaves this share. */
 #define MAX_MERGED_SHARE 0.5
+
+/* A key that has only this many values left needs no followers. */
+#define FEW_VALUES 2
 
 /* What the steps above a branch are taken to spend on each of its rows. */
 #define LATER_WORK (2 * cpu_operator_cost)
@@ -67,6 +71,7 @@ typedef struct Choices
 	Branch *plain;
 	Branch *best;	 /* until it is complete, the best but for that one */
 	Branch *reduced; /* the same under a reduction, or NULL if there can be none */
+	Refusal refusal; /* if all of its pairs are refused */
 	bool is_complete;
 } Choices;
 
@@ -179,12 +184,6 @@ find_multiplying_join(RelOptInfo *top_rel)
 	return worst;
 }
 
-static bool
-is_reduction(const Branch *branch)
-{
-	return branch->inputs[0] != NULL && branch->pair == NULL;
-}
-
 static Branch *
 copy_branch(Branch branch)
 {
@@ -226,12 +225,11 @@ count_reduced(RowCount input, double groups, bool keeps_rows)
 }
 
 static Branch *
-reduce(Search *search, Branch *input, List *keys, bool keeps_rows)
+reduce(Search *search, Branch *input, List *keys, double groups, bool keeps_rows)
 {
 	const Branch *source =
 		find_source(input, pull_var_clause((Node *) keys, PVC_INCLUDE_PLACEHOLDERS));
 	Branch branch = {.rel = input->rel, .inputs = {input}, .keys = keys, .keeps_rows = keeps_rows};
-	double groups;
 
 	foreach_ptr(Node, key, keys)
 	{
@@ -241,10 +239,9 @@ reduce(Search *search, Branch *input, List *keys, bool keeps_rows)
 			return NULL;
 		}
 	}
-	groups = estimate_groups(search->needs->root, keys, all_rows(source->feared));
 	branch.expected =
 		count_reduced(input->expected, Min(groups, all_rows(source->expected)), keeps_rows);
-	branch.feared = count_reduced(input->feared, groups, keeps_rows);
+	branch.feared = count_reduced(input->feared, Min(groups, all_rows(source->feared)), keeps_rows);
 	branch.cost = input->cost + NODE_STARTUP + reduction_work(&branch, all_rows(input->expected));
 	branch.feared_work = input->feared_work;
 	return copy_branch(branch);
@@ -254,17 +251,23 @@ reduce(Search *search, Branch *input, List *keys, bool keeps_rows)
 static Branch *
 reduce_fully(Search *search, Branch *input)
 {
+	PlannerInfo *root = search->needs->root;
 	List *keys = deciding_columns(search->needs, input->rel);
 	List *values = aggregated_values(search->needs, input->rel, keys);
-	Branch *merged = reduce(search, input, list_concat_copy(keys, values), false);
-	Branch *kept;
+	double rows = all_rows(input->feared);
+	double nkeys = estimate_groups(root, keys, rows);
+	double nvalues = estimate_groups(root, values, rows);
 
-	if (values == NIL)
+	/* Core would take the values nearly to follow from the keys.  We guess halfway to independence.
+	 */
+	double both = Max(sqrt(nkeys * Min(nkeys * nvalues, Max(input->rel->rows, nkeys))), nvalues);
+	Branch *merged = reduce(search, input, list_concat_copy(keys, values), both, false);
+
+	if (merged && nvalues <= FEW_VALUES)
 		return merged;
-	if (merged == NULL || all_rows(merged->feared) > MAX_MERGED_SHARE * all_rows(input->feared))
-		return reduce(search, input, keys, true);
-	kept = reduce(search, merged, keys, true);
-	return kept->feared.delegates * MIN_GROWTH > merged->feared.delegates ? merged : kept;
+	if (merged && all_rows(merged->feared) <= MAX_MERGED_SHARE * rows)
+		input = merged;
+	return reduce(search, input, keys, nkeys, true);
 }
 
 static Choices *
@@ -324,6 +327,7 @@ complete_choices(Search *search, RelOptInfo *rel)
 
 	if (!choices->is_complete)
 	{
+		search->refusal = choices->refusal ? choices->refusal : search->refusal;
 		choices->plain = plain_branch(rel, choices->plain);
 		if (choices->best == NULL ||
 			(is_better(choices->plain, choices->best) && !skewsalt_debug_reduce))
@@ -404,17 +408,19 @@ count_joined(const Branch *join, const double *limits, bool is_feared)
 }
 
 static Branch
-join_branches(JoinPair *pair, Branch *probe, Branch *build, const double *limits)
+join_branches(JoinPair *pair, Branch *probe, Branch *build, const double *limits,
+			  double probed_share)
 {
 	JoinRules rules = join_rules(pair->type);
-	Branch join = {pair->rel, {probe, build}, pair, .copied_side = -1};
+	Branch join = {pair->rel, {probe, build}, pair, probed_share, .copied_side = -1};
 	double rows[NSIDES] = {all_rows(probe->expected), all_rows(build->expected)};
 
 	foreach_side(side)
 	{
 		if (probe->expected.followers > 0 && build->expected.followers > 0 &&
-			is_reduction(join.inputs[side]) && !rules.sides[side].preserved &&
-			!stops_at_first_match(&rules))
+			is_reduction(join.inputs[side]) && !stops_at_first_match(&rules) &&
+			(pair->type == JOIN_FULL ? is_reduction(join.inputs[other_side(side)]) :
+									   !rules.sides[side].preserved))
 			join.copied_side = side;
 	}
 	if (join.copied_side >= 0)
@@ -422,8 +428,8 @@ join_branches(JoinPair *pair, Branch *probe, Branch *build, const double *limits
 
 	join.expected = count_joined(&join, limits, false);
 	join.feared = count_joined(&join, limits, true);
-	join.cost = probe->cost + build->cost + NODE_STARTUP + rows[PROBE] * KERNEL_KEY +
-				rows[BUILD] * (KERNEL_KEY + EXCHANGE_TRIP + TABLE_INSERT) +
+	join.cost = (probe->cost + rows[PROBE] * KERNEL_KEY) * probed_share + build->cost +
+				NODE_STARTUP + rows[BUILD] * (KERNEL_KEY + EXCHANGE_TRIP + TABLE_INSERT) +
 				all_rows(join.expected) * PAIR_WORK;
 	if (pair->spec && pair->spec->key_clauses == NIL)
 		join.cost += rows[PROBE] * rows[BUILD] * KERNEL_STEP;
@@ -446,6 +452,19 @@ describe_pair(PlannerInfo *root, JoinPair *pair)
 	return refuse_join(root, pair->spec);
 }
 
+/* A table can look up the build side's keys in an index, with or without a reduction above it. */
+static double
+probed_share(PlannerInfo *root, const JoinPair *pair, const Branch *reduced_build)
+{
+	JoinSpec spec = *pair->spec;
+	const Path *scan = spec.rels[PROBE]->cheapest_total_path;
+
+	if (reduced_build)
+		spec.input_rows[BUILD] = reduced_build->expected.delegates;
+	spec.pairs = spec.rows * spec.input_rows[BUILD] / Max(spec.rels[BUILD]->rows, 1);
+	return fmin(cost_by_keys(root, &spec, scan, &(double){0}) / scan->total_cost, 1);
+}
+
 static void
 try_pair(Search *search, JoinPair *pair)
 {
@@ -453,17 +472,18 @@ try_pair(Search *search, JoinPair *pair)
 	const Choices *sides[NSIDES] = {complete_choices(search, pair->inputs[PROBE]),
 									complete_choices(search, pair->inputs[BUILD])};
 	double limits[NSIDES] = {0};
-	Refusal refusal;
-	Branch join = join_branches(pair, sides[PROBE]->plain, sides[BUILD]->plain, limits);
+	Branch join = join_branches(pair, sides[PROBE]->plain, sides[BUILD]->plain, limits, 1);
+	Refusal refusal = describe_pair(search->needs->root, pair);
+	double share;
 
+	if (result->plain == NULL || result->refusal != REFUSAL_NONE)
+		result->refusal = refusal;
 	if (result->plain == NULL || feared_work(&join) < feared_work(result->plain))
 		result->plain = copy_branch(join);
-	if ((refusal = describe_pair(search->needs->root, pair)) != REFUSAL_NONE)
-	{
-		search->refusal = refusal;
+	if (refusal != REFUSAL_NONE)
 		return;
-	}
 
+	share = probed_share(search->needs->root, pair, sides[BUILD]->reduced);
 	foreach_side(side)
 		limits[side] = most_partners(search->needs->root, pair->spec, sides[side]->reduced, side);
 	for (int reduced = 0; reduced < 1 << NSIDES; reduced++)
@@ -479,7 +499,7 @@ try_pair(Search *search, JoinPair *pair)
 		}
 		if (inputs[PROBE] == sides[PROBE]->plain && inputs[BUILD] == sides[BUILD]->plain)
 			continue;
-		join = join_branches(pair, inputs[PROBE], inputs[BUILD], limits);
+		join = join_branches(pair, inputs[PROBE], inputs[BUILD], limits, share);
 		if (is_better(&join, result->best))
 			result->best = copy_branch(join);
 	}
@@ -505,7 +525,7 @@ find_best_branch(const Needs *needs, RelOptInfo *top_rel)
 	plain = plain_branch(top_rel, top->plain);
 	if (top->best == NULL ||
 		(feared_work(top->best) > MAX_WORK_LEFT * feared_work(plain) && !skewsalt_debug_reduce))
-		return (BestBranch){.refusal = search.refusal};
+		return (BestBranch){.refusal = top->refusal ? top->refusal : search.refusal};
 	return (BestBranch){top->best, .insurance = skewsalt_debug_reduce ?
 													INFINITY :
 													Max(premium(plain) - premium(top->best), 0)};

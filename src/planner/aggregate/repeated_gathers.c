@@ -16,7 +16,8 @@
 #include "optimizer/cost.h"
 
 #include "aggregate/aggregate_plan.h"
-#include "planner/aggregate/repeated_gathers.h"
+#include "compat.h"
+#include "planner/aggregate/aggregate_paths.h"
 #include "planner/analysis/plan_walk.h"
 
 typedef struct Search
@@ -42,7 +43,6 @@ static Plan *
 make_material(Plan *input)
 {
 	Plan *plan = &makeNode(Material)->plan;
-	ListCell *cell;
 
 	plan->startup_cost = input->startup_cost;
 	plan->total_cost = input->total_cost;
@@ -52,9 +52,9 @@ make_material(Plan *input)
 	plan->extParam = bms_copy(input->extParam);
 	plan->allParam = bms_copy(input->extParam);
 	plan->lefttree = input;
-	foreach(cell, input->targetlist)
+	foreach_node(TargetEntry, column, input->targetlist)
 	{
-		TargetEntry *entry = flatCopyTargetEntry(lfirst(cell));
+		TargetEntry *entry = flatCopyTargetEntry(column);
 
 		entry->expr = (Expr *) makeVarFromTargetEntry(OUTER_VAR, entry);
 		plan->targetlist = lappend(plan->targetlist, entry);

@@ -10,7 +10,6 @@
 
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/reduction.h"
-#include "planner/aggregate/repeated_gathers.h"
 #include "planner/cost/early_stop.h"
 #include "planner/cte/shared_ctes.h"
 #include "planner/driver/passes.h"

@@ -49,7 +49,7 @@ find_same_column(const List *columns, const Node *wanted)
 }
 
 /* A PlaceHolderVar that no input gives is evaluated here, so its expression takes its place. */
-static Node *
+Node *
 over_columns(Node *node, List *columns)
 {
 	Node *column;

@@ -82,6 +82,9 @@ extern SaltedJoinPath *create_join_path(PlannerInfo *root, const JoinSpec *spec,
 /* The list's form of a Var or PlaceHolderVar, whichever outer joins may null it; or NULL. */
 extern Node *find_same_column(const List *columns, const Node *wanted);
 
+/* A copy of the expression with each column in that form. */
+extern Node *over_columns(Node *node, List *columns);
+
 extern InputPaths input_paths_of(RelOptInfo *rel);
 extern SaltedJoinPath *create_serial_join_path(PlannerInfo *root, const JoinSpec *spec,
 											   const InputPaths *inputs);

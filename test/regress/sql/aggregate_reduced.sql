@@ -33,6 +33,13 @@ FROM unnest('{INNER, LEFT, RIGHT, FULL}'::text[]) type,
                      sum(coalesce(s.id, 5)), var_pop(s.id), stddev(pay * 90000000000000000), bool_and(size > 0)
               FROM sales s %s JOIN staff t USING (store) GROUP BY 1$$, type) query;
 
+-- A full join keeps followers apart too.
+\set full 'SELECT count(*), sum(s.id), sum(t.id) FROM sales s FULL JOIN staff t USING (store)'
+SET skewsalt.force = on;
+SELECT reductions(:'full');
+RESET skewsalt.force;
+SELECT same_rows(:'full' || ' WHERE size IS DISTINCT FROM 1', 'SaltedReduce', '^serial$');
+
 -- A tree, with followers on both sides of its joins.
 \set tree 'FROM stores o LEFT JOIN sales s USING (store) LEFT JOIN staff t USING (store) LEFT JOIN shifts h ON h.worker = t.id'
 SELECT same_rows(format('SELECT o.*, count(*), count(DISTINCT s.id), count(DISTINCT h.id), sum(coalesce(s.id, 5)), sum(pay),
@@ -62,6 +69,19 @@ FROM (VALUES
     ('SELECT count(*), sum(coalesce(e.id, 5)), sum(s.id) %s LEFT JOIN shifts e ON e.worker = s.id AND e.id < 0'),
     -- Only rows that join are divided by.
     ('SELECT sum(100 / (t.id - 1)), sum(s.id) %s WHERE t.store = 0')) AS queries (query);
+
+-- A key with few values is computed before the join.  It must not fail there for a row that joins nothing.
+CREATE TABLE audits AS SELECT id % 7 AS store, timestamp '2020-01-01' + id * interval '1 day' AS at FROM generate_series(1, 200) id;
+ANALYZE audits;
+INSERT INTO audits VALUES (99, '4714-11-24 BC'), (0, 'infinity'), (0, NULL);
+\set monthly 'SELECT date_trunc(''month'', at), pay > 50, count(*), max(at) FROM audits JOIN staff USING (store) GROUP BY 1, 2'
+SET skewsalt.force = on;
+SELECT trim(line) FROM explained('COSTS OFF', :'monthly') line WHERE line ~ 'Reduce Key: .*(date_trunc|>)' ORDER BY 1;
+RESET skewsalt.force;
+SELECT same_rows(query, 'SaltedReduce', '^serial$|^4 workers$')
+FROM (VALUES (:'monthly'),
+             (format('SELECT coalesce(pay, 60) > 50, s.id > pay, h.id / 30, count(*), sum(h.id) %s GROUP BY ROLLUP (1, 2, 3)', :'tree'))
+     ) AS queries (query);
 
 -- A fraction that is also a key reaches the executor as a column, and its percentile still takes the weight.
 SET app.fraction = 0.5;
@@ -98,6 +118,11 @@ SELECT reductions('SELECT region, count(*) FROM visits JOIN stores USING (store)
 CREATE INDEX ON visits (store);
 SELECT reductions('SELECT count(*) FROM visits a JOIN visits b USING (store) WHERE store = 777');
 
+-- The few keys of one side reach the other's index through its reduction.
+SELECT trim(line)
+FROM explained('COSTS OFF', 'SELECT sum(a.id) FROM same a LEFT JOIN visits v ON v.store = a.key WHERE a.id <= 200') line
+WHERE line ~ 'Probe Index|Reduce Key: v';
+
 -- advise() names the join, and what keeps it from being reduced.
 SELECT relations, salted, reason
 FROM (VALUES (:'both'),
@@ -127,4 +152,4 @@ SELECT count(*) FROM :many JOIN stores ON store = key;
 
 DROP FUNCTION reductions;
 DROP VIEW pairs;
-DROP TABLE stores, sales, staff, shifts, visits, same;
+DROP TABLE stores, sales, staff, shifts, audits, visits, same;
