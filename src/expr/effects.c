@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/fmgroids.h"
@@ -268,23 +269,49 @@ reads_no_table(const Query *block)
 		   (list_length(block->rtable) == 1 && rt_fetch(1, block->rtable)->rtekind == RTE_RESULT);
 }
 
+/* Core matches a unique index whatever the collation in which its column is compared. */
 static bool
-has_one_row_at_most(const Query *block)
+names_one_row(PlannerInfo *root, RelOptInfo *table)
 {
+	foreach_node(RestrictInfo, filter, table->baserestrictinfo)
+	{
+		Oid collation = exprInputCollation((Node *) filter->clause);
+
+		if (OidIsValid(collation) && !get_collation_isdeterministic(collation))
+			return false;
+	}
+	return relation_has_unique_index_for(root, table, NIL, NIL, NIL);
+}
+
+/* root may be NULL. */
+static bool
+has_one_row_at_most(const Query *block, PlannerInfo *root)
+{
+	RelOptInfo *rel;
+	int relid;
+
 	if (block->limitCount && block->limitOption != LIMIT_OPTION_WITH_TIES &&
 		is_constant_at_least(block->limitCount, 0) && !is_constant_at_least(block->limitCount, 2))
 		return true;
-	return !block->hasTargetSRFs && block->groupingSets == NIL &&
-		   (reads_no_table(block) || (block->hasAggs && block->groupClause == NIL));
+	if (block->hasTargetSRFs || block->groupingSets != NIL)
+		return false;
+	if (reads_no_table(block) || (block->hasAggs && block->groupClause == NIL))
+		return true;
+	if (root == NULL || block->setOperations ||
+		!bms_get_singleton_member(root->all_baserels, &relid))
+		return false;
+	rel = root->simple_rel_array[relid];
+	return rel->subroot ? has_one_row_at_most(rel->subroot->parse, rel->subroot) :
+						  names_one_row(root, rel);
 }
 
 /* A subquery that gives a value fails if it has a second row. */
 static bool
-may_have_extra_rows(SubLinkType type, const Query *block)
+may_have_extra_rows(SubLinkType type, const Query *block, PlannerInfo *root)
 {
 	if (type == EXISTS_SUBLINK || type == ANY_SUBLINK || type == ALL_SUBLINK || type == CTE_SUBLINK)
 		return false;
-	return type != EXPR_SUBLINK || !has_one_row_at_most(block);
+	return type != EXPR_SUBLINK || !has_one_row_at_most(block, root);
 }
 
 static bool
@@ -295,7 +322,7 @@ search_subplan(SubPlan *subplan, Search *search)
 
 	if (root == NULL)
 		return true;
-	return (may_have_extra_rows(subplan->subLinkType, root->parse) &&
+	return (may_have_extra_rows(subplan->subLinkType, root->parse, root) &&
 			(search->wanted & EFFECT_ERROR)) ||
 		   (is_first_visit(root, search) && search_block(root->parse, root, search)) ||
 		   expression_tree_walker((Node *) subplan, search_node, search);
@@ -410,7 +437,7 @@ search_node(Node *node, Search *search)
 		case T_SubLink:
 			if ((search->wanted & EFFECT_ERROR) &&
 				may_have_extra_rows(((SubLink *) node)->subLinkType,
-									castNode(Query, ((SubLink *) node)->subselect)))
+									castNode(Query, ((SubLink *) node)->subselect), NULL))
 				return true;
 			return expression_tree_walker(node, search_node, search);
 		case T_AlternativeSubPlan:

@@ -12,6 +12,7 @@
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
+#include "planner/context/statement.h"
 
 /* On fewer rows than this, a node cannot repay the time that it takes to start. */
 #define MIN_ROWS 10000
@@ -112,7 +113,11 @@ find_serial_cause(const PlannerInfo *root, const RelOptInfo *rel, const PathOpti
 {
 	if (options->max_workers == 0)
 		return SERIAL_NO_WORKERS;
-	if (!rel->consider_parallel || limit_may_change(root))
+
+	/* A Gather runs init plans that no row may need, so the error guard may have objected to it. */
+	if (!rel->consider_parallel || limit_may_change(root) ||
+		(current_statement->caution >= KEEP_JOINS &&
+		 has_effects_in_plan((PlannerInfo *) root, (Node *) root->init_plans, EFFECTS_ANY_ERROR)))
 		return SERIAL_UNSAFE;
 	if (!options->required && may_run_again(root))
 		return SERIAL_RERUN;

@@ -35,6 +35,7 @@ typedef enum Caution
 	KEEP_STOPS,		 /* what lies below a stop that spares a failure */
 	KEEP_JOIN_ORDER, /* in the exposed blocks, a join may be replaced only in its place */
 	KEEP_JOINS,		 /* the joins of those blocks, and all estimates */
+	KEEP_PATHS,		 /* all of them, which leaves the finishing passes */
 } Caution;
 
 typedef struct Statement

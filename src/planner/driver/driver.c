@@ -145,16 +145,20 @@ joins_need_guard(const Statement *statement, const Query *query)
 		   (statement->knows_late_keys && has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR));
 }
 
-/* Core's joins, and our own in the blocks that were not exposed. */
+/* In the exposed blocks the joins of core's plan, and elsewhere any that core or we have found. */
 static List *
 joins_to_follow(const Statement *statement, const Form *core)
 {
-	List *joins = list_copy(core->joins);
+	List *joins = NIL;
 
-	foreach_ptr(InputPair, pair, list_concat_copy(statement->known_joins, statement->form->joins))
+	foreach_ptr(InputPair, pair,
+				list_concat(list_concat_copy(core->joins, statement->core_exposure->joins),
+							list_concat_copy(statement->known_joins, statement->form->joins)))
 	{
-		if (statement->caution < KEEP_JOIN_ORDER ||
-			!is_among_blocks(statement->exposed_blocks, pair->root))
+		bool is_pinned = statement->caution >= KEEP_JOIN_ORDER &&
+						 is_among_blocks(statement->exposed_blocks, pair->root);
+
+		if (is_pinned == (pair->method != T_Invalid))
 			joins = list_append_unique_ptr(joins, pair);
 	}
 	return joins;
@@ -199,7 +203,7 @@ guard_errors(Statement *statement, Form *core)
 		/* What still differs once our nodes have left the stops alone, a hint has asked for. */
 		if (statement->is_hinted && statement->caution == KEEP_STOPS)
 			return;
-		if (statement->caution == KEEP_JOINS ||
+		if (statement->caution == (core->plan->subplans ? KEEP_PATHS : KEEP_JOINS) ||
 			!(statement->is_hinted || is_worth_planning_again(core) ||
 			  is_worth_planning_again(statement->form)))
 			break;
@@ -209,7 +213,7 @@ guard_errors(Statement *statement, Form *core)
 				 cores->replaceable != NIL)
 			statement->caution = KEEP_JOIN_ORDER;
 		else
-			statement->caution = KEEP_JOINS;
+			statement->caution = Max(statement->caution + 1, KEEP_JOINS);
 		statement->exposed_blocks = list_concat(statement->exposed_blocks, exposed);
 		statement->known_joins = joins_to_follow(statement, core);
 		plan_forms(statement, copyObject(statement->unplanned));

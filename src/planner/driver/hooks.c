@@ -87,14 +87,13 @@ restrict_passes(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer_rel, RelOp
 		return;
 	statement->unsafe_passes = statement->caution == KEEP_JOINS ? PASS_ESTIMATES : 0;
 	statement->unsafe_reason = REFUSAL_MAY_FAIL;
-	if (is_among_blocks(statement->exposed_blocks, root) && statement->caution >= KEEP_JOIN_ORDER)
-	{
-		if (IS_SIMPLE_REL(rel))
-			drop_new_lookups(cores, root, rel);
-		else if (outer_rel && (statement->caution == KEEP_JOINS ||
-							   !is_replaceable_join(cores, root, outer_rel, inner_rel)))
-			statement->unsafe_passes |= PASS_REPLACES_JOIN;
-	}
+	if (outer_rel && statement->caution >= KEEP_JOIN_ORDER &&
+		is_among_blocks(statement->exposed_blocks, root) &&
+		(statement->caution >= KEEP_JOINS ||
+		 !is_replaceable_join(cores, root, outer_rel, inner_rel)))
+		statement->unsafe_passes |= PASS_REPLACES_JOIN;
+	if (statement->caution == KEEP_PATHS)
+		statement->unsafe_passes = PASS_REPORTS | PASS_ESTIMATES | PASS_REPLACES_JOIN;
 	if (is_below_kept_stop(cores, root, rel))
 	{
 		statement->unsafe_passes = PASS_REPORTS | PASS_ESTIMATES | PASS_REPLACES_JOIN;

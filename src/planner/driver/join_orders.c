@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
@@ -15,21 +16,15 @@
 #include "planner/driver/driver.h"
 #include "planner/guard/error_guard.h"
 
-/* Without the numbers of outer joins, which a rel has from 16. */
-static Relids
-tables_of(const PlannerInfo *root, const RelOptInfo *rel)
-{
-	return bms_intersect(rel->relids, root->all_baserels);
-}
-
 /* make_join_rel() tries both directions, so they count as one. */
 static bool
 has_pair(const List *pairs, const InputPair *wanted)
 {
 	foreach_ptr(const InputPair, pair, pairs)
 	{
-		if ((bms_equal(pair->outer, wanted->outer) && bms_equal(pair->inner, wanted->inner)) ||
-			(bms_equal(pair->outer, wanted->inner) && bms_equal(pair->inner, wanted->outer)))
+		if (pair->method == wanted->method &&
+			((bms_equal(pair->outer, wanted->outer) && bms_equal(pair->inner, wanted->inner)) ||
+			 (bms_equal(pair->outer, wanted->inner) && bms_equal(pair->inner, wanted->outer))))
 			return true;
 	}
 	return false;
@@ -48,8 +43,8 @@ add_joins_of(List *joins, PlannerInfo *root, Path *path, const List *initial_rel
 	if (list_length(inputs) != 2 || IsA(path, AppendPath) || IsA(path, MergeAppendPath))
 		return joins;
 
-	pair.outer = tables_of(root, ((Path *) linitial(inputs))->parent);
-	pair.inner = tables_of(root, ((Path *) lsecond(inputs))->parent);
+	pair.outer = ((Path *) linitial(inputs))->parent->relids;
+	pair.inner = ((Path *) lsecond(inputs))->parent->relids;
 	return has_pair(joins, &pair) ?
 			   joins :
 			   lappend(joins, memcpy(palloc(sizeof(pair)), &pair, sizeof(pair)));
@@ -65,15 +60,46 @@ surviving_joins(PlannerInfo *root, const RelOptInfo *top_rel, const List *initia
 	return joins;
 }
 
+/* Without the numbers of outer joins, which a rel has from 16. */
+static int
+count_tables(const PlannerInfo *root, Relids relids)
+{
+	return bms_num_members(bms_intersect(relids, root->all_baserels));
+}
+
 static RelOptInfo *
-find_rel(const PlannerInfo *root, const List *rels, Relids tables)
+find_rel(const List *rels, Relids relids)
 {
 	foreach_ptr(RelOptInfo, rel, rels)
 	{
-		if (bms_is_subset(tables, rel->relids) && bms_equal(tables, tables_of(root, rel)))
+		if (bms_equal(rel->relids, relids))
 			return rel;
 	}
 	return NULL;
+}
+
+static RelOptInfo *
+join_by_method(PlannerInfo *root, RelOptInfo *outer, RelOptInfo *inner, NodeTag method)
+{
+	bool enabled[] = {enable_nestloop, enable_mergejoin, enable_hashjoin};
+	RelOptInfo *join;
+
+	PG_TRY();
+	{
+		enable_nestloop &= method == T_Invalid || method == T_NestLoop;
+		enable_mergejoin &= method == T_Invalid || method == T_MergeJoin;
+		enable_hashjoin &= method == T_Invalid || method == T_HashJoin;
+		current_statement->began_with_hash_joins &= method == T_Invalid; /* it is no hint */
+		join = make_join_rel(root, outer, inner);
+	}
+	PG_FINALLY();
+	{
+		enable_nestloop = enabled[0];
+		enable_mergejoin = enabled[1];
+		enable_hashjoin = enabled[2];
+	}
+	PG_END_TRY();
+	return join;
 }
 
 /* As a level of standard_join_search(), for the known joins of this many tables. */
@@ -88,10 +114,10 @@ join_level(PlannerInfo *root, const List *known, const List *rels, int ntables)
 		RelOptInfo *inner;
 		RelOptInfo *join;
 
-		if (bms_num_members(pair->outer) + bms_num_members(pair->inner) == ntables &&
-			(outer = find_rel(root, rels, pair->outer)) != NULL &&
-			(inner = find_rel(root, rels, pair->inner)) != NULL &&
-			(join = make_join_rel(root, outer, inner)) != NULL)
+		if (count_tables(root, pair->outer) + count_tables(root, pair->inner) == ntables &&
+			(outer = find_rel(rels, pair->outer)) != NULL &&
+			(inner = find_rel(rels, pair->inner)) != NULL &&
+			(join = join_by_method(root, outer, inner, pair->method)) != NULL)
 			level = list_append_unique_ptr(level, join);
 	}
 	foreach_ptr(RelOptInfo, join, level)
@@ -110,8 +136,8 @@ follow_known_joins(PlannerInfo *root, List *initial_rels)
 	int earlier_rels = list_length(root->join_rel_list);
 	List *rels = list_copy(initial_rels);
 	List *known = NIL;
-	Relids tables = NULL;
-	RelOptInfo *top_rel;
+	List *level = NIL;
+	int all = 0;
 
 	foreach_ptr(InputPair, pair, current_statement->known_joins)
 	{
@@ -119,15 +145,17 @@ follow_known_joins(PlannerInfo *root, List *initial_rels)
 			known = lappend(known, pair);
 	}
 	foreach_ptr(RelOptInfo, rel, initial_rels)
-		tables = bms_join(tables, tables_of(root, rel));
-	for (int ntables = 2; known != NIL && ntables <= bms_num_members(tables); ntables++)
-		rels = list_concat(rels, join_level(root, known, rels, ntables));
-
-	/* If they do not add up, the rels are forgotten, as those of a GEQO trial are. */
-	if ((top_rel = find_rel(root, rels, tables)) == NULL)
+		all += count_tables(root, rel->relids);
+	for (int ntables = 2; known != NIL && ntables <= all; ntables++)
 	{
-		root->join_rel_list = list_truncate(root->join_rel_list, earlier_rels);
-		root->join_rel_hash = NULL;
+		level = join_level(root, known, rels, ntables);
+		rels = list_concat(rels, level);
 	}
-	return top_rel;
+	if (level != NIL)
+		return linitial(level);
+
+	/* They do not add up, so the rels are forgotten, as those of a GEQO trial are. */
+	root->join_rel_list = list_truncate(root->join_rel_list, earlier_rels);
+	root->join_rel_hash = NULL;
+	return NULL;
 }

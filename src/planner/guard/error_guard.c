@@ -11,61 +11,12 @@
  */
 #include "postgres.h"
 
+#include <limits.h>
+
 #include "miscadmin.h"
 
 #include "compat.h"
-#include "expr/effects.h"
-#include "planner/analysis/demand.h"
-#include "planner/guard/error_guard.h"
-
-/* In a block of one table, only a step above the scan can make us choose another scan. */
-static bool
-may_fail_in_scan(const Query *query)
-{
-	return (query->hasAggs || query->groupClause || query->groupingSets || query->distinctClause ||
-			query->hasWindowFuncs) &&
-		   ((query->jointree->quals && IsA(query->jointree->quals, BoolExpr)) ||
-			query->havingQual) &&
-		   has_effects((Node *) list_make2(query->jointree, query->havingQual), EFFECTS_ANY_ERROR);
-}
-
-bool
-may_fail_by_plan(const Query *query)
-{
-	Query joined = *query;
-	bool may_join = query->hasSubLinks || query->cteList != NIL;
-	int ntables = 0;
-
-	foreach_ptr(const RangeTblEntry, rte, query->rtable)
-	{
-		ntables += rte->rtekind == RTE_RELATION || rte->rtekind == RTE_VALUES;
-		may_join |= rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_FUNCTION ||
-					rte->rtekind == RTE_JOIN || rte->securityQuals != NIL;
-	}
-	if (!may_join && ntables < 2 && list_length(query->jointree->fromlist) < 2)
-		return may_fail_in_scan(query);
-
-	/* These see only rows of the finished join, which are the same in every plan. */
-	if (!query->hasSubLinks)
-		joined.targetList = NIL;
-	joined.limitCount = joined.limitOffset = NULL;
-	return has_effects((Node *) &joined, EFFECTS_ANY_ERROR);
-}
-
-/* An aggregate or a DISTINCT may itself take only the first row that passes the conditions. */
-bool
-may_stop_before_failure(const Query *query, int nblocks)
-{
-	bool has_step = query->hasAggs || query->groupClause || query->groupingSets ||
-					query->distinctClause || query->hasWindowFuncs;
-
-	if (nblocks == 1 && !has_step && list_length(query->rtable) < 2)
-		return false;
-	if (nblocks > 1 || query->limitCount || caller_may_stop_early(query->commandType))
-		return has_effects((Node *) query, EFFECTS_ANY_ERROR | EFFECT_VOLATILE);
-	return ((query->hasAggs && !query->groupClause) || query->distinctClause) &&
-		   has_effects((Node *) query->jointree, EFFECTS_ANY_ERROR | EFFECT_VOLATILE);
-}
+#include "planner/guard/exposure.h"
 
 /* A block has no name until it is planned.  To take two for one only makes us more careful. */
 bool
@@ -81,13 +32,6 @@ is_same_block(const PlannerInfo *one, const PlannerInfo *other)
 			return false;
 	}
 	return true;
-}
-
-bool
-is_same_class(const EquivalenceClass *ours, const EquivalenceClass *cores)
-{
-	return equal(linitial_node(EquivalenceMember, ours->ec_members)->em_expr,
-				 linitial_node(EquivalenceMember, cores->ec_members)->em_expr);
 }
 
 /* Whether each of our rows holds one of core's, which an outer join could do without. */
@@ -115,7 +59,11 @@ any_is_drawn_from(const List *ours, const RowSet *cores)
 
 	foreach(cell, ours)
 	{
-		if (is_drawn_from(lfirst(cell), cores))
+		const RowSet *rows = lfirst(cell);
+
+		if (is_drawn_from(rows, cores) &&
+			(rows->tried == NULL ||
+			 (cores->tried && is_same_path(cores->root, rows->tried, cores->tried, true))))
 			return true;
 	}
 	return false;
@@ -130,8 +78,8 @@ is_same_condition(const RestrictInfo *ours, const RestrictInfo *cores, PlannerIn
 		return is_same_class(ours->parent_ec, cores->parent_ec);
 	return equal(ours->clause, cores->clause) ||
 		   (bms_equal(ours->clause_relids, cores->clause_relids) &&
-			equal(comparable_form(our_root, (Node *) ours->clause),
-				  comparable_form(core_root, (Node *) cores->clause)));
+			equal(comparable_form((Node *) ours->clause, our_root),
+				  comparable_form((Node *) cores->clause, core_root)));
 }
 
 /* Two plans mostly list things alike, so the searches here start at the same position. */
@@ -154,12 +102,52 @@ has_passed(const Site *ours, const Site *cores, int position)
 	return false;
 }
 
+/*
+ * The one table that the rel scans, or groups, sorts or projects the rows of, so that it is empty
+ * if the table is.  With is_whole, there must be no condition to make it empty otherwise.
+ */
+static const RangeTblEntry *
+sole_table(const PlannerInfo *root, const RelOptInfo *rel, bool is_whole)
+{
+	const RangeTblEntry *entry = IS_SIMPLE_REL(rel) ? root->simple_rte_array[rel->relid] : NULL;
+	const Query *query = rel->subroot ? rel->subroot->parse : NULL;
+	int relid;
+
+	if (entry == NULL || (is_whole && (rel->baserestrict_min_security != UINT_MAX ||
+									   rel->ppilist != NIL || entry->tablesample)))
+		return NULL;
+	if (query == NULL)
+		return entry->rtekind == RTE_RELATION ? entry : NULL;
+	if (query->setOperations || query->groupingSets || query->havingQual ||
+		(query->hasAggs && !query->groupClause) || query->hasTargetSRFs || query->limitCount ||
+		query->limitOffset || query->rowMarks || (is_whole && query->jointree->quals) ||
+		!bms_get_singleton_member(rel->subroot->all_baserels, &relid))
+		return NULL;
+	return sole_table(rel->subroot, rel->subroot->simple_rel_array[relid], is_whole);
+}
+
+/*
+ * Whether the gate has rows whenever the site sees one, as the second input has here:
+ *
+ *		FROM (SELECT user, min(at) ... FROM events WHERE ...) JOIN (SELECT DISTINCT ... FROM events)
+ */
+static bool
+is_open_for(const RowSet *gate, const Site *site)
+{
+	const RangeTblEntry *whole = sole_table(gate->root, gate->rel, true);
+	const RangeTblEntry *own =
+		whole && site->scan ? sole_table(site->root, site->scan, false) : NULL;
+
+	return own && own->relid == whole->relid && own->inh == whole->inh;
+}
+
 static bool
 sees_no_more(const Site *ours, const Site *cores)
 {
+	bool starts_cte = IsA(cores->expr, Integer) && intVal(cores->expr) == -ours->cte_id;
 	ListCell *cell;
 
-	if (!equal(ours->expr, cores->expr) || !equal(ours->block, cores->block))
+	if (!(starts_cte || equal(ours->expr, cores->expr)) || !equal(ours->block, cores->block))
 		return false;
 	foreach(cell, cores->inputs)
 	{
@@ -174,7 +162,7 @@ sees_no_more(const Site *ours, const Site *cores)
 	foreach(cell, cores->gates)
 	{
 		if (!any_is_drawn_from(ours->gates, lfirst(cell)) &&
-			!any_is_drawn_from(ours->inputs, lfirst(cell)))
+			!any_is_drawn_from(ours->inputs, lfirst(cell)) && !is_open_for(lfirst(cell), ours))
 			return false;
 	}
 	foreach(cell, cores->stoppers)
@@ -236,29 +224,4 @@ is_replaceable_join(const Exposure *cores, const PlannerInfo *root, const RelOpt
 			return true;
 	}
 	return false;
-}
-
-/* An index lookup computes its keys for every outer row, which another join may not. */
-void
-drop_new_lookups(const Exposure *cores, PlannerInfo *root, RelOptInfo *rel)
-{
-	Relids relids = IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids;
-	ListCell *cell;
-
-	if (!bms_is_empty(rel->lateral_relids))
-		return;
-	foreach_ptr(const InputPair, pair, cores->lookups)
-	{
-		if (is_same_block(pair->root, root) &&
-			(bms_is_subset(relids, pair->inner) || bms_is_subset(rel->relids, pair->inner)))
-			return;
-	}
-	foreach(cell, rel->pathlist)
-	{
-		const Path *path = lfirst(cell);
-
-		if (path->param_info &&
-			has_effects_in_plan(root, (Node *) path->param_info->ppi_clauses, EFFECTS_ANY_ERROR))
-			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
-	}
 }

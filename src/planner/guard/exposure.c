@@ -9,45 +9,17 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
-#include "expr/effects.h"
 #include "planner/analysis/demand.h"
 #include "planner/analysis/query_search.h"
 #include "planner/cost/paths.h"
-#include "planner/guard/error_guard.h"
-#include "planner/join/loop_paths.h"
+#include "planner/guard/exposure.h"
+#include "planner/join/join_paths.h"
 
-/* How a path is read.  The lists are shared, and so never changed in place. */
-typedef struct Reading
-{
-	Exposure *exposure;
-	List **cte_stoppers; /* by plan_id, those of all the CTE's scans */
-	PlannerInfo *root;
-	List *block;
-	bool is_joined;
-	bool feeds_custom_path;
-
-	List *loops; /* RowSet: the outer sides of the loops that supply its parameters */
-	List *keys;	 /* RestrictInfo: those of a join that must look its rows up */
-	List *gates;
-	List *stoppers;
-	List *start_stoppers; /* those that may keep it from being started at all */
-} Reading;
-
-static void read_path(Reading reading, Path *path);
-
-static List *
-with(const List *list, void *item)
-{
-	return lappend(list_copy(list), item);
-}
-
-static RowSet *
+RowSet *
 rows_of(const Reading *reading, const Path *path)
 {
 	RowSet *rows = palloc(sizeof(RowSet));
@@ -56,12 +28,12 @@ rows_of(const Reading *reading, const Path *path)
 	return rows;
 }
 
-static Stop *
+Stop *
 add_stop(Reading *reading, Path *path, bool is_of_join)
 {
 	Stop *stop = palloc(sizeof(Stop));
 
-	*stop = (Stop){reading->root, reading->block, path, is_of_join,
+	*stop = (Stop){reading->root, reading->block, path, .is_of_join = is_of_join,
 				   .lazy = list_make1(rows_of(reading, path))};
 	reading->stoppers = with(reading->stoppers, stop);
 	reading->exposure->stops = lappend(reading->exposure->stops, stop);
@@ -82,109 +54,7 @@ note_lazy_path(const Reading *reading, Path *path)
 	}
 }
 
-static bool
-may_raise(PlannerInfo *root, void *node)
-{
-	return has_effects_in_plan(root, node, EFFECTS_ANY_ERROR);
-}
-
-/* Stands for a subquery that may fail. */
-static Node *
-bare_subplan(int plan_id, Oid type, List *operands)
-{
-	SubPlan *bare = makeNode(SubPlan);
-
-	bare->subLinkType = EXPR_SUBLINK;
-	bare->plan_id = plan_id;
-	bare->firstColType = type;
-	bare->args = operands;
-	return (Node *) bare;
-}
-
-/* Costs and the numbers of parameters differ from one planning to the next. */
-static Node *
-make_comparable(Node *node, PlannerInfo *root)
-{
-	if (node == NULL)
-		return NULL;
-	if (IsA(node, AlternativeSubPlan))
-		node = linitial(((AlternativeSubPlan *) node)->subplans);
-
-	if (IsA(node, SubPlan))
-	{
-		SubPlan *subplan = (SubPlan *) node;
-		List *operands =
-			(List *) make_comparable((Node *) with(subplan->args, subplan->testexpr), root);
-		CoalesceExpr *harmless = makeNode(CoalesceExpr);
-
-		harmless->args = list_delete_ptr(operands, NULL);
-		harmless->coalescetype = exprType(node);
-		harmless->coalescecollid = exprCollation(node);
-		return may_raise(root, node) ?
-				   bare_subplan(subplan->plan_id, exprType(node), harmless->args) :
-				   (Node *) harmless;
-	}
-	if (IsA(node, Param) && may_raise(root, node))
-		return bare_subplan(0, exprType(node), NIL);
-
-	/* It has been computed below, so here it is only a column. */
-	if (IsA(node, PlaceHolderVar))
-		return (Node *) makeVar(bms_next_member(((PlaceHolderVar *) node)->phrels, -1),
-								(AttrNumber) (MaxAttrNumber - ((PlaceHolderVar *) node)->phid),
-								exprType(node), -1, exprCollation(node), 0);
-
-	node = expression_tree_mutator(node, make_comparable, root);
-	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
-		((Param *) node)->paramid = 0;
-	return node;
-}
-
-Node *
-comparable_form(PlannerInfo *root, Node *expr)
-{
-	return make_comparable(expr, root);
-}
-
-/* An operator that cannot fail itself is left out, since plans differ in where they apply it. */
-static List *
-fallible_parts(Node *expr)
-{
-	List *parts = NIL;
-	OpExpr bare;
-	ListCell *cell;
-
-	check_stack_depth();
-	if (!has_effects(expr, EFFECTS_ANY_ERROR))
-		return NIL;
-	if (!IsA(expr, OpExpr))
-		return list_make1(expr);
-
-	bare = *(OpExpr *) expr;
-	bare.args = list_copy(bare.args);
-	foreach(cell, bare.args)
-	{
-		Node *operand = lfirst(cell);
-		List *own = fallible_parts(operand);
-
-		if (own != NIL)
-			lfirst(cell) = makeVar(1, 1, exprType(operand), -1, exprCollation(operand), 0);
-		parts = list_concat(parts, own);
-	}
-	return has_effects((Node *) &bare, EFFECTS_ANY_ERROR) ? list_make1(expr) : parts;
-}
-
-/* Of an expression or a RestrictInfo. */
-static List *
-fallible_parts_of(const Reading *reading, Node *node)
-{
-	if (IsA(node, Var) || !may_raise(reading->root, node))
-		return NIL;
-	if (IsA(node, RestrictInfo))
-		node = (Node *) ((RestrictInfo *) node)->clause;
-	return fallible_parts(comparable_form(reading->root, node));
-}
-
-static Site *
+Site *
 add_site(const Reading *reading, Node *expr, List *inputs, List *conditions, int npassed)
 {
 	Site *site = palloc(sizeof(Site));
@@ -203,10 +73,18 @@ add_site(const Reading *reading, Node *expr, List *inputs, List *conditions, int
 	return site;
 }
 
-static bool
-reads_only(const Reading *reading, Node *expr, const Path *path)
+/* A Gather runs each init plan that its workers may read as it starts, though no row needs it. */
+void
+add_gathered_sites(const Reading *reading, void *exprs)
 {
-	return bms_is_subset(pull_varnos(reading->root, expr), path->parent->relids);
+	foreach_ptr(Node, init_plan,
+				reading->gather ? fallible_init_plans(reading->gather->root, exprs) : NIL)
+	{
+		Site *site = add_site(reading->gather, init_plan, NIL, NIL, 0);
+
+		site->block = reading->block;
+		site->needs_proof = reading->exposure->needs_proof = true;
+	}
 }
 
 static bool
@@ -224,7 +102,7 @@ gives_placeholder(const Path *path, const PlaceHolderVar *wanted)
 }
 
 /* What a scan or a join computes for the join above it.  A scan has no sides. */
-static void
+void
 add_target_sites(const Reading *reading, const Path *path, Path *const *sides, List *conditions)
 {
 	ListCell *part;
@@ -240,15 +118,22 @@ add_target_sites(const Reading *reading, const Path *path, Path *const *sides, L
 				continue;
 			expr = placeholder->phexpr;
 		}
-		foreach(part, fallible_parts_of(reading, (Node *) expr))
+		foreach(part, fallible_parts_of(reading->root, (Node *) expr))
 			add_site(reading, lfirst(part), list_make1(rows_of(reading, path)), conditions,
 					 sides ? 0 : list_length(conditions));
 	}
 }
 
-static Reading
+/* Whatever asks for one row of such a path gets all its input read, so long as it is started. */
+Reading
 read_whole(Reading reading)
 {
+	List *gates = NIL;
+
+	foreach_ptr(RowSet, gate, reading.gates)
+		gates = gate->tried && !list_member_ptr(reading.start_gates, gate) ? gates :
+																			 lappend(gates, gate);
+	reading.gates = gates;
 	reading.stoppers = reading.start_stoppers;
 	return reading;
 }
@@ -284,37 +169,29 @@ index_conditions(const Path *path, List *all)
 	}
 }
 
-static void
-note_stopped_cte(const Reading *reading, const RangeTblEntry *rte)
-{
-	int plan_id = cte_plan_id(reading->root, rte);
-
-	if (plan_id > 0)
-		reading->cte_stoppers[plan_id] =
-			list_concat_unique_ptr(reading->cte_stoppers[plan_id], reading->stoppers);
-}
-
-/* Whether a rel that is not a table may fail while it makes its rows. */
+/* Whether all that may fail in a path is done before it gives a row. */
 static bool
-source_may_fail(PlannerInfo *root, const RelOptInfo *rel)
+fails_before_first_row(PlannerInfo *root, Path *path)
 {
-	PlannerInfo *block = rel->subroot;
+	List *inputs = IsA(path, SubqueryScanPath) ? NIL : input_paths(path);
 
-	if (block && !block->parse->setOperations)
-		return may_raise(block, list_make2(block->processed_tlist, block->parse->havingQual));
-	return rel->rtekind != RTE_RELATION && may_raise(root, root->simple_rte_array[rel->relid]);
+	return list_length(inputs) == 1 && !own_work_may_fail(root, path) &&
+		   (input_use(root, path, 0).appetite == READS_ALL ||
+			(!IsA(path, LimitPath) && fails_before_first_row(root, linitial(inputs))));
 }
 
 static void
 read_scan(Reading reading, Path *path)
 {
 	RelOptInfo *rel = path->parent;
+	RangeTblEntry *entry = reading.root->simple_rte_array[rel->relid];
 	List *all = list_concat_copy(rel->baserestrictinfo,
 								 path->param_info ? path->param_info->ppi_clauses : NIL);
 	List *indexed = list_concat_copy(reading.keys, index_conditions(path, all));
 	List *conditions = list_concat_copy(
 		indexed, order_conditions(reading.root, list_difference_ptr(all, indexed)));
 	Reading at_start = read_whole(reading);
+	int plan_id = rel->rtekind == RTE_CTE ? cte_plan_id(reading.root, entry) : 0;
 
 	/* A node of ours, or the workers of another form, may have displaced a scan of an index. */
 	bool may_be_displaced =
@@ -322,25 +199,40 @@ read_scan(Reading reading, Path *path)
 	ListCell *cell;
 	ListCell *part;
 
-	if (rel->rtekind == RTE_CTE && reading.stoppers != NIL)
-		note_stopped_cte(&reading, reading.root->simple_rte_array[rel->relid]);
+	add_gathered_sites(&reading, list_make3(all, entry->functions, entry->values_lists));
+	if (plan_id > 0)
+		reading.cte_stoppers[plan_id] =
+			list_concat_unique_ptr(reading.cte_stoppers[plan_id], reading.stoppers);
 	if (source_may_fail(reading.root, rel))
-		add_site(&reading, (Node *) makeInteger((int) rel->relid), NIL, NIL, 0);
+	{
+		Site *site = add_site(&reading, (Node *) makeInteger((int) rel->relid), NIL, NIL, 0);
+		PlannerInfo *cte = plan_id > 0 ? list_nth(reading.root->glob->subroots, plan_id - 1) : NULL;
+
+		site->scan = rel;
+		site->cte_id = plan_id;
+
+		/* Then one reader's first row is as bad as all the rows of any other. */
+		if (cte && !reading.root->hasPseudoConstantQuals &&
+			fails_before_first_row(cte, chosen_path(cte)))
+			add_site(&at_start, (Node *) makeInteger(-plan_id), NIL, NIL, 0)->needs_proof = false;
+	}
 	foreach(cell, conditions)
 	{
 		int position = foreach_current_index(cell);
 
-		foreach(part, fallible_parts_of(&reading, lfirst(cell)))
+		foreach(part, fallible_parts_of(reading.root, lfirst(cell)))
 		{
+			bool reads_row =
+				bms_is_member((int) rel->relid, pull_varnos(reading.root, lfirst(part)));
 			Site *site;
 
 			/* The value that an index is searched for is computed before any row is read. */
-			if (position < list_length(indexed) && IsA(path, IndexPath) &&
-				!bms_is_member((int) rel->relid, pull_varnos(reading.root, lfirst(part))))
+			if (position < list_length(indexed) && IsA(path, IndexPath) && !reads_row)
 				site = add_site(&at_start, lfirst(part), NIL, NIL, 0);
 			else
 				site = add_site(&reading, lfirst(part), NIL, conditions,
 								Max(position, list_length(indexed)));
+			site->scan = reads_row ? rel : NULL;
 			site->clause_relids = lfirst_node(RestrictInfo, cell)->clause_relids;
 			if (may_be_displaced && (site->npassed < list_length(conditions) - 1 ||
 									 restriction_is_or_clause(lfirst(cell))))
@@ -358,273 +250,11 @@ read_scan(Reading reading, Path *path)
 	}
 }
 
-/* A join of any method.  Its outer side counts as the probe side. */
-typedef struct JoinShape
-{
-	Path *path;
-	Path *sides[NSIDES];
-	Reading readings[NSIDES];
-	JoinType type;
-	JoinRules rules;
-	List *keys;		/* RestrictInfo, whose operands are computed for all rows of their side */
-	List *enforced; /* RestrictInfo, which every pair has passed */
-	List *conditions;
-} JoinShape;
-
-static void
-add_gate(JoinShape *join, Side side)
-{
-	Reading *reading = &join->readings[side];
-
-	if (!join->rules.sides[side].preserved)
-		reading->gates = with(reading->gates, rows_of(reading, join->sides[other_side(side)]));
-}
-
-static InputPair *
-pair_of(const JoinShape *join, Side outer)
-{
-	InputPair *pair = palloc(sizeof(InputPair));
-
-	*pair = (InputPair){join->readings[outer].root, join->sides[outer]->parent->relids,
-						join->sides[other_side(outer)]->parent->relids};
-	return pair;
-}
-
-static void
-shape_nested_loop(JoinShape *join)
-{
-	Reading *reading = &join->readings[BUILD];
-	Path *inner = join->sides[BUILD];
-	RelOptInfo *rel = inner->parent;
-
-	add_gate(join, BUILD);
-	reading->start_stoppers = reading->stoppers;
-	if (bms_overlap(PATH_REQ_OUTER(inner), join->sides[PROBE]->parent->relids))
-	{
-		reading->loops = with(reading->loops, rows_of(reading, join->sides[PROBE]));
-		join->enforced = inner->param_info->ppi_clauses;
-		reading->exposure->lookups = lappend(reading->exposure->lookups, pair_of(join, PROBE));
-
-		/* We do not follow where the parameters go in anything but a table. */
-		if (!IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
-		{
-			add_stop(reading, inner, true)->is_assumed = true;
-			reading->start_stoppers = reading->stoppers;
-		}
-	}
-	if (input_use(reading->root, join->path, 1).appetite == MAY_STOP_ITSELF)
-		add_stop(reading, inner, true);
-}
-
-static void
-shape_merge_join(JoinShape *join)
-{
-	join->keys = join->enforced = ((MergePath *) join->path)->path_mergeclauses;
-	add_gate(join, BUILD);
-	foreach_side(side)
-	{
-		Reading *reading = &join->readings[side];
-
-		if (input_use(reading->root, join->path, side == BUILD).appetite == READS_ALL)
-			*reading = read_whole(*reading);
-		else if (!join->rules.sides[side].preserved)
-			add_stop(reading, join->path, true);
-	}
-}
-
-/* As ExecHashJoinImpl() decides whether to fetch an outer row before it builds its table. */
-static bool
-looks_before_building(const JoinShape *join)
-{
-	if (IsA(join->path, CustomPath))
-		return should_look_first(join->readings[BUILD].root, (SaltedJoinPath *) join->path);
-	return IsA(join->path, HashPath) && !join->path->parallel_aware &&
-		   !join->rules.sides[BUILD].preserved &&
-		   (join->rules.sides[PROBE].preserved ||
-			join->sides[PROBE]->startup_cost < join->sides[BUILD]->total_cost);
-}
-
-static void
-shape_hash_join(JoinShape *join, List *keys)
-{
-	join->keys = join->enforced = keys;
-	join->readings[BUILD] = read_whole(join->readings[BUILD]);
-	add_gate(join, PROBE);
-	if (looks_before_building(join))
-		add_gate(join, BUILD);
-}
-
-static JoinShape
-shape_join(Reading reading, Path *path)
-{
-	const JoinSpec *spec = IsA(path, CustomPath) ? &((SaltedJoinPath *) path)->spec : NULL;
-	List *sides = input_paths(path);
-	JoinShape join = {.path = path,
-					  .sides = {linitial(sides), lsecond(sides)},
-					  .readings = {reading, reading},
-					  .type = spec ? spec->type : ((JoinPath *) path)->jointype};
-	List *filters = NIL;
-	ListCell *cell;
-
-	join.rules = join_rules(join.type);
-	if (IsA(path, NestPath))
-		shape_nested_loop(&join);
-	else if (IsA(path, MergePath))
-		shape_merge_join(&join);
-	else
-		shape_hash_join(&join, spec ? spec->key_infos : ((HashPath *) path)->path_hashclauses);
-
-	/* Its probe side is a table, of which it reads only the rows that have its keys. */
-	if (spec && OidIsValid(spec->required_index))
-	{
-		join.readings[PROBE].keys = spec->key_infos;
-		join.readings[PROBE].loops = with(reading.loops, rows_of(&reading, join.sides[BUILD]));
-	}
-
-	foreach(cell, spec ? list_concat_copy(spec->conditions, spec->filters) :
-						 list_difference_ptr(((JoinPath *) path)->joinrestrictinfo, join.keys))
-	{
-		RestrictInfo *info = lfirst(cell);
-
-		if (is_outer_join(&join.rules) && RINFO_IS_PUSHED_DOWN(info, path->parent->relids))
-			filters = lappend(filters, info);
-		else
-			join.conditions = lappend(join.conditions, info);
-	}
-	join.conditions = list_concat(
-		list_concat_copy(join.enforced, order_conditions(reading.root, join.conditions)),
-		order_conditions(reading.root, filters));
-	return join;
-}
-
-/* Whether a first match may keep from a condition some pairs that pass those before it. */
-static bool
-may_leave_pairs_untried(const JoinShape *join, int position)
-{
-	ListCell *cell;
-
-	if (stops_at_first_match(&join->rules))
-		return true;
-	if (!IsA(join->path, NestPath) || !((JoinPath *) join->path)->inner_unique)
-		return false;
-
-	/* Once the equalities that make the match unique are passed, there is no second pair. */
-	for_each_from(cell, join->conditions, position)
-	{
-		if (lfirst_node(RestrictInfo, cell)->mergeopfamilies != NIL)
-			return true;
-	}
-	return false;
-}
-
-static void
-add_join_sites(const Reading *reading, const JoinShape *join)
-{
-	List *inputs =
-		list_make2(rows_of(reading, join->sides[PROBE]), rows_of(reading, join->sides[BUILD]));
-	ListCell *cell;
-	ListCell *part;
-
-	for_each_from(cell, join->conditions, join->keys ? 0 : list_length(join->enforced))
-	{
-		int position = foreach_current_index(cell);
-
-		foreach(part, fallible_parts_of(reading, lfirst(cell)))
-		{
-			Side side = reads_only(reading, lfirst(part), join->sides[PROBE]) ? PROBE : BUILD;
-			bool has_one_side = reads_only(reading, lfirst(part), join->sides[side]);
-			Reading pairs = *reading;
-
-			if (position < list_length(join->keys) && has_one_side)
-			{
-				add_site(&join->readings[side], lfirst(part), list_make1(list_nth(inputs, side)),
-						 join->conditions, position);
-				continue;
-			}
-
-			/* Which rows are tried before a first match depends on the method. */
-			if (may_leave_pairs_untried(join, position) &&
-				!(has_one_side && join->rules.sides[side].matches_once))
-				add_stop(&pairs, join->path, true);
-			add_site(&pairs, lfirst(part), inputs, join->conditions, position);
-		}
-	}
-}
-
-/* Reads one side, and tells whether it has a site that would stay there under any method. */
-static bool
-read_side(const JoinShape *join, Side side)
-{
-	Exposure *exposure = join->readings[side].exposure;
-	int first_site = list_length(exposure->sites);
-	ListCell *cell;
-
-	read_path(join->readings[side], join->sides[side]);
-	for_each_from(cell, exposure->sites, first_site)
-	{
-		const Site *site = lfirst(cell);
-
-		if (site->root != join->readings[side].root ||
-			!bms_overlap(site->clause_relids, join->sides[other_side(side)]->parent->relids))
-			return true;
-	}
-	return false;
-}
-
-/* A SaltedJoin reads both sides whole, but spares the probe side if the build side is empty. */
-static void
-note_replaceable(const Reading *reading, const JoinShape *join, const bool *has_sites)
-{
-	bool may_build[NSIDES];
-
-	foreach_side(side)
-	{
-		const Reading *own = &join->readings[side];
-
-		if (has_sites[side] && (own->stoppers != NIL || own->loops != NIL))
-			return;
-		may_build[side] =
-			!has_sites[side] || list_length(own->gates) == list_length(reading->gates);
-	}
-	foreach_side(side)
-	{
-		if (may_build[other_side(side)])
-			reading->exposure->replaceable =
-				lappend(reading->exposure->replaceable, pair_of(join, side));
-	}
-}
-
-static void
-read_join(Reading reading, Path *path)
-{
-	Exposure *exposure = reading.exposure;
-	Reading within = reading;
-	bool has_sites[NSIDES];
-	JoinShape join;
-	int first_site;
-	ListCell *cell;
-
-	within.is_joined = true;
-	join = shape_join(within, path);
-	foreach_side(side)
-		has_sites[side] = read_side(&join, side);
-	first_site = list_length(exposure->sites);
-	add_join_sites(&within, &join);
-	add_target_sites(&reading, path, join.sides, NIL);
-
-	for_each_from(cell, exposure->sites, first_site)
-	{
-		if (((Site *) lfirst(cell))->stoppers != NIL)
-			return;
-	}
-	if (reading.stoppers == NIL || !(has_sites[PROBE] || has_sites[BUILD]))
-		note_replaceable(&reading, &join, has_sites);
-}
-
-static void
+void
 read_path(Reading reading, Path *path)
 {
 	List *inputs = input_paths(path);
+	Reading at_start;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -634,6 +264,11 @@ read_path(Reading reading, Path *path)
 	if (IsA(path, MinMaxAggPath))
 		add_stop(&reading, path, false);
 	note_lazy_path(&reading, path);
+	add_gathered_sites(&reading, path->pathtarget->exprs);
+	if (IsA(path, AggPath))
+		add_gathered_sites(&reading, ((AggPath *) path)->qual);
+	else if (IsA(path, CustomPath) && IS_UPPER_REL(path->parent))
+		add_gathered_sites(&reading, reading.root->parse->havingQual);
 	if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath) ||
 		is_path_of(path, &salted_join_path_methods))
 	{
@@ -648,6 +283,11 @@ read_path(Reading reading, Path *path)
 	}
 
 	reading.feeds_custom_path |= IsA(path, CustomPath);
+	if (IsA(path, GatherPath) || IsA(path, GatherMergePath))
+	{
+		at_start = read_whole(reading);
+		reading.gather = &at_start;
+	}
 	switch (input_use(reading.root, path, 0).appetite)
 	{
 		case READS_ALL:
@@ -663,7 +303,7 @@ read_path(Reading reading, Path *path)
 	{
 		read_path(reading, lfirst(cell));
 		if (!IsA(path, MergeAppendPath))
-			reading.start_stoppers = reading.stoppers;
+			start_on_demand(&reading);
 	}
 }
 

@@ -12,88 +12,17 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 
 #include "compat.h"
-#include "expr/effects.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/context/nodes.h"
-#include "planner/guard/error_guard.h"
-
-typedef struct OwnWork
-{
-	List *computed; /* by the path's inputs */
-	bool computes_arguments;
-} OwnWork;
-
-/* A copy with plain columns in place of what the path does not compute row by row. */
-static Node *
-keep_own_work(Node *node, OwnWork *work)
-{
-	if (node == NULL)
-		return NULL;
-	if (list_member(work->computed, node))
-		return (Node *) makeVar(1, 1, exprType(node), exprTypmod(node), exprCollation(node), 0);
-	if (IsA(node, Aggref) && !work->computes_arguments)
-	{
-		Aggref *aggregate = (Aggref *) copyObject(node);
-
-		aggregate->aggfilter = NULL;
-		foreach_ptr(TargetEntry, argument, aggregate->args)
-		{
-			argument->expr = (Expr *) keep_own_work((Node *) argument->expr,
-													&(OwnWork){list_make1(argument->expr)});
-		}
-		return (Node *) aggregate;
-	}
-	return expression_tree_mutator(node, keep_own_work, work);
-}
-
-/* It returns its groups in no promised order, so no query can count on a stop to spare some. */
-static bool
-is_unordered_grouping(PlannerInfo *root, Path *path)
-{
-	return (IsA(path, AggPath) || IsA(path, GroupingSetsPath)) &&
-		   input_use(root, path, 0).appetite == READS_ALL;
-}
+#include "planner/guard/exposure.h"
 
 bool
-own_work_may_fail(PlannerInfo *root, Path *path)
+is_same_class(const EquivalenceClass *ours, const EquivalenceClass *cores)
 {
-	RelOptInfo *rel = path->parent;
-	List *inputs = IsA(path, SubqueryScanPath) ? NIL : input_paths(path);
-	OwnWork work = {.computes_arguments =
-						!IsA(path, AggPath) || !DO_AGGSPLIT_COMBINE(((AggPath *) path)->aggsplit)};
-	Node *having = NULL;
-	List *others = NIL;
-	ListCell *cell;
-
-	if (IsA(path, AppendPath) || IsA(path, MergeAppendPath) || is_unordered_grouping(root, path))
-		return false;
-	foreach(cell, inputs)
-		work.computed = list_concat(work.computed, ((Path *) lfirst(cell))->pathtarget->exprs);
-
-	if (IsA(path, AggPath))
-		having = (Node *) ((AggPath *) path)->qual;
-	else if (IsA(path, GroupPath) || IsA(path, GroupingSetsPath))
-		having = root->parse->havingQual;
-	else if (IsA(path, MinMaxAggPath))
-		others = list_make1(root->parse->jointree);
-	else if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath))
-		others = ((JoinPath *) path)->joinrestrictinfo;
-	else if (inputs == NIL && IS_SIMPLE_REL(rel))
-		others = list_make3(rel->baserestrictinfo,
-							path->param_info ? path->param_info->ppi_clauses : NIL,
-							rel->rtekind == RTE_VALUES || rel->rtekind == RTE_TABLEFUNC ||
-									(rel->rtekind == RTE_FUNCTION && path->param_info) ?
-								root->simple_rte_array[rel->relid] :
-								NULL);
-	return has_effects_in_plan(
-		root,
-		(Node *) list_make2(
-			keep_own_work((Node *) list_make2(path->pathtarget->exprs, having), &work), others),
-		EFFECTS_ANY_ERROR | EFFECT_VOLATILE);
+	return equal(linitial_node(EquivalenceMember, ours->ec_members)->em_expr,
+				 linitial_node(EquivalenceMember, cores->ec_members)->em_expr);
 }
 
 static bool
@@ -132,7 +61,7 @@ is_same_node(const Path *ours, const Path *cores)
  * Whether the two read the same rows in the same order, and so stop at the same one.  How an input
  * that is read whole was made decides only the order of ties, which a sorted grouping hides.
  */
-static bool
+bool
 is_same_path(PlannerInfo *root, Path *ours, Path *cores, bool ties_matter)
 {
 	const NodeEntry *entry = entry_of_path(ours);
@@ -144,8 +73,8 @@ is_same_path(PlannerInfo *root, Path *ours, Path *cores, bool ties_matter)
 		return true;
 
 	/* One only marks a LATERAL subquery, and the other's second way changes only the ties. */
-	if (!ties_matter && entry &&
-		(entry->operation == OPERATION_SUBQUERY || entry->operation == OPERATION_EARLY_STOP))
+	if (entry && (entry->operation == OPERATION_SUBQUERY ||
+				  (entry->operation == OPERATION_EARLY_STOP && !ties_matter)))
 		return is_same_path(root, linitial(our_inputs), cores, ties_matter);
 	if (!is_same_node(ours, cores) || list_length(our_inputs) != list_length(core_inputs))
 		return false;
@@ -167,13 +96,38 @@ is_same_path(PlannerInfo *root, Path *ours, Path *cores, bool ties_matter)
 	return true;
 }
 
+/* A merge join stops at the other side's last key, however that side was made. */
+static bool
+is_same_merge(const Stop *ours, const Stop *cores, bool ties_matter)
+{
+	const MergePath *our_join = (MergePath *) ours->path;
+	const MergePath *core_join = (MergePath *) cores->path;
+	ListCell *our_key;
+	ListCell *core_key;
+
+	if (ours->merged == NULL || !is_same_node(ours->path, cores->path) ||
+		our_join->jpath.jointype != core_join->jpath.jointype ||
+		(ours->merged == our_join->jpath.outerjoinpath) !=
+			(cores->merged == core_join->jpath.outerjoinpath) ||
+		list_length(our_join->path_mergeclauses) != list_length(core_join->path_mergeclauses))
+		return false;
+	forboth(our_key, our_join->path_mergeclauses, core_key, core_join->path_mergeclauses)
+	{
+		if (!is_same_class(lfirst_node(RestrictInfo, our_key)->left_ec,
+						   lfirst_node(RestrictInfo, core_key)->left_ec))
+			return false;
+	}
+	return is_same_path(cores->root, ours->merged, cores->merged, ties_matter);
+}
+
 bool
 has_same_stop(const List *ours, const Stop *cores, bool ties_matter)
 {
 	foreach_ptr(const Stop, stop, ours)
 	{
 		if (equal(stop->block, cores->block) &&
-			is_same_path(cores->root, stop->path, cores->path, ties_matter))
+			(cores->merged ? is_same_merge(stop, cores, ties_matter) :
+							 is_same_path(cores->root, stop->path, cores->path, ties_matter)))
 			return true;
 	}
 	return false;

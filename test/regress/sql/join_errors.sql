@@ -43,6 +43,22 @@ SELECT reason FROM skewsalt.advise('SELECT count(*) FROM numbers WHERE n > 5') W
 SELECT outcome($$SELECT count(*) FROM facts f JOIN labels l USING (attribute) WHERE f.value LIKE '%o%' AND f.value < 'a' COLLATE "C"
                  AND f.value || '' IS NOT NULL AND l.value::int > 0$$);
 
+-- A hash join may fetch one outer row before it finds the other side empty.  Our grouping would read all for that one.
+SET skewsalt.enable_join = off;
+SET enable_hashagg = off;
+SET enable_mergejoin = off;
+SET enable_nestloop = off;
+SELECT outcome($$SELECT count(*) FROM (SELECT DISTINCT attribute, id / divisor FROM facts) f
+                 JOIN (SELECT attribute FROM facts WHERE md5(value) = '' OFFSET 0) none USING (attribute)$$);
+RESET skewsalt.enable_join;
+RESET enable_hashagg;
+RESET enable_mergejoin;
+RESET enable_nestloop;
+
+-- A side that has all of a table's rows is not empty if another side has some of them.
+SELECT outcome($$SELECT count(*) FROM (SELECT DISTINCT id, attribute + 1 FROM facts) every
+                 JOIN (SELECT id, min(attribute) + 1 FROM facts WHERE divisor = 0 GROUP BY id) few USING (id)$$);
+
 -- Core's merge join stops before the rows that fail.
 SET enable_nestloop = off;
 SET enable_hashjoin = off;
@@ -74,6 +90,14 @@ SELECT split_part(outcome(query), ' ', 1), EXISTS (SELECT FROM plan_nodes(query)
 FROM unnest(ARRAY['&', '/']) operator,
      format('SELECT lot, count(DISTINCT id) FROM readings WHERE id %1$s divisor <> 3 AND kind < 11 OR id %1$s divisor <> 4 AND kind = 11
              GROUP BY 1', operator) query;
+
+-- A Gather runs the init plans below it, whether or not a row needs them.  One that names a unique key cannot fail.
+SELECT split_part(outcome(query), ' ', 1), (SELECT string_agg(name, ', ') FROM plan_nodes(query) WHERE name ~ 'Gather|Aggregate')
+FROM unnest(ARRAY['(SELECT id FROM attributes)', '(SELECT id FROM attributes WHERE id = 1)']) subquery,
+     unnest(ARRAY['SELECT lot, count(DISTINCT CASE WHEN id < 0 THEN %s ELSE id END) FROM readings GROUP BY 1',
+                  'SELECT lot, count(DISTINCT id) FROM readings GROUP BY 1 HAVING count(*) > 0 OR lot = %s']) outline,
+     format(outline, subquery) query
+ORDER BY subquery COLLATE "C", outline COLLATE "C";
 
 DROP FUNCTION outcome;
 DROP VIEW numbers;
