@@ -73,6 +73,47 @@ has_loop(const List *paths, const RelOptInfo *outer_rel, const RelOptInfo *inner
 	return false;
 }
 
+static bool
+is_join(const Path *path)
+{
+	return is_loop_or_hash(path) || IsA(path, MergePath) ||
+		   is_path_of(path, &salted_join_path_methods);
+}
+
+/* NULL unless it is a join. */
+static Path *
+copy_join(Path *path)
+{
+	if (path == NULL || !is_join(path))
+		return NULL;
+	return IsA(path, CustomPath) ?
+			   memcpy(palloc(sizeof(SaltedJoinPath)), path, sizeof(SaltedJoinPath)) :
+			   copy_with_input(path, 0, ((JoinPath *) path)->outerjoinpath);
+}
+
+/* The steps above a block's last join take over its paths and may free them, so we keep copies. */
+static List **
+last_serial_joins(void)
+{
+	static const char key = 0;
+
+	return form_state(&key, sizeof(List *));
+}
+
+/* A copy of the rel's best join without workers, or NULL.  A Gather is not safe for workers. */
+static Path *
+best_serial_join(PlannerInfo *root, const RelOptInfo *rel)
+{
+	if (!bms_is_subset(root->all_baserels, rel->relids))
+		return copy_join(get_cheapest_parallel_safe_total_inner(rel->pathlist));
+	foreach_ptr(Path, path, *last_serial_joins())
+	{
+		if (path->parent == rel)
+			return copy_join(path);
+	}
+	return NULL;
+}
+
 void
 note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
@@ -80,11 +121,16 @@ note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	PathOptions options;
 	List **pairs;
 	JoinedPair *pair;
+	Path *serial;
 
 	/* The rels of a GEQO trial are freed with it, and those of the best one are then made again. */
-	if (CurrentMemoryContext != root->planner_cxt || IS_OTHER_REL(joinrel) ||
-		!(has_loop(joinrel->pathlist, outer_rel, inner_rel) ||
-		  has_loop(joinrel->partial_pathlist, outer_rel, inner_rel)))
+	if (CurrentMemoryContext != root->planner_cxt || IS_OTHER_REL(joinrel))
+		return;
+	if (joinrel->partial_pathlist && bms_is_subset(root->all_baserels, joinrel->relids) &&
+		(serial = copy_join(get_cheapest_parallel_safe_total_inner(joinrel->pathlist))) != NULL)
+		*last_serial_joins() = lcons(serial, *last_serial_joins());
+	if (!has_loop(joinrel->pathlist, outer_rel, inner_rel) &&
+		!has_loop(joinrel->partial_pathlist, outer_rel, inner_rel))
 		return;
 
 	/* We doubt the estimate, so no size is too small. */
@@ -379,20 +425,23 @@ has_salted_join(Path *path)
 static Path *
 without_workers(PlannerInfo *root, Path *gather, Demand demand)
 {
-	Path *input = linitial(input_paths(gather));
-	Path *join = IsA(input, SortPath) ? ((SortPath *) input)->subpath : input;
-	Path *serial = get_cheapest_parallel_safe_total_inner(join->parent->pathlist);
+	Cost limit = gather->total_cost + WORKER_MARGIN * parallel_setup_cost;
+	Path *join = linitial(input_paths(gather));
+	Path *serial;
 
-	if (!IS_JOIN_REL(join->parent) || serial == NULL || is_disabled_path(serial) ||
-		current_statement->is_hinted || current_statement->caution > KEEP_STOPS ||
-		!equal(serial->pathtarget->exprs, gather->pathtarget->exprs))
+	while (IsA(join, SortPath) || IsA(join, ProjectionPath))
+		join = linitial(input_paths(join));
+	serial = is_join(join) ? best_serial_join(root, join->parent) : NULL;
+	if (serial == NULL || serial->total_cost >= limit || is_disabled_path(serial) ||
+		!equal(serial->pathtarget->exprs, join->pathtarget->exprs) ||
+		current_statement->is_hinted || current_statement->caution > KEEP_STOPS)
 		return NULL;
+	serial = replace_loops(
+		root, serial, (Demand){.may_stop_early = demand.may_stop_early && gather->pathkeys == NIL});
+	serial = apply_projection_to_path(root, join->parent, serial, gather->pathtarget);
 	if (gather->pathkeys != NIL)
 		serial = (Path *) create_sort_path(root, gather->parent, serial, gather->pathkeys, -1);
-	if (serial->total_cost >= gather->total_cost + WORKER_MARGIN * parallel_setup_cost)
-		return NULL;
-	serial = replace_loops(root, serial, demand);
-	return has_salted_join(serial) ? serial : NULL;
+	return serial->total_cost < limit && has_salted_join(serial) ? serial : NULL;
 }
 
 static bool

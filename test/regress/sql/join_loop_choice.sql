@@ -161,6 +161,10 @@ SET parallel_tuple_cost = 0;
 SELECT set_config('parallel_setup_cost', cost, false),
        steps_of('SELECT s.id FROM days JOIN sales s USING (day) WHERE term < 2 AND s.note > days.note')
 FROM unnest('{500, 5}'::text[]) AS cost;
+SET parallel_setup_cost = 200;
+SELECT steps_of(query), sorted_rows(query)
+FROM format('SELECT (s.id + 1)::text FROM days JOIN sales s USING (day)
+             WHERE term < 2 AND s.note >= days.note ORDER BY s.item, s.id LIMIT 3') AS query;
 RESET ALL;
 
 -- A CTE's rows may be far more than expected, and its cost hides the start of a join.  A lookup by a unique key
