@@ -2,9 +2,9 @@
  * key_filter.c
  *	  A summary of one key of a join's build side, by which its probe side drops rows early.
  *
- * Integer keys start as a bitmap, which wraps around so that it can grow at either end.  If their
- * range outgrows it, it becomes a Bloom filter behind a test of the range.  Other keys have only
- * the Bloom filter.  All of a key's bits lie in one word, so a test costs one cache miss at most.
+ * Integer keys get a bitmap if their range is short enough, and otherwise a Bloom filter behind a
+ * test of the range.  Other keys have only the Bloom filter.
+ * All of a key's bits lie in one word, so a test costs one cache miss at most.
  * Core's Bloom filter takes a megabyte at least, and a cache miss for each bit.
  */
 #include "postgres.h"
@@ -46,22 +46,6 @@ has_integer_keys(const KeyFilter *filter)
 	return filter->probe_key->kind == KEY_WORD;
 }
 
-static uint64
-bloom_words(const KeyFilter *filter)
-{
-	return Min(pg_nextpower2_64(filter->expected_keys / BLOOM_KEYS_PER_WORD + 1),
-			   filter->max_words);
-}
-
-static void
-allocate(KeyFilter *filter, KeyFilterForm form, uint64 nwords)
-{
-	filter->form = form;
-	filter->nwords = nwords;
-	filter->words = MemoryContextAllocZero(filter->context, nwords * sizeof(uint64));
-	filter->owns_words = true;
-}
-
 void
 key_filter_clear(KeyFilter *filter)
 {
@@ -72,16 +56,25 @@ key_filter_clear(KeyFilter *filter)
 }
 
 void
-key_filter_start(KeyFilter *filter, uint64 expected_keys, Size max_bytes)
+key_filter_start(KeyFilter *filter, uint64 nkeys, KeyRange range, Size max_bytes, uint64 *words)
 {
+	uint64 max_words = Max(Min(max_bytes, MaxAllocSize) / sizeof(uint64), 2);
+	uint64 bloom_words =
+		Min(pg_nextpower2_64(nkeys / BLOOM_KEYS_PER_WORD + 1), pg_prevpower2_64(max_words));
+
+	/* The bit after the range stays clear, for the keys that lie outside. */
+	uint64 bitmap_words = ((uint64) range.max - (uint64) range.min) / 64 + 2;
+
 	key_filter_clear(filter);
-	filter->expected_keys = expected_keys;
-	filter->max_words = pg_prevpower2_64(Max(Min(max_bytes, MaxAllocSize) / sizeof(uint64), 1));
-	filter->range = EMPTY_KEY_RANGE;
-	if (has_integer_keys(filter))
-		allocate(filter, FILTER_BITMAP, 1);
-	else
-		allocate(filter, FILTER_BLOOM, bloom_words(filter));
+	filter->range = range;
+	filter->is_bitmap =
+		has_integer_keys(filter) &&
+		bitmap_words <= Min(Max(bloom_words * BITMAP_ALLOWANCE, SMALL_BITMAP_WORDS), max_words);
+	filter->nwords = filter->is_bitmap ? bitmap_words : bloom_words;
+	filter->words =
+		words ? words : MemoryContextAllocZero(filter->context, filter->nwords * sizeof(uint64));
+	filter->owns_words = words == NULL;
+	filter->ready = true;
 }
 
 static inline uint64
@@ -105,47 +98,11 @@ bloom_bits(uint64 hash)
 		   UINT64CONST(1) << (hash >> 46 & 63);
 }
 
-static inline void
-bloom_add(KeyFilter *filter, uint64 key)
-{
-	uint64 hash = mix(key);
-
-	*bloom_word(filter->words, filter->nwords, hash) |= bloom_bits(hash);
-}
-
-/* Moves the keys so far to a bitmap of that many words, or to a Bloom filter if it is too large. */
-static void
-outgrow_bitmap(KeyFilter *filter, uint64 words_needed)
-{
-	uint64 limit = Max(bloom_words(filter) * BITMAP_ALLOWANCE, SMALL_BITMAP_WORDS);
-	uint64 *old_words = filter->words;
-	uint64 old_mask = filter->nwords - 1;
-
-	if (words_needed <= Min(limit, filter->max_words))
-		allocate(filter, FILTER_BITMAP, pg_nextpower2_64(words_needed));
-	else
-		allocate(filter, FILTER_BLOOM, bloom_words(filter));
-
-	for (int64 word = filter->range.min >> 6; word <= filter->range.max >> 6; word++)
-	{
-		uint64 bits = old_words[word & old_mask];
-
-		if (filter->form == FILTER_BITMAP)
-			filter->words[word & (filter->nwords - 1)] = bits;
-		for (; filter->form == FILTER_BLOOM && bits != 0; bits &= bits - 1)
-			bloom_add(filter, (uint64) word << 6 | pg_rightmost_one_pos64(bits));
-	}
-	pfree(old_words);
-}
-
 void
-key_filter_measure(const KeyFilter *filter, Column keys, const Selection *selection,
-				   KeyRange *range)
+key_range_widen(KeyRange *range, Column keys, const Selection *selection)
 {
 	KeyRange wider = *range;
 
-	if (!has_integer_keys(filter))
-		return;
 	for (int i = 0; i < selection->count; i++)
 	{
 		wider.min = Min(wider.min, (int64) keys.values[selection->rows[i]]);
@@ -155,78 +112,35 @@ key_filter_measure(const KeyFilter *filter, Column keys, const Selection *select
 }
 
 void
-key_filter_set_range(KeyFilter *filter, KeyRange range)
-{
-	uint64 words_needed = (range.max >> 6) - (range.min >> 6) + 1;
-
-	if (filter->form == FILTER_BITMAP && words_needed > filter->nwords)
-		outgrow_bitmap(filter, words_needed);
-	filter->range = range;
-}
-
-static void
-add_integers(KeyFilter *filter, Column keys, const Selection *selection)
-{
-	KeyRange range = filter->range;
-
-	key_filter_measure(filter, keys, selection, &range);
-	key_filter_set_range(filter, range);
-	for (int i = 0; i < selection->count; i++)
-	{
-		uint64 key = keys.values[selection->rows[i]];
-
-		if (filter->form == FILTER_BITMAP)
-			filter->words[key >> 6 & (filter->nwords - 1)] |= UINT64CONST(1) << (key & 63);
-		else
-			bloom_add(filter, key);
-	}
-}
-
-void
 key_filter_add(KeyFilter *filter, Column keys, const Selection *selection)
 {
+	bool is_hashed = !has_integer_keys(filter);
 	uint32 hashes[BATCH_ROWS];
 
-	if (selection->count == 0)
-		return;
-	if (has_integer_keys(filter))
-	{
-		add_integers(filter, keys, selection);
-		return;
-	}
-
-	keys_hash(filter->build_key, 1, &keys, selection, hashes);
+	if (is_hashed)
+		keys_hash(filter->build_key, 1, &keys, selection, hashes);
 	for (int i = 0; i < selection->count; i++)
-		bloom_add(filter, hashes[selection->rows[i]]);
-}
+	{
+		uint64 key = is_hashed ? hashes[selection->rows[i]] : keys.values[selection->rows[i]];
+		uint64 offset = key - filter->range.min;
 
-void
-key_filter_finish(KeyFilter *filter)
-{
-	filter->ready = true;
-}
-
-void
-key_filter_borrow(KeyFilter *filter, KeyFilterForm form, KeyRange range, uint64 *words,
-				  uint64 nwords)
-{
-	key_filter_clear(filter);
-	filter->form = form;
-	filter->range = range;
-	filter->words = words;
-	filter->nwords = nwords;
-	filter->ready = true;
+		Assert(is_hashed || offset <= (uint64) filter->range.max - filter->range.min);
+		if (filter->is_bitmap)
+			filter->words[offset / 64] |= UINT64CONST(1) << offset % 64;
+		else
+			*bloom_word(filter->words, filter->nwords, mix(key)) |= bloom_bits(mix(key));
+	}
 }
 
 /* The callers pass constants, so that each form gets a loop without branches. */
 static pg_attribute_always_inline void
-select_keys(const KeyFilter *filter, KeyFilterForm form, Column keys, const uint32 *hashes,
+select_keys(const KeyFilter *filter, bool is_bitmap, Column keys, const uint32 *hashes,
 			Selection *selection)
 {
 	uint64 *words = filter->words;
 	uint64 nwords = filter->nwords;
-	int64 min = filter->range.min;
-	int64 max = filter->range.max;
+	uint64 min = filter->range.min;
+	uint64 span = filter->range.max - min;
 	int total = selection->count;
 	int count = 0;
 
@@ -236,16 +150,11 @@ select_keys(const KeyFilter *filter, KeyFilterForm form, Column keys, const uint
 		uint64 key = hashes ? hashes[row] : keys.values[row];
 		bool passes = !keys.nulls[row];
 
-		if (hashes == NULL)
-			passes &= ((int64) key >= min) & ((int64) key <= max);
-		if (form == FILTER_BITMAP)
-			passes &= words[key >> 6 & (nwords - 1)] >> (key & 63) & 1;
+		if (is_bitmap)
+			passes &= words[Min(key - min, span + 1) / 64] >> Min(key - min, span + 1) % 64 & 1;
 		else
-		{
-			uint64 hash = mix(key);
-
-			passes &= (~*bloom_word(words, nwords, hash) & bloom_bits(hash)) == 0;
-		}
+			passes &= (hashes || key - min <= span) &
+					  ((~*bloom_word(words, nwords, mix(key)) & bloom_bits(mix(key))) == 0);
 		selection->rows[count] = row;
 		count += passes;
 	}
@@ -261,14 +170,14 @@ key_filter_select(KeyFilter *filter, Column keys, Selection *selection)
 	Assert(filter->ready);
 	if (filter->select)
 		filter->select(filter, keys, selection);
-	else if (filter->form == FILTER_BITMAP)
-		select_keys(filter, FILTER_BITMAP, keys, NULL, selection);
+	else if (filter->is_bitmap)
+		select_keys(filter, true, keys, NULL, selection);
 	else if (has_integer_keys(filter))
-		select_keys(filter, FILTER_BLOOM, keys, NULL, selection);
+		select_keys(filter, false, keys, NULL, selection);
 	else
 	{
 		keys_hash(filter->probe_key, 1, &keys, selection, hashes);
-		select_keys(filter, FILTER_BLOOM, keys, hashes, selection);
+		select_keys(filter, false, keys, hashes, selection);
 	}
 	filter->rows_removed += total - selection->count;
 }

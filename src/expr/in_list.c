@@ -162,18 +162,20 @@ hash_elements(InList *list, Size memory_limit)
 	return fits ? table : NULL;
 }
 
-/* It has half of the memory, since it holds two copies while it grows. */
 static KeyFilter *
 filter_elements(InList *list, Size memory_limit)
 {
 	KeyFilter *filter = key_filter_create(&list->key, &list->key);
+	KeyRange range = EMPTY_KEY_RANGE;
 	ElementReader reader;
 
-	key_filter_start(filter, list->nelements, memory_limit / 2);
+	reader.iterator = array_create_iterator(list->array, 0, NULL);
+	while (list->key.kind == KEY_WORD && read_elements(&reader, BATCH_ROWS))
+		key_range_widen(&range, (Column){reader.values, reader.nulls}, &reader.rows);
+	key_filter_start(filter, list->nelements, range, memory_limit / 2, NULL);
 	reader.iterator = array_create_iterator(list->array, 0, NULL);
 	while (read_elements(&reader, BATCH_ROWS))
 		key_filter_add(filter, (Column){reader.values, reader.nulls}, &reader.rows);
-	key_filter_finish(filter);
 	return filter;
 }
 
@@ -350,7 +352,7 @@ scan_array(InList *list, Column values, const Selection *selection, Datum *found
 static bool
 needs_scan(const InList *list)
 {
-	return !list->table && !(list->filter && list->filter->form == FILTER_BITMAP);
+	return !list->table && !(list->filter && list->filter->is_bitmap);
 }
 
 static void

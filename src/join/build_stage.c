@@ -8,14 +8,15 @@
 #include "postgres.h"
 
 #include "join/join_filters.h"
+#include "join/residents.h"
 #include "join/stages.h"
-#include "runtime/work_queue.h"
 
 enum
 {
 	PHASE_READ,
 	PHASE_SPLIT,
-	PHASE_FILTER
+	PHASE_FILTER, /* and one participant allocates the shared table */
+	PHASE_LOAD
 };
 
 static void
@@ -36,7 +37,36 @@ write_rows(JoinPass *pass)
 }
 
 static void
-read_source(JoinPass *pass, KeyRange *ranges)
+init_keys(void *object, Size size)
+{
+	for (SharedKey *key = object; (char *) key < (char *) object + size; key++)
+	{
+		LWLockInitialize(&key->lock, LWTRANCHE_PARALLEL_QUERY_DSA);
+		key->range = EMPTY_KEY_RANGE;
+	}
+}
+
+static void
+measure_keys(JoinPass *pass)
+{
+	const JoinInput *input = pass->joiner->inputs[BUILD];
+
+	for (int i = 0; i < input->nkeys; i++)
+	{
+		SharedKey *key = &pass->keys[i];
+		KeyRange range = EMPTY_KEY_RANGE;
+
+		if (input->keys[i].kind != KEY_WORD)
+			continue;
+		key_range_widen(&range, input->key_columns[i], &input->keyed);
+		LWLockAcquire(&key->lock, LW_EXCLUSIVE);
+		key->range = (KeyRange){Min(key->range.min, range.min), Max(key->range.max, range.max)};
+		LWLockRelease(&key->lock);
+	}
+}
+
+static void
+read_source(JoinPass *pass)
 {
 	JoinInput *input = pass->joiner->inputs[BUILD];
 
@@ -45,14 +75,13 @@ read_source(JoinPass *pass, KeyRange *ranges)
 	{
 		join_input_hash(input);
 		hot_set_observe(pass->hot[BUILD], input->key_columns, &input->all, input->hashes);
-		measure_keys(pass, ranges);
+		measure_keys(pass);
 		write_rows(pass);
 		if (pass->parent == NULL && portion_add_rows(pass->joiner->portions, input->all.count))
 			break;
 	}
 	exchange_seal(pass->exchanges[BUILD]);
 	hot_set_report(pass->hot[BUILD]);
-	report_key_ranges(pass, ranges);
 }
 
 static bool
@@ -102,13 +131,14 @@ void
 run_build_stage(JoinPass *pass)
 {
 	Team *team = pass->team;
-	KeyRange *ranges = begin_measuring_keys(pass);
 
+	pass->keys = team_object(team, "keys", pass->joiner->inputs[BUILD]->nkeys * sizeof(SharedKey),
+							 init_keys);
 	team_enter(team);
 	if (team->phase == PHASE_READ)
 	{
 		if (pass->joiner->plan->is_partial[BUILD] || team_elect(team))
-			read_source(pass, ranges);
+			read_source(pass);
 		team_finish_phase(team);
 	}
 
@@ -122,9 +152,21 @@ run_build_stage(JoinPass *pass)
 
 	for (int partition = 0; partition < null_partition(pass); partition++)
 		pass->build_rows += stored_rows(pass, BUILD, partition).rows.nrows;
-	if (team->phase == PHASE_FILTER && team_fills_filters(pass))
+	choose_resident_partitions(pass);
+	if (table_is_worth_sharing(pass))
+		pass->shared_table = team_object(team, "table", sizeof(SharedPointer), NULL);
+	if (team->phase == PHASE_FILTER && (pass->shared_table || team_fills_filters(pass)))
 	{
-		fill_part_of_filters(pass);
+		if (pass->shared_table && team_elect(team))
+			*pass->shared_table = join_table_alloc_shared(pass->joiner->table, team,
+														  pass->build_rows, pass->keys->range);
+		if (team_fills_filters(pass))
+			fill_part_of_filters(pass);
+		team_finish_phase(team);
+	}
+	if (team->phase == PHASE_LOAD && pass->shared_table && *pass->shared_table)
+	{
+		load_part_of_shared_table(pass);
 		team_finish_phase(team);
 	}
 	team_leave(team);

@@ -14,7 +14,6 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
 #include "join/head_index.h"
 
@@ -29,8 +28,7 @@ head_index_init(HeadIndex *index, const JoinInput *build, const JoinInput *probe
 						 .hashed_keys = build->keys,
 						 .build_keys = palloc(build->nkeys * sizeof(KeyColumn)),
 						 .probe_keys = probe->keys,
-						 .columns = palloc0(build->nkeys * sizeof(Column)),
-						 .slots = palloc(0)};
+						 .columns = palloc0(build->nkeys * sizeof(Column))};
 	for (int i = 0; i < index->nkeys; i++)
 	{
 		OpExpr *clause = list_nth(key_clauses, i);
@@ -43,61 +41,26 @@ head_index_init(HeadIndex *index, const JoinInput *build, const JoinInput *probe
 }
 
 void
-head_index_release(HeadIndex *index)
+head_index_plan(HeadIndex *index, uint32 nrows, KeyRange range, Size spare_bytes)
 {
-	index->slots = repalloc(index->slots, 0);
-	index->nslots = index->capacity = 0;
-}
+	uint64 affordable = ((uint64) nrows * INDEX_BYTES_PER_ROW + spare_bytes) / sizeof(uint32);
+	uint64 span = (uint64) range.max - (uint64) range.min;
 
-/* Returns the number of slots that direct addressing needs, or zero if it does not pay. */
-static uint64
-count_direct_slots(HeadIndex *index, Size spare_bytes)
-{
-	const Datum *keys = index->columns[0].values;
-	uint64 nrows = index->nrows;
-	uint64 affordable = (nrows * INDEX_BYTES_PER_ROW + spare_bytes) / sizeof(uint32);
-	uint64 limit = Min(Max(nrows * DIRECT_SLOTS_PER_ROW, CACHED_SLOTS), affordable);
-	int64 min = PG_INT64_MAX;
-	int64 max = PG_INT64_MIN;
-
-	if (index->nkeys > 1 || index->probe_keys[0].kind != KEY_WORD || nrows == 0)
-		return 0;
-	for (uint32 row = 0; row < nrows; row++)
-	{
-		min = Min(min, (int64) keys[row]);
-		max = Max(max, (int64) keys[row]);
-	}
-	index->min_key = min;
-
-	/* The last slot stays empty, for the keys that are out of range. */
-	return (uint64) max - (uint64) min < limit ? (uint64) max - (uint64) min + 2 : 0;
-}
-
-void
-head_index_start(HeadIndex *index, uint32 nrows, Size spare_bytes)
-{
-	index->nrows = nrows;
+	index->nrows = index->end_row = nrows;
+	index->first_row = 0;
 	index->row_mask = pg_nextpower2_32(nrows + 1) - 1;
-	index->nslots = count_direct_slots(index, spare_bytes);
-	index->is_direct = index->nslots > 0;
-	if (!index->is_direct)
-	{
-		/* Long stretches of full slots slow a lookup down, so spare memory makes the index sparser.
-		 */
-		index->nslots = pg_nextpower2_64(nrows + nrows / 2 + 1);
-		if (index->nslots * sizeof(uint32) <= spare_bytes && nrows * 4 > index->nslots)
-			index->nslots *= 2;
-	}
+	index->min_key = range.min;
+	index->is_direct =
+		has_integer_key(index) && nrows > 0 &&
+		span < Min(Max((uint64) nrows * DIRECT_SLOTS_PER_ROW, CACHED_SLOTS), affordable);
 
-	if (index->nslots > index->capacity)
-	{
-		MemoryContext context = GetMemoryChunkContext(index->slots);
+	/* The last direct slot stays empty, for the keys that are out of range. */
+	index->nslots = index->is_direct ? span + 2 : pg_nextpower2_64(nrows + nrows / 2 + 1);
 
-		pfree(index->slots);
-		index->slots = MemoryContextAllocHuge(context, index->nslots * sizeof(uint32));
-		index->capacity = index->nslots;
-	}
-	memset(index->slots, 0, index->nslots * sizeof(uint32));
+	/* Long stretches of full slots slow a lookup down, so spare memory makes the index sparser. */
+	if (!index->is_direct && index->nslots * sizeof(uint32) <= spare_bytes &&
+		nrows * 4 > index->nslots)
+		index->nslots *= 2;
 }
 
 /* Partitions are chosen by a hash's high bits and slots by its low ones, so this mixes them all. */
@@ -127,8 +90,16 @@ row_in_slot(const HeadIndex *index, uint32 slot)
 }
 
 static inline bool
+is_own_row(const HeadIndex *index, BuildRow row)
+{
+	return row >= index->first_row && row < index->end_row;
+}
+
+static inline bool
 has_key(const HeadIndex *index, BuildRow row, KeyColumn *keys, const Column *columns, Size other)
 {
+	if (!is_own_row(index, row))
+		return false;
 	for (int i = 0; i < index->nkeys; i++)
 	{
 		if (!key_values_equal(&keys[i], keys[i].kind, index->columns[i].values[row],
@@ -179,6 +150,7 @@ add_directly(HeadIndex *index, BuildRow first, int count, BuildRow *heads)
 static void
 add_by_hash(HeadIndex *index, BuildRow first, int count, BuildRow *heads)
 {
+	bool is_shared = index->end_row - index->first_row < index->nrows;
 	uint32 hashes[BATCH_ROWS] = {0};
 	Selection all;
 
@@ -193,10 +165,18 @@ add_by_hash(HeadIndex *index, BuildRow first, int count, BuildRow *heads)
 
 	for (int i = 0; i < count; i++)
 	{
-		uint32 *slot = find_key(index, index->build_keys, index->columns, first + i, hashes[i]);
+		uint32 entry = tag_of(index, hashes[i]) | (first + i + 1);
+		uint32 *slot;
 
-		if (*slot == 0)
-			*slot = tag_of(index, hashes[i]) | (first + i + 1);
+		/* Another process may take an empty slot first. */
+		do
+		{
+			slot = find_key(index, index->build_keys, index->columns, first + i, hashes[i]);
+			if (!is_shared)
+				*slot = *slot != 0 ? *slot : entry;
+			else if (*slot == 0)
+				(void) __sync_bool_compare_and_swap(slot, 0, entry);
+		} while (!is_own_row(index, row_in_slot(index, *slot)));
 		heads[i] = row_in_slot(index, *slot);
 	}
 }

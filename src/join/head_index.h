@@ -25,19 +25,27 @@ typedef struct HeadIndex
 
 	uint32 *slots;
 	uint64 nslots;
-	uint64 capacity;
 	bool is_direct; /* a key's slot is its distance from min_key */
 	int64 min_key;
 	uint32 row_mask; /* the bits of a slot that hold a row's number plus one */
+
+	/* Other processes may be entering the rows outside these, none of whose keys is among them. */
+	BuildRow first_row;
+	BuildRow end_row;
 } HeadIndex;
 
 extern void head_index_init(HeadIndex *index, const JoinInput *build, const JoinInput *probe,
 							List *key_clauses);
 
-/*
- * Empties the index, and readies it for the first nrows of its columns, which the caller has set.
+static inline bool
+has_integer_key(const HeadIndex *index)
+{
+	return index->nkeys == 1 && index->probe_keys[0].kind == KEY_WORD;
+}
+
+/* Sets nslots for that many rows.  The caller then provides the slots, as zeros, and the columns.
  */
-extern void head_index_start(HeadIndex *index, uint32 nrows, Size spare_bytes);
+extern void head_index_plan(HeadIndex *index, uint32 nrows, KeyRange range, Size spare_bytes);
 
 /* Enters up to BATCH_ROWS consecutive rows.  Sets heads[i] to the first row with the ith's key. */
 extern void head_index_add(HeadIndex *index, BuildRow first, int count, BuildRow *heads);
@@ -45,8 +53,5 @@ extern void head_index_add(HeadIndex *index, BuildRow first, int count, BuildRow
 /* Sets heads[row] for the selected probe rows, whose keys must not be NULL. */
 extern void head_index_find(HeadIndex *index, JoinInput *probe, const Selection *selection,
 							BuildRow *heads);
-
-/* Frees the slots. */
-extern void head_index_release(HeadIndex *index);
 
 #endif

@@ -11,10 +11,7 @@
  */
 #include "postgres.h"
 
-#include "storage/lwlock.h"
-
 #include "join/join_filters.h"
-#include "runtime/work_queue.h"
 #include "scan/keyed_scan.h"
 
 /* Adding a build row to a filter takes about this part of the time that a probe row takes. */
@@ -23,20 +20,8 @@
 /* The filters get half of the table's spare memory, and this much of it in any case. */
 #define MIN_FILTER_LOAD 0.0625
 
-/* Reading fewer build rows again takes less time than waiting for the others. */
-#define MIN_ROWS_TO_SHARE 16384
-
 /* The part of one table's memory that a team's filters get. */
 #define SHARED_FILTER_LOAD 0.25
-
-typedef struct SharedFilter
-{
-	LWLock lock;
-	KeyRange range;
-	KeyFilterForm form;
-	uint64 nwords;		 /* zero until a part has been offered */
-	SharedPointer words; /* zero if memory was short */
-} SharedFilter;
 
 /* The child's column that a key is, or -1 if it is computed. */
 static int
@@ -64,12 +49,29 @@ send_key_filters(const JoinRules *rules, JoinInput *const *inputs, KeySource *so
 	return filters;
 }
 
-static Column
-build_keys(const JoinPass *pass, const KeyFilter *filter)
+static int
+key_of(const JoinPass *pass, const KeyFilter *filter)
 {
-	const JoinInput *input = pass->joiner->inputs[BUILD];
+	return (int) (filter->build_key - pass->joiner->inputs[BUILD]->keys);
+}
 
-	return input->key_columns[filter->build_key - input->keys];
+static void
+start_filters(JoinPass *pass, double memory, bool borrows)
+{
+	foreach_ptr(KeyFilter, filter, pass->joiner->filters)
+	{
+		const SharedKey *key = &pass->keys[key_of(pass, filter)];
+
+		key_filter_start(filter, pass->build_rows, key->range,
+						 (Size) (memory / list_length(pass->joiner->filters)),
+						 borrows ? team_address(pass->team, key->filter) : NULL);
+	}
+}
+
+static double
+team_filter_memory(const JoinPass *pass)
+{
+	return SHARED_FILTER_LOAD * (double) pass->team->shared->budget.tables;
 }
 
 static void
@@ -81,7 +83,7 @@ add_partition(JoinPass *pass, int partition)
 	while (join_input_next(input))
 	{
 		foreach_ptr(KeyFilter, filter, pass->joiner->filters)
-			key_filter_add(filter, build_keys(pass, filter), &input->all);
+			key_filter_add(filter, input->key_columns[key_of(pass, filter)], &input->all);
 	}
 }
 
@@ -93,103 +95,48 @@ filling_pays(const JoinPass *pass)
 		   FILLING_WORK * (double) pass->build_rows;
 }
 
-static void
-init_shared_filters(void *object, Size size)
-{
-	for (SharedFilter *shared = object; (char *) shared < (char *) object + size; shared++)
-	{
-		LWLockInitialize(&shared->lock, LWTRANCHE_PARALLEL_QUERY_DSA);
-		shared->range = EMPTY_KEY_RANGE;
-	}
-}
-
-KeyRange *
-begin_measuring_keys(JoinPass *pass)
-{
-	int count = list_length(pass->joiner->filters);
-	KeyRange *ranges;
-
-	if (!pass_is_shared(pass) || count == 0)
-		return NULL;
-	pass->shared_filters =
-		team_object(pass->team, "key filters", count * sizeof(SharedFilter), init_shared_filters);
-	ranges = palloc(count * sizeof(KeyRange));
-	for (int i = 0; i < count; i++)
-		ranges[i] = EMPTY_KEY_RANGE;
-	return ranges;
-}
-
-void
-measure_keys(const JoinPass *pass, KeyRange *ranges)
-{
-	foreach_ptr(KeyFilter, filter, ranges ? pass->joiner->filters : NIL)
-		key_filter_measure(filter, build_keys(pass, filter), &pass->joiner->inputs[BUILD]->keyed,
-						   ranges++);
-}
-
-void
-report_key_ranges(JoinPass *pass, const KeyRange *ranges)
-{
-	for (int i = 0; ranges && i < list_length(pass->joiner->filters); i++)
-	{
-		SharedFilter *shared = &pass->shared_filters[i];
-
-		LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
-		shared->range.min = Min(shared->range.min, ranges[i].min);
-		shared->range.max = Max(shared->range.max, ranges[i].max);
-		LWLockRelease(&shared->lock);
-	}
-}
-
 /* Every participant gets the same answer. */
 bool
 team_fills_filters(const JoinPass *pass)
 {
-	return pass->shared_filters && pass->build_rows >= MIN_ROWS_TO_SHARE &&
+	return pass_is_shared(pass) && pass->joiner->filters != NIL &&
+		   pass->build_rows >= MIN_ROWS_TO_SHARE &&
 		   pass->hot[PROBE]->options.expected_rows * pass->joiner->plan->participants >=
 			   FILLING_WORK * (double) pass->build_rows;
 }
 
 static void
-merge_filter(Team *team, SharedFilter *shared, const KeyFilter *part)
+merge_filter(Team *team, SharedKey *key, const KeyFilter *part)
 {
 	Size size = part->nwords * sizeof(uint64);
 	uint64 *words;
 
-	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
-	if (shared->nwords == 0 && (shared->words = team_try_alloc(team, size)) != 0)
-		memset(team_address(team, shared->words), 0, size);
-	shared->form = part->form;
-	shared->nwords = part->nwords;
-	words = team_address(team, shared->words);
+	LWLockAcquire(&key->lock, LW_EXCLUSIVE);
+	if (!key->was_offered && (key->filter = team_try_alloc(team, size)) != 0)
+		memset(team_address(team, key->filter), 0, size);
+	key->was_offered = true;
+	words = team_address(team, key->filter);
 	for (uint64 i = 0; words && i < part->nwords; i++)
 		words[i] |= part->words[i];
-	LWLockRelease(&shared->lock);
+	LWLockRelease(&key->lock);
 }
 
 void
 fill_part_of_filters(JoinPass *pass)
 {
-	List *filters = pass->joiner->filters;
 	WorkQueue *partitions = work_queue_create(pass->team, "filtered partitions");
-	double memory = SHARED_FILTER_LOAD * (double) pass->team->shared->budget.tables;
 	uint32 partition;
-	ListCell *cell;
 
 	if (!work_queue_claim(partitions, null_partition(pass), &partition))
 		return;
-	foreach(cell, filters)
-	{
-		key_filter_start(lfirst(cell), pass->build_rows, (Size) (memory / list_length(filters)));
-		key_filter_set_range(lfirst(cell), pass->shared_filters[foreach_current_index(cell)].range);
-	}
+	start_filters(pass, team_filter_memory(pass), false);
 	do
 		add_partition(pass, (int) partition);
 	while (work_queue_claim(partitions, null_partition(pass), &partition));
-	foreach(cell, filters)
+	foreach_ptr(KeyFilter, filter, pass->joiner->filters)
 	{
-		merge_filter(pass->team, &pass->shared_filters[foreach_current_index(cell)], lfirst(cell));
-		key_filter_clear(lfirst(cell));
+		merge_filter(pass->team, &pass->keys[key_of(pass, filter)], filter);
+		key_filter_clear(filter);
 	}
 }
 
@@ -197,19 +144,12 @@ fill_part_of_filters(JoinPass *pass)
 static bool
 borrow_filters(JoinPass *pass)
 {
-	const SharedFilter *shared = pass->shared_filters;
-
-	for (int i = 0; i < list_length(pass->joiner->filters); i++)
-	{
-		if (shared == NULL || shared[i].words == 0)
-			return false;
-	}
 	foreach_ptr(KeyFilter, filter, pass->joiner->filters)
 	{
-		key_filter_borrow(filter, shared->form, shared->range,
-						  team_address(pass->team, shared->words), shared->nwords);
-		shared++;
+		if (pass->keys[key_of(pass, filter)].filter == 0)
+			return false;
 	}
+	start_filters(pass, team_filter_memory(pass), true);
 	return true;
 }
 
@@ -219,7 +159,6 @@ fill_key_filters(JoinPass *pass)
 	List *filters = pass->joiner->filters;
 	double memory = (double) pass->joiner->table->memory_limit;
 	double load = Max((1 - pass->residents.load) / 2, MIN_FILTER_LOAD);
-	ListCell *cell;
 
 	if (filters == NIL || pass->parent != NULL || pass->has_filled_filters)
 		return;
@@ -227,16 +166,11 @@ fill_key_filters(JoinPass *pass)
 	if (pass->has_filled_filters || !filling_pays(pass))
 		return;
 
-	foreach(cell, filters)
-		key_filter_start(lfirst(cell), pass->build_rows,
-						 (Size) (load * memory / list_length(filters)));
+	start_filters(pass, load * memory, false);
 	for (int partition = 0; partition < null_partition(pass); partition++)
 		add_partition(pass, partition);
 	foreach_ptr(KeyFilter, filter, filters)
-	{
-		key_filter_finish(filter);
 		pass->residents.load += (double) (filter->nwords * sizeof(uint64)) / memory;
-	}
 	pass->has_filled_filters = true;
 	meter_note_memory(pass->team->meter);
 }

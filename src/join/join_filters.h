@@ -10,13 +10,7 @@
 /* Hands the probe input an empty KeyFilter for each key that can have one, and returns them. */
 extern List *send_key_filters(const JoinRules *rules, JoinInput *const *inputs, KeySource *source);
 
-/*
- * A team fills large filters together, in the build stage.  Each member measures the keys that it
- * reads, and reports on them before the phase ends.  In a later phase, all fill.
- */
-extern KeyRange *begin_measuring_keys(JoinPass *pass);
-extern void measure_keys(const JoinPass *pass, KeyRange *ranges);
-extern void report_key_ranges(JoinPass *pass, const KeyRange *ranges);
+/* A team fills large filters together, in a phase of the build stage. */
 extern bool team_fills_filters(const JoinPass *pass);
 extern void fill_part_of_filters(JoinPass *pass);
 

@@ -1,10 +1,13 @@
 /*
  * join_table.c
- *	  A private table of build rows, in which a key's rows are listed together.
+ *	  A table of build rows, in which a key's rows are listed together.
  *
  * Rows are first added, as columns, and then indexed all at once.  Only distinct keys are in the
  * index.  So a probe compares its key once, however many rows share it, and a probe for another key
  * never meets them.
+ *
+ * A team can fill one table in shared memory.  Its members take whole partitions, so no two have a
+ * key in common, and they compete for nothing but the index's empty slots.
  */
 #include "postgres.h"
 
@@ -22,6 +25,15 @@
 
 /* The index may take this part of the memory that the rows leave. */
 #define INDEX_SHARE_OF_SPARE 0.4
+
+/* And this much more for each row of a shared table. */
+#define SHARED_SPARE_BYTES 12
+
+static inline bool
+is_by_value(const JoinTable *table, int column)
+{
+	return table->input->layout->types[column].by_value;
+}
 
 Size
 join_table_row_bytes(int ncolumns, int search_width, bool is_unique)
@@ -53,6 +65,25 @@ resize(JoinTable *table, Size capacity)
 	table->capacity = capacity;
 }
 
+/* Gives it empty arrays of its own. */
+static void
+start_arrays(JoinTable *table)
+{
+	MemoryContext caller = MemoryContextSwitchTo(table->arrays);
+
+	MemoryContextReset(table->arrays);
+	for (int c = -1; (c = bms_next_member(table->kept, c)) >= 0;)
+		table->columns[c] = (Column){palloc(sizeof(Datum)), palloc(sizeof(bool))};
+	table->has_nulls = palloc0(table->input->layout->ncolumns * sizeof(bool));
+	table->index.slots = palloc(0);
+	table->key_rows = palloc(0);
+	table->by_key = palloc(0);
+	table->sorted = table->sorted ? palloc(0) : NULL;
+	table->nrows = table->capacity = table->slot_capacity = 0;
+	table->area = NULL;
+	MemoryContextSwitchTo(caller);
+}
+
 JoinTable *
 join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan,
 				  const Bitmapset *read_columns, Size memory_limit)
@@ -64,30 +95,27 @@ join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan
 	table->input = input;
 	table->ignores_duplicates =
 		join_rules(plan->type).sides[PROBE].matches_once && plan->conditions == NIL;
+	table->expects_duplicates = !plan->build_is_unique && !table->ignores_duplicates;
 
 	table->kept = bms_copy(read_columns);
 	for (int i = 0; i < input->nkeys; i++)
 		table->kept = bms_add_member(table->kept, input->key_positions[i]);
 	table->columns = palloc0(input->layout->ncolumns * sizeof(Column));
-	table->has_nulls = palloc0(input->layout->ncolumns * sizeof(bool));
 	while ((c = bms_next_member(table->kept, c)) >= 0)
-	{
-		table->columns[c] = (Column){palloc(0), palloc(0)};
 		table->has_values |= !input->layout->types[c].by_value;
-	}
 	table->values = arena_create();
 
 	head_index_init(&table->index, input, probe, plan->key_clauses);
-	table->key_rows = palloc(0);
-	table->by_key = palloc(0);
+	table->arrays =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt table", ALLOCSET_SMALL_SIZES);
 	table->sorted = width > 0 ? palloc(0) : NULL;
 	table->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key sort", ALLOCSET_DEFAULT_SIZES);
 
-	table->row_bytes = join_table_row_bytes(bms_num_members(table->kept), width,
-											plan->build_is_unique || table->ignores_duplicates);
+	table->row_bytes =
+		join_table_row_bytes(bms_num_members(table->kept), width, !table->expects_duplicates);
 	join_table_raise_limit(table, memory_limit);
-	resize(table, 0);
+	start_arrays(table);
 	return table;
 }
 
@@ -109,6 +137,8 @@ void
 join_table_reset(JoinTable *table, uint64 nrows)
 {
 	arena_reset(table->values);
+	if (table->area)
+		start_arrays(table);
 	memset(table->has_nulls, false, table->input->layout->ncolumns);
 	table->nrows = 0;
 	if (nrows > table->capacity)
@@ -118,11 +148,8 @@ join_table_reset(JoinTable *table, uint64 nrows)
 void
 join_table_release(JoinTable *table)
 {
-	join_table_reset(table, 0);
-	resize(table, 0);
-	head_index_release(&table->index);
-	table->key_rows = repalloc(table->key_rows, 0);
-	table->by_key = repalloc(table->by_key, 0);
+	arena_reset(table->values);
+	start_arrays(table);
 }
 
 static void
@@ -133,7 +160,8 @@ add_column(JoinTable *table, int c, const Selection *selection, bool values_stay
 					table->columns[c].nulls + table->nrows};
 
 	column_gather(added, table->input->rows->columns[c], selection->rows, selection->count);
-	table->has_nulls[c] |= memchr(added.nulls, true, selection->count) != NULL;
+	if (memchr(added.nulls, true, selection->count))
+		table->has_nulls[c] = true;
 	for (int i = 0; i < selection->count && !type.by_value && !values_stay; i++)
 	{
 		if (!added.nulls[i])
@@ -151,7 +179,7 @@ join_table_add(JoinTable *table, const Selection *selection, bool values_stay)
 		resize(table, total + total / 4);
 	while ((c = bms_next_member(table->kept, c)) >= 0)
 		add_column(table, c, selection, values_stay);
-	for (Size row = table->nrows; row < total && table->sorted; row++)
+	for (Size row = table->nrows; row < total && table->sorted && !table->area; row++)
 		table->sorted[row] = NULL;
 	table->nrows = total;
 }
@@ -160,9 +188,12 @@ static void
 start_counting_rows(JoinTable *table)
 {
 	table->is_unique = false;
-	table->key_rows = repalloc_huge(table->key_rows, table->capacity * sizeof(KeyRows));
-	table->by_key = repalloc_huge(table->by_key, table->capacity * sizeof(BuildRow));
-	for (BuildRow row = 0; row < table->nrows; row++)
+	if (table->area == NULL)
+	{
+		table->key_rows = repalloc_huge(table->key_rows, table->capacity * sizeof(KeyRows));
+		table->by_key = repalloc_huge(table->by_key, table->capacity * sizeof(BuildRow));
+	}
+	for (BuildRow row = table->index.first_row; row < table->nrows; row++)
 		table->key_rows[row] = (KeyRows){.count = 1, .first = row};
 }
 
@@ -174,6 +205,10 @@ count_duplicates(JoinTable *table, BuildRow first, int count, const BuildRow *he
 	{
 		if (heads[i] == first + i)
 			continue;
+		if (table->area && !*table->has_duplicates)
+			*table->has_duplicates = true;
+		if (table->area && !table->expects_duplicates)
+			return;
 		if (unlikely(table->is_unique))
 			start_counting_rows(table);
 		table->key_rows[first + i] = (KeyRows){.count = 0, .first = heads[i]};
@@ -186,14 +221,15 @@ static void
 list_rows_by_key(JoinTable *table)
 {
 	KeyRows *keys = table->key_rows;
-	uint32 end = 0;
+	BuildRow first = table->index.first_row;
+	uint32 end = first;
 
-	for (BuildRow row = 0; row < table->nrows; row++)
+	for (BuildRow row = first; row < table->nrows; row++)
 	{
 		if (keys[row].count > 1)
 			keys[row].first = end += keys[row].count;
 	}
-	for (BuildRow row = table->nrows; row-- > 0;)
+	for (BuildRow row = table->nrows; row-- > first;)
 	{
 		KeyRows *key = &keys[keys[row].count == 0 ? keys[row].first : row];
 
@@ -203,25 +239,19 @@ list_rows_by_key(JoinTable *table)
 	}
 }
 
-void
-join_table_finish(JoinTable *table)
+static void
+index_rows(JoinTable *table, BuildRow first)
 {
-	Size used = table->nrows * table->row_bytes + table->values->used;
-	Size spare = table->memory_limit - Min(used, table->memory_limit);
-	int c = -1;
-
-	while ((c = bms_next_member(table->kept, c)) >= 0)
-	{
-		table->columns[c].values[table->nrows] = 0;
-		table->columns[c].nulls[table->nrows] = true;
-	}
-
 	for (int i = 0; i < table->index.nkeys; i++)
 		table->index.columns[i] = table->columns[table->input->key_positions[i]];
-	head_index_start(&table->index, table->nrows, (Size) ((double) spare * INDEX_SHARE_OF_SPARE));
+	table->index.first_row = first;
+	table->index.end_row = table->nrows;
 
+	/* Another's part may have duplicates. */
 	table->is_unique = true;
-	for (BuildRow first = 0; first < table->nrows; first += BATCH_ROWS)
+	if (table->area && table->expects_duplicates)
+		start_counting_rows(table);
+	for (; first < table->nrows; first += BATCH_ROWS)
 	{
 		int count = (int) Min(table->nrows - first, BATCH_ROWS);
 		BuildRow heads[BATCH_ROWS];
@@ -232,6 +262,149 @@ join_table_finish(JoinTable *table)
 	}
 	if (!table->is_unique)
 		list_rows_by_key(table);
+}
+
+static void
+put_null_row(JoinTable *table, BuildRow row)
+{
+	for (int c = -1; (c = bms_next_member(table->kept, c)) >= 0;)
+	{
+		table->columns[c].values[row] = 0;
+		table->columns[c].nulls[row] = true;
+	}
+}
+
+void
+join_table_finish(JoinTable *table)
+{
+	HeadIndex *index = &table->index;
+	const Datum *keys = table->columns[table->input->key_positions[0]].values;
+	Size used = table->nrows * table->row_bytes + table->values->used;
+	Size spare = table->memory_limit - Min(used, table->memory_limit);
+	KeyRange range = EMPTY_KEY_RANGE;
+
+	for (BuildRow row = 0; row < table->nrows && has_integer_key(index); row++)
+		range = (KeyRange){Min(range.min, (int64) keys[row]), Max(range.max, (int64) keys[row])};
+	head_index_plan(index, table->nrows, range, (Size) ((double) spare * INDEX_SHARE_OF_SPARE));
+	if (index->nslots > table->slot_capacity)
+	{
+		pfree(index->slots);
+		index->slots = MemoryContextAllocHuge(table->arrays, index->nslots * sizeof(uint32));
+		table->slot_capacity = index->nslots;
+	}
+	memset(index->slots, 0, index->nslots * sizeof(uint32));
+	put_null_row(table, table->nrows);
+	index_rows(table, 0);
+}
+
+static void *
+take_bytes(uintptr_t *next, Size size)
+{
+	*next += MAXALIGN(size);
+	return (void *) (*next - MAXALIGN(size));
+}
+
+/* Returns the end of the arrays.  Those that must start as zeros come before the columns. */
+static Size
+place_shared_arrays(JoinTable *table, SharedArea *area, uintptr_t next, uint64 nrows,
+					KeyRange range)
+{
+	uint64 nlisted = table->expects_duplicates ? nrows : 0;
+
+	head_index_plan(&table->index, nrows, range, nrows * SHARED_SPARE_BYTES);
+	table->area = area;
+	table->nrows = 0;
+	table->capacity = nrows;
+	table->has_duplicates = take_bytes(&next, sizeof(bool));
+	table->has_nulls = take_bytes(&next, table->input->layout->ncolumns);
+	table->index.slots = take_bytes(&next, table->index.nslots * sizeof(uint32));
+	table->key_rows = take_bytes(&next, nlisted * sizeof(KeyRows));
+	table->by_key = take_bytes(&next, nlisted * sizeof(BuildRow));
+	for (int c = -1; (c = bms_next_member(table->kept, c)) >= 0;)
+	{
+		table->columns[c].values = take_bytes(&next, (nrows + 1) * sizeof(Datum));
+		table->columns[c].nulls = take_bytes(&next, nrows + 1);
+	}
+	return next;
+}
+
+void
+join_table_borrow(JoinTable *table, Team *team, SharedPointer shared, uint64 nrows, KeyRange range)
+{
+	(void) place_shared_arrays(table, team->area, (uintptr_t) team_address(team, shared), nrows,
+							   range);
+}
+
+/* It leaves half of the area to the rows that would otherwise go to files. */
+SharedPointer
+join_table_alloc_shared(JoinTable *table, Team *team, uint64 nrows, KeyRange range)
+{
+	Size size = place_shared_arrays(table, team->area, 0, nrows, range);
+	SharedPointer shared =
+		size <= shared_area_room(team->area) / 2 ? team_try_alloc(team, size) : 0;
+
+	if (shared == 0)
+		return 0;
+	join_table_borrow(table, team, shared, nrows, range);
+	memset(table->has_duplicates, 0, (char *) table->key_rows - (char *) table->has_duplicates);
+	put_null_row(table, nrows);
+	return shared;
+}
+
+void
+join_table_finish_part(JoinTable *table, BuildRow first)
+{
+	index_rows(table, first);
+	for (int c = -1; (c = bms_next_member(table->kept, c)) >= 0;)
+	{
+		Datum *values = table->columns[c].values;
+
+		for (BuildRow row = first; row < table->nrows && !is_by_value(table, c); row++)
+			values[row] = shared_area_pointer(table->area, DatumGetPointer(values[row]));
+	}
+}
+
+static void *
+private_copy(const JoinTable *table, const void *array, Size size)
+{
+	return memcpy(MemoryContextAllocHuge(table->arrays, size), array, size);
+}
+
+static void
+find_addresses(const JoinTable *table, int column, Datum *values, uint32 count)
+{
+	for (uint32 i = 0; i < count && table->area && !is_by_value(table, column); i++)
+		values[i] = PointerGetDatum(shared_area_address(table->area, values[i]));
+}
+
+bool
+join_table_finish_shared(JoinTable *table, bool will_change_lists)
+{
+	Size nrows = table->nrows = table->capacity;
+
+	table->is_unique = !*table->has_duplicates;
+	if (!table->is_unique && !table->expects_duplicates)
+		return false;
+
+	for (int i = 0; i < table->index.nkeys; i++)
+	{
+		int c = table->input->key_positions[i];
+		Column *keys = &table->index.columns[i];
+
+		*keys = table->columns[c];
+		if (!is_by_value(table, c))
+			keys->values = private_copy(table, keys->values, (nrows + 1) * sizeof(Datum));
+		find_addresses(table, c, keys->values, nrows);
+	}
+	if (!table->is_unique && will_change_lists)
+	{
+		table->key_rows = private_copy(table, table->key_rows, nrows * sizeof(KeyRows));
+		table->by_key = private_copy(table, table->by_key, nrows * sizeof(BuildRow));
+	}
+	if (table->sorted)
+		table->sorted = MemoryContextAllocExtended(table->arrays, nrows * sizeof(void *),
+												   MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	return true;
 }
 
 void
@@ -262,6 +435,7 @@ join_table_gather(const JoinTable *table, int column, const BuildRow *rows, uint
 
 	for (uint32 i = 0; i < count; i++)
 		to.values[i] = from.values[rows[i]];
+	find_addresses(table, column, to.values, count);
 	if (!has_null_row && !table->has_nulls[column])
 	{
 		memset(to.nulls, false, count);

@@ -1,6 +1,6 @@
 /*
  * join_table.h
- *	  A private table of build rows, in which a key's rows are listed together.
+ *	  A table of build rows, in which a key's rows are listed together.
  */
 #ifndef SKEWSALT_JOIN_JOIN_TABLE_H
 #define SKEWSALT_JOIN_JOIN_TABLE_H
@@ -17,6 +17,7 @@ typedef struct KeyRows
 typedef struct JoinTable
 {
 	JoinInput *input;
+	bool expects_duplicates;
 	bool ignores_duplicates; /* any one row of a key will do */
 
 	/* A row of NULLs follows the last, for the probe rows that find no key. */
@@ -26,14 +27,20 @@ typedef struct JoinTable
 	Column *columns; /* if kept */
 	bool *has_nulls;
 	Arena *values;
+	MemoryContext arrays;
 
 	/* A key is known by its first row, its head.  These arrays go by that, but for by_key[]. */
 	HeadIndex index;
+	uint64 slot_capacity;
 	bool is_unique; /* then key_rows and by_key are not used */
 	KeyRows *key_rows;
 	BuildRow *by_key;
 	void **sorted;		   /* what a search has made of a key's rows; NULL if the join has none */
 	MemoryContext scratch; /* for sorting one key */
+
+	/* If set, the arrays are the team's, and each by-reference value is a SharedPointer. */
+	SharedArea *area;
+	bool *has_duplicates;
 
 	BuildRow heads[BATCH_ROWS]; /* of the probe rows last looked up */
 
@@ -60,6 +67,19 @@ extern void join_table_release(JoinTable *table);
  */
 extern void join_table_add(JoinTable *table, const Selection *selection, bool values_stay);
 extern void join_table_finish(JoinTable *table);
+
+/*
+ * A table for a whole team, of that many rows and that range of keys.  One member allocates it, and
+ * gets zero if memory is short.  Each that borrows it may set nrows, add there all the rows of some
+ * keys, and finish that part.  After a barrier, finishing the whole makes it ready or returns
+ * false. A reset gives it back.
+ */
+extern SharedPointer join_table_alloc_shared(JoinTable *table, Team *team, uint64 nrows,
+											 KeyRange range);
+extern void join_table_borrow(JoinTable *table, Team *team, SharedPointer shared, uint64 nrows,
+							  KeyRange range);
+extern void join_table_finish_part(JoinTable *table, BuildRow first);
+extern bool join_table_finish_shared(JoinTable *table, bool will_change_lists);
 
 /* Sets the heads of the selected probe rows, and lists those whose key is in the table. */
 extern void join_table_find(JoinTable *table, JoinInput *probe, const Selection *selection,

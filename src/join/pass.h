@@ -11,6 +11,8 @@
 #ifndef SKEWSALT_JOIN_PASS_H
 #define SKEWSALT_JOIN_PASS_H
 
+#include "storage/lwlock.h"
+
 #include "join/handover.h"
 #include "join/matcher.h"
 #include "join/portions.h"
@@ -38,6 +40,18 @@ typedef enum PassStage
 	STAGE_TILES,
 	STAGE_DONE,
 } PassStage;
+
+/* Reading fewer build rows again takes less time than waiting for the others. */
+#define MIN_ROWS_TO_SHARE 16384
+
+/* What the team knows of one key of the build side. */
+typedef struct SharedKey
+{
+	LWLock lock;
+	KeyRange range;		  /* if they are integers */
+	bool was_offered;	  /* a part of its filter */
+	SharedPointer filter; /* its words, if the team has filled one */
+} SharedKey;
 
 /* The build rows that a participant holds in its table while it reads the probe side. */
 typedef struct Residents
@@ -73,7 +87,8 @@ typedef struct JoinPass
 	uint64 probe_rows; /* that this participant has read */
 	Residents residents;
 	bool has_filled_filters;
-	struct SharedFilter *shared_filters; /* one for each of the joiner's; NULL without a team */
+	SharedKey *keys;
+	SharedPointer *shared_table; /* set if the team is to fill one, and zero if it could not */
 
 	/* The probe side.  After pass_renew_probe_side(), it has a team and a store of its own. */
 	Team *team;

@@ -14,8 +14,6 @@ start_probe_stage(JoinPass *pass)
 {
 	bool admitted = handover_begin_probing(pass->handover, has_one_prober(pass));
 
-	/* One who comes only for tiles must know the resident rows too, to find their match bits. */
-	choose_resident_partitions(pass);
 	if (admitted)
 	{
 		load_resident_partitions(pass);
@@ -36,6 +34,7 @@ restart_probe_stage(JoinPass *pass)
 	}
 	clear_key_filters(pass);
 	pass_renew_probe_side(pass);
+	choose_resident_partitions(pass);
 	(void) start_probe_stage(pass);
 }
 

@@ -5,6 +5,7 @@
  * A probe row whose build rows are resident is joined at once, and is never stored.  Under a
  * broadcast the whole build side is resident.  Otherwise only the matches of hot probe keys are.
  * That is such a key's salt: its rows stay with the participant that read them.
+ * A team fills one table for a large broadcast, if there is the shared memory.
  *
  * Core gives a join's whole budget to its hash table, and a parallel one that of all participants.
  * If the build side would fit there, core writes no file however large the probe side is.  So the
@@ -26,7 +27,7 @@
 /* The least that a row takes in core's table besides its values: two headers and a bucket. */
 #define CORE_ROW_BYTES (HJTUPLE_OVERHEAD + MAXALIGN(SizeofMinimalTupleHeader) + sizeof(void *))
 
-/* Each participant has a copy of the table, so none may pass the budget by more than this. */
+/* Each participant may have a copy of the table, so none may pass the budget by more than this. */
 #define MAX_EXCESS ((Size) 32 * 1024 * 1024)
 
 /* For what the estimates miss, and the headers of chunks. */
@@ -160,11 +161,52 @@ choose_resident_partitions(JoinPass *pass)
 			.shared = pass_is_shared(pass)};
 }
 
+/* Its by-reference values are those in the store, so they must be in memory. */
+bool
+table_is_worth_sharing(const JoinPass *pass)
+{
+	for (int i = 0; i < null_partition(pass) && pass->joiner->table->has_values; i++)
+	{
+		if (stored_rows(pass, BUILD, i).spilled_bytes > 0)
+			return false;
+	}
+	return pass_is_shared(pass) && pass->residents.has_all && pass->build_rows >= MIN_ROWS_TO_SHARE;
+}
+
+/* Rows get the same numbers as in a private table. */
+void
+load_part_of_shared_table(JoinPass *pass)
+{
+	JoinTable *table = pass->joiner->table;
+	WorkQueue *partitions = work_queue_create(pass->team, "loaded partitions");
+	uint32 passed = 0;
+	uint32 claimed;
+
+	join_table_borrow(table, pass->team, *pass->shared_table, pass->build_rows, pass->keys->range);
+	while (work_queue_claim(partitions, null_partition(pass), &claimed))
+	{
+		BuildRow first;
+
+		for (; passed < claimed; passed++)
+			table->nrows += stored_rows(pass, BUILD, (int) passed).rows.nrows;
+		first = table->nrows;
+		pass_load_run(pass, stored_rows(pass, BUILD, (int) passed++).rows);
+		join_table_finish_part(table, first);
+	}
+}
+
 void
 load_resident_partitions(JoinPass *pass)
 {
 	JoinTable *table = pass->joiner->table;
 
+	if (pass->shared_table && *pass->shared_table)
+	{
+		join_table_borrow(table, pass->team, *pass->shared_table, pass->build_rows,
+						  pass->keys->range);
+		if (join_table_finish_shared(table, pass->joiner->rules.sides[BUILD].matches_once))
+			return;
+	}
 	join_table_reset(table, pass->residents.nrows);
 	for (int partition = 0; partition < pass->npartitions; partition++)
 	{

@@ -15,9 +15,13 @@ extern bool table_may_outgrow_share(Budget budget, JoinDistribution distribution
 /* Lets the store hold a build side that core would expect to keep in memory. */
 extern void make_room_in_store(const Joiner *joiner, Store *store, double expected_rows);
 
-/* Every participant makes the same choice.  It may call team_object(). */
+/* Every participant makes the same choice, even one that comes only for tiles. */
 extern void choose_resident_partitions(JoinPass *pass);
 extern void load_resident_partitions(JoinPass *pass);
+
+/* Before that, in the build stage, a team may fill one table for all. */
+extern bool table_is_worth_sharing(const JoinPass *pass);
+extern void load_part_of_shared_table(JoinPass *pass);
 
 /* Decides, for each probe key that has just turned out hot, whether its matches become resident. */
 extern void place_hot_probe_keys(JoinPass *pass);

@@ -19,6 +19,9 @@
 /* Fewer partitions are better than chunks smaller than this. */
 #define WORTHWHILE_CHUNK_SIZE ((Size) 2048)
 
+/* Until a store holds so much, larger chunks cost more in page faults than they save. */
+#define SMALL_STORE_BYTES ((Size) 4 * 1024 * 1024)
+
 /* A partition of this many rows has a hash table that fits in the cache. */
 #define PARTITION_ROWS 32768
 
@@ -125,6 +128,17 @@ allocate_chunk(Exchange *exchange, StagedChunk *staged, Size capacity)
 							.capacity = capacity};
 }
 
+static Size
+chunk_size_for(const Exchange *exchange, Size row_size)
+{
+	const Store *store = exchange->store;
+	bool is_small = store->memory_used < SMALL_STORE_BYTES && store->file_size == 0 &&
+					store->memory_limit >= SMALL_STORE_BYTES &&
+					row_size < WORTHWHILE_CHUNK_SIZE / 8;
+
+	return Min(exchange->chunk_size, is_small ? WORTHWHILE_CHUNK_SIZE : MAX_CHUNK_SIZE);
+}
+
 /* A row larger than a chunk gets one of its own, which is not kept. */
 static void
 write_large_row(Exchange *exchange, const Column *columns, RowIndex row, Size size, int partition)
@@ -174,8 +188,8 @@ exchange_write(Exchange *exchange, const Column *columns, const Selection *selec
 				encoded++;
 				continue;
 			}
-			if (staged->capacity == 0)
-				allocate_chunk(exchange, staged, exchange->chunk_size);
+			if (staged->capacity < chunk_size_for(exchange, sizes[i]))
+				allocate_chunk(exchange, staged, chunk_size_for(exchange, sizes[i]));
 		}
 		stored[i] = staged->start + staged->used;
 		staged->used += sizes[i];

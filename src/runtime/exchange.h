@@ -80,6 +80,12 @@ extern uint64 oversize_limit(const uint64 *bytes, int npartitions);
 /* The partitions that are not empty, largest first; the same list in every participant. */
 extern int order_by_size(const uint64 *sizes, int npartitions, PartitionIndex *order);
 
+/*
+ * run_writer.c.  Unlike an exchange, this keeps the rows in order.  The columns may be of any
+ * length. Others may read them after a store_flush() and a barrier.
+ */
+extern Run run_write(Store *store, const RowLayout *layout, const Column *columns, uint32 nrows);
+
 /* Where a key's rows go.  Each salt value moves them on by one partition. */
 static inline PartitionIndex
 partition_of(uint32 hash, uint32 salt, int npartitions)

@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "runtime/run_writer.h"
+#include "runtime/exchange.h"
 
 #define CHUNK_SIZE ((Size) 16 * 1024)
 
@@ -63,23 +63,4 @@ run_write(Store *store, const RowLayout *layout, const Column *columns, uint32 n
 	}
 	pfree(batch);
 	return run;
-}
-
-ChunkRef
-store_put(Store *store, const void *bytes, Size size)
-{
-	char *padded = memcpy(palloc0(MAXALIGN(size)), bytes, size);
-	ChunkRef chunk = store_reserve(store, MAXALIGN(size));
-
-	store_write(store, chunk, padded);
-	pfree(padded);
-	return chunk;
-}
-
-void *
-store_get(Store *store, ChunkRef chunk)
-{
-	char *copy = palloc(chunk.size);
-
-	return memmove(copy, store_read(store, chunk, chunk.size, copy), chunk.size);
 }

@@ -31,7 +31,8 @@
 /* A pointer is an extent's index plus one, and then an offset. */
 #define OFFSET_BITS 48
 
-/* Each extent doubles the area, since a server has only a few segments for each connection. */
+/* Steps grow with the area, since a server has only a few segments for each connection. */
+#define GROWTH_DIVISOR 3
 #define FIRST_STEP ((Size) 1024 * 1024)
 #define MAX_STEP ((Size) 512 * 1024 * 1024)
 #define FIRST_OVERDRAFT ((Size) 128 * 1024)
@@ -46,6 +47,8 @@ typedef struct Extent
 {
 	dsm_handle handle; /* DSM_HANDLE_INVALID for a file */
 	Size size;
+	Size left;
+	bool is_overdraft;
 } Extent;
 
 typedef struct AreaControl
@@ -54,11 +57,14 @@ typedef struct AreaControl
 	SharedFileSet files;
 	Size allowance;
 
-	LWLock lock;	   /* protects the rest */
-	bool is_exhausted; /* only what is required gets memory */
+	/* Making a segment takes milliseconds, in which the others may use what is left. */
+	LWLock growth;
+	bool is_exhausted; /* only what is required gets another extent */
+	Size overdraft;	   /* the part of the total that was added since then */
+
+	LWLock lock; /* protects the rest */
 	Size total;
-	Size overdraft; /* the part of the total that was added since it was exhausted */
-	Size left;		/* of the last extent */
+	Size left;
 	int nextents;
 	Extent extents[MAX_EXTENTS];
 } AreaControl;
@@ -161,6 +167,7 @@ shared_area_contribute(ParallelContext *context, Size allowance)
 		control = shm_toc_allocate(context->toc, sizeof(AreaControl));
 		memset(control, 0, sizeof(AreaControl));
 		pg_atomic_init_u32(&control->nattached, 0);
+		LWLockInitialize(&control->growth, LWTRANCHE_PARALLEL_QUERY_DSA);
 		LWLockInitialize(&control->lock, LWTRANCHE_PARALLEL_QUERY_DSA);
 		shm_toc_insert(context->toc, AREA_KEY, control);
 		attach(control, context->seg);
@@ -256,9 +263,11 @@ try_create_segment(Size size)
 static void
 add_extent(AreaControl *control, dsm_handle handle, Size size)
 {
-	control->extents[control->nextents++] = (Extent){handle, size};
+	LWLockAcquire(&control->lock, LW_EXCLUSIVE);
+	control->extents[control->nextents++] = (Extent){handle, size, size, control->is_exhausted};
 	control->total += size;
-	control->left = size;
+	control->left += size;
+	LWLockRelease(&control->lock);
 }
 
 static bool
@@ -301,15 +310,22 @@ add_file(AreaControl *control, Size size)
 	add_extent(control, DSM_HANDLE_INVALID, size);
 }
 
-static bool
+static Size
+next_step(const AreaControl *control)
+{
+	return CACHELINEALIGN(Min(control->total / GROWTH_DIVISOR + FIRST_STEP, MAX_STEP));
+}
+
+static void
 grow(SharedArea *area, Size needed)
 {
 	AreaControl *control = area->control;
-	Size size = Max(Min(control->total + FIRST_STEP, MAX_STEP), needed);
 	Size spare = spare_space();
+	Size size =
+		Min(Max(next_step(control), needed), Min(spare, control->allowance - control->total));
 
-	size = Min(size, Min(spare, control->allowance - control->total));
-	return size >= needed && control->nextents < MAX_EXTENTS / 2 && add_segment(area, size);
+	control->is_exhausted =
+		size < needed || control->nextents >= MAX_EXTENTS / 2 || !add_segment(area, size);
 }
 
 static void
@@ -323,29 +339,53 @@ overdraw(SharedArea *area, Size needed)
 	control->overdraft += size;
 }
 
+/* Returns zero if no extent has room.  Says whether the next one will soon be needed. */
+static SharedPointer
+carve(AreaControl *control, Size size, bool required, bool *runs_low)
+{
+	SharedPointer pointer = 0;
+
+	LWLockAcquire(&control->lock, LW_EXCLUSIVE);
+	for (int i = 0; i < control->nextents && pointer == 0; i++)
+	{
+		Extent *extent = &control->extents[i];
+
+		if (size > extent->left || (extent->is_overdraft && !required))
+			continue;
+		pointer = ((uint64) (i + 1) << OFFSET_BITS) + (extent->size - extent->left);
+		extent->left -= size;
+		control->left -= size;
+	}
+	*runs_low = control->left < control->total / GROWTH_DIVISOR / 2;
+	LWLockRelease(&control->lock);
+	return pointer;
+}
+
 SharedPointer
 shared_area_alloc(SharedArea *area, Size size, bool required)
 {
 	AreaControl *control = area->control;
-	SharedPointer pointer = 0;
-
-	/* Those that spill ask for every chunk.  A stale answer only sends them to the lock. */
-	if (control->is_exhausted && !required)
-		return 0;
+	SharedPointer pointer;
+	bool runs_low;
 
 	size = CACHELINEALIGN(Max(size, 1));
-	LWLockAcquire(&control->lock, LW_EXCLUSIVE);
-	if (size > control->left && !control->is_exhausted)
-		control->is_exhausted = !grow(area, size);
-	if (size > control->left && required)
-		overdraw(area, size);
-	if (size <= control->left)
+	pointer = carve(control, size, required, &runs_low);
+	if (pointer != 0 && !(runs_low && LWLockConditionalAcquire(&control->growth, LW_EXCLUSIVE)))
+		return pointer;
+
+	if (pointer == 0)
+		LWLockAcquire(&control->growth, LW_EXCLUSIVE);
+	else if (!control->is_exhausted)
+		grow(area, size);
+	while (pointer == 0 && (pointer = carve(control, size, required, &runs_low)) == 0 &&
+		   (required || !control->is_exhausted))
 	{
-		pointer = ((uint64) control->nextents << OFFSET_BITS) +
-				  (control->extents[control->nextents - 1].size - control->left);
-		control->left -= size;
+		if (control->is_exhausted)
+			overdraw(area, size);
+		else
+			grow(area, size);
 	}
-	LWLockRelease(&control->lock);
+	LWLockRelease(&control->growth);
 	return pointer;
 }
 
@@ -393,4 +433,30 @@ shared_area_address(SharedArea *area, SharedPointer pointer)
 			handle == DSM_HANDLE_INVALID ? map_file(area->control, index) : map_segment(handle);
 	}
 	return area->addresses[index] + (pointer & ((UINT64CONST(1) << OFFSET_BITS) - 1));
+}
+
+SharedPointer
+shared_area_pointer(const SharedArea *area, const char *address)
+{
+	for (int i = 0; address != NULL && i < MAX_EXTENTS; i++)
+	{
+		Size offset = (uintptr_t) address - (uintptr_t) area->addresses[i];
+
+		if (area->addresses[i] && offset < area->control->extents[i].size)
+			return ((uint64) (i + 1) << OFFSET_BITS) + offset;
+	}
+	Assert(address == NULL);
+	return 0;
+}
+
+Size
+shared_area_room(const SharedArea *area)
+{
+	AreaControl *control = area->control;
+	Size used;
+
+	LWLockAcquire(&control->lock, LW_SHARED);
+	used = control->total - control->left;
+	LWLockRelease(&control->lock);
+	return control->allowance - Min(used, control->allowance);
 }

@@ -25,6 +25,10 @@ extern void shared_area_reset(SharedArea *area);
 /* Unless it is required, returns zero past the allowance, or if the server has none to spare. */
 extern SharedPointer shared_area_alloc(SharedArea *area, Size size, bool required);
 extern void *shared_area_address(SharedArea *area, SharedPointer pointer);
+extern SharedPointer shared_area_pointer(const SharedArea *area, const char *address);
+
+/* How much of the allowance is left. */
+extern Size shared_area_room(const SharedArea *area);
 
 /* A segment with a pinned mapping, or NULL if the server has none to spare. */
 extern dsm_segment *try_create_segment(Size size);

@@ -84,7 +84,7 @@ static bool
 find_memory(Store *store, Size size)
 {
 	Size left = store->memory_limit - store->memory_used;
-	Size slab_size = Min(Max(store->memory_used, MIN_SLAB_SIZE), MAX_SLAB_SIZE);
+	Size slab_size = Min(Max(MAXALIGN(store->memory_used / 4), MIN_SLAB_SIZE), MAX_SLAB_SIZE);
 	SharedPointer slab;
 
 	if (size <= store->slab_left)
@@ -95,7 +95,10 @@ find_memory(Store *store, Size size)
 	slab_size = Min(Max(slab_size, size), left);
 	slab = team_try_alloc(store->team, slab_size);
 	if (slab == 0)
+	{
+		store->memory_limit = store->memory_used;
 		return false;
+	}
 
 	store->slab = slab;
 	store->slab_left = slab_size;
@@ -189,4 +192,23 @@ store_read(Store *store, ChunkRef chunk, Size size, char *buffer)
 	pgBufferUsage.temp_blks_read +=
 		(int64) ((chunk.address + size) / BLCKSZ - chunk.address / BLCKSZ);
 	return buffer;
+}
+
+ChunkRef
+store_put(Store *store, const void *bytes, Size size)
+{
+	char *padded = memcpy(palloc0(MAXALIGN(size)), bytes, size);
+	ChunkRef chunk = store_reserve(store, MAXALIGN(size));
+
+	store_write(store, chunk, padded);
+	pfree(padded);
+	return chunk;
+}
+
+void *
+store_get(Store *store, ChunkRef chunk)
+{
+	char *copy = palloc(chunk.size);
+
+	return memmove(copy, store_read(store, chunk, chunk.size, copy), chunk.size);
 }

@@ -47,6 +47,10 @@ extern void store_flush(Store *store);
 /* Returns a chunk's first size bytes: in place if it is in memory, else read into the buffer. */
 extern char *store_read(Store *store, ChunkRef chunk, Size size, char *buffer);
 
+/* store_get() returns a palloc'd copy of what store_put() was given. */
+extern ChunkRef store_put(Store *store, const void *bytes, Size size);
+extern void *store_get(Store *store, ChunkRef chunk);
+
 /* Touches no shared memory, which may be gone by now. */
 extern void store_close(Store *store);
 

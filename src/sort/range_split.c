@@ -13,8 +13,6 @@
 #include "utils/memutils.h"
 
 #include "runtime/run_reader.h"
-#include "runtime/run_writer.h"
-#include "runtime/work_queue.h"
 #include "settings.h"
 #include "sort/range_split.h"
 #include "sort/sample.h"

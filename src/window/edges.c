@@ -14,7 +14,6 @@
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
-#include "runtime/run_writer.h"
 #include "window/edges.h"
 
 typedef struct Edge

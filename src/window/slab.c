@@ -6,7 +6,6 @@
 
 #include "catalog/pg_type.h"
 
-#include "runtime/run_writer.h"
 #include "window/slab.h"
 
 Slab *

@@ -15,7 +15,6 @@
 
 #include "access/parallel.h"
 
-#include "runtime/work_queue.h"
 #include "window/edges.h"
 #include "window/rank_limit.h"
 #include "window/units.h"

@@ -12,7 +12,6 @@
 
 #include "aggregate/accumulators/accumulator.h"
 #include "runtime/run_reader.h"
-#include "runtime/work_queue.h"
 #include "sort/sorter.h"
 #include "stats/hot_set.h"
 

@@ -23,7 +23,6 @@
 #include "utils/typcache.h"
 
 #include "aggregate/sorted/sorted.h"
-#include "runtime/run_writer.h"
 #include "sort/range_split.h"
 
 /* The columns of an address, after those of its group. */
