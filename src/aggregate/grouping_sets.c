@@ -25,20 +25,11 @@
 /* Of the rows that leave a finest table, one in this many is looked at to find hot groups. */
 #define OBSERVED_SHARE 16
 
-/* Sets are given their rows from the last, which has the most keys, to the first. */
-typedef enum Superset
-{
-	SUPERSET_NONE,
-	SUPERSET_LAST,
-	SUPERSET_NEXT, /* the set that was given the rows just before */
-} Superset;
-
 struct GroupingSets
 {
 	PartContext *context;
 	const AggregatePlan *plan;
 	int nkeys;			 /* of the query; the set's number follows them */
-	Superset *supersets; /* by set: another that has all of its keys */
 	Column missing;		 /* all NULL */
 	Column numbers;		 /* of the set that is being given its rows */
 	Argument *no_number; /* zeros, for rows that are not yet in any set */
@@ -57,21 +48,6 @@ typedef struct EverySet
 	Feed *finest_feed;
 } EverySet;
 
-static Superset *
-find_supersets(List *sets)
-{
-	Superset *supersets = palloc0(list_length(sets) * sizeof(Superset));
-
-	for (int set = 0; set < list_length(sets) - 1; set++)
-	{
-		if (list_difference_int(list_nth(sets, set), list_nth(sets, set + 1)) == NIL)
-			supersets[set] = SUPERSET_NEXT;
-		else if (list_difference_int(list_nth(sets, set), llast(sets)) == NIL)
-			supersets[set] = SUPERSET_LAST;
-	}
-	return supersets;
-}
-
 GroupingSets *
 grouping_sets_create(PartContext *context, const AggregatePlan *plan)
 {
@@ -80,7 +56,6 @@ grouping_sets_create(PartContext *context, const AggregatePlan *plan)
 	sets->context = context;
 	sets->plan = plan;
 	sets->nkeys = list_length(plan->keys);
-	sets->supersets = find_supersets(plan->sets);
 	sets->missing = column_create();
 	column_fill(sets->missing, BATCH_ROWS, 0, true);
 	sets->numbers = column_create();
@@ -89,13 +64,14 @@ grouping_sets_create(PartContext *context, const AggregatePlan *plan)
 	return sets;
 }
 
-/* Sets the leading columns of in_set to the keys that the selected rows have in one set. */
+/* Sets the leading columns of in_set to the keys that the rows have in one set, and hashes it. */
 static void
-take_keys(GroupingSets *sets, int set, const Column *columns, const Selection *selection,
-		  Column *in_set)
+take_keys(GroupingSets *sets, int set, const GroupShape *shape, const Column *columns,
+		  const Selection *selection, Column *in_set, uint32 *hashes)
 {
 	ListCell *cell;
 
+	CHECK_FOR_INTERRUPTS();
 	for (int key = 0; key < sets->nkeys; key++)
 		in_set[key] = sets->missing;
 	foreach(cell, (List *) list_nth(sets->plan->sets, set))
@@ -103,6 +79,7 @@ take_keys(GroupingSets *sets, int set, const Column *columns, const Selection *s
 	for (int i = 0; i < selection->count; i++)
 		sets->numbers.values[selection->rows[i]] = Int32GetDatum(set);
 	in_set[sets->nkeys] = sets->numbers;
+	keys_hash(shape->keys, shape->nkeys, in_set, selection, hashes);
 }
 
 /* A distinct set's grouping has its values as further keys. */
@@ -121,58 +98,19 @@ copy_columns(const Column *columns, int count)
 	return memcpy(palloc(count * sizeof(Column)), columns, count * sizeof(Column));
 }
 
-/*
- * Selects the rows just looked up whose group is not among the table's first.  Absent ones count.
- */
-static void
-select_new_groups(const GroupTable *table, uint32 old_groups, const Selection *rows,
-				  Selection *result)
-{
-	const char *last_old = group_entry(table, old_groups);
-	int total = rows->count;
-	int count = 0;
-
-	for (int i = 0; i < total; i++)
-	{
-		RowIndex row = rows->rows[i];
-
-		result->rows[count] = row;
-		count += (table->states[row] > last_old) | (table->states[row] == table->entries);
-	}
-	result->count = count;
-}
-
-/*
- * A Repeater.  A duplicate in one set is one in its subsets too, and matters only if it is counted.
- */
+/* A Repeater. */
 static void
 repeat_rows(void *argument, Feed *feed, const Column *columns, const Selection *selection,
-			RowSink sink, bool in_owner)
+			RowSink sink)
 {
 	GroupingSets *sets = argument;
-	const Grouping *grouping = feed->grouping;
-	bool skips_duplicates = in_owner && grouping->accumulators == NIL;
-	int last = list_length(sets->plan->sets) - 1;
 	Column *in_set = copy_columns(columns, feed->layout->ncolumns);
 	uint32 hashes[BATCH_ROWS];
-	Selection new_in_last;
-	Selection new_in_next;
 
-	for (int set = last; set >= 0; set--)
+	for (int set = 0; set < list_length(sets->plan->sets); set++)
 	{
-		uint32 old_groups = grouping->table->count;
-		const Selection *rows = selection;
-
-		CHECK_FOR_INTERRUPTS();
-		if (skips_duplicates && sets->supersets[set] != SUPERSET_NONE)
-			rows = sets->supersets[set] == SUPERSET_LAST || set + 1 == last ? &new_in_last :
-																			  &new_in_next;
-		take_keys(sets, set, columns, rows, in_set);
-		keys_hash(grouping->shape.keys, grouping->shape.nkeys, in_set, rows, hashes);
-		sink(feed, in_set, rows, hashes);
-		if (skips_duplicates)
-			select_new_groups(grouping->table, old_groups, rows,
-							  set == last ? &new_in_last : &new_in_next);
+		take_keys(sets, set, &feed->grouping->shape, columns, selection, in_set, hashes);
+		sink(feed, in_set, selection, hashes);
 	}
 	pfree(in_set);
 }
@@ -190,8 +128,7 @@ observe_groups(GroupingSets *sets, const Column *columns, const Selection *selec
 		sample.rows[sample.count++] = selection->rows[i];
 	for (int set = 0; set < list_length(sets->plan->sets); set++)
 	{
-		take_keys(sets, set, columns, &sample, in_set);
-		keys_hash(groups->shape.keys, groups->shape.nkeys, in_set, &sample, hashes);
+		take_keys(sets, set, &groups->shape, columns, &sample, in_set, hashes);
 		hot_set_observe(groups->options.hot, in_set, &sample, hashes);
 	}
 	pfree(in_set);
@@ -207,7 +144,7 @@ leave_finest_table(void *argument, Feed *feed, const Column *columns, const Sele
 	observe_groups(self->sets, columns, selection);
 	if (self->unrepeated_rows == NULL || feed->grouping->options.salts > 0)
 	{
-		repeat_rows(self->sets, feed, columns, selection, first_stage_add, false);
+		repeat_rows(self->sets, feed, columns, selection, first_stage_add);
 		return;
 	}
 	hash_further_keys(self->sets, &feed->grouping->shape, columns, selection, hashes);
@@ -235,15 +172,12 @@ static void
 add_to_inner_part(EverySet *self, const Column *columns, const Selection *selection)
 {
 	GroupingSets *sets = self->sets;
-	const GroupShape *shape = &sets->context->groups->shape;
 	Column *in_set = copy_columns(columns, list_length(self->part.row));
 	uint32 hashes[BATCH_ROWS];
 
 	for (int set = 0; set < list_length(sets->plan->sets); set++)
 	{
-		CHECK_FOR_INTERRUPTS();
-		take_keys(sets, set, columns, selection, in_set);
-		keys_hash(shape->keys, shape->nkeys, in_set, selection, hashes);
+		take_keys(sets, set, &sets->context->groups->shape, columns, selection, in_set, hashes);
 		self->inner->add(self->inner, in_set, selection, hashes);
 	}
 	pfree(in_set);
@@ -344,8 +278,7 @@ grouping_sets_add_totals(GroupingSets *sets)
 	{
 		if (set != NIL)
 			continue;
-		take_keys(sets, foreach_current_index(set), columns, &one, columns);
-		keys_hash(groups->shape.keys, groups->shape.nkeys, columns, &one, hashes);
+		take_keys(sets, foreach_current_index(set), &groups->shape, columns, &one, columns, hashes);
 		group_table_insert(groups->table, columns, &one, hashes);
 	}
 }

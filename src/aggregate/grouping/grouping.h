@@ -29,11 +29,9 @@ typedef void (*Outlet)(void *argument, Feed *feed, const Column *columns,
 typedef void (*RowSink)(Feed *feed, const Column *columns, const Selection *selection,
 						const uint32 *hashes);
 
-/*
- * Gives rows to the sink once for each grouping set.  In an owner, states[] is then set for them.
- */
+/* Gives rows to the sink once for each grouping set. */
 typedef void (*Repeater)(void *argument, Feed *feed, const Column *columns,
-						 const Selection *selection, RowSink sink, bool in_owner);
+						 const Selection *selection, RowSink sink);
 
 typedef enum FeedKind
 {
@@ -166,7 +164,7 @@ extern void first_stage_finish(Grouping *grouping);
 /* second_stage.c */
 
 /* Gives the sink a run of rows that have the feed's layout. */
-extern void feed_read(Feed *feed, Store *store, Run run, RowSink sink, bool in_owner);
+extern void feed_read(Feed *feed, Store *store, Run run, RowSink sink);
 
 /*
  * An oversized partition of these feeds holds a hot key that was noticed late.  Its slices are

@@ -28,7 +28,7 @@ typedef struct Overflow
 } Overflow;
 
 void
-feed_read(Feed *feed, Store *store, Run run, RowSink sink, bool in_owner)
+feed_read(Feed *feed, Store *store, Run run, RowSink sink)
 {
 	const GroupShape *shape = &feed->grouping->shape;
 	uint32 hashes[BATCH_ROWS];
@@ -44,7 +44,7 @@ feed_read(Feed *feed, Store *store, Run run, RowSink sink, bool in_owner)
 	{
 		select_all(&all, batch->nrows);
 		if (feed->kind == FEED_UNREPEATED)
-			feed->repeat(feed->argument, feed->repeats_into, batch->columns, &all, sink, in_owner);
+			feed->repeat(feed->argument, feed->repeats_into, batch->columns, &all, sink);
 		else
 		{
 			keys_hash(shape->keys, shape->nkeys, batch->columns, &all, hashes);
@@ -95,7 +95,7 @@ split_feed(Feed *feed, const uint64 *bytes, uint64 total_bytes)
 				continue;
 			meter->own->splits += first;
 			meter_begin_unit(meter);
-			feed_read(feed, store, slice, preaggregate_rows, false);
+			feed_read(feed, store, slice, preaggregate_rows);
 			meter_end_unit(meter);
 			work_queue_claim(slices, PG_UINT32_MAX, &claimed);
 		}
@@ -251,7 +251,7 @@ aggregate_partition(Grouping *grouping, Overflow *source, int partition)
 	foreach_ptr(Feed, feed, grouping->feeds)
 	{
 		feed_read(feed, source ? source->store : grouping->options.store,
-				  source_run(feed, source, partition), aggregate_or_overflow, true);
+				  source_run(feed, source, partition), aggregate_or_overflow);
 
 		/* The feed of presorted addresses has no share of the staging, so it needs this one's. */
 		if (stage->overflowing)

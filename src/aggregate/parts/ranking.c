@@ -368,7 +368,7 @@ prepare(Ranking *ranking)
 		if (wanted[ranking->range])
 			feed_read(ranking->feed, ranking->ranged_values->store,
 					  exchange_partition(ranking->ranged_values, ranking->range).rows,
-					  sort_wanted_values, true);
+					  sort_wanted_values);
 	}
 }
 
