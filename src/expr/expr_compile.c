@@ -235,6 +235,14 @@ can_eval_safely(Expr *expr)
 	return !contain_subplans((Node *) expr) && fails_only_in_kernels(expr, 0);
 }
 
+static Step *
+packed_step(Step *numeric)
+{
+	if (numeric->packed == NULL && numeric->kind != STEP_KERNEL)
+		numeric->packed = make_step(STEP_PACK, NUMERICOID, list_make1(numeric));
+	return numeric->packed ? numeric->packed : numeric;
+}
+
 /* For a call that has a kernel, and whose arguments are already compiled. */
 static Step *
 kernel_step(Compiler *compiler, Expr *call, List *arguments)
@@ -254,16 +262,30 @@ kernel_step(Compiler *compiler, Expr *call, List *arguments)
 
 	foreach(cell, arguments)
 	{
-		Step *argument = lfirst(cell);
-
-		if (exprType(list_nth(exprs, foreach_current_index(cell))) != NUMERICOID ||
-			argument->kind == STEP_KERNEL)
-			continue;
-		if (argument->packed == NULL)
-			argument->packed = make_step(STEP_PACK, NUMERICOID, list_make1(argument));
-		lfirst(cell) = argument->packed;
+		if (exprType(list_nth(exprs, foreach_current_index(cell))) == NUMERICOID)
+			lfirst(cell) = packed_step(lfirst(cell));
 	}
 	return step;
+}
+
+/* A quotient of numerics that is only compared with a constant need not be exact. */
+static List *
+compile_arguments(Compiler *compiler, Expr *call)
+{
+	Expr *first = linitial(call_arguments(call));
+	Expr *last = llast(call_arguments(call));
+	Step *quotient;
+	Step *bound;
+
+	if (exprType((Node *) call) != BOOLOID || !IsA(last, Const) || ((Const *) last)->constisnull ||
+		!kernel_of(first) || kernel_of(first)->function != rough_division.function)
+		return compile_list(compiler, call_arguments(call));
+
+	quotient = kernel_step(compiler, first, compile_list(compiler, call_arguments(first)));
+	bound = compile(compiler, last);
+	quotient->kernel = &rough_division;
+	quotient->arguments = lappend(quotient->arguments, packed_step(bound));
+	return list_make2(quotient, bound);
 }
 
 static Expr *
@@ -481,7 +503,7 @@ compile_operator(Compiler *compiler, Expr *expr)
 		default:
 			if (kernel_of(expr) == NULL)
 				return NULL;
-			return kernel_step(compiler, expr, compile_list(compiler, call_arguments(expr)));
+			return kernel_step(compiler, expr, compile_arguments(compiler, expr));
 	}
 }
 

@@ -61,6 +61,9 @@ typedef struct Kernel
 extern const Kernel *find_kernel(Oid function, Oid collation);
 extern const Kernel *find_input_kernel(Oid type);
 
+/* Gives some number that compares with its third argument as the quotient of the first two does. */
+extern const Kernel rough_division;
+
 static inline Operand
 column_operand(Column column)
 {

@@ -22,6 +22,8 @@ SELECT same_values('operands', each_with('{numeric_send(a ? b)}', '{+, -, *, /, 
 SELECT same_values('operands', each_with('{a / ?}', '{100, 10000.0, -8, 0.25, 0.01, 9765625, 7}'));
 SELECT same_values('operands', ARRAY['a * (1 - b) * (1 + a)', 'a / b * 100 + a', 'a / b > 0.5', 'round(a / b, 2)',
                                      'a / 7 / b', 'a * id', '2.50 - a', 'a + b + a IN (0, 1, 2.0, 3, 4, 5)']);
+SELECT same_values('operands', each_with('{a / b ? 0, a / b ? -0.4, a / b ? 0.33333333333333333333, a / b ? 4503599627370495,
+                                           a / b ? 0.333333333333333, a * 3 / a ? 3.0}', '{=, <, >=}'));
 SELECT same_values('operands', each_with('{numeric_send(?(a))}', '{-, abs, round, trunc, floor, ceil}') ||
                                ARRAY['round(a, places)', 'trunc(a * b, places)', 'round(a, 70)']);
 SELECT same_values('operands', each_with('{(a * 1)::?}', '{int2, int4, int8, float8, "numeric(5, 2)", "numeric(18, 0)",
