@@ -17,6 +17,7 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "batch/hashable.h"
@@ -28,6 +29,7 @@
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
+#include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/doubt.h"
 #include "settings.h"
@@ -276,6 +278,20 @@ offer_over_reductions(const Offer *offer, const GroupingSpec *spec, Path *plain,
 		   create_salted_aggregate_path(root, spec, plain, false)->total_cost;
 }
 
+/* Whether to store the groups of a join that core would stream. */
+static bool
+files_pay(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *partial)
+{
+	double bytes = complete->rows * complete->pathtarget->width;
+
+	return IS_JOIN_REL(complete->parent) &&
+		   (temp_file_limit < 0 || temp_file_limit * 1024.0 > bytes * FILE_LIMIT_MARGIN) &&
+		   create_salted_aggregate_path(root, spec, partial ? partial : complete, partial != NULL)
+					   ->total_cost *
+				   STREAMED_JOIN_MARGIN <
+			   ((Path *) linitial(spec->rel->pathlist))->total_cost;
+}
+
 static void
 offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List *clauses,
 			   RelOptInfo *input_rel)
@@ -317,7 +333,8 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		spec->input_rows = input->rows;
 		if (!offer_over_reductions(&offer, spec, input, options.max_workers))
 		{
-			if (!options.required && core_streams_groups(root, spec, input))
+			if (!options.required && core_streams_groups(root, spec, input) &&
+				!files_pay(root, spec, input, options.max_workers > 0 ? partial : NULL))
 				verdict.refusal = REFUSAL_SORTED_INPUT;
 			else
 				offer_over(&offer, spec, input, options.max_workers > 0 ? partial : NULL);

@@ -11,7 +11,9 @@ CREATE TABLE lines AS
 SELECT id / 4 AS invoice, md5((id * 7919 % 7000)::text) AS code, rpad(id::text, 60, 'l') AS note
 FROM generate_series(1, 100000) id;
 CREATE INDEX ON lines (invoice);
-VACUUM ANALYZE articles, few_articles, sales, lines;
+CREATE TABLE invoices (id int PRIMARY KEY);
+INSERT INTO invoices SELECT generate_series(0, 25000);
+VACUUM ANALYZE articles, few_articles, sales, lines, invoices;
 
 CREATE FUNCTION on_and_off(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
@@ -57,6 +59,12 @@ CREATE VIEW streamed (query) AS VALUES
 SELECT on_and_off(query) FROM streamed;
 SELECT reason FROM streamed, skewsalt.advise(query);
 
+-- Over a join, files can be far faster, but only if they are allowed.
+\set joined 'SELECT count(DISTINCT code)::text FROM invoices JOIN lines ON invoice = id GROUP BY id'
+SELECT on_and_off(:'joined');
+RESET temp_file_limit;
+SELECT on_and_off(:'joined');
+
 -- Without the index core would spill too.
 DROP INDEX lines_invoice_idx;
 SELECT salted_nodes(query) FROM streamed;
@@ -64,4 +72,4 @@ SELECT salted_nodes(query) FROM streamed;
 RESET ALL;
 DROP VIEW joins, streamed;
 DROP FUNCTION on_and_off;
-DROP TABLE articles, few_articles, sales, lines;
+DROP TABLE articles, few_articles, sales, lines, invoices;
