@@ -5,14 +5,8 @@
  * Core still shares pages among workers, decides visibility and takes predicate locks.  Asking a
  * Seq Scan or a Bitmap Heap Scan for one tuple makes it list all the visible ones of the page.  We
  * take the rest of that list ourselves, and move its cursor past them.
- *
- * Most of a cached page's cost is cache misses: in the buffer table, and then in the page.  But
- * pages that were read in order mostly lie in consecutive buffers.  So a Seq Scan guesses where the
- * next ones are, prefetches them, and pins them without a lookup if the guess was right.
  */
 #include "postgres.h"
-
-#include <sys/mman.h>
 
 #include "access/heapam.h"
 #include "access/htup_details.h"
@@ -20,32 +14,19 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "scan/buffers.h"
 #include "scan/heap_reader.h"
 
 /* If its pages hold fewer rows, a batch from an index goes on with copies of tuples. */
 #define MIN_BATCH_ROWS (BATCH_ROWS / 4)
 
-/* Enough for the header and the line pointers of most pages. */
-#define PAGE_HEAD_BYTES 320
-
 /* A parallel scan of a large table claims this many pages at once, or that part of those left. */
 #define CLAIMED_PAGES 32
 #define CLAIMED_SHARE 128
-
-/* Pages are mapped in runs of these lengths.  A fault would map the shorter one by itself. */
-#define MIN_MAPPED_PAGES 8
-#define MAX_MAPPED_PAGES 64
-
-/* Linux has it from 5.14, and refuses it before.  The C library's headers may be older. */
-#if defined(__linux__) && !defined(MADV_POPULATE_READ)
-#define MADV_POPULATE_READ 22
-#endif
 
 bool
 heap_reader_supports(PlanState *node)
@@ -154,21 +135,6 @@ next_block(HeapScanDesc scan)
 	return table_block_parallelscan_nextpage(table, scan->rs_parallelworkerdata, shared);
 }
 
-/* This way of pinning does not count as a use, so it is only for buffers whose count is full. */
-static bool
-pin_guessed_buffer(Relation table, BlockNumber block, int64 guess)
-{
-	if (guess < 1 || guess > NBuffers ||
-		BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(guess - 1)->state)) <
-			BM_MAX_USAGE_COUNT ||
-		!read_recent_buffer(table, block, (Buffer) guess))
-		return false;
-	pgstat_count_buffer_read(table);
-	pgstat_count_buffer_hit(table);
-	count_io_hit();
-	return true;
-}
-
 /*
  * Moves the scan to its next page as core would, and returns false at the end.  After one that was
  * not cached the rest are left to core, which reads ahead.
@@ -190,8 +156,7 @@ find_next_page(HeapReader *reader, HeapScanDesc scan)
 	if (!scan->rs_inited)
 		return false;
 
-	scan->rs_cbuf =
-		pin_guessed_buffer(table, block, guess) ? (Buffer) guess : ReadBuffer(table, block);
+	scan->rs_cbuf = read_guessed_buffer(table, block, guess);
 	reader->finds_pages = pgBufferUsage.shared_blks_read == reads;
 	ItemPointerSetBlockNumber(&scan->rs_ctup.t_self, block);
 	list_visible_tuples(scan);
@@ -218,34 +183,6 @@ step_to_next_tuple(HeapReader *reader, HeapScanDesc scan, TupleTableSlot *slot)
 	return table_scan_getnextslot(&scan->rs_base, ForwardScanDirection, slot);
 }
 
-/* A new process, as each worker is, would otherwise spend a third of a scan on page faults. */
-static void
-map_next_buffers(HeapScanDesc scan)
-{
-#ifdef MADV_POPULATE_READ
-	static bool *is_mapped; /* for each MIN_MAPPED_PAGES buffers */
-	int first = scan->rs_cbuf - 1;
-	int limit = Min(NBuffers - first, MAX_MAPPED_PAGES);
-	int count = 1;
-
-	if (is_mapped == NULL)
-		is_mapped = MemoryContextAllocZero(TopMemoryContext, NBuffers / MIN_MAPPED_PAGES + 1);
-	if (is_mapped[first / MIN_MAPPED_PAGES])
-		return;
-	if (scan->rs_base.rs_parallel)
-		limit = Min(limit, (int) scan->rs_parallelworkerdata->phsw_chunk_remaining + 1);
-
-	/* The tags are read without a lock, since a wrong one only maps a page in vain. */
-	while (count < limit &&
-		   GetBufferDescriptor(first + count)->tag.blockNum == scan->rs_cblock + count)
-		count++;
-	if (count <= MIN_MAPPED_PAGES)
-		return;
-	(void) madvise(BufferGetPage(scan->rs_cbuf), (Size) count * BLCKSZ, MADV_POPULATE_READ);
-	memset(is_mapped + first / MIN_MAPPED_PAGES, true, count / MIN_MAPPED_PAGES);
-#endif
-}
-
 static void
 read_sequentially(HeapReader *reader, ScanState *node, int max_rows)
 {
@@ -266,12 +203,10 @@ read_sequentially(HeapReader *reader, ScanState *node, int max_rows)
 		reader->exhausted = !step_to_next_tuple(reader, scan, node->ss_ScanTupleSlot);
 		if (reader->exhausted)
 			return;
-		if (!BufferIsLocal(scan->rs_cbuf) && scan->rs_cbuf + 2 <= NBuffers)
-		{
-			map_next_buffers(scan);
-			for (int offset = 0; offset < PAGE_HEAD_BYTES; offset += CACHE_LINE_BYTES)
-				prefetch(BufferGetPage(scan->rs_cbuf + 2) + offset);
-		}
+		expect_next_buffers(scan->rs_cbuf,
+							scan->rs_base.rs_parallel ?
+								(int) scan->rs_parallelworkerdata->phsw_chunk_remaining :
+								MAX_MAPPED_PAGES);
 
 		/* The cursor is on the tuple that core returned. */
 		pin_page(reader, scan->rs_cbuf);

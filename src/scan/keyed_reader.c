@@ -27,6 +27,7 @@
 #include "utils/spccache.h"
 
 #include "compat.h"
+#include "scan/buffers.h"
 #include "scan/index_reader.h"
 #include "scan/keyed_reader.h"
 
@@ -59,6 +60,7 @@ struct KeyedReader
 	int capacity;
 	int naddresses;
 	int next_address;
+	int64 buffer_offset; /* the last page's buffer, less its block */
 	int next_prefetch;
 	int prefetch_distance; /* zero until a page has had to be read */
 
@@ -260,9 +262,11 @@ read_next_page(KeyedReader *reader)
 {
 	Relation table = reader->way->table;
 	int64 reads = pgBufferUsage.shared_blks_read;
-	Buffer buffer = ReadBuffer(table, block_of(reader->addresses[reader->next_address]));
+	BlockNumber wanted = block_of(reader->addresses[reader->next_address]);
+	Buffer buffer = read_guessed_buffer(table, wanted, reader->buffer_offset + wanted);
 	int pages = reader->next_prefetch <= reader->next_address ? reader->prefetch_distance : 1;
 
+	reader->buffer_offset = (int64) buffer - wanted;
 	if (pgBufferUsage.shared_blks_read > reads && reader->prefetch_distance == 0)
 		reader->prefetch_distance = get_tablespace_io_concurrency(table->rd_rel->reltablespace);
 	if (reader->next_prefetch <= reader->next_address)
@@ -310,6 +314,9 @@ visit_page(KeyedReader *reader, HeapReader *tuples, int max_rows)
 	bool is_pinned = end - first >= TUPLES_WORTH_A_PIN && heap_reader_pin(tuples, table, buffer);
 	bool is_all_visible;
 
+	if (is_pinned)
+		expect_next_buffers(buffer,
+							Min((reader->naddresses - end) / (end - first), MAX_MAPPED_PAGES));
 	heap_page_prune_opt(table, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	is_all_visible =

@@ -1,0 +1,82 @@
+/*
+ * buffers.c
+ *	  Reads cached pages that follow each other with fewer cache misses and page faults.
+ *
+ * Most of a cached page's cost is cache misses: in the buffer table, and then in the page.  But
+ * pages that were read in order mostly lie in consecutive buffers.  So a scan guesses where the
+ * next ones are, prefetches them, and pins them without a lookup if the guess was right.
+ */
+#include "postgres.h"
+
+#include <sys/mman.h>
+
+#include "pgstat.h"
+#include "storage/buf_internals.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "scan/buffers.h"
+#include "scan/heap_reader.h"
+
+/* Enough for the header and the line pointers of most pages. */
+#define PAGE_HEAD_BYTES 320
+
+/* A fault would map so many by itself. */
+#define MIN_MAPPED_PAGES 8
+
+/* Linux has it from 5.14, and refuses it before.  The C library's headers may be older. */
+#if defined(__linux__) && !defined(MADV_POPULATE_READ)
+#define MADV_POPULATE_READ 22
+#endif
+
+/* This way of pinning does not count as a use, so it is only for buffers whose count is full. */
+Buffer
+read_guessed_buffer(Relation table, BlockNumber block, int64 guess)
+{
+	if (guess < 1 || guess > NBuffers ||
+		BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(guess - 1)->state)) <
+			BM_MAX_USAGE_COUNT ||
+		!read_recent_buffer(table, block, (Buffer) guess))
+		return ReadBuffer(table, block);
+	pgstat_count_buffer_read(table);
+	pgstat_count_buffer_hit(table);
+	count_io_hit();
+	return (Buffer) guess;
+}
+
+/* A new process, as each worker is, would otherwise spend a third of a scan on page faults. */
+static void
+map_next_buffers(Buffer buffer, int wanted)
+{
+#ifdef MADV_POPULATE_READ
+	static bool *is_mapped; /* for each MIN_MAPPED_PAGES buffers */
+	int first = buffer - 1;
+	int limit = Min(NBuffers - first, Min(wanted + 1, MAX_MAPPED_PAGES));
+	int count = 1;
+
+	if (is_mapped == NULL)
+		is_mapped = MemoryContextAllocZero(TopMemoryContext, NBuffers / MIN_MAPPED_PAGES + 1);
+	if (is_mapped[first / MIN_MAPPED_PAGES])
+		return;
+
+	/* The tags are read without a lock, since a wrong one only maps a page in vain. */
+	while (count < limit &&
+		   GetBufferDescriptor(first + count)->tag.blockNum == BufferGetBlockNumber(buffer) + count)
+		count++;
+	if (count <= MIN_MAPPED_PAGES)
+		return;
+	(void) madvise(BufferGetPage(buffer), (Size) count * BLCKSZ, MADV_POPULATE_READ);
+	memset(is_mapped + first / MIN_MAPPED_PAGES, true, count / MIN_MAPPED_PAGES);
+#endif
+}
+
+void
+expect_next_buffers(Buffer buffer, int count)
+{
+	if (BufferIsLocal(buffer) || buffer + 2 > NBuffers || count == 0)
+		return;
+	map_next_buffers(buffer, count);
+	for (int offset = 0; offset < PAGE_HEAD_BYTES; offset += CACHE_LINE_BYTES)
+		prefetch(BufferGetPage(buffer + 2) + offset);
+}
