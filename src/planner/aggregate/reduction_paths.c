@@ -261,7 +261,7 @@ specify_join(PlannerInfo *root, const Branch *branch, const Built *inputs)
 	estimate_join(root, &spec, branch->pair->options.declared_skew);
 	spec.pairs = rows * Max(spec.pairs / Max(spec.rows, 1), 1);
 	spec.rows = rows;
-	spec.charged_share = 1;
+	spec.unseen_share = 0;
 	foreach_side(side)
 	{
 		spec.input_rows[side] = inputs[side].paths.complete->rows;

@@ -100,10 +100,12 @@
 /*
  * FROM sales JOIN days USING (day) JOIN items USING (item) WHERE brand = 7: if a filter keeps under
  * this share of the items, their keys are likely to spare the scan of the sales more than it takes
- * to read them all, up to this share of the outer side's cost.
+ * to read them all, up to this share of the outer side's cost.  But the outer rows are seldom more
+ * than so many times those expected.
  */
 #define NARROWING_SHARE 0.3
 #define NARROWING_INNER_SHARE (1.0 / 6)
+#define WORST_UNDERESTIMATE 200
 
 /*
  * FROM customers JOIN orders USING (id) WHERE city = 'Marion': a worker takes about 10 ms to start,
@@ -121,8 +123,8 @@
 #define WHOLE_SCAN_MARGIN 4
 
 /*
- * SELECT * FROM few JOIN events_by_day USING (day): we price core's pruned loop roughly, so core
- * may choose it even at this many times the best cost.
+ * FROM few f JOIN events_by_day e ON e.at BETWEEN f.at - 5 AND f.at: we price core's pruned loop
+ * roughly, so core may choose it even at this many times the best cost.
  */
 #define PRICING_ERROR 2
 

@@ -26,7 +26,7 @@
 #include "expr/expr.h"
 #include "join/bounds.h"
 #include "planner/cost/paths.h"
-#include "planner/join/join_conditions.h"
+#include "planner/join/join_paths.h"
 
 /*
  * lower(body) may take long, and core computes it only for the pairs that pass the keys and the

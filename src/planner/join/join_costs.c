@@ -11,10 +11,8 @@
 #include "join/bounds.h"
 #include "join/join_table.h"
 #include "join/residents.h"
-#include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
-#include "planner/join/join_costs.h"
 #include "planner/join/loop_paths.h"
 #include "runtime/exchange.h"
 
@@ -112,12 +110,6 @@ estimate_load(const JoinSpec *spec, const PathTarget *columns, int participants)
 	return needed / (double) memory_budget().tables;
 }
 
-static Cost
-input_cost(const JoinSpec *spec, Side side)
-{
-	return spec->rels[side]->cheapest_total_path->total_cost;
-}
-
 static bool
 keeps_table(const JoinSpec *spec)
 {
@@ -125,7 +117,7 @@ keeps_table(const JoinSpec *spec)
 }
 
 /* A constant build side is stored once, but unless it stays resident, each execution loads it. */
-static Cost
+Cost
 rescan_cost(const JoinSpec *spec)
 {
 	Cost cost = input_cost(spec, PROBE);
@@ -133,58 +125,6 @@ rescan_cost(const JoinSpec *spec)
 	if (!keeps_table(spec))
 		cost += NODE_STARTUP + spec->input_rows[BUILD] * TABLE_INSERT;
 	return spec->is_constant[BUILD] ? cost : cost + input_cost(spec, BUILD);
-}
-
-/* A plain table that is too large to keep costs core a scan in each execution, as it does us. */
-static bool
-core_may_keep(const JoinSpec *spec, Side side)
-{
-	const RelOptInfo *rel = spec->rels[side];
-
-	return spec->is_constant[side] &&
-		   (fits_core_table(memory_budget(), rel->rows, rel->rows * rel->reltarget->width, 1) ||
-			!IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION);
-}
-
-/* Whether core may use an index loop, which is nearly free whenever it has few outer rows. */
-static bool
-core_may_loop(const JoinSpec *spec, Side inner_side)
-{
-	const Path *outer = spec->rels[other_side(inner_side)]->cheapest_total_path;
-	Cost scans = input_cost(spec, PROBE) + input_cost(spec, BUILD);
-
-	if (spec->is_constant[other_side(inner_side)])
-		return false;
-	foreach_ptr(const Path, inner, spec->rels[inner_side]->cheapest_parameterized_paths)
-	{
-		if (inner->param_info && bms_is_subset(PATH_REQ_OUTER(inner), outer->parent->relids) &&
-			outer->rows * inner->total_cost < PLAUSIBLE_LOOP * scans)
-			return true;
-	}
-	return false;
-}
-
-bool
-core_reruns_faster(const JoinSpec *spec)
-{
-	if (!spec->reruns)
-		return false;
-
-	/* The node starts afresh for a new build side, and needs no probe row if that is empty. */
-	if (!spec->is_constant[BUILD] && execution_may_be_short(spec->rels[BUILD]))
-		return true;
-
-	/* Core reads one side again, and may have a way not to read the other. */
-	foreach_side(side)
-	{
-		Side read = other_side(side);
-
-		if (rescan_cost(spec) > RESCAN_MARGIN * (input_cost(spec, read) +
-												 spec->input_rows[read] * cpu_operator_cost) &&
-			(core_may_keep(spec, side) || core_may_loop(spec, side)))
-			return true;
-	}
-	return false;
 }
 
 static JoinSizes
@@ -232,7 +172,7 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 	Cost per_pair = KERNEL_STEP + expression_cost(root, spec->conditions, &startup);
 	Cost per_row = JOINED_ROW + path->pathtarget->cost.per_tuple +
 				   expression_cost(root, spec->filters, &startup);
-	Cost pairing = count_tried_pairs(spec) / sharers * per_pair * spec->charged_share;
+	Cost pairing = count_tried_pairs(spec) / sharers * per_pair;
 	double rows_by_keys = 0;
 	Cost by_keys = cost_by_keys(root, spec, probe, &rows_by_keys);
 	Cost side_cost[NSIDES] = {0};
@@ -262,13 +202,15 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 			work /= EXPECTED_EXECUTIONS;
 		side_cost[side] = cost_with_input(input, work);
 		if (side == PROBE)
-			side_cost[side] = Min(side_cost[side], by_keys + work * rows_by_keys / Max(read, 1));
+			side_cost[side] =
+				Min(side_cost[side], by_keys / (join->is_partial[side] ? sharers : 1) +
+										 work * rows_by_keys / Max(read, 1));
 		join->merits.work += work;
 	}
 
 	path->rows = clamp_row_est(spec->rows / sharers);
 	path->startup_cost = startup + side_cost[BUILD];
-	path->total_cost = path->startup_cost + side_cost[PROBE] + pairing +
-					   path->rows * per_row * spec->charged_share;
+	path->total_cost = path->startup_cost + side_cost[PROBE] + pairing + path->rows * per_row;
+	join->merits.insurance = (pairing + path->rows * per_row) * spec->unseen_share;
 	path->startup_cost += broadcasts ? probe->startup_cost : side_cost[PROBE];
 }

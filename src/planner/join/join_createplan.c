@@ -19,7 +19,6 @@
 
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
-#include "planner/join/join_conditions.h"
 #include "planner/join/loop_paths.h"
 #include "scan/batch_node.h"
 #include "settings.h"

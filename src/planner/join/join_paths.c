@@ -19,10 +19,7 @@
 #include "planner/context/statement.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/estimates.h"
-#include "planner/join/join_conditions.h"
-#include "planner/join/join_costs.h"
 #include "planner/join/join_paths.h"
-#include "planner/join/pruned_loops.h"
 #include "planner/join/write_joins.h"
 #include "settings.h"
 
@@ -218,7 +215,7 @@ may_beat_core(const RelOptInfo *joinrel, RelOptInfo *const *rels, int max_worker
 static SerialCause
 offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options, Verdict *verdict)
 {
-	Offer offer = {verdict, &salted_join_path_methods, options->required};
+	Offer offer = {verdict, &salted_join_path_methods, options->required, find_join_veto(spec)};
 	InputPaths inputs[NSIDES] = {input_paths_of(spec->rels[PROBE]),
 								 input_paths_of(spec->rels[BUILD])};
 	SaltedJoinPath *serial = create_serial_join_path(root, spec, inputs);
@@ -227,14 +224,8 @@ offer_join(PlannerInfo *root, const JoinSpec *spec, const PathOptions *options, 
 	if (find_serial_cause(root, spec->rel, options, true) == SERIAL_NONE)
 		partial = create_partial_join_path(root, spec, inputs, options->max_workers);
 
-	if (pruned_loop_beats(spec, serial->path.path.total_cost))
-		offer.veto = RULE_PRUNED_LOOP;
-	else if (loop_may_be_short(spec))
-		offer.veto = RULE_SHORT_LOOP;
-	else if (core_reruns_faster(spec))
-		offer.veto = RULE_RERUNS;
-
-	serial->is_defended = serial->merits.has_stale_input || serial->merits.avoids_hot_product;
+	serial->is_defended = serial->merits.has_stale_input || serial->merits.avoids_hot_product ||
+						  serial->merits.insurance > 0;
 	if (serial->is_defended || options->required)
 	{
 		serial->path.path.rows = nextafter(serial->path.path.rows, 0);
@@ -275,11 +266,11 @@ estimate_join(PlannerInfo *root, JoinSpec *spec, List *declared_skew)
 
 	/*
 	 * Core's joins pay for the pairs that core expects, even where the rel's rows have been
-	 * corrected for hot keys.  Ours must pay for no more, or the larger the join, the surer it
-	 * would be to lose.
+	 * corrected for hot keys.  The rest must not count against ours, or the larger the join, the
+	 * surer it would be to lose.
 	 */
 	core_rows = Max(spec->pairs, spec->input_rows[PROBE] + spec->input_rows[BUILD]);
-	spec->charged_share = Min(core_rows / Max(spec->rows, 1), 1);
+	spec->unseen_share = Max(1 - core_rows / Max(spec->rows, 1), 0);
 	if (spec->rows > core_rows)
 		spec->pairs = spec->rows;
 	choose_search(root, spec);

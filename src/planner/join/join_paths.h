@@ -27,8 +27,8 @@ typedef struct JoinSpec
 
 	KeySkew skew[NSIDES];
 	double input_rows[NSIDES];
-	double pairs;		  /* whose keys are equal */
-	double charged_share; /* of the pairs and rows; see estimate_join() */
+	double pairs;		 /* whose keys are equal */
+	double unseen_share; /* of the pairs and rows, that core's joins do not pay for */
 	bool build_is_unique;
 	double rows;
 
@@ -92,6 +92,39 @@ extern SaltedJoinPath *create_serial_join_path(PlannerInfo *root, const JoinSpec
 /* Returns NULL if no worker can help.  An input with no partial path gets a single reader. */
 extern SaltedJoinPath *create_partial_join_path(PlannerInfo *root, const JoinSpec *spec,
 												const InputPaths *inputs, int max_workers);
+
+/* join_conditions.c */
+
+/* A copy of the clause with the build side on its left, or NULL if it cannot be a key. */
+extern OpExpr *as_key_clause(const RestrictInfo *info, RelOptInfo *const *rels);
+
+/* Sets the spec's bounds or its search_cond, if a condition allows.  It needs the pairs. */
+extern void choose_search(PlannerInfo *root, JoinSpec *spec);
+
+/*
+ * Replaces each part of the spec's search that reads one side alone by a PlaceHolderVar, which it
+ * adds to that side's list in hoisted[].  Does the same in the conditions, where that saves work.
+ */
+extern List *hoist_operands(PlannerInfo *root, JoinSpec *spec, List *conditions, List **hoisted);
+
+/* join_costs.c */
+
+extern double count_tried_pairs(const JoinSpec *spec);
+
+/* For an execution after the first. */
+extern Cost rescan_cost(const JoinSpec *spec);
+
+/* Sets the rows too. */
+extern void cost_salted_join(PlannerInfo *root, SaltedJoinPath *path);
+
+/* join_vetoes.c.  Why core is faster than its cost says, or RULE_COST. */
+extern Rule find_join_veto(const JoinSpec *spec);
+
+static inline Cost
+input_cost(const JoinSpec *spec, Side side)
+{
+	return spec->rels[side]->cheapest_total_path->total_cost;
+}
 
 static inline bool
 hashes_alternatives(const JoinSpec *spec)

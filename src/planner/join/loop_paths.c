@@ -291,16 +291,19 @@ without_cache(Path *inner)
 									  inner;
 }
 
+/* Builds on a small side, which is then read even if the other is empty. */
 static Path *
-hash_inner_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, Path *inner)
+hash_small_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, Side outer_side,
+				Path *inner)
 {
-	JoinSpec spec = describe_loop(loop, pair, PROBE);
+	JoinSpec spec = describe_loop(loop, pair, outer_side);
 
-	if (spec.key_clauses == NIL || is_disabled_path(inner) || rel_may_fail(root, pair->inner_rel) ||
-		refuse_join(root, &spec) != REFUSAL_NONE)
+	if (spec.key_clauses == NIL || is_disabled_path(inner) ||
+		rel_may_fail(root, spec.rels[BUILD]) || refuse_join(root, &spec) != REFUSAL_NONE)
 		return NULL;
 	estimate_join(root, &spec, NIL);
-	return create_replacement(root, loop, &spec, PROBE, inner, loop->path.parallel_workers > 0);
+	return create_replacement(root, loop, &spec, outer_side, inner,
+							  loop->path.parallel_workers > 0);
 }
 
 /* A path for all the inner rows, if it costs little beside the loop. */
@@ -312,34 +315,47 @@ small_inner_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair
 	InputPaths paths = input_paths_of(rel);
 	Path *inner = loop->path.parallel_safe ? paths.parallel_safe : paths.complete;
 	Cost outer_cost = cost_with_ctes(root, loop->outerjoinpath);
-	Cost limit = SMALL_INNER_SHARE * (loop->path.total_cost - loop->outerjoinpath->total_cost);
+	Cost lookups_cost = loop->path.total_cost - loop->outerjoinpath->total_cost;
+	Cost limit = SMALL_INNER_SHARE * lookups_cost;
 
 	if (loop->innerjoinpath->param_info && skewsalt_debug_loop_rows >= 0)
 		return NULL;
 	limit = Max(limit,
 				Min(FEW_LOOKUPS * loop->innerjoinpath->total_cost, SMALL_INNER_SHARE * outer_cost));
 	if (IS_SIMPLE_REL(rel) && rel->rows < NARROWING_SHARE * rel->tuples)
-		limit = Max(limit, NARROWING_INNER_SHARE * outer_cost);
+		limit =
+			Max(limit, Min(NARROWING_INNER_SHARE * outer_cost, WORST_UNDERESTIMATE * lookups_cost));
 	return inner && inner->total_cost <= Max(SMALL_INNER_COST, may_stop_early ? 0 : limit) ? inner :
 																							 NULL;
 }
 
-/* Core's Hash Join would keep batches and keys from passing to our joins and their scans.
- */
+/* Whether a join of these would keep batches and keys from passing to our joins and their scans. */
 static bool
-is_in_our_way(PlannerInfo *root, JoinPath *join, bool may_stop_early)
+is_in_our_way(const Path *large, const Path *small)
 {
-	const Path *outer = join->outerjoinpath;
-	const RelOptInfo *inner = join->innerjoinpath->parent;
+	const RelOptInfo *rel = small->parent;
+
+	return (is_path_of(large, &salted_join_path_methods) || large->pathtype == T_SeqScan) &&
+		   large->total_cost >= RISKY_LOOP_COST && IS_SIMPLE_REL(rel) && !IsA(small, UniquePath) &&
+		   small->total_cost <= SMALL_INNER_SHARE * large->total_cost &&
+		   fits_core_table(memory_budget(), rel->rows, rel->rows * rel->reltarget->width, 1);
+}
+
+static Path *
+replace_hash_join(PlannerInfo *root, const JoinPath *join, const JoinedPair *pair)
+{
 	JoinRules rules = join_rules(join->jointype);
 
-	if (may_stop_early || may_run_again(root) || skewsalt_debug_loop_rows >= 0 ||
-		tracks_matches(&rules, BUILD))
-		return false;
-	return (is_path_of(outer, &salted_join_path_methods) || outer->pathtype == T_SeqScan) &&
-		   outer->total_cost >= RISKY_LOOP_COST && IS_SIMPLE_REL(inner) &&
-		   join->innerjoinpath->total_cost <= SMALL_INNER_SHARE * outer->total_cost &&
-		   fits_core_table(memory_budget(), inner->rows, inner->rows * inner->reltarget->width, 1);
+	if (may_run_again(root) || skewsalt_debug_loop_rows >= 0 || tracks_matches(&rules, BUILD))
+		return NULL;
+	if (is_in_our_way(join->outerjoinpath, join->innerjoinpath))
+		return hash_small_side(root, join, pair, PROBE, join->innerjoinpath);
+
+	/* Core has built on the dearer side, as it expects few rows of it. */
+	if (join->jointype == JOIN_INNER && join->path.parallel_workers == 0 &&
+		is_in_our_way(join->innerjoinpath, join->outerjoinpath))
+		return hash_small_side(root, join, pair, BUILD, join->innerjoinpath);
+	return NULL;
 }
 
 static Path *
@@ -381,32 +397,40 @@ hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 }
 
 static Path *
-replace_join(PlannerInfo *root, JoinPath *loop, bool may_stop_early)
+replace_loop(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, bool may_stop_early)
 {
-	const JoinedPair *pair = find_pair(loop);
-	Path *inner = loop->innerjoinpath;
+	Path *inner;
 	Path *join;
 
 	/* A semi join may run as an inner join with distinct rows, which the rel's own paths lack. */
-	if (pair == NULL || IsA(without_cache(inner), UniquePath) ||
-		!has_only_columns(loop->path.pathtarget) ||
-		!(IsA(loop, NestPath) ? is_risky(root, loop, pair, may_stop_early) :
-								is_in_our_way(root, loop, may_stop_early)))
-		return &loop->path;
+	if (IsA(without_cache(loop->innerjoinpath), UniquePath) ||
+		!is_risky(root, loop, pair, may_stop_early))
+		return NULL;
+	inner = small_inner_side(root, loop, pair, may_stop_early);
+	join = inner ? hash_small_side(root, loop, pair, PROBE, inner) : NULL;
+	return join ? join : hash_outer_side(root, loop, pair, may_stop_early);
+}
+
+static Path *
+replace_join(PlannerInfo *root, JoinPath *join, bool may_stop_early)
+{
+	const JoinedPair *pair = find_pair(join);
+	Path *ours;
+
+	if (pair == NULL || !has_only_columns(join->path.pathtarget) ||
+		(IsA(join, HashPath) && may_stop_early))
+		return &join->path;
 
 	/* Once the error guard has objected, only what it is sure to accept is tried. */
 	if (current_statement->caution != KEEP_NOTHING &&
 		has_effects_in_plan(root,
-							(Node *) list_make2(pair->restrictlist, loop->path.pathtarget->exprs),
+							(Node *) list_make2(pair->restrictlist, join->path.pathtarget->exprs),
 							EFFECTS_ANY_ERROR))
-		return &loop->path;
+		return &join->path;
 
-	if (IsA(loop, NestPath))
-		inner = small_inner_side(root, loop, pair, may_stop_early);
-	join = inner ? hash_inner_side(root, loop, pair, inner) : NULL;
-	if (join == NULL && IsA(loop, NestPath))
-		join = hash_outer_side(root, loop, pair, may_stop_early);
-	return join ? join : &loop->path;
+	ours = IsA(join, HashPath) ? replace_hash_join(root, join, pair) :
+								 replace_loop(root, join, pair, may_stop_early);
+	return ours ? ours : &join->path;
 }
 
 static bool

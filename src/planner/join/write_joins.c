@@ -18,7 +18,6 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/cost/paths.h"
-#include "planner/join/join_conditions.h"
 #include "planner/join/write_joins.h"
 
 /* Such a trigger may decline the change, and is then fired again for the row's next pair. */
