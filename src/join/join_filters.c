@@ -251,7 +251,11 @@ read_keys(void *owner, KeyList *list)
 	JoinPass *pass = owner;
 	JoinInput *input = pass->joiner->inputs[BUILD];
 
-	for (int partition = 0; partition < null_partition(pass); partition++)
+	/* The table has them as columns, which saves unpacking whole rows. */
+	if (pass->residents.has_all)
+		key_list_add(list, pass->joiner->table->index.columns, (int) pass->build_rows);
+	for (int partition = 0; partition < null_partition(pass) && !pass->residents.has_all;
+		 partition++)
 	{
 		pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
 		while (join_input_next(input))

@@ -3,9 +3,9 @@
  *	  The SaltedExchange node: passes its child's rows through the exchange, unchanged.
  *
  * Phases:
- *		SPOOL	all store the child's rows in random partitions (ranges only)
- *		SAMPLE	one chooses the bounds from a sample of those (ranges only)
- *		ROUTE	all write the child's rows, or the spool's, to their partitions
+ *		READ	all write the child's rows to their partitions, or for ranges to a random spool
+ *		SAMPLE	one chooses the bounds from a sample of the spool (ranges only)
+ *		ROUTE	all write the spool's rows to their partitions (ranges only)
  *		PLAN	one turns the partitions into outputs
  * Then each participant leaves the barrier, and emits the outputs that it claims.  So nobody waits
  * after emitting a row, which is what team.c's argument against deadlock needs.
@@ -25,12 +25,9 @@
 #define SAMPLES_PER_RANGE 2000
 #define MAX_SAMPLES 200000
 
-/* Past this many, EXPLAIN's text format shows only the least, median and greatest size. */
-#define MAX_LISTED_SIZES 16
-
 typedef enum Phase
 {
-	PHASE_SPOOL,
+	PHASE_READ,
 	PHASE_SAMPLE,
 	PHASE_ROUTE,
 	PHASE_PLAN,
@@ -68,7 +65,6 @@ typedef struct SaltedExchange
 	RunReader *reader;
 	Selection selection;
 	PartitionIndex partitions[BATCH_ROWS];
-	uint32 next_turn; /* for round robin */
 	WorkQueue *outputs;
 	const Run *next_run;
 	int runs_left; /* of the claimed output */
@@ -77,78 +73,41 @@ typedef struct SaltedExchange
 	Batch *slice;
 } SaltedExchange;
 
-static Batch *
-read_input(SaltedExchange *state)
-{
-	Batch *batch = batch_input_next(state->input);
-
-	if (batch)
-	{
-		meter_add_work(state->node.team->meter, batch->nrows);
-		select_all(&state->selection, batch->nrows);
-	}
-	return batch;
-}
-
+/* Rows go by their hash, by turns, or at random if they are only spooled for ranges. */
 static void
-route_by_turns(SaltedExchange *state, const Batch *batch)
-{
-	for (int row = 0; row < batch->nrows; row++)
-	{
-		if (++state->next_turn >= (uint32) state->plan.npartitions)
-			state->next_turn = 0;
-		state->partitions[row] = (PartitionIndex) state->next_turn;
-	}
-}
-
-static void
-route_by_hash(SaltedExchange *state, const Batch *batch)
-{
-	uint32 hashes[BATCH_ROWS];
-	ListCell *cell;
-
-	foreach(cell, state->plan.key_columns)
-		state->key_columns[foreach_current_index(cell)] = batch->columns[lfirst_int(cell)];
-	keys_hash(state->hash_keys, list_length(state->plan.key_columns), state->key_columns,
-			  &state->selection, hashes);
-	for (int row = 0; row < batch->nrows; row++)
-		state->partitions[row] = partition_of(hashes[row], 0, state->plan.npartitions);
-}
-
-static void
-route_input(SaltedExchange *state)
+route_input(SaltedExchange *state, Exchange *target)
 {
 	const Team *team = state->node.team;
-	const Batch *batch;
-
-	/* Each participant starts at another partition, so their last, incomplete rounds even out. */
-	state->next_turn = (team->member * state->plan.npartitions / team->shared->planned_size +
-						state->plan.npartitions - 1) %
-					   state->plan.npartitions;
-	while ((batch = read_input(state)) != NULL)
-	{
-		if (state->plan.scheme == SCHEME_HASH)
-			route_by_hash(state, batch);
-		else
-			route_by_turns(state, batch);
-		exchange_write(state->exchange, batch->columns, &state->selection, state->partitions);
-	}
-}
-
-static void
-spool_input(SaltedExchange *state, Exchange *spool)
-{
+	List *keys = state->plan.key_columns;
+	int count = target->npartitions;
+	uint32 hashes[BATCH_ROWS];
 	pg_prng_state random;
 	const Batch *batch;
 
-	pg_prng_seed(&random, state->node.team->member);
-	while ((batch = read_input(state)) != NULL)
+	/* Each participant starts at another partition, so their last, incomplete rounds even out. */
+	uint64 turn = team->member * count / team->shared->planned_size;
+
+	pg_prng_seed(&random, team->member);
+	while ((batch = batch_input_next(state->input)) != NULL)
 	{
+		meter_add_work(team->meter, batch->nrows);
+		select_all(&state->selection, batch->nrows);
+		if (state->plan.scheme == SCHEME_HASH)
+		{
+			for (int i = 0; i < list_length(keys); i++)
+				state->key_columns[i] = batch->columns[list_nth_int(keys, i)];
+			keys_hash(state->hash_keys, list_length(keys), state->key_columns, &state->selection,
+					  hashes);
+		}
 		for (int row = 0; row < batch->nrows; row++)
-			state->partitions[row] = partition_of(pg_prng_uint32(&random), 0, spool->npartitions);
-		exchange_write(spool, batch->columns, &state->selection, state->partitions);
+			state->partitions[row] = state->plan.scheme == SCHEME_HASH ?
+										 partition_of(hashes[row], 0, count) :
+									 state->plan.scheme == SCHEME_RANGE ?
+										 partition_of(pg_prng_uint32(&random), 0, count) :
+										 turn++ % count;
+		exchange_write(target, batch->columns, &state->selection, state->partitions);
 	}
-	exchange_seal(spool);
+	exchange_seal(target);
 }
 
 /* Each of the spool's partitions is a fair sample, so only as many are read as are needed. */
@@ -243,14 +202,6 @@ compare_largest_first(const void *a, const void *b)
 	return left->first_run - right->first_run;
 }
 
-static void
-record_sizes(NodeCounters *counters, const Output *outputs, int count)
-{
-	pg_atomic_write_u32(&counters->nunits, count);
-	for (int i = 0; i < Min(count, MAX_RECORDED_UNITS); i++)
-		counters->unit_sizes[i] = outputs[i].nrows;
-}
-
 /*
  * The outputs are the exchange's own partitions, unless it rebalances.  Then the aim is the mean
  * size: an oversized partition is cut into pieces of about that size, and small ones are merged.
@@ -298,7 +249,9 @@ plan_outputs(const RepartitionPlan *plan, const Exchange *exchange, SharedState 
 		}
 	}
 
-	record_sizes(team->meter->node, outputs, shared->noutputs);
+	pg_atomic_write_u32(&team->meter->node->nunits, shared->noutputs);
+	for (int i = 0; i < Min(shared->noutputs, MAX_RECORDED_UNITS); i++)
+		team->meter->node->unit_sizes[i] = outputs[i].nrows;
 	if (plan->scheme != SCHEME_RANGE)
 		qsort(outputs, shared->noutputs, sizeof(Output), compare_largest_first);
 	pfree(npieces);
@@ -322,10 +275,9 @@ start_scan(SaltedNode *node)
 								choose_partition_count(team->shared->budget, 0, 1), 1);
 
 	team_enter(team);
-	if (team->phase == PHASE_SPOOL)
+	if (team->phase == PHASE_READ)
 	{
-		if (spool)
-			spool_input(state, spool);
+		route_input(state, spool ? spool : state->exchange);
 		team_finish_phase(team);
 	}
 	if (team->phase == PHASE_SAMPLE)
@@ -338,8 +290,6 @@ start_scan(SaltedNode *node)
 	{
 		if (spool)
 			route_spool(state, spool);
-		else
-			route_input(state);
 		exchange_seal(state->exchange);
 		team_finish_phase(team);
 	}
@@ -400,12 +350,6 @@ next_batch(SaltedNode *node, int max_rows)
 	return slice;
 }
 
-static void
-stop_scan(SaltedNode *node)
-{
-	/* A scan holds nothing but its memory and the store. */
-}
-
 static SortKeys *
 create_sort_keys(const RepartitionPlan *plan)
 {
@@ -443,39 +387,6 @@ begin_exchange(SaltedNode *node, int eflags)
 						list_nth_oid(state->plan.key_collations, i), KEY_LEFT);
 }
 
-static int
-compare_sizes(const void *a, const void *b)
-{
-	uint64 left = *(const uint64 *) a;
-	uint64 right = *(const uint64 *) b;
-
-	return (left > right) - (left < right);
-}
-
-static void
-explain_outputs(NodeCounters *counters, ExplainState *es)
-{
-	int count = (int) Min(pg_atomic_read_u32(&counters->nunits), MAX_RECORDED_UNITS);
-	uint64 *sizes =
-		memcpy(palloc(count * sizeof(uint64)), counters->unit_sizes, count * sizeof(uint64));
-	List *texts = NIL;
-
-	if (es->format == EXPLAIN_FORMAT_TEXT && !es->verbose && count > MAX_LISTED_SIZES)
-	{
-		qsort(sizes, count, sizeof(uint64), compare_sizes);
-		ExplainPropertyText("Partition Rows",
-							psprintf("min=" UINT64_FORMAT " median=" UINT64_FORMAT
-									 " max=" UINT64_FORMAT,
-									 sizes[0], sizes[count / 2], sizes[count - 1]),
-							es);
-		return;
-	}
-	for (int i = 0; i < count; i++)
-		texts = lappend(texts, psprintf(UINT64_FORMAT, sizes[i]));
-	if (texts != NIL || es->format != EXPLAIN_FORMAT_TEXT)
-		ExplainPropertyList("Partition Rows", texts, es);
-}
-
 static void
 explain_exchange(CustomScanState *css, List *ancestors, ExplainState *es)
 {
@@ -497,7 +408,7 @@ explain_exchange(CustomScanState *css, List *ancestors, ExplainState *es)
 		ExplainPropertyBool("Rebalance", state->plan.rebalance, es);
 
 	if (es->analyze && counters && counters_participants(counters) > 0)
-		explain_outputs(counters, es);
+		counters_explain_units("Partition Rows", counters, es);
 	counters_explain(counters, es);
 }
 
@@ -507,7 +418,7 @@ create_exchange_state(CustomScan *scan)
 	static const CustomExecMethods exec_methods =
 		SALTED_EXEC_METHODS("SaltedExchange", explain_exchange);
 	static const ScanMethods methods = {
-		.begin = begin_exchange, .start = start_scan, .next_batch = next_batch, .stop = stop_scan};
+		.begin = begin_exchange, .start = start_scan, .next_batch = next_batch};
 
 	return salted_node_create(sizeof(SaltedExchange), &exec_methods, &methods);
 }

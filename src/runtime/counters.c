@@ -15,6 +15,9 @@
 #define NOTE_MEMORY_ROWS 4096
 #define ROWS_PER_CALL 256
 
+/* Past this many, the text format shows only the least, median and greatest size. */
+#define MAX_LISTED_SIZES 16
+
 /* The participants' counters, reduced to what EXPLAIN shows. */
 typedef struct Summary
 {
@@ -23,13 +26,7 @@ typedef struct Summary
 	double median_rows;
 	double busiest_ms;
 	double median_ms;
-	uint64 work;
-	uint64 streamed_work;
-	uint64 largest_unit;
-	uint64 splits;
-	uint64 key_filtered;
-	uint64 peak_kb;
-	uint64 spilled_kb;
+	ParticipantCounters all; /* sums, and for a unit and for memory the greatest */
 } Summary;
 
 Size
@@ -41,7 +38,9 @@ counters_size(int nparticipants)
 void
 counters_init(NodeCounters *counters, int nparticipants, Size budget)
 {
-	memset(counters, 0, counters_size(nparticipants));
+	/* Most of unit_sizes[] is never touched. */
+	memset(counters, 0, offsetof(NodeCounters, unit_sizes));
+	memset(counters->participants, 0, nparticipants * sizeof(ParticipantCounters));
 	counters->budget = budget;
 	counters->nparticipants = nparticipants;
 	pg_atomic_init_u32(&counters->nunits, 0);
@@ -142,13 +141,13 @@ summarize(const NodeCounters *counters)
 			continue;
 		rows[summary.participants] = (double) one->work;
 		times[summary.participants++] = one->busy_ms;
-		summary.work += one->work;
-		summary.streamed_work += one->streamed_work;
-		summary.largest_unit = Max(summary.largest_unit, one->largest_unit);
-		summary.splits += one->splits;
-		summary.key_filtered += one->key_filtered;
-		summary.peak_kb = Max(summary.peak_kb, kilobytes(one->peak_memory));
-		summary.spilled_kb += kilobytes(one->spilled_bytes);
+		summary.all.work += one->work;
+		summary.all.streamed_work += one->streamed_work;
+		summary.all.largest_unit = Max(summary.all.largest_unit, one->largest_unit);
+		summary.all.splits += one->splits;
+		summary.all.key_filtered += one->key_filtered;
+		summary.all.peak_memory = Max(summary.all.peak_memory, one->peak_memory);
+		summary.all.spilled_bytes += one->spilled_bytes;
 	}
 	find_max_and_median(rows, summary.participants, &summary.busiest_rows, &summary.median_rows);
 	find_max_and_median(times, summary.participants, &summary.busiest_ms, &summary.median_ms);
@@ -158,7 +157,17 @@ summarize(const NodeCounters *counters)
 static double
 largest_unit_percent(const Summary *summary)
 {
-	return 100.0 * (double) summary->largest_unit / (double) Max(summary->work, 1);
+	return 100.0 * (double) summary->all.largest_unit / (double) Max(summary->all.work, 1);
+}
+
+static void
+explain_unit_sizes(const char *label, NodeCounters *counters, ExplainState *es)
+{
+	List *sizes = NIL;
+
+	for (uint32 i = 0; i < Min(pg_atomic_read_u32(&counters->nunits), MAX_RECORDED_UNITS); i++)
+		sizes = lappend(sizes, psprintf(UINT64_FORMAT, counters->unit_sizes[i]));
+	ExplainPropertyList(label, sizes, es);
 }
 
 static void
@@ -177,22 +186,19 @@ explain_as_text(NodeCounters *counters, const Summary *summary, ExplainState *es
 	ExplainPropertyText("Work Units",
 						psprintf("%u  Largest Unit: %.1f%%  Splits: " UINT64_FORMAT,
 								 pg_atomic_read_u32(&counters->nunits),
-								 largest_unit_percent(summary), summary->splits),
+								 largest_unit_percent(summary), summary->all.splits),
 						es);
 	ExplainPropertyText("Peak Memory Usage",
 						psprintf(UINT64_FORMAT "kB  Memory Budget: " UINT64_FORMAT
 											   "kB  Disk Usage: " UINT64_FORMAT "kB",
-								 summary->peak_kb, kilobytes(counters->budget),
-								 summary->spilled_kb),
+								 kilobytes(summary->all.peak_memory), kilobytes(counters->budget),
+								 kilobytes(summary->all.spilled_bytes)),
 						es);
 }
 
 static void
 explain_as_properties(NodeCounters *counters, const Summary *summary, ExplainState *es)
 {
-	uint32 nunits = pg_atomic_read_u32(&counters->nunits);
-	List *sizes = NIL;
-
 	ExplainPropertyInteger("Participants", NULL, summary->participants, es);
 	ExplainPropertyFloat("Busiest Rows", NULL, summary->busiest_rows, 0, es);
 	ExplainPropertyFloat("Median Rows", NULL, summary->median_rows, 0, es);
@@ -201,19 +207,17 @@ explain_as_properties(NodeCounters *counters, const Summary *summary, ExplainSta
 		ExplainPropertyFloat("Busiest Time", "ms", summary->busiest_ms, 3, es);
 		ExplainPropertyFloat("Median Time", "ms", summary->median_ms, 3, es);
 	}
-	ExplainPropertyUInteger("Work Units", NULL, nunits, es);
+	ExplainPropertyUInteger("Work Units", NULL, pg_atomic_read_u32(&counters->nunits), es);
 	ExplainPropertyFloat("Largest Unit", "%", largest_unit_percent(summary), 2, es);
-	ExplainPropertyUInteger("Splits", NULL, summary->splits, es);
-	ExplainPropertyUInteger("Peak Memory Usage", "kB", summary->peak_kb, es);
+	ExplainPropertyUInteger("Splits", NULL, summary->all.splits, es);
+	ExplainPropertyUInteger("Peak Memory Usage", "kB", kilobytes(summary->all.peak_memory), es);
 	ExplainPropertyUInteger("Memory Budget", "kB", kilobytes(counters->budget), es);
-	ExplainPropertyUInteger("Disk Usage", "kB", summary->spilled_kb, es);
+	ExplainPropertyUInteger("Disk Usage", "kB", kilobytes(summary->all.spilled_bytes), es);
 
 	if (!es->verbose)
 		return;
-	for (uint32 i = 0; i < Min(nunits, MAX_RECORDED_UNITS); i++)
-		sizes = lappend(sizes, psprintf(UINT64_FORMAT, counters->unit_sizes[i]));
-	ExplainPropertyUInteger("Streamed Work", NULL, summary->streamed_work, es);
-	ExplainPropertyList("Unit Sizes", sizes, es);
+	ExplainPropertyUInteger("Streamed Work", NULL, summary->all.streamed_work, es);
+	explain_unit_sizes("Unit Sizes", counters, es);
 }
 
 void
@@ -225,10 +229,31 @@ counters_explain(NodeCounters *counters, ExplainState *es)
 		return;
 
 	summary = summarize(counters);
-	if (summary.key_filtered > 0)
-		ExplainPropertyUInteger("Rows Removed by Key Filter", NULL, summary.key_filtered, es);
+	if (summary.all.key_filtered > 0)
+		ExplainPropertyUInteger("Rows Removed by Key Filter", NULL, summary.all.key_filtered, es);
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 		explain_as_text(counters, &summary, es);
 	else
 		explain_as_properties(counters, &summary, es);
+}
+
+void
+counters_explain_units(const char *label, NodeCounters *counters, ExplainState *es)
+{
+	int count = (int) Min(pg_atomic_read_u32(&counters->nunits), MAX_RECORDED_UNITS);
+	double *sizes = palloc(count * sizeof(double));
+
+	if (es->format != EXPLAIN_FORMAT_TEXT ||
+		(count > 0 && (es->verbose || count <= MAX_LISTED_SIZES)))
+		explain_unit_sizes(label, counters, es);
+	else if (count > 0)
+	{
+		for (int i = 0; i < count; i++)
+			sizes[i] = (double) counters->unit_sizes[i];
+		qsort(sizes, count, sizeof(double), compare_doubles);
+		ExplainPropertyText(
+			label,
+			psprintf("min=%.0f median=%.0f max=%.0f", sizes[0], sizes[count / 2], sizes[count - 1]),
+			es);
+	}
 }

@@ -78,6 +78,7 @@ extern Size counters_size(int nparticipants);
 extern void counters_init(NodeCounters *counters, int nparticipants, Size budget);
 extern int counters_participants(const NodeCounters *counters);
 extern void counters_explain(NodeCounters *counters, ExplainState *es);
+extern void counters_explain_units(const char *label, NodeCounters *counters, ExplainState *es);
 
 /* Work between begin and end is one unit.  Outside them, each call's work is a unit by itself. */
 extern void meter_begin_unit(Meter *meter);

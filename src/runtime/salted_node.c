@@ -51,15 +51,20 @@ start_scan(SaltedNode *node)
 }
 
 static void
+drop_team(SaltedNode *node)
+{
+	if (node->methods->stop)
+		node->methods->stop(node);
+	store_close(node->store);
+	node->team = NULL;
+	MemoryContextReset(node->scan_context);
+}
+
+static void
 stop_scan(SaltedNode *node)
 {
 	if (node->team != NULL)
-	{
-		node->methods->stop(node);
-		store_close(node->store);
-		node->team = NULL;
-		MemoryContextReset(node->scan_context);
-	}
+		drop_team(node);
 	batch_node_forget_batch(&node->base);
 	node->finished = false;
 }
@@ -68,10 +73,7 @@ void
 salted_node_start_over(SaltedNode *node)
 {
 	meter_note_memory(node->team->meter);
-	node->methods->stop(node);
-	store_close(node->store);
-	node->team = NULL;
-	MemoryContextReset(node->scan_context);
+	drop_team(node);
 	start_scan(node);
 }
 
@@ -182,7 +184,6 @@ salted_node_begin(CustomScanState *state, EState *estate, int eflags)
 {
 	SaltedNode *node = (SaltedNode *) state;
 	MemoryContext caller;
-	ListCell *cell;
 
 	node->context =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt node", ALLOCSET_DEFAULT_SIZES);
@@ -193,8 +194,8 @@ salted_node_begin(CustomScanState *state, EState *estate, int eflags)
 	if (state->ss.ps.plan->parallel_aware)
 		allowance_enroll(estate);
 	batch_node_init(&node->base, next_batch);
-	foreach(cell, castNode(CustomScan, state->ss.ps.plan)->custom_plans)
-		node->inputs = lappend(node->inputs, batch_input_create(state, lfirst(cell), eflags));
+	foreach_ptr(Plan, child, castNode(CustomScan, state->ss.ps.plan)->custom_plans)
+		node->inputs = lappend(node->inputs, batch_input_create(state, child, eflags));
 	node->methods->begin(node, eflags);
 
 	if (can_keep_result(node))
@@ -212,14 +213,13 @@ void
 salted_node_end(CustomScanState *state)
 {
 	SaltedNode *node = (SaltedNode *) state;
-	ListCell *cell;
 
 	stop_scan(node);
 	forget_result(node);
 	if (node->methods->end)
 		node->methods->end(node);
-	foreach(cell, node->inputs)
-		batch_input_end(lfirst(cell));
+	foreach_ptr(BatchInput, input, node->inputs)
+		batch_input_end(input);
 }
 
 static bool
@@ -249,7 +249,6 @@ salted_node_rescan(CustomScanState *state)
 	SaltedNode *node = (SaltedNode *) state;
 	bool is_stale = settings_changed(&node->settings);
 	bool repeats = !is_stale && can_keep_result(node) && !result_may_change(node);
-	ListCell *cell;
 
 	if (repeats && node->kept)
 	{
@@ -267,8 +266,8 @@ salted_node_rescan(CustomScanState *state)
 		node->expects_replay = repeats;
 	forget_result(node);
 	stop_scan(node);
-	foreach(cell, node->inputs)
-		batch_input_rescan(lfirst(cell), state->ss.ps.chgParam);
+	foreach_ptr(BatchInput, input, node->inputs)
+		batch_input_rescan(input, state->ss.ps.chgParam);
 }
 
 static NodeCounters *
@@ -371,10 +370,9 @@ salted_node_explain_list(SaltedNode *node, const char *label, List *exprs, List 
 						 ExplainState *es)
 {
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach(cell, exprs)
-		texts = lappend(texts, salted_node_deparse(node, lfirst(cell), ancestors, es));
+	foreach_ptr(Node, expr, exprs)
+		texts = lappend(texts, salted_node_deparse(node, expr, ancestors, es));
 	if (texts != NIL)
 		ExplainPropertyList(label, texts, es);
 }

@@ -27,7 +27,7 @@ typedef struct ScanMethods
 	/* As BatchNode.next_batch.  It is not called again once it has returned NULL. */
 	Batch *(*next_batch)(SaltedNode *node, int max_rows);
 
-	/* Releases what is not memory.  It must not touch shared memory, which may be gone. */
+	/* Optional: releases what is not memory.  Shared memory may be gone. */
 	void (*stop)(SaltedNode *node);
 
 	/* Optional: the parent may ask for no more rows, though the scan must be able to go on. */

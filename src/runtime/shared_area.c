@@ -6,6 +6,10 @@
  * segment.  We must go on then, and free nothing before a scan ends, so we carve up segments of our
  * own.  Rows that get no memory are spilled by the caller.  What the participants cannot do without
  * goes to a temporary file that they all map.
+ *
+ * Each parallel node of a statement has an equal share of skewsalt.max_shared_memory.  The nodes
+ * under one Gather pool theirs, so a join that stores little leaves more for the aggregate above
+ *it.
  */
 #include "postgres.h"
 
@@ -24,6 +28,7 @@
 
 #include "compat.h"
 #include "runtime/shared_area.h"
+#include "settings.h"
 
 /* Core's keys in a Gather's segment are plan node numbers, or start with 0xE or 0xF. */
 #define AREA_KEY UINT64CONST(0x5A17000000000001)
@@ -459,4 +464,29 @@ shared_area_room(const SharedArea *area)
 	used = control->total - control->left;
 	LWLockRelease(&control->lock);
 	return control->allowance - Min(used, control->allowance);
+}
+
+/* A callback that does nothing is a mark on the statement, which goes when the statement does. */
+static void
+enrollment(void *unused)
+{
+}
+
+void
+allowance_enroll(const EState *estate)
+{
+	MemoryContextCallback *mark = MemoryContextAlloc(estate->es_query_cxt, sizeof(*mark));
+
+	*mark = (MemoryContextCallback){.func = enrollment};
+	MemoryContextRegisterResetCallback(estate->es_query_cxt, mark);
+}
+
+Size
+allowance_of_one_node(const EState *estate)
+{
+	int nnodes = 0;
+
+	for (MemoryContextCallback *mark = estate->es_query_cxt->reset_cbs; mark; mark = mark->next)
+		nnodes += mark->func == enrollment;
+	return (Size) skewsalt_max_shared_memory * 1024 / Max(nnodes, 1);
 }

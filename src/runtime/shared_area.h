@@ -33,7 +33,7 @@ extern Size shared_area_room(const SharedArea *area);
 /* A segment with a pinned mapping, or NULL if the server has none to spare. */
 extern dsm_segment *try_create_segment(Size size);
 
-/* allowance.c: counts a parallel node among its statement's, until this memory context goes. */
+/* Counts a parallel node among its statement's. */
 extern void allowance_enroll(const EState *estate);
 
 /* The bytes that each of those nodes adds to its Gather's shared area. */

@@ -92,11 +92,10 @@ List *
 refer_to_columns(List *tlist, int varno)
 {
 	List *references = NIL;
-	ListCell *cell;
 
-	foreach(cell, tlist)
+	foreach_node(TargetEntry, original, tlist)
 	{
-		TargetEntry *entry = flatCopyTargetEntry(lfirst(cell));
+		TargetEntry *entry = flatCopyTargetEntry(original);
 
 		entry->expr = (Expr *) makeVarFromTargetEntry(varno, entry);
 		references = lappend(references, entry);

@@ -21,12 +21,10 @@
 static ScanSource *
 find_source(List *sources, PlanState *member)
 {
-	ListCell *cell;
-
-	foreach(cell, sources)
+	foreach_ptr(ScanSource, source, sources)
 	{
-		if (scan_source_serves(lfirst(cell), member))
-			return lfirst(cell);
+		if (scan_source_serves(source, member))
+			return source;
 	}
 	return NULL;
 }

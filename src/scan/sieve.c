@@ -100,18 +100,12 @@ sieve_add_condition(Sieve *sieve, Evaluator *evaluator, Expr *condition)
 void
 sieve_add_key_filter(Sieve *sieve, int column, KeyFilter *filter)
 {
-	Test *test;
-	ListCell *cell;
-
-	foreach(cell, sieve->tests)
+	foreach_ptr(Test, test, sieve->tests)
 	{
-		test = lfirst(cell);
 		if (test->filter == filter && bms_is_member(column, test->columns))
 			return;
 	}
-
-	test = add_test(sieve, bms_make_singleton(column));
-	test->filter = filter;
+	add_test(sieve, bms_make_singleton(column))->filter = filter;
 }
 
 static bool
@@ -123,11 +117,9 @@ is_harmless(const Test *test)
 bool
 sieve_can_fail(const Sieve *sieve)
 {
-	ListCell *cell;
-
-	foreach(cell, sieve->tests)
+	foreach_ptr(Test, test, sieve->tests)
 	{
-		if (!is_harmless(lfirst(cell)))
+		if (!is_harmless(test))
 			return true;
 	}
 	return false;

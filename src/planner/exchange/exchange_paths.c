@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -18,6 +17,7 @@
 #include "planner/context/statement.h"
 #include "planner/exchange/exchange_paths.h"
 #include "runtime/exchange.h"
+#include "scan/batch_node.h"
 
 /* The CustomScans that were made for the current form. */
 static List **
@@ -42,13 +42,6 @@ create_exchange_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List 
 	return &scan->scan.plan;
 }
 
-static void
-refer_by_position(List *tlist, int varno)
-{
-	foreach_ptr(TargetEntry, entry, tlist)
-		entry->expr = (Expr *) makeVarFromTargetEntry(varno, entry);
-}
-
 /*
  * setrefs.c matches a CustomScan's columns by their expressions.  That is wrong for a node that
  * only passes rows on: two calls of random() would become one column, and EXPLAIN would print
@@ -61,8 +54,8 @@ finish_exchange_nodes(PlannedStmt *plan)
 	/* Only hints add exchanges, so most statements need not even look. */
 	foreach_ptr(CustomScan, scan, current_statement->nclients > 0 ? *exchange_nodes() : NIL)
 	{
-		refer_by_position(scan->scan.plan.targetlist, INDEX_VAR);
-		refer_by_position(scan->custom_scan_tlist, OUTER_VAR);
+		scan->scan.plan.targetlist = refer_to_columns(scan->scan.plan.targetlist, INDEX_VAR);
+		scan->custom_scan_tlist = refer_to_columns(scan->custom_scan_tlist, OUTER_VAR);
 	}
 }
 
