@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/nbtree.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -17,6 +18,8 @@
 #include "utils/typcache.h"
 
 #include "batch/hashable.h"
+
+#define Int8EqualOperator 410
 
 static bool hides_equal_names(Oid type, Oid collation);
 
@@ -94,6 +97,10 @@ is_hashable_equality(const Node *clause)
 
 	if (!IsA(clause, OpExpr) || list_length(equality->args) != 2)
 		return false;
+
+	/* A join search asks for each pair of inputs, and mostly about these. */
+	if (equality->opno == Int4EqualOperator || equality->opno == Int8EqualOperator)
+		return true;
 
 	/* Hashing a string without a collation is an error, even where no two are ever compared. */
 	if (!OidIsValid(equality->inputcollid) &&

@@ -13,6 +13,7 @@
 #include "optimizer/plancat.h"
 #include "optimizer/planner.h"
 
+#include "compat.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"
@@ -30,10 +31,13 @@ static create_upper_paths_hook_type previous_upper_paths_hook;
 static uint64
 add_paths_to_digest(uint64 digest, const List *paths)
 {
-	ListCell *cell;
+	foreach_ptr(const Path, path, paths)
+	{
+		uint64 numbers[2];
 
-	foreach(cell, paths)
-		digest = hash_bytes_extended(lfirst(cell), sizeof(Path), digest ^ (uintptr_t) lfirst(cell));
+		memcpy(numbers, (double[]){path->total_cost, path->rows}, sizeof(numbers));
+		digest = hash_combine64(hash_combine64(digest + (uintptr_t) path, numbers[0]), numbers[1]);
+	}
 	return digest;
 }
 

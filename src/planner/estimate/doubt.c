@@ -13,7 +13,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/restrictinfo.h"
 
 #include "compat.h"
 #include "planner/estimate/doubt.h"
@@ -97,27 +96,6 @@ worst_scan_rows(PlannerInfo *root, RelOptInfo *rel)
 	return rows;
 }
 
-/*
- * Whether constants select a single row of one of these rels.  Which rows a wider filter passes may
- * change while the plan is cached, but a name or an address seldom moves to a hot key.
- */
-static bool
-starts_from_known_row(PlannerInfo *root, Relids relids)
-{
-	bool found = false;
-
-	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
-	{
-		const RelOptInfo *rel = root->simple_rel_array[relid];
-		Node *filters = rel ? (Node *) extract_actual_clauses(rel->baserestrictinfo, false) : NULL;
-
-		if (has_param(filters, NULL) || contain_mutable_functions(filters))
-			return false;
-		found |= filters != NULL && rel->rows <= 1;
-	}
-	return found;
-}
-
 /* Whether the rel has a column whose hot keys another of these rels may select. */
 static bool
 joins_on_hot_column(PlannerInfo *root, const RelOptInfo *rel, Relids relids)
@@ -126,8 +104,7 @@ joins_on_hot_column(PlannerInfo *root, const RelOptInfo *rel, Relids relids)
 	{
 		const JoinColumn *own = class_column_in(class, rel->relids);
 
-		if (own == NULL || own->hottest_share == 0 ||
-			(join_lacks_hot_keys(root, relids, own) && starts_from_known_row(root, relids)))
+		if (own == NULL || own->hottest_share == 0 || join_lacks_hot_keys(root, relids, own))
 			continue;
 		foreach_ptr(const JoinColumn, other, class->columns)
 		{

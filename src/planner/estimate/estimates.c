@@ -19,8 +19,7 @@
 #include "compat.h"
 #include "planner/context/statement.h"
 #include "planner/estimate/estimates.h"
-#include "planner/estimate/join_rows.h"
-#include "planner/estimate/row_peek.h"
+#include "planner/estimate/trace.h"
 #include "settings.h"
 
 /* A smaller change than this leaves core's estimate, and so its plan, as it is. */
@@ -29,6 +28,16 @@
 /* A row costs about this many times more through an index than in a scan of its whole table. */
 #define INDEX_ROW_PENALTY 3
 
+/* The keys of a partitionwise join are many, and are not asked about again. */
+#define MAX_KNOWN_SKEWS 256
+
+typedef struct KnownSkew
+{
+	List *key_exprs;
+	KeySkew skew;
+} KnownSkew;
+
+/* All that it points to is in the planner's own context, as GEQO frees another after each trial. */
 typedef struct BlockEstimates
 {
 	bool has_classes;
@@ -37,6 +46,7 @@ typedef struct BlockEstimates
 	bool is_short;
 	TracedBlock trace;
 	HTAB *profiles; /* KeyProfile, by its relids; NULL if no value is traced */
+	List *skews;	/* KnownSkew */
 } BlockEstimates;
 
 static BlockEstimates *
@@ -46,7 +56,7 @@ block_with_classes(PlannerInfo *root)
 
 	if (!block->has_classes)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
+		MemoryContext caller = MemoryContextSwitchTo(root->planner_cxt);
 
 		block->trace = (TracedBlock){.root = root, .classes = find_join_classes(root)};
 		block->has_classes = true;
@@ -69,7 +79,7 @@ traced_block(PlannerInfo *root)
 
 	if (!block->is_traced)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
+		MemoryContext caller = MemoryContextSwitchTo(root->planner_cxt);
 		HASHCTL control = {.keysize = sizeof(Relids),
 						   .entrysize = sizeof(KeyProfile),
 						   .hash = bitmap_hash,
@@ -104,7 +114,7 @@ find_profile(BlockEstimates *block, RelOptInfo *rel)
 
 	if (profile == NULL && IS_SIMPLE_REL(rel))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(current_statement->context);
+		MemoryContext caller = MemoryContextSwitchTo(block->trace.root->planner_cxt);
 
 		profile = store_profile(block, profile_base_rel(&block->trace, rel));
 		MemoryContextSwitchTo(caller);
@@ -159,7 +169,7 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	inner = find_profile(block, is_reversed ? outer_rel : inner_rel);
 	if (outer == NULL || inner == NULL)
 		return;
-	caller = MemoryContextSwitchTo(current_statement->context);
+	caller = MemoryContextSwitchTo(root->planner_cxt);
 	profile = profile_join(&block->trace, joinrel, outer, inner, sjinfo, extra->restrictlist);
 	store_profile(block, profile);
 	MemoryContextSwitchTo(caller);
@@ -258,6 +268,38 @@ join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column)
 			return false;
 	}
 	return true;
+}
+
+static bool
+are_other_columns(const Var *one, const Var *other)
+{
+	return IsA(one, Var) && IsA(other, Var) &&
+		   (one->varno != other->varno || one->varattno != other->varattno);
+}
+
+/* A join search asks about the same keys for every pair of inputs. */
+KeySkew
+cached_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew)
+{
+	BlockEstimates *block = form_state(root, sizeof(BlockEstimates));
+	MemoryContext caller;
+	KnownSkew *added;
+
+	foreach_ptr(KnownSkew, known, block->skews)
+	{
+		if (!are_other_columns(linitial(known->key_exprs), linitial(key_exprs)) &&
+			equal(known->key_exprs, key_exprs))
+			return known->skew;
+	}
+	if (list_length(block->skews) == MAX_KNOWN_SKEWS)
+		return estimate_key_skew(root, key_exprs, declared_skew);
+
+	caller = MemoryContextSwitchTo(root->planner_cxt);
+	added = palloc(sizeof(KnownSkew));
+	*added = (KnownSkew){copyObject(key_exprs), estimate_key_skew(root, key_exprs, declared_skew)};
+	block->skews = lappend(block->skews, added);
+	MemoryContextSwitchTo(caller);
+	return added->skew;
 }
 
 /* A semi or anti join reads a hot key of its inner side only up to the first match. */

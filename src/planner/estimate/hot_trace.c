@@ -11,23 +11,20 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_statistic.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "planner/estimate/hot_trace.h"
-#include "planner/estimate/row_peek.h"
-#include "stats/visibility.h"
+#include "planner/estimate/trace.h"
 
 /* These bound the time that planning can spend here. */
-#define MAX_VALUES_OF_COLUMN 32
+#define MIN_VALUES 16
 #define MAX_VALUES 128
-#define MAX_PEEKS 256
 #define MAX_IMPLICATION_STEPS 3
+
+/* To trace a value takes about a hundredth of the time that it takes to read this many rows. */
+#define ROWS_PER_VALUE 10000
 
 /* The rel's only row with some value has this value too. */
 typedef struct Implication
@@ -51,6 +48,7 @@ typedef struct Tracer
 	List *values;
 	RowFilters **filters; /* by relid, once needed */
 	PinnedRow *pinned;	  /* likewise */
+	int max_values;
 	int peeks;
 } Tracer;
 
@@ -73,7 +71,7 @@ add_value(Tracer *tracer, JoinClass *class, Datum datum)
 		if (is_same_value(class, value->datum, datum))
 			return value;
 	}
-	if (list_length(tracer->values) == MAX_VALUES)
+	if (list_length(tracer->values) == tracer->max_values)
 		return NULL;
 
 	value = palloc0(sizeof(TracedValue) + list_length(class->columns) * sizeof(ValueCount));
@@ -85,36 +83,15 @@ add_value(Tracer *tracer, JoinClass *class, Datum datum)
 	return value;
 }
 
-/* The list is empty if the user may not see it.  It is never freed, as values point into it. */
-static const AttStatsSlot *
-common_values_of(Tracer *tracer, JoinColumn *column)
-{
-	PlannerInfo *root = tracer->root;
-	VariableStatData variable;
-
-	if (column->common_values)
-		return column->common_values;
-
-	column->common_values = palloc0(sizeof(AttStatsSlot));
-	if (column->is_unique || !may_see_sources(find_sources(root, (Node *) column->var)))
-		return column->common_values;
-	examine_variable(root, (Node *) column->var, 0, &variable);
-	if (HeapTupleIsValid(variable.statsTuple))
-		get_attstatsslot(column->common_values, variable.statsTuple, STATISTIC_KIND_MCV, InvalidOid,
-						 ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS);
-	ReleaseVariableStats(variable);
-	return column->common_values;
-}
-
 static void
-add_hot_values(Tracer *tracer, JoinColumn *column)
+add_hot_values(Tracer *tracer, JoinColumn *column, int room)
 {
-	const AttStatsSlot *common = common_values_of(tracer, column);
+	const AttStatsSlot *common = common_values_of(tracer->root, column);
 
 	for (int i = 0; i < common->nvalues && share_misleads(common->numbers[i], column->distinct);
 		 i++)
 	{
-		if (i == MAX_VALUES_OF_COLUMN || !add_value(tracer, column->class, common->values[i]))
+		if (i == room || !add_value(tracer, column->class, common->values[i]))
 			return;
 	}
 	column->is_fully_traced = common->nvalues > 0;
@@ -167,7 +144,8 @@ is_worth_a_peek(const Tracer *tracer, const JoinColumn *column)
 
 	foreach(cell, tracer->classes)
 		joins += class_column_in(lfirst(cell), column->rel->relids) != NULL;
-	return tracer->peeks < MAX_PEEKS && (column->rel->baserestrictinfo != NIL || joins > 1) &&
+	return tracer->peeks < 2 * tracer->max_values &&
+		   (column->rel->baserestrictinfo != NIL || joins > 1) &&
 		   (column->is_unique || column->hottest_share == 0);
 }
 
@@ -219,7 +197,7 @@ count_by_peek(Tracer *tracer, const JoinColumn *column, TracedValue *value, Valu
 static ValueCount
 count_value(Tracer *tracer, JoinColumn *column, TracedValue *value, double most_distinct)
 {
-	const AttStatsSlot *common = common_values_of(tracer, column);
+	const AttStatsSlot *common = common_values_of(tracer->root, column);
 	ValueCount count;
 
 	for (int i = 0; i < common->nvalues; i++)
@@ -259,15 +237,24 @@ List *
 trace_hot_keys(PlannerInfo *root, List *classes)
 {
 	Tracer tracer = {.root = root, .classes = classes};
+	List *skewed = NIL;
+	double rows = 0;
 
 	foreach_ptr(JoinClass, class, classes)
 	{
 		foreach_ptr(JoinColumn, column, list_length(class->columns) > 1 ? class->columns : NIL)
 		{
-			if (column->hottest_share > 0)
-				add_hot_values(&tracer, column);
+			if (column->hottest_share == 0)
+				continue;
+			skewed = lappend(skewed, column);
+			rows += Max(column->rel->tuples, column->rel->rows);
 		}
 	}
+	tracer.max_values = (int) Min(Max(rows / ROWS_PER_VALUE, MIN_VALUES), MAX_VALUES);
+
+	/* A column gets its share of them, but half at most, to leave room for those implied. */
+	foreach_ptr(JoinColumn, column, skewed)
+		add_hot_values(&tracer, column, Max(tracer.max_values / Max(list_length(skewed), 2), 2));
 	if (tracer.values == NIL)
 		return NIL;
 

@@ -65,6 +65,26 @@ examine_join_column(PlannerInfo *root, JoinColumn *column)
 	column->examined = true;
 }
 
+/* The slot is never freed, as values point into it. */
+const AttStatsSlot *
+common_values_of(PlannerInfo *root, JoinColumn *column)
+{
+	VariableStatData variable;
+
+	if (column->common_values)
+		return column->common_values;
+
+	column->common_values = palloc0(sizeof(AttStatsSlot));
+	if (column->is_unique || !may_see_sources(find_sources(root, (Node *) column->var)))
+		return column->common_values;
+	examine_variable(root, (Node *) column->var, 0, &variable);
+	if (HeapTupleIsValid(variable.statsTuple))
+		get_attstatsslot(column->common_values, variable.statsTuple, STATISTIC_KIND_MCV, InvalidOid,
+						 ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS);
+	ReleaseVariableStats(variable);
+	return column->common_values;
+}
+
 double
 hottest_share(PlannerInfo *root, Node *expr)
 {

@@ -18,7 +18,7 @@ typedef struct JoinClass
 	int16 length;
 	bool by_value;
 	List *columns; /* JoinColumn */
-	List *values;  /* TracedValue, see hot_trace.h */
+	List *values;  /* TracedValue, see trace.h */
 } JoinClass;
 
 typedef struct JoinColumn
@@ -27,7 +27,7 @@ typedef struct JoinColumn
 	RelOptInfo *rel;
 	JoinClass *class;
 	bool is_unique;
-	struct AttStatsSlot *common_values; /* once the trace has needed them */
+	struct AttStatsSlot *common_values; /* see common_values_of() */
 	bool is_fully_traced;				/* its class lists every value of it that misleads */
 
 	/* These are set by examine_join_column(). */
@@ -41,6 +41,9 @@ typedef struct JoinColumn
 extern List *find_join_classes(PlannerInfo *root);
 
 extern void examine_join_column(PlannerInfo *root, JoinColumn *column);
+
+/* Its most common values.  There are none if the user may not see them. */
+extern const struct AttStatsSlot *common_values_of(PlannerInfo *root, JoinColumn *column);
 
 /* The first column of the class that belongs to one of the rels, or NULL. */
 extern JoinColumn *class_column_in(const JoinClass *class, Relids relids);

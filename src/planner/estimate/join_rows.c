@@ -12,7 +12,7 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "planner/estimate/join_rows.h"
+#include "planner/estimate/trace.h"
 
 /* Core expects no row of an anti join whose inner side has as many keys as its outer side. */
 #define MIN_UNMATCHED_SHARE 0.05

@@ -35,7 +35,7 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "expr/expr.h"
-#include "planner/estimate/row_peek.h"
+#include "planner/estimate/trace.h"
 #include "stats/visibility.h"
 
 /* A peek gives up past this many rows, and scans a table with no index up to this many pages. */

@@ -11,16 +11,14 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_statistic.h"
 #include "optimizer/pathnode.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
-#include "planner/estimate/row_peek.h"
+#include "planner/estimate/trace.h"
 #include "settings.h"
 #include "stats/visibility.h"
 
@@ -42,14 +40,12 @@ typedef struct Link
 
 /* Whether a filter names the outer table's one row, and its key is not hot in the column. */
 static bool
-names_cold_key(PlannerInfo *root, List *classes, const JoinColumn *outer, const JoinColumn *column)
+names_cold_key(PlannerInfo *root, List *classes, const JoinColumn *outer, JoinColumn *column)
 {
 	const JoinClass *class = column->class;
-	VariableStatData variable;
-	AttStatsSlot common;
+	const AttStatsSlot *common;
 	const Const *key;
 	Const **row;
-	bool is_cold = true;
 
 	if (outer->rel->rows > 1 || !peek_at_pinned_row(root, classes, outer->rel, &row) ||
 		!may_see_sources(find_sources(root, (Node *) column->var)))
@@ -59,20 +55,14 @@ names_cold_key(PlannerInfo *root, List *classes, const JoinColumn *outer, const 
 	if (key == NULL || key->constisnull)
 		return row == NULL || key != NULL;
 
-	examine_variable(root, (Node *) column->var, 0, &variable);
-	if (HeapTupleIsValid(variable.statsTuple) &&
-		get_attstatsslot(&common, variable.statsTuple, STATISTIC_KIND_MCV, InvalidOid,
-						 ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS))
+	common = common_values_of(root, column);
+	for (int i = 0; i < common->nvalues && share_misleads(common->numbers[i], column->distinct);
+		 i++)
 	{
-		for (int i = 0;
-			 is_cold && i < common.nvalues && share_misleads(common.numbers[i], column->distinct);
-			 i++)
-			is_cold =
-				!datum_image_eq(common.values[i], key->constvalue, class->by_value, class->length);
-		free_attstatsslot(&common);
+		if (datum_image_eq(common->values[i], key->constvalue, class->by_value, class->length))
+			return false;
 	}
-	ReleaseVariableStats(variable);
-	return is_cold;
+	return true;
 }
 
 /* The most rows of one lookup.  A path that equates no columns is taken to fetch them all. */
@@ -84,7 +74,7 @@ most_rows_of(PlannerInfo *root, List *classes, const Path *lookup, bool may_peek
 
 	foreach_ptr(const JoinClass, class, classes)
 	{
-		const JoinColumn *own = class_column_in(class, rel->relids);
+		JoinColumn *own = class_column_in(class, rel->relids);
 		const JoinColumn *outer = own ? class_column_in(class, PATH_REQ_OUTER(lookup)) : NULL;
 
 		if (outer == NULL)
