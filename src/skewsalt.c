@@ -7,7 +7,7 @@
 #include "fmgr.h"
 
 #include "diagnostics/activation.h"
-#include "diagnostics/planning_log.h"
+#include "diagnostics/advise.h"
 #include "diagnostics/statement_table.h"
 #include "executor_hooks.h"
 #include "hints/client.h"
@@ -30,5 +30,5 @@ _PG_init(void)
 	register_plan_notes();
 	install_planner_hooks();
 	add_planner_client(&hints_client);
-	add_planner_client(&planning_log_client);
+	add_planner_client(&verdict_log_client);
 }

@@ -9,17 +9,15 @@
 
 #include <math.h>
 
-#include "access/xact.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "funcapi.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "diagnostics/display.h"
 #include "diagnostics/user_query.h"
-#include "planner/driver/driver.h"
+#include "planner/driver/second_plan.h"
 
 #define MAX_RUNS 100
 
@@ -35,9 +33,9 @@ typedef struct Trial
 {
 	const UserQuery *statement;
 	const Query *query;
-	bool enabled;
+	const char *enabled;
 
-	double milliseconds;
+	double best_ms;
 	uint64 digest;
 	bool has_salted_node;
 } Trial;
@@ -91,37 +89,24 @@ end_digest(DestReceiver *receiver)
 {
 }
 
-static void
-set_for_trial(const char *name, const char *value)
-{
-	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
-}
-
 /* The settings reach the queries of any function that this one calls. */
 static void
 time_trial(void *argument)
 {
 	Trial *trial = argument;
 	Digest digest = {.receiver = {digest_row, start_digest, end_digest, end_digest, DestNone}};
-	Query *query = copyObject(unconstify(Query *, trial->query));
-	PlannedStmt *plan;
-	instr_time started;
-	instr_time elapsed;
+	QueryDesc *running;
+	instr_time began;
+	double milliseconds;
 
-	XactReadOnly = true;
-	set_for_trial("skewsalt.enabled", trial->enabled ? "on" : "off");
-	set_for_trial("skewsalt.excluded_queries", "");
-	set_for_trial("skewsalt.control_rate", "0");
-
-	INSTR_TIME_SET_CURRENT(started);
-	plan = plan_user_query(trial->statement, query);
-	end_user_query(run_user_query(trial->statement, plan, &digest.receiver, 0));
-	INSTR_TIME_SET_CURRENT(elapsed);
-	INSTR_TIME_SUBTRACT(elapsed, started);
-
-	trial->milliseconds = INSTR_TIME_GET_MILLISEC(elapsed);
+	set_locally("skewsalt.enabled", trial->enabled);
+	set_locally("skewsalt.excluded_queries", "");
+	running = run_user_query(trial->statement, trial->query, &digest.receiver, 0, &began);
+	trial->has_salted_node = has_salted_node(running->plannedstmt);
+	end_user_query(running);
+	milliseconds = ms_since(began);
+	trial->best_ms = Min(trial->best_ms, milliseconds);
 	trial->digest = digest.sum;
-	trial->has_salted_node = has_salted_node(plan);
 }
 
 static Datum
@@ -143,10 +128,8 @@ skewsalt_compare(PG_FUNCTION_ARGS)
 	UserQuery *statement = parse_user_query(fcinfo);
 	Query *query = reading_query(statement, "compare");
 	int runs = PG_GETARG_INT32(2);
-	Trial salted = {statement, query, .enabled = true};
-	Trial core = {statement, query, .enabled = false};
-	double salted_ms = INFINITY;
-	double core_ms = INFINITY;
+	Trial salted = {statement, query, "on", INFINITY};
+	Trial core = {statement, query, "off", INFINITY};
 	bool same_rows = true;
 
 	if (runs < 1 || runs > MAX_RUNS)
@@ -157,12 +140,10 @@ skewsalt_compare(PG_FUNCTION_ARGS)
 	{
 		call_without_trace(time_trial, &salted);
 		call_without_trace(time_trial, &core);
-		salted_ms = Min(salted_ms, salted.milliseconds);
-		core_ms = Min(core_ms, core.milliseconds);
 		same_rows &= salted.digest == core.digest;
 	}
 	if (!salted.has_salted_node)
 		ereport(NOTICE, errmsg("the plan has no salted node"),
 				errhint("skewsalt.advise() gives the reason."));
-	return comparison_row(fcinfo, core_ms, salted_ms, same_rows);
+	return comparison_row(fcinfo, core.best_ms, salted.best_ms, same_rows);
 }

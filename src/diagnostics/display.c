@@ -4,15 +4,15 @@
  */
 #include "postgres.h"
 
-#include "common/string.h"
 #include <math.h>
 
+#include "common/string.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "diagnostics/display.h"
-#include "planner/context/nodes.h"
+#include "planner/analysis/plan_walk.h"
 
 #define BAR_WIDTH 30
 #define MAX_FIELDS 16
@@ -97,43 +97,34 @@ rounded_numeric(double number, int decimals)
 const char *
 core_node_name(NodeTag plan_type)
 {
-	static const struct
-	{
-		NodeTag plan_type;
-		const char *name;
-	} names[] = {
-		{T_SeqScan, "Seq Scan"},
-		{T_SampleScan, "Sample Scan"},
-		{T_IndexScan, "Index Scan"},
-		{T_IndexOnlyScan, "Index Only Scan"},
-		{T_BitmapIndexScan, "Bitmap Index Scan"},
-		{T_BitmapHeapScan, "Bitmap Heap Scan"},
-		{T_TidScan, "Tid Scan"},
-		{T_TidRangeScan, "Tid Range Scan"},
-		{T_SubqueryScan, "Subquery Scan"},
-		{T_FunctionScan, "Function Scan"},
-		{T_TableFuncScan, "Table Function Scan"},
-		{T_ValuesScan, "Values Scan"},
-		{T_CteScan, "CTE Scan"},
-		{T_WorkTableScan, "WorkTable Scan"},
-		{T_ForeignScan, "Foreign Scan"},
-		{T_NestLoop, "Nested Loop"},
-		{T_MergeJoin, "Merge Join"},
-		{T_HashJoin, "Hash Join"},
-		{T_Sort, "Sort"},
-		{T_IncrementalSort, "Incremental Sort"},
-		{T_Group, "Group"},
-		{T_WindowAgg, "WindowAgg"},
-		{T_Unique, "Unique"},
-		{T_SetOp, "SetOp"},
+	static const char *const names[] = {
+		[T_SeqScan] = "Seq Scan",
+		[T_SampleScan] = "Sample Scan",
+		[T_IndexScan] = "Index Scan",
+		[T_IndexOnlyScan] = "Index Only Scan",
+		[T_BitmapIndexScan] = "Bitmap Index Scan",
+		[T_BitmapHeapScan] = "Bitmap Heap Scan",
+		[T_TidScan] = "Tid Scan",
+		[T_TidRangeScan] = "Tid Range Scan",
+		[T_SubqueryScan] = "Subquery Scan",
+		[T_FunctionScan] = "Function Scan",
+		[T_TableFuncScan] = "Table Function Scan",
+		[T_ValuesScan] = "Values Scan",
+		[T_CteScan] = "CTE Scan",
+		[T_WorkTableScan] = "WorkTable Scan",
+		[T_ForeignScan] = "Foreign Scan",
+		[T_NestLoop] = "Nested Loop",
+		[T_MergeJoin] = "Merge Join",
+		[T_HashJoin] = "Hash Join",
+		[T_Sort] = "Sort",
+		[T_IncrementalSort] = "Incremental Sort",
+		[T_Group] = "Group",
+		[T_WindowAgg] = "WindowAgg",
+		[T_Unique] = "Unique",
+		[T_SetOp] = "SetOp",
 	};
 
-	for (int i = 0; i < lengthof(names); i++)
-	{
-		if (names[i].plan_type == plan_type)
-			return names[i].name;
-	}
-	return NULL;
+	return plan_type < lengthof(names) ? names[plan_type] : NULL;
 }
 
 const char *
@@ -150,12 +141,27 @@ agg_node_name(AggStrategy strategy)
 }
 
 bool
-is_scan(const Plan *plan)
+is_core_scan(const Plan *plan)
 {
-	const NodeEntry *entry = entry_of_plan(plan);
 	const char *name = core_node_name(nodeTag(plan));
 
-	if (entry)
-		return entry->operation == OPERATION_SCAN && ((const Scan *) plan)->scanrelid > 0;
 	return name && pg_str_endswith(name, " Scan");
+}
+
+static Plan *
+note_scan(Plan *plan, void *scanned)
+{
+	if ((is_core_scan(plan) || IsA(plan, CustomScan)) && ((Scan *) plan)->scanrelid > 0)
+		*(Bitmapset **) scanned =
+			bms_add_member(*(Bitmapset **) scanned, (int) ((Scan *) plan)->scanrelid);
+	return plan;
+}
+
+Bitmapset *
+scanned_relids(Plan *plan)
+{
+	Bitmapset *scanned = NULL;
+
+	walk_plan(plan, note_scan, &scanned);
+	return scanned;
 }

@@ -29,7 +29,9 @@ extern Datum rounded_numeric(double number, int decimals);
 extern const char *core_node_name(NodeTag plan_type);
 extern const char *agg_node_name(AggStrategy strategy);
 
-/* Whether it is one of core's scans, or ours of a table. */
-extern bool is_scan(const Plan *plan);
+extern bool is_core_scan(const Plan *plan);
+
+/* The range table entries that the node and its inputs scan. */
+extern Bitmapset *scanned_relids(Plan *plan);
 
 #endif

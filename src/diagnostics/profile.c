@@ -2,14 +2,13 @@
  * profile.c
  *	  skewsalt.profile(): each node's work, by participant.
  *
- * The figures are those of EXPLAIN ANALYZE, which never shows the leader alone: the executor adds
- * the workers' figures to the leader's, and this takes them off again.
+ * The figures are those of EXPLAIN ANALYZE, in which a node's include its inputs' time, and the
+ * leader's include the workers'.  This takes both off again.
  */
 #include "postgres.h"
 
 #include <math.h>
 
-#include "access/xact.h"
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -19,14 +18,15 @@
 #include "utils/builtins.h"
 #include "utils/float.h"
 
+#include "compat.h"
+#include "cte/salted_cte.h"
 #include "diagnostics/display.h"
-#include "diagnostics/node_groups.h"
 #include "diagnostics/user_query.h"
 #include "planner/context/nodes.h"
 #include "runtime/salted_node.h"
 
-/* Participants are numbered as workers are, so the leader comes before 0. */
-#define LEADER (-1)
+/* The leader is participant 0, and worker n is participant n + 1. */
+#define LEADER 0
 
 typedef struct Work
 {
@@ -34,6 +34,16 @@ typedef struct Work
 	double rows_out;
 	double seconds;
 } Work;
+
+/* A node, and then any others that do the same work on different partitions. */
+typedef struct Step
+{
+	PlanState *node;
+	const char *label;	/* NULL if the profile leaves it out */
+	Bitmapset *scanned; /* the range table entries that it and its inputs scan */
+	Bitmapset *tables;	/* the same, with each partition's topmost parent in its place */
+	Work work[FLEXIBLE_ARRAY_MEMBER];
+} Step;
 
 PG_FUNCTION_INFO_V1(skewsalt_profile);
 
@@ -59,8 +69,6 @@ static List *
 list_nodes(List *nodes, PlanState *node, bool is_optional)
 {
 	const NodeEntry *entry = entry_of_plan(node->plan);
-	List *children = children_of(node);
-	ListCell *cell;
 
 	check_stack_depth();
 	InstrEndLoop(node->instrument);
@@ -69,13 +77,11 @@ list_nodes(List *nodes, PlanState *node, bool is_optional)
 	if (list_member_ptr(nodes, node) || (is_optional && node->instrument->nloops == 0))
 		return nodes;
 	nodes = lappend(nodes, node);
-	foreach(cell, children)
-		nodes = list_nodes(nodes, lfirst(cell),
-						   entry && entry->count_method_changes && !entry->has_team);
+	foreach_ptr(PlanState, child, children_of(node))
+		nodes = list_nodes(nodes, child, entry && entry->count_method_changes && !entry->has_team);
 	return nodes;
 }
 
-/* NULL for a node that the profile leaves out. */
 static const char *
 node_label(PlanState *node)
 {
@@ -92,7 +98,7 @@ node_label(PlanState *node)
 
 		return psprintf("%s%s", stage, agg_node_name(agg->aggstrategy));
 	}
-	if (is_scan(plan) && ((Scan *) plan)->scanrelid > 0)
+	if (is_core_scan(plan) && ((Scan *) plan)->scanrelid > 0)
 		return psprintf(
 			"%s on %s", name,
 			quote_identifier(
@@ -100,12 +106,15 @@ node_label(PlanState *node)
 	return name;
 }
 
-static Work
-recorded_work(const Instrumentation *recorded)
+static void
+add_work(Work *work, const PlanState *node, const Instrumentation *recorded, double sign)
 {
-	return (Work){.rows_in = recorded->ntuples + recorded->nfiltered1 + recorded->nfiltered2,
-				  .rows_out = recorded->ntuples,
-				  .seconds = recorded->total};
+	double by_keys = IsA(node, IndexOnlyScanState) ? 0 : recorded->ntuples2; /* see scan_source.c */
+
+	work->rows_in +=
+		sign * (recorded->ntuples + recorded->nfiltered1 + recorded->nfiltered2 + by_keys);
+	work->rows_out += sign * recorded->ntuples;
+	work->seconds += sign * recorded->total;
 }
 
 /* The time includes the node's children, and rows_in is right only for a scan. */
@@ -113,65 +122,37 @@ static Work
 inclusive_work(PlanState *node, int participant)
 {
 	WorkerInstrumentation *workers = node->worker_instrument;
-	int worker_count = workers ? workers->num_workers : 0;
-	Work work;
+	Work work = {0};
 
-	if (participant != LEADER)
-		return participant < worker_count ? recorded_work(&workers->instrument[participant]) :
-											(Work){0};
-
-	work = recorded_work(node->instrument);
-	for (int worker = 0; worker < worker_count; worker++)
-	{
-		Work share = recorded_work(&workers->instrument[worker]);
-
-		work.rows_in -= share.rows_in;
-		work.rows_out -= share.rows_out;
-		work.seconds -= share.seconds;
-	}
+	if (participant == LEADER)
+		add_work(&work, node, node->instrument, 1);
+	for (int worker = 0; workers && worker < workers->num_workers; worker++)
+		add_work(&work, node, &workers->instrument[worker],
+				 participant == LEADER ? -1 : participant == worker + 1);
 	return work;
-}
-
-static bool
-is_init_plan(PlanState *parent, PlanState *child)
-{
-	foreach_node(SubPlanState, subplan, parent->initPlan)
-	{
-		if (subplan->planstate == child)
-			return true;
-	}
-	return false;
-}
-
-/* Participants of a salted node wait for each other, which would make their work look even. */
-static double
-seconds_waited(PlanState *node, int participant)
-{
-	const NodeEntry *entry = entry_of_plan(node->plan);
-	const NodeCounters *counters =
-		entry && entry->has_team ? ((SaltedNode *) node)->counters : NULL;
-	int member = participant - LEADER;
-
-	if (!counters || member >= counters->nparticipants)
-		return 0;
-	return counters->participants[member].waited_ms / 1000;
 }
 
 static Work
 own_work(PlanState *node, int participant)
 {
+	const NodeEntry *entry = entry_of_plan(node->plan);
+	const NodeCounters *counters =
+		entry && entry->has_team ? ((SaltedNode *) node)->counters : NULL;
 	Work work = inclusive_work(node, participant);
 	List *children = children_of(node);
 	double rows_from_inputs = 0;
 
-	work.seconds -= seconds_waited(node, participant);
+	/* Participants of a salted node wait for each other, which would make their work look even. */
+	if (counters && participant < counters->nparticipants)
+		work.seconds -= counters->participants[participant].waited_ms / 1000;
+
+	/* See discount_init_plan(). */
+	foreach_node(SubPlanState, subplan, node->initPlan)
+		children = list_delete_ptr(children, subplan->planstate);
 	foreach_ptr(PlanState, child, children)
 	{
 		Work below = inclusive_work(child, participant);
 
-		/* An init plan runs inside whichever node first needs it, not inside its owner. */
-		if (is_init_plan(node, child))
-			continue;
 		work.seconds -= below.seconds;
 		/* Building the table is the join's work. */
 		if (IsA(child, HashState))
@@ -179,48 +160,116 @@ own_work(PlanState *node, int participant)
 		if (!list_member_ptr(node->state->es_subplanstates, child))
 			rows_from_inputs += below.rows_out;
 	}
-	if (!is_scan(node->plan))
+	if (!is_core_scan(node->plan) && children != NIL)
 		work.rows_in = rows_from_inputs;
-
-	/* Subtraction leaves rounding errors, which must not make an idle leader look busy. */
-	if (work.seconds < 1e-9)
-		work.seconds = 0;
 	return work;
 }
 
-static Work
-group_work(const NodeGroup *group, int participant)
+static bool
+may_run(const Plan *plan, const SubPlan *init_plan)
 {
-	Work total = {0};
-	ListCell *cell;
+	if (IsA(plan, CteScan) && ((const CteScan *) plan)->ctePlanId == init_plan->plan_id)
+		return true;
 
-	foreach(cell, group->nodes)
+	/* A Gather computes a shared CTE before its workers start. */
+	if (init_plan->subLinkType == CTE_SUBLINK)
+		return IsA(plan, Gather) || IsA(plan, GatherMerge) ||
+			   (IsA(plan, CustomScan) &&
+				((const CustomScan *) plan)->methods == &salted_cte_scan_methods);
+	return bms_is_member(linitial_int(init_plan->setParam), plan->allParam);
+}
+
+/*
+ * An init plan or a CTE runs within whichever nodes first need it, and nothing records which those
+ * were.  Its time is taken from the longest of those that could have been.
+ */
+static void
+discount_init_plan(List *steps, const SubPlanState *init_plan, int participant)
+{
+	double seconds = inclusive_work(init_plan->planstate, participant).seconds;
+	List *own_nodes = list_nodes(NIL, init_plan->planstate, false);
+
+	while (seconds > 0)
 	{
-		Work work = own_work(lfirst(cell), participant);
+		Work *longest = &(Work){0};
+		double taken;
 
-		total.rows_in += work.rows_in;
-		total.rows_out += work.rows_out;
-		total.seconds += work.seconds;
+		foreach_ptr(Step, step, steps)
+		{
+			if (step->work[participant].seconds > longest->seconds &&
+				may_run(step->node->plan, init_plan->subplan) &&
+				!list_member_ptr(own_nodes, step->node))
+				longest = &step->work[participant];
+		}
+		taken = Min(seconds, longest->seconds);
+		longest->seconds -= taken;
+		seconds = taken > 0 ? seconds - taken : 0;
 	}
-	return total;
+}
+
+static Step *
+make_step(PlanState *node, int participants)
+{
+	Step *step = palloc(sizeof(Step) + participants * sizeof(Work));
+	List *links = node->state->es_plannedstmt->appendRelations;
+
+	step->node = node;
+	step->label = node_label(node);
+	step->scanned = scanned_relids(node->plan);
+	step->tables = bms_copy(step->scanned);
+
+	/* A child's link comes after its parent's, so one pass from the end climbs every level. */
+	for (int i = list_length(links) - 1; i >= 0; i--)
+	{
+		AppendRelInfo *link = list_nth(links, i);
+
+		if (OidIsValid(link->parent_reloid) && bms_is_member((int) link->child_relid, step->tables))
+			step->tables = bms_add_member(bms_del_member(step->tables, (int) link->child_relid),
+										  (int) link->parent_relid);
+	}
+	for (int participant = 0; participant < participants; participant++)
+		step->work[participant] = own_work(node, participant);
+	return step;
+}
+
+/*
+ * Nodes of one kind are added up if they read the same tables, but no partition in common.  That
+ * covers partitionwise joins and groupings too, and keeps the branches of a UNION ALL apart.
+ */
+static List *
+fold_step(List *shown, Step *step, int participants)
+{
+	foreach_ptr(Step, known, bms_is_empty(step->tables) ? NIL : shown)
+	{
+		if (!bms_equal(known->tables, step->tables) || bms_overlap(known->scanned, step->scanned) ||
+			strcmp(known->label, step->label) != 0)
+			continue;
+		known->scanned = bms_add_members(known->scanned, step->scanned);
+		for (int participant = 0; participant < participants; participant++)
+		{
+			known->work[participant].rows_in += step->work[participant].rows_in;
+			known->work[participant].rows_out += step->work[participant].rows_out;
+			known->work[participant].seconds += step->work[participant].seconds;
+		}
+		return shown;
+	}
+	return lappend(shown, step);
 }
 
 /* A serial plan is shown beside the workers that it could have had. */
 static int
-count_workers(List *nodes)
+count_participants(List *nodes)
 {
 	int workers = 0;
 
 	foreach_ptr(PlanState, node, nodes)
 	{
-		Plan *plan = node->plan;
-
-		if (IsA(plan, Gather))
-			workers = Max(workers, castNode(Gather, plan)->num_workers);
-		else if (IsA(plan, GatherMerge))
-			workers = Max(workers, castNode(GatherMerge, plan)->num_workers);
+		if (IsA(node->plan, Gather))
+			workers = Max(workers, ((Gather *) node->plan)->num_workers);
+		else if (IsA(node->plan, GatherMerge))
+			workers = Max(workers, ((GatherMerge *) node->plan)->num_workers);
 	}
-	return workers > 0 ? workers : max_parallel_workers_per_gather;
+	return 1 + (workers > 0 ? workers : max_parallel_workers_per_gather);
 }
 
 static int
@@ -229,40 +278,29 @@ compare_seconds(const void *a, const void *b)
 	return float8_cmp_internal(((const Work *) a)->seconds, ((const Work *) b)->seconds);
 }
 
-/* Infinite if most participants were idle, and NaN if all were. */
-static double
-max_to_median(const Work *work, int count)
-{
-	Work *sorted = memcpy(palloc(count * sizeof(Work)), work, count * sizeof(Work));
-
-	qsort(sorted, count, sizeof(Work), compare_seconds);
-	return 2 * sorted[count - 1].seconds /
-		   (sorted[(count - 1) / 2].seconds + sorted[count / 2].seconds);
-}
-
 static void
-return_group(ReturnSetInfo *result, int node_id, const NodeGroup *group, int workers,
-			 double longest)
+return_step(ReturnSetInfo *result, int node_id, const Step *step, int count, double longest)
 {
-	Work *work = palloc((workers + 1) * sizeof(Work));
-	double imbalance;
+	Work *sorted = memcpy(palloc(count * sizeof(Work)), step->work, count * sizeof(Work));
+	double max_to_median;
 
-	for (int participant = LEADER; participant < workers; participant++)
-		work[participant - LEADER] = group_work(group, participant);
-	imbalance = max_to_median(work, workers + 1);
+	/* Infinite if most participants were idle, and NaN if all were. */
+	qsort(sorted, count, sizeof(Work), compare_seconds);
+	max_to_median = 2 * sorted[count - 1].seconds /
+					(sorted[(count - 1) / 2].seconds + sorted[count / 2].seconds);
 
-	for (int participant = LEADER; participant < workers; participant++)
+	for (int participant = 0; participant < count; participant++)
 	{
-		Work own = work[participant - LEADER];
+		Work own = step->work[participant];
 		NullableDatum row[] = {
 			{Int32GetDatum(node_id)},
-			text_field(group->label),
-			text_field(participant == LEADER ? "leader" : psprintf("worker %d", participant)),
+			text_field(step->label),
+			text_field(participant == LEADER ? "leader" : psprintf("worker %d", participant - 1)),
 			{Int64GetDatum((int64) own.rows_in)},
 			{Int64GetDatum((int64) own.rows_out)},
 			{rounded_numeric(1000 * own.seconds, 3)},
 			text_field(draw_bar(own.seconds, longest)),
-			{rounded_numeric(imbalance, 2), .isnull = isnan(imbalance)},
+			{rounded_numeric(max_to_median, 2), .isnull = isnan(max_to_median)},
 		};
 
 		return_row(result, row, lengthof(row));
@@ -273,25 +311,36 @@ static void
 return_profile(ReturnSetInfo *result, PlanState *top)
 {
 	List *nodes = list_nodes(NIL, top, false);
-	int workers = count_workers(nodes);
-	List *groups = NIL;
+	int participants = count_participants(nodes);
+	List *steps = NIL;
+	List *init_plans = NIL;
+	List *shown = NIL;
 	double longest = 0;
-	ListCell *cell;
 
-	foreach(cell, nodes)
+	foreach_ptr(PlanState, node, nodes)
 	{
-		const char *label = node_label(lfirst(cell));
-
-		if (label)
-			groups = add_to_node_group(groups, lfirst(cell), label);
+		steps = lappend(steps, make_step(node, participants));
+		init_plans = list_concat(init_plans, node->initPlan);
 	}
-	foreach(cell, groups)
+	for (int participant = 0; participant < participants; participant++)
 	{
-		for (int participant = LEADER; participant < workers; participant++)
-			longest = Max(longest, group_work(lfirst(cell), participant).seconds);
+		foreach_node(SubPlanState, init_plan, init_plans)
+			discount_init_plan(steps, init_plan, participant);
 	}
-	foreach(cell, groups)
-		return_group(result, foreach_current_index(cell) + 1, lfirst(cell), workers, longest);
+	foreach_ptr(Step, step, steps)
+	{
+		/* Subtraction leaves rounding errors, which must not make an idle leader look busy. */
+		for (Work *work = step->work; work < step->work + participants; work++)
+			work->seconds = work->seconds < 1e-9 ? 0 : work->seconds;
+		shown = step->label ? fold_step(shown, step, participants) : shown;
+	}
+	foreach_ptr(Step, step, shown)
+	{
+		for (int participant = 0; participant < participants; participant++)
+			longest = Max(longest, step->work[participant].seconds);
+	}
+	foreach_ptr(Step, step, shown)
+		return_step(result, foreach_current_index(step) + 1, step, participants, longest);
 }
 
 static void
@@ -299,12 +348,10 @@ profile_query(void *call)
 {
 	FunctionCallInfo fcinfo = call;
 	UserQuery *statement = parse_user_query(fcinfo);
-	QueryDesc *running;
+	QueryDesc *running =
+		run_user_query(statement, reading_query(statement, "profile"), None_Receiver,
+					   INSTRUMENT_ROWS | INSTRUMENT_TIMER, &(instr_time){0});
 
-	XactReadOnly = true;
-	running =
-		run_user_query(statement, plan_user_query(statement, reading_query(statement, "profile")),
-					   None_Receiver, INSTRUMENT_ROWS | INSTRUMENT_TIMER);
 	return_profile((ReturnSetInfo *) fcinfo->resultinfo, running->planstate);
 	end_user_query(running);
 }

@@ -20,13 +20,13 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/plancache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "diagnostics/user_query.h"
 #include "planner/context/subtransaction.h"
-#include "planner/driver/driver.h"
 
 /* An error's position counts in the given text, not in the statement that passed it. */
 static void
@@ -60,6 +60,21 @@ check_has_plan(Node *statement)
 					errmsg("%s is not a query", GetCommandTagName(CreateCommandTag(statement))),
 					errhint("If it contains a query, pass that alone."));
 	}
+}
+
+/* COPY and DECLARE plan their query as it stands. */
+static void
+unwrap_query(UserQuery *statement, RawStmt *raw)
+{
+	statement->cursor_options = CURSOR_OPT_PARALLEL_OK;
+	if (IsA(raw->stmt, CopyStmt) && ((CopyStmt *) raw->stmt)->query)
+		raw->stmt = ((CopyStmt *) raw->stmt)->query;
+	else if (IsA(raw->stmt, DeclareCursorStmt))
+	{
+		statement->cursor_options = ((DeclareCursorStmt *) raw->stmt)->options;
+		raw->stmt = ((DeclareCursorStmt *) raw->stmt)->query;
+	}
+	check_has_plan(raw->stmt);
 }
 
 /* As REFRESH does, since planning can call the owner's functions.  An error undoes it too. */
@@ -178,7 +193,7 @@ parse_arguments(FunctionCallInfo fcinfo)
 	if (list_length(parsed) != 1)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("query must be one statement, not %d", list_length(parsed)));
-	check_has_plan(linitial_node(RawStmt, parsed)->stmt);
+	unwrap_query(statement, linitial(parsed));
 
 	statement->text = source;
 	statement->queries = pg_analyze_and_rewrite_varparams(
@@ -232,53 +247,49 @@ reading_query(const UserQuery *statement, const char *verb)
 }
 
 PlannedStmt *
-plan_user_query(const UserQuery *statement, Query *query)
+plan_user_query(const UserQuery *statement, Query *query, ParamListInfo params)
 {
-	bool was_suspended = control_suspended;
-	PlannedStmt *plan;
+	PlannedStmt *plan = pg_plan_query(query, statement->text, statement->cursor_options, params);
 
-	/* Setting skewsalt.control_rate would discard the connection's cached plans. */
-	control_suspended = true;
-	PG_TRY();
-	{
-		plan = pg_plan_query(query, statement->text, CURSOR_OPT_PARALLEL_OK, statement->params);
-	}
-	PG_FINALLY();
-	{
-		control_suspended = was_suspended;
-	}
-	PG_END_TRY();
 	plan->queryId = 0;
 	return plan;
 }
 
-static QueryDesc *
-describe_execution(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
-				   int instrument_options)
+QueryDesc *
+start_user_query(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
+				 int instrument_options, int eflags)
 {
 	/* The executor prunes partitions as it starts, so even a generic plan needs values. */
 	ParamListInfo params = statement->params ? statement->params : null_parameters(statement);
+	QueryDesc *started = CreateQueryDesc(plan, statement->text, GetActiveSnapshot(),
+										 InvalidSnapshot, rows, params, NULL, instrument_options);
 
-	return CreateQueryDesc(plan, statement->text, GetActiveSnapshot(), InvalidSnapshot, rows,
-						   params, NULL, instrument_options);
+	ExecutorStart(started, eflags);
+	return started;
 }
 
 void
-check_user_privileges(const UserQuery *statement, PlannedStmt *plan)
+set_locally(const char *name, const char *value)
 {
-	QueryDesc *started = describe_execution(statement, plan, None_Receiver, 0);
-
-	ExecutorStart(started, EXEC_FLAG_EXPLAIN_ONLY);
-	end_user_query(started);
+	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
 }
 
 QueryDesc *
-run_user_query(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
-			   int instrument_options)
+run_user_query(const UserQuery *statement, const Query *query, DestReceiver *rows,
+			   int instrument_options, instr_time *began)
 {
-	QueryDesc *running = describe_execution(statement, plan, rows, instrument_options);
+	bool is_generic = plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
+	PlannedStmt *plan;
+	QueryDesc *running;
 
-	ExecutorStart(running, 0);
+	XactReadOnly = true;
+	set_locally("skewsalt.control_rate", "0");
+	INSTR_TIME_SET_CURRENT(*began);
+	plan = plan_user_query(statement, copyObjectImpl(query), is_generic ? NULL : statement->params);
+	if (is_generic)
+		INSTR_TIME_SET_CURRENT(*began);
+
+	running = start_user_query(statement, plan, rows, instrument_options, 0);
 	run_executor_to_end(running);
 	ExecutorFinish(running);
 	return running;

@@ -14,7 +14,8 @@ typedef struct UserQuery
 	const char *text;
 	List *queries;	  /* the Querys that rules make of it */
 	bool stores_rows; /* it is CREATE TABLE AS or REFRESH, and that is its query */
-	int nparams;	  /* its highest $n */
+	int cursor_options;
+	int nparams; /* its highest $n */
 	Oid *param_types;
 	ParamListInfo params; /* NULL unless the caller gave their values */
 
@@ -34,18 +35,23 @@ extern void resume_caller(const UserQuery *statement);
 /* The statement's one Query, if it can run and does not write.  verb is for the error. */
 extern Query *reading_query(const UserQuery *statement, const char *verb);
 
-/* The plan is never a control, and no statistics count its executions. */
-extern PlannedStmt *plan_user_query(const UserQuery *statement, Query *query);
+/* No statistics count the plan's executions. */
+extern PlannedStmt *plan_user_query(const UserQuery *statement, Query *query, ParamListInfo params);
 
-/* Raises the error that the executor would for a missing privilege. */
-extern void check_user_privileges(const UserQuery *statement, PlannedStmt *plan);
+/* This checks privileges.  The nodes can be inspected until end_user_query(). */
+extern QueryDesc *start_user_query(const UserQuery *statement, PlannedStmt *plan,
+								   DestReceiver *rows, int instrument_options, int eflags);
 
-/* Runs the plan to its end.  Its nodes can be inspected until end_user_query(). */
-extern QueryDesc *run_user_query(const UserQuery *statement, PlannedStmt *plan, DestReceiver *rows,
-								 int instrument_options);
-extern void end_user_query(QueryDesc *running);
-
-/* Calls a function, and undoes its settings and any writes.  It should set XactReadOnly. */
+/* Calls a function, and undoes its settings and writes.  The rest are for such a function. */
 extern void call_without_trace(void (*function)(void *), void *argument);
+extern void set_locally(const char *name, const char *value);
+
+/*
+ * Plans the query and runs it read-only, and never as a control.  plan_cache_mode can ask for the
+ * generic plan, and then *began follows the planning, which an application does only once.
+ */
+extern QueryDesc *run_user_query(const UserQuery *statement, const Query *query, DestReceiver *rows,
+								 int instrument_options, instr_time *began);
+extern void end_user_query(QueryDesc *running);
 
 #endif

@@ -87,6 +87,7 @@ extern List *join_keys(List *key_clauses, Side side);
 extern int search_width(List *bounds, Expr *search_cond);
 
 extern uint64 join_method_changes(const PlanState *node);
+extern bool join_has_keyed_scan(const PlanState *node);
 extern void store_join_plan(const JoinPlan *plan, CustomScan *scan);
 
 static inline bool

@@ -38,6 +38,7 @@
 #include "join/recheck.h"
 #include "join/stages.h"
 #include "runtime/salted_node.h"
+#include "scan/keyed_scan.h"
 #include "stats/planned_skew.h"
 
 typedef struct SaltedJoin
@@ -339,6 +340,14 @@ join_method_changes(const PlanState *node)
 	ScanChoices choices = sum_choices(self->node.counters);
 
 	return self->plan.replaces_loop ? choices.whole : choices.by_index;
+}
+
+bool
+join_has_keyed_scan(const PlanState *node)
+{
+	KeySource *keys = ((const SaltedJoin *) node)->keys;
+
+	return keys && (OidIsValid(keys->required_index) || keyed_scan_index_names(keys) != NIL);
 }
 
 static void

@@ -370,6 +370,12 @@ keep_passing_rows(ScanSource *source, PlanState *node, Batch *batch)
 	int removed = sieve_apply(source->sieve, batch, passed);
 
 	InstrCountFiltered1(node, removed);
+
+	/* For profile(), what key filters took.  An Index Only Scan has no counter to spare. */
+	if (IsA(node, IndexOnlyScanState))
+		InstrCountFiltered1(node, batch->nrows - passed->count - removed);
+	else
+		InstrCountTuples2(node, batch->nrows - passed->count - removed);
 	if (source->reader)
 		keyed_reader_note_passed(source->reader, passed);
 	source->rows_scanned += batch->nrows;

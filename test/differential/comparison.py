@@ -85,8 +85,10 @@ def check_refusal(session: Session, case: Case, error: ServerError) -> None:
 def check_diagnostics(session: Session, case: Case, plan: list[str]) -> None:
     """Both must accept the query, and neither may contradict its plan."""
     query = f"$query${case.query}$query$"
+    nodes = ",".join(sorted(set(re.findall(r"Custom Scan \((Salted\w+)", "\n".join(plan)))))
     found = run(session, case, case.settings, [
-        f"SELECT coalesce(bool_or(salted), false) <= {has_salted_node(plan)} FROM skewsalt.advise({query})",
+        f"""SELECT coalesce(string_agg(DISTINCT node COLLATE "C", ',') FILTER (WHERE salted), '') = '{nodes}'
+            FROM skewsalt.advise({query})""",
         f"SELECT count(*) > 0 AND bool_or(node ~ 'Salted') <= {has_salted_node(plan)} FROM skewsalt.profile({query})"])
     if found != ["t", "t"]:
         raise Fault(case, f"advise and profile: {found}")

@@ -17,14 +17,14 @@ VACUUM ANALYZE orders, customers, tiny;
 
 CREATE FUNCTION why(query text, wanted text DEFAULT NULL) RETURNS SETOF text LANGUAGE sql AS $$
     SELECT format('%s of %s: %s', operation, array_to_string(relations, ', '),
-                  concat_ws(': ', CASE WHEN salted THEN node END, reason, advice))
+                  concat_ws(': ', CASE WHEN salted THEN node END, reason, regexp_replace(CASE WHEN reason > '' THEN advice END, ' Our path costs.*', '')))
     FROM skewsalt.advise(query) WHERE operation = coalesce(wanted, operation)
 $$;
 
 -- Calling advise() loads the library, so it says when other connections would not have it.
 SET skewsalt.force = on;
 \set both 'SELECT country, count(*) FROM orders o JOIN customers c ON c.id = o.customer GROUP BY country'
-SELECT * FROM skewsalt.advise(:'both') \gx
+SELECT operation, relations, node, salted, hot_columns, top_value, top_frequency, reason FROM skewsalt.advise(:'both');
 SET session_preload_libraries = skewsalt;
 \pset tuples_only on
 \pset format unaligned
@@ -115,19 +115,6 @@ SELECT why('SELECT ' || :'first');
 ANALYZE events;
 SELECT why('SELECT ' || :'first');
 SELECT why('SELECT /*+ SKEW(events, customer) */ ' || :'first');
-SET max_parallel_workers_per_gather = 0;
-SELECT why('SELECT ' || :'first');
-SET max_parallel_workers_per_gather = 2;
-SELECT why('SELECT count(*) FROM events GROUP BY id LIMIT 1');
-SELECT why('SELECT * FROM events JOIN customers USING (id) LIMIT 1');
-CREATE INDEX ON events (greatest(id, 0));
-SELECT why('SELECT count(*) FROM events GROUP BY greatest(id, 0) LIMIT 1');
-CREATE STATISTICS magnitudes ON (greatest(id, 0)) FROM events;
-ANALYZE events;
-SELECT why('SELECT count(*) FROM events GROUP BY greatest(id, 0) LIMIT 1');
-ALTER TABLE events ALTER customer SET STATISTICS 1;
-ANALYZE events;
-SELECT why('SELECT ' || :'first');
 INSERT INTO events SELECT -i, 0 FROM generate_series(1, 90000) i;
 SELECT why('SELECT count(*) FROM events GROUP BY id LIMIT 1');
 

@@ -23,11 +23,12 @@ $$;
 \set one_tenant 'SELECT count(DISTINCT user_id) FROM events WHERE tenant = $1 AND month <> $2'
 SELECT reason FROM skewsalt.advise(:'one_tenant', '{77, 5}');
 SELECT salted FROM skewsalt.advise(:'one_tenant', '{1, 5}');
-SELECT count(*) FROM skewsalt.advise(:'one_tenant');
+SELECT operation FROM skewsalt.advise(:'one_tenant');
 -- The generic plan may serve the largest tenant, so its input must not be called small.
 SELECT salted OR reason = 'average key'
 FROM unnest(ARRAY['count(DISTINCT user_id)', 'rank() OVER (ORDER BY user_id)']) output,
-     skewsalt.advise(format('SELECT %s FROM events WHERE tenant = $1', output));
+     skewsalt.advise(format('SELECT %s FROM events WHERE tenant = $1', output))
+WHERE operation <> 'query';
 SELECT skewsalt.advise(:'one_tenant', '{1}');
 SELECT skewsalt.advise('SELECT $2::int');
 
