@@ -15,6 +15,7 @@
 #include "planner/cost/margins.h"
 #include "planner/join/loop_paths.h"
 #include "runtime/exchange.h"
+#include "scan/keyed_costs.h"
 
 /* Computing a row's bounds, and sorting or searching by them. */
 #define SEARCH_STEP (2 * cpu_operator_cost)
@@ -156,6 +157,24 @@ small_budget_cost(JoinSizes sizes)
 	double reads = extra_passes + Max(ceil(slices / pow(partitions, extra_passes)), 1);
 
 	return (reads - 1) * CHUNK_READ / chunk_size;
+}
+
+/* For a join on keys alone, of which the spec has only the rels and the type.  Less any credit. */
+Cost
+least_join_cost(const JoinSpec *spec, Path *const *inputs)
+{
+	const RelOptInfo *probe = spec->rels[PROBE];
+	double built = spec->rels[BUILD]->rows;
+	double sharers = Max(count_sharers(inputs[PROBE]), count_sharers(inputs[BUILD]));
+	double share = (built >= MIN_STALE_ROWS ? 1 - STALE_CREDIT : 1) / sharers;
+	double joined = Min(spec->rel->rows, probe->rows + built);
+	bool may_use_keys = IS_SIMPLE_REL(probe) && probe->ppilist != NIL &&
+						built * LISTING_COST <= MAX_LISTING_SHARE * inputs[PROBE]->total_cost;
+
+	return NODE_STARTUP + share * joined * (JOINED_ROW + (spec->type == JOIN_INNER) * KERNEL_STEP) +
+		   cost_with_input(inputs[BUILD],
+						   share * built * (KERNEL_KEY + EXCHANGE_TRIP + TABLE_INSERT)) +
+		   (may_use_keys ? 0 : cost_with_input(inputs[PROBE], share * probe->rows * KERNEL_KEY));
 }
 
 void

@@ -96,7 +96,7 @@ refuse_join(PlannerInfo *root, const JoinSpec *spec)
 		root,
 		without_marked_rows(
 			root, list_concat_copy(outer_rel->reltarget->exprs, inner_rel->reltarget->exprs)),
-		list_make2(extract_actual_clauses(infos, false), spec->columns));
+		list_make2(infos, spec->columns));
 }
 
 SaltedJoinPath *
@@ -193,23 +193,53 @@ defend_join(PlannerInfo *root, RelOptInfo *joinrel, bool required)
 	}
 }
 
-/* We read both inputs whole.  If that alone loses, stopping here keeps planning short. */
+/* As add_path_precheck(), but one of our own paths also wins a tie. */
 static bool
-may_beat_core(const RelOptInfo *joinrel, RelOptInfo *const *rels, int max_workers)
+is_beaten(const List *paths, Cost least_total, Cost least_startup)
 {
-	Cost least = (rels[PROBE]->cheapest_total_path->total_cost +
-				  rels[BUILD]->cheapest_total_path->total_cost) /
-				 (max_workers + 1);
-	ListCell *cell;
-
-	foreach(cell, joinrel->pathlist)
+	foreach_ptr(const Path, path, paths)
 	{
-		const Path *path = lfirst(cell);
+		bool is_ours = is_path_of(path, &salted_join_path_methods);
 
-		if (path->param_info == NULL && path->total_cost < least && !is_disabled_path(path))
-			return false;
+		if (path->param_info == NULL && !is_disabled_path(path) &&
+			path->total_cost < least_total * (is_ours ? 1.01 : 1) &&
+			(!path->parent->consider_startup || path->startup_cost < least_startup))
+			return true;
 	}
-	return true;
+	return false;
+}
+
+/* Most pairs of inputs lose by the cost of reading them, and to stop here keeps planning short. */
+static bool
+may_beat_rivals(PlannerInfo *root, const JoinSpec *spec, const List *clauses, int max_workers)
+{
+	Path *inputs[NSIDES] = {spec->rels[PROBE]->cheapest_total_path,
+							spec->rels[BUILD]->cheapest_total_path};
+	Cost reading = inputs[PROBE]->total_cost + inputs[BUILD]->total_cost;
+	bool reruns = may_run_again(root);
+
+	if (is_beaten(spec->rel->pathlist, reading / (reruns ? 1 : max_workers + 1), INFINITY))
+		return false;
+
+	/* A kept table or a search for pairs changes our work too much to tell. */
+	foreach_node(RestrictInfo, clause, clauses)
+	{
+		if (reruns || !OidIsValid(clause->hashjoinoperator))
+			return true;
+	}
+	if (!is_beaten(spec->rel->pathlist, least_join_cost(spec, inputs), inputs[BUILD]->total_cost))
+		return true;
+	if (max_workers == 0 || !spec->rel->consider_parallel)
+		return false;
+
+	foreach_side(side)
+	{
+		if (spec->rels[side]->partial_pathlist != NIL)
+			inputs[side] = linitial(spec->rels[side]->partial_pathlist);
+	}
+	return workers_for_pairs(spec->rel->rows) > 0 ||
+		   (inputs[PROBE]->parallel_workers + inputs[BUILD]->parallel_workers > 0 &&
+			!is_beaten(spec->rel->partial_pathlist, least_join_cost(spec, inputs), INFINITY));
 }
 
 static SerialCause
@@ -281,7 +311,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 			   JoinType jointype, JoinPathExtraData *extra)
 {
 	PathOptions options = get_path_options(root, outer_rel, inner_rel);
-	JoinSpec spec;
+	JoinSpec spec = {.rel = joinrel, .rels = {outer_rel, inner_rel}, .type = jointype};
+	bool may_win;
 	Verdict verdict = {.operation = OPERATION_JOIN,
 					   .root = root,
 					   .rel = joinrel,
@@ -298,10 +329,10 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 		defend_join(root, joinrel, false);
 
 	/* Unless a hint or advise() wants the verdict, a join that must lose is not even described. */
-	if (current_statement->nclients == 0 && !options.required &&
-		(verdict.refusal == REFUSAL_SMALL_INPUT ||
-		 !may_beat_core(joinrel, (RelOptInfo *[NSIDES]){outer_rel, inner_rel},
-						options.max_workers)))
+	may_win = options.required ||
+			  (verdict.refusal == REFUSAL_NONE &&
+			   may_beat_rivals(root, &spec, extra->restrictlist, options.max_workers));
+	if (!may_win && current_statement->nclients == 0)
 		return;
 
 	spec = describe_join(joinrel, outer_rel, inner_rel, jointype, extra->restrictlist);
@@ -313,9 +344,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	if (verdict.refusal == REFUSAL_NONE)
 		verdict.refusal = refuse_join(root, &spec);
 
-	if (verdict.refusal == REFUSAL_NONE &&
-		(options.required ||
-		 may_beat_core(joinrel, spec.rels, spec.reruns ? 0 : options.max_workers)))
+	if (verdict.refusal == REFUSAL_NONE && may_win)
 	{
 		estimate_join(root, &spec, options.declared_skew);
 		if (!extra->inner_unique)

@@ -115,6 +115,7 @@ extern double count_tried_pairs(const JoinSpec *spec);
 extern Cost rescan_cost(const JoinSpec *spec);
 
 /* Sets the rows too. */
+extern Cost least_join_cost(const JoinSpec *spec, Path *const *inputs);
 extern void cost_salted_join(PlannerInfo *root, SaltedJoinPath *path);
 
 /* join_vetoes.c.  Why core is faster than its cost says, or RULE_COST. */
