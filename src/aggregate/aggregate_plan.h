@@ -38,9 +38,7 @@ typedef struct AggregatePlan
 	List *routes;	  /* the Route of each */
 	List *weights;	  /* NIL, or for each the rows that an input row stands for; NULL for one */
 
-	/*
-	 * With grouping sets: the positions in keys of each set's, and each call's value in each set.
-	 */
+	/* With grouping sets: each set's positions in keys, and each call's value in each set. */
 	List *sets;
 	List *grouping_calls; /* GroupingFunc; only the planner has them */
 	List *grouping_values;

@@ -46,9 +46,7 @@ bytes_equal(const char *left, const char *right, Size size)
 						 (left[size - 1] == right[size - 1]));
 }
 
-/*
- * A word that tells apart the strings of one size, if that is at most eight.  Else, the last eight.
- */
+/* A word that tells apart the strings of one size up to eight.  Of longer ones, the last eight. */
 static inline uint64
 last_bytes(const char *bytes, Size size)
 {

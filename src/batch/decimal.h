@@ -24,9 +24,7 @@
 #define DECIMAL_MAX_PLACES 15
 #define DECIMAL_MAX_SCALE 63
 
-/*
- * The value units / 10^places, shown with scale decimal places.  The scale is no less than places.
- */
+/* The value units / 10^places, shown with scale decimal places, which are no fewer. */
 typedef struct Decimal
 {
 	int64 units;
@@ -145,20 +143,12 @@ limb_at(const Limbs *number, int position)
 static inline bool
 find_limbs(Datum value, Limbs *number)
 {
-	const char *bytes = DatumGetPointer(value);
+	Bytes bytes;
 
-	if (likely(VARATT_IS_1B(bytes) && !VARATT_IS_1B_E(bytes)))
-	{
-		number->limbs = bytes + VARHDRSZ_SHORT + sizeof(uint16);
-		number->count = (int) ((VARSIZE_1B(bytes) - VARHDRSZ_SHORT) / sizeof(int16)) - 1;
-	}
-	else if (VARATT_IS_4B_U(bytes))
-	{
-		number->limbs = bytes + VARHDRSZ + sizeof(uint16);
-		number->count = (int) ((VARSIZE_4B(bytes) - VARHDRSZ) / sizeof(int16)) - 1;
-	}
-	else
+	if (unlikely(!read_bytes(value, &bytes)))
 		return false;
+	number->limbs = bytes.start + sizeof(uint16);
+	number->count = (int) ((uint32) bytes.length / sizeof(int16)) - 1;
 	return true;
 }
 

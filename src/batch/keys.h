@@ -59,13 +59,6 @@ extern uint32 key_hash_value(KeyColumn *key, Datum value, uint32 hash);
 
 extern bool key_values_equal_slow(KeyColumn *key, Datum left, Datum right);
 
-/* Whether equal values are always identical, as 1.0 and 1.00 are not. */
-static inline bool
-key_kind_is_exact(KeyKind kind)
-{
-	return kind == KEY_WORD || kind == KEY_BYTES || kind == KEY_UUID;
-}
-
 /* Runs a statement with the kind as a constant, so that an inlined loop is compiled for each. */
 #define FOR_KEY_KIND(name, kind, statement)                                                        \
 	switch (kind)                                                                                  \

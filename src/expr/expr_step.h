@@ -106,8 +106,7 @@ typedef struct Scope
 	const struct Scope *enclosing;
 } Scope;
 
-/* The scope must have some row.  False if the scratch arena is full, or the work passes its limit.
- */
+/* The scope must have some row.  False if the scratch arena is full, or the work too much. */
 extern bool eval_step(Pass *pass, Step *step, const Scope *scope, Operand *result);
 
 static inline Scope
@@ -134,7 +133,7 @@ step_argument(const Step *step, int position)
 	return list_nth(step->arguments, position);
 }
 
-/* core_expr.c */
+/* core_expr.c: has core evaluate an expression for the rows of a batch, one at a time. */
 
 /* For an expression of the plan, whose inputs are its referenced_columns(). */
 extern CoreExpr *core_expr_over_columns(Evaluator *evaluator, Expr *expr);
@@ -164,7 +163,7 @@ extern bool core_expr_eval(CoreExpr *self, const Operand *inputs, const Selectio
 extern bool core_expr_refresh(CoreExpr *self, NullableDatum *value, bool new_parameters);
 extern bool core_expr_borrows_value(const CoreExpr *self);
 
-/* in_list.c */
+/* in_list.c: IN and NOT IN, or = ANY and <> ALL, where every row has the same list. */
 
 /*
  * Returns NULL unless the test is one of these, on a type whose keys have a kernel.  It also does

@@ -96,9 +96,7 @@ add_months(Timestamp *local, int64 months)
 	return true;
 }
 
-/*
- * The variant is the interval's sign.  Its months and then its days are added on the local clock.
- */
+/* The variant is the interval's sign.  Months and then days are added on the local clock. */
 ROW_KERNEL(add_interval)
 {
 	const Interval *span = DatumGetIntervalP(b);

@@ -201,8 +201,7 @@ return_bytes(const KernelCall *call, const char *start, Size length, Datum *resu
 	return contents != NULL;
 }
 
-/* Every server encoding has ASCII's characters as ASCII has them, and uses those bytes for no
- * other. */
+/* Every server encoding gives ASCII's bytes to ASCII's characters, and to no others. */
 static inline bool
 is_ascii(const char *start, int length)
 {

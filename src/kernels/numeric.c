@@ -160,9 +160,7 @@ ROW_KERNEL(decimal_round_whole)
 	return decimal_round_row(call, a, Int32GetDatum(0), c, result);
 }
 
-/*
- * The cast to numeric(precision, scale).  A negative scale is read as too large, and so declined.
- */
+/* The cast to numeric(precision, scale).  A negative scale reads as too large, and is declined. */
 ROW_KERNEL(decimal_apply_typmod)
 {
 	int32 typmod = DatumGetInt32(b) - VARHDRSZ;

@@ -2,9 +2,8 @@
  * accumulator.h
  *	  One aggregate's state in each group of a table, updated a batch at a time.
  *
- * An accumulator holds no state of its own, so it can serve several tables.  Its methods are
- *written as functions of one state.  The macros wrap each in a loop, into which the compiler
- *inlines it.
+ * An accumulator holds no state of its own, so it can serve several tables.  A method is written as
+ * a function of one state.  The macros wrap it in a loop, into which the compiler inlines it.
  */
 #ifndef SKEWSALT_AGGREGATE_ACCUMULATORS_ACCUMULATOR_H
 #define SKEWSALT_AGGREGATE_ACCUMULATORS_ACCUMULATOR_H

@@ -3,9 +3,8 @@
  *	  The interface between a SaltedAggregate and the code for each kind of aggregate.
  *
  * A part takes rows in whichever participant has them, and sends what it needs to each group's
- *owner through a feed of the node's grouping.  There it computes those of its output columns that
- *are not an accumulator's.  A part may hand its rows on to parts of its own, as a distinct set
- *does.
+ * owner through a feed of the node's grouping.  There it computes its output columns, unless
+ * accumulators do.  A part may hand its rows on to parts of its own, as a distinct set does.
  */
 #ifndef SKEWSALT_AGGREGATE_PARTS_PART_H
 #define SKEWSALT_AGGREGATE_PARTS_PART_H
@@ -15,7 +14,7 @@
 
 typedef struct Part Part;
 
-/* A method is NULL if it has nothing to do.   */
+/* A method is NULL if it has nothing to do. */
 struct Part
 {
 	/* Begins a scan, after the node's grouping has.  A part that sorts may use that much memory. */
@@ -82,8 +81,7 @@ typedef struct DistinctSetSpec
 /* Its feed is that of a grouping of its own. */
 extern Part *distinct_set_create(PartContext *context, DistinctSetSpec spec);
 
-/* Once all participants have sealed it: deduplicates the units that we claim, for its aggregates.
- */
+/* Once all have sealed it: deduplicates the units that we claim, for its aggregates. */
 extern void distinct_set_hand_on(Part *part);
 
 /*

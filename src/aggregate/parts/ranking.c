@@ -243,9 +243,7 @@ add(Part *part, const Column *columns, const Selection *selection, const uint32 
 	memcpy(ranking->columns, columns, (first_extra + RANGE) * sizeof(Column));
 	ranking->columns[first_extra + RANGE] = ranking->no_ranges;
 
-	/*
-	 * A NULL is not ranked, but goes to the owner all the same, as its group may have no other row.
-	 */
+	/* A NULL is not ranked, but still goes to the owner, as its group may have no other row. */
 	for (int i = 0; i < selection->count; i++)
 	{
 		RowIndex row = selection->rows[i];

@@ -225,9 +225,7 @@ over_inputs(SortedAggregates *sorted, Aggref *original, bool stores_columns)
 	foreach_ptr(TargetEntry, entry, aggregate->args)
 		entry->expr = store_value(sorted, entry->expr, filter);
 
-	/*
-	 * One that reads no column stays, since a query without GROUP BY needs it if there is no row.
-	 */
+	/* One that reads no column stays: a query without GROUP BY needs it if there is no row. */
 	foreach(cell, aggregate->aggdirectargs)
 	{
 		if (contain_var_clause(lfirst(cell)))
@@ -280,8 +278,7 @@ count_own_orders(List *aggregates)
 	return count;
 }
 
-/* The keys of an ORDER BY among the inputs, or NULL if sorting the stored rows cannot replace it.
- */
+/* The keys of an ORDER BY among the inputs, or NULL if sorting the stored rows will not do. */
 static SortKeySpec *
 stored_order(const Aggref *aggregate)
 {
