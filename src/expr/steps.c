@@ -359,7 +359,7 @@ eval_case(Pass *pass, Step *step, const Scope *enclosing, Column result)
 			RowIndex row = open.rows[i];
 
 			taken.rows[ntaken] = open.rows[i - ntaken] = row;
-			ntaken += (coalesces | (operand_value(condition, row) != 0)) &
+			ntaken += ((int) coalesces | (operand_value(condition, row) != 0)) &
 					  !operand_is_null(condition, row);
 		}
 		pass->ntemporaries = ntemporaries;

@@ -34,6 +34,7 @@ typedef struct Pattern
 	bool has_any_character;
 	bool needs_ascii;
 	char characters[MAX_PATTERN_LENGTH];
+	char folded[MAX_FOLDED_LENGTH]; /* the present text, for ILIKE */
 } Pattern;
 
 static bool
@@ -130,8 +131,7 @@ matches(const Pattern *pattern, Bytes text)
 
 ROW_KERNEL(like)
 {
-	const Pattern *pattern = call->setup;
-	char folded[MAX_FOLDED_LENGTH];
+	Pattern *pattern = call->setup;
 	Bytes text;
 
 	if (!read_bytes(a, &text) || (pattern->needs_ascii && !is_ascii(text.start, text.length)))
@@ -140,8 +140,8 @@ ROW_KERNEL(like)
 	{
 		if (text.length > MAX_FOLDED_LENGTH)
 			return false;
-		change_ascii_case(folded, text, 'A');
-		text.start = folded;
+		change_ascii_case(pattern->folded, text, 'A');
+		text.start = pattern->folded;
 	}
 	*result = matches(pattern, text) != ((call->variant & LIKE_NEGATED) != 0);
 	return true;

@@ -62,12 +62,12 @@ Accumulator *
 accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *node,
 				   List **hidden_aggs)
 {
-	const AccumulatorKind *kernel = aggregate ? find_kernel(aggregate) : look_up(F_COUNT_);
+	const AccumulatorKind *kernel = aggregate ? find_kernel(aggregate) : NULL;
 	Accumulator *self;
 
 	if (aggregate && (kernel || aggregate->aggorder != NIL))
 		check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
-	if (kernel)
+	if (kernel || aggregate == NULL)
 	{
 		self = palloc0(sizeof(Accumulator));
 		self->kind = input.arguments == NIL ? look_up(F_COUNT_) : kernel;
