@@ -112,7 +112,7 @@
  * to map the buffers that it reads and to end, which is far longer than core's price for it lasts
  * in our joins.  So workers must save this many times parallel_setup_cost more.
  */
-#define WORKER_MARGIN 8
+#define WORKER_MARGIN 10
 
 /*
  * WHERE EXISTS (SELECT FROM lines l WHERE l.id = o.id AND l.day > o.day): for so few rows of a key,

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -14,6 +15,7 @@
 
 #include "compat.h"
 #include "planner/analysis/eligibility.h"
+#include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
@@ -111,6 +113,20 @@ create_join_path(PlannerInfo *root, const JoinSpec *spec, Path *const *inputs,
 	memcpy(path->is_partial, is_partial, sizeof(path->is_partial));
 	cost_salted_join(root, path);
 	return path;
+}
+
+bool
+has_salted_join(Path *path)
+{
+	List *inputs = input_paths(path);
+
+	check_stack_depth();
+	foreach_ptr(Path, input, inputs)
+	{
+		if (has_salted_join(input))
+			return true;
+	}
+	return is_path_of(path, &salted_join_path_methods);
 }
 
 InputPaths

@@ -85,6 +85,7 @@ extern Node *find_same_column(const List *columns, const Node *wanted);
 /* A copy of the expression with each column in that form. */
 extern Node *over_columns(Node *node, List *columns);
 
+extern bool has_salted_join(Path *path);
 extern InputPaths input_paths_of(RelOptInfo *rel);
 extern SaltedJoinPath *create_serial_join_path(PlannerInfo *root, const JoinSpec *spec,
 											   const InputPaths *inputs);

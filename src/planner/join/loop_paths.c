@@ -20,8 +20,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
@@ -33,6 +31,7 @@
 #include "planner/analysis/reruns.h"
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
+#include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/doubt.h"
@@ -73,47 +72,6 @@ has_loop(const List *paths, const RelOptInfo *outer_rel, const RelOptInfo *inner
 	return false;
 }
 
-static bool
-is_join(const Path *path)
-{
-	return is_loop_or_hash(path) || IsA(path, MergePath) ||
-		   is_path_of(path, &salted_join_path_methods);
-}
-
-/* NULL unless it is a join. */
-static Path *
-copy_join(Path *path)
-{
-	if (path == NULL || !is_join(path))
-		return NULL;
-	return IsA(path, CustomPath) ?
-			   memcpy(palloc(sizeof(SaltedJoinPath)), path, sizeof(SaltedJoinPath)) :
-			   copy_with_input(path, 0, ((JoinPath *) path)->outerjoinpath);
-}
-
-/* The steps above a block's last join take over its paths and may free them, so we keep copies. */
-static List **
-last_serial_joins(void)
-{
-	static const char key = 0;
-
-	return form_state(&key, sizeof(List *));
-}
-
-/* A copy of the rel's best join without workers, or NULL.  A Gather is not safe for workers. */
-static Path *
-best_serial_join(PlannerInfo *root, const RelOptInfo *rel)
-{
-	if (!bms_is_subset(root->all_baserels, rel->relids))
-		return copy_join(get_cheapest_parallel_safe_total_inner(rel->pathlist));
-	foreach_ptr(Path, path, *last_serial_joins())
-	{
-		if (path->parent == rel)
-			return copy_join(path);
-	}
-	return NULL;
-}
-
 void
 note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
@@ -121,16 +79,11 @@ note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	PathOptions options;
 	List **pairs;
 	JoinedPair *pair;
-	Path *serial;
 
 	/* The rels of a GEQO trial are freed with it, and those of the best one are then made again. */
-	if (CurrentMemoryContext != root->planner_cxt || IS_OTHER_REL(joinrel))
-		return;
-	if (joinrel->partial_pathlist && bms_is_subset(root->all_baserels, joinrel->relids) &&
-		(serial = copy_join(get_cheapest_parallel_safe_total_inner(joinrel->pathlist))) != NULL)
-		*last_serial_joins() = lcons(serial, *last_serial_joins());
-	if (!has_loop(joinrel->pathlist, outer_rel, inner_rel) &&
-		!has_loop(joinrel->partial_pathlist, outer_rel, inner_rel))
+	if (CurrentMemoryContext != root->planner_cxt || IS_OTHER_REL(joinrel) ||
+		!(has_loop(joinrel->pathlist, outer_rel, inner_rel) ||
+		  has_loop(joinrel->partial_pathlist, outer_rel, inner_rel)))
 		return;
 
 	/* We doubt the estimate, so no size is too small. */
@@ -433,39 +386,22 @@ replace_join(PlannerInfo *root, JoinPath *join, bool may_stop_early)
 	return ours ? ours : &join->path;
 }
 
-static bool
-has_salted_join(Path *path)
-{
-	check_stack_depth();
-	foreach_ptr(Path, input, input_paths(path))
-	{
-		if (has_salted_join(input))
-			return true;
-	}
-	return is_path_of(path, &salted_join_path_methods);
-}
-
 /* A path that does a Gather's work in the leader, or NULL.  See WORKER_MARGIN. */
 static Path *
 without_workers(PlannerInfo *root, Path *gather, Demand demand)
 {
-	Cost limit = gather->total_cost + WORKER_MARGIN * parallel_setup_cost;
-	Path *join = linitial(input_paths(gather));
+	Path *input = linitial(input_paths(gather));
 	Path *serial;
 
-	while (IsA(join, SortPath) || IsA(join, ProjectionPath))
-		join = linitial(input_paths(join));
-	serial = is_join(join) ? best_serial_join(root, join->parent) : NULL;
-	if (serial == NULL || serial->total_cost >= limit || is_disabled_path(serial) ||
-		!equal(serial->pathtarget->exprs, join->pathtarget->exprs) ||
-		current_statement->is_hinted || current_statement->caution > KEEP_STOPS)
+	if (input->total_cost * count_sharers(input) >=
+			gather->total_cost + WORKER_MARGIN * parallel_setup_cost ||
+		current_statement->is_hinted || current_statement->caution != KEEP_NOTHING ||
+		!equal(input->pathtarget->exprs, gather->pathtarget->exprs))
 		return NULL;
-	serial = replace_loops(
-		root, serial, (Demand){.may_stop_early = demand.may_stop_early && gather->pathkeys == NIL});
-	serial = apply_projection_to_path(root, join->parent, serial, gather->pathtarget);
-	if (gather->pathkeys != NIL)
-		serial = (Path *) create_sort_path(root, gather->parent, serial, gather->pathkeys, -1);
-	return serial->total_cost < limit && has_salted_join(serial) ? serial : NULL;
+	demand.in_order = gather->pathkeys != NIL;
+	serial = as_serial_path(root, input, demand);
+	serial = serial ? replace_loops(root, serial, demand) : NULL;
+	return serial && has_salted_join(serial) ? serial : NULL;
 }
 
 static bool

@@ -5,12 +5,17 @@
 #ifndef SKEWSALT_PLANNER_JOIN_LOOP_PATHS_H
 #define SKEWSALT_PLANNER_JOIN_LOOP_PATHS_H
 
+#include "planner/analysis/demand.h"
 #include "planner/join/join_paths.h"
 
 extern void note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 							  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
 extern void replace_risky_loops(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 								void *extra);
+
+/* serial_paths.c.  The same joins in the same order as a partial path's, for one process.  Or NULL.
+ */
+extern Path *as_serial_path(PlannerInfo *root, Path *partial, Demand demand);
 
 /* keyed_paths.c */
 

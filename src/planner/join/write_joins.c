@@ -8,7 +8,6 @@
 
 #include "access/table.h"
 #include "commands/trigger.h"
-#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/rel.h"
@@ -16,8 +15,6 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
-#include "planner/analysis/path_tree.h"
-#include "planner/cost/paths.h"
 #include "planner/join/write_joins.h"
 
 /* Such a trigger may decline the change, and is then fired again for the row's next pair. */
@@ -109,20 +106,6 @@ has_copied_identity(const JoinSpec *spec)
 			return true;
 	}
 	return false;
-}
-
-static bool
-has_salted_join(Path *path)
-{
-	List *inputs = input_paths(path);
-
-	check_stack_depth();
-	foreach_ptr(Path, input, inputs)
-	{
-		if (has_salted_join(input))
-			return true;
-	}
-	return is_path_of(path, &salted_join_path_methods);
 }
 
 static void
