@@ -2,12 +2,13 @@
  * key_index.c
  *	  Finds rows, or their places, by the hashes of their keys, in bounded memory.
  *
- * An entry is one word, with part of the hash above a place or a serial number, and then the row if
- * there is one.  The entries are sorted and cut into leaves, so a hot key's lie together and no
- * other key walks through them.  A directory of the leaves stays in memory.
+ * An entry is one word, with part of the hash above a place, and then the row if there is one.  The
+ * entries are sorted, so a hot key's lie together.  The first stay in memory, and the rest go to a
+ * file.  A directory in memory cuts the hashes into equal ranges, and says where each begins.
  *
  * Searches come in no order, so nothing read for one serves the next.  What keeps a large index
- * fast is that a search reads one leaf, and that leaves are as small as the directory allows.
+ * fast is that a search takes one look at the directory and one short read, and seldom the read if
+ * its key is absent.
  */
 #include "postgres.h"
 
@@ -15,7 +16,6 @@
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "sort/sorter.h"
@@ -23,23 +23,20 @@
 
 /* The top bit stays clear, so that words sort as bigints do. */
 #define HASH_BITS (63 - KEY_INDEX_PLACE_BITS)
+#define HASH_MASK ((1U << HASH_BITS) - 1)
 #define PLACE_MASK ((UINT64CONST(1) << KEY_INDEX_PLACE_BITS) - 1)
 
-#define MIN_LEAF_SIZE 128
-#define MAX_LEAF_SIZE 8192
+#define ENTRIES_PER_BUCKET 4
+#define MARK_BITS 24
 
-#define GUESSES 6
-
-/* Eighths of the memory. */
+/* Eighths of the memory.  The directory has the first call on the rest. */
 #define SORT_SHARE 3
-#define STORE_SHARE 4
-#define DIRECTORY_SHARE 1
 
-typedef struct Leaf
+typedef struct Bucket
 {
-	uint64 last_hash;
-	ChunkRef chunk;
-} Leaf;
+	uint64 start : 64 - MARK_BITS; /* in words */
+	uint64 marks : MARK_BITS;	   /* each entry sets one */
+} Bucket;
 
 struct KeyIndex
 {
@@ -47,8 +44,7 @@ struct KeyIndex
 	Size memory_limit;
 	bool has_rows;
 	IndexSummary summary;
-	const Leaf *leaves;
-	StringInfoData buffer; /* for a leaf */
+	Bucket *buckets; /* and one more, to end the last */
 
 	/* Until it is sealed. */
 	MemoryContext sort_context;
@@ -56,27 +52,24 @@ struct KeyIndex
 	Sorter *sorter;
 	Batch *batch; /* of words, and of rows as byteas */
 	Size batch_bytes;
-	uint64 total_bytes;
 
-	/* The search, for a range of hashes. */
-	uint64 least_hash;
-	uint64 greatest_hash;
-	uint32 next_leaf;
-	char *position;
-	const char *leaf_end;
+	/* The search, for a range of hashes within a range of bytes. */
+	uint32 least_hash;
+	uint32 greatest_hash;
+	uint64 position;
+	uint64 end;
+	StringInfoData window; /* the bytes last read from the file */
+	uint64 window_start;
 };
 
 KeyIndex *
 key_index_create(Team *team, Size memory_limit, bool has_rows)
 {
-	MemoryContext caller = MemoryContextSwitchTo(team->context);
 	KeyIndex *index = palloc(sizeof(KeyIndex));
 
-	*index =
-		(KeyIndex){.store = store_create(team), .memory_limit = memory_limit, .has_rows = has_rows};
-	index->store->memory_limit = MAXALIGN_DOWN(memory_limit / 8 * STORE_SHARE);
-	initStringInfo(&index->buffer);
-	MemoryContextSwitchTo(caller);
+	*index = (KeyIndex){store_create(team), Min(memory_limit, MaxAllocSize), has_rows};
+	index->store->memory_limit = MAXALIGN_DOWN(index->memory_limit / 8 * (8 - SORT_SHARE));
+	initStringInfo(&index->window);
 	return index;
 }
 
@@ -84,12 +77,6 @@ void
 key_index_close(KeyIndex *index)
 {
 	store_close(index->store);
-}
-
-static uint64
-hash_part(uint32 hash)
-{
-	return hash & ((1U << HASH_BITS) - 1);
 }
 
 static void
@@ -131,14 +118,12 @@ flush_batch(KeyIndex *index)
 }
 
 void
-key_index_add_place(KeyIndex *index, uint32 hash, uint64 place)
+key_index_add(KeyIndex *index, uint32 hash, uint64 place, MinimalTuple row)
 {
+	Size row_size = row ? MAXALIGN(row->t_len) : 0;
 	Batch *batch;
 
-	if (place > PLACE_MASK)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("subquery has too many rows to index"),
-				errhint("Set skewsalt.enable_subquery to off."));
+	Assert(place <= PLACE_MASK && (row != NULL) == index->has_rows);
 	if (index->sorter == NULL)
 		start_sort(index);
 	batch = index->batch;
@@ -147,119 +132,120 @@ key_index_add_place(KeyIndex *index, uint32 hash, uint64 place)
 		flush_batch(index);
 
 	batch->columns[0].nulls[batch->nrows] = false;
-	batch->columns[0].values[batch->nrows++] =
-		UInt64GetDatum(hash_part(hash) << KEY_INDEX_PLACE_BITS | place);
-	index->summary.count++;
-	index->total_bytes += sizeof(uint64);
-}
-
-void
-key_index_add_row(KeyIndex *index, uint32 hash, MinimalTuple row)
-{
-	MemoryContext caller;
-	Column rows;
-
-	key_index_add_place(index, hash, index->summary.count);
-	caller = MemoryContextSwitchTo(index->batch_context);
-	rows = index->batch->columns[1];
-	rows.nulls[index->batch->nrows - 1] = false;
-	rows.values[index->batch->nrows - 1] =
-		PointerGetDatum(cstring_to_text_with_len((char *) row, (int) row->t_len));
-	MemoryContextSwitchTo(caller);
-	index->batch_bytes += row->t_len;
-	index->total_bytes += MAXALIGN(row->t_len);
-}
-
-static ChunkRef
-write_chunk(Store *store, const void *bytes, Size size)
-{
-	ChunkRef chunk = store_reserve(store, size);
-
-	store_write(store, chunk, bytes);
-	return chunk;
-}
-
-static void
-append_entry(KeyIndex *index, uint32 row)
-{
-	StringInfo leaf = &index->buffer;
-	const Column *columns = index->batch->columns;
-
-	appendBinaryStringInfo(leaf, (char *) &columns[0].values[row], sizeof(uint64));
-	if (index->has_rows)
+	batch->columns[0].values[batch->nrows] =
+		UInt64GetDatum((uint64) (hash & HASH_MASK) << KEY_INDEX_PLACE_BITS | place);
+	if (row)
 	{
-		const bytea *bytes = (bytea *) DatumGetPointer(columns[1].values[row]);
+		bytea *padded = MemoryContextAllocZero(index->batch_context, VARHDRSZ + row_size);
 
-		appendBinaryStringInfo(leaf, VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
-		appendStringInfoSpaces(leaf, (int) MAXALIGN(leaf->len) - leaf->len);
+		SET_VARSIZE(padded, VARHDRSZ + row_size);
+		memcpy(VARDATA(padded), row, row->t_len);
+		batch->columns[1].nulls[batch->nrows] = false;
+		batch->columns[1].values[batch->nrows] = PointerGetDatum(padded);
 	}
+	batch->nrows++;
+	index->batch_bytes += row_size;
+	index->summary.count++;
+	index->summary.size += sizeof(uint64) + row_size;
 }
 
-/* A leaf ends with the entry that takes it to leaf_size. */
+static Bucket *
+bucket_of(const KeyIndex *index, uint32 hash)
+{
+	return &index->buckets[(uint64) hash * index->summary.nbuckets >> HASH_BITS];
+}
+
+/* Where the entries' bytes from this position on are kept. */
+static ChunkRef
+bytes_at(const IndexSummary *summary, uint64 position, Size size)
+{
+	if (position < summary->resident.size)
+		return (ChunkRef){summary->resident.address + position, size, IN_MEMORY};
+	return (ChunkRef){position - summary->resident.size, size, summary->builder};
+}
+
+/* Returns the entry's size.  The first that memory cannot hold ends the resident part. */
+static Size
+write_entry(KeyIndex *index, uint64 position, uint64 word, const bytea *row)
+{
+	IndexSummary *summary = &index->summary;
+	Size row_size = row ? VARSIZE_ANY_EXHDR(row) : 0;
+
+	if (position + sizeof(word) + row_size > summary->resident.size)
+		summary->resident.size = Min(summary->resident.size, position);
+	store_write(index->store, bytes_at(summary, position, sizeof(word)), (char *) &word);
+	if (row)
+		store_write(index->store, bytes_at(summary, position + sizeof(word), row_size),
+					VARDATA_ANY(row));
+	return sizeof(word) + row_size;
+}
+
 static void
-write_leaves(KeyIndex *index, Leaf *leaves, Size leaf_size)
+write_entries(KeyIndex *index)
 {
 	const Column *columns = index->batch->columns;
-	StringInfo leaf = &index->buffer;
-	uint64 left = index->summary.count;
+	Bucket *unstarted = index->buckets;
+	uint64 position = 0;
 	uint32 nrows;
 
 	while ((nrows = sorter_read(index->sorter, columns, NULL, BATCH_ROWS)) > 0)
 	{
 		for (uint32 row = 0; row < nrows; row++)
 		{
-			append_entry(index, row);
-			if (--left > 0 && (Size) leaf->len < leaf_size)
-				continue;
-			leaves[index->summary.nleaves++] =
-				(Leaf){DatumGetUInt64(columns[0].values[row]) >> KEY_INDEX_PLACE_BITS,
-					   write_chunk(index->store, leaf->data, leaf->len)};
-			resetStringInfo(leaf);
+			uint64 word = DatumGetUInt64(columns[0].values[row]);
+			uint32 hash = word >> KEY_INDEX_PLACE_BITS;
+			Bucket *bucket = bucket_of(index, hash);
+
+			while (unstarted <= bucket)
+				*unstarted++ = (Bucket){position / sizeof(uint64)};
+			bucket->marks |= 1U << hash % MARK_BITS;
+			position += write_entry(
+				index, position, word,
+				index->has_rows ? (bytea *) DatumGetPointer(columns[1].values[row]) : NULL);
 		}
 	}
-}
-
-static Size
-choose_leaf_size(KeyIndex *index)
-{
-	Size directory_size = index->memory_limit / 8 * DIRECTORY_SHARE;
-
-	/* If memory could hold few of the leaves, it does more good by making all of them smaller. */
-	if (index->total_bytes / 4 > index->store->memory_limit)
-	{
-		directory_size += index->store->memory_limit;
-		index->store->memory_limit = 0;
-	}
-	return Min(Max(index->total_bytes / (directory_size / sizeof(Leaf)), MIN_LEAF_SIZE),
-			   MAX_LEAF_SIZE);
+	while (unstarted <= index->buckets + index->summary.nbuckets)
+		*unstarted++ = (Bucket){position / sizeof(uint64)};
 }
 
 IndexSummary
 key_index_seal(KeyIndex *index)
 {
+	IndexSummary *summary = &index->summary;
 	Store *store = index->store;
-	Size leaf_size = choose_leaf_size(index);
 	MemoryContext caller;
-	Leaf *leaves;
+	Size directory_size;
 
-	if (index->summary.count == 0)
-		return index->summary;
-	index->leaves = leaves = MemoryContextAlloc(
-		store->team->context, (index->total_bytes / leaf_size + 1) * sizeof(Leaf));
+	if (summary->count == 0)
+		return *summary;
+	summary->builder = store->team->member;
+	summary->nbuckets =
+		Min(summary->count / ENTRIES_PER_BUCKET + 1, store->memory_limit / sizeof(Bucket) - 1);
+	directory_size = (summary->nbuckets + 1) * sizeof(Bucket);
+	index->buckets = MemoryContextAlloc(store->team->context, directory_size);
+	summary->resident =
+		store_reserve(store, Min(summary->size, store->memory_limit - directory_size));
+	if (summary->resident.file != IN_MEMORY)
+		summary->resident.size = 0;
+
 	flush_batch(index);
 	caller = MemoryContextSwitchTo(index->sort_context);
 	sorter_sort(index->sorter);
-	write_leaves(index, leaves, leaf_size);
+	write_entries(index);
 	sorter_reset(index->sorter);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(index->sort_context);
 
-	if (store->team->area)
-		index->summary.directory =
-			write_chunk(store, leaves, index->summary.nleaves * sizeof(Leaf));
 	store_flush(store);
-	index->summary.file_size = store->file_size;
-	return index->summary;
+	if (store->team->area)
+	{
+		summary->directory = store_reserve(store, directory_size);
+		store_write(store, summary->directory, (char *) index->buckets);
+		store_flush(store);
+		pfree(index->buckets);
+	}
+	summary->file_size = store->file_size;
+	return *summary;
 }
 
 void
@@ -272,80 +258,68 @@ key_index_open(KeyIndex *index, IndexSummary summary)
 
 	index->summary = summary;
 	if (summary.count > 0)
-		index->leaves = (Leaf *) store_read(index->store, chunk, chunk.size, buffer);
-}
-
-/* Hashes are spread evenly, so the first few probes go by proportion, and aim a little too far. */
-static uint32
-first_leaf_from(const KeyIndex *index, uint64 least)
-{
-	int64 nleaves = index->summary.nleaves;
-	int64 guess = (int64) least * nleaves / (1 << HASH_BITS);
-	int64 low = 0;
-
-	for (int64 high = nleaves, probes = 0; low < high; probes++)
-	{
-		int64 middle = probes < GUESSES ? Min(Max(guess, low), high - 1) : (low + high) / 2;
-		int64 shortfall = (int64) least - (int64) index->leaves[middle].last_hash;
-
-		if (shortfall > 0)
-			low = middle + 1;
-		else
-			high = middle;
-		guess = middle + shortfall * nleaves / (1 << HASH_BITS) + (shortfall > 0 ? 1 : -1);
-	}
-	return (uint32) low;
-}
-
-static void
-seek_range(KeyIndex *index, uint64 least, uint64 greatest)
-{
-	index->least_hash = least;
-	index->greatest_hash = greatest;
-	index->next_leaf = first_leaf_from(index, least);
-	index->leaf_end = index->position = NULL;
+		index->buckets = (Bucket *) store_read(index->store, chunk, chunk.size, buffer);
 }
 
 void
 key_index_seek(KeyIndex *index, uint32 hash)
 {
-	seek_range(index, hash_part(hash), hash_part(hash));
+	const Bucket *bucket;
+
+	index->least_hash = index->greatest_hash = hash &= HASH_MASK;
+	index->position = index->end = 0;
+	if (index->buckets && (bucket = bucket_of(index, hash))->marks >> hash % MARK_BITS & 1)
+	{
+		index->position = (uint64) bucket[0].start * sizeof(uint64);
+		index->end = (uint64) bucket[1].start * sizeof(uint64);
+	}
 }
 
 void
 key_index_seek_all(KeyIndex *index)
 {
-	seek_range(index, 0, PG_UINT64_MAX);
+	index->position = index->least_hash = 0;
+	index->greatest_hash = HASH_MASK;
+	index->end = index->summary.size;
 }
 
-static bool
-read_next_leaf(KeyIndex *index)
+/* The bytes at the search's position. */
+static uint64 *
+current_bytes(KeyIndex *index, Size size)
 {
-	ChunkRef chunk;
+	StringInfo window = &index->window;
+	ChunkRef chunk = bytes_at(&index->summary, index->position, size);
 
-	if (index->next_leaf == index->summary.nleaves)
-		return false;
-	chunk = index->leaves[index->next_leaf++].chunk;
-	if (chunk.file != IN_MEMORY)
-		enlargeStringInfo(&index->buffer, (int) chunk.size);
-	index->position = store_read(index->store, chunk, chunk.size, index->buffer.data);
-	index->leaf_end = index->position + chunk.size;
-	return true;
+	if (chunk.file == IN_MEMORY)
+		return team_address(index->store->team, chunk.address);
+	if (index->position < index->window_start ||
+		index->position + size > index->window_start + window->len)
+	{
+		size = Max(size, Min(index->end - index->position, BLCKSZ));
+		resetStringInfo(window);
+		enlargeStringInfo(window, (int) size);
+		store_read(index->store, chunk, size, window->data);
+		window->len = (int) size;
+		index->window_start = index->position;
+	}
+	return (uint64 *) (window->data + (index->position - index->window_start));
 }
 
 static uint64 *
 next_entry(KeyIndex *index)
 {
-	while (index->position != index->leaf_end || read_next_leaf(index))
+	while (index->position < index->end)
 	{
-		uint64 *entry = (uint64 *) index->position;
-		uint64 hash = *entry >> KEY_INDEX_PLACE_BITS;
+		uint64 *entry = current_bytes(index, (index->has_rows ? 2 : 1) * sizeof(uint64));
+		Size size =
+			sizeof(uint64) + (index->has_rows ? MAXALIGN(((MinimalTuple) (entry + 1))->t_len) : 0);
+		uint32 hash = *entry >> KEY_INDEX_PLACE_BITS;
 
 		if (hash > index->greatest_hash)
 			break;
-		index->position +=
-			sizeof(uint64) + (index->has_rows ? MAXALIGN(((MinimalTuple) (entry + 1))->t_len) : 0);
-		if (hash >= index->least_hash)
+		entry = hash >= index->least_hash ? current_bytes(index, size) : NULL;
+		index->position += size;
+		if (entry)
 			return entry;
 	}
 	return NULL;
@@ -370,15 +344,8 @@ key_index_next_row(KeyIndex *index, TupleTableSlot *slot)
 }
 
 bool
-key_index_is_empty(const KeyIndex *index)
-{
-	return index->summary.count == 0;
-}
-
-bool
 key_index_is_common(const KeyIndex *index, int one_in)
 {
-	uint32 leaf = index->next_leaf + index->summary.nleaves / one_in + 1;
-
-	return leaf < index->summary.nleaves && index->leaves[leaf].last_hash == index->least_hash;
+	return index->end - index->position >
+		   index->summary.size / one_in + sizeof(uint64) * 4 * ENTRIES_PER_BUCKET;
 }

@@ -17,24 +17,26 @@ typedef struct KeyIndex KeyIndex;
 typedef struct IndexSummary
 {
 	uint64 count;
+	uint64 size;	   /* of the entries */
+	ChunkRef resident; /* the first of them */
+	int builder;	   /* whose file has the rest */
 	uint64 file_size;
-	uint32 nleaves;
+	uint32 nbuckets;
 	ChunkRef directory;
 } IndexSummary;
 
-/* It allocates in the team's context.  Closing it releases only its files. */
+/* It lives in the team's context, which must be current.  Closing it releases only its files. */
 extern KeyIndex *key_index_create(Team *team, Size memory_limit, bool has_rows);
 extern void key_index_close(KeyIndex *index);
 
-/* One member adds all entries and seals the index.  The others open it.  Then it is searched. */
-extern void key_index_add_place(KeyIndex *index, uint32 hash, uint64 place);
-extern void key_index_add_row(KeyIndex *index, uint32 hash, MinimalTuple row);
+/* One member adds all entries and seals the index.  If it is shared, each member then opens it. */
+extern void key_index_add(KeyIndex *index, uint32 hash, uint64 place, MinimalTuple row);
 extern IndexSummary key_index_seal(KeyIndex *index);
 extern void key_index_open(KeyIndex *index, IndexSummary summary);
 
 /*
- * After a seek come all entries with that hash: places in ascending order, and rows as they were
- * added.  Others may be among them, so the caller must compare the keys.
+ * After a seek come all entries with that hash, in the order of their places.  Others may be among
+ * them, so the caller must compare the keys.
  */
 extern void key_index_seek(KeyIndex *index, uint32 hash);
 extern void key_index_seek_all(KeyIndex *index);
@@ -43,9 +45,7 @@ extern bool key_index_next_place(KeyIndex *index, uint64 *place);
 /* The row lasts until the next call.  At the end it returns NULL. */
 extern TupleTableSlot *key_index_next_row(KeyIndex *index, TupleTableSlot *slot);
 
-extern bool key_index_is_empty(const KeyIndex *index);
-
-/* Just after a seek: whether clearly more than one in this many entries have the hash. */
+/* Just after a seek: whether it is to read clearly more than one in this many entries. */
 extern bool key_index_is_common(const KeyIndex *index, int one_in);
 
 #endif

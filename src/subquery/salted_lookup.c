@@ -17,17 +17,11 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
 #include "storage/bufmgr.h"
 
-#include "compat.h"
-#include "runtime/plan_fields.h"
 #include "runtime/settings_watch.h"
 #include "scan/work_meter.h"
-#include "subquery/indexing_node.h"
-#include "subquery/key_hash.h"
 #include "subquery/proxy.h"
-#include "subquery/salted_lookup.h"
 
 #define INDEXED_PAGE_COST (400 * cpu_tuple_cost)
 
@@ -48,11 +42,9 @@ typedef enum ScanMode
 
 typedef struct SaltedLookup
 {
-	IndexingNode base;
+	Proxy base;
 	LookupPlan plan;
 	ScanState *scan;
-	List *row_key;
-	List *sought_key;
 
 	ScanMode mode;
 	WorkMeter meter;
@@ -61,40 +53,26 @@ typedef struct SaltedLookup
 	bool index_reads_settings;
 	bool index_is_stale;
 	SettingsWatch settings;
-
-	uint64 scans;
-	uint64 lookups;
 } SaltedLookup;
 
-void
-store_lookup_plan(const LookupPlan *plan, CustomScan *scan)
-{
-	store_plan(scan, plan, NODE_FIELD(plan->columns), NODE_FIELD(plan->row_key),
-			   NODE_FIELD(plan->sought_key));
-}
-
 static void
-index_table(IndexingNode *base)
+index_table(Proxy *base)
 {
-	SaltedLookup *node = (SaltedLookup *) base;
-	EState *estate = node->base.css.ss.ps.state;
-	ExprContext *context = node->base.css.ss.ps.ps_ExprContext;
-	TupleTableSlot *row = node->scan->ss_ScanTupleSlot;
+	ScanState *model = ((SaltedLookup *) base)->scan;
+	EState *estate = model->ps.state;
+	TupleTableSlot *row = model->ss_ScanTupleSlot;
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-	TableScanDesc scan = table_beginscan_strat(node->scan->ss_currentRelation, estate->es_snapshot,
-											   0, NULL, true, false);
+	TableScanDesc scan =
+		table_beginscan_strat(model->ss_currentRelation, estate->es_snapshot, 0, NULL, true, false);
+	uint32 hash;
 
-	context->ecxt_scantuple = row;
 	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
-		uint32 hash;
-
-		CHECK_FOR_INTERRUPTS();
-		ResetExprContext(context);
-		if (hash_key(node->row_key, context, &hash))
-			key_index_add_place(node->base.index, hash,
-								(uint64) ItemPointerGetBlockNumber(&row->tts_tid) << OFFSET_BITS |
-									ItemPointerGetOffsetNumber(&row->tts_tid));
+		if (hash_row(base, row, &hash))
+			key_index_add(base->index, hash,
+						  (uint64) ItemPointerGetBlockNumber(&row->tts_tid) << OFFSET_BITS |
+							  ItemPointerGetOffsetNumber(&row->tts_tid),
+						  NULL);
 	}
 	table_endscan(scan);
 	MemoryContextSwitchTo(caller);
@@ -105,15 +83,11 @@ begin_lookup(CustomScanState *state, EState *estate, int eflags)
 {
 	SaltedLookup *node = (SaltedLookup *) state;
 
-	proxy_begin(state, eflags);
 	node->plan = load_plan(LookupPlan, state->ss.ps.plan);
+	proxy_begin(&node->base, eflags, node->plan.matches, index_table);
 	node->scan = &castNode(SeqScanState, outerPlanState(node))->ss;
 	work_meter_init(&node->meter, &node->scan->ps);
-	node->row_key = compile_key(node->plan.row_key);
-	node->sought_key = compile_key(node->plan.sought_key);
-	node->index_reads_settings = contain_mutable_functions((Node *) node->plan.columns);
-	node->base.fill = index_table;
-	node->base.index_memory = get_hash_memory_limit();
+	node->index_reads_settings = contain_mutable_functions((Node *) node->base.row_values);
 }
 
 static bool
@@ -121,37 +95,29 @@ should_build_index(SaltedLookup *node)
 {
 	Relation table = node->scan->ss_currentRelation;
 
-	if (node->scans == 0)
-		return false;
-	if (node->scans == 1)
+	if (node->base.scans == 1)
 	{
 		BlockNumber blocks = RelationGetNumberOfBlocks(table);
-		bool has_places = table->rd_tableam == GetHeapamTableAmRoutine() && blocks < MAX_BLOCKS;
 
-		node->indexing_cost = has_places ? blocks * INDEXED_PAGE_COST : INFINITY;
+		if (table->rd_tableam != GetHeapamTableAmRoutine() || blocks >= MAX_BLOCKS)
+			node->indexing_cost = INFINITY;
+		else if (!node->plan.forced)
+			node->indexing_cost = blocks * INDEXED_PAGE_COST;
 	}
-	if (node->plan.forced_scans > 0 && !isinf(node->indexing_cost))
-		return node->scans >= (uint64) node->plan.forced_scans;
-	return node->base.spent >= node->indexing_cost;
+	return node->base.scans > 0 && node->base.spent >= node->indexing_cost;
 }
 
 static ScanMode
 choose_mode(SaltedLookup *node)
 {
-	ExprContext *context = node->base.css.ss.ps.ps_ExprContext;
-	uint32 hash;
-
 	if (node->base.index == NULL && !obtain_index(&node->base, should_build_index(node)))
 		return SCAN_SEQUENTIAL;
 	if (node->index_reads_settings && settings_changed(&node->settings))
 		node->index_is_stale = true;
 	if (node->index_is_stale)
 		return SCAN_SEQUENTIAL;
-
-	ResetExprContext(context);
-	if (key_index_is_empty(node->base.index) || !hash_key(node->sought_key, context, &hash))
+	if (!seek_key(&node->base))
 		return SCAN_EMPTY;
-	key_index_seek(node->base.index, hash);
 	return key_index_is_common(node->base.index, FETCH_RATIO) ? SCAN_SEQUENTIAL : SCAN_INDEXED;
 }
 
@@ -208,10 +174,10 @@ next_row(CustomScanState *state)
 		node->mode = choose_mode(node);
 		if (node->mode == SCAN_SEQUENTIAL)
 		{
-			node->scans++;
+			node->base.scans++;
 			return scan_next_row(node, true);
 		}
-		node->lookups++;
+		node->base.lookups++;
 	}
 	if (node->mode == SCAN_SEQUENTIAL)
 		return scan_next_row(node, false);
@@ -226,32 +192,16 @@ rescan_lookup(CustomScanState *state)
 }
 
 static void
-end_lookup(CustomScanState *state)
-{
-	forget_index((IndexingNode *) state);
-	ExecEndNode(outerPlanState(state));
-}
-
-static void
 explain_lookup(CustomScanState *state, List *ancestors, ExplainState *es)
 {
-	SaltedLookup *node = (SaltedLookup *) state;
+	Proxy *node = (Proxy *) state;
 
-	proxy_explain_list(&state->ss.ps, "Lookup Key", node->plan.columns, ancestors, es);
-	if (!es->analyze)
-		return;
-	ExplainPropertyUInteger("Scans", NULL, node->scans, es);
-	ExplainPropertyUInteger("Lookups", NULL, node->lookups, es);
-	explain_index_size(&node->base, es);
+	proxy_explain_list(node, "Lookup Key", node->row_values, ancestors, es);
+	explain_lookups(state, ancestors, es);
 }
 
-static const CustomExecMethods exec_methods = {.CustomName = "SaltedLookup",
-											   .BeginCustomScan = begin_lookup,
-											   .ExecCustomScan = next_row,
-											   .ReScanCustomScan = rescan_lookup,
-											   .EndCustomScan = end_lookup,
-											   .ExplainCustomScan = explain_lookup,
-											   INDEXING_EXEC_METHODS};
+static const CustomExecMethods exec_methods =
+	PROXY_EXEC_METHODS("SaltedLookup", begin_lookup, next_row, rescan_lookup, explain_lookup);
 
 static Node *
 create_state(CustomScan *scan)
@@ -259,5 +209,4 @@ create_state(CustomScan *scan)
 	return proxy_create_state(sizeof(SaltedLookup), &exec_methods);
 }
 
-const CustomScanMethods salted_lookup_scan_methods = {.CustomName = "SaltedLookup",
-													  .CreateCustomScanState = create_state};
+const CustomScanMethods salted_lookup_scan_methods = {"SaltedLookup", create_state};

@@ -7,51 +7,52 @@
  * the subquery's plan, where each rescan is one call.  A call goes through these steps:
  *
  * 1. Look in the cache.  A hit replays the stored rows, and that is all.
- * 2. Choose the method.  A scalar aggregate has a second plan, which computes all its groups.  That
- *	  runs once the misses, with the one at hand, would have cost as much as it should.  Whichever
- *	  method would have been better, about half the work at most is wasted.
+ * 2. Choose the method.  An aggregate or a top N has a second plan, for all keys at once.  That
+ *runs when the misses, with the one at hand, would have cost as much as it should.  Whichever
+ *method would have been better, about half the work at most is wasted.
  * 3. Get the rows from core's plan or from the groups, and record them as they pass.
  *
- * The caller still applies the sublink's own rules, such as the error for a second row.
+ * What lies around the aggregates, and HAVING, is evaluated only when a key is asked for, so it
+ * raises no error for any other.  A key without a group gets a row of NULLs, and the same
+ *treatment. The caller still applies the sublink's own rules, such as the error for a second row.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 
-#include "compat.h"
 #include "runtime/settings_watch.h"
 #include "scan/work_meter.h"
-#include "subquery/all_groups.h"
 #include "subquery/answer_cache.h"
-#include "subquery/indexing_node.h"
 #include "subquery/proxy.h"
+
+/* Under skewsalt.force, enough for a test to see both methods. */
+#define FORCED_MISSES 2
 
 typedef enum CallState
 {
 	CALL_NEW,
 	CALL_REPLAYING,
-	CALL_READING, /* from core's plan */
+	CALL_READING,  /* from core's plan */
+	CALL_FETCHING, /* from the groups */
 	CALL_DONE,
 } CallState;
 
-typedef struct SubqueryCounters
-{
-	uint64 hits;
-	uint64 misses;
-	uint64 executions; /* the misses that core's plan answered */
-	uint64 groups;
-} SubqueryCounters;
-
 typedef struct SaltedSubquery
 {
-	IndexingNode base;
+	Proxy base;
 	SubqueryPlan plan;
 	Bitmapset *key_ids;
 	AnswerCache *cache;
-	AllGroups *groups; /* NULL if there is no plan for them */
+
+	/* Of the plan for groups, if there is one. */
+	ExprState *matches;
+	ExprState *doubt;
+	ExprState *having;
+	ExprState *is_hot;
+	ProjectionInfo *outputs;
 
 	SettingsWatch settings;
 	bool cache_is_stale;
@@ -67,36 +68,59 @@ typedef struct SaltedSubquery
 	Cost latest_cost;
 	WorkMeter meter;
 
-	SubqueryCounters counters;
+	uint64 hits;
+	uint64 ngroups;
 } SaltedSubquery;
 
 static void
-compute_groups(IndexingNode *base)
+index_groups(Proxy *node)
 {
-	all_groups_compute(((SaltedSubquery *) base)->groups, base->index);
+	PlanState *groups = innerPlanState(node);
+	int order = ((SaltedSubquery *) node)->plan.groups.order;
+	uint32 hash;
+
+	for (TupleTableSlot *slot = proxy_first_row(groups); !TupIsNull(slot);
+		 slot = ExecProcNode(groups))
+	{
+		uint64 place = order ? DatumGetInt64(slot_getattr(slot, order, &(bool){false})) : 0;
+
+		if (hash_row(node, slot, &hash))
+			key_index_add(node->index, hash, place, row_of_slot(node, slot));
+	}
+}
+
+static ExprState *
+compile_condition(Expr *condition)
+{
+	return condition ? ExecInitQual(list_make1(condition), NULL) : NULL;
 }
 
 static void
 begin_subquery(CustomScanState *state, EState *estate, int eflags)
 {
 	SaltedSubquery *node = (SaltedSubquery *) state;
-	Plan *groups_plan = innerPlan(state->ss.ps.plan);
-	Size cache_memory = get_hash_memory_limit() / (groups_plan ? 4 : 1);
+	const GroupsPlan *groups = &node->plan.groups;
+	PlanState *ps = &state->ss.ps;
+	Size cache_memory = get_hash_memory_limit() / (innerPlan(ps->plan) ? 4 : 1);
 
-	proxy_begin(state, eflags);
-	node->plan = load_plan(SubqueryPlan, state->ss.ps.plan);
-	node->key_ids = exec_param_ids(node->plan.keys);
+	node->plan = load_plan(SubqueryPlan, ps->plan);
+	proxy_begin(&node->base, eflags, groups->matches, index_groups);
+	node->key_ids = pull_paramids((Expr *) node->plan.keys);
 	node->cache = answer_cache_create(node->plan.keys, cache_memory);
 	node->replay_slot = proxy_slot_for(outerPlanState(node));
 	work_meter_init(&node->meter, outerPlanState(node));
-	if (groups_plan)
-	{
-		innerPlanState(node) = ExecInitNode(groups_plan, estate, eflags & ~EXEC_FLAG_REWIND);
-		node->groups = all_groups_create(&state->ss.ps, &node->plan.groups);
-		node->base.fill = compute_groups;
-		node->base.index_memory = get_hash_memory_limit() - cache_memory;
-		node->base.indexes_rows = true;
-	}
+	if (innerPlan(ps->plan) == NULL)
+		return;
+
+	innerPlanState(node) = ExecInitNode(innerPlan(ps->plan), estate, eflags & ~EXEC_FLAG_REWIND);
+	node->base.slot = proxy_slot_for(innerPlanState(node));
+	node->base.index_memory -= cache_memory;
+	node->matches = ExecInitQual(groups->matches, NULL);
+	node->doubt = compile_condition(groups->doubt);
+	node->having = compile_condition(groups->having);
+	node->is_hot = compile_condition(node->plan.is_hot);
+	node->outputs = ExecBuildProjectionInfo(groups->outputs, ps->ps_ExprContext,
+											ps->ps_ResultTupleSlot, NULL, NULL);
 }
 
 static bool
@@ -112,35 +136,69 @@ reads_unfinished_cte(PlanState *node, void *unused)
 static bool
 should_compute_groups(SaltedSubquery *node)
 {
-	const GroupsPlan *plan = &node->plan.groups;
-	Cost next_cost;
+	const SubqueryPlan *plan = &node->plan;
+	Cost next_cost = node->executions > 0 ? node->latest_cost : plan->first_miss_cost;
 
 	if (plan->awaits_ctes && reads_unfinished_cte(innerPlanState(node), NULL))
 		return false;
-	if (plan->forced_misses > 0)
-		return node->executions >= (uint64) plan->forced_misses;
+	if (plan->forced)
+		return node->executions >= FORCED_MISSES;
+	return node->base.spent + next_cost >= plan->all_groups_cost ||
+		   (node->is_hot && ExecQualAndReset(node->is_hot, node->base.css.ss.ps.ps_ExprContext));
+}
 
-	next_cost = node->executions > 0 ? node->latest_cost : plan->first_miss_cost;
-	next_cost = Max(next_cost, hot_miss_cost(node->groups));
-	return node->base.spent + next_cost >= plan->all_groups_cost;
+/* Leaves the key's next row among the groups in the slot, if it has one. */
+static bool
+fetch_group(SaltedSubquery *node)
+{
+	while (key_index_next_row(node->base.index, node->base.slot))
+	{
+		if (ExecQualAndReset(node->matches, node->base.css.ss.ps.ps_ExprContext))
+			return true;
+	}
+	return false;
 }
 
 static bool
-answers_from_groups(SaltedSubquery *node)
+groups_can_answer(SaltedSubquery *node)
 {
-	if (node->groups == NULL || node->groups_are_stale)
+	Proxy *base = &node->base;
+	ExprContext *context = base->css.ss.ps.ps_ExprContext;
+
+	if (innerPlanState(node) == NULL || node->groups_are_stale)
 		return false;
-	if (node->base.index == NULL && obtain_index(&node->base, should_compute_groups(node)))
-		node->counters.groups += node->base.summary.count;
-	return node->base.index != NULL;
+	if (base->index == NULL)
+	{
+		if (!obtain_index(base, should_compute_groups(node)))
+			return false;
+		node->ngroups += base->summary.count;
+	}
+	context->ecxt_scantuple = base->slot;
+	if (node->doubt && seek_key(base))
+	{
+		while (fetch_group(node))
+		{
+			if (ExecQual(node->doubt, context))
+				return false;
+		}
+	}
+	return true;
 }
 
 static TupleTableSlot *
-record_row(SaltedSubquery *node, TupleTableSlot *slot, bool is_last)
+project_group(SaltedSubquery *node)
+{
+	return ExecQual(node->having, node->outputs->pi_exprContext) ? ExecProject(node->outputs) :
+																   NULL;
+}
+
+/* next is the state in which to get another row, if the reader may want one. */
+static TupleTableSlot *
+record_row(SaltedSubquery *node, TupleTableSlot *slot, CallState next)
 {
 	if (!TupIsNull(slot))
 		answer_cache_add_row(node->cache, slot);
-	node->call = TupIsNull(slot) || is_last ? CALL_DONE : CALL_READING;
+	node->call = TupIsNull(slot) || node->plan.use == USE_FIRST_ROW ? CALL_DONE : next;
 	if (node->call == CALL_DONE)
 		answer_cache_end(node->cache, true);
 	return slot;
@@ -150,26 +208,29 @@ record_row(SaltedSubquery *node, TupleTableSlot *slot, bool is_last)
 static TupleTableSlot *
 answer_miss(SaltedSubquery *node)
 {
-	bool from_groups = answers_from_groups(node);
-	Cost cost = RESCAN_COST;
 	TupleTableSlot *slot;
 
-	node->counters.misses++;
-	if (from_groups)
-		slot = all_groups_answer(node->groups, node->base.index);
-	else
+	if (groups_can_answer(node))
 	{
-		work_meter_start(&node->meter);
-		slot = proxy_first_row(outerPlanState(node));
-		work_meter_stop(&node->meter);
-		cost += work_meter_take(&node->meter);
-		node->counters.executions++;
-		node->executions++;
-		spend_without_index(&node->base, cost);
-		node->latest_cost = cost;
+		bool has_group = seek_key(&node->base) && fetch_group(node);
+
+		if (!has_group)
+			ExecStoreAllNullTuple(node->base.slot);
+		node->base.lookups++;
+		answer_cache_begin(node->cache, RESCAN_COST);
+		return record_row(node, project_group(node),
+						  has_group && node->plan.groups.order ? CALL_FETCHING : CALL_DONE);
 	}
-	answer_cache_begin(node->cache, cost);
-	return record_row(node, slot, from_groups || node->plan.use == USE_FIRST_ROW);
+
+	work_meter_start(&node->meter);
+	slot = proxy_first_row(outerPlanState(node));
+	work_meter_stop(&node->meter);
+	node->latest_cost = RESCAN_COST + work_meter_take(&node->meter);
+	node->base.scans++;
+	node->executions++;
+	spend_without_index(&node->base, node->latest_cost);
+	answer_cache_begin(node->cache, node->latest_cost);
+	return record_row(node, slot, CALL_READING);
 }
 
 /* A reader that outlasts an incomplete answer gets all the rows afresh. */
@@ -185,7 +246,7 @@ replay_row(SaltedSubquery *node)
 	}
 	if (node->answer->complete)
 		return NULL;
-	node->counters.hits--;
+	node->hits--;
 	return answer_miss(node);
 }
 
@@ -210,14 +271,16 @@ next_row(CustomScanState *state)
 			node->answer = answer_cache_find(node->cache, state->ss.ps.state->es_param_exec_vals);
 			if (node->answer == NULL)
 				return answer_miss(node);
-			node->counters.hits++;
+			node->hits++;
 			node->call = CALL_REPLAYING;
 			node->replayed_bytes = 0;
 			return replay_row(node);
 		case CALL_REPLAYING:
 			return replay_row(node);
 		case CALL_READING:
-			return record_row(node, ExecProcNode(outerPlanState(node)), false);
+			return record_row(node, ExecProcNode(outerPlanState(node)), CALL_READING);
+		case CALL_FETCHING:
+			return record_row(node, fetch_group(node) ? project_group(node) : NULL, CALL_FETCHING);
 		case CALL_DONE:
 			break;
 	}
@@ -229,14 +292,15 @@ static void
 rescan_subquery(CustomScanState *state)
 {
 	SaltedSubquery *node = (SaltedSubquery *) state;
+	const Plan *groups = innerPlan(state->ss.ps.plan);
 
-	if (node->call == CALL_READING && node->plan.use == USE_ANY_ROW)
+	if (node->plan.use == USE_ANY_ROW)
 		answer_cache_end(node->cache, false);
 	node->call = CALL_NEW;
 
-	if (other_params_changed(&state->ss.ps, node->key_ids))
+	if (bms_nonempty_difference(state->ss.ps.chgParam, node->key_ids))
 		answer_cache_clear(node->cache);
-	if (node->groups && bms_overlap(state->ss.ps.chgParam, innerPlan(state->ss.ps.plan)->allParam))
+	if (groups && bms_overlap(state->ss.ps.chgParam, groups->allParam))
 	{
 		forget_index(&node->base);
 		node->executions = 0;
@@ -244,32 +308,21 @@ rescan_subquery(CustomScanState *state)
 }
 
 static void
-end_subquery(CustomScanState *state)
-{
-	SaltedSubquery *node = (SaltedSubquery *) state;
-
-	forget_index(&node->base);
-	ExecEndNode(outerPlanState(node));
-	ExecEndNode(innerPlanState(node));
-}
-
-static void
 explain_subquery(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	SaltedSubquery *node = (SaltedSubquery *) state;
-	const SubqueryCounters *counters = &node->counters;
+	uint64 misses = node->base.scans + node->base.lookups;
 	const CacheCounters *cache = answer_cache_counters(node->cache);
 	bool is_text = es->format == EXPLAIN_FORMAT_TEXT;
 
-	if (node->plan.keys != NIL)
-		proxy_explain_list(&state->ss.ps, "Cache Key", node->plan.keys, ancestors, es);
-	if (node->groups)
+	proxy_explain_list(&node->base, "Cache Key", node->plan.keys, ancestors, es);
+	if (innerPlanState(node))
 		ExplainPropertyText("Fallback", "All Groups", es);
-	if (!es->analyze || (is_text && counters->misses == 0))
+	if (!es->analyze || (is_text && misses == 0))
 		return;
 
-	ExplainPropertyUInteger("Cache Hits", NULL, counters->hits, es);
-	ExplainPropertyUInteger("Cache Misses", NULL, counters->misses, es);
+	ExplainPropertyUInteger("Cache Hits", NULL, node->hits, es);
+	ExplainPropertyUInteger("Cache Misses", NULL, misses, es);
 	if (!is_text || cache->evictions > 0 || cache->drops > 0)
 	{
 		ExplainPropertyUInteger("Cache Evictions", NULL, cache->evictions, es);
@@ -279,19 +332,14 @@ explain_subquery(CustomScanState *state, List *ancestors, ExplainState *es)
 	ExplainPropertyText("Method", node->base.nindexes > 0 ? "All Groups" : "Each Key", es);
 	if (!is_text || node->base.nindexes > 0)
 	{
-		ExplainPropertyUInteger("Keys Answered Singly", NULL, counters->executions, es);
-		ExplainPropertyUInteger("Groups", NULL, counters->groups, es);
+		ExplainPropertyUInteger("Keys Answered Singly", NULL, node->base.scans, es);
+		ExplainPropertyUInteger("Groups", NULL, node->ngroups, es);
 		explain_index_size(&node->base, es);
 	}
 }
 
-static const CustomExecMethods exec_methods = {.CustomName = "SaltedSubquery",
-											   .BeginCustomScan = begin_subquery,
-											   .ExecCustomScan = next_row,
-											   .ReScanCustomScan = rescan_subquery,
-											   .EndCustomScan = end_subquery,
-											   .ExplainCustomScan = explain_subquery,
-											   INDEXING_EXEC_METHODS};
+static const CustomExecMethods exec_methods = PROXY_EXEC_METHODS(
+	"SaltedSubquery", begin_subquery, next_row, rescan_subquery, explain_subquery);
 
 static Node *
 create_state(CustomScan *scan)
@@ -299,5 +347,4 @@ create_state(CustomScan *scan)
 	return proxy_create_state(sizeof(SaltedSubquery), &exec_methods);
 }
 
-const CustomScanMethods salted_subquery_scan_methods = {.CustomName = "SaltedSubquery",
-														.CreateCustomScanState = create_state};
+const CustomScanMethods salted_subquery_scan_methods = {"SaltedSubquery", create_state};

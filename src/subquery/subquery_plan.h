@@ -1,6 +1,8 @@
 /*
  * subquery_plan.h
- *	  The plan of a SaltedSubquery.
+ *	  The plans of SaltedSubquery, SaltedLookup and SaltedMembership.
+ *
+ * Each has a list of matches: equalities of which one side reads a row, and the other parameters.
  */
 #ifndef SKEWSALT_SUBQUERY_SUBQUERY_PLAN_H
 #define SKEWSALT_SUBQUERY_SUBQUERY_PLAN_H
@@ -15,34 +17,14 @@ typedef enum RowUse
 	USE_ANY_ROW,   /* ANY or ALL, which may stop early and do not mind a row coming twice */
 } RowUse;
 
-/* A key whose miss is expected to be dear. */
-typedef struct HotMiss
-{
-	uint32 hash;
-	Cost cost;
-} HotMiss;
-
-/*
- * How a scalar aggregate subquery is answered from its groups.  A group's row has its keys and then
- * its aggregates, and Vars refer to those.
- */
+/* How a subquery is answered from the rows of its groups, which the Vars here refer to. */
 typedef struct GroupsPlan
 {
-	List *row_key;	  /* key parts over a group's keys */
-	List *sought_key; /* key parts over the parameters */
-	List *matches;	  /* the equalities between the two */
-	List *empty_row;  /* Consts: the row for a key that has no group */
-	List *having;
-	List *outputs;	  /* TargetEntry */
-	bool awaits_ctes; /* one can fail, so core's plan must first have read each to its end */
-
-	/* Estimates. */
-	Cost all_groups_cost;
-	Cost first_miss_cost;
-	int nhot;
-	HotMiss *hot;
-
-	int forced_misses; /* if not zero, the number of misses decides and not their cost */
+	List *matches;
+	Expr *doubt;   /* if it is true for any of a key's rows, core's plan must answer; may be NULL */
+	Expr *having;  /* may be NULL */
+	List *outputs; /* TargetEntry */
+	int order;	   /* the bigint column by which a key's rows are ordered, or zero if it has one */
 } GroupsPlan;
 
 /* The outer plan is core's for the subquery.  The inner plan, if any, computes all its groups. */
@@ -51,20 +33,40 @@ typedef struct SubqueryPlan
 	List *keys; /* Param */
 	RowUse use;
 	double expected_keys; /* zero if unknown */
+
 	GroupsPlan groups;
+	Cost all_groups_cost;
+	Cost first_miss_cost;
+	Expr *is_hot; /* true for a key whose one miss may cost as much as the groups; may be NULL */
+	bool awaits_ctes; /* one can fail, so core's plan must first have read each to its end */
+	bool forced;	  /* the number of misses decides, and not their cost */
 } SubqueryPlan;
 
-extern const CustomScanMethods salted_subquery_scan_methods;
-
-static inline void
-store_subquery_plan(const SubqueryPlan *plan, CustomScan *scan)
+/* The outer plan is a Seq Scan, whose filter has the matches. */
+typedef struct LookupPlan
 {
-	const GroupsPlan *groups = &plan->groups;
+	List *matches;
+	bool forced;
+} LookupPlan;
 
-	store_plan(scan, plan, NODE_FIELD(plan->keys), NODE_FIELD(groups->row_key),
-			   NODE_FIELD(groups->sought_key), NODE_FIELD(groups->matches),
-			   NODE_FIELD(groups->empty_row), NODE_FIELD(groups->having),
-			   NODE_FIELD(groups->outputs), ARRAY_FIELD(groups->hot, groups->nhot));
-}
+/* The outer plan is the subquery of an IN, NOT IN or <> ALL, whose caller passes its values. */
+typedef struct MembershipPlan
+{
+	List *matches;
+	bool forced;
+
+	/*
+	 * A parameter that the node sets once it has a row.  Until then the caller passes NULLs, since
+	 * core does not evaluate the values for an empty subquery, and they could fail.
+	 */
+	int has_rows_id;
+} MembershipPlan;
+
+extern const CustomScanMethods salted_subquery_scan_methods;
+extern const CustomScanMethods salted_lookup_scan_methods;
+extern const CustomScanMethods salted_membership_scan_methods;
+
+/* For the list of nodes: how many indexes one of the three has had. */
+extern uint64 count_indexes(const PlanState *state);
 
 #endif

@@ -17,6 +17,7 @@
 
 #include "compat.h"
 #include "planner/analysis/path_tree.h"
+#include "planner/analysis/query_search.h"
 #include "planner/analysis/reruns.h"
 
 typedef struct Search
@@ -96,33 +97,18 @@ node_varies(Node *node, Search *search)
 	return expression_tree_walker(node, node_varies, search);
 }
 
-/* A CTE without a plan is still being planned, so it is the recursion that runs our block. */
-static bool
-cte_varies(Search *search, const RangeTblEntry *rte)
-{
-	const PlannerInfo *owner = search->block;
-	ListCell *cte;
-	ListCell *plan_id;
-
-	for (Index level = 0; level < rte->ctelevelsup; level++)
-		owner = owner->parent_root;
-	forboth(cte, owner->parse->cteList, plan_id, owner->cte_plan_ids)
-	{
-		if (strcmp(lfirst_node(CommonTableExpr, cte)->ctename, rte->ctename) == 0)
-			return lfirst_int(plan_id) > 0 && subplan_varies(search, lfirst_int(plan_id));
-	}
-	return true;
-}
-
 static bool
 scan_varies(Search *search, const RelOptInfo *rel)
 {
 	const RangeTblEntry *rte = search->block->simple_rte_array[rel->relid];
 
+	/* A CTE without a plan is still being planned, so it is the recursion that runs our block. */
+	if (rte->rtekind == RTE_CTE && (cte_plan_id(search->block, rte) == 0 ||
+									subplan_varies(search, cte_plan_id(search->block, rte))))
+		return true;
 	return node_varies((Node *) list_make5(rel->baserestrictinfo, rte->functions, rte->tablefunc,
 										   rte->values_lists, rte->tablesample),
 					   search) ||
-		   (rte->rtekind == RTE_CTE && cte_varies(search, rte)) ||
 		   (rel->subroot && block_varies(search, rel->subroot));
 }
 

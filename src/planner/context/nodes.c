@@ -12,9 +12,6 @@
 #include "planner/context/nodes.h"
 #include "repartition/repartition_plan.h"
 #include "scan/salted_scan.h"
-#include "subquery/indexing_node.h"
-#include "subquery/salted_lookup.h"
-#include "subquery/salted_membership.h"
 #include "subquery/subquery_plan.h"
 #include "window/window_plan.h"
 

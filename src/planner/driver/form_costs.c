@@ -17,7 +17,6 @@
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/driver/driver.h"
-#include "subquery/salted_membership.h"
 #include "subquery/subquery_plan.h"
 
 /* To put a row in a temporary index, or to look one up. */

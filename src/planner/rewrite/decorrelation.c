@@ -1,11 +1,17 @@
 /*
  * decorrelation.c
- *	  Turns a correlated scalar aggregate into a query for all its groups.
+ *	  Turns a correlated aggregate, or top N, into a query for all its keys.
  *
  *		(SELECT 0.2 * avg(x) FROM t WHERE t.k = outer.k AND y > 0)
  *		SELECT t.k, avg(x) FROM t WHERE t.k IS NOT NULL AND y > 0 GROUP BY t.k
  *
- * The subquery may also group by its keys, or compare them inside an IN or EXISTS of its own.
+ *		(SELECT x FROM t WHERE t.k = outer.k ORDER BY at LIMIT 3)
+ *		SELECT * FROM (SELECT t.k, x, row_number() OVER (PARTITION BY t.k ORDER BY at) ...) WHERE
+ *...
+ *
+ * The subquery may also group by its keys, or compare them inside an IN or EXISTS of its own.  A
+ *key is left in doubt, for core's plan to answer, if it has a zero divisor or a tie among its first
+ *rows.
  *
  * Whether that is worth planning is known only when the statement's paths are complete, and by then
  * planning has used the subquery up.  A copy made beforehand would go stale, as core merges views
@@ -25,16 +31,25 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/numeric.h"
+#include "utils/typcache.h"
 
 #include "batch/hashable.h"
 #include "compat.h"
 #include "expr/call_effects.h"
 #include "expr/effects.h"
-#include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/query_builder.h"
+#include "planner/rewrite/rewrites.h"
 
 /* Core copies a subquery once for each level above it, and with it all the copies that it holds. */
 #define MAX_NESTED_COPIES 2
+
+/* An equality between the subquery's rows and the outer query's. */
+typedef struct Correlation
+{
+	OpExpr *equality;
+	int inner_side; /* 0 or 1 */
+} Correlation;
 
 static bool
 keeps_first_row(const Query *query)
@@ -43,17 +58,27 @@ keeps_first_row(const Query *query)
 		   (query->limitCount == NULL || is_constant_at_least(query->limitCount, 1));
 }
 
-/* With GROUP BY it is scalar only if groups_by_keys(), which is asked later. */
 static bool
-is_correlated_scalar_aggregate(Query *query)
+has_plain_rows(const Query *query)
 {
-	return query->hasAggs && query->groupingSets == NIL && !query->hasWindowFuncs &&
+	return !query->hasAggs && query->groupClause == NIL && query->havingQual == NULL;
+}
+
+/* With GROUP BY an aggregate is scalar only if groups_by_keys(), which is asked later. */
+static bool
+may_have_groups(Query *query)
+{
+	bool is_top = has_plain_rows(query) && query->sortClause != NIL && query->limitCount &&
+				  query->limitOption == LIMIT_OPTION_COUNT;
+	bool is_aggregate =
+		query->hasAggs && (query->groupClause || (!query->sortClause && !query->limitCount));
+
+	return (is_top || is_aggregate) && query->groupingSets == NIL && !query->hasWindowFuncs &&
 		   !query->hasTargetSRFs && query->distinctClause == NIL && keeps_first_row(query) &&
-		   (query->groupClause != NIL || (query->sortClause == NIL && query->limitCount == NULL)) &&
 		   contain_vars_of_level((Node *) query->jointree, 1);
 }
 
-/* levels counts the correlated aggregates that enclose the node. */
+/* levels counts the blocks with copies that enclose the node. */
 static bool
 nests_too_deep(Node *node, int *levels)
 {
@@ -61,7 +86,7 @@ nests_too_deep(Node *node, int *levels)
 
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, nests_too_deep, levels);
-	inner_levels = *levels + is_correlated_scalar_aggregate((Query *) node);
+	inner_levels = *levels + may_have_groups((Query *) node);
 	return inner_levels > MAX_NESTED_COPIES ||
 		   query_tree_walker((Query *) node, nests_too_deep, &inner_levels, 0);
 }
@@ -84,7 +109,7 @@ attach_within(Query *subquery, bool may_be_correlated)
 	OnConflictExpr *copy = NULL;
 
 	CHECK_FOR_INTERRUPTS();
-	if (may_be_correlated && is_correlated_scalar_aggregate(subquery) &&
+	if (may_be_correlated && may_have_groups(subquery) &&
 		!nests_too_deep((Node *) subquery, &(int){0}))
 		copy = wrap_copy(subquery);
 	attach_subquery_copies(subquery);
@@ -97,8 +122,12 @@ attach_in_sublinks(Node *node, void *context)
 {
 	if (node == NULL || IsA(node, Query))
 		return false;
+
+	/* A copy would keep core from making a join of an EXISTS. */
 	if (IsA(node, SubLink))
-		attach_within(castNode(Query, ((SubLink *) node)->subselect), true);
+		attach_within(castNode(Query, ((SubLink *) node)->subselect),
+					  ((SubLink *) node)->subLinkType != EXISTS_SUBLINK ||
+						  ((Query *) ((SubLink *) node)->subselect)->hasAggs);
 	return expression_tree_walker(node, attach_in_sublinks, context);
 }
 
@@ -256,9 +285,9 @@ add_tested_columns(const SubLink *sublink, List **correlations)
 static bool
 only_filters_rows(const Query *query)
 {
-	return !query->hasAggs && query->groupClause == NIL && query->groupingSets == NIL &&
-		   query->havingQual == NULL && !query->hasWindowFuncs && !query->hasTargetSRFs &&
-		   !query->hasDistinctOn && query->setOperations == NULL && keeps_first_row(query);
+	return has_plain_rows(query) && query->groupingSets == NIL && !query->hasWindowFuncs &&
+		   !query->hasTargetSRFs && !query->hasDistinctOn && query->setOperations == NULL &&
+		   keeps_first_row(query);
 }
 
 /*
@@ -336,9 +365,9 @@ strip_relabeling(Node *expr)
 
 /* Whether the rows that match one key are all equal in this grouping expression. */
 static bool
-is_fixed_by_key(const Decorrelation *parts, const SortGroupClause *clause, Node *expr)
+is_fixed_by_key(List *correlations, const SortGroupClause *clause, Node *expr)
 {
-	foreach_ptr(const Correlation, correlation, parts->correlations)
+	foreach_ptr(const Correlation, correlation, correlations)
 	{
 		const OpExpr *equality = correlation->equality;
 
@@ -353,32 +382,153 @@ is_fixed_by_key(const Decorrelation *parts, const SortGroupClause *clause, Node 
 
 /* If so, a key has one group at most.  A grouping column that is not shown becomes a NULL. */
 static bool
-groups_by_keys(Decorrelation *parts, List *group_clauses)
+groups_by_keys(List *correlations, List *group_clauses, List *outputs)
 {
 	foreach_node(SortGroupClause, clause, group_clauses)
 	{
-		TargetEntry *output = get_sortgroupclause_tle(clause, parts->outputs);
+		TargetEntry *output = get_sortgroupclause_tle(clause, outputs);
+		Node *key = (Node *) output->expr;
 
-		if (!is_fixed_by_key(parts, clause, (Node *) output->expr))
+		if (!is_fixed_by_key(correlations, clause, key))
 			return false;
 		if (output->resjunk)
-			output->expr = (Expr *) value_for_no_rows((Node *) output->expr);
+			output->expr =
+				(Expr *) makeNullConst(exprType(key), exprTypmod(key), exprCollation(key));
 	}
 	return true;
 }
 
-/* Returns true if something outside the aggregates reads the subquery's rows. */
-static bool
-collect_aggregates(Node *node, List **aggregates)
+static Var *
+column_for(Query *groups, void *expr)
 {
-	if (node == NULL)
+	TargetEntry *column = tlist_member(expr, groups->targetList);
+
+	return makeVarFromTargetEntry(INDEX_VAR,
+								  column ? column : add_output(groups, copyObjectImpl(expr), NULL));
+}
+
+/* Of the aggregates that cannot fail, count() is the only one that is not NULL for no rows. */
+static Node *
+read_from_groups(Node *node, Query *groups)
+{
+	const Aggref *call = (Aggref *) node;
+	CoalesceExpr *coalesce;
+
+	if (node && IsA(node, Var) && ((Var *) node)->varlevelsup == 0)
+		return (Node *) column_for(groups, node);
+	if (node == NULL || !IsA(node, Aggref) || call->agglevelsup > 0)
+		return expression_tree_mutator(node, read_from_groups, groups);
+	if (call->aggfnoid != F_COUNT_ && call->aggfnoid != F_COUNT_ANY)
+		return (Node *) column_for(groups, node);
+
+	coalesce = makeNode(CoalesceExpr);
+	coalesce->coalescetype = INT8OID;
+	coalesce->args = list_make2(column_for(groups, node), make_integer(INT8OID, 0));
+	coalesce->location = -1;
+	return (Node *) coalesce;
+}
+
+static bool
+reads_ungrouped_rows(Node *node, void *unused)
+{
+	if (node == NULL || IsA(node, Aggref))
 		return false;
-	if (IsA(node, GroupingFunc) || (IsA(node, Var) && ((Var *) node)->varlevelsup == 0))
-		return true;
-	if (!IsA(node, Aggref))
-		return expression_tree_walker(node, collect_aggregates, aggregates);
-	*aggregates = list_append_unique(*aggregates, node);
+	return IsA(node, GroupingFunc) || (IsA(node, Var) && ((Var *) node)->varlevelsup == 0) ||
+		   expression_tree_walker(node, reads_ungrouped_rows, NULL);
+}
+
+/* Makes each division of numerics give NULL in place of its error, and lists the tests for that. */
+static bool
+spare_zero_divisors(Node *node, List **tests)
+{
+	OpExpr *division = (OpExpr *) node;
+	OpExpr *test;
+
+	if (node == NULL || IsA(node, SubLink))
+		return false;
+	expression_tree_walker(node, spare_zero_divisors, tests);
+	if (!IsA(node, OpExpr) || division->opfuncid != F_NUMERIC_DIV ||
+		!(call_effects(node) & EFFECT_ERROR))
+		return false;
+
+	test = (OpExpr *) make_opclause(lookup_type_cache(NUMERICOID, TYPECACHE_EQ_OPR)->eq_opr,
+									BOOLOID, false, lsecond(division->args),
+									(Expr *) makeConst(NUMERICOID, -1, InvalidOid, -1,
+													   NumericGetDatum(int64_to_numeric(0)), false,
+													   false),
+									InvalidOid, InvalidOid);
+	set_opfuncid(test);
+	*tests = list_append_unique(*tests, copyObject(test));
+	test->opresulttype = NUMERICOID;
+	NodeSetTag(test, T_NullIfExpr);
+	lsecond(division->args) = test;
 	return false;
+}
+
+/* A row with a zero divisor passes the condition that has it, and puts its group in doubt. */
+static Expr *
+doubt_zero_divisors(Query *groups, int nkeys)
+{
+	List *conditions = make_ands_implicit((Expr *) groups->jointree->quals);
+	List *all_tests = NIL;
+	ListCell *cell;
+
+	spare_zero_divisors((Node *) list_copy_tail(groups->targetList, nkeys), &all_tests);
+	foreach(cell, conditions)
+	{
+		List *tests = NIL;
+
+		spare_zero_divisors(lfirst(cell), &tests);
+		all_tests = list_concat_unique(all_tests, tests);
+		if (tests != NIL)
+			lfirst(cell) = make_orclause(lcons(lfirst(cell), tests));
+	}
+	groups->jointree->quals = (Node *) make_ands_explicit(conditions);
+	if (all_tests == NIL)
+		return NULL;
+	return (Expr *) column_for(groups,
+							   make_aggregate(F_BOOL_OR, BOOLOID, make_orclause(all_tests)));
+}
+
+static Var *
+add_ranking(Query *rows, Oid function)
+{
+	WindowFunc *call = makeNode(WindowFunc);
+
+	call->winfnoid = function;
+	call->wintype = INT8OID;
+	call->winref = 1;
+	call->location = -1;
+	return column_for(rows, call);
+}
+
+/* Keeps one row more than the LIMIT, to see whether it ties with the last. */
+static Query *
+keep_first_rows(Query *rows, int64 limit, GroupsPlan *plan)
+{
+	WindowClause *window = makeNode(WindowClause);
+	Var *number = add_ranking(rows, F_ROW_NUMBER);
+	Query *groups;
+
+	plan->order = number->varattno;
+	plan->having = make_less_than(number, make_integer(INT8OID, limit + 1));
+	plan->doubt = make_less_than(add_ranking(rows, F_RANK_), number);
+
+	window->partitionClause = rows->groupClause;
+	window->orderClause = rows->sortClause;
+	window->frameOptions = FRAMEOPTION_DEFAULTS;
+	window->winref = 1;
+	rows->groupClause = rows->sortClause = NIL;
+	rows->windowClause = list_make1(window);
+	rows->hasWindowFuncs = true;
+
+	IncrementVarSublevelsUp((Node *) rows, 1, 1);
+	groups = make_select_from(rows, "ranked");
+	foreach_node(TargetEntry, column, rows->targetList)
+		add_output(groups, first_entry_column(groups, column->resno), column->resname);
+	groups->jointree->quals = (Node *) make_less_than(first_entry_column(groups, plan->order),
+													  make_integer(INT8OID, limit + 2));
+	return groups;
 }
 
 /*
@@ -386,77 +536,74 @@ collect_aggregates(Node *node, List **aggregates)
  * nothing, and all of them where HAVING is false by itself.
  */
 static bool
-key_may_fail_too_early(const Decorrelation *parts)
+match_keys(Query *groups, List *correlations, GroupsPlan *plan)
 {
-	if (list_length(parts->correlations) == 1 && parts->having == NULL)
-		return false;
-	foreach_ptr(const Correlation, correlation, parts->correlations)
+	foreach_ptr(const Correlation, correlation, correlations)
 	{
-		if (may_fail(list_nth(correlation->equality->args, 1 - correlation->inner_side)))
-			return true;
+		OpExpr *match = copyObject(correlation->equality);
+
+		if (!add_group_key(groups, correlation) ||
+			((list_length(correlations) > 1 || plan->having) &&
+			 may_fail(list_nth(match->args, 1 - correlation->inner_side))))
+			return false;
+		lfirst(list_nth_cell(match->args, correlation->inner_side)) =
+			makeVarFromTargetEntry(INDEX_VAR, llast(groups->targetList));
+		set_opfuncid(match);
+		plan->matches = lappend(plan->matches, match);
 	}
-	return false;
+	return correlations != NIL;
 }
 
-Decorrelation *
-decorrelate(Query *copy)
+Query *
+decorrelate(Query *copy, GroupsPlan *plan)
 {
-	Decorrelation *result = palloc0(sizeof(Decorrelation));
+	Node *limit = eval_const_expressions(NULL, copy->limitCount);
 	List *group_clauses = copy->groupClause;
-	Node *results;
-	ListCell *cell;
+	List *correlations = NIL;
+	List *outputs;
 
 	IncrementVarSublevelsUp((Node *) copy, -1, 2);
-	*result = (Decorrelation){.groups = copy,
-							  .outputs = (List *) ungrouped_expr(copy, copy->targetList),
-							  .having = ungrouped_expr(copy, copy->havingQual),
-							  .needs_group = group_clauses != NIL};
-	results = (Node *) list_make2(result->outputs, result->having);
-	if (checkExprHasSubLink(results) || !join_correlated_sublinks(copy))
+	outputs = (List *) ungrouped_expr(copy, copy->targetList);
+	*plan = (GroupsPlan){.having = (Expr *) ungrouped_expr(copy, copy->havingQual)};
+	if (checkExprHasSubLink((Node *) list_make2(outputs, plan->having)) ||
+		!join_correlated_sublinks(copy))
 		return NULL;
 
 	/* A hint on the subquery's block speaks of columns that its groups do not have. */
 	copy->queryId = 0;
-	copy->targetList = copy->groupClause = copy->sortClause = NIL;
+	copy->targetList = copy->groupClause = NIL;
 	copy->havingQual = copy->limitCount = NULL;
 	copy->limitOption = LIMIT_OPTION_COUNT;
-	take_from_join_tree((Node *) copy->jointree, 1, &result->correlations);
-	foreach(cell, result->correlations)
-	{
-		if (!add_group_key(copy, lfirst(cell)))
-			return NULL;
-	}
-	if (!groups_by_keys(result, group_clauses) || collect_aggregates(results, &result->aggregates))
+	take_from_join_tree((Node *) copy->jointree, 1, &correlations);
+	if (!match_keys(copy, correlations, plan) ||
+		!groups_by_keys(correlations, group_clauses, outputs) ||
+		(copy->hasAggs && reads_ungrouped_rows((Node *) list_make2(outputs, plan->having), NULL)))
 		return NULL;
-	foreach(cell, result->aggregates)
-		add_output(copy, copyObjectImpl(lfirst(cell)), NULL);
 
-	if (result->correlations == NIL || contain_vars_of_level((Node *) copy, 1) ||
-		may_fail((Node *) copy) || key_may_fail_too_early(result))
+	if (copy->hasAggs)
+		copy->sortClause = NIL;
+	foreach_node(SortGroupClause, clause, copy->sortClause)
+		clause->tleSortGroupRef = assignSortGroupRef(
+			add_output(copy, copyObjectImpl(get_sortgroupclause_expr(clause, outputs)), NULL),
+			copy->targetList);
+	plan->outputs = (List *) read_from_groups((Node *) outputs, copy);
+	plan->having = (Expr *) read_from_groups((Node *) plan->having, copy);
+
+	/* With GROUP BY, a key without rows gives no row. */
+	if (group_clauses != NIL)
+		plan->having = make_ands_explicit(lcons(
+			make_null_test((Node *) makeVarFromTargetEntry(INDEX_VAR, linitial(copy->targetList)),
+						   IS_NOT_NULL),
+			make_ands_implicit(plan->having)));
+	if (copy->hasAggs)
+		plan->doubt = doubt_zero_divisors(copy, list_length(correlations));
+
+	if (contain_vars_of_level((Node *) copy, 1) || may_fail((Node *) copy))
 		return NULL;
-	return result;
-}
-
-int
-aggregate_position(const Decorrelation *parts, const Aggref *aggregate)
-{
-	ListCell *cell;
-
-	foreach(cell, parts->aggregates)
-	{
-		if (equal(lfirst(cell), aggregate))
-			return list_length(parts->correlations) + foreach_current_index(cell);
-	}
-	elog(ERROR, "aggregate not found among the groups' columns");
-}
-
-/* Of the aggregates that cannot fail, count() is the only one that is not NULL for no rows. */
-Const *
-value_for_no_rows(Node *column)
-{
-	Oid function = IsA(column, Aggref) ? ((Aggref *) column)->aggfnoid : InvalidOid;
-
-	if (function == F_COUNT_ || function == F_COUNT_ANY)
-		return makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, true);
-	return makeNullConst(exprType(column), exprTypmod(column), exprCollation(column));
+	if (copy->hasAggs)
+		return copy;
+	if (!IsA(limit, Const) || DatumGetInt64(((Const *) limit)->constvalue) > PG_INT32_MAX ||
+		!grouping_is_sortable(copy->groupClause))
+		return NULL;
+	return keep_first_rows(copy, DatumGetInt64(((Const *) limit)->constvalue), plan);
 }

@@ -12,8 +12,6 @@
 #include "postgres.h"
 
 #include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 
 #include "compat.h"
@@ -23,7 +21,7 @@
 #define UNSAFE_EFFECTS (EFFECTS_ANY_ERROR | EFFECT_VOLATILE | EFFECT_UNSEEN_CTE)
 
 static bool
-has_conditions(const Query *query)
+has_conditions(Query *query)
 {
 	List *from = query->jointree->fromlist;
 
@@ -31,38 +29,20 @@ has_conditions(const Query *query)
 		   (from != NIL && IsA(linitial(from), JoinExpr));
 }
 
-/* Leaves out the inner block that the link leads to, which the caller has seen. */
+/* Core moves what HAVING says without an aggregate to WHERE. */
 static bool
-conditions_or_sources_may_fail(const Query *query, const Node *link)
+conditions_or_sources_may_fail(const Query *query)
 {
-	Query *part = makeNode(Query);
-	RangeTblEntry *no_source = makeNode(RangeTblEntry);
-	List *conditions = NIL;
-	ListCell *cell;
+	Query part = {T_Query, CMD_SELECT, .rtable = query->rtable, .cteList = query->cteList};
+	List *conditions = make_ands_implicit((Expr *) query->jointree->quals);
 
-	no_source->rtekind = RTE_RESULT;
-	foreach(cell, query->rtable)
-		part->rtable = lappend(part->rtable, lfirst(cell) == link ? no_source : lfirst(cell));
-
-	foreach_ptr(Node, condition, make_ands_implicit((Expr *) query->jointree->quals))
+	foreach_ptr(Node, condition, make_ands_implicit((Expr *) query->havingQual))
 	{
-		Node *operand = is_notclause(condition) ? (Node *) get_notclausearg(condition) : condition;
-
-		conditions =
-			lappend(conditions, operand == link ? ((SubLink *) operand)->testexpr : condition);
+		if (!contain_aggs_of_level(condition, 0))
+			conditions = lappend(list_copy(conditions), condition);
 	}
-
-	/* Core moves these to WHERE. */
-	foreach(cell, make_ands_implicit((Expr *) query->havingQual))
-	{
-		if (!contain_aggs_of_level(lfirst(cell), 0))
-			conditions = lappend(conditions, lfirst(cell));
-	}
-
-	part->commandType = CMD_SELECT;
-	part->jointree =
-		makeFromExpr(query->jointree->fromlist, (Node *) make_ands_explicit(conditions));
-	return has_effects((Node *) part, UNSAFE_EFFECTS);
+	part.jointree = makeFromExpr(query->jointree->fromlist, (Node *) conditions);
+	return has_effects((Node *) &part, UNSAFE_EFFECTS);
 }
 
 /* Whether core plans the block by itself, with its own conditions only. */
@@ -85,36 +65,27 @@ stands_alone(const NestedBlock *block)
 						  (cte->ctematerialized == CTEMaterializeDefault && cte->cterefcount > 1)));
 }
 
-/* The entry through which the CTE's own block reads it, or NULL if it has any other reader. */
-static const Node *
-only_reader(const Query *owner, const CommonTableExpr *cte)
+/* A CTE may be read anywhere in the block that has it. */
+bool
+is_under_conditions(const NestedBlock *block)
 {
-	foreach_ptr(const RangeTblEntry, entry, cte->cterefcount == 1 ? owner->rtable : NIL)
-	{
-		if (entry->rtekind == RTE_CTE && entry->ctelevelsup == 0 &&
-			strcmp(entry->ctename, cte->ctename) == 0)
-			return (const Node *) entry;
-	}
-	return NULL;
+	if (stands_alone(block))
+		return false;
+	return has_conditions(block->outer->query) || is_under_conditions(block->outer) ||
+		   (IsA(block->link, CommonTableExpr) && any_block(block->outer->query, has_conditions));
 }
 
+/* An inner block is among the sources, and so are its outputs, which a condition may read. */
 bool
 outer_blocks_may_fail(const NestedBlock *block)
 {
-	bool outputs_may_fail = false;
-
-	for (; !stands_alone(block); block = block->outer)
+	for (; is_under_conditions(block); block = block->outer)
 	{
-		const Query *outer = block->outer->query;
-		const Node *link = block->link;
+		Query *outer = block->outer->query;
 
-		if (IsA(link, CommonTableExpr))
-			link = only_reader(outer, (const CommonTableExpr *) link);
-
-		/* An output becomes part of each condition that reads it. */
-		outputs_may_fail |= has_effects((Node *) block->query->targetList, UNSAFE_EFFECTS);
-		if (link == NULL || (has_conditions(outer) &&
-							 (outputs_may_fail || conditions_or_sources_may_fail(outer, link))))
+		if (conditions_or_sources_may_fail(outer) ||
+			(IsA(block->link, CommonTableExpr) && outer->hasSubLinks &&
+			 has_effects((Node *) outer, UNSAFE_EFFECTS)))
 			return true;
 	}
 	return false;
@@ -123,5 +94,5 @@ outer_blocks_may_fail(const NestedBlock *block)
 bool
 merged_blocks_may_fail(const NestedBlock *block)
 {
-	return conditions_or_sources_may_fail(block->query, NULL) || outer_blocks_may_fail(block);
+	return conditions_or_sources_may_fail(block->query) || outer_blocks_may_fail(block);
 }

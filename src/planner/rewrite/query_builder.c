@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
 #include "planner/rewrite/query_builder.h"
@@ -62,15 +65,36 @@ add_output(Query *query, void *expr, char *name)
 	return output;
 }
 
-void
-fence_query(Query *query)
+Const *
+make_integer(Oid type, int64 value)
 {
-	if (query->limitOffset == NULL && query->limitCount == NULL)
+	return makeConst(type, -1, InvalidOid, get_typlen(type), Int64GetDatum(value), false, true);
+}
+
+Expr *
+make_less_than(void *left, void *right)
+{
+	return make_opclause(lookup_type_cache(exprType(left), TYPECACHE_LT_OPR)->lt_opr, BOOLOID,
+						 false, left, right, InvalidOid, InvalidOid);
+}
+
+Expr *
+make_aggregate(Oid function, Oid type, const void *argument)
+{
+	Aggref *call = makeNode(Aggref);
+
+	call->aggfnoid = function;
+	call->aggtype = type;
+	call->aggstar = argument == NULL;
+	call->aggkind = AGGKIND_NORMAL;
+	call->aggsplit = AGGSPLIT_SIMPLE;
+	call->aggno = call->aggtransno = call->location = -1;
+	if (argument)
 	{
-		query->limitOffset = (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
-												Int64GetDatum(0), false, true);
-		query->limitOption = LIMIT_OPTION_COUNT;
+		call->aggargtypes = list_make1_oid(exprType(argument));
+		call->args = list_make1(makeTargetEntry(copyObjectImpl(argument), 1, NULL, false));
 	}
+	return (Expr *) call;
 }
 
 Expr *

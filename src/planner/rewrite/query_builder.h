@@ -18,8 +18,11 @@ extern Var *first_entry_column(const Query *query, int column);
 
 extern TargetEntry *add_output(Query *query, void *expr, char *name);
 
-/* Adds OFFSET 0, after which core neither merges the block with its parent nor filters in it. */
-extern void fence_query(Query *query);
+extern Const *make_integer(Oid type, int64 value);
+extern Expr *make_less_than(void *left, void *right);
+
+/* argument is NULL for count(*). */
+extern Expr *make_aggregate(Oid function, Oid type, const void *argument);
 
 /* Tests the value itself, and not the fields of a row. */
 extern Expr *make_null_test(Node *value, NullTestType type);

@@ -5,9 +5,9 @@
  *		FROM o WHERE o.x < (SELECT 0.2 * avg(x) FROM t WHERE t.k = o.k)
  *		FROM o LEFT JOIN (SELECT k, avg(x) FROM t GROUP BY k) g ON g.k = o.k WHERE o.x < 0.2 * g.avg
  *
- * Workers cannot run a correlated subquery, so one in WHERE keeps the outer query's joins serial,
- * however fast a SaltedSubquery answers.  The join has no such limit, but it always computes every
- * group.  So it is proposed only where a single call would read the whole table anyway.
+ * One process computes a SaltedSubquery's groups for all workers, and the calls go row by row.  A
+ * join shares all its work, but it always computes every group.  So it is proposed only where a
+ * single call would read the whole table anyway.
  */
 #include "postgres.h"
 
@@ -24,16 +24,13 @@
 
 #include "compat.h"
 #include "planner/analysis/query_search.h"
-#include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
 
-/* One condition of WHERE, and the subquery in it. */
 typedef struct Replacement
 {
 	SubLink *sublink;
-	Decorrelation *parts;
-	int groups_index; /* in the block's range table; the join comes next */
+	Node *value;
 } Replacement;
 
 /* An index on an expression might serve too. */
@@ -113,45 +110,18 @@ has_joinable_aggregate(const NestedBlock *nested)
 		   may_add_join(block);
 }
 
-static Var *
-groups_column(const Replacement *replacement, int position)
-{
-	return makeVarFromTargetEntry(replacement->groups_index,
-								  list_nth(replacement->parts->groups->targetList, position));
-}
-
-/*
- * Where the join finds no group, its NULLs stand for the aggregates of no rows, except for counts.
- */
+/* The expression leaves the subquery, and reads the groups through the entry or its join. */
 static Node *
-read_aggregates_from_join(Node *node, Replacement *replacement)
+move_out(void *expr, int groups_index, bool is_above_join)
 {
-	CoalesceExpr *coalesce;
-	Const *empty;
-	Var *column;
-
-	if (node == NULL || !IsA(node, Aggref))
-		return expression_tree_mutator(node, read_aggregates_from_join, replacement);
-
-	column = groups_column(replacement, aggregate_position(replacement->parts, (Aggref *) node));
-	mark_nullable_by(column, replacement->groups_index + 1);
-
-	/* It is about to move out of the subquery, with the outer query's own Vars. */
-	column->varlevelsup = 1;
-	empty = value_for_no_rows(node);
-	if (empty->constisnull)
-		return (Node *) column;
-
-	coalesce = makeNode(CoalesceExpr);
-	coalesce->coalescetype = column->vartype;
-	coalesce->args = list_make2(column, empty);
-	coalesce->location = -1;
-	return (Node *) coalesce;
-}
-
-static Node *
-move_out(Node *expr)
-{
+	foreach_node(Var, column, pull_vars_of_level(expr, 0))
+	{
+		column->varno = groups_index;
+		column->varnosyn = 0;
+		column->varlevelsup = 1;
+		if (is_above_join)
+			mark_nullable_by(column, groups_index + 1);
+	}
 	IncrementVarSublevelsUp(expr, -1, 1);
 	return expr;
 }
@@ -159,62 +129,28 @@ move_out(Node *expr)
 static Node *
 replace_sublink(Node *node, Replacement *replacement)
 {
-	const Decorrelation *parts = replacement->parts;
-	Node *joined;
-	Expr *value;
-
-	if (node != (Node *) replacement->sublink)
-		return expression_tree_mutator(node, replace_sublink, replacement);
-
-	value = linitial_node(TargetEntry, parts->outputs)->expr;
-	if (parts->having)
-		value = make_case_when((Expr *) parts->having, value);
-	joined = move_out(read_aggregates_from_join((Node *) value, replacement));
-	if (parts->needs_group)
-	{
-		Var *key = groups_column(replacement, 0);
-
-		mark_nullable_by(key, replacement->groups_index + 1);
-		return (Node *) make_case_when(make_null_test((Node *) key, IS_NOT_NULL), (Expr *) joined);
-	}
-	return joined;
-}
-
-static Node *
-join_condition(const Replacement *replacement)
-{
-	List *equalities = NIL;
-
-	foreach_ptr(const Correlation, correlation, replacement->parts->correlations)
-	{
-		OpExpr *equality = copyObject(correlation->equality);
-
-		move_out(list_nth(equality->args, 1 - correlation->inner_side));
-		lfirst(list_nth_cell(equality->args, correlation->inner_side)) =
-			groups_column(replacement, foreach_current_index(correlation));
-		equalities = lappend(equalities, equality);
-	}
-	return (Node *) make_ands_explicit(equalities);
+	if (node == (Node *) replacement->sublink)
+		return replacement->value;
+	return expression_tree_mutator(node, replace_sublink, replacement);
 }
 
 static void
-add_left_join(Query *block, const Replacement *replacement, Node *condition)
+add_left_join(Query *block, Query *groups, List *matches)
 {
 	RangeTblEntry *join_entry = makeNode(RangeTblEntry);
-	RangeTblRef *groups = makeNode(RangeTblRef);
+	RangeTblRef *reference = makeNode(RangeTblRef);
 	JoinExpr *join = makeNode(JoinExpr);
 
-	groups->rtindex = replacement->groups_index;
+	reference->rtindex = list_length(block->rtable) + 1;
 	join->jointype = join_entry->jointype = JOIN_LEFT;
 	join->larg = (Node *) makeFromExpr(block->jointree->fromlist, NULL);
-	join->rarg = (Node *) groups;
-	join->quals = condition;
-	join->rtindex = groups->rtindex + 1;
+	join->rarg = (Node *) reference;
+	join->quals = move_out(make_ands_explicit(matches), reference->rtindex, false);
+	join->rtindex = reference->rtindex + 1;
 	join_entry->rtekind = RTE_JOIN;
 	join_entry->eref = makeAlias("unnamed_join", NIL);
 
-	block->rtable =
-		lappend(block->rtable, make_subquery_entry(replacement->parts->groups, "groups"));
+	block->rtable = lappend(block->rtable, make_subquery_entry(groups, "groups"));
 	block->rtable = lappend(block->rtable, join_entry);
 	block->jointree->fromlist = list_make1(join);
 }
@@ -222,20 +158,22 @@ add_left_join(Query *block, const Replacement *replacement, Node *condition)
 static Node *
 join_aggregate_in(Query *block, Node *condition)
 {
-	Replacement replacement = {.groups_index = list_length(block->rtable) + 1};
-	Query *copy;
-	Node *replaced;
+	Replacement replacement;
+	GroupsPlan plan;
+	Query *groups;
+	Expr *value;
 
 	if (!find_sublink(condition, &replacement.sublink))
 		return condition;
-	copy = detach_subquery_copy(castNode(Query, copyObjectImpl(replacement.sublink->subselect)));
-	replacement.parts = copy ? decorrelate(copy) : NULL;
-	if (replacement.parts == NULL)
+	groups = detach_subquery_copy(castNode(Query, copyObjectImpl(replacement.sublink->subselect)));
+	if (groups == NULL || (groups = decorrelate(groups, &plan)) == NULL || plan.doubt)
 		return condition;
 
-	replaced = replace_sublink(condition, &replacement);
-	add_left_join(block, &replacement, join_condition(&replacement));
-	return replaced;
+	value = linitial_node(TargetEntry, plan.outputs)->expr;
+	replacement.value = move_out(plan.having ? make_case_when(plan.having, value) : value,
+								 list_length(block->rtable) + 1, true);
+	add_left_join(block, groups, plan.matches);
+	return replace_sublink(condition, &replacement);
 }
 
 /* Joins and conditions may now come in any order, so none of them may be able to fail. */

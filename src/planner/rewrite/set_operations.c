@@ -21,7 +21,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -32,8 +31,6 @@
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
 #include "batch/hashable.h"
 #include "compat.h"
@@ -41,7 +38,6 @@
 #include "planner/analysis/query_search.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
-#include "planner/rewrite/set_pushdown.h"
 
 #define INPUT_ALIAS "*SET OPERATION*"
 
@@ -67,12 +63,6 @@ static bool
 is_union_all(const SetOperationStmt *operation)
 {
 	return operation->op == SETOP_UNION && operation->all;
-}
-
-static Const *
-make_integer(Oid type, int value)
-{
-	return makeConst(type, -1, InvalidOid, get_typlen(type), Int64GetDatum(value), false, true);
 }
 
 /* A column of the operation's result, as the first entry of a range table gives it. */
@@ -216,40 +206,13 @@ build_union_all(const Query *block, const SetOperationStmt *operation, int depth
 	return query;
 }
 
-/* argument is NULL for count(*). */
-static Expr *
-make_aggregate(Oid function, Oid type, const Var *argument)
-{
-	Aggref *call = makeNode(Aggref);
-
-	call->aggfnoid = function;
-	call->aggtype = type;
-	call->aggstar = argument == NULL;
-	call->aggkind = AGGKIND_NORMAL;
-	call->aggsplit = AGGSPLIT_SIMPLE;
-	call->aggno = call->aggtransno = call->location = -1;
-	if (argument)
-	{
-		call->aggargtypes = list_make1_oid(argument->vartype);
-		call->args = list_make1(makeTargetEntry(copyObjectImpl(argument), 1, NULL, false));
-	}
-	return (Expr *) call;
-}
-
 static FuncExpr *
 call_bigint_function(Oid function, List *args)
 {
 	return makeFuncExpr(function, INT8OID, args, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
 }
 
-static Node *
-make_less_than(void *left, void *right)
-{
-	return (Node *) make_opclause(lookup_type_cache(exprType(left), TYPECACHE_LT_OPR)->lt_opr,
-								  BOOLOID, false, left, right, InvalidOid, InvalidOid);
-}
-
-static Node *
+static Expr *
 group_survives(const SetOperationStmt *operation, const Var *side)
 {
 	Expr *lowest = make_aggregate(F_MIN_INT2, INT2OID, side);
@@ -298,7 +261,6 @@ build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
 		clause->tleSortGroupRef = i + 1;
 	}
 
-	/* Some conditions tell 1.0 from 1.00, and core keeps those out of a DISTINCT as of a UNION. */
 	if (operation->op == SETOP_UNION)
 	{
 		query->distinctClause = keys;
@@ -308,7 +270,7 @@ build_grouping(const Query *block, const SetOperationStmt *operation, int depth)
 	query->groupClause = keys;
 	side = first_entry_column(query, list_length(operation->colTypes) + 1);
 	query->hasAggs = true;
-	query->havingQual = group_survives(operation, side);
+	query->havingQual = (Node *) group_survives(operation, side);
 	query->hasTargetSRFs = operation->all;
 	if (operation->all)
 		add_output(query, repeat_group(operation, side), "copy");
@@ -333,18 +295,19 @@ build_tree(const Query *block, Node *tree, int depth)
 }
 
 /*
- * A group shows the values of any of its rows.  After EXCEPT ALL those must be the left side's, so
- * it matters if equal values can differ, as 1.0 and 1.00 do.
+ * A group shows the values of any of its rows, so it matters if equal values can differ, as 1.0 and
+ * 1.00 do.  After EXCEPT ALL they must be the left side's.  And a condition that tells them apart
+ * may go below our grouping where it would not go below core's operation.
  */
 static bool
-can_group(const SetOperationStmt *operation)
+can_group(const SetOperationStmt *operation, bool has_conditions)
 {
 	foreach_ptr(const SortGroupClause, key, operation->groupClauses)
 	{
 		Var *column = result_column(operation, foreach_current_index(key));
 
 		if (!key->hashable || !hash_agrees_with_equality((Node *) column) ||
-			(operation->op == SETOP_EXCEPT && operation->all &&
+			((has_conditions || (operation->op == SETOP_EXCEPT && operation->all)) &&
 			 !equal_values_are_identical(column->vartype, column->vartypmod, column->varcollid)))
 			return false;
 	}
@@ -379,7 +342,7 @@ leaf_may_fail(const NestedBlock *block, const RangeTblRef *reference)
 
 /*
  * A grouping reads every branch.  When one side is empty, core may skip the right side of an EXCEPT
- * and the other side of an INTERSECT, with any outer condition that it has pushed there.
+ * and the other side of an INTERSECT.
  */
 static bool
 can_build(const NestedBlock *block, const Node *tree, int nesting, bool may_be_skipped)
@@ -388,8 +351,7 @@ can_build(const NestedBlock *block, const Node *tree, int nesting, bool may_be_s
 
 	if (IsA(tree, RangeTblRef))
 		return !may_be_skipped || !leaf_may_fail(block, (const RangeTblRef *) tree);
-	if (nesting >= MAX_NESTED_OPERATIONS || !can_group(operation) ||
-		(operation->op == SETOP_INTERSECT && outer_blocks_may_fail(block)))
+	if (nesting >= MAX_NESTED_OPERATIONS || !can_group(operation, is_under_conditions(block)))
 		return false;
 	foreach_ptr(const Branch, branch, branches_of(operation))
 	{
@@ -400,39 +362,18 @@ can_build(const NestedBlock *block, const Node *tree, int nesting, bool may_be_s
 	return true;
 }
 
-static bool
-has_operation_to_group(Query *block)
-{
-	return needs_grouping(block->setOperations);
-}
-
-static int
-count_enclosing_operations(const NestedBlock *block)
-{
-	int count = 0;
-
-	while ((block = block->outer) != NULL)
-		count += has_operation_to_group(block->query);
-	return count;
-}
-
+/* Core would push an outer block's conditions into other branches of the grouping than its own. */
 static bool
 can_rewrite(const NestedBlock *block)
 {
-	return has_operation_to_group(block->query) &&
-		   can_build(block, block->query->setOperations, count_enclosing_operations(block),
-					 false) &&
-		   !contain_volatile_functions((Node *) block->query);
-}
+	int nesting = 0;
 
-/* Behind a fence, a leaf would compute rows that core may have filtered out first. */
-static bool
-can_rewrite_under_conditions(const NestedBlock *nested)
-{
-	Query *block = nested->query;
-
-	return can_rewrite(nested) && (set_pushdown(block) != PUSHDOWN_SOME ||
-								   !(may_fail((Node *) block) || any_block(block, reads_cte)));
+	if (!needs_grouping(block->query->setOperations))
+		return false;
+	for (const NestedBlock *outer = block->outer; outer != NULL; outer = outer->outer)
+		nesting += needs_grouping(outer->query->setOperations);
+	return can_build(block, block->query->setOperations, nesting, false) &&
+		   !contain_volatile_functions((Node *) block->query) && !outer_blocks_may_fail(block);
 }
 
 /* The block keeps its CTEs, ORDER BY and LIMIT, and selects from the rewritten tree. */
@@ -440,13 +381,7 @@ static void
 rewrite_block(const NestedBlock *nested)
 {
 	Query *block = nested->query;
-	SetPushdown pushdown = set_pushdown(block);
-	Query *tree = build_tree(block, block->setOperations, 1);
-	Query *wrapper = make_select_from(tree, "*SELECT*");
-
-	/* A condition from outside must not meet, and perhaps fail on, a row that core spares it. */
-	if (pushdown != PUSHDOWN_ALL)
-		fence_query(tree);
+	Query *wrapper = make_select_from(build_tree(block, block->setOperations, 1), "*SELECT*");
 
 	foreach_node(TargetEntry, entry, block->targetList)
 		entry->expr = (Expr *) result_column((SetOperationStmt *) block->setOperations,
@@ -459,14 +394,5 @@ rewrite_block(const NestedBlock *nested)
 Query *
 group_set_operations(const Query *query)
 {
-	if (!any_block(query, has_operation_to_group))
-		return NULL;
-	if (!any_block(query, has_set_condition))
-		return rewrite_blocks(query, can_rewrite, rewrite_block);
-
-	/* Core tests a volatile condition on the leaves' rows, where we would test it on the groups. */
-	if (any_block(query, has_volatile_set_condition) ||
-		any_block(query, has_set_operation_as_leaf) || reads_whole_subquery_row(query))
-		return NULL;
-	return rewrite_blocks(query, can_rewrite_under_conditions, rewrite_block);
+	return rewrite_blocks(query, can_rewrite, rewrite_block);
 }

@@ -14,17 +14,12 @@
 #include "batch/hashable.h"
 #include "expr/effects.h"
 #include "planner/analysis/plan_walk.h"
-#include "planner/subquery/lookup_plans.h"
+#include "planner/subquery/subquery_plans.h"
 #include "settings.h"
-#include "subquery/key_hash.h"
 #include "subquery/proxy.h"
-#include "subquery/salted_lookup.h"
 
 /* A scan that costs less reads a page or two. */
 #define MIN_SCAN_COST 5.0
-
-/* Under skewsalt.force, enough for a test to see both methods. */
-#define FORCED_SCANS 1
 
 typedef struct LookupSearch
 {
@@ -69,30 +64,12 @@ is_lookup(const LookupSearch *search, Node *column, Node *value, bool is_first)
 						   !may_leak(search, column));
 }
 
-static void
-add_key(const LookupSearch *search, LookupPlan *plan, OpExpr *equality, bool is_first)
-{
-	for (int side = 0; side < 2; side++)
-	{
-		Expr *column = list_nth(equality->args, side);
-		Expr *value = list_nth(equality->args, 1 - side);
-
-		if (is_lookup(search, (Node *) column, (Node *) value, is_first))
-		{
-			plan->columns = lappend(plan->columns, column);
-			plan->row_key = lappend(plan->row_key, make_key_part(equality, side, column));
-			plan->sought_key = lappend(plan->sought_key, make_key_part(equality, 1 - side, value));
-		}
-	}
-}
-
 static Plan *
 add_lookup_node(Plan *scan, void *context)
 {
 	const LookupSearch *search = context;
-	LookupPlan plan = {.forced_scans = skewsalt_force ? FORCED_SCANS : 0};
+	LookupPlan plan = {.forced = skewsalt_force};
 	CustomScan *lookup;
-	ListCell *cell;
 
 	/* A subquery inside this one has put its own node here, whose child must stay the scan. */
 	if (IsA(scan, CustomScan) && ((CustomScan *) scan)->methods == &salted_lookup_scan_methods &&
@@ -102,23 +79,25 @@ add_lookup_node(Plan *scan, void *context)
 	if (!IsA(scan, SeqScan) || scan->parallel_aware ||
 		(scan->total_cost < MIN_SCAN_COST && !skewsalt_force))
 		return scan;
-	foreach(cell, scan->qual)
+	foreach_ptr(Node, condition, scan->qual)
 	{
-		if (is_hashable_equality(lfirst(cell)))
-			add_key(search, &plan, lfirst(cell), foreach_current_index(cell) == 0);
+		List *args = is_hashable_equality(condition) ? ((OpExpr *) condition)->args : NIL;
+		bool is_first = foreach_current_index(condition) == 0;
+
+		if (args && (is_lookup(search, linitial(args), lsecond(args), is_first) ||
+					 is_lookup(search, lsecond(args), linitial(args), is_first)))
+			plan.matches = lappend(plan.matches, condition);
 	}
-	if (plan.columns == NIL)
+	if (plan.matches == NIL)
 		return scan;
 
 	lookup = make_proxy(search->glob, &salted_lookup_scan_methods, scan);
-	store_lookup_plan(&plan, lookup);
+	store_plan(lookup, &plan, NODE_FIELD(plan.matches));
 	return &lookup->scan.plan;
 }
 
 Plan *
-add_lookup_nodes(PlannerGlobal *glob, Plan *plan, List *keys)
+add_lookup_nodes(PlannerGlobal *glob, Plan *plan, Bitmapset *key_ids)
 {
-	LookupSearch search = {glob, exec_param_ids(keys)};
-
-	return walk_plan(plan, add_lookup_node, &search);
+	return walk_plan(plan, add_lookup_node, &(LookupSearch){glob, key_ids});
 }

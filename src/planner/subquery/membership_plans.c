@@ -27,26 +27,17 @@
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
 #include "planner/rewrite/query_builder.h"
-#include "planner/subquery/membership_plans.h"
+#include "planner/subquery/subquery_plans.h"
 #include "settings.h"
-#include "subquery/key_hash.h"
 #include "subquery/proxy.h"
-#include "subquery/salted_membership.h"
 
 /* What the copies of one SubPlan share. */
 typedef struct Membership
 {
-	List *row_key;
+	List *columns; /* the right side of each equality */
 	List *key_ids;
 	Param *has_rows;
 } Membership;
-
-typedef struct MembershipSearch
-{
-	PlannedStmt *statement;
-	PlannerGlobal *glob;
-	Membership *memberships; /* by plan_id */
-} MembershipSearch;
 
 /* ANY takes a row that equals in every column, and ALL wants each row to differ in some. */
 static List *
@@ -92,9 +83,9 @@ read_from_row(Node *node, const SubPlan *subplan)
 
 /* NIL unless each equality has a value that can be evaluated again, and then only the row. */
 static List *
-subquery_row_key(const SubPlan *subplan, List *equalities)
+compared_columns(const SubPlan *subplan, List *equalities)
 {
-	List *parts = NIL;
+	List *columns = NIL;
 
 	foreach_ptr(OpExpr, equality, equalities)
 	{
@@ -104,49 +95,31 @@ subquery_row_key(const SubPlan *subplan, List *equalities)
 		if (contain_volatile_functions((Node *) equality->args) ||
 			contain_mutable_functions(column) || contain_subplans((Node *) equality->args) ||
 			!equal(value, read_from_row(value, subplan)) ||
-			contain_var_clause(lsecond(equality->args)) || exec_param_ids(column) != NULL)
+			contain_var_clause(lsecond(equality->args)) || pull_paramids((Expr *) column) != NULL)
 			return NIL;
-		parts = lappend(parts, make_key_part(equality, KEY_RIGHT, (Expr *) column));
+		columns = lappend(columns, column);
 	}
-	return parts;
+	return columns;
 }
 
-static Param *
-new_param(MembershipSearch *search, const SubPlan *subplan, Oid type, Oid collation)
+static Plan *
+add_node(Membership *membership, PlannerInfo *root, Plan *rows, List *equalities)
 {
-	Param *param = generate_new_exec_param(list_nth(search->glob->subroots, subplan->plan_id - 1),
-										   type, -1, collation);
+	CustomScan *scan = make_proxy(root->glob, &salted_membership_scan_methods, rows);
+	MembershipPlan plan = {.matches = copyObject(equalities), .forced = skewsalt_force};
 
-	search->statement->paramExecTypes = search->glob->paramExecTypes;
-	return param;
-}
-
-static void
-add_node(MembershipSearch *search, const SubPlan *subplan, List *equalities)
-{
-	Membership *membership = &search->memberships[subplan->plan_id];
-	ListCell *place = list_nth_cell(search->statement->subplans, subplan->plan_id - 1);
-	MembershipPlan plan = {.row_key = membership->row_key, .forced = skewsalt_force};
-	Plan *rows = lfirst(place);
-	CustomScan *scan;
-
-	foreach_ptr(OpExpr, equality, equalities)
+	foreach_node(OpExpr, match, plan.matches)
 	{
-		Node *value = linitial(equality->args);
-		Param *key = new_param(search, subplan, exprType(value), exprCollation(value));
+		Node *value = linitial(match->args);
+		Param *key = generate_new_exec_param(root, exprType(value), -1, exprCollation(value));
 
-		plan.key_ids = lappend_int(plan.key_ids, key->paramid);
-		plan.sought_key = lappend(plan.sought_key, make_key_part(equality, KEY_LEFT, (Expr *) key));
+		match->args = list_make2(key, list_nth(membership->columns, foreach_current_index(match)));
+		membership->key_ids = lappend_int(membership->key_ids, key->paramid);
 	}
-	membership->key_ids = plan.key_ids;
-	membership->has_rows = new_param(search, subplan, BOOLOID, InvalidOid);
+	membership->has_rows = generate_new_exec_param(root, BOOLOID, -1, InvalidOid);
 	plan.has_rows_id = membership->has_rows->paramid;
-
-	scan = make_proxy(search->glob, &salted_membership_scan_methods,
-					  IsA(rows, Material) ? remove_top_node(rows) : rows);
-	plan.filters_rows = !IsA(rows, Material) && !IsA(rows, Sort);
-	store_membership_plan(&plan, scan);
-	lfirst(place) = scan;
+	store_plan(scan, &plan, NODE_FIELD(plan.matches));
+	return &scan->scan.plan;
 }
 
 /*
@@ -171,11 +144,8 @@ may_fail_too_early(List *equalities, const Plan *rows)
  * core stops at the first match.
  */
 static bool
-may_stand_in(const MembershipSearch *search, const SubPlan *subplan)
+may_stand_in(PlannerInfo *root, Plan *plan)
 {
-	PlannerInfo *root = list_nth(search->glob->subroots, subplan->plan_id - 1);
-	Plan *plan = list_nth(search->statement->subplans, subplan->plan_id - 1);
-
 	return ExecMaterializesOutput(nodeTag(plan)) &&
 		   !has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR) &&
 		   (IsA(plan, Material) || !block_is_volatile(root)) &&
@@ -184,21 +154,23 @@ may_stand_in(const MembershipSearch *search, const SubPlan *subplan)
 }
 
 static void
-convert_subplan(MembershipSearch *search, SubPlan *subplan)
+convert_subplan(Membership *membership, SubPlan *subplan)
 {
-	Membership *membership = &search->memberships[subplan->plan_id];
+	const Form *form = current_statement->form;
+	PlannerInfo *root = list_nth(form->root->glob->subroots, subplan->plan_id - 1);
+	ListCell *place = list_nth_cell(form->plan->subplans, subplan->plan_id - 1);
 	List *equalities = test_equalities(subplan);
-	List *row_key = subquery_row_key(subplan, equalities);
+	List *columns = compared_columns(subplan, equalities);
 
-	if (row_key == NIL ||
-		may_fail_too_early(equalities, list_nth(search->statement->subplans, subplan->plan_id - 1)))
+	if (columns == NIL || may_fail_too_early(equalities, lfirst(place)))
 		return;
-	if (membership->row_key == NIL && may_stand_in(search, subplan))
+	if (membership->columns == NIL && may_stand_in(root, lfirst(place)))
 	{
-		membership->row_key = row_key;
-		add_node(search, subplan, equalities);
+		membership->columns = columns;
+		lfirst(place) = add_node(membership, root, lfirst(place), equalities);
+		form->plan->paramExecTypes = root->glob->paramExecTypes;
 	}
-	if (!equal(row_key, membership->row_key))
+	if (!equal(columns, membership->columns))
 		return;
 
 	subplan->parParam = membership->key_ids;
@@ -208,13 +180,13 @@ convert_subplan(MembershipSearch *search, SubPlan *subplan)
 }
 
 static Plan *
-convert_in_node(Plan *plan, void *search)
+convert_in_node(Plan *plan, void *memberships)
 {
 	foreach_node(SubPlan, subplan, called_subplans(plan))
 	{
 		if ((subplan->subLinkType == ANY_SUBLINK || subplan->subLinkType == ALL_SUBLINK) &&
 			subplan->parParam == NIL && !subplan->useHashTable)
-			convert_subplan(search, subplan);
+			convert_subplan((Membership *) memberships + subplan->plan_id, subplan);
 	}
 	return plan;
 }
@@ -222,19 +194,14 @@ convert_in_node(Plan *plan, void *search)
 void
 add_membership_nodes(PlannedStmt *statement)
 {
-	const PlannerInfo *root = current_statement->form->root;
-	MembershipSearch search;
-	ListCell *cell;
+	Membership *memberships; /* by plan_id */
 
 	/* Core lists there the subplans that it reads again and again. */
-	if (bms_is_empty(statement->rewindPlanIDs) || root == NULL ||
+	if (bms_is_empty(statement->rewindPlanIDs) || current_statement->form->root == NULL ||
 		(statement->planTree->total_cost < MIN_COST_TO_KEEP_ANSWERS && !skewsalt_force))
 		return;
 
-	search =
-		(MembershipSearch){statement, root->glob,
-						   palloc0((list_length(statement->subplans) + 1) * sizeof(Membership))};
-	walk_plan(statement->planTree, convert_in_node, &search);
-	foreach(cell, statement->subplans)
-		walk_plan(lfirst(cell), convert_in_node, &search);
+	memberships = palloc0((list_length(statement->subplans) + 1) * sizeof(Membership));
+	foreach_ptr(Plan, plan, lcons(statement->planTree, list_copy(statement->subplans)))
+		walk_plan(plan, convert_in_node, memberships);
 }

@@ -9,7 +9,7 @@
  *
  * 1. While paths are made, we only note the blocks that have subqueries.
  * 2. When the outermost block's paths are complete, the statement's cost tells whether to go on.
- *	  If so, the subqueries are listed, and the groups of scalar aggregates are planned.
+ *	  If so, the subqueries are listed, and their groups are planned.
  * 3. When the plan is finished, each subquery that is still in it gets its node.
  */
 #include "postgres.h"
@@ -31,8 +31,7 @@
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
 #include "planner/earlystop/early_stop_paths.h"
-#include "planner/subquery/groups_plan.h"
-#include "planner/subquery/lookup_plans.h"
+#include "planner/rewrite/rewrites.h"
 #include "planner/subquery/subquery_plans.h"
 #include "settings.h"
 #include "subquery/proxy.h"
@@ -43,20 +42,9 @@
 #define MAX_KEYS 1e12
 #define KEPT_ROW_COST (5 * cpu_tuple_cost)
 
-/* A correlated subquery. */
-typedef struct Subquery
-{
-	PlannerInfo *root;
-	List *keys;		  /* Param */
-	SubPlan *subplan; /* NULL for one in FROM */
-	bool filtered;	  /* core may have moved conditions of the outer query into it */
-	bool wanted;
-} Subquery;
-
 typedef struct Survey
 {
 	List *blocks;	  /* PlannerInfo, of those that have sublinks */
-	List *candidates; /* GroupsCandidate */
 	List *subqueries; /* Subquery */
 	PlannedStmt *statement;
 } Survey;
@@ -67,8 +55,8 @@ current_survey(void)
 	return form_state(&salted_subquery_scan_methods, sizeof(Survey));
 }
 
-static Param *
-make_key(int param_id, const Node *value)
+static void
+add_key(Subquery *subquery, int param_id, const Node *value)
 {
 	Param *key = makeNode(Param);
 
@@ -78,17 +66,22 @@ make_key(int param_id, const Node *value)
 	key->paramtypmod = exprTypmod(value);
 	key->paramcollid = exprCollation(value);
 	key->location = -1;
-	return key;
+	subquery->plan.keys = lappend(subquery->plan.keys, key);
 }
 
 static Subquery *
-add_subquery(Survey *survey, PlannerInfo *root)
+subquery_of(PlannerInfo *root)
 {
-	Subquery *subquery = palloc0(sizeof(Subquery));
+	Survey *survey = current_survey();
 
-	subquery->root = root;
-	survey->subqueries = lappend(survey->subqueries, subquery);
-	return subquery;
+	foreach_ptr(Subquery, subquery, survey->subqueries)
+	{
+		if (subquery->root == root)
+			return subquery;
+	}
+	survey->subqueries = lappend(survey->subqueries, palloc0(sizeof(Subquery)));
+	((Subquery *) llast(survey->subqueries))->root = root;
+	return llast(survey->subqueries);
 }
 
 /*
@@ -118,20 +111,21 @@ static const CustomPathMethods marker_path_methods = {.CustomName = "SaltedSubqu
 void
 mark_lateral_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
-	Survey *survey;
 	Subquery *subquery;
+	int position = 0;
 
 	if (rel->subplan_params == NIL || rte->rtekind != RTE_SUBQUERY || IS_DUMMY_REL(rel) ||
 		!row_locks_allow(USE_KEPT_RESULTS, NULL))
 		return;
 
-	survey = current_survey();
-	subquery = add_subquery(survey, rel->subroot);
+	subquery = subquery_of(rel->subroot);
+	while (list_nth(current_survey()->subqueries, position) != subquery)
+		position++;
 	foreach_ptr(const PlannerParamItem, param, rel->subplan_params)
-		subquery->keys = lappend(subquery->keys, make_key(param->paramId, param->item));
+		add_key(subquery, param->paramId, param->item);
 
 	/* Conditions that are moved leave baserestrictinfo, but still count in this minimum. */
-	subquery->filtered = rel->baserestrict_min_security != UINT_MAX;
+	subquery->filtered = rel->baserestrict_min_security != UINT_MAX && !rte->subquery->limitCount;
 
 	foreach_ptr(SubqueryScanPath, scan, rel->pathlist)
 	{
@@ -144,43 +138,23 @@ mark_lateral_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntr
 		marker->path.type = T_CustomPath;
 		marker->path.pathtype = T_CustomScan;
 		marker->custom_paths = list_make1(scan->subpath);
-		marker->custom_private = list_make1(makeInteger(list_length(survey->subqueries) - 1));
+		marker->custom_private = list_make1(makeInteger(position));
 		marker->methods = &marker_path_methods;
 		scan->subpath = &marker->path;
 	}
 }
 
 static bool
-is_listed(const Survey *survey, const PlannerInfo *root)
-{
-	foreach_ptr(Subquery, subquery, survey->subqueries)
-	{
-		if (subquery->root == root)
-			return true;
-	}
-	return false;
-}
-
-static bool
 list_subplans(Node *node, PlannerGlobal *glob)
 {
-	if (node == NULL)
-		return false;
-	if (IsA(node, SubPlan) && ((SubPlan *) node)->parParam != NIL)
+	if (node && IsA(node, SubPlan) && ((SubPlan *) node)->parParam != NIL)
 	{
 		SubPlan *subplan = (SubPlan *) node;
-		PlannerInfo *root = list_nth(glob->subroots, subplan->plan_id - 1);
+		Subquery *subquery = subquery_of(list_nth(glob->subroots, subplan->plan_id - 1));
 
-		if (!is_listed(current_survey(), root))
-		{
-			Subquery *subquery = add_subquery(current_survey(), root);
-			ListCell *id;
-			ListCell *value;
-
-			subquery->subplan = subplan;
-			forboth(id, subplan->parParam, value, subplan->args)
-				subquery->keys = lappend(subquery->keys, make_key(lfirst_int(id), lfirst(value)));
-		}
+		for (int i = list_length(subquery->plan.keys); i < list_length(subplan->args); i++)
+			add_key(subquery, list_nth_int(subplan->parParam, i), list_nth(subplan->args, i));
+		subquery->subplan = subplan;
 	}
 	return expression_tree_walker(node, list_subplans, glob);
 }
@@ -199,17 +173,6 @@ is_wanted(const Subquery *subquery)
 		   !block_is_volatile(root);
 }
 
-static GroupsCandidate *
-find_candidate(const Survey *survey, const PlannerInfo *root)
-{
-	foreach_ptr(GroupsCandidate, candidate, survey->candidates)
-	{
-		if (candidate->root == root)
-			return candidate;
-	}
-	return NULL;
-}
-
 /* Planning the groups of one subquery can bring more blocks, and more subqueries. */
 static void
 choose_subqueries(Survey *survey, Cost statement_cost)
@@ -217,7 +180,6 @@ choose_subqueries(Survey *survey, Cost statement_cost)
 	for (int next = 0;; next++)
 	{
 		Subquery *subquery;
-		GroupsCandidate *candidate;
 
 		foreach_ptr(PlannerInfo, block, survey->blocks)
 			query_tree_walker(block->parse, list_subplans, block->glob, QTW_IGNORE_RC_SUBQUERIES);
@@ -226,11 +188,10 @@ choose_subqueries(Survey *survey, Cost statement_cost)
 			return;
 
 		subquery = list_nth(survey->subqueries, next);
-		subquery->wanted = is_wanted(subquery);
-		candidate = find_candidate(survey, subquery->root);
-		if (subquery->wanted && candidate && !subquery->filtered &&
+		subquery->wanted = subquery->plan.keys != NIL && is_wanted(subquery);
+		if (subquery->wanted && subquery->copy && !subquery->filtered &&
 			(statement_cost >= TRIVIAL_COST || skewsalt_force))
-			plan_all_groups(candidate, statement_cost);
+			plan_all_groups(subquery, statement_cost);
 	}
 }
 
@@ -248,8 +209,8 @@ statement_cost_of(const PlannerInfo *root, const RelOptInfo *final_rel)
 void
 survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
 {
+	Query *copy = detach_subquery_copy(root->parse);
 	Survey *survey;
-	GroupsCandidate *candidate;
 	Cost cost;
 
 	if (root->parent_root == NULL && root->glob->paramExecTypes == NIL)
@@ -258,13 +219,16 @@ survey_subqueries(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_re
 	survey = current_survey();
 	if (root->parse->hasSubLinks)
 		survey->blocks = lappend(survey->blocks, root);
-	if (root->parent_root)
+	if (copy)
 	{
-		candidate = make_groups_candidate(root);
-		if (candidate)
-			survey->candidates = lappend(survey->candidates, candidate);
-		return;
+		Subquery *subquery = subquery_of(root);
+
+		subquery->copy = copy;
+		for (PlannerInfo *outer = root->parent_root; outer != NULL; outer = outer->parent_root)
+			subquery->outer_params = lappend(subquery->outer_params, list_copy(outer->plan_params));
 	}
+	if (root->parent_root)
+		return;
 
 	cost = statement_cost_of(root, final_rel) + *cost_of_fallback_scans();
 	if (row_locks_allow(USE_KEPT_RESULTS, NULL) &&
@@ -289,7 +253,7 @@ count_keys(const Subquery *subquery)
 {
 	PlannerInfo *caller = subquery->root->parent_root;
 
-	if (subquery->subplan == NULL || !subquery->wanted)
+	if (subquery->subplan == NULL)
 		return 0;
 	foreach_ptr(const Var, key, subquery->subplan->args)
 	{
@@ -300,13 +264,41 @@ count_keys(const Subquery *subquery)
 	return estimate_num_groups(caller, subquery->subplan->args, MAX_KEYS, NULL, NULL);
 }
 
-/* Core may have simplified an outer column away, and then passes no value for it. */
 static bool
-has_params_for_groups(const Plan *plan, const GroupsPlan *groups, const Plan *groups_plan)
+collect_param_ids(Node *node, Bitmapset **ids)
 {
-	List *exprs = list_make3(groups->matches, groups->having, groups->outputs);
+	if (node && IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
+		*ids = bms_add_member(*ids, ((Param *) node)->paramid);
+	return expression_tree_walker(node, collect_param_ids, ids);
+}
 
-	return bms_is_subset(bms_union(exec_param_ids(exprs), groups_plan->extParam), plan->extParam);
+Bitmapset *
+exec_param_ids(void *exprs)
+{
+	Bitmapset *ids = NULL;
+
+	collect_param_ids(exprs, &ids);
+	return ids;
+}
+
+/*
+ * The executor starts subplans in the order of their planning, so the groups' own come too late.
+ * And core may have simplified an outer column away, and then passes no value for it.
+ */
+static Plan *
+usable_groups(const Survey *survey, const Subquery *subquery, const Plan *plan)
+{
+	const GroupsPlan *groups = &subquery->plan.groups;
+	Bitmapset *params =
+		exec_param_ids(list_make3(groups->matches, groups->having, groups->outputs));
+	Plan *groups_plan;
+
+	if (subquery->groups_id == 0 || subquery->has_own_subplans ||
+		(plan->parallel_safe && !subquery->is_serial))
+		return NULL;
+	groups_plan = list_nth(survey->statement->subplans, subquery->groups_id - 1);
+	return bms_is_subset(bms_union(params, groups_plan->extParam), plan->extParam) ? groups_plan :
+																					 NULL;
 }
 
 typedef struct FixedSearch
@@ -352,7 +344,7 @@ keep_fixed_input(Plan *plan, void *context)
 		return plan;
 
 	keeper = make_proxy(root->glob, &salted_subquery_scan_methods, input);
-	store_subquery_plan(&(SubqueryPlan){.use = USE_EACH_ROW}, keeper);
+	store_plan(keeper, &(SubqueryPlan){.use = USE_EACH_ROW}, NO_FIELDS);
 	*place = &keeper->scan.plan;
 	return plan;
 }
@@ -360,48 +352,47 @@ keep_fixed_input(Plan *plan, void *context)
 static Plan *
 add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
 {
-	const GroupsCandidate *candidate = find_candidate(survey, subquery->root);
-	SubqueryPlan node = {.keys = subquery->keys,
-						 .use = use_of_rows(subquery),
-						 .expected_keys = count_keys(subquery)};
-	Bitmapset *key_ids = exec_param_ids(subquery->keys);
+	SubqueryPlan node = subquery->plan;
+	Bitmapset *key_ids = exec_param_ids(node.keys);
 	CustomScan *scan;
 
 	if (!subquery->wanted)
 		return plan;
 
 	scan = make_proxy(subquery->root->glob, &salted_subquery_scan_methods, plan);
+	innerPlan(scan) = usable_groups(survey, subquery, plan);
+	if (innerPlan(scan) == NULL)
+		node = (SubqueryPlan){.keys = node.keys};
+	node.use = use_of_rows(subquery);
+	node.expected_keys = count_keys(subquery);
+	node.forced = skewsalt_force;
+	store_plan(scan, &node, NODE_FIELD(node.keys), NODE_FIELD(node.is_hot),
+			   NODE_FIELD(node.groups.matches), NODE_FIELD(node.groups.doubt),
+			   NODE_FIELD(node.groups.having), NODE_FIELD(node.groups.outputs));
 
-	/* The executor starts subplans in the order of their planning, so the groups' come too late. */
-	if (candidate && candidate->plan_id > 0 && !candidate->has_own_subplans)
-	{
-		Plan *groups_plan = list_nth(survey->statement->subplans, candidate->plan_id - 1);
-
-		if ((candidate->is_serial || !plan->parallel_safe) &&
-			has_params_for_groups(plan, &candidate->plan, groups_plan))
-		{
-			node.groups = candidate->plan;
-			innerPlan(scan) = groups_plan;
-		}
-	}
 	walk_plan(plan, keep_fixed_input,
 			  &(FixedSearch){subquery->root, key_ids, bms_difference(plan->extParam, key_ids)});
-	if (innerPlan(scan) == NULL || node.groups.awaits_ctes)
-		outerPlan(scan) = add_lookup_nodes(subquery->root->glob, plan, subquery->keys);
-	store_subquery_plan(&node, scan);
+	if (innerPlan(scan) == NULL || node.awaits_ctes || node.groups.doubt)
+		outerPlan(scan) = add_lookup_nodes(subquery->root->glob, plan, key_ids);
 	return &scan->scan.plan;
 }
 
+/* The top of a block's plan has the block's init plans and column names. */
 static Plan *
 replace_marker(Plan *plan, void *context)
 {
 	const Survey *survey = context;
 	const CustomScan *marker = (CustomScan *) plan;
+	Plan *child = outerPlan(plan);
 
 	if (!IsA(plan, CustomScan) || marker->methods != &marker_methods)
 		return plan;
+	apply_tlist_labeling(child->targetlist, plan->targetlist);
+	child->initPlan = list_concat(plan->initPlan, child->initPlan);
+	child->extParam = plan->extParam;
+	child->allParam = bms_union(plan->allParam, child->allParam);
 	return add_node(survey, list_nth(survey->subqueries, intVal(linitial(marker->custom_private))),
-					remove_top_node(plan));
+					child);
 }
 
 void
@@ -429,9 +420,9 @@ add_subquery_nodes(PlannedStmt *statement)
 	}
 
 	/* Each plan for groups is now a node's child, or is not needed. */
-	foreach_ptr(const GroupsCandidate, candidate, survey->candidates)
+	foreach_ptr(const Subquery, subquery, survey->subqueries)
 	{
-		if (candidate->plan_id > 0)
-			lfirst(list_nth_cell(statement->subplans, candidate->plan_id - 1)) = NULL;
+		if (subquery->groups_id > 0)
+			lfirst(list_nth_cell(statement->subplans, subquery->groups_id - 1)) = NULL;
 	}
 }

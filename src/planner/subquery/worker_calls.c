@@ -25,10 +25,7 @@
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
-#include "planner/subquery/worker_calls.h"
-#include "subquery/salted_lookup.h"
-#include "subquery/salted_membership.h"
-#include "subquery/subquery_plan.h"
+#include "planner/subquery/subquery_plans.h"
 
 /* What make_subplan() asks for, for ANY and ALL alone. */
 #define ANY_TUPLE_FRACTION 0.5

@@ -38,38 +38,33 @@ SELECT check_rows('WITH low AS MATERIALIZED (SELECT generate_series(1, 9) AS n)
 SELECT check_rows('WITH RECURSIVE r (n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 9)
                    TABLE r EXCEPT SELECT item FROM returned');
 
--- A condition from outside does not meet the rows that the operation removes.
-SELECT check_rows('SELECT * FROM (SELECT item FROM sold EXCEPT SELECT item FROM returned) s WHERE 1000 / (item - 1) > 9');
+-- A condition from outside may go into the branches.
+SELECT operation, check_rows(format('SELECT * FROM (SELECT item FROM sold %s SELECT item FROM returned) s WHERE item <> 9', operation))
+FROM unnest('{UNION, INTERSECT ALL, EXCEPT}'::text[]) AS operation;
 
--- Nor does it meet a branch's rows where core would not: 'x' has no partner in the join.
+-- So core keeps an operation where that condition or a branch can fail, or the condition is volatile.
 CREATE TABLE codes AS SELECT i % 50 AS id, coalesce(nullif(i % 50, 2)::text, 'x') AS code FROM generate_series(1, 500) i;
 CREATE TABLE valid AS SELECT i AS id, i::varchar AS label FROM generate_series(3, 49) i;
-SELECT check_rows(format('SELECT * FROM (SELECT code FROM codes JOIN valid USING (id) %s) s WHERE code::int > 0', rest))
-FROM unnest(ARRAY['UNION SELECT label FROM valid', 'UNION ALL (SELECT label::text FROM valid EXCEPT SELECT ''x'')',
-                  'UNION (SELECT label::text FROM valid LIMIT 5)']) AS rest;
-
--- Where core does filter the branches first, they do not fail on the rows that it removes.
-SELECT check_rows('SELECT * FROM (SELECT id, code::int FROM codes UNION SELECT id, id FROM valid) s WHERE id <> 2');
-
--- Core keeps those that it would filter by one column only, or by a volatile condition.
 CALL use_mode('serial');
 SELECT salted_nodes(query), cardinality(sorted_rows(format('SELECT s::text FROM (%s) s', query)))
-FROM unnest(ARRAY['SELECT * FROM (SELECT id, code::int FROM codes UNION SELECT id, 1::int8 FROM valid) s WHERE id <> 2',
+FROM unnest(ARRAY['SELECT * FROM (SELECT item FROM sold EXCEPT SELECT item FROM returned) s WHERE 1000 / (item - 1) > 9',
+                  'SELECT * FROM (SELECT code FROM codes, valid WHERE codes.id = valid.id + 0 UNION SELECT label FROM valid) s
+                   WHERE code::int > 0',
+                  'SELECT * FROM (SELECT id, code::int FROM codes UNION SELECT id, 1::int8 FROM valid) s WHERE id <> 2',
                   'SELECT * FROM (SELECT id FROM codes UNION SELECT id FROM valid) s WHERE id + random() >= 0',
                   'WITH c AS (SELECT id, code::int FROM codes)
                    SELECT * FROM (TABLE c UNION SELECT id, 1::int8 FROM valid) s WHERE id <> 2',
                   'SELECT * FROM (SELECT id, code::int FROM codes UNION SELECT id, 1::int8 FROM valid) s, LATERAL (SELECT WHERE id <> 2) l',
                   'SELECT * FROM ((TABLE valid EXCEPT SELECT 9, ''9'' ORDER BY 1) INTERSECT SELECT id + 0, code FROM codes) s
                    WHERE 100 / id > 1']) AS query;
-RESET ALL;
 DROP TABLE codes, valid;
 
--- One that tells 1.0 from 1.00 goes below a UNION only where core's does.
+-- And where the condition could tell 1.0 from 1.00.
 CREATE TYPE boxed AS (amount numeric);
 CREATE TABLE amounts AS SELECT ROW(unnest('{1.00, 1.0}'::numeric[]))::boxed AS box;
-SELECT bool_and(verdict ~ 'agrees')
-FROM unnest(ARRAY['box *= ROW(1.0)::boxed', 'scale((box).amount) = 1']) AS condition,
-     same_rows('SELECT * FROM (TABLE amounts UNION TABLE amounts) s WHERE ' || condition, 'SaltedAggregate', '^serial$') AS verdict;
+SELECT salted_nodes('SELECT * FROM (TABLE amounts UNION TABLE amounts) s' || condition)
+FROM unnest(ARRAY['', ' WHERE box *= ROW(1.0)::boxed']) AS condition;
+RESET ALL;
 DROP TABLE amounts;
 DROP TYPE boxed;
 

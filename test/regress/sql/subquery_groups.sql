@@ -1,4 +1,4 @@
--- Scalar aggregate subqueries, answered key by key and then from all their groups.
+-- Aggregate and top-N subqueries, answered key by key and then from all their groups.
 LOAD 'skewsalt';
 CREATE TABLE sales AS
 SELECT i AS id, CASE WHEN i % 10 < 4 THEN 7 WHEN i % 10 = 4 THEN NULL ELSE i % 40 END AS shop,
@@ -71,6 +71,35 @@ FROM unnest(ARRAY['t.shop IN (SELECT u.shop FROM shops u WHERE u.region = s.regi
 SELECT by_groups(format('SELECT id, (SELECT count(*) FROM sales t WHERE t.shop = s.shop
                          AND cents IN (SELECT id FROM shops ORDER BY %s LIMIT 9)) FROM shops s', ordering))
 FROM unnest(ARRAY['region, id', 'id::int8']) AS ordering;
+
+-- The top N of each key.  A key with a tie among its first rows goes to core's plan, which picks among them.
+CREATE FUNCTION by_each(query text) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT format('%s, %s keys singly', verdict, analyzed_node(query, 'SaltedSubquery', 'serial') ->> 'Keys Answered Singly')
+    FROM same_rows(query, 'SaltedSubquery', '^serial$|^4 workers, 64kB') verdict
+$$;
+SELECT by_each(format('SELECT s.id, l.* FROM shops s LEFT JOIN LATERAL (SELECT id, cents + s.id, t FROM sales t WHERE %s) l ON true', rest))
+FROM unnest(ARRAY['t.shop = s.shop ORDER BY cents DESC NULLS LAST, id LIMIT 3',
+                  't.shop = s.shop AND t.region = s.region ORDER BY id DESC LIMIT 60',
+                  't.shop = s.shop ORDER BY CASE WHEN shop < 9 THEN 0 ELSE id END LIMIT 1',
+                  't.shop = s.shop ORDER BY CASE WHEN id < 100 THEN id END LIMIT 3',
+                  't.shop = s.shop ORDER BY id - s.id LIMIT 1',
+                  't.shop = s.shop ORDER BY id OFFSET 1 LIMIT 1']) AS rest;
+SELECT by_each(format('SELECT id, %s FROM shops s WHERE shop <> 7', subquery))
+FROM unnest(ARRAY['ARRAY(SELECT id FROM sales WHERE shop = s.shop ORDER BY region COLLATE "C" DESC, id DESC LIMIT 4)',
+                  '(SELECT 100 / (shop - 7) FROM sales WHERE shop = s.shop ORDER BY id LIMIT 1)',
+                  'id IN (SELECT cents FROM sales WHERE shop = s.shop ORDER BY id LIMIT 2)']) AS subquery;
+SELECT same_error('SELECT (SELECT id FROM sales WHERE shop = s.shop AND (shop = 9 OR id < 40) ORDER BY id LIMIT 2) FROM shops s',
+                  'SaltedSubquery');
+
+-- So does a key with a zero divisor, which core's plan may or may not reach.
+\set ratios 'SELECT id, (SELECT %s) FROM shops s WHERE shop <> %s'
+SELECT by_each(format(:'ratios', subquery, 9))
+FROM unnest(ARRAY['avg(cents / (shop - 9.0)) FROM sales WHERE shop = s.shop',
+                  'count(*) FROM sales WHERE shop = s.shop AND rate / (shop - 9.0) BETWEEN 0.1 AND 1',
+                  'sum(CASE WHEN shop <> 11 THEN 1 / (2 / (shop - 11.0)) END) FROM sales WHERE shop = s.shop']) AS subquery;
+SELECT same_error(format(:'ratios', subquery, 0), 'SaltedSubquery')
+FROM unnest(ARRAY['avg(cents / (shop - 9.0)) FROM sales WHERE shop = s.shop',
+                  'count(*) FROM sales WHERE shop = s.shop AND rate / (shop - 9.0) > 5']) AS subquery;
 
 -- A CTE that can fail must first have been read to its end, which a key without rows does not do.
 SELECT by_groups(format('WITH c AS MATERIALIZED (SELECT 9 / (id - %s) AS x FROM sales)
@@ -226,10 +255,14 @@ SELECT analyzed_node('SELECT (SELECT count(*) FROM wide w WHERE w.code = t.regio
 SELECT analyzed_node('WITH c AS MATERIALIZED (SELECT id, 9 / id AS x FROM sales)
                       SELECT (SELECT count(x) FROM c WHERE id IN (SELECT id FROM sales t WHERE t.shop = s.shop))
                       FROM shops s', 'SaltedSubquery') ->> 'Fallback' AS past_the_error_guard;
+CREATE INDEX ON sales (shop);
+SELECT analyzed_node(format('SELECT (SELECT %s) FROM (SELECT 7 AS shop UNION ALL SELECT id FROM wide) s', subquery),
+                     'SaltedSubquery') ->> 'Keys Answered Singly' AS before_the_hot_key
+FROM unnest(ARRAY['sum(cents) FROM sales WHERE shop = s.shop', 'id FROM sales WHERE shop = s.shop ORDER BY cents, id LIMIT 1']) AS subquery;
 SELECT salted_nodes('SELECT (SELECT count(*) FROM wide v WHERE v.id = w.id) FROM wide w WHERE id = 5');
 SELECT salted_nodes('SELECT /*+ NO_SKEW */ (SELECT count(*) FROM wide w WHERE w.id = t.id) FROM sales t');
 
 DROP VIEW dear;
 DROP TABLE sales, shops, wide;
 DROP ROLE regress_clerk;
-DROP FUNCTION by_groups, as_join;
+DROP FUNCTION by_groups, by_each, as_join;
