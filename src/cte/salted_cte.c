@@ -9,6 +9,10 @@
  *		->  Gather
  *			  ->  SaltedCteScan					each participant claims chunks
  *
+ * The rows outlast the Gather that made them, so they have a segment of their own, laid out as a
+ * Gather's is for one node.  Each writer keeps as much in memory as core's tuplestore would, and
+ *puts the rest in its file.
+ *
  * Why this cannot deadlock.  No process ever waits for a CTE.  Only the leader starts to compute
  * one, and it goes on to the end before it reads a row.  If the reader is beneath a Gather, the
  * leader does so while it sets that Gather up: none of its workers exists yet, and the leader is
@@ -25,11 +29,25 @@
 #include "executor/executor.h"
 #include "utils/memutils.h"
 
-#include "cte/cte_store.h"
 #include "cte/salted_cte.h"
 #include "runtime/plan_fields.h"
 #include "runtime/run_reader.h"
 #include "scan/batch_node.h"
+#include "scan/input.h"
+
+#define TOC_MAGIC UINT64CONST(0x5A170C7E)
+#define TEAM_KEY 1
+
+/* The member number of a worker that only reads. */
+#define READER (-1)
+
+/* All that a worker needs to find the rows. */
+typedef struct CteHandle
+{
+	dsm_handle segment;	  /* DSM_HANDLE_INVALID if they are in the leader's own memory */
+	SharedPointer chunks; /* once it is complete: a Run for each, in the order of writing */
+	uint64 nchunks;
+} CteHandle;
 
 typedef struct SharedReading
 {
@@ -44,8 +62,9 @@ typedef struct CteNode
 	MemoryContext context;
 	BatchInput *input; /* NULL for a SaltedCteScan */
 	RowLayout *layout;
-	CteStore *rows;	  /* NULL until they are needed */
-	bool owns_rows;	  /* rather than borrows the SaltedCte's */
+	Exchange *rows; /* of one partition; NULL until they are needed */
+	bool owns_rows; /* rather than borrows the SaltedCte's */
+	CteHandle handle;
 	Partition totals; /* for EXPLAIN */
 
 	SharedReading *shared; /* NULL unless it is beneath a Gather that has started */
@@ -56,42 +75,122 @@ typedef struct CteNode
 	Batch *slice;
 } CteNode;
 
-/* In the leader.  The writer that it runs meanwhile gets the store as it is. */
-static CteStore *
-computed_rows(const CteNode *node)
+static void
+open_rows(CteNode *node, TeamShared *shared, SharedArea *area, int member)
 {
-	EState *estate = node->base.css.ss.ps.state;
-	CteNode *owner = list_nth(estate->es_subplanstates, node->plan.plan_id - 1);
+	Meter *meter = palloc(sizeof(Meter));
+	Store *store;
 
-	if (owner->rows == NULL)
+	*meter = (Meter){.own = palloc0(sizeof(ParticipantCounters)), .context = node->context};
+	store = store_create(shared ? team_create(shared, area, member, meter) :
+								  team_create_solo(memory_budget(), meter));
+	store_raise_limit(store, (Size) work_mem * 1024);
+	node->rows = exchange_create(store, node->layout, 1, 1);
+	node->owns_rows = true;
+}
+
+/* With no participants, or if the server has no segment to spare, only this process can use them.
+ */
+static void
+create_rows(CteNode *node, const EState *estate)
+{
+	ParallelContext space = {0};
+	TeamShared *shared;
+	Size size;
+
+	shared_area_estimate(&space);
+	shm_toc_estimate_chunk(&space.estimator, sizeof(TeamShared));
+	shm_toc_estimate_keys(&space.estimator, 1);
+	size = shm_toc_estimate(&space.estimator);
+	if (!estate->es_use_parallel_mode || node->plan.participants == 0 ||
+		(space.seg = try_create_segment(size)) == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(owner->context);
-		Instrumentation *instrument = owner->base.css.ss.ps.instrument;
-
-		check_stack_depth();
-		if (instrument)
-			InstrStartNode(instrument);
-		owner->owns_rows = true;
-		owner->rows = cte_store_create(estate, owner->layout,
-									   estate->es_use_parallel_mode ? owner->plan.participants : 0);
-		cte_store_write(owner->rows, owner->input);
-
-		/* This frees the plan's shared memory, and the workers' slots for the readers. */
-		ExecShutdownNode(owner->input->child);
-		owner->totals = cte_store_complete(owner->rows);
-		if (instrument)
-			InstrStopNode(instrument, (double) owner->totals.rows.nrows);
-		MemoryContextSwitchTo(caller);
+		open_rows(node, NULL, NULL, 0);
+		return;
 	}
-	return owner->rows;
+
+	dsm_unpin_mapping(space.seg);
+	space.toc = shm_toc_create(TOC_MAGIC, dsm_segment_address(space.seg), size);
+	shared = shm_toc_allocate(space.toc, sizeof(TeamShared));
+	shm_toc_insert(space.toc, TEAM_KEY, shared);
+	team_shared_init(shared, node->plan.participants, space.seg);
+	node->handle.segment = shared->segment;
+	open_rows(node, shared, shared_area_contribute(&space, allowance_of_one_node(estate)), 0);
+}
+
+/* They count as the node's rows, for EXPLAIN and profile(). */
+static void
+store_input(CteNode *node)
+{
+	static const PartitionIndex only_partition[BATCH_ROWS];
+	MemoryContext caller = MemoryContextSwitchTo(node->rows->store->team->context);
+	Instrumentation *instrument = node->base.css.ss.ps.instrument;
+	const Batch *batch;
+	Selection all;
+
+	while ((batch = batch_input_next(node->input)) != NULL)
+	{
+		select_all(&all, batch->nrows);
+		exchange_write(node->rows, batch->columns, &all, only_partition);
+		if (instrument)
+			InstrUpdateTupleCount(instrument, batch->nrows);
+	}
+	exchange_seal(node->rows);
+	MemoryContextSwitchTo(caller);
+}
+
+/* The chunks are chained from the newest, and readers must be able to start at any. */
+static void
+compute_rows(CteNode *owner)
+{
+	MemoryContext caller = MemoryContextSwitchTo(owner->context);
+	Instrumentation *instrument = owner->base.css.ss.ps.instrument;
+	Store *store;
+	Run *chunks;
+	Run rest;
+
+	check_stack_depth();
+	if (instrument)
+		InstrStartNode(instrument);
+	create_rows(owner, owner->base.css.ss.ps.state);
+	store_input(owner);
+
+	/* This frees the plan's shared memory, and the workers' slots for the readers. */
+	ExecShutdownNode(owner->input->child);
+
+	store = owner->rows->store;
+	owner->totals = exchange_partition(owner->rows, 0);
+	owner->handle.nchunks = owner->totals.nchunks;
+	owner->handle.chunks = team_alloc(store->team, owner->totals.nchunks * sizeof(Run));
+	chunks = team_address(store->team, owner->handle.chunks);
+	rest = owner->totals.rows;
+	for (uint64 left = owner->totals.nchunks; left > 0; left--)
+		chunks[left - 1] = run_cut(store, &rest, PG_UINT64_MAX, 0);
+	if (instrument)
+		InstrStopNode(instrument, (double) owner->totals.rows.nrows - instrument->tuplecount);
+	MemoryContextSwitchTo(caller);
+}
+
+/* A writer in the leader runs within compute_rows(), and gets the rows as they are. */
+static void
+find_rows(CteNode *node)
+{
+	CteNode *owner;
+
+	if (node->rows)
+		return;
+	owner = list_nth(node->base.css.ss.ps.state->es_subplanstates, node->plan.plan_id - 1);
+	if (owner->rows == NULL)
+		compute_rows(owner);
+	node->rows = owner->rows;
+	node->handle = owner->handle;
 }
 
 static Batch *
 write_rows(BatchNode *base, int max_rows)
 {
-	CteNode *node = (CteNode *) base;
-
-	cte_store_write(node->rows ? node->rows : computed_rows(node), node->input);
+	find_rows((CteNode *) base);
+	store_input((CteNode *) base);
 	return NULL;
 }
 
@@ -100,8 +199,7 @@ read_rows(BatchNode *base, int max_rows)
 {
 	CteNode *node = (CteNode *) base;
 
-	if (node->rows == NULL)
-		node->rows = computed_rows(node);
+	find_rows(node);
 	if (node->unsent && node->rows_sent == node->unsent->nrows)
 	{
 		node->unsent = run_reader_next(node->reader);
@@ -111,10 +209,12 @@ read_rows(BatchNode *base, int max_rows)
 	{
 		uint64 chunk = node->shared ? pg_atomic_fetch_add_u64(&node->shared->next_chunk, 1) :
 									  node->next_chunk++;
+		Store *store = node->rows->store;
 
-		if (chunk >= node->rows->handle.nchunks)
+		if (chunk >= node->handle.nchunks)
 			return NULL;
-		run_reader_start(node->reader, node->rows->store, cte_store_chunk(node->rows, chunk));
+		run_reader_start(node->reader, store,
+						 ((const Run *) team_address(store->team, node->handle.chunks))[chunk]);
 		node->unsent = run_reader_next(node->reader);
 		node->rows_sent = 0;
 	}
@@ -161,7 +261,9 @@ end_node(CustomScanState *state)
 	if (node->input)
 		batch_input_end(node->input);
 	if (node->owns_rows)
-		cte_store_close(node->rows);
+		store_close(node->rows->store);
+	if (node->owns_rows && node->handle.segment != DSM_HANDLE_INVALID && !IsParallelWorker())
+		dsm_detach(dsm_find_mapping(node->handle.segment));
 }
 
 /* The CTE reads no parameter that can change, so its rows stay. */
@@ -179,7 +281,8 @@ rescan_node(CustomScanState *state)
 static Size
 estimate_dsm(CustomScanState *state, ParallelContext *context)
 {
-	if (computed_rows((CteNode *) state)->handle.segment == DSM_HANDLE_INVALID)
+	find_rows((CteNode *) state);
+	if (((CteNode *) state)->handle.segment == DSM_HANDLE_INVALID)
 		context->nworkers = context->nworkers_to_launch = 0;
 	return sizeof(SharedReading);
 }
@@ -190,20 +293,29 @@ initialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
 	CteNode *node = (CteNode *) state;
 
 	node->shared = space;
-	node->shared->handle = computed_rows(node)->handle;
+	node->shared->handle = node->handle;
 	pg_atomic_init_u64(&node->shared->next_chunk, 0);
 }
 
+/* A worker may have several readers of one CTE, so it keeps the segment until it exits. */
 static void
 initialize_worker(CustomScanState *state, shm_toc *toc, void *space)
 {
 	CteNode *node = (CteNode *) state;
 	MemoryContext caller = MemoryContextSwitchTo(node->context);
+	dsm_segment *segment;
+	TeamShared *shared;
 
 	node->shared = space;
-	node->rows = cte_store_attach(node->shared->handle, node->layout,
-								  is_writer(state) ? ParallelWorkerNumber + 1 : CTE_READER);
-	node->owns_rows = true;
+	node->handle = node->shared->handle;
+	if ((segment = dsm_find_mapping(node->handle.segment)) == NULL &&
+		(segment = dsm_attach(node->handle.segment)) == NULL)
+		elog(ERROR, "could not attach to the rows of a CTE");
+	dsm_pin_mapping(segment);
+	toc = shm_toc_attach(TOC_MAGIC, dsm_segment_address(segment));
+	shared = shm_toc_lookup(toc, TEAM_KEY, false);
+	open_rows(node, shared, team_shared_attach(shared, toc),
+			  is_writer(state) ? ParallelWorkerNumber + 1 : READER);
 	MemoryContextSwitchTo(caller);
 }
 

@@ -8,17 +8,15 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
-#include "utils/lsyscache.h"
 
 #include "batch/hashable.h"
 #include "compat.h"
+#include "expr/call_effects.h"
 #include "planner/analysis/demand.h"
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
@@ -33,20 +31,11 @@ typedef struct ReaderSearch
 	bool may_read_all;
 } ReaderSearch;
 
+/* A sum of floats counts as able to overflow, and also rounds by the order of its rows. */
 static bool
-ignores_row_order(const Aggref *call)
+depends_on_order(Aggref *call)
 {
-	static const char *const names[] = {"count", "min", "max", "sum", "avg", "bool_and", "bool_or"};
-
-	if (call->aggfnoid >= FirstGenbkiObjectId || call->aggtype == FLOAT4OID ||
-		call->aggtype == FLOAT8OID)
-		return false;
-	for (size_t i = 0; i < lengthof(names); i++)
-	{
-		if (strcmp(get_func_name(call->aggfnoid), names[i]) == 0)
-			return true;
-	}
-	return false;
+	return call_effects((Node *) call) & (EFFECT_PLAN_DEPENDENT | EFFECTS_ROW_ERROR);
 }
 
 /* The outermost block's LIMIT is applied once, and after a sort, to what all readers have made. */
@@ -103,7 +92,7 @@ search_readers(Node *node, ReaderSearch *search)
 			any_block((Query *) link->subselect, reads_cte))
 			return true;
 	}
-	return IsA(node, WindowFunc) || (IsA(node, Aggref) && !ignores_row_order((Aggref *) node)) ||
+	return IsA(node, WindowFunc) || (IsA(node, Aggref) && depends_on_order((Aggref *) node)) ||
 		   expression_tree_walker(node, search_readers, search);
 }
 

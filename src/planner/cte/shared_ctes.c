@@ -8,6 +8,10 @@
  * Core passes such a CTE's rows to the leader, and only the leader can read them back.  We give the
  * CTE a Gather that is priced without that passage, and each reader a partial CTE Scan.  Core
  * works out their references and parameters, and then our nodes take their places.
+ *
+ * We compute a CTE whole, and a Gather does so before anything beneath it runs.  Core reads none of
+ * it, or only its first row, where the other side of a join proves empty.  Such a reader is left to
+ * the leader, and counts as a reason to share only a CTE whose first row costs most of the rest.
  */
 #include "postgres.h"
 
@@ -33,34 +37,48 @@
 #include "runtime/plan_fields.h"
 #include "scan/batch_node.h"
 #include "settings.h"
+#include "subquery/proxy.h"
 
 /* Without workers, fewer rows than this are left to core's tuplestore. */
 #define MIN_SERIAL_ROWS 10000
 
 typedef struct Sharing
 {
+	Verdict verdict; /* its root is the CTE's */
+	bool is_surely_read;
 	CtePlan plan;
 	List *columns; /* the target list of the CTE's plan */
-	int last_node_id;
 } Sharing;
 
-/* The PlannerInfo of each CTE of the current form that may be shared. */
+/* A Sharing for each stored CTE of the current form. */
 static List **
-shareable_blocks(void)
+all_sharings(void)
 {
 	return form_state(&salted_cte_methods, sizeof(List *));
 }
 
+/* NULL unless that subplan is a CTE that may be shared. */
+static Sharing *
+find_sharing(const PlannerGlobal *glob, int plan_id)
+{
+	foreach_ptr(Sharing, sharing, plan_id > 0 ? *all_sharings() : NIL)
+	{
+		if (sharing->verdict.root == list_nth(glob->subroots, plan_id - 1))
+			return sharing->verdict.refusal == REFUSAL_NONE ? sharing : NULL;
+	}
+	return NULL;
+}
+
 /* Core plans a block's CTEs first, and lists each one's plan when it is done. */
-static bool
-is_marked_cte(const PlannerInfo *root)
+static const CommonTableExpr *
+cte_of_block(const PlannerInfo *root)
 {
 	const PlannerInfo *owner = root->parent_root;
 	int position = owner ? list_length(owner->cte_plan_ids) : 0;
 
-	return owner && position < list_length(owner->parse->cteList) &&
-		   list_nth_node(CommonTableExpr, owner->parse->cteList, position)->location ==
-			   SHAREABLE_LOCATION;
+	return owner && position < list_length(owner->parse->cteList) ?
+			   list_nth(owner->parse->cteList, position) :
+			   NULL;
 }
 
 /* A merge join or an ORDER BY with a LIMIT may need only the first rows of such a path. */
@@ -91,30 +109,41 @@ reads_temporary_table(const PlannerInfo *root)
 }
 
 /* A CTE that can fail must be computed no further than core would. */
-void
-add_cte_writer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
+static Refusal
+refuse_cte(PlannerInfo *root, const Path *complete)
 {
-	const Path *complete;
-	Path *gather;
-	Path *partial;
-	double rows;
-
-	if (!is_marked_cte(root) || final_rel->pathlist == NIL)
-		return;
-	complete = linitial(final_rel->pathlist);
-	if (complete->pathtarget->exprs == NIL || streams_in_order(complete) ||
-		refuse_expressions(root, complete->pathtarget->exprs, NIL) != REFUSAL_NONE ||
-		has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR | EFFECT_UNSEEN_CTE))
-		return;
+	if (cte_of_block(root)->location != SHAREABLE_LOCATION || complete->pathtarget->exprs == NIL ||
+		streams_in_order(complete))
+		return REFUSAL_EARLY_STOP;
+	if (has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR | EFFECT_UNSEEN_CTE))
+		return REFUSAL_EARLY_STOP;
 
 	/* The subqueries and CTEs that it reads are among those planned so far. */
 	foreach_ptr(const PlannerInfo, block, lappend(list_copy(root->glob->subroots), root))
 	{
 		if (reads_temporary_table(block))
-			return;
+			return REFUSAL_EARLY_STOP;
 	}
-	*shareable_blocks() = lappend(*shareable_blocks(), root);
-	if (final_rel->partial_pathlist == NIL)
+	return refuse_expressions(root, complete->pathtarget->exprs, NIL);
+}
+
+void
+add_cte_writer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
+{
+	const Path *complete;
+	Sharing *sharing;
+	Path *gather;
+	Path *partial;
+	double rows;
+
+	if (cte_of_block(root) == NULL || final_rel->pathlist == NIL)
+		return;
+	complete = linitial(final_rel->pathlist);
+	sharing = palloc(sizeof(Sharing));
+	*sharing = (Sharing){{OPERATION_SCAN, root, .outer_rel = final_rel}};
+	sharing->verdict.refusal = refuse_cte(root, complete);
+	*all_sharings() = lappend(*all_sharings(), sharing);
+	if (sharing->verdict.refusal != REFUSAL_NONE || final_rel->partial_pathlist == NIL)
 		return;
 
 	rows = complete->rows;
@@ -126,43 +155,61 @@ add_cte_writer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, 
 }
 
 static bool
-reads_shareable_cte(const PlannerInfo *root, const RangeTblEntry *rte)
+entry_reads_cte(const RangeTblEntry *entry, const char *name)
 {
-	int plan_id = cte_plan_id(root, rte);
-
-	return plan_id > 0 &&
-		   list_member_ptr(*shareable_blocks(), list_nth(root->glob->subroots, plan_id - 1));
+	check_stack_depth();
+	foreach_ptr(const RangeTblEntry, source, entry->subquery ? entry->subquery->rtable : NIL)
+	{
+		if (entry_reads_cte(source, name))
+			return true;
+	}
+	return entry->rtekind == RTE_CTE && strcmp(entry->ctename, name) == 0;
 }
 
-/*
- * A Gather computes the CTE before anything beneath it runs.  Core never would, if a one-time
- * filter failed or a search for one row found none.
- */
+/* A table that nothing filters has rows, and a left join goes on without its right side's. */
 static bool
-may_never_read(const PlannerInfo *root)
+may_empty_the_join(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	foreach_node(SpecialJoinInfo, join, root->join_info_list)
+	{
+		if ((join->jointype == JOIN_LEFT || join->jointype == JOIN_ANTI) &&
+			bms_equal(join->syn_righthand, rel->relids))
+			return false;
+	}
+	return rel->baserestrictinfo != NIL ||
+		   (rel->rtekind == RTE_RELATION ? rel->rows <= 1 : rel->rtekind != RTE_VALUES);
+}
+
+/* Whether a one-time filter, or a rel that does not read the CTE, may spare the block's reader. */
+static bool
+may_never_read(const PlannerInfo *root, const char *name)
 {
 	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
 	{
 		const RelOptInfo *rel = root->simple_rel_array[relid];
 
-		if (rel && rel->reloptkind == RELOPT_BASEREL && rel->rtekind == RTE_RELATION &&
-			rel->baserestrictinfo != NIL && rel->rows <= 1)
+		if (rel && rel->reloptkind == RELOPT_BASEREL && may_empty_the_join(root, rel) &&
+			!entry_reads_cte(root->simple_rte_array[relid], name))
 			return true;
 	}
-	return root->hasPseudoConstantQuals || (root->parent_root && may_never_read(root->parent_root));
+	return root->hasPseudoConstantQuals ||
+		   (root->parent_root && may_never_read(root->parent_root, name));
 }
 
 void
 add_cte_reader(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
+	Sharing *sharing =
+		rte->rtekind == RTE_CTE ? find_sharing(root->glob, cte_plan_id(root, rte)) : NULL;
 	Node *exprs;
 	Path *path;
 	int workers;
 
-	if (rte->rtekind != RTE_CTE || !root->glob->parallelModeOK ||
-		rel->reloptkind != RELOPT_BASEREL || rel->lateral_relids || IS_DUMMY_REL(rel) ||
-		!reads_shareable_cte(root, rte) || limit_may_change(root) || may_run_again(root) ||
-		may_never_read(root))
+	if (sharing == NULL || IS_DUMMY_REL(rel) || may_never_read(root, rte->ctename))
+		return;
+	sharing->is_surely_read = true;
+	if (!root->glob->parallelModeOK || rel->reloptkind != RELOPT_BASEREL || rel->lateral_relids ||
+		limit_may_change(root) || may_run_again(root))
 		return;
 	exprs = (Node *) list_make2(rel->reltarget->exprs, get_actual_clauses(rel->baserestrictinfo));
 	if (!is_parallel_safe(root, exprs))
@@ -182,30 +229,13 @@ add_cte_reader(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *r
 }
 
 static Plan *
-make_node(const CustomScanMethods *methods, const Plan *model, const Sharing *sharing)
+make_node_above(const CustomScanMethods *methods, Plan *input, const Sharing *sharing)
 {
-	CustomScan *scan = makeNode(CustomScan);
+	CustomScan *scan = make_proxy(sharing->verdict.root->glob, methods, input);
+	Plan *plan = &scan->scan.plan;
 
-	scan->scan.plan = *model;
-	NodeSetTag(scan, T_CustomScan);
-	scan->methods = methods;
-	store_plan(scan, &sharing->plan, NO_FIELDS);
-	return &scan->scan.plan;
-}
-
-static Plan *
-make_node_above(const CustomScanMethods *methods, Plan *input, Sharing *sharing)
-{
-	Plan *plan = make_node(methods, input, sharing);
-
-	plan->plan_node_id = ++sharing->last_node_id;
 	plan->parallel_aware = plan->parallel_safe = methods == &salted_cte_write_methods;
-	plan->targetlist = refer_to_columns(input->targetlist, INDEX_VAR);
-	((CustomScan *) plan)->custom_scan_tlist = refer_to_columns(input->targetlist, OUTER_VAR);
-	plan->qual = plan->initPlan = NIL;
-	plan->allParam = bms_copy(input->extParam);
-	plan->lefttree = input;
-	plan->righttree = NULL;
+	store_plan(scan, &sharing->plan, NO_FIELDS);
 	return plan;
 }
 
@@ -238,11 +268,10 @@ is_reader(const Plan *plan, const Sharing *sharing)
 }
 
 static Plan *
-survey_node(Plan *plan, void *context)
+note_parallel_reader(Plan *plan, void *context)
 {
 	Sharing *sharing = context;
 
-	sharing->last_node_id = Max(sharing->last_node_id, plan->plan_node_id);
 	if (is_reader(plan, sharing) && plan->parallel_aware)
 		sharing->plan.participants = 1;
 	return plan;
@@ -266,43 +295,54 @@ replace_reader(Plan *plan, void *context)
 	if (!is_reader(plan, sharing))
 		return plan;
 	relid = ((Scan *) plan)->scanrelid;
-	scan = (CustomScan *) make_node(&salted_cte_scan_methods, plan, sharing);
+	scan = makeNode(CustomScan);
+	scan->scan.plan = *plan;
+	NodeSetTag(scan, T_CustomScan);
+	scan->methods = &salted_cte_scan_methods;
+	store_plan(scan, &sharing->plan, NO_FIELDS);
 	scan->custom_relids = bms_make_singleton((int) relid);
 	scan->custom_scan_tlist = refer_to_columns(sharing->columns, (int) relid);
 	refer_to_scan_tuple((Node *) list_make2(plan->targetlist, plan->qual), NULL);
 	return &scan->scan.plan;
 }
 
-static void
-share_cte(PlannedStmt *statement, ListCell *subplan)
+static Refusal
+share_cte(PlannedStmt *statement, ListCell *subplan, Sharing *sharing)
 {
 	Plan *top = lfirst(subplan);
-	Sharing sharing = {.plan.plan_id = list_cell_number(statement->subplans, subplan) + 1,
-					   .columns = top->targetlist};
 
-	walk_statement(statement, survey_node, &sharing);
+	if (!sharing->is_surely_read && top->startup_cost < top->total_cost / 2)
+		return REFUSAL_EARLY_STOP;
+	sharing->plan.plan_id = list_cell_number(statement->subplans, subplan) + 1;
+	sharing->columns = top->targetlist;
+	walk_statement(statement, note_parallel_reader, sharing);
 	if (only_gathers(top))
 	{
-		sharing.plan.participants = ((Gather *) top)->num_workers + 1;
-		outerPlan(top) = make_node_above(&salted_cte_write_methods, outerPlan(top), &sharing);
+		sharing->plan.participants = ((Gather *) top)->num_workers + 1;
+		outerPlan(top) = make_node_above(&salted_cte_write_methods, outerPlan(top), sharing);
 	}
-	if (sharing.plan.participants == 0 && top->plan_rows < MIN_SERIAL_ROWS && !skewsalt_force)
-		return;
-	lfirst(subplan) = make_node_above(&salted_cte_methods, top, &sharing);
-	walk_statement(statement, replace_reader, &sharing);
+	if (sharing->plan.participants == 0 && top->plan_rows < MIN_SERIAL_ROWS && !skewsalt_force)
+		return REFUSAL_SMALL_INPUT;
+	lfirst(subplan) = make_node_above(&salted_cte_methods, top, sharing);
+	walk_statement(statement, replace_reader, sharing);
+	return REFUSAL_NONE;
 }
 
 void
 add_cte_nodes(PlannedStmt *statement)
 {
 	ListCell *subplan;
-	ListCell *block;
 
-	if (statement->subplans == NIL || *shareable_blocks() == NIL)
+	if (statement->subplans == NIL || *all_sharings() == NIL)
 		return;
-	forboth(subplan, statement->subplans, block, current_statement->form->root->glob->subroots)
+	foreach(subplan, statement->subplans)
 	{
-		if (lfirst(subplan) && list_member_ptr(*shareable_blocks(), lfirst(block)))
-			share_cte(statement, subplan);
+		Sharing *sharing =
+			find_sharing(current_statement->form->root->glob, foreach_current_index(subplan) + 1);
+
+		if (sharing && lfirst(subplan))
+			sharing->verdict.refusal = share_cte(statement, subplan, sharing);
 	}
+	foreach_ptr(const Sharing, sharing, *all_sharings())
+		report_verdict(&sharing->verdict);
 }

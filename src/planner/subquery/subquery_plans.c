@@ -160,17 +160,22 @@ list_subplans(Node *node, PlannerGlobal *glob)
 }
 
 static bool
-is_wanted(const Subquery *subquery)
+is_wanted(PlannerInfo *root)
 {
-	PlannerInfo *root = subquery->root;
-	const Path *path = fetch_upper_rel(root, UPPERREL_FINAL, NULL)->cheapest_total_path;
+	RelOptInfo *rel = fetch_upper_rel(root, UPPERREL_FINAL, NULL);
+	Cost cost = rel->cheapest_total_path->total_cost + *cost_of_fallback_scans();
+	Refusal refusal = get_path_options(root, NULL, NULL).forbidden;
 
-	if (path->total_cost + *cost_of_fallback_scans() < MIN_SUBQUERY_COST && !skewsalt_force)
-		return false;
-	return !get_path_options(root, NULL, NULL).forbidden &&
-		   !get_path_options(root->parent_root, NULL, NULL).forbidden &&
-		   !refuse_expressions(root, get_tlist_exprs(root->processed_tlist, true), NIL) &&
-		   !block_is_volatile(root);
+	if (!refusal)
+		refusal = get_path_options(root->parent_root, NULL, NULL).forbidden;
+	if (!refusal && cost < MIN_SUBQUERY_COST && !skewsalt_force)
+		refusal = REFUSAL_SMALL_INPUT;
+	if (!refusal)
+		refusal = refuse_expressions(root, get_tlist_exprs(root->processed_tlist, true), NIL);
+	if (!refusal && block_is_volatile(root))
+		refusal = REFUSAL_VOLATILE;
+	report_verdict(&(Verdict){OPERATION_SUBQUERY, root, .outer_rel = rel, .refusal = refusal});
+	return !refusal;
 }
 
 /* Planning the groups of one subquery can bring more blocks, and more subqueries. */
@@ -188,7 +193,7 @@ choose_subqueries(Survey *survey, Cost statement_cost)
 			return;
 
 		subquery = list_nth(survey->subqueries, next);
-		subquery->wanted = subquery->plan.keys != NIL && is_wanted(subquery);
+		subquery->wanted = subquery->plan.keys != NIL && is_wanted(subquery->root);
 		if (subquery->wanted && subquery->copy && !subquery->filtered &&
 			(statement_cost >= TRIVIAL_COST || skewsalt_force))
 			plan_all_groups(subquery, statement_cost);

@@ -63,10 +63,20 @@ FROM (VALUES
     ('correlated', 'SELECT (WITH c AS MATERIALIZED (SELECT * FROM bills WHERE kind = town) SELECT count(*) FROM c) FROM payers')
 ) AS cases (reason, query);
 
--- A CTE that core would never start is not computed.
-SELECT analyzed_node(with_paid(rest), 'SaltedCte') ->> 'Actual Loops' AS computations
-FROM unnest(ARRAY['SELECT count(*) FROM paid WHERE now() IS NULL',
-                  'SELECT count(*) FROM paid JOIN payers p ON p.town = paid.kind WHERE p.payer = -1']) AS rest;
+-- A CTE that core may never start, or only look into, is not computed for that.
+CREATE TABLE no_payers (LIKE payers);
+ANALYZE no_payers;
+SELECT (SELECT max((node ->> 'Actual Rows')::numeric) < 9
+        FROM plan_nodes(cte || rest, 'ANALYZE') WHERE node ->> 'Subplan Name' = 'CTE paid') AS is_spared
+FROM unnest(ARRAY[with_paid(''), 'WITH paid AS MATERIALIZED (SELECT DISTINCT * FROM bills) ']) AS cte,
+     unnest(ARRAY['SELECT count(*) FROM paid WHERE now() IS NULL',
+                  'SELECT count(*) FROM paid JOIN payers p ON p.town = paid.kind WHERE p.payer = -1',
+                  'SELECT count(*) FROM paid JOIN payers p USING (payer) WHERE p.town % 10 > 9',
+                  'SELECT count(*) FROM paid JOIN no_payers USING (payer)']) AS rest;
+SELECT salted_nodes(with_paid('SELECT count(town) FROM paid LEFT JOIN payers p ON p.payer = paid.payer AND town = 1')) ~ 'SaltedCte'
+    AS under_a_left_join;
+SELECT DISTINCT node, sum(rows) OVER (PARTITION BY node) AS rows
+FROM skewsalt.profile(with_paid('SELECT count(*) FROM paid')) WHERE node ~ 'SaltedCte' ORDER BY 1;
 
 CREATE TEMP TABLE own_bills AS TABLE bills;
 SELECT salted_nodes('WITH c AS MATERIALIZED (TABLE own_bills) SELECT max(memo) FROM c') ~ 'SaltedCte' AS is_shared;
@@ -77,5 +87,5 @@ SET skewsalt.enable_subquery = off;
 SELECT salted_nodes(with_paid('SELECT count(*) FROM paid')) ~ 'SaltedCte' AS is_shared;
 RESET ALL;
 
-DROP TABLE bills, payers, own_bills;
+DROP TABLE bills, payers, no_payers, own_bills;
 DROP FUNCTION with_paid;

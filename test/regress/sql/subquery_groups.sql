@@ -256,9 +256,9 @@ SELECT analyzed_node('WITH c AS MATERIALIZED (SELECT id, 9 / id AS x FROM sales)
                       SELECT (SELECT count(x) FROM c WHERE id IN (SELECT id FROM sales t WHERE t.shop = s.shop))
                       FROM shops s', 'SaltedSubquery') ->> 'Fallback' AS past_the_error_guard;
 CREATE INDEX ON sales (shop);
-SELECT analyzed_node(format('SELECT (SELECT %s) FROM (SELECT 7 AS shop UNION ALL SELECT id FROM wide) s', subquery),
-                     'SaltedSubquery') ->> 'Keys Answered Singly' AS before_the_hot_key
-FROM unnest(ARRAY['sum(cents) FROM sales WHERE shop = s.shop', 'id FROM sales WHERE shop = s.shop ORDER BY cents, id LIMIT 1']) AS subquery;
+SELECT node ->> 'Method' AS method, node ->> 'Keys Answered Singly' = '0' AS before_the_hot_key
+FROM unnest(ARRAY['sum(cents) FROM sales WHERE shop = s.shop', 'id FROM sales WHERE shop = s.shop ORDER BY cents, id LIMIT 1']) AS subquery,
+     analyzed_node(format('SELECT (SELECT %s) FROM (SELECT 7 AS shop UNION ALL SELECT id FROM wide) s', subquery), 'SaltedSubquery') node;
 SELECT salted_nodes('SELECT (SELECT count(*) FROM wide v WHERE v.id = w.id) FROM wide w WHERE id = 5');
 SELECT salted_nodes('SELECT /*+ NO_SKEW */ (SELECT count(*) FROM wide w WHERE w.id = t.id) FROM sales t');
 

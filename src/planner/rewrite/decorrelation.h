@@ -1,0 +1,5 @@
+/*
+ * decorrelation.h
+ *	  Its declarations are in rewrites.h.
+ */
+#include "planner/rewrite/rewrites.h"
