@@ -136,7 +136,9 @@ batched_share(const Path *input)
 		pages > 0 ? count_sharers(&(Path){.parallel_workers = 1}) / count_sharers(input) : 1;
 	Cost cost = input->total_cost - Min(pages, input->total_cost) * (1 - part);
 
-	return saving > 0 ? Max(cost - saving * part, cost * MIN_BATCHED_SHARE) / input->total_cost : 1;
+	if (saving <= 0 || input->total_cost <= 0)
+		return 1;
+	return Max(cost - saving * part, cost * MIN_BATCHED_SHARE) / input->total_cost;
 }
 
 Cost
