@@ -96,7 +96,7 @@ SELECT same_error('SELECT (SELECT id FROM sales WHERE shop = s.shop AND (shop = 
 SELECT by_each(format(:'ratios', subquery, 9))
 FROM unnest(ARRAY['avg(cents / (shop - 9.0)) FROM sales WHERE shop = s.shop',
                   'count(*) FROM sales WHERE shop = s.shop AND rate / (shop - 9.0) BETWEEN 0.1 AND 1',
-                  'sum(CASE WHEN shop <> 11 THEN 1 / (2 / (shop - 11.0)) END) FROM sales WHERE shop = s.shop']) AS subquery;
+                  'sum(CASE WHEN shop <> 15 THEN 1 / (2 / (shop - 15.0)) END) FROM sales WHERE shop = s.shop']) AS subquery;
 SELECT same_error(format(:'ratios', subquery, 0), 'SaltedSubquery')
 FROM unnest(ARRAY['avg(cents / (shop - 9.0)) FROM sales WHERE shop = s.shop',
                   'count(*) FROM sales WHERE shop = s.shop AND rate / (shop - 9.0) > 5']) AS subquery;
