@@ -404,7 +404,7 @@ search_node(Node *node, Search *search)
 {
 	const Scope *scope = search->scope;
 
-	if (node == NULL)
+	if (node == NULL || IsA(node, Var) || IsA(node, Const))
 		return false;
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();

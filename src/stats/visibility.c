@@ -142,7 +142,7 @@ find_all_sources(PlannerInfo *root)
 	foreach(cell, root->glob->subroots)
 		tables = add_block_tables(tables, lfirst(cell));
 	foreach(cell, tables)
-		sources = list_concat(sources, column_as_sources(lfirst_oid(cell), 0));
+		sources = lappend(sources, list_make3_oid(SOURCE_COLUMN, lfirst_oid(cell), 0));
 	return sources;
 }
 

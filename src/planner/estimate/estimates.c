@@ -323,20 +323,19 @@ static const JoinClass *
 find_only_class(List *classes, const RelOptInfo *rel, Relids outer)
 {
 	const JoinClass *only = NULL;
-	ListCell *cell;
 
 	foreach_ptr(const RestrictInfo, clause, rel->joininfo)
 	{
 		if (bms_overlap(clause->clause_relids, outer) && !class_of_clause(classes, clause))
 			return NULL;
 	}
-	foreach(cell, classes)
+	foreach_ptr(const JoinClass, class, classes)
 	{
-		if (!class_column_in(lfirst(cell), rel->relids) || !class_column_in(lfirst(cell), outer))
+		if (!bms_overlap(class->relids, rel->relids) || !bms_overlap(class->relids, outer))
 			continue;
 		if (only)
 			return NULL;
-		only = lfirst(cell);
+		only = class;
 	}
 	return only;
 }
@@ -347,13 +346,12 @@ hot_rows_per_lookup(const JoinColumn *own, const JoinColumn *outer)
 {
 	double pairs = 0;
 	double hot_outer_rows = 0;
-	ListCell *cell;
 
-	foreach(cell, own->class->values)
+	foreach_ptr(const TracedValue, value, own->class->values)
 	{
-		double outer_rows = count_in_column(lfirst(cell), outer)->rows;
+		double outer_rows = value->counts[outer->position].rows;
 
-		pairs += outer_rows * count_in_column(lfirst(cell), own)->rows;
+		pairs += outer_rows * value->counts[own->position].rows;
 		hot_outer_rows += outer_rows;
 	}
 	return pairs / Max(Max(outer->rel->rows, hot_outer_rows), 1);

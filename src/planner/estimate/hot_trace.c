@@ -269,16 +269,6 @@ trace_hot_keys(PlannerInfo *root, List *classes)
 	return tracer.values;
 }
 
-const ValueCount *
-count_in_column(const TracedValue *value, const JoinColumn *column)
-{
-	int index = 0;
-
-	while (list_nth(value->class->columns, index) != column)
-		index++;
-	return &value->counts[index];
-}
-
 static const TracedValue *
 search_implications(const TracedValue *value, const JoinClass *class, Relids relids, int steps)
 {

@@ -218,6 +218,8 @@ find_join_classes(PlannerInfo *root)
 		class->id = foreach_current_index(class);
 		foreach_ptr(JoinColumn, column, class->columns)
 		{
+			column->position = foreach_current_index(column);
+			class->relids = bms_add_member(class->relids, column->var->varno);
 			if (column->rel->rows >= MIN_SKEWED_ROWS && !column->is_unique)
 				examine_join_column(root, column);
 		}
@@ -228,7 +230,7 @@ find_join_classes(PlannerInfo *root)
 JoinColumn *
 class_column_in(const JoinClass *class, Relids relids)
 {
-	foreach_ptr(JoinColumn, column, class->columns)
+	foreach_ptr(JoinColumn, column, bms_overlap(class->relids, relids) ? class->columns : NIL)
 	{
 		if (bms_is_member(column->var->varno, relids))
 			return column;

@@ -17,6 +17,7 @@ typedef struct JoinClass
 	Oid type; /* one for all integers, and one for text and varchar */
 	int16 length;
 	bool by_value;
+	Relids relids;
 	List *columns; /* JoinColumn */
 	List *values;  /* TracedValue, see trace.h */
 } JoinClass;
@@ -26,6 +27,7 @@ typedef struct JoinColumn
 	Var *var;
 	RelOptInfo *rel;
 	JoinClass *class;
+	int position; /* in its class */
 	bool is_unique;
 	struct AttStatsSlot *common_values; /* see common_values_of() */
 	bool is_fully_traced;				/* its class lists every value of it that misleads */

@@ -40,6 +40,7 @@ typedef struct JoinModel
 	const JoinClass *class; /* NULL if no clause has traced values */
 	double clause_selectivity;
 	double other_selectivity; /* of all the other join clauses */
+	double rows;			  /* before the late filters */
 } JoinModel;
 
 static int
@@ -95,7 +96,7 @@ profile_base_rel(const TracedBlock *block, RelOptInfo *rel)
 		const JoinColumn *column = class_column_in(value->class, rel->relids);
 
 		if (column)
-			profile.value_rows[value->id] = count_in_column(value, column)->rows;
+			profile.value_rows[value->id] = value->counts[column->position].rows;
 	}
 	foreach(cell, rel->indexlist)
 	{
@@ -161,12 +162,11 @@ cold_selectivity(const JoinModel *join)
 	double selectivity = join->clause_selectivity;
 	double left_cold = 1;
 	double right_cold = 1;
-	ListCell *cell;
 
-	foreach(cell, join->class->values)
+	foreach_ptr(const TracedValue, value, join->class->values)
 	{
-		double left_share = count_in_column(lfirst(cell), left)->share;
-		double right_share = count_in_column(lfirst(cell), right)->share;
+		double left_share = value->counts[left->position].share;
+		double right_share = value->counts[right->position].share;
 
 		selectivity -= left_share * right_share;
 		left_cold -= left_share;
@@ -273,8 +273,8 @@ count_values(const JoinModel *join, KeyProfile *result)
 
 	foreach_ptr(const JoinClass, class, join->block->classes)
 	{
-		bool in_outer = class_column_in(class, join->outer->relids) != NULL;
-		bool in_inner = keeps_inner && class_column_in(class, join->inner->relids) != NULL;
+		bool in_outer = bms_overlap(class->relids, join->outer->relids);
+		bool in_inner = keeps_inner && bms_overlap(class->relids, join->inner->relids);
 
 		/* If both sides have the class, follow the one whose rows are not repeated. */
 		if (class != join->class && class->values != NIL && (in_outer || in_inner))
@@ -334,7 +334,6 @@ static JoinModel
 choose_class(const JoinModel *join, List *equalities)
 {
 	JoinModel best = *join;
-	double most_rows = -1;
 	ListCell *cell;
 
 	foreach(cell, equalities)
@@ -348,11 +347,9 @@ choose_class(const JoinModel *join, List *equalities)
 			continue;
 		candidate.clause_selectivity = pair_selectivity(join, list_make1(lfirst(cell)));
 		candidate.other_selectivity = pair_selectivity(join, others) * join->filter_selectivity;
-		if (joined_rows(&candidate) > most_rows)
-		{
-			most_rows = joined_rows(&candidate);
+		candidate.rows = joined_rows(&candidate);
+		if (best.class == NULL || candidate.rows > best.rows)
 			best = candidate;
-		}
 	}
 	return best;
 }
@@ -368,7 +365,7 @@ profile_join(const TracedBlock *block, const RelOptInfo *rel, const KeyProfile *
 	join.core_rows = rel->rows / Max(join.late_selectivity, 1e-10);
 	join = choose_class(&join, equalities);
 	if (join.class)
-		result.rows = clamp_row_est(joined_rows(&join) * join.late_selectivity);
+		result.rows = clamp_row_est(join.rows * join.late_selectivity);
 	count_values(&join, &result);
 
 	if (join.inner_key || join.type == JOIN_SEMI || join.type == JOIN_ANTI)

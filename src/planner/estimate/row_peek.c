@@ -176,12 +176,11 @@ chance_of_passing(const RowFilters *filters, Const **row)
 
 /* A serializable transaction would take a predicate lock on what it reads. */
 static bool
-may_read_now(const RangeTblEntry *table, AttrNumber attnum)
+may_read_now(const RangeTblEntry *table)
 {
 	return table->rtekind == RTE_RELATION && !table->inh && table->tablesample == NULL &&
 		   (table->relkind == RELKIND_RELATION || table->relkind == RELKIND_MATVIEW) &&
-		   ActiveSnapshotSet() && !IsolationIsSerializable() &&
-		   may_see_column(table->relid, attnum);
+		   ActiveSnapshotSet() && !IsolationIsSerializable();
 }
 
 static IndexOptInfo *
@@ -270,16 +269,16 @@ read_rows(PlannerInfo *root, List *classes, const RelOptInfo *rel, const IndexOp
 		  ScanKey key, List **rows)
 {
 	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
+	List *wanted = may_read_now(entry) ? wanted_columns(classes, rel, entry->relid) : NIL;
 	bool found = false;
 	Relation table;
 
-	if (!may_read_now(entry, key->sk_attno))
+	if (!list_member_int(wanted, key->sk_attno))
 		return false;
 
 	table = table_open(entry->relid, NoLock);
 	if (!RELATION_IS_OTHER_TEMP(table) && table->rd_rel->relam == HEAP_TABLE_AM_OID)
 	{
-		List *wanted = wanted_columns(classes, rel, entry->relid);
 		SysScanDesc scan = systable_beginscan(table, index ? index->indexoid : InvalidOid,
 											  index != NULL, GetActiveSnapshot(), 1, key);
 		bool is_unique = index && index->unique && index->immediate && index->nkeycolumns == 1;

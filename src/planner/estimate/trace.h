@@ -45,13 +45,11 @@ typedef struct TracedValue
 	JoinClass *class;
 	Datum datum;
 	List *implications;
-	ValueCount counts[FLEXIBLE_ARRAY_MEMBER]; /* in the order of the class's columns */
+	ValueCount counts[FLEXIBLE_ARRAY_MEMBER]; /* by JoinColumn.position */
 } TracedValue;
 
 /* Returns a TracedValue for each value that the user may see, and lists each in its class. */
 extern List *trace_hot_keys(PlannerInfo *root, List *classes);
-
-extern const ValueCount *count_in_column(const TracedValue *value, const JoinColumn *column);
 
 /*
  * The value that another class has in every row of these rels' join that holds the given one, as a

@@ -169,17 +169,6 @@ index_conditions(const Path *path, List *all)
 	}
 }
 
-/* Whether all that may fail in a path is done before it gives a row. */
-static bool
-fails_before_first_row(PlannerInfo *root, Path *path)
-{
-	List *inputs = IsA(path, SubqueryScanPath) ? NIL : input_paths(path);
-
-	return list_length(inputs) == 1 && !own_work_may_fail(root, path) &&
-		   (input_use(root, path, 0).appetite == READS_ALL ||
-			(!IsA(path, LimitPath) && fails_before_first_row(root, linitial(inputs))));
-}
-
 static void
 read_scan(Reading reading, Path *path)
 {

@@ -105,6 +105,7 @@ extern List *fallible_parts_of(PlannerInfo *root, Node *expr_or_restriction);
 extern List *fallible_init_plans(PlannerInfo *root, Node *exprs);
 extern bool source_may_fail(PlannerInfo *root, const RelOptInfo *rel);
 extern bool own_work_may_fail(PlannerInfo *root, Path *path);
+extern bool fails_before_first_row(PlannerInfo *root, Path *path);
 extern bool is_unordered_grouping(PlannerInfo *root, Path *path);
 
 /* stops.c */

@@ -273,3 +273,14 @@ own_work_may_fail(PlannerInfo *root, Path *path)
 			keep_own_work((Node *) list_make2(path->pathtarget->exprs, having), &work), others),
 		EFFECTS_ANY_ERROR | EFFECT_VOLATILE);
 }
+
+/* Whether all that may fail in a path is done before it gives a row. */
+bool
+fails_before_first_row(PlannerInfo *root, Path *path)
+{
+	List *inputs = IsA(path, SubqueryScanPath) ? NIL : input_paths(path);
+
+	return list_length(inputs) == 1 && !own_work_may_fail(root, path) &&
+		   (input_use(root, path, 0).appetite == READS_ALL ||
+			(!IsA(path, LimitPath) && fails_before_first_row(root, linitial(inputs))));
+}

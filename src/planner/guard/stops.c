@@ -72,6 +72,12 @@ is_same_path(PlannerInfo *root, Path *ours, Path *cores, bool ties_matter)
 	if (!ties_matter && is_unordered_grouping(root, cores))
 		return true;
 
+	/* Below all that a stop may spare, only the order counts. */
+	if (!ties_matter && cores->pathkeys != NIL && is_same_order(ours->pathkeys, cores->pathkeys) &&
+		bms_equal(ours->parent->relids, cores->parent->relids) &&
+		fails_before_first_row(root, cores))
+		return true;
+
 	/* One only marks a LATERAL subquery, and the other's second way changes only the ties. */
 	if (entry && (entry->operation == OPERATION_SUBQUERY ||
 				  (entry->operation == OPERATION_EARLY_STOP && !ties_matter)))
@@ -90,7 +96,8 @@ is_same_path(PlannerInfo *root, Path *ours, Path *cores, bool ties_matter)
 		if (appetite != input_use(root, ours, i).appetite)
 			return false;
 		if ((ties_matter || appetite != READS_ALL) &&
-			!is_same_path(root, list_nth(our_inputs, i), input, ties_matter && !hides_ties))
+			!is_same_path(IsA(cores, SubqueryScanPath) ? cores->parent->subroot : root,
+						  list_nth(our_inputs, i), input, ties_matter && !hides_ties))
 			return false;
 	}
 	return true;
