@@ -10,14 +10,15 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw(%MODES start_server start_session finish_session core_rows shows_node
+our @EXPORT_OK = qw(%MODES $WORKERS start_server start_session finish_session core_rows shows_node
   is_tidy with_limit);
 
+our $WORKERS = $ENV{WORKERS} || 2;
 my $forced = 'SET skewsalt.force = on; SET max_parallel_workers_per_gather';
 our %MODES = (
 	'serial'       => "$forced = 0",
-	'parallel'     => "$forced = 2",
-	'workers only' => "$forced = 2; SET parallel_leader_participation = off");
+	'parallel'     => "$forced = $WORKERS",
+	'workers only' => "$forced = $WORKERS; SET parallel_leader_participation = off");
 
 my $node;
 
@@ -31,9 +32,16 @@ sub start_server
 	  for 'session_preload_libraries = skewsalt', 'dynamic_shared_memory_type = mmap',
 	  'autovacuum = off', 'jit = off', 'max_parallel_maintenance_workers = 0',
 	  'log_statement = none', 'parallel_setup_cost = 0',
-	  'parallel_tuple_cost = 0.004', 'min_parallel_table_scan_size = 0', @settings;
+	  'parallel_tuple_cost = 0.004', 'min_parallel_table_scan_size = 0',
+	  'max_parallel_workers = ' . 2 * $WORKERS, 'max_worker_processes = ' . (2 * $WORKERS + 1), @settings;
 	$node->start;
 	$node->safe_psql('postgres', "SET skewsalt.enabled = off; $tables");
+
+	# Core would give tables this small only a few workers.
+	$node->safe_psql(
+		'postgres', qq{
+		SELECT format('ALTER TABLE %I SET (parallel_workers = %s)', tablename, 2 * $WORKERS)
+		FROM pg_tables WHERE schemaname = 'public' AND $WORKERS > 2 \\gexec});
 
 	# Core keeps segments for a session that has run a parallel query, and more once it has run leftovers().
 	$node->safe_psql(

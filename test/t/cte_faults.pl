@@ -9,8 +9,7 @@ my $node = start_server(
 	q{
 	CREATE TABLE events AS SELECT i AS id, repeat(md5(i::text), 8) AS pad FROM generate_series(1, 20000) i;
 	VACUUM FREEZE ANALYZE},
-	'work_mem = 256kB', 'max_connections = 12', 'max_worker_processes = 5',
-	'max_parallel_workers = 4', 'autovacuum_max_workers = 1', 'max_wal_senders = 0');
+	'work_mem = 256kB', 'max_connections = 12', 'autovacuum_max_workers = 1', 'max_wal_senders = 0');
 
 my $with  = 'WITH c AS (SELECT * FROM events WHERE id > 9)';
 my $query = "$with SELECT (SELECT max(pad) FROM c) || (SELECT sum(id) FROM c)";
