@@ -25,8 +25,9 @@
 #define MIN_BATCH_ROWS (BATCH_ROWS / 4)
 
 /* A parallel scan of a large table claims this many pages at once, or that part of those left. */
-#define CLAIMED_PAGES 32
+#define CLAIMED_PAGES 256
 #define CLAIMED_SHARE 128
+#define MIN_LENGTHENED_PAGES 4096
 
 bool
 heap_reader_supports(PlanState *node)
@@ -117,7 +118,7 @@ lengthen_claims(HeapScanDesc scan)
 	ParallelBlockTableScanWorker own = scan->rs_parallelworkerdata;
 	uint64 left = scan->rs_nblocks - Min(own->phsw_nallocated, scan->rs_nblocks);
 
-	if (scan->rs_nblocks >= CLAIMED_PAGES * CLAIMED_SHARE)
+	if (scan->rs_nblocks >= MIN_LENGTHENED_PAGES)
 		own->phsw_chunk_size = Max(own->phsw_chunk_size, Min(left / CLAIMED_SHARE, CLAIMED_PAGES));
 }
 
