@@ -88,7 +88,7 @@ test_for_hot_keys(PlannerInfo *root, List *keys, List *matches, Cost least)
 			tests = lappend(tests,
 							read_from_constants((Node *) make_ands_explicit(matches), key->values));
 	}
-	return tests ? make_orclause(tests) : NULL;
+	return tests ? (Expr *) eval_const_expressions(root, (Node *) make_orclause(tests)) : NULL;
 }
 
 /* min(), max() and a LIMIT that have an index read a few rows, however many the key has. */

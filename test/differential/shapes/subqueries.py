@@ -66,6 +66,7 @@ def scalar_aggregate(maker: QueryMaker, outer: Relation, inner: Relation) -> Val
     value = maker.rng.choice([
         ex.aggregate(maker.rng, inner.columns, ["plain", "plain", "distinct"]),
         Value("count(*)", dt.INT8),
+        Value(f"sum(CASE WHEN {number} % 50 <> 0 THEN 7 / ({number} % 50)::numeric END)", dt.NUMERIC),
         Value(f"coalesce(sum({number}), -1) + count({number}) + {outer_number} % 7", dt.NUMERIC)])
     having = maker.rng.choice([""] * 4 + [" HAVING count(*) < 3", " HAVING count(*) > 0"])
     body = correlation(maker, outer, inner)
@@ -115,7 +116,8 @@ def select(maker: QueryMaker) -> Select:
             body += f" {maker.rng.choice(['', 'LEFT '])}JOIN LATERAL {rows.sql} ON {condition}"
             outputs += rows.columns
         case "rows":
-            first = f"SELECT {number}::int8 AS n {correlation(maker, outer, inner)} ORDER BY 1 LIMIT 3"
+            first = f"SELECT {number}::int8 AS n {correlation(maker, outer, inner)} ORDER BY 1"
+            first += f"{maker.rng.choice(['', ' DESC', ' NULLS FIRST'])} LIMIT {maker.rng.choice([1, 3])}"
             if maker.chance(0.5):
                 body += f", LATERAL ({first}) first_rows"
                 outputs.append(Value("first_rows.n", dt.INT8))
