@@ -3,7 +3,7 @@
  *	  Joins one batch of probe rows with a table, and emits the rows that found no match.
  *
  * Where only a row's first match counts, a hot key must not cost its whole product.  A probe row of
- * that kind tries its key's rows in windows that double, until one matches.  A build row of that
+ * that kind tries its key's rows in windows that grow, until one matches.  A build row of that
  * kind leaves its key's list once it has matched.
  *
  * If the join has bounds, a key with many rows offers only those that range_search.c finds.
@@ -180,7 +180,7 @@ start_next_round(Matcher *matcher)
 		count += !is_marked(matcher->marks[PROBE], row) && has_rows_left(matcher, row, tried);
 	}
 	active->count = count;
-	start_round(matcher, tried, tried * 2);
+	start_round(matcher, tried, tried + tried / 4 + 1);
 }
 
 /*
