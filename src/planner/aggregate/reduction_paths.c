@@ -25,6 +25,7 @@
 #include "planner/rewrite/query_builder.h"
 #include "runtime/plan_fields.h"
 #include "scan/batch_node.h"
+#include "settings.h"
 
 /* Core's headers do not name these. */
 #define Int8Inequality 411
@@ -52,7 +53,15 @@ typedef struct Built
 	Expr *pairing_key;
 } Built;
 
-static Built build(Builder *builder, const Branch *branch, bool pairs_followers);
+/* What the joins above a branch make of its followers. */
+typedef enum Pairing
+{
+	PAIRS_ALL, /* they meet every row, so none need be a follower */
+	PAIRS_DELEGATES,
+	PAIRS_COPIES, /* and the branch must copy its delegates for the other side's */
+} Pairing;
+
+static Built build(Builder *builder, const Branch *branch, Pairing pairing);
 
 static Expr *
 make_bigint(int64 value)
@@ -149,9 +158,11 @@ create_reduce_path(const SaltedReducePath *model, const Branch *branch, Path *in
 }
 
 static Built
-build_reduction(Builder *builder, const Branch *branch, bool pairs_followers)
+build_reduction(Builder *builder, const Branch *branch, Pairing pairing)
 {
-	Built built = build(builder, branch->inputs[0], false);
+	bool pairs_followers = pairing == PAIRS_COPIES;
+	Built built = build(builder, branch->inputs[0],
+						branch->keeps_rows ? PAIRS_ALL : Min(pairing, PAIRS_DELEGATES));
 	SaltedReducePath model = {
 		.plan = {branch->keys, list_make1(built.count), branch->keeps_rows, pairs_followers},
 		.columns = list_make1(make_column(builder, INT8OID))};
@@ -279,7 +290,7 @@ specify_join(PlannerInfo *root, const Branch *branch, const Built *inputs)
 }
 
 static Built
-build_join(Builder *builder, const Branch *branch, PathTarget *target)
+build_join(Builder *builder, const Branch *branch, PathTarget *target, Pairing pairing)
 {
 	PlannerInfo *root = builder->needs->root;
 	JoinRules rules = join_rules(branch->pair->type);
@@ -289,15 +300,18 @@ build_join(Builder *builder, const Branch *branch, PathTarget *target)
 	InputPaths paths[NSIDES];
 	JoinSpec spec;
 
+	if (branch->copied_side >= 0)
+		pairing = PAIRS_DELEGATES;
 	foreach_side(side)
 	{
-		inputs[side] = build(builder, branch->inputs[side], branch->copied_side == (int) side);
+		inputs[side] = build(builder, branch->inputs[side],
+							 branch->copied_side == (int) side ? PAIRS_COPIES : pairing);
 		paths[side] = inputs[side].paths;
 		built.count = list_concat(built.count, joined_factors(&rules, side, inputs[side].count));
 	}
 
 	/* cost_by_keys() does not see through a reduction. */
-	if (is_reduction(branch->inputs[PROBE]))
+	if (is_reduction(branch->inputs[PROBE]) && inputs[PROBE].count != NIL)
 	{
 		Path *probe = paths[PROBE].complete;
 
@@ -329,13 +343,15 @@ build_join(Builder *builder, const Branch *branch, PathTarget *target)
 }
 
 static Built
-build(Builder *builder, const Branch *branch, bool pairs_followers)
+build(Builder *builder, const Branch *branch, Pairing pairing)
 {
 	check_stack_depth();
 	if (branch->pair)
-		return build_join(builder, branch, branch->pair->target);
+		return build_join(builder, branch, branch->pair->target, pairing);
+	if (branch->keeps_rows && pairing == PAIRS_ALL && !skewsalt_debug_reduce)
+		return build(builder, branch->inputs[0], pairing);
 	if (is_reduction(branch))
-		return build_reduction(builder, branch, pairs_followers);
+		return build_reduction(builder, branch, pairing);
 	return (Built){.paths = input_paths_of(branch->rel),
 				   .weights = palloc0(list_length(builder->needs->readers) * sizeof(List *))};
 }
@@ -355,7 +371,7 @@ ReducedInput
 create_reduced_input(const Needs *needs, const BestBranch *best, PathTarget *target,
 					 int max_workers)
 {
-	Built built = build_join(&(Builder){needs, max_workers}, best->branch, target);
+	Built built = build_join(&(Builder){needs, max_workers}, best->branch, target, PAIRS_ALL);
 	ReducedInput input = {built.paths, .insurance = best->insurance};
 
 	foreach_ptr(Reader, reader, needs->weighers)

@@ -32,6 +32,9 @@
 #include "planner/join/loop_paths.h"
 #include "settings.h"
 
+/* The search takes about a tenth of this for each pair, which a cheaper plan could not repay. */
+#define MIN_COST_PER_PAIR 4
+
 /* A join multiplies if it gives this many times the rows of its larger input. */
 #define MIN_GROWTH 1.25
 
@@ -514,9 +517,13 @@ find_best_branch(const Needs *needs, RelOptInfo *top_rel)
 	Search search = {needs, hash_create("skewsalt branches", 16, &control,
 										HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
 	const Choices *top = find_choices(&search, top_rel);
+	List *pairs = notes_of(needs->root)->pairs;
 	Branch *plain;
 
-	foreach_ptr(JoinPair, pair, notes_of(needs->root)->pairs)
+	if (top_rel->cheapest_total_path->total_cost < list_length(pairs) * MIN_COST_PER_PAIR &&
+		!skewsalt_debug_reduce)
+		return (BestBranch){.refusal = REFUSAL_SMALL_INPUT};
+	foreach_ptr(JoinPair, pair, pairs)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (!IS_DUMMY_REL(pair->rel))

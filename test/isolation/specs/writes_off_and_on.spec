@@ -24,6 +24,7 @@ setup
     BEGIN
         EXECUTE 'EXPLAIN (FORMAT JSON) ' || statement INTO plan;
         ASSERT (plan ~ 'Salted(Join|Scan)') = current_setting('skewsalt.enabled')::bool, plan;
+        ASSERT (plan ~ 'SaltedReduce') = (plan ~ 'Salted' AND statement ~ 'count'), plan;
         EXECUTE statement;
         GET DIAGNOSTICS changed = ROW_COUNT;
         RETURN format('%s changed: %s', changed, CASE WHEN statement ~ 'parts'
@@ -39,6 +40,8 @@ setup
         ON x.k::int8 = s.k WHERE s.k BETWEEN i.k AND i.k'),
     ('update_in', 'UPDATE items SET n = n + 1 WHERE k IN (SELECT k FROM sources)'),
     ('update_moving', 'UPDATE parts i SET id = i.id + 10, n = i.n + s.delta FROM (SELECT k, sum(delta) AS delta FROM sources GROUP BY k) s WHERE s.k = i.k'),
+    ('update_reduced', 'UPDATE items i SET n = i.n + s.n + (SELECT count(*) FROM pairs a JOIN pairs b USING (g) WHERE a.k <= i.k)
+        FROM (SELECT a.k, count(*) AS n FROM pairs a JOIN pairs b USING (g) GROUP BY 1) s WHERE s.k <= i.k AND s.k = 1'),
     ('update_filtered', 'UPDATE items SET n = n + 1 WHERE k % 10 < 4'),
     ('delete_using', 'DELETE FROM items i USING pairs p WHERE p.g = i.g AND p.k <= i.k'),
     ('delete_exists', 'DELETE FROM items i WHERE EXISTS (SELECT FROM sources s WHERE s.k = i.k OR s.delta = i.n)'),
@@ -68,6 +71,7 @@ setup
     SET client_min_messages = warning;
     LOAD 'skewsalt';
     SET skewsalt.force = on;
+    SET skewsalt.debug_reduce = on;
     SET skewsalt.min_scan_rows = 0;
 }
 step committed { BEGIN ISOLATION LEVEL READ COMMITTED; }
@@ -78,6 +82,7 @@ step update_once { SELECT write('update_once'); }
 step update_nested { SELECT write('update_nested'); }
 step update_in { SELECT write('update_in'); }
 step update_moving { SELECT write('update_moving'); }
+step update_reduced { SELECT write('update_reduced'); }
 step update_filtered { SELECT write('update_filtered'); }
 step delete_using { SELECT write('delete_using'); }
 step delete_exists { SELECT write('delete_exists'); }
@@ -200,3 +205,6 @@ permutation rekey repeatable write_in_cte commit
 permutation update serializable write_in_cte commit
 permutation delete serializable write_in_cte commit
 permutation rekey serializable write_in_cte commit
+
+permutation update committed update_reduced commit
+permutation rekey committed update_reduced commit
