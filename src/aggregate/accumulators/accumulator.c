@@ -70,7 +70,7 @@ accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *n
 	if (kernel || aggregate == NULL)
 	{
 		self = palloc0(sizeof(Accumulator));
-		self->kind = input.arguments == NIL ? look_up(F_COUNT_) : kernel;
+		self->kind = kernel && input.arguments != NIL ? kernel : word_accumulators;
 		self->payload_type = column_type(BYTEAOID);
 		self->is_kernel = true;
 	}

@@ -136,7 +136,7 @@ extern AggState *hidden_agg_create(PlanState *parent, List *aggregates, AggSplit
 								   List **hidden_aggs);
 
 /* The rest is for writing accumulators.  Each table of kernels ends with a zeroed entry. */
-extern const AccumulatorKind word_accumulators[];
+extern const AccumulatorKind word_accumulators[]; /* the first counts rows */
 extern const AccumulatorKind float_accumulators[];
 extern const AccumulatorKind numeric_accumulators[];
 
