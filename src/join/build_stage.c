@@ -150,7 +150,7 @@ run_build_stage(JoinPass *pass)
 		team_finish_phase(team);
 	}
 
-	for (int partition = 0; partition < null_partition(pass); partition++)
+	for (int partition = 0; partition < keyed_partitions(pass); partition++)
 		pass->build_rows += stored_rows(pass, BUILD, partition).rows.nrows;
 	choose_resident_partitions(pass);
 	if (table_is_worth_sharing(pass))

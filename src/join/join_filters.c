@@ -127,12 +127,12 @@ fill_part_of_filters(JoinPass *pass)
 	WorkQueue *partitions = work_queue_create(pass->team, "filtered partitions");
 	uint32 partition;
 
-	if (!work_queue_claim(partitions, null_partition(pass), &partition))
+	if (!work_queue_claim(partitions, keyed_partitions(pass), &partition))
 		return;
 	start_filters(pass, team_filter_memory(pass), false);
 	do
 		add_partition(pass, (int) partition);
-	while (work_queue_claim(partitions, null_partition(pass), &partition));
+	while (work_queue_claim(partitions, keyed_partitions(pass), &partition));
 	foreach_ptr(KeyFilter, filter, pass->joiner->filters)
 	{
 		merge_filter(pass->team, &pass->keys[key_of(pass, filter)], filter);
@@ -167,7 +167,7 @@ fill_key_filters(JoinPass *pass)
 		return;
 
 	start_filters(pass, load * memory, false);
-	for (int partition = 0; partition < null_partition(pass); partition++)
+	for (int partition = 0; partition < keyed_partitions(pass); partition++)
 		add_partition(pass, partition);
 	foreach_ptr(KeyFilter, filter, filters)
 		pass->residents.load += (double) (filter->nwords * sizeof(uint64)) / memory;
@@ -254,7 +254,7 @@ read_keys(void *owner, KeyList *list)
 	/* The table has them as columns, which saves unpacking whole rows. */
 	if (pass->residents.has_all)
 		key_list_add(list, pass->joiner->table->index.columns, (int) pass->build_rows);
-	for (int partition = 0; partition < null_partition(pass) && !pass->residents.has_all;
+	for (int partition = 0; partition < keyed_partitions(pass) && !pass->residents.has_all;
 		 partition++)
 	{
 		pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);

@@ -12,6 +12,11 @@
 /* A private pass looks for hot keys whatever the settings say, or its time would be quadratic. */
 #define PRIVATE_HOT_SHARE 0.02
 
+/* Each partition that gets a row takes some pages, which a join in a short loop's place would feel.
+ */
+#define FEW_ROWS 4096
+#define FEW_PARTITIONS 16
+
 static void
 create_side(JoinPass *pass, Side side, Store *store, HotSetOptions hot)
 {
@@ -41,6 +46,8 @@ create_pass(Joiner *joiner, Store *store, double build_rows, const HotSetOptions
 	pass->joiner = joiner;
 	pass->stage = STAGE_BUILD;
 	pass->hash_partitions = choose_partition_count(store->team->shared->budget, build_rows, 1);
+	if (joiner->plan->replaces_loop && build_rows < FEW_ROWS)
+		pass->hash_partitions = Min(pass->hash_partitions, FEW_PARTITIONS);
 	pass->npartitions = pass->hash_partitions + MAX_HOT_KEYS + 1;
 	pass->residents.has_partition = palloc0(pass->npartitions * sizeof(bool));
 	create_side(pass, BUILD, store, hot[BUILD]);

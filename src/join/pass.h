@@ -139,6 +139,13 @@ null_partition(const JoinPass *pass)
 	return pass->npartitions - 1;
 }
 
+/* Those that can have rows with a key.  It is final once the build side has been read. */
+static inline int
+keyed_partitions(const JoinPass *pass)
+{
+	return pass->hash_partitions + pass->hot[BUILD]->count;
+}
+
 /* Where a key's rows go unless it is a hot build key. */
 static inline PartitionIndex
 hash_partition(const JoinPass *pass, uint32 hash)

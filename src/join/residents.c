@@ -81,7 +81,7 @@ make_room_in_table(JoinPass *pass)
 	uint64 bytes = 0;
 	double needed;
 
-	for (int partition = 0; partition < null_partition(pass); partition++)
+	for (int partition = 0; partition < keyed_partitions(pass); partition++)
 		bytes += stored_rows(pass, BUILD, partition).bytes;
 	needed = join_table_load(table, pass->build_rows, bytes) * (double) table->memory_limit;
 
@@ -139,7 +139,7 @@ choose_resident_partitions(JoinPass *pass)
 	broadcasts = should_broadcast(pass->joiner->plan->distribution, measure_sides(pass));
 
 	*residents = (Residents){.has_partition = residents->has_partition, .has_all = true};
-	for (int partition = 0; partition < null_partition(pass); partition++)
+	for (int partition = 0; partition < keyed_partitions(pass); partition++)
 	{
 		uint64 nrows = stored_rows(pass, BUILD, partition).rows.nrows;
 		double load = residents->load + partition_load(pass, partition);
@@ -165,7 +165,7 @@ choose_resident_partitions(JoinPass *pass)
 bool
 table_is_worth_sharing(const JoinPass *pass)
 {
-	for (int i = 0; i < null_partition(pass) && pass->joiner->table->has_values; i++)
+	for (int i = 0; i < keyed_partitions(pass) && pass->joiner->table->has_values; i++)
 	{
 		if (stored_rows(pass, BUILD, i).spilled_bytes > 0)
 			return false;
@@ -183,7 +183,7 @@ load_part_of_shared_table(JoinPass *pass)
 	uint32 claimed;
 
 	join_table_borrow(table, pass->team, *pass->shared_table, pass->build_rows, pass->keys->range);
-	while (work_queue_claim(partitions, null_partition(pass), &claimed))
+	while (work_queue_claim(partitions, keyed_partitions(pass), &claimed))
 	{
 		BuildRow first;
 
@@ -208,7 +208,7 @@ load_resident_partitions(JoinPass *pass)
 			return;
 	}
 	join_table_reset(table, pass->residents.nrows);
-	for (int partition = 0; partition < pass->npartitions; partition++)
+	for (int partition = 0; partition < keyed_partitions(pass); partition++)
 	{
 		if (pass->residents.has_partition[partition])
 			pass_load_run(pass, stored_rows(pass, BUILD, partition).rows);
