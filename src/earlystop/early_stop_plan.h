@@ -9,11 +9,14 @@
 
 #include "nodes/extensible.h"
 
-/* Its two children give the same rows in the same order, apart from ties.  The second may have a
- * Sort on top. */
+/* Its two children give the same rows in the same order, apart from ties. */
 typedef struct EarlyStopPlan
 {
-	bool with_ties;
+	int64 limit;		/* if not zero, the node stands in for a Limit of so many rows */
+	bool may_want_more; /* than the LIMIT: the rows that tie, or those that cannot be locked */
+	bool has_no_ties;	/* its rows are groups, and both ways order them by all their keys */
+	bool refuses_ties;	/* another of them might make an expression fail */
+	bool locks_rows;
 	bool awaits_init_plans; /* they may fail, so the second way must not be the one to run them */
 	bool first_sorts;		/* and so must be told how many rows are wanted */
 

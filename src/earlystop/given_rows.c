@@ -15,6 +15,20 @@
 #include "compat.h"
 #include "earlystop/given_rows.h"
 
+GivenRows *
+given_rows_create(PlanState *giver)
+{
+	MemoryContext context = AllocSetContextCreate(giver->state->es_query_cxt, "skewsalt given rows",
+												  ALLOCSET_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	GivenRows *given = palloc(sizeof(GivenRows));
+
+	*given = (GivenRows){context, MakeTupleTableSlot(ExecGetResultType(giver), &TTSOpsMinimalTuple),
+						 MakeTupleTableSlot(ExecGetResultType(giver), &TTSOpsMinimalTuple)};
+	MemoryContextSwitchTo(caller);
+	return given;
+}
+
 void
 given_rows_add(GivenRows *given, TupleTableSlot *row)
 {

@@ -5,12 +5,11 @@
 #ifndef SKEWSALT_EARLYSTOP_GIVEN_ROWS_H
 #define SKEWSALT_EARLYSTOP_GIVEN_ROWS_H
 
-#include "executor/tuptable.h"
+#include "executor/executor.h"
 
-/* Zeroed at first, apart from the first three fields. */
 typedef struct GivenRows
 {
-	MemoryContext context;
+	MemoryContext context;	/* deleting it frees everything */
 	TupleTableSlot *slot;	/* for minimal tuples */
 	TupleTableSlot *sought; /* likewise */
 
@@ -20,6 +19,7 @@ typedef struct GivenRows
 	int matched;
 } GivenRows;
 
+extern GivenRows *given_rows_create(PlanState *giver);
 extern void given_rows_add(GivenRows *given, TupleTableSlot *row);
 
 /* Whether it has the row, which it then has once less.  No more can be added. */

@@ -14,7 +14,8 @@
  * 3. If the second way gets all the wanted rows first, the first is stopped.  The second's rows
  *	  follow, less those that have been given.
  *
- * So the node is right however many rows its parent reads.
+ * Where it matters which of some tied rows are given, the second way may win only if none of its
+ * rows tie.
  */
 #include "postgres.h"
 
@@ -23,13 +24,13 @@
 #include "access/htup_details.h"
 #include "commands/explain.h"
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/tuplesort.h"
 
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
 #include "earlystop/given_rows.h"
-#include "earlystop/row_bound.h"
 #include "earlystop/way.h"
 #include "runtime/plan_fields.h"
 #include "subquery/proxy.h"
@@ -42,21 +43,22 @@
 #define PATIENCE 2
 #define GRACE_ROWS 3
 
-/* If the first way is sure to take long, the second may begin with this share of that. */
+/* While the first way is expected to give no row, the second gets this share of its work. */
 #define HEAD_START (1.0 / 32)
 
 /* All that concerns the second way.  It is made at that way's first turn. */
 typedef struct Rival
 {
 	Way way;
-	SortState *sort; /* at its top, or NULL */
+	SortState *sort; /* that we fill for it, or NULL */
+	bool is_bounded; /* that gives the way's own rows */
+	ExprState *tied; /* compares two of its rows, if ties are refused */
 	bool is_under_way;
 	Cost allowance;
 	int64 bound;
 	Tuplesortstate *sorted; /* its rows so far, if it has a Sort */
 	Tuplestorestate *held;	/* or if it has none */
 	TupleTableSlot *held_slot;
-	GivenRows given;
 } Rival;
 
 typedef struct SaltedEarlyStop
@@ -70,19 +72,31 @@ typedef struct SaltedEarlyStop
 	/* Of one execution. */
 	bool has_begun;
 	bool has_changed;
-	bool notes_rows;
-	int64 unnoted_rows; /* given before any were noted */
+	bool runs_alone;	/* the second way gets no more turns */
+	int work_mem;		/* under another, the first way might repeat its ties in another order */
+	int64 rows;			/* that have been given */
+	int64 unnoted_rows; /* of those */
+	GivenRows *given;	/* the others; NULL until rows are noted */
 
 	uint64 trials; /* the executions in which the second way had a turn */
 	uint64 changes;
 } SaltedEarlyStop;
 
+/* Follows the nodes that only sort or merge sorted rows.  Returns the lowest Sort, or NULL. */
 static SortState *
-top_sort(PlanState *node)
+last_sort(PlanState *node)
 {
-	if (IsA(node, ResultState) && outerPlanState(node))
-		node = outerPlanState(node);
-	return IsA(node, SortState) ? (SortState *) node : NULL;
+	SortState *sort = NULL;
+
+	for (; node; node = outerPlanState(node))
+	{
+		if (IsA(node, SortState))
+			sort = (SortState *) node;
+		else if (!IsA(node, ResultState) && !IsA(node, UniqueState) && !IsA(node, GroupState) &&
+				 !(IsA(node, AggState) && ((Agg *) node->plan)->aggstrategy == AGG_SORTED))
+			break;
+	}
+	return sort;
 }
 
 /* A way that cannot resume pauses only at a row, and may run over in the hope of one. */
@@ -92,11 +106,22 @@ second_should_stop(Way *way)
 	return way->spent >= ((Rival *) way->owner)->allowance * (way->can_resume ? 1 : 2);
 }
 
+static ExprState *
+prepare_tie_test(SaltedEarlyStop *node, SortState *sort)
+{
+	const Sort *keys = (Sort *) sort->ss.ps.plan;
+	Oid *equalities = palloc(keys->numCols * sizeof(Oid));
+
+	for (int k = 0; k < keys->numCols; k++)
+		equalities[k] = get_equality_op_for_ordering_op(keys->sortOperators[k], NULL);
+	return execTuplesMatchPrepare(ExecGetResultType(&sort->ss.ps), keys->numCols, keys->sortColIdx,
+								  equalities, keys->collations, &node->css.ss.ps);
+}
+
 static Rival *
 get_rival(SaltedEarlyStop *node, int eflags)
 {
 	EState *estate = node->css.ss.ps.state;
-	TupleDesc columns = ExecGetResultType(&node->css.ss.ps);
 	Plan *plan = lsecond(((CustomScan *) node->css.ss.ps.plan)->custom_plans);
 	Rival *rival = node->rival;
 
@@ -105,14 +130,13 @@ get_rival(SaltedEarlyStop *node, int eflags)
 	rival = node->rival = palloc0(sizeof(Rival));
 	rival->way = (Way){ExecInitNode(plan, estate, eflags), second_should_stop, rival,
 					   node->first.interval, .can_resume = true};
-	way_init(&rival->way);
+	rival->sort = last_sort(rival->way.top);
+	rival->is_bounded = !node->plan.has_no_ties || &rival->sort->ss.ps == rival->way.top;
+	way_init(&rival->way, (PlanState *) rival->sort);
 	node->css.custom_ps = lappend(node->css.custom_ps, rival->way.top);
-	rival->sort = top_sort(rival->way.top);
-	rival->held_slot = ExecInitExtraTupleSlot(estate, columns, &TTSOpsMinimalTuple);
-	rival->given = (GivenRows){
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt given rows", ALLOCSET_SMALL_SIZES),
-		ExecInitExtraTupleSlot(estate, columns, &TTSOpsMinimalTuple),
-		ExecInitExtraTupleSlot(estate, columns, &TTSOpsMinimalTuple)};
+	rival->held_slot = proxy_slot_for(&node->css.ss.ps);
+	if (node->plan.refuses_ties)
+		rival->tied = prepare_tie_test(node, rival->sort);
 	return rival;
 }
 
@@ -136,7 +160,7 @@ start_second_way(SaltedEarlyStop *node, Rival *rival)
 	int64 needed;
 
 	rival->bound = current_bound(&node->bound, &node->css);
-	needed = node->plan.with_ties ? NO_BOUND : rival->bound;
+	needed = node->plan.may_want_more ? NO_BOUND : rival->bound;
 	rival->is_under_way = true;
 	way_restart(&rival->way);
 	ExecSetTupleBound(needed, rival->way.top);
@@ -146,20 +170,44 @@ start_second_way(SaltedEarlyStop *node, Rival *rival)
 		return;
 	}
 
-	if (rival->sort->ss.ps.chgParam)
-		ExecReScan(&rival->sort->ss.ps);
-	rival->sorted =
-		tuplesort_begin_heap(ExecGetResultType(outerPlanState(rival->sort)), keys->numCols,
-							 keys->sortColIdx, keys->sortOperators, keys->collations,
-							 keys->nullsFirst, work_mem, NULL, TUPLESORT_ALLOWBOUNDED);
-	if (needed != NO_BOUND)
-		tuplesort_set_bound(rival->sorted, needed);
+	for (PlanState *above = rival->way.top; above != outerPlanState(rival->sort);
+		 above = outerPlanState(above))
+	{
+		if (above->chgParam)
+			ExecReScan(above);
+	}
+	rival->sorted = tuplesort_begin_heap(
+		ExecGetResultType(outerPlanState(rival->sort)), keys->numCols, keys->sortColIdx,
+		keys->sortOperators, keys->collations, keys->nullsFirst, work_mem, NULL,
+		TUPLESORT_ALLOWBOUNDED | (rival->tied ? TUPLESORT_RANDOMACCESS : 0));
+	rival->bound = rival->is_bounded && needed != NO_BOUND && needed < INT_MAX ?
+					   needed + (rival->tied != NULL) :
+					   PG_INT64_MAX;
+	tuplesort_set_bound(rival->sorted, rival->bound);
+}
+
+static bool
+has_ties(SaltedEarlyStop *node, Rival *rival)
+{
+	ExprContext *context = node->css.ss.ps.ps_ExprContext;
+	TupleTableSlot *row = context->ecxt_outertuple = rival->sort->ss.ps.ps_ResultTupleSlot;
+	TupleTableSlot *previous = context->ecxt_innertuple = rival->sort->ss.ss_ScanTupleSlot;
+
+	for (int64 n = 0;
+		 n < rival->bound && tuplesort_gettupleslot(rival->sorted, true, true, row, NULL); n++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (n > 0 && ExecQualAndReset(rival->tied, context))
+			return true;
+		ExecCopySlot(previous, row);
+	}
+	tuplesort_rescan(rival->sorted);
+	return false;
 }
 
 static void
 hand_rows_to_sort(Rival *rival)
 {
-	tuplesort_performsort(rival->sorted);
 	rival->sort->tuplesortstate = rival->sorted;
 	rival->sort->datumSort = false;
 	rival->sort->sort_Done = true;
@@ -198,18 +246,39 @@ run_second_way(SaltedEarlyStop *node, Rival *rival)
 		return false;
 	}
 	if (rival->sort)
+	{
+		tuplesort_performsort(rival->sorted);
+		if ((node->runs_alone = rival->tied && has_ties(node, rival)))
+			return false;
 		hand_rows_to_sort(rival);
+	}
 	rival->bound = NO_BOUND;
 	return true;
 }
 
-/* Once it cannot, the second way gets no more turns. */
+/* If they do not, the second way cannot win. */
 static bool
-can_note_rows(const SaltedEarlyStop *node)
+given_rows_fit(const SaltedEarlyStop *node)
 {
 	Size row_size = SizeofHeapTupleHeader + node->css.ss.ps.plan->plan_width;
 
-	return node->rival->given.bytes + node->unnoted_rows * row_size < (Size) work_mem * 1024;
+	return (node->given ? node->given->bytes : 0) + node->unnoted_rows * row_size <
+		   (Size) work_mem * 1024;
+}
+
+/* Without ties the given rows need only be counted.  A Sort reads nothing once it has given one. */
+static bool
+must_know_given_rows(const SaltedEarlyStop *node)
+{
+	return !node->plan.has_no_ties && !node->plan.refuses_ties && node->first.can_stop &&
+		   last_sort(node->first.top) == NULL;
+}
+
+static void
+begin_to_note_rows(SaltedEarlyStop *node)
+{
+	if (node->given == NULL && must_know_given_rows(node))
+		node->given = given_rows_create(&node->css.ss.ps);
 }
 
 static bool
@@ -223,20 +292,24 @@ has_pending_init_plan(const PlanState *node)
 	return false;
 }
 
-/* Lets the second way go on until it has spent so much in all, unless that is too little to help.
- */
+/* Lets the second way spend so much in all, unless that is too little to help. */
 static void
 give_turn(SaltedEarlyStop *node, Cost allowance)
 {
-	MemoryContext caller = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
-	Rival *rival = get_rival(node, 0);
+	MemoryContext caller;
+	Rival *rival;
 
-	if (allowance >= rival->way.spent + rival->way.interval && can_note_rows(node) &&
+	if (allowance < node->first.interval || node->runs_alone || node->work_mem != work_mem)
+		return;
+	caller = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
+	rival = get_rival(node, 0);
+	if (allowance >= rival->way.spent + rival->way.interval &&
+		(!must_know_given_rows(node) || given_rows_fit(node)) &&
 		!(node->plan.awaits_init_plans && has_pending_init_plan(rival->way.top)) &&
 		(allowance >= rival->way.least_cost || node->plan.forced_rows > 0))
 	{
 		node->trials += rival->allowance == 0;
-		node->notes_rows = node->first.can_stop;
+		begin_to_note_rows(node);
 		rival->allowance = allowance;
 		node->has_changed = run_second_way(node, rival);
 		node->changes += node->has_changed;
@@ -249,35 +322,34 @@ first_should_stop(Way *way)
 {
 	SaltedEarlyStop *node = way->owner;
 	const EarlyStopPlan *plan = &node->plan;
-	int64 rows = node->unnoted_rows + (node->rival ? list_length(node->rival->given.rows) : 0);
-	Cost overrun =
-		way->spent - plan->startup_cost - PATIENCE * plan->row_cost * (double) (rows + GRACE_ROWS);
+	Cost overrun = way->spent - plan->startup_cost -
+				   PATIENCE * plan->row_cost * (double) (node->rows + GRACE_ROWS);
 
 	/* It is only repeating its first rows. */
 	if (node->has_changed)
 		return false;
-	if (overrun > 0)
-		give_turn(node, overrun * plan->second_share);
+	give_turn(node, Max(overrun, 0) * plan->second_share +
+						HEAD_START * Min(way->spent, plan->startup_cost));
 	return node->has_changed;
 }
 
-static void
+static pg_noinline void
 begin_execution(SaltedEarlyStop *node)
 {
 	Way *first = &node->first;
-	Cost head_start = HEAD_START * Min(first->least_cost, node->plan.startup_cost);
 
+	/* Either way can recheck a row that another transaction has changed, and one is enough. */
+	node->runs_alone = node->plan.locks_rows && node->css.ss.ps.state->es_epq_active;
 	node->has_begun = true;
+	node->work_mem = work_mem;
 	if (node->plan.first_sorts)
-		ExecSetTupleBound(node->plan.with_ties ? NO_BOUND : current_bound(&node->bound, &node->css),
+		ExecSetTupleBound(node->plan.may_want_more ? NO_BOUND :
+													 current_bound(&node->bound, &node->css),
 						  first->top);
-
-	/* A Sort reads nothing once it has given a row, so it cannot be overtaken after that. */
-	node->notes_rows = first->can_stop && !first->repeats_order && top_sort(first->top) == NULL;
-	if (node->notes_rows)
-		get_rival(node, 0);
-	if (head_start >= INTERVAL)
-		give_turn(node, head_start);
+	if (!first->repeats_order)
+		begin_to_note_rows(node);
+	if (first->least_cost > 0)
+		give_turn(node, HEAD_START * Min(first->least_cost, node->plan.startup_cost));
 }
 
 /* To note rows would slow the usual case, so those from before the first turn are read again. */
@@ -291,15 +363,17 @@ note_first_rows(SaltedEarlyStop *node)
 
 		if (slot == NULL)
 			elog(ERROR, "a plan gave fewer rows when it was repeated");
-		given_rows_add(&node->rival->given, slot);
+		given_rows_add(node->given, slot);
 	}
 }
 
-static TupleTableSlot *
-next_row_of_second_way(Rival *rival)
+static pg_noinline TupleTableSlot *
+next_row_of_second_way(SaltedEarlyStop *node, Rival *rival)
 {
 	TupleTableSlot *slot;
 
+	if (node->given && node->unnoted_rows > 0)
+		note_first_rows(node);
 	rival->allowance = INFINITY;
 	do
 	{
@@ -310,7 +384,8 @@ next_row_of_second_way(Rival *rival)
 			slot = NULL;
 		else
 			slot = way_next_row(&rival->way, rival->way.top);
-	} while (slot && given_rows_take(&rival->given, slot));
+	} while (slot && (node->given ? given_rows_take(node->given, slot) : node->unnoted_rows-- > 0));
+	node->rows++;
 	return slot;
 }
 
@@ -318,23 +393,23 @@ static TupleTableSlot *
 next_row(CustomScanState *state)
 {
 	SaltedEarlyStop *node = (SaltedEarlyStop *) state;
+	TupleTableSlot *slot;
 
-	if (!node->has_begun)
+	if (unlikely(!node->has_begun))
 		begin_execution(node);
-	if (!node->has_changed)
-	{
-		TupleTableSlot *slot = way_next_row(&node->first, node->first.top);
+	else if (node->rows == node->plan.limit)
+		return NULL;
+	slot = node->has_changed ? NULL : way_next_row(&node->first, node->first.top);
+	if (unlikely(node->has_changed))
+		return next_row_of_second_way(node, node->rival);
 
-		if (slot && node->notes_rows && can_note_rows(node))
-			given_rows_add(&node->rival->given, slot);
-		else if (slot)
-			node->unnoted_rows++;
-		if (!node->has_changed)
-			return slot;
-		if (node->unnoted_rows > 0)
-			note_first_rows(node);
-	}
-	return next_row_of_second_way(node->rival);
+	if (unlikely(node->given) && slot && given_rows_fit(node))
+		given_rows_add(node->given, slot);
+	else
+		node->unnoted_rows++;
+	node->runs_alone |= node->work_mem != work_mem;
+	node->rows++;
+	return slot;
 }
 
 static void
@@ -349,7 +424,7 @@ begin(CustomScanState *state, EState *estate, int eflags)
 	node->first.owner = node;
 	node->first.interval =
 		node->plan.forced_rows > 0 ? node->plan.forced_rows * FETCHED_ROW_COST : INTERVAL;
-	way_init(&node->first);
+	way_init(&node->first, NULL);
 	state->custom_ps = list_make1(node->first.top);
 	state->ss.ps.resultopsfixed = false;
 	state->ss.ps.ExecProcNode = (ExecProcNodeMtd) next_row;
@@ -378,14 +453,15 @@ rescan(CustomScanState *state)
 	first->spent = 0;
 	first->until_check = first->interval;
 	node->has_begun = node->has_changed = false;
-	node->unnoted_rows = 0;
+	node->rows = node->unnoted_rows = 0;
+	if (node->given)
+		MemoryContextDelete(node->given->context);
+	node->given = NULL;
 
 	if (rival)
 	{
 		drop_rows(rival);
 		rival->way.spent = rival->allowance = 0;
-		MemoryContextReset(rival->given.context);
-		rival->given = (GivenRows){rival->given.context, rival->given.slot, rival->given.sought};
 	}
 }
 
@@ -405,6 +481,8 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	const SaltedEarlyStop *node = (SaltedEarlyStop *) state;
 
+	if (node->plan.limit > 0)
+		ExplainPropertyInteger("Limit", NULL, node->plan.limit, es);
 	if (!es->analyze)
 		return;
 	ExplainPropertyUInteger("Second Way Tried", NULL, node->trials, es);

@@ -6,6 +6,8 @@
  *
  * No community can have more than 20 of the top 20.  A Sort above picks them from what we pass on.
  * In a join the loop above gives us one key at a time.  A list of keys we take apart ourselves.
+ *
+ * It gives one row more than that, so that a SaltedEarlyStop can see whether the last one ties.
  */
 #include "postgres.h"
 
@@ -19,7 +21,7 @@
 
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
-#include "earlystop/row_bound.h"
+#include "earlystop/way.h"
 #include "runtime/plan_fields.h"
 #include "subquery/proxy.h"
 
@@ -166,6 +168,7 @@ next_row(CustomScanState *state)
 	{
 		node->has_begun = true;
 		node->rows_per_key = current_bound(&node->bound, state);
+		node->rows_per_key += node->rows_per_key != NO_BOUND && node->rows_per_key < PG_INT64_MAX;
 		node->rows_left = 0;
 		node->keys_left = 1;
 		if (node->list)

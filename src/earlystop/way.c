@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_am.h"
+#include "common/int.h"
 #include "miscadmin.h"
 #include "utils/rel.h"
 
@@ -23,6 +24,9 @@
 /* An index and its table together take about twice as long over a row as the table alone. */
 #define INDEXED_ROW_COST (2 * FETCHED_ROW_COST)
 
+/* To sort or group a row takes as long again. */
+#define CONSUMED_ROW_COST INDEXED_ROW_COST
+
 /* The meter's price for a buffer allows for the rows in it, which we count ourselves. */
 #define BUFFER_WEIGHT 0.5
 
@@ -31,9 +35,10 @@ typedef struct Watch
 	ExprState expr;
 	ExprState *filter; /* may be NULL */
 	Way *way;
-	Cost row_cost;
+	Cost reject_cost;
 
-	/* Of a scan. */
+	/* Of a scan or a join. */
+	Cost row_cost;
 	ExecProcNodeMtd next_row;
 	bool is_in_wrapper; /* a SaltedLookup calls the filter by itself */
 	bool passed_reject;
@@ -93,11 +98,9 @@ end_interval(Way *way)
 
 /* Returns false if the way is stopped. */
 static inline bool
-count_row(const Watch *watch)
+count_row(Way *way, Cost cost)
 {
-	Way *way = watch->way;
-
-	if (!way->is_stopped && (way->until_check -= watch->row_cost) <= 0)
+	if (!way->is_stopped && (way->until_check -= cost) <= 0)
 		end_interval(way);
 	return !way->is_stopped;
 }
@@ -117,7 +120,7 @@ run_filter(ExprState *state, ExprContext *context, bool *is_null)
 	if (!watch->way->is_stopped &&
 		(watch->filter == NULL || DatumGetBool(ExecEvalExpr(watch->filter, context, is_null))))
 		return BoolGetDatum(true);
-	if (count_row(watch) || !watch->is_in_wrapper)
+	if (count_row(watch->way, watch->reject_cost) || !watch->is_in_wrapper)
 		return BoolGetDatum(false);
 
 	/* The scan's columns must not be computed for a row that its filter guards them from. */
@@ -131,15 +134,15 @@ run_filter(ExprState *state, ExprContext *context, bool *is_null)
 }
 
 static TupleTableSlot *
-run_scan(PlanState *scan)
+run_node(PlanState *node)
 {
-	Watch *watch = (Watch *) scan->ps_ExprContext->ecxt_aggvalues;
+	Watch *watch = (Watch *) node->ps_ExprContext->ecxt_aggvalues;
 	TupleTableSlot *slot;
 
-	if (!count_row(watch))
+	if (!count_row(watch->way, watch->row_cost))
 		return NULL;
 	watch->is_in_wrapper = true;
-	slot = watch->next_row(scan);
+	slot = watch->next_row(node);
 	watch->is_in_wrapper = false;
 	if (likely(!watch->passed_reject))
 		return slot;
@@ -154,7 +157,7 @@ run_scan(PlanState *scan)
 }
 
 static Watch *
-make_watch(Way *way, ExprState *filter, Cost row_cost)
+make_watch(Way *way, ExprState *filter, Cost reject_cost)
 {
 	Watch *watch = palloc(sizeof(Watch));
 
@@ -163,27 +166,40 @@ make_watch(Way *way, ExprState *filter, Cost row_cost)
 		(Watch){.expr = {.type = T_ExprState, .flags = EEO_FLAG_IS_QUAL, .evalfunc = run_filter},
 				.filter = filter,
 				.way = way,
-				.row_cost = row_cost};
+				.reject_cost = reject_cost};
 	return watch;
 }
 
 /* The wrapper finds its Watch in a field that only aggregates and windows use. */
+static Watch *
+wrap_node(Way *way, PlanState *node, Cost row_cost)
+{
+	Watch *watch = make_watch(way, node->qual, row_cost);
+
+	watch->row_cost = row_cost + way->consumer_cost;
+	watch->next_row = node->ExecProcNodeReal;
+	watch->projection = node->ps_ProjInfo;
+	node->ExecProcNodeReal = run_node;
+	node->ps_ExprContext->ecxt_aggvalues = (Datum *) watch;
+	return watch;
+}
+
 static void
 watch_scan(Way *way, PlanState *scan, Cost row_cost)
 {
-	Watch *watch = make_watch(way, scan->qual, row_cost);
+	Watch *watch = wrap_node(way, scan, row_cost);
 
-	watch->next_row = scan->ExecProcNodeReal;
-	watch->projection = scan->ps_ProjInfo;
-	scan->ExecProcNodeReal = run_scan;
-	scan->ps_ExprContext->ecxt_aggvalues = (Datum *) watch;
 	if (scan->qual)
 		scan->qual = &watch->expr;
 }
 
+/* A join may make many rows of the few that it reads, so those that are consumed count too. */
 static void
 watch_join(Way *way, JoinState *join)
 {
+	if (way->consumer_cost > 0)
+		wrap_node(way, &join->ps, 0);
+	way->consumer_cost = 0;
 	if (join->joinqual)
 		join->joinqual = &make_watch(way, join->joinqual, FETCHED_ROW_COST)->expr;
 	if (IS_OUTER_JOIN(join->jointype))
@@ -264,12 +280,21 @@ watch_node(Way *way, PlanState *node, const PlanState *parent)
 		case T_MaterialState:
 		case T_MemoizeState:
 		case T_MergeAppendState:
+		case T_MergeJoinState:
 			way->can_resume = false;
 			break;
+		case T_GroupState:
+		case T_IncrementalSortState:
+		case T_SortState:
+		case T_UniqueState:
+			way->consumer_cost = CONSUMED_ROW_COST;
+			way->can_resume = false;
+			break;
+		case T_AggState:
+			way->consumer_cost = CONSUMED_ROW_COST;
+			/* FALLTHROUGH */
 		default:
-			/* Its owner fills a Sort at the top row by row. */
-			way->can_resume &= IsA(node, SortState) && (parent == NULL || parent == way->top) &&
-							   (parent == NULL || IsA(parent, ResultState));
+			way->can_resume = false;
 			way->repeats_order = false;
 	}
 
@@ -287,11 +312,12 @@ watch_node(Way *way, PlanState *node, const PlanState *parent)
 }
 
 void
-way_init(Way *way)
+way_init(Way *way, PlanState *filled_sort)
 {
 	way->until_check = way->interval;
 	way->repeats_order = true;
-	watch_node(way, way->top, NULL);
+	way->consumer_cost = filled_sort ? CONSUMED_ROW_COST : 0;
+	watch_node(way, filled_sort ? outerPlanState(filled_sort) : way->top, NULL);
 }
 
 /* A node keeps what it has stored unless a parameter has changed, so we name one that none reads.
@@ -311,4 +337,34 @@ way_restart(Way *way)
 	mark_changed(way, way->top, NULL);
 	ExecReScan(way->top);
 	way->is_stopped = false;
+}
+
+static int64
+value_of_term(RowBound *bound, CustomScanState *node, int position, int64 if_null)
+{
+	Expr *term = list_nth(((CustomScan *) node->ss.ps.plan)->custom_exprs, position);
+	bool is_null;
+	Datum value;
+
+	if (term == NULL)
+		return if_null;
+	if (IsA(term, Const))
+		return ((Const *) term)->constisnull ? if_null :
+											   DatumGetInt64(((Const *) term)->constvalue);
+
+	if (bound->terms[position] == NULL)
+		bound->terms[position] = ExecInitExpr(term, &node->ss.ps);
+	value = ExecEvalExprSwitchContext(bound->terms[position], node->ss.ps.ps_ExprContext, &is_null);
+	return is_null ? if_null : DatumGetInt64(value);
+}
+
+int64
+current_bound(RowBound *bound, CustomScanState *node)
+{
+	int64 count = value_of_term(bound, node, 0, NO_BOUND);
+	int64 sum;
+
+	if (count < 0 || pg_add_s64_overflow(count, value_of_term(bound, node, 1, 0), &sum))
+		return NO_BOUND;
+	return sum;
 }

@@ -27,14 +27,18 @@ struct Way
 	bool is_stopped;
 	List *places; /* Place: where its loops and Appends were when it was stopped */
 
+	Cost consumer_cost; /* while it is set up: what a Sort or a grouping spends on each row */
 	Cost least_cost;	/* expected of its sequential scans, and of what cannot be stopped */
 	bool can_stop;		/* somewhere */
 	bool can_resume;	/* otherwise a stop is final, and it must be restarted */
 	bool repeats_order; /* after a restart, ties included */
 };
 
-/* The caller has set the first four fields, and can_resume if it would ever resume the way. */
-extern void way_init(Way *way);
+/*
+ * The caller has set the first four fields.  One that would resume the way also sets can_resume,
+ * and if it fills a Sort of the way itself, names that.
+ */
+extern void way_init(Way *way, PlanState *filled_sort);
 
 /* Starts again, keeping nothing: what a stopped plan has stored is incomplete. */
 extern void way_restart(Way *way);
@@ -53,5 +57,17 @@ way_next_row(Way *way, PlanState *node)
 		work_meter_stop(&way->meter);
 	return way->is_stopped || TupIsNull(slot) ? NULL : slot;
 }
+
+#define NO_BOUND (-1)
+
+/* Those two expressions, zeroed at first.  A constant is never compiled. */
+typedef struct RowBound
+{
+	ExprState *terms[2];
+} RowBound;
+
+/* How many rows the node's LIMIT and OFFSET now ask for.  The Limit above has refused a negative
+ * term. */
+extern int64 current_bound(RowBound *bound, CustomScanState *node);
 
 #endif

@@ -159,31 +159,52 @@ move_first_rows(TopRows *top, Exchange *exchange)
 	sorter_reset(top->sorter);
 }
 
-void
-top_rows_add(TopRows *top, const Column *columns, Selection *rows)
+static void
+drop_rows_after_cutoff(TopRows *top, const Column *columns, Selection *rows)
+{
+	Selection tied = *rows;
+	bool is_late[BATCH_ROWS] = {0};
+
+	if (!top->filter.ready)
+		return;
+	for (SortKey *key = top->keys->keys; key < top->keys->keys + top->keys->count; key++)
+		compare_to_cutoff(top, key, columns[key->spec.column], &tied, is_late);
+	for (int i = 0; i < tied.count; i++)
+		is_late[tied.rows[i]] = !top->with_ties;
+	drop_late_rows(rows, is_late);
+}
+
+static void
+keep_first_rows(TopRows *top)
 {
 	Sorter *sorter = top->sorter;
 
-	if (top->filter.ready)
-	{
-		Selection tied = *rows;
-		bool is_late[BATCH_ROWS] = {0};
-
-		for (SortKey *key = top->keys->keys; key < top->keys->keys + top->keys->count; key++)
-			compare_to_cutoff(top, key, columns[key->spec.column], &tied, is_late);
-		for (int i = 0; i < tied.count; i++)
-			is_late[tied.rows[i]] = !top->with_ties;
-		drop_late_rows(rows, is_late);
-	}
-	sorter_put(sorter, columns, rows);
-	top->rows_held += rows->count;
-	if (top->rows_held < top->rows_kept + Max(top->rows_kept, MIN_NEW_ROWS))
-		return;
-
 	move_first_rows(top, NULL);
-	top->rows_kept = top->rows_held;
+	top->rows_kept = Max(top->rows_held, top->count);
 	top->sorter = top->spare;
 	top->spare = sorter;
+}
+
+void
+top_rows_add(TopRows *top, const Column *columns, Selection *rows)
+{
+	drop_rows_after_cutoff(top, columns, rows);
+
+	/* If so many pass, the rows tend to beat those before them.  The last then drop the others. */
+	if (rows->count / 4 > top->rows_kept)
+	{
+		Selection last = {.count = (int) top->count};
+
+		rows->count -= last.count;
+		memcpy(last.rows, rows->rows + rows->count, last.count * sizeof(RowIndex));
+		sorter_put(top->sorter, columns, &last);
+		keep_first_rows(top);
+		drop_rows_after_cutoff(top, columns, rows);
+	}
+	sorter_put(top->sorter, columns, rows);
+	top->rows_held += rows->count;
+	if (top->rows_held >= top->rows_kept + Max(top->rows_kept, MIN_NEW_ROWS))
+		keep_first_rows(top);
 }
 
 void

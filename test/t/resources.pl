@@ -77,6 +77,30 @@ for my $mode (sort keys %MODES)
 all_fail('temp_file_limit', [ sort keys %MODES ], q{SET temp_file_limit = '500kB'},
 	qr/temporary file size exceeds "?temp_file_limit/, 'RESET temp_file_limit');
 
+# The rows that tie are sorted whole by the second way, which then spills.
+$node->safe_psql(
+	'postgres', q{
+	CREATE TABLE pages AS SELECT i AS id, i / 5000 AS day, (i < 5000)::int AS old, repeat(md5(i::text), 8) AS pad
+	FROM generate_series(1, 60000) i;
+	CREATE INDEX ON pages (day);
+	CREATE INDEX ON pages (old, pad);
+	ANALYZE pages});
+for (
+	[ 'SaltedEarlyStop', 'old = 1 ORDER BY day DESC FETCH FIRST 9 ROWS WITH TIES' ],
+	[ 'SaltedFeed',      'old IN (0, 1) ORDER BY pad LIMIT 9000' ])
+{
+	my $query    = "SELECT sum(hashtext(pad)) FROM (SELECT pad FROM pages WHERE $_->[1]) s";
+	my $settings = 'SET skewsalt.force = off; SET skewsalt.debug_turn_rows = 20; SET enable_bitmapscan = off';
+	shows_node('serial', $settings, $query, $_->[0]);
+	my ($out, $err) = finish_session(
+		start_session(
+			"$MODES{serial}; $settings; SET temp_file_limit = '500kB'",
+			$query, q{SELECT leftovers('used')}, 'RESET temp_file_limit', $query));
+	like($err, qr/temporary file size exceeds/, "$_->[0]: the error names temp_file_limit");
+	is($out, "nothing else\n" . core_rows($query), "$_->[0]: nothing is left, and the next query works");
+}
+is_tidy('first rows');
+
 # The server treats a limit on the size of files as a full disk.  It holds for segments too.
 my $in_private_memory = q{SET work_mem = '256MB'; SET max_parallel_workers_per_gather = 0};
 with_limit(

@@ -4,10 +4,14 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/syscache.h"
 
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
@@ -122,4 +126,20 @@ find_serial_cause(const PlannerInfo *root, const RelOptInfo *rel, const PathOpti
 	if (!options->required && may_run_again(root))
 		return SERIAL_RERUN;
 	return can_share_input ? SERIAL_NONE : SERIAL_SERIAL_INPUT;
+}
+
+Oid
+extreme_operator(Oid aggregate)
+{
+	HeapTuple tuple;
+	Oid sort_operator;
+
+	if (aggregate >= FirstGenbkiObjectId)
+		return InvalidOid;
+	tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for aggregate %u", aggregate);
+	sort_operator = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggsortop;
+	ReleaseSysCache(tuple);
+	return sort_operator;
 }

@@ -40,4 +40,10 @@ typedef struct Dependence
 extern Dependence find_dependence(const Query *query, int cursor_options);
 extern bool children_may_change_settings(const List *parents, PlannedStmt *plan);
 
+/* ties.c.  Whether other rows among a LIMIT's ties could make a column, or a reader of it, fail. */
+extern bool ties_may_fail(PlannerInfo *root, const List *columns, const List *computed);
+
+/* The operator that puts the aggregate's result first, if it is a builtin kind of min or max. */
+extern Oid extreme_operator(Oid aggregate);
+
 #endif

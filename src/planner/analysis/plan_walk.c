@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 
 #include "planner/analysis/plan_walk.h"
 
@@ -89,4 +90,17 @@ called_subplans(const Plan *plan)
 
 	collect_subplans((Node *) plan_expressions(plan), &subplans);
 	return subplans;
+}
+
+/* The top of a block's plan has the block's init plans and column names. */
+Plan *
+remove_top_node(Plan *top)
+{
+	Plan *child = outerPlan(top);
+
+	apply_tlist_labeling(child->targetlist, top->targetlist);
+	child->initPlan = list_concat(top->initPlan, child->initPlan);
+	child->extParam = top->extParam;
+	child->allParam = bms_union(top->allParam, child->allParam);
+	return child;
 }

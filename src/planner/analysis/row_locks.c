@@ -25,7 +25,6 @@
 #define SUBQUERY_LOCKS 0x02	 /* and core plans that block apart from the outermost */
 #define CHANGES 0x04		 /* some block is an UPDATE, a DELETE or a MERGE */
 #define NO_PLAIN_TARGET 0x08 /* the block in question changes something other than plain tables */
-#define RECHECKS_HERE 0x10	 /* the block in question locks or changes rows */
 #define DISTRIBUTED 0x20	 /* Citus plans it, and refuses what it has not seen */
 
 static const int obstacles[] = {
@@ -43,9 +42,6 @@ static const int obstacles[] = {
 
 	/* It reads ahead.  In a recheck, it only passes on the row of core's scan. */
 	[USE_SALTED_SCAN] = LOCKS,
-
-	/* A recheck could not tell which way had given the row. */
-	[USE_EARLY_STOP] = RECHECKS_HERE,
 };
 
 static int
@@ -102,6 +98,6 @@ row_locks_allow(Technique technique, const PlannerInfo *root)
 	int facts = current_statement->row_locks;
 
 	if (root && (actions_of(root->parse) & (LOCKS | CHANGES)))
-		facts |= RECHECKS_HERE | (changes_only_tables(root) ? 0 : NO_PLAIN_TARGET);
+		facts |= changes_only_tables(root) ? 0 : NO_PLAIN_TARGET;
 	return (facts & obstacles[technique]) == 0;
 }

@@ -13,7 +13,6 @@ typedef enum Technique
 	USE_OTHER_FORM,
 	USE_KEPT_RESULTS, /* of a correlated subquery */
 	USE_SALTED_SCAN,
-	USE_EARLY_STOP,
 } Technique;
 
 /* Searches the current statement, before it is planned. */

@@ -10,7 +10,7 @@
 
 #include "compat.h"
 #include "expr/effects.h"
-#include "planner/analysis/ties.h"
+#include "planner/analysis/eligibility.h"
 #include "planner/context/statement.h"
 
 /* Rows that tie have the same sort keys, and so the same row of a table whose key is among them. */

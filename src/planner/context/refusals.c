@@ -44,6 +44,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_MAY_FAIL] = {
 		"may fail", "an expression could fail on rows that PostgreSQL's own plan keeps from it",
 		"Move the expression that can fail out of the join, or store its value in a column."},
+	[REFUSAL_NOT_TABLES] = {
+		"not tables", "the query block reads something other than plain tables",
+		"Put the ORDER BY and LIMIT in a subquery that reads only the tables."},
 	[REFUSAL_RECORD_COLUMN] = {
 		"record column", "a column is an anonymous record",
 		"Cast the anonymous record to a named type, or select its fields."},

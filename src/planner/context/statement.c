@@ -83,6 +83,7 @@ report_verdict(const Verdict *verdict)
 		[RULE_HOT_PRODUCT] = "hot product",
 		[RULE_STALE_INPUT] = "stale input",
 		[RULE_DOUBTFUL_INPUT] = "doubtful input",
+		[RULE_EARLY_STOP] = "early stop",
 		[RULE_TIE] = "tie",
 		[RULE_REQUIRED] = "required",
 		[RULE_PRUNED_LOOP] = "pruned loop",

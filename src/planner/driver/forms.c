@@ -13,6 +13,7 @@
 #include "planner/cost/margins.h"
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"
+#include "planner/earlystop/early_stop_paths.h"
 #include "settings.h"
 
 /* Each form plans all the subqueries again, with their groups, while the best so far is held. */
@@ -127,13 +128,14 @@ try_other_forms(Statement *statement, const Query *best_query)
 static bool
 has_part_to_rewrite(Query *block)
 {
-	return block->hasSubLinks || block->setOperations || block->cteList;
+	return block->hasSubLinks || block->setOperations || block->cteList ||
+		   wants_extremes_of_join(block);
 }
 
 bool
 may_have_other_forms(const Statement *statement, const Query *query)
 {
-	return statement->nblocks > 1 && !statement->as_written &&
+	return (statement->nblocks > 1 || wants_extremes_of_join(query)) && !statement->as_written &&
 		   row_locks_allow(USE_OTHER_FORM, NULL) && any_block(query, has_part_to_rewrite);
 }
 

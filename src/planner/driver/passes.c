@@ -10,7 +10,6 @@
 
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/reduction.h"
-#include "planner/cost/early_stop.h"
 #include "planner/cte/shared_ctes.h"
 #include "planner/driver/passes.h"
 #include "planner/earlystop/early_stop_paths.h"
@@ -45,6 +44,8 @@ const Pass rewrite_passes[] = {
 
 /* Each starts from the best form so far. */
 const Pass form_passes[] = {
+	/* First, as a grouped join would take the place of a subquery that it suits. */
+	{PASS(form, order_extremes), &skewsalt_enable_early_stop},
 	{PASS(form, join_scalar_aggregates), &skewsalt_enable_subquery},
 	{PASS(form, join_not_in), &skewsalt_enable_subquery},
 	{PASS(form, group_set_operations), &skewsalt_enable_aggregate},
@@ -58,7 +59,7 @@ const Pass base_passes[] = {
 	/* Before the trace of hot keys, which it may spare the block. */
 	{PASS(base, note_short_block)},
 	{PASS(base, correct_lookups), &skewsalt_enable_estimates, PASS_ESTIMATES},
-	{PASS(base, note_table_fetch), &skewsalt_enable_early_stop},
+	{PASS(base, note_table_fetch), &skewsalt_enable_early_stop, PASS_REPORTS},
 	{PASS(base, add_cte_reader), &skewsalt_enable_subquery, PASS_ESTIMATES},
 	/* Last, as it wraps each path that the rel has by then. */
 	{PASS(base, mark_lateral_paths), &skewsalt_enable_subquery},
@@ -69,7 +70,7 @@ const Pass join_passes[] = {
 	/* First, as our paths are priced by the rows. */
 	{PASS(join, correct_join_rows), &skewsalt_enable_estimates, PASS_ESTIMATES},
 	/* Before our paths, which cannot be stopped, displace core's. */
-	{PASS(join, note_join_fetch), &skewsalt_enable_early_stop},
+	{PASS(join, note_join_fetch), &skewsalt_enable_early_stop, PASS_REPORTS},
 	{PASS(join, add_join_paths), &skewsalt_enable_join, PASS_REPORTS | PASS_REPLACES_JOIN},
 	{PASS(join, note_join_pair), &skewsalt_enable_reduce, PASS_REPORTS | PASS_REPLACES_JOIN},
 	/* After our paths, to note only the loops that have survived them. */
@@ -78,8 +79,6 @@ const Pass join_passes[] = {
 };
 
 static const Pass grouping_passes[] = {
-	/* First, as it reprices the paths that ours must beat. */
-	{PASS(upper, charge_for_early_hot_groups), &skewsalt_enable_estimates, PASS_ESTIMATES},
 	{PASS(upper, add_aggregate_paths), &skewsalt_enable_aggregate, PASS_REPORTS},
 	{0}
 };
@@ -143,6 +142,8 @@ const Pass finish_passes[] = {
 	{PASS(finish, add_cte_nodes), &skewsalt_enable_subquery},
 	/* Last, to see the other nodes in their final places. */
 	{PASS(finish, add_salted_scans), &skewsalt_enable_scan},
+	/* After all that look for a Limit. */
+	{PASS(finish, finish_early_stops)},
 	{0}
 };
 /* clang-format on */

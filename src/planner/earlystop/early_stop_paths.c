@@ -7,7 +7,8 @@
  * cost, and to the rest of the planner the node is its first way.
  *
  * The second way reads other rows than the first, so the conditions and the order must not be able
- * to fail.  A column may, if no tie can change what it reads: a fetch computes it after its Sort.
+ * to fail.  A column may: a fetch computes it after its Sort, and gives way if a tie could change
+ * what it reads.
  */
 #include "postgres.h"
 
@@ -26,11 +27,13 @@
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
 #include "expr/effects.h"
+#include "planner/analysis/eligibility.h"
 #include "planner/analysis/path_tree.h"
-#include "planner/analysis/ties.h"
+#include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
+#include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
 #include "planner/earlystop/early_stop_paths.h"
 #include "planner/estimate/doubt.h"
@@ -42,11 +45,19 @@
 #define NEARLY_ALL 0.9
 
 /*
- * A walk that has not ended soon seldom ends early, so a fetch gets this many times its work.  It
- * gets more if core might have fetched but for our estimates, lest we be much slower than core.
+ * The two ways get equal shares of the work.  But if core might have fetched but for our estimates,
+ * the fetch gets this many times the walk's, lest we be much slower than core.
  */
-#define FETCH_SHARE 1.5
 #define CORES_FETCH_SHARE 3
+
+/* A block's ways to its first rows. */
+typedef struct Ways
+{
+	Path *chosen;
+	Path *walk; /* these two may be NULL */
+	Path *fetch;
+	EarlyStopPlan plan;
+} Ways;
 
 Plan *
 make_bounded_scan(PlannerInfo *root, const CustomScanMethods *methods, CustomPath *path,
@@ -68,10 +79,17 @@ make_bounded_scan(PlannerInfo *root, const CustomScanMethods *methods, CustomPat
 	return &scan->scan.plan;
 }
 
+static bool *
+has_early_stops(void)
+{
+	return form_state(&salted_early_stop_scan_methods, sizeof(bool));
+}
+
 static Plan *
 create_early_stop(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
 				  List *children)
 {
+	*has_early_stops() = true;
 	return make_bounded_scan(root, &salted_early_stop_scan_methods, path, tlist, children);
 }
 
@@ -135,6 +153,32 @@ is_filtered_scan(const Path *path)
 								  path->parent->baserestrictinfo != NIL;
 }
 
+static bool
+is_salted_sort(const Path *path)
+{
+	return entry_of_path(path) && entry_of_path(path)->operation == OPERATION_SORT;
+}
+
+static bool
+has_team(const Path *path)
+{
+	return entry_of_path(path) && entry_of_path(path)->has_team;
+}
+
+static bool
+has_hot_group(PlannerInfo *root)
+{
+	const Query *query = root->parse;
+	List *clauses = query->groupClause ? query->groupClause : query->distinctClause;
+
+	foreach_ptr(Node, key, get_sortgrouplist_exprs(clauses, root->processed_tlist))
+	{
+		if (hottest_key_rows(root, key) >= MIN_SKEWED_ROWS)
+			return true;
+	}
+	return false;
+}
+
 /* Whether the walk may go a long way without finding a row.  Raised rows are no mere average. */
 static bool
 may_run_long(PlannerInfo *root, Path *walk)
@@ -142,9 +186,13 @@ may_run_long(PlannerInfo *root, Path *walk)
 	Path *driver = driving_scan(root, walk);
 	double share = walk->rows / driver->rows;
 
-	if (!skewsalt_debug_turn_rows &&
-		(walk->total_cost < TRIVIAL_COST || (share >= DENSE_SHARE && block_has_raised_rows(root) &&
-											 !has_path(driver, is_filtered_scan))))
+	if (walk->total_cost < TRIVIAL_COST && !skewsalt_debug_turn_rows)
+		return false;
+	if (is_grouped(root->parse))
+		return bms_membership(root->all_baserels) == BMS_MULTIPLE || root->parse->havingQual ||
+			   has_path(walk, is_filtered_scan) || has_hot_group(root);
+	if (share >= DENSE_SHARE && !skewsalt_debug_turn_rows && block_has_raised_rows(root) &&
+		!has_path(driver, is_filtered_scan))
 		return false;
 	return share < NEARLY_ALL || has_path(walk, is_filtered_scan);
 }
@@ -158,13 +206,15 @@ is_read_by_other_extension(const Path *path)
 }
 
 /*
- * Whether the block reads only tables, and any path may read any of their rows.  That may hold only
- * once core's way has run the init plans, as in "tenant = (SELECT ...)".
+ * Requires that the block reads only tables, and that any path may read any of their rows.  That
+ * may hold only once core's way has run the init plans, as in "tenant = (SELECT ...)".
  */
-static bool
-may_read_any_row(PlannerInfo *root, const Path *chosen, bool *awaits_init_plans)
+static Refusal
+refuse_other_rows(PlannerInfo *root, Ways *ways)
 {
 	Query *query = root->parse;
+	Path *top = ways->chosen;
+	List *columns = top->pathtarget->exprs;
 	List *limits = list_make2(query->limitCount, query->limitOffset);
 	List *exprs = get_sortgrouplist_exprs(query->sortClause, root->processed_tlist);
 
@@ -176,10 +226,13 @@ may_read_any_row(PlannerInfo *root, const Path *chosen, bool *awaits_init_plans)
 		if (rel == NULL || !IS_SIMPLE_REL(rel))
 			continue;
 		if (rte->rtekind == RTE_RELATION ? rte->tablesample || rel->fdwroutine : !rte->inh)
-			return false;
+			return REFUSAL_NOT_TABLES;
+
+		/* The upper steps have freed some of the paths of a block's only table. */
 		if (!rte->inh && rel->pathlist &&
-			has_path(linitial(rel->pathlist), is_read_by_other_extension))
-			return false;
+			has_path(bms_equal(rel->relids, root->all_baserels) ? top : linitial(rel->pathlist),
+					 is_read_by_other_extension))
+			return REFUSAL_NOT_TABLES;
 		if (rel->reloptkind == RELOPT_BASEREL)
 			exprs = list_concat(exprs, rel->baserestrictinfo);
 		else if (!OidIsValid(root->append_rel_array[relid]->parent_reloid))
@@ -189,11 +242,31 @@ may_read_any_row(PlannerInfo *root, const Path *chosen, bool *awaits_init_plans)
 	if (bms_membership(root->all_baserels) == BMS_MULTIPLE)
 		exprs = lappend(exprs, query->jointree);
 
-	*awaits_init_plans = has_effects_in_plan(root, (Node *) exprs, EFFECTS_MAY_FAIL);
-	return !(*awaits_init_plans && may_fail((Node *) exprs)) &&
-		   !ties_may_fail(root, chosen->pathtarget->exprs, NIL) &&
-		   !contain_subplans((Node *) limits) && !contain_volatile_functions((Node *) limits) &&
-		   !has_effects_in_plan(root, (Node *) chosen->pathtarget->exprs, EFFECT_VOLATILE);
+	foreach_node(PlaceHolderInfo, placeholder, root->placeholder_list)
+		exprs = lappend(exprs, placeholder->ph_var->phexpr);
+
+	/* A stopped way finishes a group that lacks rows. */
+	if (is_grouped(query) &&
+		has_effects_in_plan(root, (Node *) list_make2(columns, query->havingQual),
+							EFFECTS_ANY_ERROR | EFFECT_VOLATILE))
+		return REFUSAL_EARLY_STOP;
+	if (contain_subplans((Node *) limits) || contain_volatile_functions((Node *) limits))
+		return REFUSAL_UNKNOWN_LIMIT;
+	if (has_effects_in_plan(root, (Node *) columns, EFFECT_VOLATILE))
+		return REFUSAL_VOLATILE;
+	ways->plan.awaits_init_plans = has_effects_in_plan(root, (Node *) exprs, EFFECTS_MAY_FAIL);
+	if (ways->plan.awaits_init_plans && may_fail((Node *) exprs))
+		return REFUSAL_EARLY_STOP;
+
+	/* A fetch has no columns to hide from a Sort that has computed them for all rows. */
+	while (IsA(top, ProjectionPath))
+		top = ((ProjectionPath *) top)->subpath;
+	ways->plan.refuses_ties =
+		(!is_grouped(query) || query->hasDistinctOn) &&
+		ties_may_fail(root, columns, IsA(top, SortPath) ? top->pathtarget->exprs : NIL);
+	return ways->plan.refuses_ties && (is_grouped(query) || root->sort_pathkeys == NIL) ?
+			   REFUSAL_EARLY_STOP :
+			   REFUSAL_NONE;
 }
 
 /* A loop's keys are in doubt, and a scan without a bitmap can be stopped however hot they are. */
@@ -259,18 +332,16 @@ is_ruled_out(const Path *path)
 }
 
 static Path *
-pair_ways(PlannerInfo *root, Path *first, Path *second, bool awaits_init_plans)
+pair_ways(PlannerInfo *root, Path *first, Path *second, EarlyStopPlan plan)
 {
 	CustomPath *pair = makeNode(CustomPath);
-	bool second_walks = driving_scan(root, first) == NULL;
-	EarlyStopPlan plan = {.with_ties = root->parse->limitOption == LIMIT_OPTION_WITH_TIES,
-						  .first_sorts = has_path(first, is_sort),
-						  .second_share = second_walks				  ? 1 / FETCH_SHARE :
-										  block_has_raised_rows(root) ? CORES_FETCH_SHARE :
-																		FETCH_SHARE,
-						  .awaits_init_plans = awaits_init_plans,
-						  .forced_rows = skewsalt_debug_turn_rows};
+	bool we_made_it_walk = driving_scan(root, first) && block_has_raised_rows(root);
 
+	plan.locks_rows = root->rowMarks != NIL;
+	plan.may_want_more = plan.locks_rows || root->parse->limitOption == LIMIT_OPTION_WITH_TIES;
+	plan.first_sorts = has_path(first, is_sort);
+	plan.second_share = we_made_it_walk ? CORES_FETCH_SHARE : 1;
+	plan.forced_rows = skewsalt_debug_turn_rows;
 	if (plan.forced_rows == 0)
 	{
 		plan.startup_cost = first->startup_cost;
@@ -311,46 +382,112 @@ may_sort_long(PlannerInfo *root, const Path *sort)
 	return sort->total_cost >= TRIVIAL_COST || skewsalt_debug_turn_rows || block_is_doubtful(root);
 }
 
+/*
+ * Two ways may compute a group differently, as they may a sum of floats.  So a fetch of groups
+ * takes the walk's order by all their keys, which leaves no ties.  Core has kept the cheapest.
+ */
+static Path *
+fetch_groups(PlannerInfo *root, const Path *walk, const List *rivals)
+{
+	const Query *query = root->parse;
+	List *keys = query->distinctClause ? root->distinct_pathkeys :
+										 make_pathkeys_for_sortclauses(root, grouping_clauses(root),
+																	   root->processed_tlist);
+	List *order = list_copy_head(walk->pathkeys, list_length(keys));
+
+	if (keys == NIL || list_difference_ptr(keys, order) != NIL)
+		return NULL;
+	foreach_ptr(Path, path, rivals)
+	{
+		if (path->param_info || driving_scan(root, path))
+			continue;
+		if (pathkeys_contained_in(order, path->pathkeys))
+			return path;
+
+		/* Ours would have left out some of the rows that tie in its shorter order. */
+		if (!has_path(path, is_salted_sort))
+			return (Path *) create_sort_path(
+				root, path->parent, IsA(path, SortPath) ? ((SortPath *) path)->subpath : path,
+				order, root->limit_tuples);
+	}
+	return NULL;
+}
+
+/* Returns whether core's choice could take far longer than another way. */
+static bool
+find_ways(PlannerInfo *root, Ways *ways, const List *rivals)
+{
+	const Fetches *fetches = fetches_of(root);
+	bool walks = driving_scan(root, ways->chosen) != NULL;
+	Path *walk = walks && !has_path(ways->chosen, is_gather) ? ways->chosen : NULL;
+	bool feeds =
+		fetches->feed && (fetches->whole == NULL || skewsalt_debug_turn_rows ||
+						  fetches->feed->total_cost <= FEED_MARGIN * fetches->whole->total_cost);
+
+	ways->plan.has_no_ties = is_grouped(root->parse);
+	if (ways->plan.has_no_ties)
+		ways->fetch = walk && may_run_long(root, walk) ? fetch_groups(root, walk, rivals) : NULL;
+	else
+		ways->fetch = feeds ? fetches->feed : fetches->whole;
+	if (ways->fetch == NULL || is_ruled_out(ways->fetch))
+		return false;
+
+	/* Workers cannot be stopped, so one process walks unless it should take far longer. */
+	walk = walk ? walk : find_walk(root, rivals);
+	if (walk && !is_ruled_out(walk) && !is_same_way(walk, ways->fetch) &&
+		(!walks || cost_of_first_rows(root, walk) <=
+					   EARLY_STOP_MARGIN * cost_of_first_rows(root, ways->chosen)))
+		ways->walk = walk;
+	return walks ? ways->walk && may_run_long(root, walk) :
+				   feeds || (ways->walk && may_sort_long(root, ways->chosen));
+}
+
+/* NULL if the only other way is a walk, which cannot tell whether its rows tie. */
+static Path *
+combine_ways(PlannerInfo *root, const Ways *ways)
+{
+	Path *chosen = ways->chosen;
+	bool walks = driving_scan(root, chosen) != NULL;
+	bool feeds = ways->fetch == fetches_of(root)->feed;
+	bool must_start_as_core = ways->plan.awaits_init_plans || ways->plan.refuses_ties;
+	Path *fetch =
+		ways->plan.has_no_ties ? ways->fetch : finish_fetch(root, ways->fetch, chosen->pathtarget);
+
+	if (feeds && !must_start_as_core &&
+		(skewsalt_debug_turn_rows ?
+			 !walks :
+			 fetch->total_cost <= FEED_MARGIN * cost_of_first_rows(root, chosen)))
+		return ways->walk && fetch->total_cost >= TRIVIAL_COST ?
+				   pair_ways(root, fetch, ways->walk, ways->plan) :
+				   fetch;
+	if (walks || (feeds && must_start_as_core))
+		return pair_ways(root, walks ? ways->walk : chosen, fetch, ways->plan);
+	if (ways->walk == NULL)
+		return chosen;
+	return ways->plan.refuses_ties ? NULL : pair_ways(root, chosen, ways->walk, ways->plan);
+}
+
 /* Returns the path to use in the place of core's choice, which may be that one. */
 static Path *
 choose_ways(PlannerInfo *root, Path *chosen, const List *rivals)
 {
-	const Fetches *fetches = fetches_of(root);
-	bool feeds =
-		fetches->feed && (fetches->whole == NULL || skewsalt_debug_turn_rows ||
-						  fetches->feed->total_cost <= FEED_MARGIN * fetches->whole->total_cost);
-	Path *fetch = feeds ? fetches->feed : fetches->whole;
-	bool walks = driving_scan(root, chosen) != NULL;
-	Cost cost = cost_of_first_rows(root, chosen);
-	bool awaits;
-	Path *walk;
+	Ways ways = {chosen};
+	Verdict verdict = {OPERATION_EARLY_STOP, root, .outer_rel = chosen->parent};
+	Path *path = NULL;
 
-	if (fetch == NULL || is_ruled_out(fetch))
+	if (!find_ways(root, &ways, rivals))
 		return chosen;
-
-	/* Workers cannot be stopped, so one process walks unless it should take far longer. */
-	walk = walks && !has_path(chosen, is_gather) ? chosen : find_walk(root, rivals);
-	if (walk && (is_ruled_out(walk) || is_same_way(walk, fetch) ||
-				 (walks && cost_of_first_rows(root, walk) > EARLY_STOP_MARGIN * cost)))
-		walk = NULL;
-	if (walks ? !(walk && may_run_long(root, walk)) :
-				!feeds && !(walk && may_sort_long(root, chosen)))
-		return chosen;
-	if (!may_read_any_row(root, chosen, &awaits) || get_path_options(root, NULL, NULL).forbidden)
-		return chosen;
-
-	if (walks || feeds)
-		fetch = finish_fetch(root, fetch, chosen->pathtarget);
-
-	if (feeds && !awaits &&
-		(skewsalt_debug_turn_rows ? !walks : fetch->total_cost <= FEED_MARGIN * cost))
-		return walk && fetch->total_cost >= TRIVIAL_COST ? pair_ways(root, fetch, walk, false) :
-														   fetch;
-	if (walks)
-		return pair_ways(root, walk, fetch, awaits);
-	if (feeds && awaits)
-		return pair_ways(root, chosen, fetch, true);
-	return walk ? pair_ways(root, chosen, walk, awaits) : chosen;
+	verdict.rel = fetch_upper_rel(root, UPPERREL_FINAL, NULL);
+	verdict.refusal = get_path_options(root, NULL, NULL).forbidden;
+	if (verdict.refusal == REFUSAL_NONE)
+		verdict.refusal = refuse_other_rows(root, &ways);
+	if (verdict.refusal == REFUSAL_NONE && (path = combine_ways(root, &ways)) == NULL)
+		verdict.refusal = REFUSAL_EARLY_STOP;
+	verdict.rival_cost = cost_of_first_rows(root, chosen);
+	verdict.cost = path ? cost_of_first_rows(root, path) : 0;
+	if (path != chosen)
+		report_verdict(&verdict);
+	return path ? path : chosen;
 }
 
 /* Core plans each min() or max() as a block of its own, with a LIMIT of one. */
@@ -369,13 +506,57 @@ add_ways_to_extremes(const RelOptInfo *final_rel, Path *path)
 	}
 }
 
+static Path *
+add_limit(PlannerInfo *root, RelOptInfo *final_rel, Path *path, const FinalPathExtraData *limit)
+{
+	const Query *query = root->parse;
+
+	return (Path *) create_limit_path(root, final_rel, path, query->limitOffset, query->limitCount,
+									  query->limitOption, limit->offset_est, limit->count_est);
+}
+
+/* Our nodes take about as long as was estimated, but a walk may end far sooner. */
+void
+keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
+{
+	const FinalPathExtraData *limit = extra;
+	Verdict verdict = {OPERATION_NONE, root, final_rel, input_rel};
+	Path *best = NULL;
+	bool is_doubtful;
+	double margin;
+
+	if (limit == NULL || limit->count_est <= 0 || root->parse->commandType != CMD_SELECT ||
+		root->parse->rowMarks != NIL || final_rel->pathlist == NIL ||
+		!has_path(linitial(final_rel->pathlist), has_team) ||
+		get_path_options(root, NULL, NULL).required)
+		return;
+
+	/* A hot key takes up ANALYZE's sample, which then finds far too few of the other groups. */
+	is_doubtful = block_is_doubtful(root) || has_hot_group(root);
+	margin = is_doubtful ? DOUBTFUL_MARGIN : EARLY_STOP_MARGIN;
+	foreach_ptr(Path, input, input_rel->pathlist)
+	{
+		Path *limited = add_limit(root, final_rel, input, limit);
+		double saving = 1 - limited->total_cost / input->total_cost;
+
+		if (saving > (is_doubtful ? DOUBTFUL_SAVING : EARLY_STOP_SAVING) &&
+			(best == NULL || limited->total_cost < best->total_cost) && input->param_info == NULL &&
+			!is_disabled_path(input) && !has_path(input, has_team))
+			best = limited;
+	}
+	if (best == NULL)
+		return;
+	offer_path(&(Offer){&verdict, &early_stop_methods}, best,
+			   &(Merits){.early_stop = best->total_cost * (1 - 1 / margin)});
+	report_verdict(&verdict);
+}
+
 void
 add_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
 {
-	const FinalPathExtraData *limit = extra;
 	const Query *query = root->parse;
 	Path *best = final_rel->pathlist ? linitial(final_rel->pathlist) : NULL;
-	Path *chosen;
+	Path *locks = NULL;
 	Path *path;
 
 	if (query->hasAggs)
@@ -384,18 +565,50 @@ add_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, 
 		(query->limitCount && !IsA(best, LimitPath)))
 		return;
 
+	best = query->limitCount ? ((LimitPath *) best)->subpath : best;
 	foreach_ptr(Path, other, query->limitCount ? NIL : final_rel->pathlist)
 	{
 		if (compare_fractional_path_costs(other, best, 1 / best->rows) < 0)
 			best = other;
 	}
-	chosen = query->limitCount ? ((LimitPath *) best)->subpath : best;
-	path = choose_ways(root, chosen, query->limitCount ? input_rel->pathlist : final_rel->pathlist);
-	if (path == chosen)
+	if (IsA(best, LockRowsPath))
+	{
+		locks = best;
+		best = ((LockRowsPath *) locks)->subpath;
+	}
+	path = choose_ways(root, best, query->limitCount ? input_rel->pathlist : final_rel->pathlist);
+	if (path == best)
 		return;
-	if (query->limitCount)
-		path =
-			(Path *) create_limit_path(root, final_rel, path, query->limitOffset, query->limitCount,
-									   query->limitOption, limit->offset_est, limit->count_est);
-	final_rel->pathlist = list_make1(path);
+	path = locks ? copy_with_input(locks, 0, path) : path;
+	final_rel->pathlist =
+		list_make1(query->limitCount ? add_limit(root, final_rel, path, extra) : path);
+}
+
+/* To start a Limit takes about as long as to start our node, so one of them will do. */
+static Plan *
+absorb_limit(Plan *plan, void *context)
+{
+	const Limit *limit = (Limit *) plan;
+	const Const *count = IsA(plan, Limit) ? (Const *) limit->limitCount : NULL;
+	CustomScan *scan = (CustomScan *) outerPlan(plan);
+	EarlyStopPlan stop;
+
+	if (count == NULL || !IsA(count, Const) || count->constisnull || limit->limitOffset ||
+		!IsA(scan, CustomScan) || scan->methods != &salted_early_stop_scan_methods)
+		return plan;
+	stop = load_plan(EarlyStopPlan, scan);
+	if (stop.may_want_more || stop.limit > 0 ||
+		(stop.limit = DatumGetInt64(count->constvalue)) <= 0)
+		return plan;
+	store_plan(scan, &stop, NO_FIELDS);
+	scan->scan.plan.total_cost = plan->total_cost;
+	scan->scan.plan.plan_rows = plan->plan_rows;
+	return remove_top_node(plan);
+}
+
+void
+finish_early_stops(PlannedStmt *statement)
+{
+	if (*has_early_stops())
+		walk_statement(statement, absorb_limit, NULL);
 }

@@ -15,8 +15,11 @@
 extern void note_table_fetch(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
 extern void note_join_fetch(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 							RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+extern void keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
+							void *extra);
 extern void add_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 						   void *extra);
+extern void finish_early_stops(PlannedStmt *statement);
 
 /* Of the form's second ways that read a whole table, and so are dear to repeat.  No path shows it.
  */
@@ -32,8 +35,15 @@ typedef struct Fetches
 
 extern Fetches *fetches_of(PlannerInfo *root);
 
-/* Whether the block has a LIMIT or is that of an EXISTS, and only scans, joins and sorts. */
+/* Whether the block has a LIMIT or is that of an EXISTS, and only scans, joins, groups and sorts.
+ */
 extern bool wants_first_rows(const PlannerInfo *root);
+
+static inline bool
+is_grouped(const Query *query)
+{
+	return query->groupClause != NIL || query->distinctClause != NIL;
+}
 
 /* The paths that core would make for a table if it had only these indexes. */
 extern List *paths_by_indexes(PlannerInfo *root, RelOptInfo *rel, List *indexes);
@@ -50,6 +60,10 @@ extern Path *scan_partitions(PlannerInfo *root, RelOptInfo *rel, Relids outer, T
 extern Path *make_list_feed(PlannerInfo *root, RelOptInfo *rel);
 extern Path *make_join_feed(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 							RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
+
+/* extremes.c.  The second is a form pass, for the blocks that the first accepts. */
+extern bool wants_extremes_of_join(const Query *block);
+extern Query *order_extremes(const Query *query);
 
 /* A node of either kind, for PlanCustomPath. */
 extern Plan *make_bounded_scan(PlannerInfo *root, const CustomScanMethods *methods,

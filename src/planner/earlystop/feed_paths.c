@@ -225,7 +225,8 @@ static bool
 may_feed(PlannerInfo *root, RelOptInfo *rel)
 {
 	if (root->sort_pathkeys == NIL || root->parse->limitOption == LIMIT_OPTION_WITH_TIES ||
-		root->hasPseudoConstantQuals || !bms_is_empty(rel->lateral_relids))
+		root->rowMarks != NIL || root->placeholder_list != NIL || root->hasPseudoConstantQuals ||
+		!bms_is_empty(rel->lateral_relids))
 		return false;
 	foreach_node(PathKey, key, root->sort_pathkeys)
 	{

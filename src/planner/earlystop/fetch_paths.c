@@ -16,7 +16,6 @@
 #include "expr/expr.h"
 #include "planner/analysis/other_extensions.h"
 #include "planner/analysis/path_tree.h"
-#include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
 #include "planner/earlystop/early_stop_paths.h"
@@ -35,11 +34,9 @@ wants_first_rows(const PlannerInfo *root)
 
 	return (query->limitCount ||
 			(root->tuple_fraction == 1 && query->targetList == NIL && !query->limitOffset)) &&
-		   !query->hasAggs && !query->groupClause && !query->groupingSets && !root->hasHavingQual &&
-		   !query->distinctClause && !query->hasWindowFuncs && !query->hasTargetSRFs &&
-		   !query->setOperations && root->placeholder_list == NIL &&
-		   !current_statement->is_hinted && row_locks_allow(USE_EARLY_STOP, root) &&
-		   !scans_are_pinned();
+		   (query->groupClause || !(query->hasAggs || root->hasHavingQual)) &&
+		   !query->groupingSets && !query->hasWindowFuncs && !query->hasTargetSRFs &&
+		   !query->setOperations && !current_statement->is_hinted && !scans_are_pinned();
 }
 
 List *
@@ -212,8 +209,8 @@ note_table_fetch(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 	Fetches *fetches;
 
 	if (root->tuple_fraction <= 0 || rel->baserestrictinfo == NIL || !wants_first_rows(root) ||
-		!bms_equal(rel->relids, root->all_baserels) || IS_DUMMY_REL(rel) ||
-		has_exact_index(root, rel) || (!rte->inh && is_dense(rel)))
+		is_grouped(root->parse) || !bms_equal(rel->relids, root->all_baserels) ||
+		IS_DUMMY_REL(rel) || has_exact_index(root, rel) || (!rte->inh && is_dense(rel)))
 		return;
 	fetches = fetches_of(root);
 	fetches->whole = scan_partitions(root, rel, NULL, fetch_from_table);
@@ -234,7 +231,7 @@ note_join_fetch(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 {
 	Fetches *fetches;
 
-	if (root->tuple_fraction <= 0 || !wants_first_rows(root) ||
+	if (root->tuple_fraction <= 0 || !wants_first_rows(root) || is_grouped(root->parse) ||
 		!bms_is_subset(root->all_baserels, joinrel->relids) ||
 		CurrentMemoryContext != root->planner_cxt)
 		return;

@@ -388,16 +388,11 @@ replace_marker(Plan *plan, void *context)
 {
 	const Survey *survey = context;
 	const CustomScan *marker = (CustomScan *) plan;
-	Plan *child = outerPlan(plan);
 
 	if (!IsA(plan, CustomScan) || marker->methods != &marker_methods)
 		return plan;
-	apply_tlist_labeling(child->targetlist, plan->targetlist);
-	child->initPlan = list_concat(plan->initPlan, child->initPlan);
-	child->extParam = plan->extParam;
-	child->allParam = bms_union(plan->allParam, child->allParam);
 	return add_node(survey, list_nth(survey->subqueries, intVal(linitial(marker->custom_private))),
-					child);
+					remove_top_node(plan));
 }
 
 void

@@ -26,7 +26,6 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
-#include "planner/analysis/ties.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
@@ -63,7 +62,9 @@ suits_core(PlannerInfo *root, const RelOptInfo *rel, const Path *input)
 	double fraction = root->tuple_fraction / (root->tuple_fraction >= 1 ? input->rows : 1);
 	Path *best = linitial(rel->pathlist);
 
-	foreach_ptr(Path, path, rel->pathlist)
+	/* A walk of groups needs us as its way out. */
+	foreach_ptr(Path, path,
+				root->parse->groupClause && root->parse->limitCount ? NIL : rel->pathlist)
 	{
 		if (compare_fractional_path_costs(path, best, fraction) < 0)
 			best = path;

@@ -7,36 +7,16 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/transam.h"
-#include "catalog/pg_aggregate.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
-#include "utils/syscache.h"
 
 #include "expr/effects.h"
+#include "planner/analysis/eligibility.h"
 #include "planner/window/window_stage.h"
 
 /* Each slab holds this many of its neighbours' rows in memory, at most. */
 #define MAX_OFFSET 1000
-
-/* A builtin aggregate's sort operator, which it has if it is a kind of min or max. */
-static Oid
-extreme_operator(const WindowFunc *function)
-{
-	HeapTuple tuple;
-	Oid operator;
-
-	if (!function->winagg || function->winfnoid >= FirstGenbkiObjectId)
-		return InvalidOid;
-	tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function->winfnoid));
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for aggregate %u", function->winfnoid);
-	operator=((Form_pg_aggregate) GETSTRUCT(tuple))->aggsortop;
-	ReleaseSysCache(tuple);
-	return operator;
-}
 
 static bool
 find_kind(const WindowFunc *function, FunctionPlan *plan)
@@ -83,7 +63,7 @@ find_kind(const WindowFunc *function, FunctionPlan *plan)
 		}
 	}
 	plan->kind = FUNCTION_EXTREME;
-	plan->sort_operator = extreme_operator(function);
+	plan->sort_operator = function->winagg ? extreme_operator(function->winfnoid) : InvalidOid;
 	return OidIsValid(plan->sort_operator);
 }
 

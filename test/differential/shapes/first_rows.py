@@ -63,12 +63,20 @@ def select(maker: QueryMaker) -> Select:
     sort = f"ORDER BY {key.sql}{rng.choice(['', ' DESC'])}"
     count = rng.choice([1, 3, 20, 200])
     offset = rng.choice(["", "", " OFFSET 7"])
-    kind = rng.choice(["total"] * 4 + ["ties", "with ties", "exists", "extreme", "unordered"])
+    kind = rng.choice(["total"] * 4 + ["ties", "with ties", "exists", "extreme", "unordered", "groups", "distinct"])
 
     if kind in ("exists", "extreme"):
         value = f"EXISTS (SELECT {source.sql})::int" if kind == "exists" else \
             f"(SELECT {rng.choice(['min', 'max'])}({key.sql}) {source.sql})"
         return Select([Value(value, dt.INT4)], "", 1)
+
+    if kind in ("groups", "distinct"):
+        groups, keyword = Select([key], source.sql, source.rows), "SELECT DISTINCT"
+        if kind == "groups":
+            groups = Select([key, Value("count(*)", dt.INT8)], f"{source.sql} GROUP BY {key.sql}", source.rows)
+            keyword = "SELECT"
+        page = maker.subquery(groups, keyword, f" {sort} LIMIT {count}{offset}")
+        return Select([Value("row_number() OVER ()", dt.INT8), *page.columns], f"FROM {page.sql}", source.rows)
 
     outputs = [key, *ids, *maker.some_values(source.columns, [0, 2])]
     suffix = {"total": f" {sort}, {', '.join(value.sql for value in ids)} LIMIT {count}{offset}",

@@ -175,7 +175,9 @@ SELECT line FROM rows_for(:'lookup' || ' WHERE id = 9') line WHERE line ~ '^look
 
 -- COPY and DECLARE
 SELECT operation, node FROM skewsalt.advise(format('COPY (%s) TO STDOUT', :'grouping'));
+SET cursor_tuple_fraction = 1;
 SELECT verdict('aggregate', format('DECLARE c %s CURSOR FOR %s', options, :'grouping')) FROM unnest('{NO SCROLL, SCROLL}'::text[]) options;
+RESET cursor_tuple_fraction;
 SELECT verdict('lookup', 'DECLARE c CURSOR FOR ' || :'lookup');
 SELECT count(*) FROM skewsalt.advise('DECLARE c CURSOR FOR TABLE orders');
 SELECT skewsalt.advise('COPY orders TO STDOUT');

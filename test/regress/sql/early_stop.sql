@@ -43,7 +43,11 @@ SELECT name, ways.* FROM (VALUES
     ('max', 'SELECT max(id) FROM events WHERE tenant = 2'),
     ('each key', 'SELECT t.id, e.id FROM tenants t, LATERAL (SELECT id FROM events WHERE tenant = t.id ORDER BY id DESC LIMIT t.id) e'),
     ('max of each', 'SELECT id, (SELECT max(id) FROM events WHERE tenant = t.id) FROM tenants t'),
-    ('column that may fail', 'SELECT 1 / divisor FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20')
+    ('column that may fail', 'SELECT 1 / divisor FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20'),
+    ('padded constant', 'SELECT e.id, known FROM events e LEFT JOIN (SELECT id, 1 AS known FROM parted WHERE divisor = 0) p USING (id) '
+                        'WHERE tenant = 4 ORDER BY id DESC LIMIT 20'),
+    ('locks', 'SELECT * FROM events WHERE tenant = 4 ORDER BY id DESC LIMIT 20 FOR UPDATE'),
+    ('distinct', 'SELECT DISTINCT id FROM events WHERE tenant = 4 ORDER BY id DESC LIMIT 20')
 ) queries (name, query), ways(query);
 
 -- The tables are too small for the costs to want the node in the rest.
@@ -52,6 +56,10 @@ SELECT name, ways.* FROM (VALUES
     ('walk wins late', 'SELECT * FROM events WHERE tenant = 1 AND day < 590 ORDER BY id DESC LIMIT 20'),
     ('with ties', 'SELECT day FROM events WHERE tenant = 4 ORDER BY day DESC FETCH FIRST 10 ROWS WITH TIES'),
     ('second key', 'SELECT * FROM events WHERE tenant = 4 ORDER BY day DESC, id LIMIT 20'),
+    ('groups', 'SELECT day, count(*), sum(id) FROM events WHERE tenant = 4 GROUP BY day ORDER BY day DESC LIMIT 20'),
+    ('may fail, with ties', 'SELECT 1 / divisor FROM events WHERE tenant = 2 ORDER BY day DESC LIMIT 20'),
+    ('may fail, no ties', 'SELECT 1 / (day > 9)::int FROM events WHERE tenant = 4 AND id % 50 > 48 ORDER BY day DESC LIMIT 20'),
+    ('tie after the last', 'SELECT id + 1 FROM events WHERE tenant = 4 AND (id % 50 > 48 OR id = 5940) ORDER BY day DESC LIMIT 3'),
     ('sort first', 'SELECT * FROM events WHERE tenant % 7 = 1 ORDER BY id DESC LIMIT 200')
 ) queries (name, query), ways(query);
 
@@ -80,6 +88,39 @@ VACUUM ANALYZE pairs;
 SELECT won FROM ways(:'union');
 :union;
 
+-- The two ways may take different ones of a group's equal keys.
+CREATE TABLE prices AS SELECT round(day, 1 + id % 2) AS price, tenant FROM events ORDER BY id;
+CREATE INDEX ON prices (price);
+CREATE INDEX ON prices (tenant);
+VACUUM ANALYZE prices;
+\set prices 'SELECT count(*), count(DISTINCT price) AS different FROM (SELECT DISTINCT price FROM prices WHERE tenant = 4 ORDER BY 1 DESC LIMIT 9) s'
+SELECT won FROM ways(:'prices');
+:prices;
+
+-- The extremes of a join are first rows.
+SET skewsalt.force = on;
+SET skewsalt.enable_join = off;
+SELECT name, ways.* FROM tenants,
+     ways(format('SELECT max(e.id), min(e.id) + 1 FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = %L', name))
+WHERE id IN (2, 9);
+RESET skewsalt.enable_join;
+RESET skewsalt.force;
+
+-- Both ways obey a policy, and show a leaky function no hidden row.
+CREATE ROLE regress_reader;
+GRANT SELECT ON events TO regress_reader;
+ALTER TABLE events ENABLE ROW LEVEL SECURITY;
+CREATE POLICY odd_rows ON events USING (id % 2 > 0 AND tenant = current_setting('app.tenant')::int);
+CREATE FUNCTION is_visible(id int) RETURNS boolean LANGUAGE plpgsql STABLE COST 0.001
+AS $$ BEGIN ASSERT id % 2 = 1; RETURN true; END $$;
+SET app.tenant = 4;
+SET ROLE regress_reader;
+SELECT * FROM ways('SELECT * FROM events ORDER BY id DESC LIMIT 20');
+SELECT array_agg(id) FROM (SELECT id FROM events WHERE tenant IN (2, 4) ORDER BY id DESC LIMIT 5) s;
+SELECT id FROM events WHERE is_visible(id) ORDER BY id DESC LIMIT 1 OFFSET 3;
+RESET ROLE;
+ALTER TABLE events DISABLE ROW LEVEL SECURITY;
+
 -- A generic plan, with the limit as a parameter.
 SET plan_cache_mode = force_generic_plan;
 PREPARE page (int, bigint) AS SELECT array_agg(id) FROM (SELECT id FROM events WHERE tenant = $1 ORDER BY id DESC LIMIT $2) s;
@@ -102,12 +143,14 @@ FETCH BACKWARD 3 c;
 COMMIT;
 
 -- A stopped anti join invents no row for a column that may fail.
-SET skewsalt.debug_turn_rows = 1;
+SET skewsalt.debug_turn_rows = 13;
 SET enable_mergejoin = off;
+SET enable_hashjoin = off;
+SET skewsalt.enable_join = off;
 SELECT sum(won) > 0 AS was_stopped, bool_and(in_cores_order) AS in_cores_order
 FROM generate_series(1, 9) n,
-     ways(format('SELECT 1 / divisor FROM events e WHERE tenant = 2 AND NOT EXISTS (SELECT FROM parted p '
-                 'WHERE p.id = e.id AND p.divisor = 0 AND e.day > -%s) ORDER BY id LIMIT %1$s', n));
+     ways(format('SELECT 1 / divisor FROM events e WHERE tenant = 2 AND day > 30 AND NOT EXISTS (SELECT FROM parted p '
+                 'WHERE p.id = e.id AND p.divisor = 0 AND e.day > -%s) ORDER BY id DESC LIMIT %1$s', n));
 RESET ALL;
 
 -- What is left to core.
@@ -116,10 +159,9 @@ SELECT name, salted_nodes(query) FROM (VALUES
     ('most rows', 'SELECT * FROM events WHERE tenant = 1 ORDER BY id LIMIT 20'),
     ('exact index', 'SELECT * FROM events WHERE day > 7 ORDER BY day LIMIT 20'),
     ('condition that may fail', 'SELECT * FROM events WHERE tenant = 2 AND 1 / divisor > 0 ORDER BY id DESC LIMIT 20'),
-    ('column that may fail, with ties', 'SELECT 1 / divisor FROM events WHERE tenant = 2 ORDER BY day DESC LIMIT 20'),
+    ('group that may fail', 'SELECT day, 1 / sum(divisor) FROM events WHERE tenant = 2 GROUP BY day ORDER BY day DESC LIMIT 2'),
     ('offset alone', 'SELECT EXISTS (SELECT FROM events WHERE tenant = 2 AND day >= 0 OFFSET pg_trigger_depth())'),
-    ('volatile', 'SELECT random() FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20'),
-    ('locks', 'SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20 FOR UPDATE')
+    ('volatile', 'SELECT random() FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20')
 ) queries (name, query);
 SET skewsalt.enable_early_stop = off;
 SELECT salted_nodes('SELECT * FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20');
@@ -133,5 +175,6 @@ DROP INDEX events_tenant;
 SELECT (analyzed_node(:'each', 'SaltedLookup') ->> 'Lookups')::int > 190 AS by_one_pass;
 SELECT same_order(replace(:'each', '200', '9'), 'SaltedLookup', '^serial$');
 
-DROP FUNCTION ways;
-DROP TABLE tenants, events, parted, tied, pairs;
+DROP FUNCTION ways, is_visible;
+DROP TABLE tenants, events, parted, tied, pairs, prices;
+DROP ROLE regress_reader;

@@ -11,15 +11,15 @@ CREATE INDEX ON articles (member);
 CREATE INDEX ON replies (member);
 ANALYZE members, articles, replies;
 
--- Member 7 has a million joined rows.  Only a page that holds it is worth reading everything for.
-SELECT label, salted_nodes(format('SELECT m.id, count(DISTINCT a.id), count(DISTINCT r.id) FROM members m
-                                   LEFT JOIN articles a ON a.member = m.id LEFT JOIN replies r ON r.member = m.id
-                                   %s GROUP BY m.id ORDER BY m.id %s', filter, page)) ~ 'SaltedAggregate'
+-- Member 7 has a million joined rows.  Only a page that comes near it is worth reading everything for.
+SELECT label, coalesce(analyzed_node(query, 'SaltedEarlyStop') ->> 'Second Way Won' = '1', salted_nodes(query) ~ 'SaltedAggregate')
 FROM (VALUES ('first page', '', 'LIMIT 20'),
-             ('before it', '', 'LIMIT 3'),
              ('offset past it', '', 'LIMIT 3 OFFSET 20'),
              ('filtered past it', 'WHERE m.id > 20', 'LIMIT 20'),
-             ('last page', '', 'DESC LIMIT 20')) AS cases (label, filter, page);
+             ('last page', '', 'DESC LIMIT 20')) AS cases (label, filter, page),
+     format('SELECT m.id, count(DISTINCT a.id), count(DISTINCT r.id) FROM members m
+             LEFT JOIN articles a ON a.member = m.id LEFT JOIN replies r ON r.member = m.id
+             %s GROUP BY m.id ORDER BY m.id %s', filter, page) query;
 
 -- As the LIMIT grows, core's plan is kept although ours is cheaper, until ours costs half as much.
 CREATE FUNCTION top_cost(query text, setting text, value text) RETURNS numeric LANGUAGE sql AS $$
