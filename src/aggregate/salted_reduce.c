@@ -362,11 +362,6 @@ next_batch(SaltedNode *node, int max_rows)
 }
 
 static void
-stop(SaltedNode *node)
-{
-}
-
-static void
 explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	SaltedReduce *self = (SaltedReduce *) state;
@@ -386,8 +381,7 @@ static Node *
 create_state(CustomScan *scan)
 {
 	static const CustomExecMethods exec_methods = SALTED_EXEC_METHODS("SaltedReduce", explain);
-	static const ScanMethods methods = {
-		.begin = begin, .start = start, .next_batch = next_batch, .stop = stop};
+	static const ScanMethods methods = {.begin = begin, .start = start, .next_batch = next_batch};
 
 	return salted_node_create(sizeof(SaltedReduce), &exec_methods, &methods);
 }

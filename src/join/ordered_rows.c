@@ -12,20 +12,12 @@
 #include "catalog/pg_type.h"
 #include "utils/memutils.h"
 
-#include "join/ordered_rows.h"
+#include "join/tiles.h"
 #include "sort/sorter.h"
 
 /* The two ends of a row's extent follow its columns, as bigints of the same order. */
 #define NENDS 2
 #define SIGN_BIT (UINT64CONST(1) << 63)
-
-struct OrderedRows
-{
-	MemoryContext context;
-	Sorter *sorter;
-	Batch *sorted;
-	Exchange *exchange; /* of one partition, which is emptied after each run */
-};
 
 static Sorter *
 create_sorter(const JoinInput *input, Size memory, Meter *meter)
@@ -44,25 +36,15 @@ create_sorter(const JoinInput *input, Size memory, Meter *meter)
 						 memory, meter);
 }
 
-OrderedRows *
-ordered_rows_create(JoinPass *pass, Side side, Run rows, Size memory)
+static void
+put_rows(JoinPass *pass, Side side, Run rows, Sorter *sorter, const Batch *spare)
 {
-	MemoryContext context =
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt ordering", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	OrderedRows *ordered = palloc(sizeof(OrderedRows));
 	JoinInput *input = pass->joiner->inputs[side];
 	int ncolumns = input->layout->ncolumns;
 	Column *columns = palloc((ncolumns + NENDS) * sizeof(Column));
-	Extent *extents = palloc(BATCH_ROWS * sizeof(Extent));
+	Extent extents[BATCH_ROWS];
 
-	ordered->context = context;
-	ordered->sorter = create_sorter(input, memory, pass->team->meter);
-	ordered->sorted = batch_create(ncolumns + NENDS);
-	ordered->exchange = exchange_create(pass->exchanges[side]->store, input->layout, 1, 1);
-	MemoryContextSwitchTo(caller);
-
-	memcpy(columns, ordered->sorted->columns, (ncolumns + NENDS) * sizeof(Column));
+	memcpy(columns + ncolumns, spare->columns + ncolumns, NENDS * sizeof(Column));
 	pass_open_run(pass, side, rows);
 	while (join_input_next(input))
 	{
@@ -73,41 +55,55 @@ ordered_rows_create(JoinPass *pass, Side side, Run rows, Size memory)
 			columns[ncolumns].values[row] = extents[row].low ^ SIGN_BIT;
 			columns[ncolumns + 1].values[row] = extents[row].high ^ SIGN_BIT;
 		}
-		sorter_put(ordered->sorter, columns, &input->all);
+		sorter_put(sorter, columns, &input->all);
 	}
-	sorter_sort(ordered->sorter);
-	return ordered;
 }
 
-bool
-ordered_rows_next(OrderedRows *ordered, uint64 max_rows, Run *run, Extent *extent)
+/* The exchange has one partition, which is left empty. */
+static Slice *
+store_slice(Sorter *sorter, const Batch *spare, Exchange *exchange, uint64 max_rows)
 {
 	static const PartitionIndex only_partition[BATCH_ROWS];
-	const Column *columns = ordered->sorted->columns;
-	const Column *ends = columns + ordered->sorted->ncolumns - NENDS;
+	const Column *ends = spare->columns + spare->ncolumns - NENDS;
+	Slice *slice = palloc0(sizeof(Slice));
 	Selection all;
 
-	*extent = EMPTY_EXTENT;
+	slice->extent = EMPTY_EXTENT;
 	for (uint64 left = max_rows; left > 0; left -= all.count)
 	{
-		select_all(&all, (int) sorter_read(ordered->sorter, columns, NULL, Min(left, BATCH_ROWS)));
+		select_all(&all, (int) sorter_read(sorter, spare->columns, NULL, Min(left, BATCH_ROWS)));
 		if (all.count == 0)
 			break;
 		for (int row = 0; row < all.count; row++)
 		{
-			extent->low = Min(extent->low, ends[0].values[row] ^ SIGN_BIT);
-			extent->high = Max(extent->high, ends[1].values[row] ^ SIGN_BIT);
+			slice->extent.low = Min(slice->extent.low, ends[0].values[row] ^ SIGN_BIT);
+			slice->extent.high = Max(slice->extent.high, ends[1].values[row] ^ SIGN_BIT);
 		}
-		exchange_write(ordered->exchange, columns, &all, only_partition);
+		exchange_write(exchange, spare->columns, &all, only_partition);
 	}
-	exchange_seal(ordered->exchange);
-	*run = exchange_take(ordered->exchange, 0).rows;
-	return run->nrows > 0;
+	exchange_seal(exchange);
+	slice->rows = exchange_take(exchange, 0).rows;
+	return slice;
 }
 
-void
-ordered_rows_free(OrderedRows *ordered)
+List *
+store_in_order(JoinPass *pass, Side side, Run rows, uint64 max_rows)
 {
-	sorter_reset(ordered->sorter);
-	MemoryContextDelete(ordered->context);
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt ordering", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	const JoinInput *input = pass->joiner->inputs[side];
+	Sorter *sorter = create_sorter(input, pass->team->shared->budget.tables, pass->team->meter);
+	Batch *spare = batch_create(input->layout->ncolumns + NENDS);
+	Exchange *exchange = exchange_create(pass->exchanges[side]->store, input->layout, 1, 1);
+	List *slices = NIL;
+
+	MemoryContextSwitchTo(caller);
+	put_rows(pass, side, rows, sorter, spare);
+	sorter_sort(sorter);
+	for (uint64 done = 0; done < rows.nrows; done += max_rows)
+		slices = lappend(slices, store_slice(sorter, spare, exchange, max_rows));
+	sorter_reset(sorter);
+	MemoryContextDelete(context);
+	return slices;
 }

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "join/ordered_rows.h"
+#include "compat.h"
 #include "join/residents.h"
 #include "join/tiles.h"
 #include "settings.h"
@@ -142,16 +142,10 @@ cut_run(Cutter *cutter, Side side, Run rows, Extent extent, uint64 max_rows, Siz
 static void
 cut_in_order(Cutter *cutter, Side side, Run rows, uint64 max_rows, Size max_bytes)
 {
-	JoinPass *pass = cutter->pass;
-	OrderedRows *ordered;
-	Extent extent;
-
 	/* The resident rows have met all their probe rows, and the sort needs their memory. */
-	join_table_release(pass->joiner->table);
-	ordered = ordered_rows_create(pass, side, rows, pass->team->shared->budget.tables);
-	while (ordered_rows_next(ordered, max_rows, &rows, &extent))
-		cut_run(cutter, side, rows, extent, max_rows, max_bytes);
-	ordered_rows_free(ordered);
+	join_table_release(cutter->pass->joiner->table);
+	foreach_ptr(Slice, slice, store_in_order(cutter->pass, side, rows, max_rows))
+		cut_run(cutter, side, slice->rows, slice->extent, max_rows, max_bytes);
 }
 
 /* Cuts one side of a partition into about that many slices. */

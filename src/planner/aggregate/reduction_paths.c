@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_aggregate.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -27,8 +26,7 @@
 #include "scan/batch_node.h"
 #include "settings.h"
 
-/* Core's headers do not name these. */
-#define Int8Inequality 411
+/* Core's headers do not name it. */
 #define Int8Product 686
 
 typedef struct SaltedReducePath
@@ -63,36 +61,14 @@ typedef enum Pairing
 
 static Built build(Builder *builder, const Branch *branch, Pairing pairing);
 
-static Expr *
-make_bigint(int64 value)
-{
-	return (Expr *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false,
-							  true);
-}
-
 /* setrefs.c knows a column by its expression.  No aggregate of the query has a negative number. */
 static Expr *
 make_column(Builder *builder, Oid type)
 {
-	Aggref *count = makeNode(Aggref);
+	Aggref *count = (Aggref *) make_aggregate(type == BOOLOID ? F_BOOL_OR : F_COUNT_, type, NULL);
 
-	count->aggfnoid = type == BOOLOID ? F_BOOL_OR : F_COUNT_;
-	count->aggtype = count->aggtranstype = type;
-	count->aggstar = true;
-	count->aggkind = AGGKIND_NORMAL;
-	count->aggsplit = AGGSPLIT_SIMPLE;
 	count->aggno = count->aggtransno = -++builder->ncolumns;
-	count->location = -1;
 	return (Expr *) count;
-}
-
-static Expr *
-make_operation(Oid operator, Oid function, Oid type, Expr *left, Expr *right)
-{
-	Expr *operation = make_opclause(operator, type, false, left, right, InvalidOid, InvalidOid);
-
-	((OpExpr *) operation)->opfuncid = function;
-	return operation;
 }
 
 static List *
@@ -202,7 +178,7 @@ one_if_padded(List *factors)
 		CoalesceExpr *padded = makeNode(CoalesceExpr);
 
 		padded->coalescetype = INT8OID;
-		padded->args = list_make2(factor, make_bigint(1));
+		padded->args = list_make2(factor, make_integer(INT8OID, 1));
 		padded->location = -1;
 		result = lappend(result, IsA(factor, CoalesceExpr) ? factor : (Expr *) padded);
 	}
@@ -231,11 +207,11 @@ make_pairing_clause(const Built *inputs, Side copied)
 	Expr *keys[NSIDES];
 
 	foreach_ptr(Expr, factor, inputs[other_side(copied)].count)
-		tests = lappend(tests,
-						make_operation(Int8Inequality, F_INT8NE, BOOLOID, factor, make_bigint(0)));
+		tests = lappend(tests, make_less_than(make_integer(INT8OID, 0), factor));
 	keys[copied] = inputs[copied].pairing_key;
 	keys[other_side(copied)] = make_ands_explicit(tests);
-	return make_operation(BooleanEqualOperator, F_BOOLEQ, BOOLOID, keys[BUILD], keys[PROBE]);
+	return make_opclause(BooleanEqualOperator, BOOLOID, false, keys[BUILD], keys[PROBE], InvalidOid,
+						 InvalidOid);
 }
 
 /* A full join would give a copy that meets no follower as a row of its own. */
@@ -247,20 +223,6 @@ drop_lone_copies(PlannerInfo *root, const Built *inputs, Side copied)
 				   make_null_test(linitial(inputs[other_side(copied)].count), IS_NOT_NULL)));
 
 	return list_make1(make_simple_restrictinfo(root, test));
-}
-
-/* The statistics are of the rows before any reduction, but a SKEW hint's keys were asked for. */
-static List *
-only_declared(List *hot_keys)
-{
-	List *declared = NIL;
-
-	foreach_ptr(HotKey, key, hot_keys)
-	{
-		if (key->declared)
-			declared = lappend(declared, key);
-	}
-	return declared;
 }
 
 static JoinSpec
@@ -276,9 +238,11 @@ specify_join(PlannerInfo *root, const Branch *branch, const Built *inputs)
 	foreach_side(side)
 	{
 		spec.input_rows[side] = inputs[side].paths.complete->rows;
-		if (branch->inputs[side]->inputs[0] != NULL)
-			spec.skew[side].hot_keys =
-				branch->copied_side < 0 ? only_declared(spec.skew[side].hot_keys) : NIL;
+
+		/* The statistics are of the rows before any reduction, but a SKEW hint was asked for. */
+		if (branch->inputs[side]->inputs[0] != NULL &&
+			(branch->copied_side >= 0 || branch->pair->options.declared_skew == NIL))
+			spec.skew[side].hot_keys = NIL;
 	}
 	if (branch->copied_side >= 0)
 		spec.key_clauses =
@@ -362,8 +326,9 @@ make_product(List *factors)
 	Expr *product = NULL;
 
 	foreach_ptr(Expr, factor, factors)
-		product =
-			product ? make_operation(Int8Product, F_INT8MUL, INT8OID, product, factor) : factor;
+		product = product ? make_opclause(Int8Product, INT8OID, false, product, factor, InvalidOid,
+										  InvalidOid) :
+							factor;
 	return product;
 }
 

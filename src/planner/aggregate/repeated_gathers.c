@@ -14,6 +14,7 @@
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
+#include "optimizer/planmain.h"
 
 #include "aggregate/aggregate_plan.h"
 #include "compat.h"
@@ -42,16 +43,12 @@ note_gathered_aggregate(Plan *plan, void *argument)
 static Plan *
 make_material(Plan *input)
 {
-	Plan *plan = &makeNode(Material)->plan;
+	Plan *plan = materialize_finished_plan(input);
 
-	plan->startup_cost = input->startup_cost;
-	plan->total_cost = input->total_cost;
-	plan->plan_rows = input->plan_rows;
-	plan->plan_width = input->plan_width;
 	plan->plan_node_id = input->plan_node_id;
 	plan->extParam = bms_copy(input->extParam);
 	plan->allParam = bms_copy(input->extParam);
-	plan->lefttree = input;
+	plan->targetlist = NIL;
 	foreach_node(TargetEntry, column, input->targetlist)
 	{
 		TargetEntry *entry = flatCopyTargetEntry(column);
