@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -55,7 +56,12 @@ has_kernel(Oid function)
 bool
 honours_weight(const Aggref *aggregate)
 {
-	return find_kernel(aggregate) && !(find_kernel(aggregate)->flags & IGNORES_WEIGHT);
+	if (find_kernel(aggregate))
+		return !(find_kernel(aggregate)->flags & IGNORES_WEIGHT);
+
+	/* Doubling a state would round floats otherwise, and repeat a user's initial value. */
+	return aggregate->aggfnoid < FirstGenbkiObjectId &&
+		   !list_member_oid(aggregate->aggargtypes, FLOAT8OID);
 }
 
 Accumulator *
@@ -80,7 +86,8 @@ accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *n
 		self = core_accumulator_create(aggregate, node, hidden_aggs);
 	self->input = input;
 	self->output_column = aggregate ? aggregate->aggno : NO_COLUMN;
-	self->repeats_rows = input.weight != NO_COLUMN && (self->kind->flags & IGNORES_WEIGHT);
+	self->repeats_rows = input.weight != NO_COLUMN && (self->kind->flags & IGNORES_WEIGHT) &&
+						 !honours_weight(aggregate);
 	return self;
 }
 
@@ -110,6 +117,7 @@ accumulator_borrow_state(Accumulator *self, List *accumulators)
 		if (other->kind->update == self->kind->update &&
 			other->input.filter == self->input.filter &&
 			other->input.weight == self->input.weight &&
+			other->repeats_rows == self->repeats_rows &&
 			equal(other->input.arguments, self->input.arguments))
 		{
 			self->offset = other->offset;
@@ -162,7 +170,7 @@ accumulators_update(List *accumulators, const GroupTable *table, const Column *c
 		const Selection *rows = input.filter == NO_COLUMN ? selection : &passed;
 		Repeats repeats = {rows, input.weight == NO_COLUMN ? NULL : columns[input.weight].values};
 		StateCall call = {self, table, self->repeats_rows ? &repeated : rows, .columns = columns,
-						  .weights = repeats.weights};
+						  .weights = self->repeats_rows ? NULL : repeats.weights};
 
 		if (self->borrows_state)
 			continue;

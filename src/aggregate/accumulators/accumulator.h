@@ -47,7 +47,7 @@ typedef struct AccumulatorKind
 
 typedef enum AccumulatorFlags
 {
-	IGNORES_WEIGHT = 1 << 0,  /* so it is given a row that many times */
+	IGNORES_WEIGHT = 1 << 0,  /* so it is given a row that many times, unless honours_weight() */
 	NEEDS_PRECISION = 1 << 1, /* its argument must be a numeric of a modest declared size */
 	OF_SAMPLE = 1 << 2,		  /* of a variance */
 	TAKES_ROOT = 1 << 3,

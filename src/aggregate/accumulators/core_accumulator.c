@@ -17,7 +17,11 @@
 #include "utils/expandeddatum.h"
 
 #include "aggregate/accumulators/accumulator.h"
+#include "batch/numeric_sum.h"
 #include "scan/batch_node.h"
+
+/* Past this weight, doubling a row's state is faster than giving the row again. */
+#define MAX_REPEATS 32
 
 typedef struct CoreAccumulator
 {
@@ -26,6 +30,8 @@ typedef struct CoreAccumulator
 	AggState *final;   /* has the deserialization, combine and final functions */
 	ColumnType result_type;
 	bool serializes;
+	GroupTable doubled; /* has only the memory for a weighted row's own states */
+	int64 total_weight; /* which must not overflow a count in those */
 } CoreAccumulator;
 
 typedef struct CoreState
@@ -107,16 +113,54 @@ advance(const GroupTable *table, AggState *agg, CoreState *state)
 	*state = (CoreState){.value = value, .isnull = call->isnull, .started = true};
 }
 
+static void
+combine(const GroupTable *table, AggState *final, CoreState *state, NullableDatum other)
+{
+	MemoryContext caller = enter_call(table, final);
+
+	final->pertrans->transfn_fcinfo->args[1] = other;
+	advance(table, final, state);
+	leave_call(final, caller);
+}
+
+/* Makes a state of the row alone, and combines those of its doublings that make up the weight. */
+static pg_noinline void
+advance_by_doubling(CoreAccumulator *core, const GroupTable *table, CoreState *state, int64 weight)
+{
+	CoreState power = {0};
+
+	add_to_count(&core->total_weight, weight);
+	core->partial->curaggcontext = core->doubled.state_memory;
+	advance(&core->doubled, core->partial, &power);
+	core->partial->curaggcontext = table->state_memory;
+	for (; weight > 0; weight /= 2)
+	{
+		NullableDatum value = {power.value, power.isnull};
+
+		if (weight % 2 == 1)
+			combine(table, core->final, state, value);
+		power = (CoreState){0};
+		for (int i = 0; i < 2 && weight > 1; i++)
+			combine(&core->doubled, core->final, &power, value);
+	}
+	ResetExprContext(core->doubled.state_memory);
+}
+
 STATE_METHOD(update_states, CoreState)
 {
-	AggState *agg = ((CoreAccumulator *) call->accumulator)->partial;
+	CoreAccumulator *core = (CoreAccumulator *) call->accumulator;
+	AggState *agg = core->partial;
+	int64 weight = weight_at(call, row);
 	NullableDatum *arguments = agg->pertrans->transfn_fcinfo->args + 1;
 	List *positions = call->accumulator->input.arguments;
 
 	CHECK_FOR_INTERRUPTS();
 	for (int i = 0; i < list_length(positions); i++)
 		arguments[i] = column_value(call->columns[list_nth_int(positions, i)], row);
-	advance(call->table, agg, state);
+	if (weight > MAX_REPEATS)
+		advance_by_doubling(core, call->table, state, weight);
+	for (int i = 0; i < weight && weight <= MAX_REPEATS; i++)
+		advance(call->table, agg, state);
 	reset_if_used(agg->tmpcontext->ecxt_per_tuple_memory);
 }
 
@@ -184,10 +228,7 @@ STATE_METHOD(core_merge, CoreState)
 		state->awaits_input = partial->awaits_input;
 	}
 	else
-	{
-		trans->transfn_fcinfo->args[1] = value;
-		advance(call->table, core->final, state);
-	}
+		combine(call->table, core->final, state, value);
 	leave_call(core->final, caller);
 }
 
@@ -255,6 +296,7 @@ core_accumulator_create(const Aggref *aggregate, PlanState *node, List **hidden_
 	core->final = create_agg(aggregate, payload, AGGSPLIT_FINAL_DESERIAL, node, hidden_aggs);
 	core->result_type = column_type(aggregate->aggtype);
 	core->serializes = serializes;
+	core->doubled.state_memory = CreateStandaloneExprContext();
 	core->base.kind = &kind;
 	core->base.payload_type = column_type(payload_type);
 	core->base.finish_may_fail = OidIsValid(core->final->peragg->finalfn_oid);

@@ -55,7 +55,7 @@ FROM (VALUES
     -- An aggregate of two branches, and a condition on two.
     ('SELECT sum(size * hours), sum(pay), sum(s.id) %s'),
     ('SELECT sum(s.id), sum(h.id) %s WHERE size IS DISTINCT FROM pay %% 4'),
-    -- Aggregates that cannot multiply are given the row again.
+    -- Aggregates that have no kernel to multiply.
     ('SELECT region, bit_xor(pay), sum(s.id::float8), avg(hours * interval ''1h''), count(DISTINCT h.id) %s GROUP BY 1'),
     ('SELECT md5(array_agg(pay ORDER BY pay)::text), string_agg(DISTINCT kind, '',''), sum(h.id) %s GROUP BY ROLLUP (region)'),
     -- Values that are equal but not identical.
@@ -109,6 +109,17 @@ SELECT reductions(:'both');
 :both;
 SELECT analyzed_node(:'both', 'SaltedReduce', 'serial') -> 'Rows Saved';
 
+-- Aggregates with no such kernel double a row's state.  Floats round as if they had been added one by one.
+SELECT var_pop(a.key * 1.25 + a.id % 2), avg(a.key * interval '1.5s'), bit_xor(b.id) FROM same a JOIN same b USING (key);
+CREATE TABLE doses AS
+SELECT 1 AS key, row_number() OVER () AS id, dose, dose::float4 AS rough
+FROM unnest('{0.1, -0.3, 1, 1.5, 3e-30, 1.00000000000000011, 4503599627370497, 0.33333333333333337, 7e30, Infinity, NaN, -0}'::float8[]) dose;
+ANALYZE doses;
+\set dosed 'SELECT d.id, sum(dose), sum(rough), avg(dose), avg(rough), var_pop(dose) FROM doses d JOIN same USING (key) GROUP BY 1'
+SET skewsalt.debug_reduce = on;
+SELECT same_rows(:'dosed', 'SaltedReduce', '^serial$');
+RESET skewsalt.debug_reduce;
+
 -- A view or a CTE makes no difference.
 CREATE VIEW pairs AS SELECT a.id AS first, b.id AS second FROM same a, same b WHERE b.key = a.key;
 WITH named AS (SELECT * FROM pairs) SELECT count(DISTINCT first), sum(second) FROM named;
@@ -152,4 +163,4 @@ SELECT count(*) FROM :many JOIN stores ON store = key;
 
 DROP FUNCTION reductions;
 DROP VIEW pairs;
-DROP TABLE stores, sales, staff, shifts, audits, visits, same;
+DROP TABLE stores, sales, staff, shifts, audits, visits, same, doses;
