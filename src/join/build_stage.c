@@ -159,7 +159,7 @@ run_build_stage(JoinPass *pass)
 	{
 		if (pass->shared_table && team_elect(team))
 			*pass->shared_table = join_table_alloc_shared(pass->joiner->table, team,
-														  pass->build_rows, pass->keys->range);
+														  pass->residents.nrows, pass->keys->range);
 		if (team_fills_filters(pass))
 			fill_part_of_filters(pass);
 		team_finish_phase(team);

@@ -335,18 +335,16 @@ join_table_borrow(JoinTable *table, Team *team, SharedPointer shared, uint64 nro
 							   range);
 }
 
-/* It leaves half of the area to the rows that would otherwise go to files. */
 SharedPointer
 join_table_alloc_shared(JoinTable *table, Team *team, uint64 nrows, KeyRange range)
 {
 	Size size = place_shared_arrays(table, team->area, 0, nrows, range);
-	SharedPointer shared =
-		size <= shared_area_room(team->area) / 2 ? team_try_alloc(team, size) : 0;
+	SharedPointer shared = shared_area_alloc_apart(team->area, size, (uintptr_t) table->key_rows);
 
 	if (shared == 0)
 		return 0;
 	join_table_borrow(table, team, shared, nrows, range);
-	memset(table->has_duplicates, 0, (char *) table->key_rows - (char *) table->has_duplicates);
+	team->meter->shared_bytes += size;
 	put_null_row(table, nrows);
 	return shared;
 }

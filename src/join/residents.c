@@ -167,10 +167,18 @@ table_is_worth_sharing(const JoinPass *pass)
 {
 	for (int i = 0; i < keyed_partitions(pass) && pass->joiner->table->has_values; i++)
 	{
-		if (stored_rows(pass, BUILD, i).spilled_bytes > 0)
+		if (pass->residents.has_partition[i] && stored_rows(pass, BUILD, i).spilled_bytes > 0)
 			return false;
 	}
-	return pass_is_shared(pass) && pass->residents.has_all && pass->build_rows >= MIN_ROWS_TO_SHARE;
+	return pass_is_shared(pass) && pass->residents.nrows >= MIN_ROWS_TO_SHARE;
+}
+
+static Run
+resident_rows(const JoinPass *pass, uint32 partition)
+{
+	return pass->residents.has_partition[partition] ?
+			   stored_rows(pass, BUILD, (int) partition).rows :
+			   (Run){0};
 }
 
 /* Rows get the same numbers as in a private table. */
@@ -182,15 +190,16 @@ load_part_of_shared_table(JoinPass *pass)
 	uint32 passed = 0;
 	uint32 claimed;
 
-	join_table_borrow(table, pass->team, *pass->shared_table, pass->build_rows, pass->keys->range);
+	join_table_borrow(table, pass->team, *pass->shared_table, pass->residents.nrows,
+					  pass->keys->range);
 	while (work_queue_claim(partitions, keyed_partitions(pass), &claimed))
 	{
 		BuildRow first;
 
 		for (; passed < claimed; passed++)
-			table->nrows += stored_rows(pass, BUILD, (int) passed).rows.nrows;
+			table->nrows += resident_rows(pass, passed).nrows;
 		first = table->nrows;
-		pass_load_run(pass, stored_rows(pass, BUILD, (int) passed++).rows);
+		pass_load_run(pass, resident_rows(pass, passed++));
 		join_table_finish_part(table, first);
 	}
 }
@@ -202,17 +211,14 @@ load_resident_partitions(JoinPass *pass)
 
 	if (pass->shared_table && *pass->shared_table)
 	{
-		join_table_borrow(table, pass->team, *pass->shared_table, pass->build_rows,
+		join_table_borrow(table, pass->team, *pass->shared_table, pass->residents.nrows,
 						  pass->keys->range);
 		if (join_table_finish_shared(table, pass->joiner->rules.sides[BUILD].matches_once))
 			return;
 	}
 	join_table_reset(table, pass->residents.nrows);
 	for (int partition = 0; partition < keyed_partitions(pass); partition++)
-	{
-		if (pass->residents.has_partition[partition])
-			pass_load_run(pass, stored_rows(pass, BUILD, partition).rows);
-	}
+		pass_load_run(pass, resident_rows(pass, partition));
 	join_table_finish(table);
 	meter_note_memory(pass->team->meter);
 }
@@ -272,12 +278,13 @@ load_key(JoinPass *pass, uint32 hash)
 /*
  * A build row's match bit is found by the row's place in the table.  So a join that keeps such bits
  * needs the same table in every participant, and cannot add a key that only some have seen.
+ * Nor can one whose table is the team's.
  */
 static bool
 can_load_key(const JoinPass *pass, uint64 matches, double load)
 {
 	return load <= 1 && !tracks_matches(&pass->joiner->rules, BUILD) && !has_one_prober(pass) &&
-		   !deserves_tiles(pass, matches);
+		   !deserves_tiles(pass, matches) && pass->joiner->table->area == NULL;
 }
 
 /* Returns whether the key's matches are now resident. */

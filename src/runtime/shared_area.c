@@ -48,6 +48,9 @@
 /* Core's parallel plans fail without space in /dev/shm, so we leave them this part of it. */
 #define RESERVED_SPACE 0.25
 
+/* What is allocated apart from the allowance may take this part of the rest. */
+#define APART_SPACE 0.25
+
 typedef struct Extent
 {
 	dsm_handle handle; /* DSM_HANDLE_INVALID for a file */
@@ -266,17 +269,19 @@ try_create_segment(Size size)
 }
 
 static void
-add_extent(AreaControl *control, dsm_handle handle, Size size)
+add_extent(AreaControl *control, dsm_handle handle, Size size, bool is_apart)
 {
+	Size left = is_apart ? 0 : size;
+
 	LWLockAcquire(&control->lock, LW_EXCLUSIVE);
-	control->extents[control->nextents++] = (Extent){handle, size, size, control->is_exhausted};
-	control->total += size;
-	control->left += size;
+	control->extents[control->nextents++] = (Extent){handle, size, left, control->is_exhausted};
+	control->total += left;
+	control->left += left;
 	LWLockRelease(&control->lock);
 }
 
 static bool
-add_segment(SharedArea *area, Size size)
+add_segment(SharedArea *area, Size size, bool is_apart)
 {
 	dsm_segment *segment = try_create_segment(size);
 
@@ -286,7 +291,7 @@ add_segment(SharedArea *area, Size size)
 	/* It must outlast a worker that exits before the others have mapped it. */
 	dsm_pin_segment(segment);
 	area->addresses[area->control->nextents] = dsm_segment_address(segment);
-	add_extent(area->control, dsm_segment_handle(segment), size);
+	add_extent(area->control, dsm_segment_handle(segment), size, is_apart);
 	return true;
 }
 
@@ -312,7 +317,7 @@ add_file(AreaControl *control, Size size)
 	}
 	FileClose(file);
 	pfree(zeros);
-	add_extent(control, DSM_HANDLE_INVALID, size);
+	add_extent(control, DSM_HANDLE_INVALID, size, false);
 }
 
 static Size
@@ -330,7 +335,7 @@ grow(SharedArea *area, Size needed)
 		Min(Max(next_step(control), needed), Min(spare, control->allowance - control->total));
 
 	control->is_exhausted =
-		size < needed || control->nextents >= MAX_EXTENTS / 2 || !add_segment(area, size);
+		size < needed || control->nextents >= MAX_EXTENTS / 2 || !add_segment(area, size, false);
 }
 
 static void
@@ -339,7 +344,7 @@ overdraw(SharedArea *area, Size needed)
 	AreaControl *control = area->control;
 	Size size = Max(control->overdraft + FIRST_OVERDRAFT, needed);
 
-	if (size > spare_space() || !add_segment(area, size))
+	if (size > spare_space() || !add_segment(area, size, false))
 		add_file(control, size);
 	control->overdraft += size;
 }
@@ -391,6 +396,28 @@ shared_area_alloc(SharedArea *area, Size size, bool required)
 			grow(area, size);
 	}
 	LWLockRelease(&control->growth);
+	return pointer;
+}
+
+SharedPointer
+shared_area_alloc_apart(SharedArea *area, Size size, Size zeroed)
+{
+	AreaControl *control = area->control;
+	SharedPointer pointer = size < FIRST_STEP ? shared_area_alloc(area, size, false) : 0;
+	bool is_new = false;
+
+	LWLockAcquire(&control->growth, LW_EXCLUSIVE);
+	if (pointer == 0 && control->allowance > 0 && control->nextents < MAX_EXTENTS / 2 &&
+		(double) size <= (double) spare_space() * APART_SPACE && add_segment(area, size, true))
+	{
+		pointer = (uint64) control->nextents << OFFSET_BITS;
+		is_new = min_dynamic_shared_memory == 0;
+	}
+	LWLockRelease(&control->growth);
+
+	/* Memory from the operating system is clear, and is better first touched by all. */
+	if (pointer != 0 && !is_new)
+		memset(shared_area_address(area, pointer), 0, zeroed);
 	return pointer;
 }
 
@@ -452,18 +479,6 @@ shared_area_pointer(const SharedArea *area, const char *address)
 	}
 	Assert(address == NULL);
 	return 0;
-}
-
-Size
-shared_area_room(const SharedArea *area)
-{
-	AreaControl *control = area->control;
-	Size used;
-
-	LWLockAcquire(&control->lock, LW_SHARED);
-	used = control->total - control->left;
-	LWLockRelease(&control->lock);
-	return control->allowance - Min(used, control->allowance);
 }
 
 /* A callback that does nothing is a mark on the statement, which goes when the statement does. */

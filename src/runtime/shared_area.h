@@ -27,8 +27,11 @@ extern SharedPointer shared_area_alloc(SharedArea *area, Size size, bool require
 extern void *shared_area_address(SharedArea *area, SharedPointer pointer);
 extern SharedPointer shared_area_pointer(const SharedArea *area, const char *address);
 
-/* How much of the allowance is left. */
-extern Size shared_area_room(const SharedArea *area);
+/*
+ * For what replaces a private copy in each participant.  If it is large it does not count toward
+ * the allowance, but may still get zero.  Its first bytes are zeroed.
+ */
+extern SharedPointer shared_area_alloc_apart(SharedArea *area, Size size, Size zeroed);
 
 /* A segment with a pinned mapping, or NULL if the server has none to spare. */
 extern dsm_segment *try_create_segment(Size size);

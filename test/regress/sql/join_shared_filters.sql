@@ -21,7 +21,7 @@ SELECT (analyzed_node(joined_by('dense'), 'SaltedJoin', '4 workers') ->> 'Stream
 -- Repeated and hot keys, NULLs, match bits, lists that shorten, and a search.
 INSERT INTO members SELECT dense, sparse, nullif(name, md5('30')) FROM members WHERE dense % 5 = 0;
 INSERT INTO members SELECT dense, NULL, name FROM members, generate_series(1, 3) WHERE dense % 35 = 0;
-INSERT INTO members SELECT 0, 3000009, md5('3') FROM generate_series(1, 200);
+INSERT INTO members SELECT 0, 3000009, md5('3') FROM generate_series(1, 2000);
 ANALYZE members;
 SELECT key, kind, same_rows(format(query, key), 'SaltedJoin', '^4 workers$')
 FROM unnest(ARRAY['dense', 'name']) AS key, (VALUES
