@@ -1,10 +1,10 @@
 /*
  * activation.c
- *	  skewsalt.activate() and skewsalt.deactivate().
+ *	  skewsalt.activate() and skewsalt.deactivate(), and the checks as the extension comes and goes.
  *
- * Both edit the database's own session_preload_libraries.  That setting replaces the server's list
- * rather than adding to it, so it starts as a copy.  A name in it that does not load refuses every
- * login, so each list is loaded here before it is put in effect.
+ * The two edit the database's own session_preload_libraries.  That setting replaces the server's
+ *list rather than adding to it, so it starts as a copy.  A name in it that does not load refuses
+ *every login, so each list is loaded here before it is put in effect.
  */
 #include "postgres.h"
 
@@ -17,10 +17,12 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/varlena.h"
 
+#include "compat.h"
 #include "diagnostics/activation.h"
 
 #define LIBRARY "skewsalt"
@@ -34,6 +36,7 @@
 
 PG_FUNCTION_INFO_V1(skewsalt_activate);
 PG_FUNCTION_INFO_V1(skewsalt_deactivate);
+PG_FUNCTION_INFO_V1(skewsalt_check_schema_owner);
 
 static object_access_hook_type previous_object_access_hook;
 
@@ -43,9 +46,9 @@ set_until_restored(const char *name, const char *value)
 	set_config_option(name, value, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
-/* Runs a query about the setting $1, and returns its one column as strings. */
+/* Runs a query with a name as $1, and returns its one column as strings. */
 static List *
-query_setting(const char *query, const char *name)
+look_up(const char *query, const char *name)
 {
 	MemoryContext caller_context = CurrentMemoryContext;
 	int nest_level = NewGUCNestLevel();
@@ -56,7 +59,7 @@ query_setting(const char *query, const char *name)
 	set_until_restored("search_path", "pg_catalog, pg_temp");
 	SPI_connect();
 	if (SPI_execute_with_args(query, 1, &type, &argument, NULL, false, 0) != SPI_OK_SELECT)
-		elog(ERROR, "could not look up setting \"%s\"", name);
+		elog(ERROR, "could not look up \"%s\"", name);
 	MemoryContextSwitchTo(caller_context);
 	for (uint64 row = 0; row < SPI_processed; row++)
 		values = lappend(values, SPI_getvalue(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, 1));
@@ -69,9 +72,9 @@ query_setting(const char *query, const char *name)
 static char *
 database_value(const char *name)
 {
-	List *values = query_setting("SELECT option_value FROM " STORED_VALUES
-								 " WHERE setrole = 0 AND setdatabase = " THIS_DATABASE,
-								 name);
+	List *values = look_up("SELECT option_value FROM " STORED_VALUES
+						   " WHERE setrole = 0 AND setdatabase = " THIS_DATABASE,
+						   name);
 
 	return values ? linitial(values) : NULL;
 }
@@ -80,7 +83,7 @@ database_value(const char *name)
 static char *
 inherited_value(const char *name)
 {
-	return linitial(query_setting(
+	return linitial(look_up(
 		"SELECT coalesce("
 		" (SELECT option_value FROM " STORED_VALUES " WHERE setrole = 0 AND setdatabase = 0),"
 		" (SELECT setting FROM pg_settings WHERE name = $1 AND source = 'command line'),"
@@ -102,15 +105,14 @@ static void
 store_database_value(const char *name, List *items)
 {
 	VariableSetStmt *statement = makeNode(VariableSetStmt);
-	ListCell *cell;
 
 	statement->kind = items ? VAR_SET_VALUE : VAR_RESET;
 	statement->name = pstrdup(name);
-	foreach(cell, items)
+	foreach_ptr(char, text, items)
 	{
 		A_Const *item = makeNode(A_Const);
 
-		item->val.sval = *makeString(lfirst(cell));
+		item->val.sval = *makeString(text);
 		statement->args = lappend(statement->args, item);
 	}
 	AlterSetting(MyDatabaseId, InvalidOid, statement);
@@ -126,27 +128,19 @@ split_libraries(const char *value)
 	return value && SplitDirectoriesString(pstrdup(value), ',', &libraries) ? libraries : NIL;
 }
 
-static bool
-is_our_library(const char *path)
-{
-	const char *separator = last_dir_separator(path);
-	const char *file = separator ? separator + 1 : path;
-
-	return strcmp(file, LIBRARY) == 0 || strcmp(file, LIBRARY DLSUFFIX) == 0;
-}
-
 static List *
 other_libraries(const char *value)
 {
-	List *libraries = split_libraries(value);
-	ListCell *cell;
+	List *others = NIL;
 
-	foreach(cell, libraries)
+	foreach_ptr(char, path, split_libraries(value))
 	{
-		if (is_our_library(lfirst(cell)))
-			libraries = foreach_delete_current(libraries, cell);
+		const char *file = last_dir_separator(path) ? last_dir_separator(path) + 1 : path;
+
+		if (strcmp(file, LIBRARY) != 0 && strcmp(file, LIBRARY DLSUFFIX) != 0)
+			others = lappend(others, path);
 	}
-	return libraries;
+	return others;
 }
 
 static bool
@@ -155,38 +149,21 @@ lists_our_library(const char *value)
 	return list_length(other_libraries(value)) < list_length(split_libraries(value));
 }
 
-static bool
-same_libraries(List *a, List *b)
-{
-	ListCell *cell_a;
-	ListCell *cell_b;
-
-	forboth(cell_a, a, cell_b, b)
-	{
-		if (strcmp(lfirst(cell_a), lfirst(cell_b)) != 0)
-			return false;
-	}
-	return list_length(a) == list_length(b);
-}
-
 /* The values that roles have of their own in this database. */
 static List *
 role_values(const char *name)
 {
-	return query_setting("SELECT option_value FROM " STORED_VALUES
-						 " WHERE setrole <> 0 AND setdatabase IN (0, " THIS_DATABASE ")",
-						 name);
+	return look_up("SELECT option_value FROM " STORED_VALUES
+				   " WHERE setrole <> 0 AND setdatabase IN (0, " THIS_DATABASE ")",
+				   name);
 }
 
 static bool
 some_role_lists_our_library(bool listed)
 {
-	List *values = role_values(PRELOAD_SETTING);
-	ListCell *cell;
-
-	foreach(cell, values)
+	foreach_ptr(char, value, role_values(PRELOAD_SETTING))
 	{
-		if (lists_our_library(lfirst(cell)) == listed)
+		if (lists_our_library(value) == listed)
 			return true;
 	}
 	return false;
@@ -204,20 +181,16 @@ static void
 check_logins(void)
 {
 	List *libraries = split_libraries(effective_value(PRELOAD_SETTING));
-	List *search_paths = lcons(effective_value(PATH_SETTING), role_values(PATH_SETTING));
-	ListCell *search_path;
 
-	foreach(search_path, search_paths)
+	foreach_ptr(char, path, lcons(effective_value(PATH_SETTING), role_values(PATH_SETTING)))
 	{
-		ErrorContextCallback callback = {error_context_stack, explain_load_failure,
-										 lfirst(search_path)};
+		ErrorContextCallback callback = {error_context_stack, explain_load_failure, path};
 		int nest_level = NewGUCNestLevel();
-		ListCell *library;
 
 		error_context_stack = &callback;
-		set_until_restored(PATH_SETTING, lfirst(search_path));
-		foreach(library, libraries)
-			load_file(lfirst(library), false);
+		set_until_restored(PATH_SETTING, path);
+		foreach_ptr(char, library, libraries)
+			load_file(library, false);
 		AtEOXact_GUC(true, nest_level);
 		error_context_stack = callback.previous;
 	}
@@ -240,14 +213,18 @@ remove_from_database_list(void)
 {
 	char *value = database_value(PRELOAD_SETTING);
 	List *others = other_libraries(value);
+	List *inherited;
+	bool is_copy;
 
 	if (!lists_our_library(value))
 		return;
 
 	/* A mere copy of the server's list would hide later changes to it. */
-	if (same_libraries(others, split_libraries(inherited_value(PRELOAD_SETTING))))
-		others = NIL;
-	store_database_value(PRELOAD_SETTING, others);
+	inherited = split_libraries(inherited_value(PRELOAD_SETTING));
+	is_copy = list_length(others) == list_length(inherited);
+	for (int i = 0; is_copy && i < list_length(others); i++)
+		is_copy = strcmp(list_nth(others, i), list_nth(inherited, i)) == 0;
+	store_database_value(PRELOAD_SETTING, is_copy ? NIL : others);
 	check_logins();
 }
 
@@ -331,4 +308,23 @@ install_drop_hook(void)
 {
 	previous_object_access_hook = object_access_hook;
 	object_access_hook = deactivate_on_drop;
+}
+
+/*
+ * For the extension's scripts.  An ordinary role that owned the schema could add an overload of any
+ * of our functions, and a superuser's call would find it.  A database need not have PL/pgSQL to
+ * ask.
+ */
+Datum
+skewsalt_check_schema_owner(PG_FUNCTION_ARGS)
+{
+	char *owner = linitial(
+		look_up("SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = $1", LIBRARY));
+
+	if (!superuser_arg(get_role_oid(owner, false)))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("schema \"skewsalt\" is owned by \"%s\", which is not a superuser", owner),
+				errhint("Remove that role's objects and grants from the schema, and give it to a "
+						"superuser."));
+	PG_RETURN_VOID();
 }

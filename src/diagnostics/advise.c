@@ -12,6 +12,7 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -23,15 +24,12 @@
 #include "diagnostics/activation.h"
 #include "diagnostics/advise.h"
 #include "diagnostics/display.h"
-#include "planner/analysis/eligibility.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
-#include "planner/cost/paths.h"
 #include "planner/join/join_paths.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/window/window_createplan.h"
-#include "settings.h"
 
 /* A row of the result. */
 typedef struct Finding
@@ -44,7 +42,7 @@ typedef struct Finding
 	List *hot_columns; /* String */
 	HotKey *hottest;
 	Reason reason;
-	const Verdict *priced;
+	const Verdict *verdict; /* whose costs are to be shown */
 } Finding;
 
 typedef struct Advisor
@@ -53,11 +51,12 @@ typedef struct Advisor
 	List *findings;
 	Bitmapset *cached_params; /* those that a SaltedSubquery reads */
 	const char *citus_node;
+	int gathers; /* above the path that is being visited */
 } Advisor;
 
 PG_FUNCTION_INFO_V1(skewsalt_advise);
 
-static void visit_block(Advisor *advisor, PlannerInfo *root, Path *path, bool in_workers);
+static void visit_block(Advisor *advisor, PlannerInfo *root, Path *path);
 
 /* Core calls a branch of a set operation *SELECT*, and a number. */
 static bool
@@ -77,21 +76,20 @@ relation_names(PlannerInfo *root, Relids relids)
 	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
 	{
 		RangeTblEntry *relation = planner_rt_fetch(relid, root);
-		RelOptInfo *rel = root->simple_rel_array[relid];
+		PlannerInfo *block =
+			root->simple_rel_array[relid] ? root->simple_rel_array[relid]->subroot : NULL;
+		Relids parts = block ? block->all_baserels : NULL;
 
-		if (relation->rtekind != RTE_JOIN && !is_part_of_set_operation(relation))
-			names = list_append_unique(names, makeString(relation->eref->aliasname));
-		else if (rel && rel->subroot)
-			names =
-				list_concat_unique(names, relation_names(rel->subroot, rel->subroot->all_baserels));
-		for (int child = 1; is_part_of_set_operation(relation) && relation->inh &&
-							child < root->simple_rel_array_size;
-			 child++)
+		for (int i = 1; relation->inh && root->append_rel_array && i < root->simple_rel_array_size;
+			 i++)
 		{
-			if (root->append_rel_array[child] &&
-				root->append_rel_array[child]->parent_relid == relid)
-				names = list_concat_unique(names, relation_names(root, bms_make_singleton(child)));
+			if (root->append_rel_array[i] && root->append_rel_array[i]->parent_relid == relid)
+				parts = bms_add_member(parts, i);
 		}
+		if (is_part_of_set_operation(relation))
+			names = list_concat_unique(names, relation_names(block ? block : root, parts));
+		else if (relation->rtekind != RTE_JOIN)
+			names = list_append_unique(names, makeString(relation->eref->aliasname));
 	}
 	return names;
 }
@@ -117,22 +115,21 @@ report(Advisor *advisor, Finding finding)
 }
 
 static void
-note_skew(Finding *finding, List *keys)
+note_skew(Finding *finding, PlannerInfo *root, List *keys)
 {
-	List *hot_keys = keys ? estimate_key_skew(finding->root, keys, NIL).hot_keys : NIL;
+	List *hot_keys = keys ? estimate_key_skew(root, keys, NIL).hot_keys : NIL;
 	HotKey *hottest = hot_keys ? linitial(hot_keys) : NULL;
 
 	if (hottest && (!finding->hottest || hottest->share > finding->hottest->share))
 		finding->hottest = hottest;
 	foreach_node(Var, column, hottest ? key_columns(keys) : NIL)
 	{
-		RangeTblEntry *relation = planner_rt_fetch(column->varno, finding->root);
+		RangeTblEntry *table = planner_rt_fetch(column->varno, root);
+		char *alias = is_part_of_set_operation(table) ? NULL : table->eref->aliasname;
+		char *name =
+			quote_qualified_identifier(alias, get_rte_attribute_name(table, column->varattno));
 
-		finding->hot_columns = list_append_unique(
-			finding->hot_columns,
-			makeString(quote_qualified_identifier(
-				is_part_of_set_operation(relation) ? NULL : relation->eref->aliasname,
-				get_rte_attribute_name(relation, column->varattno))));
+		finding->hot_columns = list_append_unique(finding->hot_columns, makeString(name));
 	}
 }
 
@@ -148,21 +145,10 @@ path_name(Path *path)
 	return IsA(path, MinMaxAggPath) ? "Result" : core_node_name(path->pathtype);
 }
 
-static Operation
-operation_of(Path *path)
+static const char *
+custom_name(const Plan *plan)
 {
-	const NodeEntry *entry = entry_of_path(path);
-
-	if (entry)
-		return entry->operation;
-	if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath))
-		return OPERATION_JOIN;
-	if (IsA(path, AggPath) || IsA(path, GroupPath) || IsA(path, GroupingSetsPath) ||
-		IsA(path, UpperUniquePath) || IsA(path, SetOpPath) || IsA(path, MinMaxAggPath))
-		return OPERATION_AGGREGATE;
-	return IsA(path, WindowAggPath) ? OPERATION_WINDOW :
-		   IsA(path, SortPath)		? OPERATION_SORT :
-									  OPERATION_NONE;
+	return IsA(plan, CustomScan) ? ((const CustomScan *) plan)->methods->CustomName : "";
 }
 
 /* Whether the path or an input in its query block is the named node. */
@@ -179,160 +165,112 @@ has_node(Path *path, const char *name)
 }
 
 static Finding
-describe(Advisor *advisor, const LoggedVerdict *logged, const char *operation, Path *path,
-		 bool in_workers)
+describe(Advisor *advisor, const LoggedVerdict *logged, const char *operation, Path *path)
 {
 	const Verdict *verdict = &logged->verdict;
-	PlannerInfo *root = verdict->root;
-	Finding finding = {root,
+	Relids relids =
+		verdict->operation == OPERATION_JOIN ? path->parent->relids : verdict->root->all_baserels;
+	Finding finding = {verdict->root,
 					   operation,
-					   relation_names(root, verdict->operation == OPERATION_JOIN ?
-												path->parent->relids :
-												root->all_baserels),
+					   relation_names(verdict->root, relids),
 					   path_name(path),
 					   entry_of_path(path) != NULL,
-					   .priced = verdict};
+					   .verdict = verdict};
 
 	if (!finding.salted)
 		finding.reason = reason_not_chosen(logged, advisor->log->query);
-	else if (!in_workers)
+	else if (advisor->gathers == 0)
 		finding.reason = reason_for_no_workers(verdict, path, advisor->log->query);
 	return finding;
 }
 
-/* Where a constant condition gates a join, older servers do not ask extensions about it. */
-static const LoggedVerdict *
-no_verdict(const Advisor *advisor, PlannerInfo *root, Operation operation)
-{
-	LoggedVerdict *logged = palloc(sizeof(LoggedVerdict));
-
-	*logged = (LoggedVerdict){
-		{operation, root,
-		 .refusal = advisor->log->refusal ? advisor->log->refusal : REFUSAL_CONSTANT_QUAL}};
-	return logged;
-}
-
 static void
-report_join(Advisor *advisor, PlannerInfo *root, Path *path, bool in_workers)
+report_join(Advisor *advisor, PlannerInfo *root, Path *path)
 {
-	List *inputs = input_paths(path);
+	Path *outer = linitial(input_paths(path));
+	Path *inner = lsecond(input_paths(path));
 	const LoggedVerdict *logged =
-		find_verdict(advisor->log, root, ((Path *) linitial(inputs))->parent->relids,
-					 ((Path *) lsecond(inputs))->parent->relids);
-	Finding finding = describe(advisor, logged ? logged : no_verdict(advisor, root, OPERATION_JOIN),
-							   "join", path, in_workers);
+		find_verdict(advisor->log, root, outer->parent->relids, inner->parent->relids);
 
-	note_skew(&finding, finding.priced->outer_keys);
-	note_skew(&finding, finding.priced->inner_keys);
-	if (is_path_of(path, &salted_join_path_methods) &&
-		((SaltedJoinPath *) path)->spec.replaces_loop)
-	{
-		finding.reason = (Reason){
-			"adaptive",
-			"Nothing: a salted join stands in for the nested loop, and uses the index only while that is cheaper."};
-		finding.priced = NULL;
-	}
+	/* Where a constant condition gates a join, older servers do not ask extensions about it. */
+	LoggedVerdict unasked = {{OPERATION_JOIN, root, .refusal = REFUSAL_CONSTANT_QUAL}};
+	Finding finding = describe(advisor, logged ? logged : &unasked, "join", path);
+	bool replaces_loop = finding.salted && ((SaltedJoinPath *) path)->spec.replaces_loop;
+
+	note_skew(&finding, root, finding.verdict->outer_keys);
+	note_skew(&finding, root, finding.verdict->inner_keys);
+	if (replaces_loop)
+		finding.reason = adaptive_reason;
+	if (replaces_loop || logged == NULL)
+		finding.verdict = NULL;
 	report(advisor, finding);
 }
 
-/* A set operation that is still in core's form.  15 makes a UNION unique in a rel without relids.
- */
+/* One that is still in core's form.  15 makes a UNION unique in a rel without relids. */
 static void
 report_set_operation(Advisor *advisor, PlannerInfo *root, Path *path)
 {
-	Refusal refusal = advisor->log->refusal || skewsalt_enable_aggregate ? advisor->log->refusal :
-																		   REFUSAL_NODE_DISABLED;
-	Reason by_cost = {
-		"set operation",
-		"Core's form seemed about as cheap, or the operation cannot be run as a grouping. If it can, skewsalt.force picks ours."};
-	Path *input = path;
+	Finding finding = {root, IsA(path, SetOpPath) ? "set operation" : "distinct", NIL,
+					   path_name(path), .reason = set_operation_reason(advisor->log)};
 
-	while (bms_is_empty(input->parent->relids) && input_paths(input) != NIL)
-		input = linitial(input_paths(input));
-	report(advisor,
-		   (Finding){root, IsA(path, SetOpPath) ? "set operation" : "distinct",
-					 relation_names(root, input->parent->relids), path_name(path),
-					 .reason = refusal ? refusal_reason(refusal, advisor->log->query) : by_cost});
+	while (bms_is_empty(path->parent->relids) && input_paths(path) != NIL)
+		path = linitial(input_paths(path));
+	finding.relations = relation_names(root, path->parent->relids);
+	report(advisor, finding);
 }
 
 /* A grouping can take several nodes: partial and final, or one per partition. */
 static void
-report_grouping(Advisor *advisor, PlannerInfo *root, Path *path, bool in_workers)
+report_grouping(Advisor *advisor, const LoggedVerdict *logged, Path *path)
 {
-	RelOptInfo *rel =
-		IS_OTHER_REL(path->parent) ? fetch_upper_rel(root, UPPERREL_GROUP_AGG, NULL) : path->parent;
-	const LoggedVerdict *logged = find_verdict(advisor->log, rel, NULL, NULL);
-	bool is_set =
-		root->parse->rtable != NIL && is_set_operation_input(linitial(root->parse->rtable));
-	bool is_reduced = has_node(path, "SaltedReduce");
-	const RelOptInfo *join;
-	Finding finding;
+	const Verdict *verdict = &logged->verdict;
+	PlannerInfo *root = verdict->root;
+	const RelOptInfo *join = verdict->multiplying_join;
+	Finding finding = describe(
+		advisor, logged, verdict->operation == OPERATION_DISTINCT ? "distinct" : "aggregate", path);
+	Finding reduction = {root, "reduction",
+						 join ? relation_names(root, join->relids) : finding.relations,
+						 "SaltedReduce", has_node(path, "SaltedReduce")};
 
-	if (logged == NULL && !list_member_ptr(advisor->log->heard_roots, root))
-		logged = no_verdict(advisor, root, OPERATION_AGGREGATE);
-	if (logged == NULL)
-		return;
-	finding = describe(advisor, logged,
-					   is_set													 ? "set operation" :
-					   list_member_ptr(root->upper_rels[UPPERREL_DISTINCT], rel) ? "distinct" :
-																				   "aggregate",
-					   path, in_workers);
-	note_skew(&finding, logged->verdict.outer_keys);
+	if (root->parse->rtable != NIL && is_set_operation_input(linitial(root->parse->rtable)))
+		finding.operation = "set operation";
+	note_skew(&finding, root, verdict->outer_keys);
 	report(advisor, finding);
 
-	join = logged->verdict.multiplying_join;
-	finding =
-		(Finding){root, "reduction", relation_names(root, join ? join->relids : root->all_baserels),
-				  is_reduced ? "SaltedReduce" : finding.node, is_reduced};
-	if (!is_reduced)
-		finding.reason = reason_not_reduced(&logged->verdict, advisor->log->query);
-	if (is_reduced || (join && logged->verdict.refusal != REFUSAL_SMALL_INPUT))
-		report(advisor, finding);
+	if (!reduction.salted)
+	{
+		reduction.node = finding.node;
+		reduction.reason = reason_not_reduced(verdict, advisor->log->query);
+	}
+	if (reduction.salted || (join && verdict->refusal != REFUSAL_SMALL_INPUT))
+		report(advisor, reduction);
 }
 
 /* A block has one verdict for all its windows, though each has its own keys. */
 static void
-report_window(Advisor *advisor, PlannerInfo *root, Path *path, bool in_workers)
+report_window(Advisor *advisor, const LoggedVerdict *logged, Path *path)
 {
-	const LoggedVerdict *logged = find_verdict(advisor->log, path->parent, NULL, NULL);
-	bool is_distinct = logged && logged->verdict.operation == OPERATION_DISTINCT;
+	PlannerInfo *root = logged->verdict.root;
 	Finding finding =
-		describe(advisor, logged ? logged : no_verdict(advisor, root, OPERATION_WINDOW),
-				 is_distinct ? "distinct" : "window", path, in_workers);
+		describe(advisor, logged,
+				 logged->verdict.operation == OPERATION_DISTINCT ? "distinct" : "window", path);
+	bool is_only_sorted = !finding.salted && has_node(path, "SaltedWindow");
+	List *keys = finding.salted ?
+					 partition_exprs(((SaltedWindowPath *) path)->stage) :
+					 get_sortgrouplist_exprs(((WindowAggPath *) path)->winclause->partitionClause,
+											 root->processed_tlist);
 
 	/* The statistics describe the rows before they are grouped. */
-	if (logged && !root->parse->groupClause && !root->parse->hasAggs)
-		note_skew(&finding,
-				  finding.salted ?
-					  partition_exprs(((SaltedWindowPath *) path)->stage) :
-					  get_sortgrouplist_exprs(((WindowAggPath *) path)->winclause->partitionClause,
-											  root->processed_tlist));
-	if (!finding.salted && has_node(path, "SaltedWindow"))
-	{
-		if (!finding.hottest)
-			return;
-		finding.priced = NULL;
-		finding.reason = (Reason){
-			"hot window partition",
-			"The partition is sorted in parallel, but one process computes this function over all of it. "
-			"Filter the hot key out, or use a function and a frame that SaltedWindow splits."};
-	}
-	if (logged || advisor->log->refusal)
+	note_skew(&finding, root, root->parse->groupClause || root->parse->hasAggs ? NIL : keys);
+	if (is_only_sorted)
+		finding.reason = hot_window_reason;
+	if (finding.hottest || !is_only_sorted)
 		report(advisor, finding);
-}
-
-static bool
-reads_param(Node *node, Bitmapset *ids)
-{
-	if (node && IsA(node, Param))
-		return ((Param *) node)->paramkind == PARAM_EXEC &&
-			   bms_is_member(((Param *) node)->paramid, ids);
-	return expression_tree_walker(node, reads_param, ids);
 }
 
 /* Notes the tables of a correlated subquery, and the skew of the keys that it looks up in them. */
 static void
-note_looked_up_keys(Finding *finding, PlannerInfo *root, Bitmapset *params, bool may_estimate)
+note_lookups(Finding *finding, PlannerInfo *root, List *params)
 {
 	check_stack_depth();
 	for (int relid = -1; (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
@@ -340,74 +278,81 @@ note_looked_up_keys(Finding *finding, PlannerInfo *root, Bitmapset *params, bool
 		RelOptInfo *rel = find_base_rel(root, relid);
 
 		if (rel->subroot)
-			note_looked_up_keys(finding, rel->subroot, params, may_estimate);
+			note_lookups(finding, rel->subroot, params);
 		else
 			finding->relations =
 				list_concat_unique(finding->relations, relation_names(root, rel->relids));
-		finding->root = root;
-		foreach_node(RestrictInfo, filter, may_estimate ? rel->baserestrictinfo : NIL)
+		foreach_node(RestrictInfo, filter, rel->baserestrictinfo)
 		{
-			if (filter->mergeopfamilies != NIL && reads_param((Node *) filter->clause, params))
-				note_skew(finding, key_columns(list_make1(filter->clause)));
+			if (filter->mergeopfamilies && bms_overlap_list(pull_paramids(filter->clause), params))
+				note_skew(finding, root, key_columns(list_make1(filter->clause)));
 		}
 	}
 }
 
+/* params are the ids of those that correlate it, if any do. */
 static void
-report_subquery(Advisor *advisor, PlannerInfo *root, Bitmapset *params, const char *core_node)
+visit_subquery(Advisor *advisor, PlannerInfo *root, Path *path, List *params, const char *node)
 {
-	const LoggedVerdict *logged = find_verdict(advisor->log, root, NULL, NULL);
-	bool is_cached = bms_overlap(params, advisor->cached_params);
-	Finding finding = {root, "lookup", NIL, is_cached ? "SaltedSubquery" : core_node, is_cached};
-	Refusal refusal =
-		logged && logged->verdict.refusal ? logged->verdict.refusal : advisor->log->uncached;
+	bool is_cached = bms_overlap_list(advisor->cached_params, params);
+	Finding finding = {root, "lookup", NIL, is_cached ? "SaltedSubquery" : node, is_cached};
 
-	if (refusal == REFUSAL_SMALL_INPUT && block_is_volatile(root))
-		refusal = REFUSAL_VOLATILE;
-	note_looked_up_keys(&finding, root, params, list_member_ptr(advisor->log->heard_roots, root));
-	if (!is_cached)
-		finding.reason = reason_not_chosen(
-			&(LoggedVerdict){{.refusal = refusal}, .hides_hot_key = finding.hottest != NULL},
-			advisor->log->query);
+	if (params != NIL)
+		note_lookups(&finding, root, params);
+	if (finding.relations != NIL && !is_cached)
+		finding.reason = reason_not_cached(advisor->log, root, finding.hottest != NULL);
 	if (finding.relations != NIL)
 		report(advisor, finding);
+	visit_block(advisor, root, path);
 }
 
 static void
-visit_path(Advisor *advisor, PlannerInfo *root, Path *path, bool in_workers)
+report_path(Advisor *advisor, PlannerInfo *root, Path *path)
 {
-	Operation operation = operation_of(path);
-	const LoggedVerdict *logged;
-	Bitmapset *params = NULL;
+	Operation ours = entry_of_path(path) ? entry_of_path(path)->operation : OPERATION_NONE;
+	bool is_sort = ours == OPERATION_SORT || IsA(path, SortPath);
+	bool is_grouping = ours == OPERATION_AGGREGATE || IsA(path, AggPath) || IsA(path, GroupPath) ||
+					   IsA(path, GroupingSetsPath) || IsA(path, UpperUniquePath) ||
+					   IsA(path, SetOpPath) || IsA(path, MinMaxAggPath);
+	RelOptInfo *rel = is_sort					 ? fetch_upper_rel(root, UPPERREL_ORDERED, NULL) :
+					  IS_OTHER_REL(path->parent) ? fetch_upper_rel(root, UPPERREL_GROUP_AGG, NULL) :
+												   path->parent;
+	const LoggedVerdict *logged = find_verdict(advisor->log, rel, NULL, NULL);
+
+	if (ours == OPERATION_JOIN || IsA(path, NestPath) || IsA(path, MergePath) ||
+		IsA(path, HashPath))
+		report_join(advisor, root, path);
+	else if (is_grouping && root->parse->setOperations)
+		report_set_operation(advisor, root, path);
+	else if (logged && is_grouping)
+		report_grouping(advisor, logged, path);
+	else if (logged && (ours == OPERATION_WINDOW || IsA(path, WindowAggPath)))
+		report_window(advisor, logged, path);
+	else if (logged && is_sort && pathkeys_contained_in(root->sort_pathkeys, path->pathkeys) &&
+			 !has_node(path, "SaltedFeed"))
+		report(advisor, describe(advisor, logged, "sort", path));
+}
+
+static void
+visit_path(Advisor *advisor, PlannerInfo *root, Path *path)
+{
+	bool is_gather = IsA(path, GatherPath) || IsA(path, GatherMergePath);
+	List *params = NIL;
 
 	check_stack_depth();
-	if (IsA(path, SubqueryScanPath))
-	{
-		foreach_ptr(PlannerParamItem, lateral, path->parent->subplan_params)
-			params = bms_add_member(params, lateral->paramId);
-		if (params)
-			report_subquery(advisor, path->parent->subroot, params, path_name(path));
-		visit_block(advisor, path->parent->subroot, linitial(input_paths(path)), in_workers);
-		return;
-	}
+	report_path(advisor, root, path);
+	foreach_ptr(PlannerParamItem, lateral, path->parent->subplan_params)
+		params = lappend_int(params, lateral->paramId);
 
-	if (operation == OPERATION_JOIN)
-		report_join(advisor, root, path, in_workers);
-	else if (operation == OPERATION_AGGREGATE && root->parse->setOperations)
-		report_set_operation(advisor, root, path);
-	else if (operation == OPERATION_AGGREGATE)
-		report_grouping(advisor, root, path, in_workers);
-	else if (operation == OPERATION_WINDOW)
-		report_window(advisor, root, path, in_workers);
-	else if (operation == OPERATION_SORT && !has_node(path, "SaltedFeed") &&
-			 pathkeys_contained_in(root->sort_pathkeys, path->pathkeys) &&
-			 (logged = find_verdict(advisor->log, fetch_upper_rel(root, UPPERREL_ORDERED, NULL),
-									NULL, NULL)))
-		report(advisor, describe(advisor, logged, "sort", path, in_workers));
-
+	advisor->gathers += is_gather;
 	foreach_ptr(Path, input, input_paths(path))
-		visit_path(advisor, root, input,
-				   in_workers || IsA(path, GatherPath) || IsA(path, GatherMergePath));
+	{
+		if (IsA(path, SubqueryScanPath))
+			visit_subquery(advisor, path->parent->subroot, input, params, path_name(path));
+		else
+			visit_path(advisor, root, input);
+	}
+	advisor->gathers -= is_gather;
 }
 
 static bool
@@ -419,38 +364,31 @@ collect_subplans(Node *node, void *subplans)
 }
 
 static void
-visit_block(Advisor *advisor, PlannerInfo *root, Path *path, bool in_workers)
+visit_block(Advisor *advisor, PlannerInfo *root, Path *path)
 {
-	const LoggedVerdict *stop =
-		find_verdict(advisor->log, fetch_upper_rel(root, UPPERREL_FINAL, NULL), NULL, NULL);
+	RelOptInfo *final_rel = fetch_upper_rel(root, UPPERREL_FINAL, NULL);
+	const LoggedVerdict *stop = find_verdict(advisor->log, final_rel, NULL, NULL);
 	List *subplans = list_copy(root->init_plans);
-	Bitmapset *visited = NULL;
 
 	if (stop && stop->verdict.refusal != REFUSAL_NONE)
 		report(advisor, (Finding){root, "first rows", relation_names(root, root->all_baserels),
 								  "Limit", .reason = reason_not_chosen(stop, advisor->log->query)});
-	visit_path(advisor, root, path, in_workers);
+	visit_path(advisor, root, path);
 
 	query_tree_walker(root->parse, collect_subplans, &subplans, QTW_IGNORE_RC_SUBQUERIES);
-	foreach_node(SubPlan, subplan, subplans)
+	foreach_node(SubPlan, subplan, list_concat_unique(NIL, subplans))
 	{
 		PlannerInfo *subroot = list_nth(root->glob->subroots, subplan->plan_id - 1);
 		Plan *plan = list_nth(advisor->log->plan->subplans, subplan->plan_id - 1);
-		Bitmapset *params = NULL;
-		ListCell *id;
 
 		/* The plan drops the loser of two alternatives, and min() by an index has no final path. */
-		if (!plan || !chosen_path(subroot) || bms_is_member(subplan->plan_id, visited))
+		if (plan == NULL || chosen_path(subroot) == NULL)
 			continue;
-		visited = bms_add_member(visited, subplan->plan_id);
-		foreach(id, subplan->parParam)
-			params = bms_add_member(params, lfirst_int(id));
 
 		/* A SaltedMembership gives its subquery parameters of its own. */
-		if (params && !(IsA(plan, CustomScan) &&
-						strstr(((CustomScan *) plan)->methods->CustomName, "Membership")))
-			report_subquery(advisor, subroot, params, "SubPlan");
-		visit_block(advisor, subroot, chosen_path(subroot), false);
+		visit_subquery(advisor, subroot, chosen_path(subroot),
+					   strstr(custom_name(plan), "Membership") ? NIL : subplan->parParam,
+					   "SubPlan");
 	}
 }
 
@@ -458,54 +396,55 @@ static Plan *
 survey_node(Plan *plan, void *context)
 {
 	Advisor *advisor = context;
-	const NodeEntry *entry = entry_of_plan(plan);
 
-	if (entry && entry->operation == OPERATION_SUBQUERY)
+	if (entry_of_plan(plan) && entry_of_plan(plan)->operation == OPERATION_SUBQUERY)
 		advisor->cached_params = bms_add_members(advisor->cached_params, plan->extParam);
-	if (IsA(plan, CustomScan) && strstr(((CustomScan *) plan)->methods->CustomName, "Citus "))
-		advisor->citus_node = ((CustomScan *) plan)->methods->CustomName;
+	if (strstr(custom_name(plan), "Citus "))
+		advisor->citus_node = custom_name(plan);
 	return plan;
 }
 
 static void
-report_plan(Advisor *advisor, Finding finding, Plan *plan, List *rtable)
+report_plan(Advisor *advisor, const char *operation, const Plan *node, Plan *input)
 {
-	Bitmapset *scanned = scanned_relids(plan);
+	Finding finding = {NULL, operation, NIL, custom_name(node), true};
+	Bitmapset *scanned = scanned_relids(input);
 
 	for (int relid = -1; (relid = bms_next_member(scanned, relid)) >= 0;)
-		finding.relations = list_append_unique(
-			finding.relations, makeString(rt_fetch(relid, rtable)->eref->aliasname));
+	{
+		char *alias = rt_fetch(relid, advisor->log->plan->rtable)->eref->aliasname;
+
+		finding.relations = list_append_unique(finding.relations, makeString(alias));
+	}
 	report(advisor, finding);
 }
 
 static Plan *
 report_node(Plan *plan, void *context)
 {
-	static const char *const operations[][2] = {{"Join", "join"},
-												{"Aggregate", "aggregate"},
-												{"Reduce", "reduction"},
-												{"Window", "window"},
-												{"Sort", "sort"},
-												{"Exchange", "exchange"},
-												{"Cte", "cte"},
-												{"Scan", "scan"},
-												{"EarlyStop", "first rows"},
-												{"Feed", "first rows"},
-												{"", "lookup"}};
+	static const char *const operations[][2] = {
+		{"Join", "join"},
+		{"Aggregate", "aggregate"},
+		{"Reduce", "reduction"},
+		{"Window", "window"},
+		{"Sort", "sort"},
+		{"Exchange", "exchange"},
+		{"Cte", "cte"},
+		{"Scan", "scan"},
+		{"EarlyStop", "first rows"},
+		{"Feed", "first rows"},
+		{"", "lookup"},
+	};
 	Advisor *advisor = context;
-	const char *name = entry_of_plan(plan) ? ((CustomScan *) plan)->methods->CustomName : NULL;
+	bool is_new = entry_of_plan(plan) != NULL;
 	int kind = 0;
 
-	foreach_ptr(Finding, known, advisor->findings)
-	{
-		if (name && known->root && strcmp(known->node, name) == 0)
-			return plan;
-	}
-	while (name && !strstr(name, operations[kind][0]))
+	foreach_ptr(Finding, known, is_new ? advisor->findings : NIL)
+		is_new &= known->root == NULL || strcmp(known->node, custom_name(plan)) != 0;
+	while (!strstr(custom_name(plan), operations[kind][0]))
 		kind++;
-	if (name)
-		report_plan(advisor, (Finding){NULL, operations[kind][1], NIL, name, true}, plan,
-					advisor->log->plan->rtable);
+	if (is_new)
+		report_plan(advisor, operations[kind][1], plan, plan);
 	return plan;
 }
 
@@ -514,12 +453,12 @@ static bool
 report_keyed_scans(PlanState *node, void *advisor)
 {
 	const NodeEntry *entry = entry_of_plan(node->plan);
+	PlanState *probe = entry && entry->operation == OPERATION_JOIN ?
+						   linitial(((CustomScanState *) node)->custom_ps) :
+						   NULL;
 
-	if (entry && entry->operation == OPERATION_JOIN && join_has_keyed_scan(node))
-		report_plan(advisor,
-					(Finding){NULL, "keyed scan", NIL, entry->scan_methods->CustomName, true},
-					((PlanState *) linitial(((CustomScanState *) node)->custom_ps))->plan,
-					node->state->es_range_table);
+	if (probe && join_has_keyed_scan(node))
+		report_plan(advisor, "keyed scan", node->plan, probe->plan);
 	return planstate_tree_walker(node, report_keyed_scans, advisor);
 }
 
@@ -530,36 +469,25 @@ advise_on(const UserQuery *statement, Query *query)
 	QueryDesc *started =
 		start_user_query(statement, log->plan, None_Receiver, 0, EXEC_FLAG_EXPLAIN_ONLY);
 	Advisor advisor = {log};
+	Reason whole = log->has_second_plan ? second_plan_reason : (Reason){0};
 
+	/* Under Citus, the paths that we saw are for empty stand-ins of the tables. */
 	walk_statement(log->plan, survey_node, &advisor);
-
-	/* The paths that we saw are for empty stand-ins of the tables. */
 	if (advisor.citus_node)
-		report(
-			&advisor,
-			(Finding){
-				NULL, "query", NIL, advisor.citus_node,
-				.reason = {
-					"distributed",
-					"Citus plans each task on a worker. Take a task's text from EXPLAIN (VERBOSE), and ask there."}});
+		whole = distributed_reason;
 	else if (log->root == NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("another extension planned this query in place of the standard planner"));
+	else if (!list_member_ptr(log->heard_roots, log->root))
+		whole = refusal_reason(log->refusal, log->query);
 	else
-	{
-		visit_block(&advisor, log->root, chosen_path(log->root), false);
-		walk_statement(log->plan, report_node, &advisor);
-		report_keyed_scans(started->planstate, &advisor);
-	}
+		visit_block(&advisor, log->root, chosen_path(log->root));
+
+	walk_statement(log->plan, report_node, &advisor);
+	report_keyed_scans(started->planstate, &advisor);
 	end_user_query(started);
-	if (log->has_second_plan)
-		report(
-			&advisor,
-			(Finding){
-				NULL, "query",
-				.reason = {
-					"second plan",
-					"This plan is for an average key. A hot one gets another as the statement starts: pass the parameters to see it."}});
+	if (whole.name)
+		report(&advisor, (Finding){NULL, "query", NIL, advisor.citus_node, .reason = whole});
 	return advisor.findings;
 }
 
@@ -579,12 +507,6 @@ return_finding(ReturnSetInfo *result, const Finding *finding, Reason reason)
 {
 	/* pg_stats hides a frequency along with its value. */
 	HotKey *shown = finding->hottest && finding->hottest->values ? finding->hottest : NULL;
-	const Verdict *priced = finding->priced;
-	const char *advice =
-		priced && priced->cost > 0 && priced->rival_cost > 0 ?
-			psprintf("%s Our path costs %.0f, and core's %.0f.",
-					 reason.advice ? reason.advice : "Nothing.", priced->cost, priced->rival_cost) :
-			reason.advice;
 	NullableDatum row[] = {
 		text_field(finding->operation),
 		array_field(finding->relations),
@@ -594,7 +516,7 @@ return_finding(ReturnSetInfo *result, const Finding *finding, Reason reason)
 		text_field(shown ? key_text(shown->values) : NULL),
 		{Float4GetDatum(shown ? (float4) shown->share : 0), .isnull = !shown},
 		text_field(reason.name),
-		text_field(advice),
+		text_field(advice_with_costs(reason, finding->verdict)),
 	};
 
 	return_row(result, row, lengthof(row));
@@ -604,9 +526,7 @@ Datum
 skewsalt_advise(PG_FUNCTION_ARGS)
 {
 	/* This call has loaded the library, so the plan may not be the one that the user saw. */
-	Reason inactive = {
-		is_activated() ? NULL : "not activated",
-		"Run SELECT skewsalt.activate(): new connections do not load skewsalt, and so do not get this plan."};
+	bool is_active = is_activated();
 	UserQuery *statement = parse_user_query(fcinfo);
 
 	InitMaterializedSRF(fcinfo, 0);
@@ -614,7 +534,7 @@ skewsalt_advise(PG_FUNCTION_ARGS)
 	{
 		foreach_ptr(Finding, finding, advise_on(statement, query))
 			return_finding((ReturnSetInfo *) fcinfo->resultinfo, finding,
-						   finding->salted && inactive.name ? inactive : finding->reason);
+						   finding->salted && !is_active ? inactive_reason : finding->reason);
 	}
 	resume_caller(statement);
 	return (Datum) 0;

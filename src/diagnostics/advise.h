@@ -51,6 +51,11 @@ extern VerdictLog *plan_with_log(const UserQuery *statement, Query *query);
 extern const LoggedVerdict *find_verdict(const VerdictLog *log, void *subject, Relids a, Relids b);
 
 /* reasons.c.  A query is searched for functions to blame. */
+extern const Reason adaptive_reason, hot_window_reason, second_plan_reason, distributed_reason,
+	inactive_reason;
+extern const char *advice_with_costs(Reason reason, const Verdict *verdict);
+extern Reason reason_not_cached(const VerdictLog *log, PlannerInfo *root, bool has_hot_key);
+extern Reason set_operation_reason(const VerdictLog *log);
 extern Reason refusal_reason(Refusal refusal, Query *query);
 extern Reason reason_not_chosen(const LoggedVerdict *logged, Query *query);
 extern Reason reason_not_reduced(const Verdict *verdict, Query *query);

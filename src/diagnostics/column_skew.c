@@ -8,17 +8,22 @@
 
 #include "access/heapam.h"
 #include "access/relation.h"
+#include "catalog/objectaddress.h"
 #include "catalog/pg_inherits.h"
+#include "diagnostics/column_skew.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "optimizer/plancat.h"
+#include "parser/parse_relation.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
 #include "diagnostics/display.h"
-#include "diagnostics/table_arguments.h"
 #include "planner/analysis/other_extensions.h"
 #include "stats/hot_keys.h"
 
@@ -26,6 +31,76 @@
 
 PG_FUNCTION_INFO_V1(skewsalt_hot_keys);
 PG_FUNCTION_INFO_V1(skewsalt_hot_columns);
+
+static bool
+is_analyzable(char relkind)
+{
+	return relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE ||
+		   relkind == RELKIND_MATVIEW || relkind == RELKIND_FOREIGN_TABLE;
+}
+
+static bool
+is_hashable(Oid type)
+{
+	return OidIsValid(lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC)->hash_proc);
+}
+
+static bool
+may_read_all_columns(Oid relid)
+{
+	bool dropped = false;
+
+	return pg_class_aclcheck_ext(relid, GetUserId(), ACL_SELECT, &dropped) == ACLCHECK_OK;
+}
+
+/* Whether the user may select at least one column. */
+static bool
+may_read_table(Oid relid)
+{
+	return may_read_all_columns(relid) ||
+		   pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK;
+}
+
+Relation
+open_table_argument(Oid relid)
+{
+	char relkind = get_rel_relkind(relid);
+
+	if (!relkind)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	if (!is_analyzable(relkind))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a table or materialized view", get_rel_name(relid)),
+				errdetail_relkind_not_supported(relkind));
+	if (!may_read_table(relid))
+		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(relkind), get_rel_name(relid));
+	return relation_open(relid, AccessShareLock);
+}
+
+Form_pg_attribute
+find_column_argument(Relation table, const char *name)
+{
+	Oid relid = RelationGetRelid(table);
+	int attnum = attnameAttNum(table, name, false);
+	Form_pg_attribute column;
+
+	if (attnum == InvalidAttrNumber)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column \"%s\" of relation \"%s\" does not exist", name,
+					   RelationGetRelationName(table)));
+	if (!may_read_all_columns(relid) &&
+		pg_attribute_aclcheck(relid, attnum, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		aclcheck_error_col(ACLCHECK_NO_PRIV, OBJECT_COLUMN, RelationGetRelationName(table), name);
+
+	column = TupleDescAttr(RelationGetDescr(table), attnum - 1);
+	if (!is_hashable(column->atttypid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("could not identify a hash function for type %s",
+					   format_type_be(column->atttypid)),
+				errdetail("Column \"%s\" cannot be the key of a salted node.", name));
+	return column;
+}
 
 /* The planner's estimate for the table and its children, which is what the statistics cover. */
 static double
@@ -69,71 +144,69 @@ visible_columns(Relation table)
 	return columns;
 }
 
-static void
-return_hot_keys(ReturnSetInfo *result, Form_pg_attribute column, List *hot_keys, double table_rows)
+/* Returns the names of the columns that have no statistics. */
+static List *
+return_hot_keys(ReturnSetInfo *result, Relation table, List *columns, bool only_top)
 {
-	foreach_ptr(HotKey, key, hot_keys)
-	{
-		NullableDatum row[] = {
-			{NameGetDatum(&column->attname)},
-			text_field(key_text(key->values)),
-			{Float4GetDatum((float4) key->share)},
-			{Int64GetDatum((int64) rint(key->share * table_rows))},
-			{Int32GetDatum(salt_count(key->share))},
-		};
-
-		return_row(result, row, lengthof(row));
-	}
-}
-
-static void
-return_table_hot_keys(ReturnSetInfo *result, Relation table, List *columns)
-{
-	const char *name = RelationGetRelationName(table);
-	double table_rows = estimate_table_rows(RelationGetRelid(table));
+	Oid relid = RelationGetRelid(table);
+	double table_rows = estimate_table_rows(relid);
 	List *unanalyzed = NIL;
-	ListCell *cell;
 
-	foreach(cell, columns)
+	foreach_ptr(FormData_pg_attribute, column, columns)
 	{
-		Form_pg_attribute column = lfirst(cell);
-		KeySkew skew = estimate_column_skew(RelationGetRelid(table), column->attnum);
+		KeySkew skew = estimate_column_skew(relid, column->attnum);
 
-		return_hot_keys(result, column, skew.hot_keys, table_rows);
+		for (int i = 0; i < Min(list_length(skew.hot_keys), only_top ? 1 : INT_MAX); i++)
+		{
+			HotKey *key = list_nth(skew.hot_keys, i);
+			NullableDatum row[] = {
+				{ObjectIdGetDatum(relid)},
+				{NameGetDatum(&column->attname)},
+				text_field(key_text(key->values)),
+				{Float4GetDatum((float4) key->share)},
+				{Int64GetDatum((int64) rint(key->share * table_rows))},
+				{Int32GetDatum(only_top ? list_length(skew.hot_keys) : salt_count(key->share))},
+			};
+
+			/* Only hot_columns names the table. */
+			return_row(result, row + !only_top, (int) lengthof(row) - !only_top);
+		}
+
 		/* ANALYZE stores nothing for an empty table. */
 		if (!skew.has_statistics && table_rows > 0)
 			unanalyzed = lappend(unanalyzed, NameStr(column->attname));
 	}
-
-	if (list_length(unanalyzed) > 1 && list_length(unanalyzed) == list_length(columns))
-		ereport(NOTICE, errmsg("table \"%s\" has no statistics; run ANALYZE", name));
-	else
-	{
-		foreach(cell, unanalyzed)
-			ereport(NOTICE, errmsg("column \"%s\" of table \"%s\" has no statistics; run ANALYZE",
-								   (char *) lfirst(cell), name));
-	}
+	return unanalyzed;
 }
 
 Datum
 skewsalt_hot_keys(PG_FUNCTION_ARGS)
 {
 	Relation table = open_table_argument(PG_GETARG_OID(0));
+	const char *name = RelationGetRelationName(table);
 	List *columns = PG_NARGS() > 1 ?
 						list_make1(find_column_argument(table, NameStr(*PG_GETARG_NAME(1)))) :
 						visible_columns(table);
+	List *unanalyzed = NIL;
 
 	InitMaterializedSRF(fcinfo, 0);
 	if (check_enable_rls(RelationGetRelid(table), InvalidOid, true) == RLS_ENABLED)
-		ereport(NOTICE, errmsg("row-level security hides the statistics of table \"%s\"",
-							   RelationGetRelationName(table)));
+		ereport(NOTICE, errmsg("row-level security hides the statistics of table \"%s\"", name));
 	else if (is_distributed(RelationGetRelid(table)))
 		ereport(NOTICE,
-				errmsg("table \"%s\" is distributed, so its statistics are in its shards",
-					   RelationGetRelationName(table)),
+				errmsg("table \"%s\" is distributed, so its statistics are in its shards", name),
 				errhint(ASK_THE_SHARDS));
 	else
-		return_table_hot_keys((ReturnSetInfo *) fcinfo->resultinfo, table, columns);
+		unanalyzed = return_hot_keys((ReturnSetInfo *) fcinfo->resultinfo, table, columns, false);
+
+	if (list_length(unanalyzed) > 1 && list_length(unanalyzed) == list_length(columns))
+		ereport(NOTICE, errmsg("table \"%s\" has no statistics; run ANALYZE", name));
+	else
+	{
+		foreach_ptr(char, column, unanalyzed)
+			ereport(NOTICE, errmsg("column \"%s\" of table \"%s\" has no statistics; run ANALYZE",
+								   column, name));
+	}
 	relation_close(table, AccessShareLock);
 	return (Datum) 0;
 }
@@ -159,36 +232,6 @@ readable_user_tables(void)
 	return relids;
 }
 
-static void
-return_hot_columns(ReturnSetInfo *result, Relation table)
-{
-	Oid relid = RelationGetRelid(table);
-	List *columns = visible_columns(table);
-	double table_rows = estimate_table_rows(relid);
-	ListCell *cell;
-
-	foreach(cell, columns)
-	{
-		Form_pg_attribute column = lfirst(cell);
-		KeySkew skew = estimate_column_skew(relid, column->attnum);
-
-		if (skew.hot_keys)
-		{
-			HotKey *top = linitial(skew.hot_keys);
-			NullableDatum row[] = {
-				{ObjectIdGetDatum(relid)},
-				{NameGetDatum(&column->attname)},
-				text_field(key_text(top->values)),
-				{Float4GetDatum((float4) top->share)},
-				{Int64GetDatum((int64) rint(top->share * table_rows))},
-				{Int32GetDatum(list_length(skew.hot_keys))},
-			};
-
-			return_row(result, row, lengthof(row));
-		}
-	}
-}
-
 /* Holds memory and a lock for one table at a time, since a database can have very many. */
 Datum
 skewsalt_hot_columns(PG_FUNCTION_ARGS)
@@ -212,7 +255,8 @@ skewsalt_hot_columns(PG_FUNCTION_ARGS)
 		if (!table)
 			continue;
 		if (!RELATION_IS_OTHER_TEMP(table))
-			return_hot_columns((ReturnSetInfo *) fcinfo->resultinfo, table);
+			return_hot_keys((ReturnSetInfo *) fcinfo->resultinfo, table, visible_columns(table),
+							true);
 		relation_close(table, AccessShareLock);
 		MemoryContextReset(table_context);
 	}

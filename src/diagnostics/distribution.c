@@ -15,8 +15,8 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
+#include "diagnostics/column_skew.h"
 #include "diagnostics/display.h"
-#include "diagnostics/table_arguments.h"
 #include "runtime/exchange.h"
 #include "settings.h"
 #include "stats/hot_set.h"

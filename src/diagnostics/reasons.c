@@ -24,6 +24,23 @@
 
 #define TRY_OURS "To try ours, set skewsalt.force for this query."
 
+const Reason adaptive_reason = {
+	"adaptive",
+	"Nothing: a salted join stands in for the nested loop, and uses the index only while that is cheaper."};
+const Reason hot_window_reason = {
+	"hot window partition",
+	"The partition is sorted in parallel, but one process computes this function over all of it. "
+	"Filter the hot key out, or use a function and a frame that SaltedWindow splits."};
+const Reason second_plan_reason = {
+	"second plan",
+	"This plan is for an average key. A hot one gets another as the statement starts: pass the parameters to see it."};
+const Reason distributed_reason = {
+	"distributed",
+	"Citus plans each task on a worker. Take a task's text from EXPLAIN (VERBOSE), and ask there."};
+const Reason inactive_reason = {
+	"not activated",
+	"Run SELECT skewsalt.activate(): new connections do not load skewsalt, and so do not get this plan."};
+
 typedef struct FunctionSearch
 {
 	Suspects suspects;
@@ -172,4 +189,32 @@ reason_for_no_workers(const Verdict *verdict, const Path *path, Query *query)
 			"The planner expects %.0f rows, and workers would have to send each to the leader. If far fewer come, "
 			"use CREATE STATISTICS on the keys and run ANALYZE. Otherwise lower parallel_tuple_cost.",
 			path->rows)};
+}
+
+Reason
+reason_not_cached(const VerdictLog *log, PlannerInfo *root, bool has_hot_key)
+{
+	const LoggedVerdict *logged = find_verdict(log, root, NULL, NULL);
+	Refusal refusal = logged && logged->verdict.refusal ? logged->verdict.refusal : log->uncached;
+
+	return reason_not_chosen(&(LoggedVerdict){{.refusal = refusal}, 0, has_hot_key}, log->query);
+}
+
+Reason
+set_operation_reason(const VerdictLog *log)
+{
+	if (log->refusal || !skewsalt_enable_aggregate)
+		return refusal_reason(log->refusal ? log->refusal : REFUSAL_NODE_DISABLED, log->query);
+	return (Reason){
+		"set operation",
+		"Core's form seemed about as cheap, or the operation cannot be run as a grouping. If it can, skewsalt.force picks ours."};
+}
+
+const char *
+advice_with_costs(Reason reason, const Verdict *verdict)
+{
+	if (verdict == NULL || verdict->cost == 0 || verdict->rival_cost == 0)
+		return reason.advice;
+	return psprintf("%s Our path costs %.0f, and core's %.0f.",
+					reason.advice ? reason.advice : "Nothing.", verdict->cost, verdict->rival_cost);
 }

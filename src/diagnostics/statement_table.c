@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "nodes/pg_list.h"
 #include "storage/ipc.h"
@@ -16,10 +18,11 @@
 #include "utils/float.h"
 
 #include "compat.h"
-#include "diagnostics/statement_table.h"
+#include "diagnostics/statements.h"
 #include "settings.h"
 
 #define TABLE_NAME "skewsalt statements"
+#define FIRST_BAND_MS 0.01
 
 /* A full table drops this share at once, so that few additions pay for a sort. */
 #define EVICTED_SHARE 0.1
@@ -142,6 +145,23 @@ make_entry(const StatementKey *key)
 	*entry = (Entry){.row.key = *key};
 	SpinLockInit(&entry->mutex);
 	return entry;
+}
+
+static void
+add_call(Calls *calls, double ms)
+{
+	calls->count++;
+	calls->total_ms += ms;
+}
+
+static void
+add_trial_call(TrialGroup *group, double ms)
+{
+	int band = ms < FIRST_BAND_MS ? 0 : ilogb(ms / FIRST_BAND_MS) + 1;
+
+	add_call(&group->all, ms);
+	add_call(&group->bands[Min(band, TIME_BANDS - 1)], ms);
+	group->squares += ms * ms;
 }
 
 void

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/parallel.h"
 #include "catalog/pg_authid.h"
 #include "executor/executor.h"
@@ -12,12 +14,18 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/acl.h"
 
+#include "compat.h"
 #include "diagnostics/display.h"
-#include "diagnostics/statement_table.h"
 #include "diagnostics/statements.h"
 #include "planner/context/nodes.h"
 #include "planner/driver/second_plan.h"
 #include "settings.h"
+
+/* With fewer calls, a group may have missed the giant altogether. */
+#define MIN_CALLS 30
+
+/* A speed-up that is known to within this share is known well enough. */
+#define TOLERANCE 0.1
 
 PG_FUNCTION_INFO_V1(skewsalt_statements);
 PG_FUNCTION_INFO_V1(skewsalt_statements_reset);
@@ -50,14 +58,6 @@ watch_execution(QueryDesc *query)
 	}
 }
 
-static int64
-own_method_changes(PlanState *node)
-{
-	const NodeEntry *entry = entry_of_plan(node->plan);
-
-	return entry && entry->count_method_changes ? (int64) entry->count_method_changes(node) : 0;
-}
-
 /* Two nodes can share a subplan. */
 static bool
 list_nodes(PlanState *node, void *nodes)
@@ -74,11 +74,15 @@ count_method_changes(PlanState *top)
 {
 	List *nodes = NIL;
 	int64 changes = 0;
-	ListCell *cell;
 
 	list_nodes(top, &nodes);
-	foreach(cell, nodes)
-		changes += own_method_changes(lfirst(cell));
+	foreach_ptr(PlanState, node, nodes)
+	{
+		const NodeEntry *entry = entry_of_plan(node->plan);
+
+		if (entry && entry->count_method_changes)
+			changes += (int64) entry->count_method_changes(node);
+	}
 	list_free(nodes);
 	return changes;
 }
@@ -121,6 +125,12 @@ require_table(void)
 				errhint("Add it and restart the server. The rest of skewsalt works without that."));
 }
 
+static double
+mean_ms(Calls calls)
+{
+	return calls.total_ms / (double) Max(calls.count, 1);
+}
+
 static NullableDatum
 mean_field(Calls calls)
 {
@@ -154,6 +164,36 @@ speedup_field(double control_ms, double salted_ms)
 	if (control_ms <= 0 || salted_ms <= 0)
 		return (NullableDatum){.isnull = true};
 	return (NullableDatum){rounded_numeric(control_ms / salted_ms, 2)};
+}
+
+/* About the time that this share of the calls stayed under. */
+static double
+percentile_ms(const TrialGroup *group, double share)
+{
+	double rest = share * (double) group->all.count;
+	int band = 0;
+
+	while (band < TIME_BANDS - 1 && (rest -= (double) group->bands[band].count) > 0)
+		band++;
+	return mean_ms(group->bands[band]);
+}
+
+/* The square of the mean's standard error, as a share of the mean. */
+static double
+relative_variance(const TrialGroup *group)
+{
+	double count = (double) group->all.count;
+
+	return Max(group->squares / count / pow(mean_ms(group->all), 2) - 1, 0) / (count - 1);
+}
+
+/* Whether chance cannot explain the difference of the means, or could change it only a little. */
+static bool
+has_enough_calls(const TrialGroup *salted, const TrialGroup *control)
+{
+	return Min(salted->all.count, control->all.count) >= MIN_CALLS &&
+		   2 * sqrt(relative_variance(salted) + relative_variance(control)) <
+			   Max(TOLERANCE, fabs(log(mean_ms(control->all) / mean_ms(salted->all))));
 }
 
 static void

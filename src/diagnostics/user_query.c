@@ -180,14 +180,17 @@ read_parameters(const UserQuery *statement, ArrayType *array)
 	return params;
 }
 
-static UserQuery *
-parse_arguments(FunctionCallInfo fcinfo)
+UserQuery *
+parse_user_query(FunctionCallInfo fcinfo)
 {
 	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	ErrorContextCallback callback = {error_context_stack, point_into_text, source};
 	UserQuery *statement = palloc0(sizeof(UserQuery));
+	bool was_read_only = XactReadOnly;
 	List *parsed;
 
+	/* Reading a value checks its domain, which can call any function.  An abort undoes this too. */
+	XactReadOnly = true;
 	error_context_stack = &callback;
 	parsed = pg_parse_query(source);
 	if (list_length(parsed) != 1)
@@ -203,29 +206,7 @@ parse_arguments(FunctionCallInfo fcinfo)
 	unwrap_utilities(statement);
 	if (PG_NARGS() > 1)
 		statement->params = read_parameters(statement, PG_GETARG_ARRAYTYPE_P(1));
-	return statement;
-}
-
-/*
- * Reading a value checks its domain's constraints, which can call any function.  A subtransaction
- * would release the locks that parsing takes.
- */
-UserQuery *
-parse_user_query(FunctionCallInfo fcinfo)
-{
-	bool was_read_only = XactReadOnly;
-	UserQuery *statement;
-
-	XactReadOnly = true;
-	PG_TRY();
-	{
-		statement = parse_arguments(fcinfo);
-	}
-	PG_FINALLY();
-	{
-		XactReadOnly = was_read_only;
-	}
-	PG_END_TRY();
+	XactReadOnly = was_read_only;
 	return statement;
 }
 

@@ -19,21 +19,13 @@
 
 #include "batch/hashable.h"
 #include "compat.h"
-#include "hints/client.h"
+#include "hints/statement_hints.h"
 #include "settings.h"
-
-typedef struct HintedBlock
-{
-	const TextBlock *text;
-	List *hints;
-	int location; /* of the Query that took the hints, or -1 */
-} HintedBlock;
 
 typedef struct Binder
 {
 	StatementHints *statement;
 	StatementText text;
-	List *blocks;		 /* HintedBlock */
 	List *queries;		 /* the Query being visited, after those that enclose it */
 	Query *under_exists; /* the subquery of the latest EXISTS */
 } Binder;
@@ -126,15 +118,14 @@ bind_join_hint(Binder *binder, Query *block, const Hint *hint)
 {
 	List *from = block->jointree->fromlist;
 	bool has_join = list_length(from) > 1 || (from != NIL && IsA(linitial(from), JoinExpr));
-	ListCell *cell;
 
 	/* Once merged, the relation could take its hint to one of the parent's joins instead. */
 	if (has_join)
 		keep_block_separate(binder, block);
 
-	foreach(cell, hint->relations)
+	foreach_ptr(const HintName, name, hint->relations)
 	{
-		RangeTblEntry *rte = find_hinted_relation(block, hint, lfirst(cell));
+		RangeTblEntry *rte = find_hinted_relation(block, hint, name);
 
 		if (rte)
 			bind_to_relation(binder, hint, rte,
@@ -160,14 +151,13 @@ static void
 bind_no_skew(Binder *binder, Query *block, const Hint *hint)
 {
 	BoundHint *bound = create_bound_hint(binder, hint, NULL);
-	ListCell *cell;
 
 	bound->applied = true;
 	attach_to_block(binder, block, bound);
 
 	/* Of a block under EXISTS, only the relations are left once it has become a join. */
-	foreach(cell, block->rtable)
-		attach_to_relation(binder->statement, lfirst(cell), bound);
+	foreach_node(RangeTblEntry, rte, block->rtable)
+		attach_to_relation(binder->statement, rte, bound);
 }
 
 /* Giving the entry a reference also stops the planner from dropping it as an unused output. */
@@ -207,16 +197,15 @@ bind_partitioning_hint(Binder *binder, Query *block, const Hint *hint)
 {
 	List *keys = NIL;
 	BoundHint *bound;
-	ListCell *cell;
 
 	if (hint->kind == HINT_REBALANCE && !skewsalt_adaptive)
 	{
 		warn_hint_ignored(hint->text, "it needs skewsalt.adaptive, which is off");
 		return false;
 	}
-	foreach(cell, hint->columns)
+	foreach_ptr(const HintName, name, hint->columns)
 	{
-		keys = lappend(keys, bind_partition_key(binder, block, hint, lfirst(cell)));
+		keys = lappend(keys, bind_partition_key(binder, block, hint, name));
 		if (llast(keys) == NULL)
 			return false;
 	}
@@ -275,7 +264,7 @@ find_any_location(Node *node, int *location)
 static List *
 take_hints(Binder *binder, Query *query)
 {
-	const TextBlock *text;
+	TextBlock *text;
 	int location = -1;
 
 	if (query->commandType == CMD_INSERT || query->setOperations ||
@@ -283,15 +272,10 @@ take_hints(Binder *binder, Query *query)
 		return NIL;
 
 	text = find_text_block(&binder->text, location);
-	foreach_ptr(HintedBlock, block, binder->blocks)
-	{
-		if (block->text == text && (block->location < 0 || block->location == location))
-		{
-			block->location = location;
-			return block->hints;
-		}
-	}
-	return NIL;
+	if (text == NULL || (text->taken_at >= 0 && text->taken_at != location))
+		return NIL;
+	text->taken_at = location;
+	return text->hints;
 }
 
 static bool
@@ -312,28 +296,6 @@ bind_walker(Node *node, Binder *binder)
 	return false;
 }
 
-/* Returns a HintedBlock for each block that has a well-formed hint. */
-static List *
-parse_statement(const StatementText *text)
-{
-	List *blocks = NIL;
-	ListCell *cell;
-
-	foreach(cell, text->misplaced_comments)
-		warn_of_misplaced_hints(lfirst(cell));
-
-	foreach(cell, text->blocks)
-	{
-		HintedBlock *block = palloc(sizeof(HintedBlock));
-
-		*block = (HintedBlock){.text = lfirst(cell), .location = -1};
-		block->hints = parse_hints(block->text->comments);
-		if (block->hints != NIL)
-			blocks = lappend(blocks, block);
-	}
-	return blocks;
-}
-
 StatementHints *
 bind_hints(Query *query, const char *source)
 {
@@ -342,16 +304,17 @@ bind_hints(Query *query, const char *source)
 
 	find_any_location((Node *) query, &location);
 	binder.text = scan_statement(query, source, location);
-	binder.blocks = parse_statement(&binder.text);
+	foreach_ptr(const char, comment, binder.text.misplaced_comments)
+		warn_of_misplaced_hints(comment);
+	foreach_ptr(TextBlock, block, binder.text.blocks)
+		block->hints = parse_hints(block->comments);
 	bind_walker((Node *) query, &binder);
 	assign_unique_aliases(binder.statement);
 
-	foreach_ptr(const HintedBlock, block, binder.blocks)
+	foreach_ptr(const TextBlock, block, binder.text.blocks)
 	{
-		ListCell *hint;
-
-		foreach(hint, block->location < 0 ? block->hints : NIL)
-			warn_hint_ignored(((Hint *) lfirst(hint))->text,
+		foreach_ptr(const Hint, hint, block->taken_at < 0 ? block->hints : NIL)
+			warn_hint_ignored(hint->text,
 							  "its query block is stored without comments, or has no expression");
 	}
 	return binder.statement->all != NIL ? binder.statement : NULL;

@@ -11,7 +11,7 @@
 #include "utils/guc.h"
 
 #include "compat.h"
-#include "hints/client.h"
+#include "hints/statement_hints.h"
 
 /*
  * Hints write these variables directly.  A function that runs during planning could save such a

@@ -56,6 +56,8 @@ typedef struct TextBlock
 	int start; /* byte offsets in the source string, as in a node's location */
 	int end;
 	List *comments; /* the insides of the hint comments straight after SELECT */
+	List *hints;	/* Hint, once those are parsed */
+	int taken_at;	/* the location of the Query that took them, or -1 */
 } TextBlock;
 
 typedef struct StatementText

@@ -20,8 +20,8 @@
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
-#include "hints/client.h"
 #include "hints/join_methods.h"
+#include "hints/statement_hints.h"
 #include "planner/driver/driver.h"
 
 /* A join hint or SKEW on a base rel. */

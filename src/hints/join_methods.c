@@ -55,35 +55,21 @@ note_join_refusal(Refusal refusal)
 		trial.refusal = refusal;
 }
 
-static bool
-path_uses_method(const Path *path, JoinMethod method)
-{
-	switch (method)
-	{
-		case METHOD_ANY:
-			return true;
-		case METHOD_HASH:
-			return IsA(path, HashPath);
-		case METHOD_MERGE:
-			return IsA(path, MergePath);
-		case METHOD_NESTED_LOOP:
-			return IsA(path, NestPath);
-		default:
-			return is_path_of(path, &salted_join_path_methods);
-	}
-}
-
 static List *
 keep_paths_of_method(List *paths, JoinMethod method)
 {
-	ListCell *cell;
+	static const NodeTag tags[] = {[METHOD_HASH] = T_HashPath,
+								   [METHOD_MERGE] = T_MergePath,
+								   [METHOD_NESTED_LOOP] = T_NestPath};
+	List *kept = NIL;
 
-	foreach(cell, paths)
+	foreach_ptr(Path, path, paths)
 	{
-		if (!path_uses_method(lfirst(cell), method))
-			paths = foreach_delete_current(paths, cell);
+		if (is_salted(method) ? is_path_of(path, &salted_join_path_methods) :
+								method == METHOD_ANY || nodeTag(path) == tags[method])
+			kept = lappend(kept, path);
 	}
-	return paths;
+	return kept;
 }
 
 /* Returns the paths that one pair gives by one method, and leaves the join rel as it was. */

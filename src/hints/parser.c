@@ -283,7 +283,6 @@ take_skew(List *arguments, Hint *hint)
 {
 	int count = list_length(arguments);
 	List *keys;
-	ListCell *cell;
 
 	if (count < 1 || count > 3 || !take_names(list_make1(linitial(arguments)), &hint->relations) ||
 		(count > 1 && !take_names(items_of(lsecond(arguments)), &hint->columns)))
@@ -298,9 +297,9 @@ take_skew(List *arguments, Hint *hint)
 
 	if (list_length(keys) > MAX_HINT_VALUES)
 		return psprintf("it lists more than %d values", MAX_HINT_VALUES);
-	foreach(cell, keys)
+	foreach_ptr(Argument, key, keys)
 	{
-		const char *fault = take_key(items_of(lfirst(cell)), hint);
+		const char *fault = take_key(items_of(key), hint);
 
 		if (fault)
 			return fault;
@@ -419,12 +418,11 @@ parse_hints(List *comments)
 	List *hints = NIL;
 	int names = 0;
 	int values = 0;
-	ListCell *comment;
 
-	foreach(comment, comments)
+	foreach_ptr(const char, comment, comments)
 	{
 		CHECK_FOR_INTERRUPTS();
-		foreach_ptr(Hint, hint, parse_comment(lfirst(comment)))
+		foreach_ptr(Hint, hint, parse_comment(comment))
 		{
 			names += Max(list_length(hint->relations) + list_length(hint->columns), 1);
 			values += list_length(hint->keys);

@@ -14,7 +14,7 @@
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
-#include "hints/client.h"
+#include "hints/statement_hints.h"
 #include "planner/exchange/exchange_paths.h"
 
 int

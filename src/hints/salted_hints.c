@@ -7,8 +7,8 @@
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
-#include "hints/client.h"
 #include "hints/join_methods.h"
+#include "hints/statement_hints.h"
 #include "stats/hot_keys.h"
 
 /* Whether the rel is made only of relations from blocks with NO_SKEW. */

@@ -59,27 +59,18 @@ block_hints(const PlannerInfo *root)
 void
 attach_to_relation(StatementHints *hints, RangeTblEntry *rte, BoundHint *bound)
 {
-	HintedRelation *relation;
-	ListCell *cell;
+	char *alias = rte->eref->aliasname;
+	HintedRelation *relation = NULL;
 
-	foreach(cell, hints->relations)
+	foreach_ptr(HintedRelation, known, hints->relations)
+		relation = known->rte == rte ? known : relation;
+	if (relation == NULL)
 	{
-		relation = lfirst(cell);
-		if (relation->rte == rte)
-		{
-			relation->hints = lappend(relation->hints, bound);
-			return;
-		}
+		hints->relations = lappend(hints->relations, relation = palloc(sizeof(HintedRelation)));
+		*relation = (HintedRelation){
+			rte, alias, psprintf("hint %d on %s", list_length(hints->relations), alias)};
 	}
-
-	relation = palloc(sizeof(HintedRelation));
-	*relation = (HintedRelation){
-		.rte = rte,
-		.alias = rte->eref->aliasname,
-		.unique_alias =
-			psprintf("hint %d on %s", list_length(hints->relations) + 1, rte->eref->aliasname),
-		.hints = list_make1(bound)};
-	hints->relations = lappend(hints->relations, relation);
+	relation->hints = lappend(relation->hints, bound);
 }
 
 void

@@ -1,14 +1,12 @@
 /*
  * statement_hints.h
- *	  A statement's hints, and how the planner's query blocks and relations lead to them.
+ *	  A statement's hints, and how they are brought to bear on its planning.
  */
 #ifndef SKEWSALT_HINTS_STATEMENT_HINTS_H
 #define SKEWSALT_HINTS_STATEMENT_HINTS_H
 
-#include "nodes/pathnodes.h"
-#include "nodes/plannodes.h"
-
 #include "hints/hint.h"
+#include "planner/context/statement.h"
 
 /* A hint on one query block or one relation. */
 typedef struct BoundHint
@@ -40,7 +38,8 @@ typedef struct StatementHints
 	struct JoinSearch *join_search;
 } StatementHints;
 
-/* Valid in the callbacks of hints_client. */
+/* client.c.  current_hints is valid in its callbacks. */
+extern const PlannerClient hints_client;
 extern StatementHints *current_hints;
 
 extern void attach_to_subquery(StatementHints *hints, Query *subquery, BoundHint *bound);
@@ -65,5 +64,29 @@ parent_relids(const RelOptInfo *rel)
 {
 	return IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids;
 }
+
+/* binding.c.  Changes the query, as statement_hints.c tells.  NULL if no hint is usable. */
+extern StatementHints *bind_hints(Query *query, const char *source);
+
+/* join_hints.c */
+extern void begin_hinted_join_search(PlannerInfo *root);
+extern bool intercept_hinted_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+								  RelOptInfo *inner_rel, JoinType jointype,
+								  JoinPathExtraData *extra);
+extern void end_hinted_join_search(PlannerInfo *root, RelOptInfo *top_rel);
+
+/* salted_hints.c */
+extern void apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+							   PathOptions *options);
+extern void note_hinted_verdict(const Verdict *verdict);
+
+/* Whether one of the key expressions is a column that SKEW declares of that relation. */
+extern bool skew_covers_keys(PlannerInfo *root, List *declared, int relid, List *keys);
+
+/* partition_hints.c.  A NULL root stands for the session. */
+extern int block_max_workers(const PlannerInfo *root);
+extern void use_worker_limit_of(PlannerInfo *root);
+extern void apply_partition_hint(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
+								 RelOptInfo *output_rel, void *extra);
 
 #endif

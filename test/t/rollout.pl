@@ -9,6 +9,7 @@ use Test::More;
 use Time::HiRes qw(usleep);
 
 my %sections = slurp_file('docs/rollout.md') =~ /^\#\#\ ([^\n]+)\n(.*?)(?=^\#\#\ |\z)/gmsx;
+my %blocks = map { $_ => [ $sections{$_} =~ /^```sql\n(.*?)^```/gms ] } keys %sections;
 my $node = PostgreSQL::Test::Cluster->new('main');
 $node->init;
 $node->append_conf('postgresql.conf', 'max_parallel_workers_per_gather = 0');
@@ -19,10 +20,11 @@ $node->safe_psql(
 	SELECT CASE WHEN i % 2 = 0 THEN 1 ELSE i % 300 END AS tenant_id, i % 5000 AS user_id FROM generate_series(1, 30000) i;
 	ANALYZE});
 
+# Runs the section's next block of SQL.
 sub follow
 {
 	my ($heading, @variables) = @_;
-	my ($sql) = $sections{$heading} =~ /^```sql\n(.*?)^```/ms;
+	my $sql = shift @{ $blocks{$heading} };
 	my $output = $node->safe_psql('postgres', $sql, extra_params => [ map { ('-v', $_) } @variables ]);
 
 	$node->restart if $sections{$heading} =~ /^Restart the server/m;
@@ -70,6 +72,14 @@ follow('Starting with one role or database', 'role=reporting');
 $node->safe_psql('postgres', 'SELECT count(DISTINCT user_id) FROM events', extra_params => [ '-U', $_ ])
   for 'reporting', scalar $node->safe_psql('postgres', 'SELECT current_user');
 is($node->safe_psql('postgres', 'SELECT userid::regrole FROM skewsalt.trial'), 'reporting', 'one role can start alone');
+
+$node->safe_psql('postgres', 'CREATE DATABASE other');
+follow('Starting with one role or database');
+is(join(' ', map { $node->safe_psql($_, 'SHOW skewsalt.enabled') } qw(postgres other)), 'on off', 'and so can one database');
+$node->safe_psql('postgres', 'SELECT count(DISTINCT user_id) FROM events');
+is($node->safe_psql('postgres', 'SELECT count(DISTINCT userid) FROM skewsalt.trial'), 2, 'whose other roles then take part');
+follow('Starting with one role or database', 'role=reporting');
+is($node->safe_psql('postgres', 'SELECT count(*) FROM pg_db_role_setting'), 0, 'both are undone');
 
 follow('3. Switch it on, with a control group');
 await_setting('enabled', 'on');

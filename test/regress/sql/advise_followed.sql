@@ -28,7 +28,7 @@ BEGIN
     RETURN (SELECT concat_ws(', ', CASE WHEN salted THEN node END,
                              nullif(reason, CASE WHEN salted AND current_setting('max_parallel_workers_per_gather') = '0'
                                                  THEN 'no workers' END))
-            FROM skewsalt.advise(query) WHERE operation = wanted LIMIT 1);
+            FROM skewsalt.advise(query) WHERE operation IN (wanted, 'query') LIMIT 1);
 END $$;
 
 -- That row before and after a remedy, which is a statement or another query.  All is then undone.

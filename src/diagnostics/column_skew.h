@@ -1,19 +1,11 @@
 /*
- * table_arguments.h
+ * column_skew.h
  *	  Checks the table and the column that a user names.
  */
-#ifndef SKEWSALT_DIAGNOSTICS_TABLE_ARGUMENTS_H
-#define SKEWSALT_DIAGNOSTICS_TABLE_ARGUMENTS_H
+#ifndef SKEWSALT_DIAGNOSTICS_COLUMN_SKEW_H
+#define SKEWSALT_DIAGNOSTICS_COLUMN_SKEW_H
 
 #include "utils/relcache.h"
-
-/* Whether ANALYZE gathers statistics for this kind of relation. */
-extern bool is_analyzable(char relkind);
-
-extern bool is_hashable(Oid type);
-
-/* Whether the user may select at least one column. */
-extern bool may_read_table(Oid relid);
 
 /* Opens, with AccessShareLock, an analyzable relation that the user may read. */
 extern Relation open_table_argument(Oid relid);
