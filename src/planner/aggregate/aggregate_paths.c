@@ -278,13 +278,15 @@ offer_over_reductions(const Offer *offer, const GroupingSpec *spec, Path *plain,
 		   create_salted_aggregate_path(root, spec, plain, false)->total_cost;
 }
 
-/* Whether to store the groups of a join that core would stream. */
+/* Whether to store what core would stream: a join's groups, or only the states of a table's. */
 static bool
 files_pay(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *partial)
 {
 	double bytes = complete->rows * complete->pathtarget->width;
 
-	return IS_JOIN_REL(complete->parent) &&
+	return (IS_JOIN_REL(complete->parent) ||
+			equal(list_concat_unique_int(NIL, choose_routes(root, spec, false)),
+				  list_make1_int(ROUTE_COMBINE))) &&
 		   (temp_file_limit < 0 || temp_file_limit * 1024.0 > bytes * FILE_LIMIT_MARGIN) &&
 		   create_salted_aggregate_path(root, spec, partial ? partial : complete, partial != NULL)
 					   ->total_cost *
