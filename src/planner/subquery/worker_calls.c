@@ -17,10 +17,13 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "expr/effects.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
@@ -98,6 +101,41 @@ has_gather(Path *path)
 	return false;
 }
 
+static bool
+equates_sublink(Node *node, void *unused)
+{
+	if (node == NULL || is_orclause(node) || IsA(node, SubLink))
+		return false;
+	if (IsA(node, OpExpr))
+		return get_mergejoin_opfamilies(((OpExpr *) node)->opno) && checkExprHasSubLink(node);
+	return expression_tree_walker(node, equates_sublink, NULL);
+}
+
+/*
+ * To merge sorted rows from workers, core may compute a sort key, or what a join condition makes
+ * equal to it, below the joins.  It charges nothing for that, and the rows are ones that the
+ * subquery would never have met.
+ */
+static bool
+may_be_called_early(PlannerInfo *root)
+{
+	Query *caller = root->parent_root->parse;
+	List *from = caller->jointree->fromlist;
+	bool has_keys = false;
+
+	if (list_length(from) == 1 && IsA(linitial(from), RangeTblRef))
+		return false;
+	foreach_node(TargetEntry, entry, caller->targetList)
+	{
+		has_keys |= entry->ressortgroupref > 0;
+		if (entry->ressortgroupref > 0 && checkExprHasSubLink(ungrouped_expr(caller, entry->expr)))
+			return true;
+	}
+	return has_keys && equates_sublink((Node *) caller->jointree, NULL) &&
+		   (!root->parse->hasAggs || root->parse->groupClause ||
+			has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR));
+}
+
 /* NIL if there is no path for a worker, or core would take one anyway. */
 static List *
 paths_for_workers(PlannerInfo *root, const RelOptInfo *final_rel)
@@ -106,7 +144,7 @@ paths_for_workers(PlannerInfo *root, const RelOptInfo *final_rel)
 	List *paths = NIL;
 
 	/* The paths do not yet show whether the block's init plans and CTEs are safe. */
-	if (root->init_plans != NIL)
+	if (root->init_plans != NIL || may_be_called_early(root))
 		return NIL;
 	if (is_correlated ? !is_safe_given_arguments(root) : root->tuple_fraction != ANY_TUPLE_FRACTION)
 		return NIL;

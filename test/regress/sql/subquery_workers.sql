@@ -80,8 +80,19 @@ FROM receipts r;
 SELECT count(*) FROM receipts WHERE md5(code) > 'a' AND shop NOT IN (SELECT max(id) FROM receipts WHERE code LIKE 'abc%');
 RESET ALL;
 
+-- A sort key is not computed in workers for rows that a join has yet to remove.
+CREATE TABLE kept AS SELECT id FROM receipts WHERE shop > 0;
+CREATE INDEX ON kept (id);
+ANALYZE kept;
+SET max_parallel_workers_per_gather = 1;
+SET parallel_setup_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SELECT r.id, (SELECT 1000 / shop FROM receipts WHERE id = r.id) AS share
+FROM receipts r JOIN kept USING (id) WHERE r.shop < 9 ORDER BY 2 DESC, 1 LIMIT 2;
+RESET ALL;
+
 -- An error in a worker's call is core's.
 SELECT same_error('SELECT (SELECT id FROM sales t WHERE t.shop = s.shop) FROM shops s', 'SaltedLookup');
 
-DROP TABLE sales, shops, mine, receipts;
+DROP TABLE sales, shops, mine, receipts, kept;
 DROP FUNCTION in_workers, restricted;
