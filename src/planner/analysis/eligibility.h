@@ -33,8 +33,8 @@ typedef struct Dependence
 	bool on_changing_settings;
 	bool on_identity; /* the role, or a setting that may name a tenant */
 	bool on_parameters;
-	List *
-		on_children_of; /* targets whose children's triggers could change a setting that it reads */
+	List *on_children_of; /* targets whose triggers could change a setting that it reads */
+	List *blocks;		  /* each Query, to spare a short statement other searches for them */
 } Dependence;
 
 extern Dependence find_dependence(const Query *query, int cursor_options);

@@ -17,15 +17,17 @@
 
 #include "compat.h"
 #include "planner/analysis/other_extensions.h"
-#include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/statement.h"
 
-#define LOCKS 0x01			 /* some block has FOR UPDATE or the like */
-#define SUBQUERY_LOCKS 0x02	 /* and core plans that block apart from the outermost */
-#define CHANGES 0x04		 /* some block is an UPDATE, a DELETE or a MERGE */
-#define NO_PLAIN_TARGET 0x08 /* the block in question changes something other than plain tables */
-#define DISTRIBUTED 0x20	 /* Citus plans it, and refuses what it has not seen */
+enum
+{
+	LOCKS = 1 << 0,			  /* some block has FOR UPDATE or the like */
+	SUBQUERY_LOCKS = 1 << 1,  /* and core plans that block apart from the outermost */
+	CHANGES = 1 << 2,		  /* some block is an UPDATE, a DELETE or a MERGE */
+	NO_PLAIN_TARGET = 1 << 3, /* the block in question changes what is not a plain table */
+	DISTRIBUTED = 1 << 4,	  /* Citus plans it, and refuses what it has not seen */
+};
 
 static const int obstacles[] = {
 	/*
@@ -66,22 +68,19 @@ changes_only_tables(const PlannerInfo *root)
 		   !may_be_hypertable(planner_rt_fetch(root->parse->resultRelation, root)->relid);
 }
 
-static bool
-note_block(Query *block)
+int
+find_row_locks(const List *blocks)
 {
-	current_statement->row_locks |= actions_of(block);
-	foreach_node(RangeTblEntry, entry, current_statement->nblocks > 1 ? block->rtable : NIL)
-	{
-		if (entry->rtekind == RTE_RELATION && is_distributed(entry->relid))
-			current_statement->row_locks |= DISTRIBUTED;
-	}
-	return false;
-}
+	int facts = 0;
 
-void
-find_row_locks(const Query *query)
-{
-	any_block(query, note_block);
+	foreach_node(Query, block, blocks)
+	{
+		facts |= actions_of(block);
+		foreach_node(RangeTblEntry, entry, list_length(blocks) > 1 ? block->rtable : NIL)
+			facts |=
+				entry->rtekind == RTE_RELATION && is_distributed(entry->relid) ? DISTRIBUTED : 0;
+	}
+	return facts;
 }
 
 /* The block may be the body of a function that core has inlined since we searched the query. */

@@ -16,7 +16,8 @@ typedef enum Technique
 } Technique;
 
 /* Searches the current statement, before it is planned. */
-extern void find_row_locks(const Query *query);
+/* For Statement.row_locks. */
+extern int find_row_locks(const List *blocks);
 
 /* For a block of the current statement that core is planning. */
 extern void note_row_locks(const PlannerInfo *root);

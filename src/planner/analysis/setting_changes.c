@@ -42,6 +42,7 @@ typedef struct SettingUse
 	Oid volatile_function; /* the last that was met, of those that may do both */
 	bool has_parameters;
 	List *parents; /* the targets that have partitions or children */
+	List *blocks;
 
 	const List *projection; /* see final_projection() */
 	bool in_projection;
@@ -115,10 +116,11 @@ fires_between_rows(const TriggerDesc *triggers)
 }
 
 static void
-note_block(const Query *block, SettingUse *use)
+note_block(Query *block, SettingUse *use)
 {
 	Relation table;
 
+	use->blocks = lappend(use->blocks, block);
 	use->reads_identity |= block->hasRowSecurity;
 	if (block->resultRelation == 0)
 		return;
@@ -189,7 +191,7 @@ find_dependence(const Query *query, int cursor_options)
 
 	note_node((Node *) query, &use);
 	return (Dependence){sees_changes(&use, cursor_options), use.reads_identity, use.has_parameters,
-						use.reads ? use.parents : NIL};
+						use.reads ? use.parents : NIL, use.blocks};
 }
 
 /* To open the table would lock it, though the statement may never touch it. */

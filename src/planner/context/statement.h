@@ -43,8 +43,10 @@ typedef struct Statement
 	const char *source; /* may be NULL, or hold other statements too */
 	int cursor_options;
 	ParamListInfo params;
-	MemoryContext context; /* lasts as long as planning does, unlike that of a GEQO trial */
-	int nblocks;		   /* query blocks, with those of its views */
+	MemoryContext context;	/* lasts as long as planning does, unlike that of a GEQO trial */
+	int nblocks;			/* query blocks, with those of its views */
+	bool has_other_forms;	/* perhaps */
+	bool joins_many_tables; /* in some block */
 
 	Refusal refusal;			/* why the whole statement is left to core, if it is */
 	bool began_with_hash_joins; /* the value of enable_hashjoin */

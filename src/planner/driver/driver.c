@@ -13,7 +13,6 @@
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
-#include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/nodes.h"
 #include "planner/cost/margins.h"
@@ -55,17 +54,6 @@ has_salted_node(PlannedStmt *plan)
 	return found;
 }
 
-/* Why the whole statement is left to core, if it is. */
-static Refusal
-refuse_statement(const Query *query, const Statement *statement)
-{
-	if (!skewsalt_enabled)
-		return REFUSAL_DISABLED;
-	if (is_excluded(query, statement->source))
-		return REFUSAL_EXCLUDED;
-	return statement->nblocks > MAX_BLOCKS ? REFUSAL_LARGE_STATEMENT : REFUSAL_NONE;
-}
-
 /* Whether it reads one table or list at most, and does nothing with the rows but return them. */
 static bool
 is_bare_scan(const Query *query)
@@ -87,12 +75,31 @@ only_inserts_values(const Query *query)
 	return query->commandType == CMD_INSERT && !query->hasSubLinks && is_bare_scan(query);
 }
 
+static bool
+joins_many_tables(const Query *block)
+{
+	int ntables = 0;
+
+	foreach_node(RangeTblEntry, entry, block->rtable)
+		ntables += entry->rtekind != RTE_JOIN && entry->inFromCl;
+	return ntables > MAX_TABLES_SEARCHED_TWICE;
+}
+
 static void
 examine_statement(const Query *query, Statement *request)
 {
 	Dependence dependence = find_dependence(query, request->cursor_options);
 
-	if (dependence.on_changing_settings)
+	request->nblocks = list_length(dependence.blocks);
+	request->row_locks = find_row_locks(dependence.blocks);
+	foreach_node(Query, block, dependence.blocks)
+	{
+		request->has_other_forms |= has_part_to_rewrite(block);
+		request->joins_many_tables |= joins_many_tables(block);
+	}
+	if (request->nblocks > MAX_BLOCKS)
+		request->refusal = REFUSAL_LARGE_STATEMENT;
+	else if (dependence.on_changing_settings)
 		request->refusal = REFUSAL_CHANGING_SETTINGS;
 	request->doubtful_parents = dependence.on_children_of;
 
@@ -233,16 +240,6 @@ differs_from_core(Statement *statement)
 			shape_of_plan(ours->plan) != shape_of_plan(plan_core_form(statement)->plan));
 }
 
-static bool
-joins_many_tables(Query *block)
-{
-	int ntables = 0;
-
-	foreach_node(RangeTblEntry, entry, block->rtable)
-		ntables += entry->rtekind != RTE_JOIN && entry->inFromCl;
-	return ntables > MAX_TABLES_SEARCHED_TWICE;
-}
-
 /*
  * The guard will want core's plan, so that is made first, and ours follows its joins unless it runs
  * long enough to repay a second search.  Hot keys may show that only once we have planned it.
@@ -281,11 +278,10 @@ plan_safely(Statement *statement, Query *query)
 
 	/* Where there is a copy in any case, the search for what can fail waits until we need it. */
 	if (is_ours && (may_be_on_trial || statement->seeks_late_keys || statement->doubtful_parents ||
-					may_have_other_forms(statement, query) || joins_need_guard(statement, query) ||
+					statement->has_other_forms || joins_need_guard(statement, query) ||
 					may_stop_before_failure(query, statement->nblocks)))
 		statement->unplanned = copyObject(query);
-	if (statement->unplanned && any_block(query, joins_many_tables) &&
-		joins_need_guard(statement, query))
+	if (statement->unplanned && statement->joins_many_tables && joins_need_guard(statement, query))
 		core = plan_after_core(statement, query);
 	else
 		plan_forms(statement, query);
@@ -318,8 +314,6 @@ plan_statement(Query *query, const Statement *request)
 	current_statement = &statement;
 	PG_TRY();
 	{
-		if (statement.refusal == REFUSAL_NONE)
-			find_row_locks(query);
 		begin_clients(&statement, query);
 		plan_safely(&statement, query);
 		NOTIFY_CLIENTS(finish, statement.form);
@@ -353,14 +347,16 @@ plan_request(Query *query, const char *source, int cursor_options, ParamListInfo
 						 .cursor_options = cursor_options,
 						 .params = params,
 						 .context = CurrentMemoryContext,
-						 .nblocks = skewsalt_enabled ? count_blocks(query) : 0,
+						 .nblocks = 1,
 						 .began_with_hash_joins = enable_hashjoin,
 						 .knows_late_keys = purpose == PLAN_FOR_KEYS || control_suspended,
 						 .is_second_plan = is_generic};
 
-	request.refusal =
-		purpose == PLAN_CONTROL ? REFUSAL_DISABLED : refuse_statement(query, &request);
-	if (request.refusal == REFUSAL_NONE && !only_inserts_values(query))
+	if (purpose == PLAN_CONTROL || !skewsalt_enabled)
+		request.refusal = REFUSAL_DISABLED;
+	else if (is_excluded(query, source))
+		request.refusal = REFUSAL_EXCLUDED;
+	else if (!only_inserts_values(query))
 		examine_statement(query, &request);
 
 	/* The cursors of SQL and of PL/pgSQL ask for a fast start. */

@@ -27,8 +27,8 @@ extern PlannedStmt *plan_cursor(Query *query, const Statement *request);
 /* forms.c.  Leaves statement->form at the one to keep. */
 extern void plan_forms(Statement *statement, Query *query);
 
-/* If so, plan_forms() needs statement->unplanned. */
-extern bool may_have_other_forms(const Statement *statement, const Query *query);
+/* If some block does, plan_forms() needs statement->unplanned. */
+extern bool has_part_to_rewrite(Query *block);
 
 /* Whether the plan runs long enough to repay a planning that follows known joins. */
 extern bool is_worth_planning_again(const Form *form);

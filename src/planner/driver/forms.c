@@ -8,7 +8,6 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
-#include "planner/analysis/query_search.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/cost/margins.h"
 #include "planner/driver/driver.h"
@@ -125,18 +124,11 @@ try_other_forms(Statement *statement, const Query *best_query)
 	statement->form = best;
 }
 
-static bool
+bool
 has_part_to_rewrite(Query *block)
 {
 	return block->hasSubLinks || block->setOperations || block->cteList ||
 		   wants_extremes_of_join(block);
-}
-
-bool
-may_have_other_forms(const Statement *statement, const Query *query)
-{
-	return (statement->nblocks > 1 || wants_extremes_of_join(query)) && !statement->as_written &&
-		   row_locks_allow(USE_OTHER_FORM, NULL) && any_block(query, has_part_to_rewrite);
 }
 
 static Query *
@@ -151,7 +143,7 @@ void
 plan_forms(Statement *statement, Query *query)
 {
 	plan_form(rewrite_in_place(statement, query));
-	if (statement->unplanned && is_worth_planning_again(statement->form) &&
-		may_have_other_forms(statement, statement->unplanned))
+	if (statement->unplanned && statement->has_other_forms && !statement->as_written &&
+		row_locks_allow(USE_OTHER_FORM, NULL) && is_worth_planning_again(statement->form))
 		try_other_forms(statement, rewrite_in_place(statement, copyObject(statement->unplanned)));
 }
