@@ -10,10 +10,14 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw(%MODES $WORKERS start_server start_session finish_session core_rows shows_node
+our @EXPORT_OK = qw(%MODES $WORKERS $ALL_SEGMENTS start_server start_session finish_session core_rows shows_node
   is_tidy with_limit);
 
 our $WORKERS = $ENV{WORKERS} || 2;
+
+# More than the server has, which is a few for each process that it allows.
+our $ALL_SEGMENTS = 280 + 10 * $WORKERS;
+
 my $forced = 'SET skewsalt.force = on; SET max_parallel_workers_per_gather';
 our %MODES = (
 	'serial'       => "$forced = 0",

@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 
-use Faults qw(%MODES start_server start_session finish_session core_rows shows_node is_tidy);
+use Faults qw(%MODES $ALL_SEGMENTS start_server start_session finish_session core_rows shows_node is_tidy);
 use Test::More;
 
 my $node = start_server(
@@ -46,7 +46,7 @@ for my $mode (sort keys %MODES)
 }
 
 # Each of these subqueries keeps a segment until the statement ends, and the server has too few.
-my $hogs    = join ' + ', ('(SELECT i FROM warm_up WHERE i = 1)') x 300;
+my $hogs    = join ' + ', ('(SELECT i FROM warm_up WHERE i = 1)') x $ALL_SEGMENTS;
 my $starved = "SELECT CASE WHEN $hogs > 0 THEN (SELECT max(pad) FROM c) || (SELECT sum(id) FROM c) END";
 for my $mode ('parallel', 'workers only')
 {

@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use Faults
-  qw(%MODES start_server start_session finish_session core_rows shows_node is_tidy with_limit);
+  qw(%MODES $WORKERS $ALL_SEGMENTS start_server start_session finish_session core_rows shows_node is_tidy with_limit);
 use Test::More;
 
 my $node = start_server(
@@ -12,8 +12,7 @@ my $node = start_server(
 	SELECT i AS id, CASE WHEN i % 2 = 0 THEN 7 WHEN i % 5 > 0 THEN i END AS k, repeat(md5(i::text), 8) AS pad
 	FROM generate_series(1, 30000) i;
 	VACUUM FREEZE ANALYZE},
-	'work_mem = 256kB', 'max_connections = 12', 'max_worker_processes = 5',
-	'max_parallel_workers = 4', 'autovacuum_max_workers = 1', 'max_wal_senders = 0');
+	'work_mem = 256kB', 'max_connections = 12', 'autovacuum_max_workers = 1', 'max_wal_senders = 0');
 
 # Each gives one number, and stores several megabytes.
 my @queries = (
@@ -111,9 +110,9 @@ with_limit(
 			$in_private_memory);
 	});
 
-# Segments of 1, 2 and 4MB can be had, and then what is left of the rows fits in a file.
+# Four segments can be had, and then what is left of the rows fits in a file.
 with_limit(
-	'fsize', 8_000_000,
+	'fsize', 3_000_000,
 	sub {
 		spills_instead('full shared memory', $_, $queries[0][1], $rows{ $queries[0][1] })
 		  for 'parallel', 'workers only';
@@ -141,9 +140,9 @@ sub shared_megabytes
 }
 cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '1GB'}), '>', 32, 'the statement can use much shared memory');
 
-# Core has a few small segments of its own.
+# Core has a few small segments of its own, with a queue for each planned worker.
 my $without_workers = shared_megabytes('max_parallel_workers = 0');
-cmp_ok($without_workers, '<', 2, 'nodes that get no workers take no segment');
+cmp_ok($without_workers, '<', 1.5 + $WORKERS / 4, 'nodes that get no workers take no segment');
 cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '12MB'}) - $without_workers,
 	'<=', 12.5, 'max_shared_memory holds for the rows of the whole statement');
 
@@ -155,7 +154,7 @@ sub after_hogs
 	return "SELECT CASE WHEN $hogs > 0 THEN $value END";
 }
 my $all     = join ', ', map { "($_->[1])" } @queries;
-my $starved = after_hogs(300, "concat_ws(' ', $all)");
+my $starved = after_hogs($ALL_SEGMENTS, "concat_ws(' ', $all)");
 my ($starved_rows, $left, @plan) = split /\n/,
   $node->safe_psql('postgres', "$MODES{parallel}; $starved; SELECT leftovers('used'); EXPLAIN ANALYZE $starved");
 is($starved_rows, join(' ', map { $rows{ $_->[1] } } @queries), 'no free segment: the rows agree with core');
@@ -165,16 +164,16 @@ like($_, qr/Workers Launched: 0.*Parallel Custom Scan/s, 'no free segment: the l
 
 # The query's Gather gets the last segment, so even what its participants must share goes to a file.
 my ($fewest, $most) =
-  map { $node->safe_psql('postgres', after_hogs($_, '(TABLE segments)')) } 1, 300;
+  map { $node->safe_psql('postgres', after_hogs($_, '(TABLE segments)')) } 1, $ALL_SEGMENTS;
 spills_instead('last segment', 'parallel', after_hogs($most - $fewest, "($_->[1])"), $rows{ $_->[1] })
   for @queries;
 is_tidy('last segment');
 
 # Another session takes every worker.
 my $worker_hog = start_session(
-	'SET max_parallel_workers_per_gather = 4',
+	'SET max_parallel_workers_per_gather = ' . 2 * $WORKERS,
 	'SELECT FROM events WHERE pg_sleep(id + 3600) IS NULL');
-$node->poll_query_until('postgres', 'SELECT count(leader_pid) = 4 FROM pg_stat_activity')
+$node->poll_query_until('postgres', "SELECT count(leader_pid) = 2 * $WORKERS FROM pg_stat_activity")
   or die 'the workers did not start';
 for my $mode ('parallel', 'workers only')
 {
@@ -190,7 +189,7 @@ $node->safe_psql('postgres', 'SELECT pg_cancel_backend(max(leader_pid)) FROM pg_
 finish_session($worker_hog);
 is_tidy('no free worker');
 
-# Eight sessions compete for four workers, each starting at another query.
+# Eight sessions compete for the workers of two, each starting at another query.
 my @sessions;
 for my $i (0 .. 7)
 {
