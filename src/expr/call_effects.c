@@ -76,52 +76,62 @@ without_widening(Node *node)
 	return node;
 }
 
-static bool
-get_constant_number(Node *node, double *number)
+double
+as_number(Oid type, Datum value)
+{
+	switch (type)
+	{
+		case INT2OID:
+			return DatumGetInt16(value);
+		case INT4OID:
+			return DatumGetInt32(value);
+		case INT8OID:
+			return (double) DatumGetInt64(value);
+		case FLOAT4OID:
+			return DatumGetFloat4(value);
+		case FLOAT8OID:
+			return DatumGetFloat8(value);
+		case NUMERICOID:
+			return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
+		case DATEOID:
+			return (double) DatumGetDateADT(value) * SECS_PER_DAY;
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+			return (double) DatumGetTimestamp(value) / USECS_PER_SEC;
+		case INTERVALOID:
+			return (double) DatumGetIntervalP(value)->time / USECS_PER_SEC +
+				   (double) DatumGetIntervalP(value)->day * SECS_PER_DAY;
+		default:
+			return NAN;
+	}
+}
+
+/* NaN unless it is a constant number, so that any comparison with it is false. */
+static double
+constant_number(Node *node)
 {
 	const Const *constant = as_constant(without_widening(node));
 
-	switch (constant ? constant->consttype : InvalidOid)
-	{
-		case INT2OID:
-			*number = DatumGetInt16(constant->constvalue);
-			return true;
-		case INT4OID:
-			*number = DatumGetInt32(constant->constvalue);
-			return true;
-		case INT8OID:
-			*number = (double) DatumGetInt64(constant->constvalue);
-			return true;
-		case FLOAT8OID:
-			*number = DatumGetFloat8(constant->constvalue);
-			return true;
-		case NUMERICOID:
-			*number = DatumGetFloat8(
-				DirectFunctionCall1(numeric_float8_no_overflow, constant->constvalue));
-			return true;
-		default:
-			return false;
-	}
+	return constant && constant->consttype != INTERVALOID ?
+			   as_number(constant->consttype, constant->constvalue) :
+			   NAN;
 }
 
 bool
 is_constant_at_least(Node *node, double least)
 {
-	double number;
-
-	return get_constant_number(node, &number) && number >= least;
+	return constant_number(node) >= least;
 }
 
 static Effects
 by_divisor(List *args)
 {
 	Node *divisor = without_widening(lsecond(args));
-	double number;
 
-	if (get_constant_number(divisor, &number) && number > 0)
+	if (constant_number(divisor) > 0)
 		return 0;
 	if (!IsA(divisor, NullIfExpr) || ((NullIfExpr *) divisor)->opno >= FirstGenbkiObjectId ||
-		!get_constant_number(lsecond(((NullIfExpr *) divisor)->args), &number) || number != 0)
+		constant_number(lsecond(((NullIfExpr *) divisor)->args)) != 0)
 		return EFFECT_ERROR;
 
 	/* The least integer cannot be divided by -1. */
@@ -254,12 +264,9 @@ is_within_a_century(Node *shift)
 {
 	const Const *constant = as_constant(shift);
 	const Interval *span;
-	double days;
 
-	if (get_constant_number(shift, &days))
-		return fabs(days) <= DAYS_PER_CENTURY;
 	if (constant == NULL || constant->consttype != INTERVALOID)
-		return false;
+		return fabs(constant_number(shift)) <= DAYS_PER_CENTURY;
 	span = DatumGetIntervalP(constant->constvalue);
 	return fabs((double) span->month * DAYS_PER_MONTH) + fabs((double) span->day) +
 			   fabs((double) span->time / (double) USECS_PER_DAY) <=
@@ -270,20 +277,7 @@ static Effects by_truncated_unit(List *args);
 static Effects by_time_shifted(List *args);
 static const FunctionClass *find_class(Oid function);
 
-/* Within 2,000 years of the epoch. */
-static bool
-is_ordinary_constant(const Const *time)
-{
-	double days;
-
-	if (time->consttype == DATEOID)
-		days = DatumGetDateADT(time->constvalue);
-	else
-		days = (double) DatumGetTimestamp(time->constvalue) / (double) USECS_PER_DAY;
-	return fabs(days) <= 20 * DAYS_PER_CENTURY;
-}
-
-/* Whether it is the present or a written time, or a few short steps from there. */
+/* Whether it is the present or a time within 2,000 years of it, or a few steps from there. */
 static bool
 is_ordinary_time(Node *time)
 {
@@ -294,7 +288,7 @@ is_ordinary_time(Node *time)
 		List *args;
 
 		if (as_constant(time))
-			return is_ordinary_constant((Const *) time);
+			return fabs(constant_number(time)) <= 2000.0 * SECS_PER_YEAR;
 		if (!IsA(time, FuncExpr) && !IsA(time, OpExpr))
 			return false;
 		function =

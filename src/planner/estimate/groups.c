@@ -16,12 +16,12 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
-#include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
+#include "expr/call_effects.h"
 #include "expr/expr.h"
 #include "planner/estimate/estimates.h"
 #include "settings.h"
@@ -75,37 +75,6 @@ static bool
 is_integer(Oid type)
 {
 	return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
-/* Times and intervals are in seconds.  NaN for a type that is not a number. */
-static double
-as_number(Oid type, Datum value)
-{
-	switch (type)
-	{
-		case INT2OID:
-			return DatumGetInt16(value);
-		case INT4OID:
-			return DatumGetInt32(value);
-		case INT8OID:
-			return (double) DatumGetInt64(value);
-		case FLOAT4OID:
-			return DatumGetFloat4(value);
-		case FLOAT8OID:
-			return DatumGetFloat8(value);
-		case NUMERICOID:
-			return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
-		case DATEOID:
-			return (double) DatumGetDateADT(value) * SECS_PER_DAY;
-		case TIMESTAMPOID:
-		case TIMESTAMPTZOID:
-			return (double) DatumGetTimestamp(value) / USECS_PER_SEC;
-		case INTERVALOID:
-			return (double) DatumGetIntervalP(value)->time / USECS_PER_SEC +
-				   (double) DatumGetIntervalP(value)->day * SECS_PER_DAY;
-		default:
-			return NAN;
-	}
 }
 
 static UnaryCall

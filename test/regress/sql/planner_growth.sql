@@ -45,5 +45,13 @@ SELECT min(planning_memory(format(query, '/'), true)) < 1.1 * min(planning_memor
 FROM concat('SELECT id FROM items a JOIN items b USING (id) JOIN items c USING (id) WHERE a.kind %s b.kind > 0') AS query,
      generate_series(1, 2) AS attempt;
 
+-- The join order of many tables is sought once, though core's plan must be made to see what can fail in it.
+CREATE TABLE lines AS SELECT i AS id, i % 50 AS kind FROM generate_series(1, 12000) i;
+ANALYZE lines;
+SET max_parallel_workers_per_gather = 0;
+SELECT planning_memory(query, true) < 1.3 * planning_memory(query, false) AS searched_once, salted_nodes(query)
+FROM (SELECT 'SELECT count(*) FROM lines a' || string_agg(format(', lines t%s', n), '') || ' WHERE a.id / (t1.kind + 1) > 9'
+             || string_agg(format(' AND t%s.id = a.id', n), '') AS query FROM generate_series(1, 8) n) made;
+
 DROP FUNCTION memory_in_use, planning_memory;
-DROP TABLE items;
+DROP TABLE items, lines;
