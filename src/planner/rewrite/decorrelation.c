@@ -504,7 +504,7 @@ add_ranking(Query *rows, Oid function)
 
 /* Keeps one row more than the LIMIT, to see whether it ties with the last. */
 static Query *
-keep_first_rows(Query *rows, int64 limit, GroupsPlan *plan)
+keep_first_rows(Query *rows, int64 limit, bool ties_show, GroupsPlan *plan)
 {
 	WindowClause *window = makeNode(WindowClause);
 	Var *number = add_ranking(rows, F_ROW_NUMBER);
@@ -512,7 +512,8 @@ keep_first_rows(Query *rows, int64 limit, GroupsPlan *plan)
 
 	plan->order = number->varattno;
 	plan->having = make_less_than(number, make_integer(INT8OID, limit + 1));
-	plan->doubt = make_less_than(add_ranking(rows, F_RANK_), number);
+	if (ties_show)
+		plan->doubt = make_less_than(add_ranking(rows, F_RANK_), number);
 
 	window->partitionClause = rows->groupClause;
 	window->orderClause = rows->sortClause;
@@ -558,6 +559,7 @@ Query *
 decorrelate(Query *copy, GroupsPlan *plan)
 {
 	Node *limit = eval_const_expressions(NULL, copy->limitCount);
+	bool ties_show = limit && has_effects((Node *) copy, EFFECT_PLAN_DEPENDENT);
 	List *group_clauses = copy->groupClause;
 	List *correlations = NIL;
 	List *outputs;
@@ -605,5 +607,5 @@ decorrelate(Query *copy, GroupsPlan *plan)
 	if (!IsA(limit, Const) || DatumGetInt64(((Const *) limit)->constvalue) > PG_INT32_MAX ||
 		!grouping_is_sortable(copy->groupClause))
 		return NULL;
-	return keep_first_rows(copy, DatumGetInt64(((Const *) limit)->constvalue), plan);
+	return keep_first_rows(copy, DatumGetInt64(((Const *) limit)->constvalue), ties_show, plan);
 }

@@ -87,6 +87,7 @@ FROM unnest(ARRAY['t.shop = s.shop ORDER BY cents DESC NULLS LAST, id LIMIT 3',
 SELECT by_each(format('SELECT id, %s FROM shops s WHERE shop <> 7', subquery))
 FROM unnest(ARRAY['ARRAY(SELECT id FROM sales WHERE shop = s.shop ORDER BY region COLLATE "C" DESC, id DESC LIMIT 4)',
                   '(SELECT 100 / (shop - 7) FROM sales WHERE shop = s.shop ORDER BY id LIMIT 1)',
+                  'ARRAY(SELECT cents FROM sales WHERE shop = s.shop ORDER BY cents DESC LIMIT 11)',
                   'id IN (SELECT cents FROM sales WHERE shop = s.shop ORDER BY id LIMIT 2)']) AS subquery;
 SELECT same_error('SELECT (SELECT id FROM sales WHERE shop = s.shop AND (shop = 9 OR id < 40) ORDER BY id LIMIT 2) FROM shops s',
                   'SaltedSubquery');
