@@ -7,13 +7,15 @@
  *
  * One process computes a SaltedSubquery's groups for all workers, and the calls go row by row.  A
  * join shares all its work, but it always computes every group.  So it is proposed only where a
- * single call would read the whole table anyway.
+ * single call would read the whole table anyway.  In the target list, it is also only for groups
+ * that may not fit in memory: a join reads those back in order, and the node once for each call.
  */
 #include "postgres.h"
 
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/pg_index.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -27,8 +29,13 @@
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
 
+/* About what a SaltedSubquery needs for a group, and the fewest groups that make a large file. */
+#define GROUP_BYTES 64
+#define MANY_GROUPS 100000
+
 typedef struct Replacement
 {
+	bool is_output;
 	SubLink *sublink;
 	Node *value;
 } Replacement;
@@ -53,7 +60,7 @@ may_index_any(Oid index, const Bitmapset *columns)
 }
 
 static bool
-scans_table_for_each_key(const Query *subquery)
+scans_table_for_each_key(const Query *subquery, bool must_be_large)
 {
 	List *from = subquery->jointree->fromlist;
 	Bitmapset *columns = NULL;
@@ -80,6 +87,9 @@ scans_table_for_each_key(const Query *subquery)
 	scans =
 		columns != NULL && !table->rd_rel->relhassubclass &&
 		(table->rd_rel->relkind == RELKIND_RELATION || table->rd_rel->relkind == RELKIND_MATVIEW);
+	if (must_be_large)
+		scans &= table->rd_rel->reltuples >
+				 Max((double) get_hash_memory_limit() / GROUP_BYTES, MANY_GROUPS);
 	foreach(cell, scans ? RelationGetIndexList(table) : NIL)
 		scans &= !may_index_any(lfirst_oid(cell), columns);
 	table_close(table, NoLock);
@@ -88,25 +98,48 @@ scans_table_for_each_key(const Query *subquery)
 
 /* A join could not go back to single keys if a setting changed while the query was paused. */
 static bool
-find_sublink(Node *node, SubLink **found)
+find_sublink(Node *node, Replacement *found)
 {
-	if (node == NULL || IsA(node, Query))
-		return false;
-	if (!IsA(node, SubLink))
+	SubLink *sublink = (SubLink *) node;
+
+	if (node == NULL || !IsA(node, SubLink))
 		return expression_tree_walker(node, find_sublink, found);
-	*found = (SubLink *) node;
-	return (*found)->subLinkType == EXPR_SUBLINK &&
-		   scans_table_for_each_key(castNode(Query, (*found)->subselect)) &&
-		   !contain_mutable_functions((*found)->subselect);
+	found->sublink = sublink;
+	return sublink->subLinkType == EXPR_SUBLINK &&
+		   scans_table_for_each_key(castNode(Query, sublink->subselect), found->is_output) &&
+		   !contain_mutable_functions(sublink->subselect);
+}
+
+static bool
+collect_arguments(Node *node, List **entries)
+{
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, collect_arguments, entries);
+	if (((Aggref *) node)->agglevelsup == 0)
+		*entries = list_concat(*entries, ((Aggref *) node)->args);
+	return false;
+}
+
+/* The TargetEntries that are computed for each of the block's joined rows. */
+static List *
+row_outputs(Query *block)
+{
+	List *entries = NIL;
+
+	if (!block->hasAggs && !block->groupClause && !block->groupingSets && !block->havingQual)
+		return block->targetList;
+	collect_arguments((Node *) block->targetList, &entries);
+	return entries;
 }
 
 static bool
 has_joinable_aggregate(const NestedBlock *nested)
 {
 	Query *block = nested->query;
-	SubLink *sublink;
 
-	return block->hasSubLinks && find_sublink(block->jointree->quals, &sublink) &&
+	return block->hasSubLinks && block->jointree->fromlist != NIL &&
+		   (find_sublink(block->jointree->quals, &(Replacement){.is_output = false}) ||
+			find_sublink((Node *) row_outputs(block), &(Replacement){.is_output = true})) &&
 		   may_add_join(block);
 }
 
@@ -156,24 +189,25 @@ add_left_join(Query *block, Query *groups, List *matches)
 }
 
 static Node *
-join_aggregate_in(Query *block, Node *condition)
+join_aggregate_in(Query *block, Node *expr, bool is_output, int *njoins)
 {
-	Replacement replacement;
+	Replacement replacement = {is_output};
 	GroupsPlan plan;
 	Query *groups;
 	Expr *value;
 
-	if (!find_sublink(condition, &replacement.sublink))
-		return condition;
+	if (*njoins == MAX_ADDED_JOINS || !find_sublink(expr, &replacement))
+		return expr;
 	groups = detach_subquery_copy(castNode(Query, copyObjectImpl(replacement.sublink->subselect)));
 	if (groups == NULL || (groups = decorrelate(groups, &plan)) == NULL || plan.doubt)
-		return condition;
+		return expr;
 
 	value = linitial_node(TargetEntry, plan.outputs)->expr;
 	replacement.value = move_out(plan.having ? make_case_when(plan.having, value) : value,
 								 list_length(block->rtable) + 1, true);
 	add_left_join(block, groups, plan.matches);
-	return replace_sublink(condition, &replacement);
+	++*njoins;
+	return replace_sublink(expr, &replacement);
 }
 
 /* Joins and conditions may now come in any order, so none of them may be able to fail. */
@@ -186,13 +220,9 @@ join_aggregates(const NestedBlock *nested)
 	ListCell *cell;
 
 	foreach(cell, conditions)
-	{
-		Node *condition = lfirst(cell);
-
-		lfirst(cell) = join_aggregate_in(joined, condition);
-		if (lfirst(cell) != condition && ++njoins == MAX_ADDED_JOINS)
-			break;
-	}
+		lfirst(cell) = join_aggregate_in(joined, lfirst(cell), false, &njoins);
+	foreach_node(TargetEntry, output, row_outputs(joined))
+		output->expr = (Expr *) join_aggregate_in(joined, (Node *) output->expr, true, &njoins);
 	joined->jointree->quals = (Node *) make_ands_explicit(conditions);
 	if (njoins > 0 && !merged_blocks_may_fail(&(NestedBlock){joined, nested->outer, nested->link}))
 		*nested->query = *joined;

@@ -80,6 +80,15 @@ FROM receipts r;
 SELECT count(*) FROM receipts WHERE md5(code) > 'a' AND shop NOT IN (SELECT max(id) FROM receipts WHERE code LIKE 'abc%');
 RESET ALL;
 
+-- In the target list, a subquery over a large table becomes a join, unless it is asked once for each group.
+SELECT same_rows(query, 'SaltedAggregate', '^4 workers$'),
+       (SELECT count(*) FROM plan_nodes(query) WHERE node ->> 'Parent Relationship' = 'SubPlan') AS subplans
+FROM unnest(ARRAY['SELECT s.id, (SELECT count(*) FROM receipts WHERE shop = u.shop)
+                   FROM shops s LEFT JOIN shops u ON u.id = s.shop WHERE s.id % 80 = 1 ORDER BY 2',
+                  'SELECT id % 2, sum((SELECT max(id) FROM receipts WHERE shop = s.shop)) FROM shops s WHERE id < 6 GROUP BY 1',
+                  'SELECT (SELECT max(id) FROM receipts WHERE shop = s.shop) FROM shops s WHERE id < 6 GROUP BY shop']) AS query,
+     set_config('skewsalt.force', 'on', true);
+
 -- A sort key is not computed in workers for rows that a join has yet to remove.
 CREATE TABLE kept AS SELECT id FROM receipts WHERE shop > 0;
 CREATE INDEX ON kept (id);
