@@ -131,7 +131,7 @@ for my $call (q{hot_keys('clicks')}, q{hot_keys('clicks', 'page')}, 'hot_columns
 	like($notices, qr/distributed.*run_command_on_shards/s, "$call says where to look");
 }
 is(sql(q{SELECT sum(rows) FROM skewsalt.distribution('clicks', 'user_id')}), 160000, 'distribution reads the shards');
-is(sql("SELECT reason FROM skewsalt.advise('$query')"), 'distributed', 'advise says that the workers plan it');
+is(sql("SELECT reason FROM skewsalt.advise('$query') WHERE operation = 'query'"), 'distributed', 'advise says that the workers plan it');
 is(sql("SELECT same_rows FROM skewsalt.compare('$query')"), 't', 'compare runs it');
 like(sql("SELECT node FROM skewsalt.profile('$query')"), qr/Citus Adaptive/, 'and so does profile');
 
