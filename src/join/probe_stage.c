@@ -8,6 +8,7 @@
 #include "join/residents.h"
 #include "join/stages.h"
 #include "join/tiles.h"
+#include "scan/index_reader.h"
 
 bool
 start_probe_stage(JoinPass *pass)
@@ -127,12 +128,21 @@ end_probe_stage(JoinPass *pass)
 		handover_publish(pass->handover, cut_tiles(pass));
 }
 
-/* Then no probe row can change the result.  A team reads on, as a join below may count on each. */
+/* Then no probe row can change the result.  A team reads on if a node below may count on each. */
 static bool
 all_have_matched(const JoinPass *pass)
 {
-	return pass->joiner->rules.sides[BUILD].matches_once && pass->residents.has_all &&
-		   !pass_is_shared(pass) && all_marked(pass->residents.marks, pass->residents.nrows);
+	const BatchInput *probe = pass->joiner->inputs[PROBE]->child;
+
+	if (!pass->joiner->rules.sides[BUILD].matches_once || !pass->residents.has_all ||
+		!all_marked(pass->residents.marks, pass->residents.nrows))
+		return false;
+	for (int i = 0; i < probe->nmembers && pass_is_shared(pass); i++)
+	{
+		if (!heap_reader_supports(probe->members[i]) && !index_reader_supports(probe->members[i]))
+			return false;
+	}
+	return true;
 }
 
 bool

@@ -167,6 +167,13 @@ FROM format('SELECT (s.id + 1)::text FROM days JOIN sales s USING (day)
              WHERE term < 2 AND s.note >= days.note ORDER BY s.item, s.id LIMIT 3') AS query;
 RESET ALL;
 
+-- A team too stops reading once all of its build rows have matched.
+CALL use_mode('4 workers');
+SELECT node ->> 'Parallel Aware', (node ->> 'Actual Rows')::numeric * (node ->> 'Actual Loops')::numeric < 50000
+FROM plan_nodes('SELECT * FROM goods g WHERE item < 3 AND EXISTS (SELECT FROM sales s WHERE s.id % 3 = g.item)', 'ANALYZE')
+WHERE node ->> 'Relation Name' = 'sales';
+RESET ALL;
+
 -- A CTE's rows may be far more than expected, and its cost hides the start of a join.  A lookup by a unique key
 -- has no second row for a first match to spare, so it may be replaced though its condition can fail.
 SELECT steps_of(query), sorted_rows(query)
