@@ -138,6 +138,7 @@ estimate_way(const TableScan *scan, const IndexWay *way)
 	double hottest = 0;
 	double found = count_entries(way, tuples, &stats, &estimate, &hottest);
 	double order = stats.correlation * stats.correlation;
+	int readers = plan->parallel_aware ? way->source->participants : 1;
 	double entries = found;
 	double fetched;
 	double pages;
@@ -148,13 +149,15 @@ estimate_way(const TableScan *scan, const IndexWay *way)
 					   (double) (way->nscan_keys - way->nsearched) / list_length(scan->conditions));
 	if (way->one_row_each)
 		entries = Min(entries, estimate.nkeys / passing);
-	else if (plan->parallel_aware)
-		entries *= Max(hottest * way->source->participants / Max(found, 1), 1);
+	else
+		entries *= Max(hottest * readers / Max(found, 1), 1);
 
+	/* Each reader visits the pages for itself. */
 	fetched = way->covers ? entries * (1 - all_visible_share(way->table)) : entries;
 	pages = Min(fetched * (1 - order + order * table->relpages / tuples) + estimate.nkeys, fetched);
 	if (!way->covers && !way->one_row_each)
-		pages = Min(pages, Max(table->relpages, 1) * ceil(fetched / keyed_reader_capacity()));
+		pages = Min(pages, Max(table->relpages, 1) *
+							   Max(ceil(fetched / keyed_reader_capacity()), readers));
 
 	estimate.cost =
 		estimate.nkeys * SEARCH_COST + fetched * HEAP_ROW_COST +

@@ -41,6 +41,10 @@
 /* So many rows of a key are read before asking whether one of them has passed. */
 #define FIRST_TRIES 4
 
+/* The addresses of a first round, and of one after which the reader takes all that it can. */
+#define FEW_ADDRESSES 32
+#define MANY_ADDRESSES 8192
+
 #define OFFSET_BITS 16
 #define block_of(address) ((BlockNumber) ((address) >> OFFSET_BITS))
 
@@ -232,11 +236,14 @@ take_addresses(KeyedReader *reader)
 	pgstat_count_index_tuples(reader->way->index, count - 1);
 }
 
-/* It takes few at first, as few rows may be wanted. */
+/* It takes few at first, as few rows may be wanted.  But each round may visit the same pages. */
 static bool
 collect_addresses(KeyedReader *reader)
 {
-	reader->capacity = Min(Max(reader->capacity * 8, 32), keyed_reader_capacity());
+	int wanted =
+		reader->capacity < MANY_ADDRESSES ? Max(reader->capacity * 16, FEW_ADDRESSES) : INT_MAX;
+
+	reader->capacity = Min(wanted, keyed_reader_capacity());
 	reader->addresses = repalloc(reader->addresses, reader->capacity * sizeof(int64));
 	reader->naddresses = reader->next_address = reader->next_prefetch = 0;
 	while (reader->naddresses < reader->capacity && next_entry(reader) != NULL)

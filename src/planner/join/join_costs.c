@@ -221,9 +221,7 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 			work /= EXPECTED_EXECUTIONS;
 		side_cost[side] = cost_with_input(input, work);
 		if (side == PROBE)
-			side_cost[side] =
-				Min(side_cost[side], by_keys / (join->is_partial[side] ? sharers : 1) +
-										 work * rows_by_keys / Max(read, 1));
+			side_cost[side] = Min(side_cost[side], by_keys + work * rows_by_keys / Max(read, 1));
 		join->merits.work += work;
 	}
 

@@ -29,6 +29,7 @@
 #include "planner/analysis/other_extensions.h"
 #include "planner/analysis/reruns.h"
 #include "planner/context/statement.h"
+#include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/doubt.h"
 #include "planner/join/loop_paths.h"
@@ -325,6 +326,7 @@ cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *
 {
 	RelOptInfo *rel = spec->rels[PROBE];
 	double nkeys = spec->input_rows[BUILD];
+	double sharers = count_sharers(scan);
 	Cost best = HUGE_VAL;
 
 	if (rel->ppilist == NIL || scan->parent != rel || spec->replaces_loop ||
@@ -350,11 +352,11 @@ cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *
 		if (search.nkeys > 0 && !search.has_range)
 			best = Min(best, nkeys * (LISTING_COST + SEARCH_COST) + fetched * HEAP_ROW_COST +
 								 entries * (ENTRY_COST + rel->baserestrictcost.per_tuple) +
-								 Min(fetched, rel->pages) * (rel->pages > effective_cache_size ?
-																 random_page_cost :
-																 seq_page_cost));
+								 Min(fetched, rel->pages * sharers) *
+									 (rel->pages > effective_cache_size ? random_page_cost :
+																		  seq_page_cost));
 	}
-	return best;
+	return best / sharers;
 }
 
 /* Only the error guard cares.  The look must be cheap, so the probe side's rows must be common. */
