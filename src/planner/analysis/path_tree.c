@@ -164,8 +164,7 @@ input_use(PlannerInfo *root, Path *path, int position)
 							 NEEDS_ORDER :
 							 NEEDS_NO_ORDER,
 						 READS_ALL};
-	if (operation == OPERATION_JOIN || operation == OPERATION_AGGREGATE ||
-		operation == OPERATION_WINDOW || operation == OPERATION_SORT)
+	if (entry && entry->has_team)
 		use.order = NEEDS_NO_ORDER;
 
 	if ((IsA(path, GroupingSetsPath) && ((GroupingSetsPath *) path)->aggstrategy == AGG_HASHED) ||
