@@ -306,7 +306,7 @@ watch_node(Way *way, PlanState *node, const PlanState *parent)
 		((Place *) llast(way->places))->node = node;
 	}
 	if (is_closed(node))
-		way->least_cost += node->plan->total_cost;
+		way->least_cost += node->plan->total_cost + way->consumer_cost * node->plan->plan_rows;
 	else
 		visit_inputs(way, node, watch_node);
 }

@@ -22,7 +22,6 @@
 
 #include "expr/effects.h"
 #include "join/range_search.h"
-#include "sort/sort_rows.h"
 
 /* One bound's build operand, for some rows. */
 typedef struct Operands

@@ -18,8 +18,7 @@
 #include "repartition/repartition_plan.h"
 #include "runtime/salted_node.h"
 #include "settings.h"
-#include "sort/sample.h"
-#include "sort/sort_rows.h"
+#include "sort/ranges.h"
 
 /* This many sampled rows put a range's size within a few percent of its aim. */
 #define SAMPLES_PER_RANGE 2000

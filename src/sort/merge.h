@@ -7,7 +7,7 @@
 
 #include "runtime/rows.h"
 #include "sort/row_buffer.h"
-#include "sort/sort_rows.h"
+#include "sort/sort_keys.h"
 
 typedef struct Merge Merge;
 

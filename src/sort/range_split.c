@@ -15,7 +15,7 @@
 #include "runtime/run_reader.h"
 #include "settings.h"
 #include "sort/range_split.h"
-#include "sort/sample.h"
+#include "sort/ranges.h"
 
 /* A range should be a small part of the work, and its sort should stay in the cache. */
 #define RANGES_PER_INPUT 256
@@ -133,8 +133,8 @@ is_worth_copying(const RangeSplit *split, Partition partition, int nranges, uint
 		   (nrows > OVERSIZED_SORTS * fitting && nrows <= nranges * fitting);
 }
 
-static void
-plan_pieces(RangeSplit *split, const bool *has_hot_key, bool only_hot)
+void
+range_split_plan(RangeSplit *split, const bool *has_hot_key, bool only_hot)
 {
 	int npartitions = split->source->npartitions;
 	uint64 bytes[MAX_PARTITIONS] = {0};
@@ -178,18 +178,6 @@ plan_pieces(RangeSplit *split, const bool *has_hot_key, bool only_hot)
 														.nsiblings = counts[i],
 														.whole_groups = true};
 	}
-}
-
-void
-range_split_plan(RangeSplit *split, const bool *has_hot_key)
-{
-	plan_pieces(split, has_hot_key, false);
-}
-
-void
-range_split_plan_hot(RangeSplit *split, const bool *has_hot_key)
-{
-	plan_pieces(split, has_hot_key, true);
 }
 
 int

@@ -30,17 +30,14 @@ extern RangeSplit *range_split_create(Exchange *source, SortKeys *keys, int grou
 /*
  * Three phases, after the one that seals the source.  One participant plans, and all take part in
  * the other two.  has_hot_key tells for each partition whether the planner expected one in it.
+ *
+ * A caller that can sort a partition of any size sets only_hot.  The only pieces are then the
+ * ranges of skewed partitions with well over one participant's share, or far more than the sorter
+ * can hold.
  */
-extern void range_split_plan(RangeSplit *split, const bool *has_hot_key);
+extern void range_split_plan(RangeSplit *split, const bool *has_hot_key, bool only_hot);
 extern void range_split_sample(RangeSplit *split);
 extern void range_split_route(RangeSplit *split);
-
-/*
- * In place of range_split_plan(), for a caller that can sort a partition of any size.  The only
- * pieces are the ranges of skewed partitions that have well over one participant's share of the
- * rows, or far more than the sorter can hold.
- */
-extern void range_split_plan_hot(RangeSplit *split, const bool *has_hot_key);
 
 /* Valid once the split is planned. */
 extern int range_split_count(const RangeSplit *split);

@@ -16,7 +16,6 @@
 #include "utils/datum.h"
 
 #include "sort/ranges.h"
-#include "sort/sort_rows.h"
 
 /* RangeBounds.data is one of these for each bound, then their values from datumSerialize(). */
 typedef struct BoundHeader
@@ -57,6 +56,39 @@ typedef struct Span
 	int start;
 	int end;
 } Span;
+
+Sample
+sample_create(const ColumnType *types, int ncolumns, double share, Size memory)
+{
+	Sample sample = {.rows = row_buffer_create(types, ncolumns), .share = share, .memory = memory};
+
+	pg_prng_seed(&sample.random, 0);
+	return sample;
+}
+
+void
+sample_rows(Sample *sample, const Column *columns, const Selection *selection)
+{
+	for (int i = 0; i < selection->count && sample->rows->values->used < sample->memory; i++)
+	{
+		if (pg_prng_double(&sample->random) < sample->share)
+			row_buffer_append(sample->rows, columns, &selection->rows[i], 1);
+	}
+}
+
+void
+sample_run(Sample *sample, RunReader *reader, Store *store, Run run)
+{
+	const Batch *batch;
+	Selection all;
+
+	run_reader_start(reader, store, run);
+	while (sample->rows->values->used < sample->memory && (batch = run_reader_next(reader)) != NULL)
+	{
+		select_all(&all, batch->nrows);
+		sample_rows(sample, batch->columns, &all);
+	}
+}
 
 /* The rows within the limits that share nkeys keys with the row before the cut. */
 static Span
@@ -160,6 +192,18 @@ ranges_choose(SortKeys *keys, const RowBuffer *sample, RangeOptions options)
 	pfree(sorted.order);
 	pfree(sorted.equal_keys);
 	return bounds;
+}
+
+SharedPointer
+sample_share_ranges(const Sample *sample, SortKeys *keys, int nranges, Team *team)
+{
+	RangeBounds *bounds = ranges_choose(keys, sample->rows, (RangeOptions){.nranges = nranges});
+	SharedPointer shared = team_alloc(team, bounds->size);
+
+	memcpy(team_address(team, shared), bounds, bounds->size);
+	meter_note_memory(team->meter);
+	pfree(bounds);
+	return shared;
 }
 
 bool
@@ -294,7 +338,7 @@ void
 ranges_route(Ranges *ranges, const Column *columns, const Selection *selection, uint16 *range_of)
 {
 	Selection undecided = *selection;
-	Span spans[BATCH_ROWS];
+	Span spans[BATCH_ROWS] = {0};
 	uint64 words[BATCH_ROWS];
 
 	for (int i = 0; i < selection->count; i++)

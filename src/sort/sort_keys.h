@@ -70,6 +70,20 @@ extern void sort_key_first_words(SortKey *key, Column column, const Selection *s
 
 extern int sort_key_compare(SortKey *key, NullableDatum left, NullableDatum right);
 
+/* How many leading keys a sorted row shares with the row before it.  It is 0 for the first row. */
+typedef uint16 EqualKeys;
+
+/* The memory that sort_rows() needs for each row. */
+#define SORT_BYTES_PER_ROW (2 * sizeof(uint64) + sizeof(EqualKeys))
+
+/*
+ * sort_rows.c.  Sets order[i] to the number of the row that comes ith, and equal_keys[i] for that
+ * row.  order[] must have room for 2 * nrows, as its second half is work space.  Equal rows keep
+ * their order.
+ */
+extern void sort_rows(SortKeys *keys, const Column *columns, uint32 nrows, uint64 *order,
+					  EqualKeys *equal_keys);
+
 /* How many of the leading keys are equal in two rows. */
 extern int count_equal_keys(SortKeys *keys, const Column *left, Size left_row, const Column *right,
 							Size right_row);

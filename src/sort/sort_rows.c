@@ -18,7 +18,7 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
-#include "sort/sort_rows.h"
+#include "sort/sort_keys.h"
 
 #define MAX_INSERTION_SORT 24
 #define MAX_RADIX_BITS 11

@@ -3,8 +3,7 @@
  *	  Sorts any number of rows within a memory limit.
  *
  * Rows that fit in memory are sorted by sort_rows().  Otherwise each bufferful is sorted and
- *written out, and those runs are merged.  That is slower, so a team first cuts its rows into
- *ranges.
+ * written out, and those runs are merged.  That is slower, so a team first cuts them into ranges.
  */
 #include "postgres.h"
 

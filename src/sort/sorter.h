@@ -10,7 +10,7 @@
 
 #include "runtime/counters.h"
 #include "runtime/rows.h"
-#include "sort/sort_rows.h"
+#include "sort/sort_keys.h"
 
 typedef struct Sorter Sorter;
 

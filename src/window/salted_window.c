@@ -198,7 +198,7 @@ plan_ranges(SaltedWindow *self, RangeSplit *split)
 
 	for (int i = 0; i < hot->planned_count; i++)
 		has_hot_key[partition_of(hot->hashes[i], 0, npartitions)] = true;
-	range_split_plan(split, has_hot_key);
+	range_split_plan(split, has_hot_key, false);
 
 	hot_set_refresh(hot);
 	for (int i = 0; i < hot->count; i++)

@@ -10,7 +10,7 @@
 #define SKEWSALT_AGGREGATE_PARTS_PART_H
 
 #include "aggregate/grouping/grouping.h"
-#include "sort/sample.h"
+#include "sort/ranges.h"
 
 typedef struct Part Part;
 

@@ -173,7 +173,7 @@ presort_plan(Presort *self)
 
 	for (int i = 0; i < hot->planned_count; i++)
 		has_hot_key[partition_of(hot->hashes[i], 0, exchange->npartitions)] = true;
-	range_split_plan_hot(self->split, has_hot_key);
+	range_split_plan(self->split, has_hot_key, true);
 	if (range_split_count(self->split) == 0)
 		return;
 

@@ -117,8 +117,6 @@ static const Pass final_passes[] = {
 	{PASS(upper, offer_subquery_to_workers), &skewsalt_enable_subquery},
 	/* It corrects the rows that the enclosing block will see, so the paths must be final. */
 	{PASS(upper, correct_set_copies), &skewsalt_enable_aggregate},
-	/* Last, as a sort that skips rows is right only under the Limit that it took them from. */
-	{PASS(upper, move_offset_to_sort), &skewsalt_enable_sort},
 	{0}
 };
 

@@ -45,10 +45,10 @@
 #define NEARLY_ALL 0.9
 
 /*
- * The two ways get equal shares of the work.  But if core might have fetched but for our estimates,
- * the fetch gets this many times the walk's, lest we be much slower than core.
+ * The two ways get equal shares of the work.  But if core would have fetched but for our estimates,
+ * the fetch gets this many times the walk's, so that we take at most a fifth longer than core.
  */
-#define CORES_FETCH_SHARE 3
+#define CORES_FETCH_SHARE 5
 
 /* A block's ways to its first rows. */
 typedef struct Ways
@@ -191,7 +191,7 @@ may_run_long(PlannerInfo *root, Path *walk)
 	if (is_grouped(root->parse))
 		return bms_membership(root->all_baserels) == BMS_MULTIPLE || root->parse->havingQual ||
 			   has_path(walk, is_filtered_scan) || has_hot_group(root);
-	if (share >= DENSE_SHARE && !skewsalt_debug_turn_rows && block_has_raised_rows(root) &&
+	if (share >= DENSE_SHARE && !skewsalt_debug_turn_rows && block_raised_by(root) > 1 &&
 		!has_path(driver, is_filtered_scan))
 		return false;
 	return share < NEARLY_ALL || has_path(walk, is_filtered_scan);
@@ -289,18 +289,6 @@ drop_bitmaps(Path *path, double at_most)
 	return path;
 }
 
-/* Gives a fetch the order and the columns of the chosen path. */
-static Path *
-finish_fetch(PlannerInfo *root, Path *fetch, PathTarget *target)
-{
-	RelOptInfo *rel = fetch_upper_rel(root, UPPERREL_ORDERED, NULL);
-
-	if (root->sort_pathkeys != NIL)
-		fetch =
-			(Path *) create_sort_path(root, rel, fetch, root->sort_pathkeys, root->limit_tuples);
-	return (Path *) create_projection_path(root, rel, fetch, target);
-}
-
 /* Of the paths that survive above the block's order, the walk that starts soonest. */
 static Path *
 find_walk(PlannerInfo *root, const List *paths)
@@ -335,7 +323,11 @@ static Path *
 pair_ways(PlannerInfo *root, Path *first, Path *second, EarlyStopPlan plan)
 {
 	CustomPath *pair = makeNode(CustomPath);
-	bool we_made_it_walk = driving_scan(root, first) && block_has_raised_rows(root);
+	double factor = block_raised_by(root);
+
+	/* With core's fewer rows, a walk costs that much more and a fetch that much less. */
+	bool we_made_it_walk = factor > 1 && driving_scan(root, first) &&
+						   cost_of_first_rows(root, first) * factor > second->total_cost / factor;
 
 	plan.locks_rows = root->rowMarks != NIL;
 	plan.may_want_more = plan.locks_rows || root->parse->limitOption == LIMIT_OPTION_WITH_TIES;
@@ -382,21 +374,10 @@ may_sort_long(PlannerInfo *root, const Path *sort)
 	return sort->total_cost >= TRIVIAL_COST || skewsalt_debug_turn_rows || block_is_doubtful(root);
 }
 
-/*
- * Two ways may compute a group differently, as they may a sum of floats.  So a fetch of groups
- * takes the walk's order by all their keys, which leaves no ties.  Core has kept the cheapest.
- */
+/* The cheapest of the block's finished paths that reads all its rows, put in that order. */
 static Path *
-fetch_groups(PlannerInfo *root, const Path *walk, const List *rivals)
+find_fetch(PlannerInfo *root, const List *rivals, List *order)
 {
-	const Query *query = root->parse;
-	List *keys = query->distinctClause ? root->distinct_pathkeys :
-										 make_pathkeys_for_sortclauses(root, grouping_clauses(root),
-																	   root->processed_tlist);
-	List *order = list_copy_head(walk->pathkeys, list_length(keys));
-
-	if (keys == NIL || list_difference_ptr(keys, order) != NIL)
-		return NULL;
 	foreach_ptr(Path, path, rivals)
 	{
 		if (path->param_info || driving_scan(root, path))
@@ -411,6 +392,24 @@ fetch_groups(PlannerInfo *root, const Path *walk, const List *rivals)
 				order, root->limit_tuples);
 	}
 	return NULL;
+}
+
+/*
+ * Two ways may compute a group differently, as they may a sum of floats.  So a fetch of groups
+ * takes the walk's order by all their keys, which leaves no ties.
+ */
+static Path *
+fetch_groups(PlannerInfo *root, const Path *walk, const List *rivals)
+{
+	List *keys =
+		root->parse->distinctClause ?
+			root->distinct_pathkeys :
+			make_pathkeys_for_sortclauses(root, grouping_clauses(root), root->processed_tlist);
+	List *order = list_copy_head(walk->pathkeys, list_length(keys));
+
+	return keys != NIL && list_difference_ptr(keys, order) == NIL ?
+			   find_fetch(root, rivals, order) :
+			   NULL;
 }
 
 /* Returns whether core's choice could take far longer than another way. */
@@ -442,16 +441,43 @@ find_ways(PlannerInfo *root, Ways *ways, const List *rivals)
 				   feeds || (ways->walk && may_sort_long(root, ways->chosen));
 }
 
+/*
+ * Gives a fetch the order and the columns of the chosen path.
+ *
+ * One that reads a whole table is dear for any key, so it may as well have workers or our nodes,
+ * although those cannot be stopped.  But such a path computes its columns for all rows.
+ */
+static Path *
+complete_fetch(PlannerInfo *root, const Ways *ways, const List *rivals)
+{
+	PathTarget *target = ways->chosen->pathtarget;
+	RelOptInfo *rel = fetch_upper_rel(root, UPPERREL_ORDERED, NULL);
+	Path *fetch = ways->fetch;
+	Path *other;
+
+	if (ways->plan.has_no_ties)
+		return fetch;
+	if (root->sort_pathkeys != NIL)
+		fetch =
+			(Path *) create_sort_path(root, rel, fetch, root->sort_pathkeys, root->limit_tuples);
+	fetch = (Path *) create_projection_path(root, rel, fetch, target);
+	if (ways->chosen != ways->walk || ways->plan.refuses_ties ||
+		!has_path(fetch, is_large_seq_scan) ||
+		(other = find_fetch(root, rivals, root->sort_pathkeys)) == NULL ||
+		other->total_cost * EARLY_STOP_MARGIN > fetch->total_cost)
+		return fetch;
+	return has_effects_in_plan(root, (Node *) target->exprs, EFFECTS_ANY_ERROR) ? fetch : other;
+}
+
 /* NULL if the only other way is a walk, which cannot tell whether its rows tie. */
 static Path *
-combine_ways(PlannerInfo *root, const Ways *ways)
+combine_ways(PlannerInfo *root, const Ways *ways, const List *rivals)
 {
 	Path *chosen = ways->chosen;
 	bool walks = driving_scan(root, chosen) != NULL;
 	bool feeds = ways->fetch == fetches_of(root)->feed;
 	bool must_start_as_core = ways->plan.awaits_init_plans || ways->plan.refuses_ties;
-	Path *fetch =
-		ways->plan.has_no_ties ? ways->fetch : finish_fetch(root, ways->fetch, chosen->pathtarget);
+	Path *fetch = complete_fetch(root, ways, rivals);
 
 	if (feeds && !must_start_as_core &&
 		(skewsalt_debug_turn_rows ?
@@ -481,7 +507,7 @@ choose_ways(PlannerInfo *root, Path *chosen, const List *rivals)
 	verdict.refusal = get_path_options(root, NULL, NULL).forbidden;
 	if (verdict.refusal == REFUSAL_NONE)
 		verdict.refusal = refuse_other_rows(root, &ways);
-	if (verdict.refusal == REFUSAL_NONE && (path = combine_ways(root, &ways)) == NULL)
+	if (verdict.refusal == REFUSAL_NONE && (path = combine_ways(root, &ways, rivals)) == NULL)
 		verdict.refusal = REFUSAL_EARLY_STOP;
 	verdict.rival_cost = cost_of_first_rows(root, chosen);
 	verdict.cost = path ? cost_of_first_rows(root, path) : 0;

@@ -50,7 +50,7 @@ has_other_aggregate(Node *node, void *context)
 	if (node == NULL || !IsA(node, Aggref))
 		return node &&
 			   (IsA(node, SubLink) || expression_tree_walker(node, has_other_aggregate, NULL));
-	return call->agglevelsup > 0 || call->aggfilter || call->aggorder ||
+	return call->agglevelsup > 0 || call->aggfilter || call->aggorder || may_fail(node) ||
 		   !OidIsValid(extreme_operator(call->aggfnoid)) ||
 		   !as_column((Node *) linitial_node(TargetEntry, call->args)->expr);
 }
@@ -104,7 +104,8 @@ replace_extremes(Node *node, void *block)
 	link->subLinkType = EXPR_SUBLINK;
 	link->subselect = (Node *) first;
 	link->location = -1;
-	return (Node *) link;
+	return (Node *) makeRelabelType((Expr *) link, call->aggtype, -1, call->aggcollid,
+									COERCE_IMPLICIT_CAST);
 }
 
 static bool

@@ -42,7 +42,7 @@ typedef struct BlockEstimates
 {
 	bool has_classes;
 	bool is_traced;
-	bool has_raised_rows;
+	double raised_by; /* zero at first */
 	bool is_short;
 	TracedBlock trace;
 	HTAB *profiles; /* KeyProfile, by its relids; NULL if no value is traced */
@@ -173,14 +173,15 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	profile = profile_join(&block->trace, joinrel, outer, inner, sjinfo, extra->restrictlist);
 	store_profile(block, profile);
 	MemoryContextSwitchTo(caller);
-	block->has_raised_rows |= profile.rows >= MIN_CORRECTION * joinrel->rows;
+	if (profile.rows >= MIN_CORRECTION * joinrel->rows)
+		block->raised_by = Max(block->raised_by, 1) * profile.rows / joinrel->rows;
 	set_join_rows(joinrel, profile.rows);
 }
 
-bool
-block_has_raised_rows(PlannerInfo *root)
+double
+block_raised_by(PlannerInfo *root)
 {
-	return ((BlockEstimates *) form_state(root, sizeof(BlockEstimates)))->has_raised_rows;
+	return Max(((BlockEstimates *) form_state(root, sizeof(BlockEstimates)))->raised_by, 1);
 }
 
 static List *

@@ -19,8 +19,8 @@ extern void correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, Ran
 extern void correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 							  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
 
-/* Whether that has given one of the block's joins more rows than core expected. */
-extern bool block_has_raised_rows(PlannerInfo *root);
+/* At most how many times more rows that has given the block than core expected; at least 1. */
+extern double block_raised_by(PlannerInfo *root);
 
 /* A HotKey for each visible value of a user column that is hot among a table's or a join's rows. */
 extern List *hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column);

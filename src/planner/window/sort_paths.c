@@ -12,8 +12,6 @@
 #include <math.h>
 
 #include "catalog/pg_statistic.h"
-#include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -129,14 +127,14 @@ create_sort_stage(PlannerInfo *root, const Path *input)
 	use_keys(root, stage, 0, list_length(clauses));
 	stage->plan.is_order_by = true;
 	if (!query->hasTargetSRFs)
-		stage->plan.page =
-			(PagePlan){.offset = query->limitOffset,
-					   .count = query->limitCount,
-					   .with_ties = query->limitOption == LIMIT_OPTION_WITH_TIES,
-					   .may_skip = query->limitOffset != NULL && !may_fail(postponed),
-					   .sends_cutoff = query->limitCount != NULL &&
-									   sort_key_is_normalized(stage->plan.keys[0]) &&
-									   !has_effects_in_plan(root, below, EFFECTS_ANY_ERROR)};
+		stage->plan.page = (PagePlan){
+			.offset = query->limitOffset,
+			.count = query->limitCount,
+			.with_ties = query->limitOption == LIMIT_OPTION_WITH_TIES,
+			.may_skip = query->limitOffset != NULL && limit_needed(query) && !may_fail(postponed),
+			.sends_cutoff = query->limitCount != NULL &&
+							sort_key_is_normalized(stage->plan.keys[0]) &&
+							!has_effects_in_plan(root, below, EFFECTS_ANY_ERROR)};
 	return stage;
 }
 
@@ -217,47 +215,4 @@ add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *
 			offer_sort(&offer, stage, partial, rows);
 	}
 	report_verdict(&verdict);
-}
-
-/* A copy of the path whose SaltedSort skips the OFFSET, or NULL. */
-static Path *
-copy_with_skip(Path *path)
-{
-	SaltedWindowPath *sort;
-	WindowStage *stage;
-
-	if (IsA(path, GatherMergePath))
-	{
-		Path *input = copy_with_skip(((GatherMergePath *) path)->subpath);
-
-		return input ? copy_with_input(path, 0, input) : NULL;
-	}
-	if (!is_path_of(path, &sort_path_methods) ||
-		!((SaltedWindowPath *) path)->stage->plan.page.may_skip)
-		return NULL;
-	sort = memcpy(palloc(sizeof(SaltedWindowPath)), path, sizeof(SaltedWindowPath));
-	sort->stage = stage = memcpy(palloc(sizeof(WindowStage)), sort->stage, sizeof(WindowStage));
-	stage->plan.page.skips = true;
-	return &sort->path.path;
-}
-
-/* The Limit is left with LEAST(offset, 0), so that it still refuses a negative one. */
-void
-move_offset_to_sort(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
-{
-	foreach_ptr(Path, path, final_rel->pathlist)
-	{
-		LimitPath *limit = (LimitPath *) path;
-		Path *input = IsA(path, LimitPath) ? copy_with_skip(limit->subpath) : NULL;
-		MinMaxExpr *least;
-
-		if (input == NULL)
-			continue;
-		least = makeNode(MinMaxExpr);
-		*least = (MinMaxExpr){least->xpr, .minmaxtype = INT8OID, .op = IS_LEAST, .location = -1};
-		least->args = list_make2(limit->limitOffset,
-								 makeConst(INT8OID, -1, InvalidOid, sizeof(int64), 0, false, true));
-		limit->limitOffset = (Node *) least;
-		limit->subpath = input;
-	}
 }

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
@@ -96,15 +97,38 @@ as_plain_calls(Node *node, void *context)
 								 function->wincollid, function->inputcollid, COERCE_EXPLICIT_CALL);
 }
 
+/* The Limit is left with LEAST(offset, 0), so that it still refuses a negative one. */
+static void
+move_offset_to_sort(Limit *limit)
+{
+	Plan *input = outerPlan(limit);
+	CustomScan *scan = (CustomScan *) (IsA(input, GatherMerge) ? outerPlan(input) : input);
+	MinMaxExpr least = {{T_MinMaxExpr}, .minmaxtype = INT8OID, .op = IS_LEAST, .location = -1};
+	WindowPlan plan;
+
+	if (!IsA(scan, CustomScan) || scan->methods != &salted_sort_scan_methods)
+		return;
+	plan = load_plan(WindowPlan, scan);
+	if (!plan.page.may_skip)
+		return;
+	plan.page.skips = true;
+	scan->custom_private = pack_window_plan(&plan);
+	least.args = list_make2(limit->limitOffset,
+							makeConst(INT8OID, -1, InvalidOid, sizeof(int64), 0, false, true));
+	limit->limitOffset = (Node *) copyObject(&least);
+}
+
 /*
  * Once references are resolved, a scan's columns matter only for their types and for EXPLAIN, which
  * can print a WindowFunc only within a WindowAgg.
  */
 static Plan *
-make_printable(Plan *plan, void *context)
+finish_node(Plan *plan, void *context)
 {
 	CustomScan *scan = (CustomScan *) plan;
 
+	if (IsA(plan, Limit) && ((Limit *) plan)->limitOffset)
+		move_offset_to_sort((Limit *) plan);
 	if (entry_of_plan(plan) == NULL)
 		return plan;
 
@@ -126,5 +150,5 @@ void
 finish_window_nodes(PlannedStmt *statement)
 {
 	if (*has_windows())
-		walk_statement(statement, make_printable, NULL);
+		walk_statement(statement, finish_node, NULL);
 }

@@ -16,7 +16,5 @@ extern void add_unsorted_distinct_on(PlannerInfo *root, RelOptInfo *input_rel,
 
 /* sort_paths.c */
 extern void add_sort_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, void *extra);
-extern void move_offset_to_sort(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
-								void *extra);
 
 #endif

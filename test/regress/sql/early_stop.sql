@@ -103,6 +103,9 @@ SET skewsalt.enable_join = off;
 SELECT name, ways.* FROM tenants,
      ways(format('SELECT max(e.id), min(e.id) + 1 FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = %L', name))
 WHERE id IN (2, 9);
+ALTER TABLE prices ALTER price TYPE numeric(9, 2);
+CREATE TABLE dearest AS SELECT max(price) FROM prices p JOIN tenants t ON t.id = p.tenant WHERE t.name = 't2';
+SELECT max, format_type(atttypid, atttypmod) FROM dearest, pg_attribute WHERE attrelid = 'dearest'::regclass AND attnum = 1;
 RESET skewsalt.enable_join;
 RESET skewsalt.force;
 
@@ -176,5 +179,5 @@ SELECT (analyzed_node(:'each', 'SaltedLookup') ->> 'Lookups')::int > 190 AS by_o
 SELECT same_order(replace(:'each', '200', '9'), 'SaltedLookup', '^serial$');
 
 DROP FUNCTION ways, is_visible;
-DROP TABLE tenants, events, parted, tied, pairs, prices;
+DROP TABLE tenants, events, parted, tied, pairs, prices, dearest;
 DROP ROLE regress_reader;

@@ -37,7 +37,8 @@ SELECT same_order(query, 'SaltedSort', '^(serial|4 workers, 64kB)$') FROM unnest
     'SELECT DISTINCT shop, score FROM sales ORDER BY score, shop LIMIT 50',
     'SELECT id, generate_series(1, id % 3) FROM sales ORDER BY total, id LIMIT 20 OFFSET 10',
     'SELECT id, (SELECT name FROM shops WHERE id = shop) FROM sales WHERE shop = 3 ORDER BY shop, -id OFFSET 2',
-    'SELECT * FROM (SELECT id FROM sales ORDER BY total, id OFFSET 5000) s OFFSET 990']) query;
+    'SELECT * FROM (SELECT id FROM sales ORDER BY total, id OFFSET 5000) s OFFSET 990',
+    'SELECT * FROM (SELECT id, total FROM sales ORDER BY total, id OFFSET 0) s OFFSET 5990']) query;
 
 -- The cutoff reaches the scan below a join, but not a side whose absence would pad a row.
 SELECT kind, key, same_order(format('SELECT s.id, p.id FROM sales s %s JOIN shops p ON p.id = s.shop ORDER BY %s, 1, 2 LIMIT 9',
