@@ -380,10 +380,15 @@ visit_block(Advisor *advisor, PlannerInfo *root, Path *path)
 	{
 		PlannerInfo *subroot = list_nth(root->glob->subroots, subplan->plan_id - 1);
 		Plan *plan = list_nth(advisor->log->plan->subplans, subplan->plan_id - 1);
+		const LoggedVerdict *cte = find_verdict(advisor->log, subroot, NULL, NULL);
 
 		/* The plan drops the loser of two alternatives, and min() by an index has no final path. */
 		if (plan == NULL || chosen_path(subroot) == NULL)
 			continue;
+		if (cte && cte->verdict.operation == OPERATION_CTE && cte->verdict.refusal != REFUSAL_NONE)
+			report(advisor,
+				   (Finding){subroot, "cte", relation_names(subroot, subroot->all_baserels),
+							 "CTE Scan", .reason = reason_not_chosen(cte, advisor->log->query)});
 
 		/* A SaltedMembership gives its subquery parameters of its own. */
 		visit_subquery(advisor, subroot, chosen_path(subroot),

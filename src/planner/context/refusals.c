@@ -89,6 +89,9 @@ static const RefusalText texts[NREFUSALS] = {
 	[REFUSAL_KEY_TYPE] = {
 		"key type", "rows would have to be compared by a column of a type such as name or timetz",
 		"Join and group by columns of other types."},
+	[REFUSAL_CTE_USE] = {
+		"cte use", "the order of the CTE's rows could show, or only some of them may be read",
+		"Nothing: only PostgreSQL's own CTE Scan can serve those readers."},
 };
 /* clang-format on */
 

@@ -31,6 +31,7 @@ typedef enum Operation
 	OPERATION_SET,
 	OPERATION_SUBQUERY,
 	OPERATION_SCAN,
+	OPERATION_CTE,
 } Operation;
 
 /* What decided between our paths and core's; see offer_path(). */

@@ -114,7 +114,7 @@ refuse_cte(PlannerInfo *root, const Path *complete)
 {
 	if (cte_of_block(root)->location != SHAREABLE_LOCATION || complete->pathtarget->exprs == NIL ||
 		streams_in_order(complete))
-		return REFUSAL_EARLY_STOP;
+		return REFUSAL_CTE_USE;
 	if (has_effects_in_plan(root, (Node *) root->parse, EFFECTS_ANY_ERROR | EFFECT_UNSEEN_CTE))
 		return REFUSAL_EARLY_STOP;
 
@@ -122,7 +122,7 @@ refuse_cte(PlannerInfo *root, const Path *complete)
 	foreach_ptr(const PlannerInfo, block, lappend(list_copy(root->glob->subroots), root))
 	{
 		if (reads_temporary_table(block))
-			return REFUSAL_EARLY_STOP;
+			return REFUSAL_CTE_USE;
 	}
 	return refuse_expressions(root, complete->pathtarget->exprs, NIL);
 }
@@ -140,7 +140,7 @@ add_cte_writer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, 
 		return;
 	complete = linitial(final_rel->pathlist);
 	sharing = palloc(sizeof(Sharing));
-	*sharing = (Sharing){{OPERATION_SCAN, root, .outer_rel = final_rel}};
+	*sharing = (Sharing){{OPERATION_CTE, root, .outer_rel = final_rel}};
 	sharing->verdict.refusal = refuse_cte(root, complete);
 	*all_sharings() = lappend(*all_sharings(), sharing);
 	if (sharing->verdict.refusal != REFUSAL_NONE || final_rel->partial_pathlist == NIL)
@@ -312,7 +312,7 @@ share_cte(PlannedStmt *statement, ListCell *subplan, Sharing *sharing)
 	Plan *top = lfirst(subplan);
 
 	if (!sharing->is_surely_read && top->startup_cost < top->total_cost / 2)
-		return REFUSAL_EARLY_STOP;
+		return REFUSAL_CTE_USE;
 	sharing->plan.plan_id = list_cell_number(statement->subplans, subplan) + 1;
 	sharing->columns = top->targetlist;
 	walk_statement(statement, note_parallel_reader, sharing);

@@ -78,6 +78,11 @@ SELECT salted_nodes(with_paid('SELECT count(town) FROM paid LEFT JOIN payers p O
 SELECT DISTINCT node, sum(rows) OVER (PARTITION BY node) AS rows
 FROM skewsalt.profile(with_paid('SELECT count(*) FROM paid')) WHERE node ~ 'SaltedCte' ORDER BY 1;
 
+SELECT node, reason
+FROM unnest(ARRAY[with_paid('SELECT id FROM paid, payers LIMIT 1'),
+                  'WITH c AS MATERIALIZED (SELECT 1 / id AS x FROM bills) SELECT count(*) FROM c']) AS query,
+     skewsalt.advise(query) WHERE operation = 'cte';
+
 CREATE TEMP TABLE own_bills AS TABLE bills;
 SELECT salted_nodes('WITH c AS MATERIALIZED (TABLE own_bills) SELECT max(memo) FROM c') ~ 'SaltedCte' AS is_shared;
 ALTER TABLE own_bills INHERIT bills;
