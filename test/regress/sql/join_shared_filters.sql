@@ -23,6 +23,7 @@ INSERT INTO members SELECT dense, sparse, nullif(name, md5('30')) FROM members W
 INSERT INTO members SELECT dense, NULL, name FROM members, generate_series(1, 3) WHERE dense % 35 = 0;
 INSERT INTO members SELECT 0, 3000009, md5('3') FROM generate_series(1, 2000);
 ANALYZE members;
+SET client_min_messages = error; -- before 16, no hint makes an anti join build on its outer side
 SELECT key, kind, same_rows(format(query, key), 'SaltedJoin', '^4 workers$')
 FROM unnest(ARRAY['dense', 'name']) AS key, (VALUES
     ('full', 'SELECT /*+ BROADCAST(m) */ count(*), sum(hashtext(concat(v.dense, m.name, m.sparse))) FROM visits v FULL JOIN members m USING (%s)'),
