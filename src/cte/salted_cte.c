@@ -11,7 +11,7 @@
  *
  * The rows outlast the Gather that made them, so they have a segment of their own, laid out as a
  * Gather's is for one node.  Each writer keeps as much in memory as core's tuplestore would, and
- *puts the rest in its file.
+ * puts the rest in its file.
  *
  * Why this cannot deadlock.  No process ever waits for a CTE.  Only the leader starts to compute
  * one, and it goes on to the end before it reads a row.  If the reader is beneath a Gather, the

@@ -7,14 +7,14 @@
  * the subquery's plan, where each rescan is one call.  A call goes through these steps:
  *
  * 1. Look in the cache.  A hit replays the stored rows, and that is all.
- * 2. Choose the method.  An aggregate or a top N has a second plan, for all keys at once.  That
- *runs when the misses, with the one at hand, would have cost as much as it should.  Whichever
- *method would have been better, about half the work at most is wasted.
+ * 2. Choose the method.  An aggregate or a top N has a second plan, for all keys at once.  It runs
+ *	  when the misses, with the one at hand, would have cost as much as it should.  Whichever method
+ *	  would have been better, about half the work at most is wasted.
  * 3. Get the rows from core's plan or from the groups, and record them as they pass.
  *
  * What lies around the aggregates, and HAVING, is evaluated only when a key is asked for, so it
- * raises no error for any other.  A key without a group gets a row of NULLs, and the same
- *treatment. The caller still applies the sublink's own rules, such as the error for a second row.
+ * raises no error for any other.  For a key without a group, it is evaluated over a row of NULLs.
+ * The caller still applies the sublink's own rules, such as the error for a second row.
  */
 #include "postgres.h"
 

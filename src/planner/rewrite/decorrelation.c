@@ -6,12 +6,10 @@
  *		SELECT t.k, avg(x) FROM t WHERE t.k IS NOT NULL AND y > 0 GROUP BY t.k
  *
  *		(SELECT x FROM t WHERE t.k = outer.k ORDER BY at LIMIT 3)
- *		SELECT * FROM (SELECT t.k, x, row_number() OVER (PARTITION BY t.k ORDER BY at) ...) WHERE
- *...
+ *		SELECT t.k, x, row_number() OVER (PARTITION BY t.k ORDER BY at) FROM t, for low numbers
  *
- * The subquery may also group by its keys, or compare them inside an IN or EXISTS of its own.  A
- *key is left in doubt, for core's plan to answer, if it has a zero divisor or a tie among its first
- *rows.
+ * The subquery may also group by its keys, or compare them inside an IN or EXISTS of its own.
+ * A key with a zero divisor, or a tie among its first rows, is left in doubt for core's plan.
  *
  * Whether that is worth planning is known only when the statement's paths are complete, and by then
  * planning has used the subquery up.  A copy made beforehand would go stale, as core merges views
