@@ -9,7 +9,6 @@
 
 #include "join/join_filters.h"
 #include "join/residents.h"
-#include "join/stages.h"
 
 enum
 {

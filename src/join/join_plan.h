@@ -9,7 +9,6 @@
 
 #include "nodes/extensible.h"
 
-#include "join/distribution.h"
 #include "runtime/plan_fields.h"
 
 /* Each build slice reads the probe rows again.  Past this many, another pass costs less. */
@@ -39,6 +38,41 @@ typedef struct JoinRules
 	bool emits_matches;
 	SideRules sides[NSIDES];
 } JoinRules;
+
+/* Storing a probe row and reading it back takes about as long as loading this many build rows. */
+#define STORING_WORK 2
+
+typedef enum JoinDistribution
+{
+	DISTRIBUTION_AUTO,		/* chosen at run time from the build side's size */
+	DISTRIBUTION_BROADCAST, /* every participant probes all that fits of the build side */
+	DISTRIBUTION_SHUFFLE,	/* both sides are partitioned */
+} JoinDistribution;
+
+typedef struct JoinSizes
+{
+	double build_rows;
+	double build_load; /* how many times over those would fill one hash table */
+	double probe_rows; /* for each participant that reads them */
+	bool is_shared;	   /* several participants run the join */
+	bool has_one_prober;
+} JoinSizes;
+
+/*
+ * Under a broadcast, every participant loads the whole build side and stores no probe row.  That
+ * pays unless loading is more work than storing, or only one participant would get probe rows.
+ * The planner decides so by its estimates, and the executor once it has counted the build rows.
+ */
+static inline bool
+should_broadcast(JoinDistribution asked, JoinSizes sizes)
+{
+	if (asked != DISTRIBUTION_AUTO)
+		return asked == DISTRIBUTION_BROADCAST;
+	if (sizes.build_load > 1)
+		return false;
+	return !sizes.is_shared ||
+		   (!sizes.has_one_prober && sizes.build_rows <= STORING_WORK * sizes.probe_rows);
+}
 
 /* A join that takes its build side in portions reads its probe side once for each. */
 typedef enum Portioning

@@ -113,6 +113,27 @@ extern void pass_open_run(JoinPass *pass, Side side, Run run);
 /* Adds stored build rows to the table. */
 extern void pass_load_run(JoinPass *pass, Run run);
 
+/* build_stage.c.  It returns when the whole build side is stored. */
+extern void run_build_stage(JoinPass *pass);
+
+/* probe_stage.c.  Starting returns false if no probe rows are left for this participant. */
+extern bool start_probe_stage(JoinPass *pass);
+
+/* For a rescan without workers, of a first pass whose build stage is over. */
+extern void restart_probe_stage(JoinPass *pass);
+
+/* Gives the matcher the next probe rows.  After the last, it ends the stage and returns false. */
+extern bool advance_probe_stage(JoinPass *pass);
+
+/* tile_stage.c.  Starting waits for the probers, and returns false if it has no tiles to run. */
+extern bool start_tile_stage(JoinPass *pass);
+
+/*
+ * Takes a step, which may give the matcher more rows.  Returns false when no tile is left.  If it
+ * sets *inner, that private pass must be run to its end before the next step.
+ */
+extern bool advance_tile_stage(JoinPass *pass, JoinPass **inner);
+
 static inline bool
 pass_is_shared(const JoinPass *pass)
 {

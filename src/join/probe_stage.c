@@ -6,7 +6,6 @@
 
 #include "join/join_filters.h"
 #include "join/residents.h"
-#include "join/stages.h"
 #include "join/tiles.h"
 #include "scan/index_reader.h"
 

@@ -36,7 +36,6 @@
 
 #include "join/join_filters.h"
 #include "join/recheck.h"
-#include "join/stages.h"
 #include "runtime/salted_node.h"
 #include "scan/keyed_scan.h"
 #include "stats/planned_skew.h"

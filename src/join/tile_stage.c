@@ -11,7 +11,6 @@
 
 #include "utils/memutils.h"
 
-#include "join/stages.h"
 #include "join/tiles.h"
 
 typedef enum TileStep

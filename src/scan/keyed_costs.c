@@ -18,6 +18,9 @@
 #include "scan/keyed_reader.h"
 #include "settings.h"
 
+#define ENTRY_COST (2 * cpu_tuple_cost)
+#define HEAP_ROW_COST (2 * cpu_tuple_cost)
+
 /* What the statistics say of a column. */
 typedef struct ColumnStats
 {
@@ -125,6 +128,13 @@ whole_cost(const TableScan *scan)
 									 0);
 }
 
+Cost
+lookup_cost(double nkeys, double entries, double fetched, double pages, double table_pages)
+{
+	return nkeys * SEARCH_COST + entries * ENTRY_COST + fetched * HEAP_ROW_COST +
+		   pages * (table_pages > effective_cache_size ? random_page_cost : seq_page_cost);
+}
+
 Estimate
 estimate_way(const TableScan *scan, const IndexWay *way)
 {
@@ -159,9 +169,7 @@ estimate_way(const TableScan *scan, const IndexWay *way)
 		pages = Min(pages, Max(table->relpages, 1) *
 							   Max(ceil(fetched / keyed_reader_capacity()), readers));
 
-	estimate.cost =
-		estimate.nkeys * SEARCH_COST + fetched * HEAP_ROW_COST +
-		entries * (ENTRY_COST + seq_page_cost * index->relpages / Max(index->reltuples, tuples)) +
-		pages * (table->relpages > effective_cache_size ? random_page_cost : seq_page_cost);
+	estimate.cost = lookup_cost(estimate.nkeys, entries, fetched, pages, table->relpages) +
+					entries * seq_page_cost * index->relpages / Max(index->reltuples, tuples);
 	return estimate;
 }

@@ -10,8 +10,6 @@
 /* Measured against a Seq Scan of cached pages that is read in batches, with a key filter. */
 #define LISTING_COST (3 * cpu_tuple_cost)
 #define SEARCH_COST (80 * cpu_tuple_cost)
-#define ENTRY_COST (2 * cpu_tuple_cost)
-#define HEAP_ROW_COST (2 * cpu_tuple_cost)
 
 /* The keys are listed only if that costs at most this part of reading the tables whole. */
 #define MAX_LISTING_SHARE 0.25
@@ -22,6 +20,10 @@ typedef struct Estimate
 	int nkeys;
 	int nhot;
 } Estimate;
+
+/* For so many searches, index entries, and rows fetched from so many of the table's pages. */
+extern Cost lookup_cost(double nkeys, double entries, double fetched, double pages,
+						double table_pages);
 
 /* The way's keys must have been listed. */
 extern Estimate estimate_way(const TableScan *scan, const IndexWay *way);

@@ -18,6 +18,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "scan/keyed_costs.h"
 #include "scan/keyed_scan.h"
 #include "settings.h"
 

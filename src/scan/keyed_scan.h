@@ -5,7 +5,6 @@
 #ifndef SKEWSALT_SCAN_KEYED_SCAN_H
 #define SKEWSALT_SCAN_KEYED_SCAN_H
 
-#include "scan/keyed_costs.h"
 #include "scan/keyed_reader.h"
 
 /* What takes the place of a scan.  The expressions are over the reader's tuples. */

@@ -2,7 +2,7 @@
  * keyed_paths.c
  *	  Tells whether a scan that is handed keys can do what a nested loop's inner side does.
  *
- * The scan finds its index for itself (scan/keyed_scan.c).  If it found none, it would read the
+ * The scan finds its index for itself (scan/index_way.c).  If it found none, it would read the
  * whole table for the loop's few rows, so these tests follow its own.
  */
 #include "postgres.h"
@@ -33,7 +33,7 @@
 #include "planner/cost/margins.h"
 #include "planner/estimate/doubt.h"
 #include "planner/join/loop_paths.h"
-#include "scan/keyed_scan.h"
+#include "scan/keyed_costs.h"
 #include "settings.h"
 
 bool
@@ -350,11 +350,9 @@ cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *
 		entries = Max(Min(path->indexselectivity * nkeys, 1), *rows / rel->rows) * rel->tuples;
 		fetched = lookup->pathtype == T_IndexOnlyScan ? entries * (1 - rel->allvisfrac) : entries;
 		if (search.nkeys > 0 && !search.has_range)
-			best = Min(best, nkeys * (LISTING_COST + SEARCH_COST) + fetched * HEAP_ROW_COST +
-								 entries * (ENTRY_COST + rel->baserestrictcost.per_tuple) +
-								 Min(fetched, rel->pages * sharers) *
-									 (rel->pages > effective_cache_size ? random_page_cost :
-																		  seq_page_cost));
+			best = Min(best, lookup_cost(nkeys, entries, fetched,
+										 Min(fetched, rel->pages * sharers), rel->pages) +
+								 nkeys * LISTING_COST + entries * rel->baserestrictcost.per_tuple);
 	}
 	return best / sharers;
 }

@@ -101,6 +101,10 @@ DELETE FROM items WHERE small IN (2, 10);
 INSERT INTO items SELECT * FROM items WHERE small < 20;
 SELECT condition, with_index_up_to(1000, query, '^serial$') FROM cases;
 
+-- Once all of a page is visible, its line pointers alone tell where the rows have gone.
+VACUUM items;
+SELECT count(*), bool_and(result LIKE 'SaltedJoin agrees%') FROM cases, with_index_up_to(1000, query, '^serial$') AS result;
+
 -- A partition is searched only for the keys that belong in it.
 CREATE TABLE events (kind int, day int, note text) PARTITION BY LIST (kind);
 CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1, 2) PARTITION BY RANGE (day);

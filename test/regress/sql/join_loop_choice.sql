@@ -168,9 +168,13 @@ FROM format('SELECT (s.id + 1)::text FROM days JOIN sales s USING (day)
 RESET ALL;
 
 -- A team too stops reading once all of its build rows have matched.
+CREATE INDEX ON sales (item);
 CALL use_mode('4 workers');
-SELECT node ->> 'Parallel Aware', (node ->> 'Actual Rows')::numeric * (node ->> 'Actual Loops')::numeric < 50000
-FROM plan_nodes('SELECT * FROM goods g WHERE item < 3 AND EXISTS (SELECT FROM sales s WHERE s.id % 3 = g.item)', 'ANALYZE')
+SET skewsalt.debug_loop_rows = 0;
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SELECT node ->> 'Parallel Aware', (node ->> 'Actual Rows')::numeric * (node ->> 'Actual Loops')::numeric < 90000
+FROM plan_nodes('SELECT * FROM goods g WHERE item + 0 < 3 AND EXISTS (SELECT FROM sales s WHERE s.item = g.item)', 'ANALYZE')
 WHERE node ->> 'Relation Name' = 'sales';
 RESET ALL;
 
