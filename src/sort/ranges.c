@@ -376,6 +376,6 @@ ranges_route(Ranges *ranges, const Column *columns, const Selection *selection, 
 		undecided.count = left;
 	}
 
-	for (int i = 0; i < undecided.count; i++)
+	for (int i = 0; i < undecided.count && spans[i].start < spans[i].end; i++)
 		range_of[undecided.rows[i]] += ranges->turn++ % (uint32) (spans[i].end - spans[i].start);
 }
