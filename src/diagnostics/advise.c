@@ -29,7 +29,7 @@
 #include "planner/context/nodes.h"
 #include "planner/join/join_paths.h"
 #include "planner/rewrite/rewrites.h"
-#include "planner/window/window_createplan.h"
+#include "planner/window/window_paths.h"
 
 /* A row of the result. */
 typedef struct Finding

@@ -36,8 +36,6 @@ typedef struct Reducer
 	MemoryContext scratch;
 } Reducer;
 
-extern void reducer_init(Reducer *reducer, const FunctionPlan *plan, const Expr *argument);
-
 /* Consumes the state, and returns its sum or its average. */
 extern Datum numeric_result(Reducer *reducer, FrameState *state, Arena *arena);
 

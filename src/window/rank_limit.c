@@ -130,50 +130,20 @@ cutoffs_release(Cutoffs *cutoffs)
 	group_table_release(cutoffs->table);
 }
 
-/* Lists those of the rows that are within the limit.  Masks stand in for unpredictable branches. */
-static void
-select_within_limit(const WindowPlan *plan, const EqualKeys *equal_keys, int count,
-					RankCounter *counter, Selection *kept)
+void
+trim_slab(const WindowPlan *plan, Slab *slab)
 {
 	RankLimit limit = plan->limit;
-	int peer_keys = limit.kind == FUNCTION_ROW_NUMBER ? INT_MAX : limit.peer_keys;
-	RankCounter at = *counter;
-	int nkept = 0;
+	int end = 0;
 
-	for (int row = 0; row < count; row++)
+	if (limit.rank == 0 || slab->common_keys < plan->partition_keys)
+		return;
+	for (int rank = 0; rank < limit.rank && end < slab->own.end;)
 	{
-		int64 same_partition = -(int64) (equal_keys[row] >= plan->partition_keys);
-		int64 step;
-
-		at.rows = (at.rows & same_partition) + 1;
-		at.rank &= same_partition;
-		step = limit.kind == FUNCTION_DENSE_RANK ? 1 : at.rows - at.rank;
-		at.rank += step & -(int64) ((equal_keys[row] < peer_keys) | (at.rows == 1));
-		kept->rows[nkept] = row;
-		nkept += at.rank <= limit.rank;
+		end = limit.kind == FUNCTION_ROW_NUMBER ?
+				  end + 1 :
+				  end_of_equals(slab, end, slab->own.end, limit.peer_keys);
+		rank = limit.kind == FUNCTION_DENSE_RANK ? rank + 1 : end;
 	}
-	kept->count = nkept;
-	*counter = at;
-}
-
-void
-trim_slab(const WindowPlan *plan, Slab *slab, RankCounter *counter)
-{
-	RowBuffer *rows = slab->rows;
-	int nkept = 0;
-	Selection kept;
-
-	for (int first = 0; first < slab->own.end; first += BATCH_ROWS, nkept += kept.count)
-	{
-		select_within_limit(plan, slab->equal_keys + first, Min(slab->own.end - first, BATCH_ROWS),
-							counter, &kept);
-		for (int i = 0; i < kept.count; i++)
-			slab->equal_keys[nkept + i] = slab->equal_keys[first + kept.rows[i]];
-
-		/* The last column is unset. */
-		for (int c = 0; c < rows->ncolumns - 1; c++)
-			column_gather(column_from(rows->columns[c], nkept),
-						  column_from(rows->columns[c], first), kept.rows, kept.count);
-	}
-	rows->nrows = slab->own.end = nkept;
+	slab->rows->nrows = slab->own.end = end;
 }

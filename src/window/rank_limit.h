@@ -34,16 +34,7 @@ extern void cutoffs_filter_input(Cutoffs *cutoffs, const Column *columns, const 
 extern bool cutoffs_begin_piece(Cutoffs *cutoffs);
 extern void cutoffs_filter_piece(Cutoffs *cutoffs, const Column *columns, Selection *selection);
 
-/*
- * The last row's place in its partition, counted from the start of one sort.  It starts as zeros.
- */
-typedef struct RankCounter
-{
-	int64 rows;
-	int64 rank;
-} RankCounter;
-
-/* After they are sorted. */
-extern void trim_slab(const WindowPlan *plan, Slab *slab, RankCounter *counter);
+/* After they are sorted, if the slab lies within one partition. */
+extern void trim_slab(const WindowPlan *plan, Slab *slab);
 
 #endif

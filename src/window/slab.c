@@ -42,14 +42,13 @@ slab_reset(Slab *slab, uint32 capacity)
 	}
 }
 
-bool
+void
 slab_fill(Slab *slab, Sorter *sorter, uint32 max_rows)
 {
 	slab_reset(slab, max_rows);
 	slab->rows->nrows = sorter_read(sorter, slab->rows->columns, slab->equal_keys, max_rows);
 	slab->own.end = (int) slab->rows->nrows;
 	slab_find_common_keys(slab);
-	return slab->own.end > 0;
 }
 
 void

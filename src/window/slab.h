@@ -34,8 +34,8 @@ extern Slab *slab_create(const ColumnType *types, int ncolumns, const Bitmapset 
 /* Empties the slab, and makes room for that many rows. */
 extern void slab_reset(Slab *slab, uint32 capacity);
 
-/* Fills the slab with the sorter's next rows, and returns false if there were none. */
-extern bool slab_fill(Slab *slab, Sorter *sorter, uint32 max_rows);
+/* Fills the slab with the sorter's next rows, if there are any. */
+extern void slab_fill(Slab *slab, Sorter *sorter, uint32 max_rows);
 
 /* Sets common_keys, once the rows are all there. */
 extern void slab_find_common_keys(Slab *slab);

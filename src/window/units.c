@@ -147,18 +147,12 @@ sort_run(Units *units, Run run)
 	sorter_sort(units->sorter);
 }
 
-/* Fills the slab with the next sorted rows that are within the limit, if there are any. */
 static bool
-fill_slab(Units *units, uint64 nsorted, RankCounter *counter)
+fill_slab(Units *units, uint64 nsorted)
 {
-	while (slab_fill(units->slab, units->sorter, Min(nsorted, units->max_slab_rows)))
-	{
-		if (units->plan->limit.rank > 0)
-			trim_slab(units->plan, units->slab, counter);
-		if (units->slab->own.end > 0)
-			return true;
-	}
-	return false;
+	slab_fill(units->slab, units->sorter, Min(nsorted, units->max_slab_rows));
+	trim_slab(units->plan, units->slab);
+	return units->slab->own.end > 0;
 }
 
 static bool
@@ -191,13 +185,12 @@ static SharedUnits
 store_slabs(Units *units, Run run)
 {
 	Team *team = units->store->team;
-	RankCounter counter = {0};
 	List *stored = NIL;
 	SharedUnits shared = {0};
 
 	meter_begin_unit(team->meter);
 	sort_run(units, run);
-	while (fill_slab(units, run.nrows, &counter))
+	while (fill_slab(units, run.nrows))
 		stored = lappend(stored, store_slab(units));
 	meter_end_unit(team->meter);
 
@@ -363,7 +356,7 @@ load_unit(Units *units, const Unit *unit)
 	if (!unit->is_stored_slab)
 	{
 		sort_run(units, unit->rows);
-		return fill_slab(units, unit->rows.nrows, &(RankCounter){0});
+		return fill_slab(units, unit->rows.nrows);
 	}
 
 	if (units->plan->nfunctions > 0 || units->plan->is_order_by)

@@ -14,7 +14,7 @@
 #include "planner/context/nodes.h"
 #include "planner/context/statement.h"
 #include "planner/cost/costs.h"
-#include "planner/window/window_createplan.h"
+#include "planner/window/window_paths.h"
 #include "scan/batch_node.h"
 #include "stats/planned_skew.h"
 
