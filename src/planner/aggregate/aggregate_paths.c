@@ -335,11 +335,10 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		spec->input_rows = input->rows;
 		if (!offer_over_reductions(&offer, spec, input, options.max_workers))
 		{
-			if (!options.required && core_streams_groups(root, spec, input) &&
+			if (core_streams_groups(root, spec, input) &&
 				!files_pay(root, spec, input, options.max_workers > 0 ? partial : NULL))
-				verdict.refusal = REFUSAL_SORTED_INPUT;
-			else
-				offer_over(&offer, spec, input, options.max_workers > 0 ? partial : NULL);
+				offer.veto = RULE_STREAMING;
+			offer_over(&offer, spec, input, options.max_workers > 0 ? partial : NULL);
 		}
 	}
 	report_verdict(&verdict);

@@ -17,16 +17,14 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
 #include "planner/context/statement.h"
-
-/* On fewer rows than this, a node cannot repay the time that it takes to start. */
-#define MIN_ROWS 10000
+#include "planner/cost/margins.h"
 
 Refusal
 refuse_at_a_glance(PlannerInfo *root, const PathOptions *options, double rows)
 {
 	if (options->forbidden)
 		return options->forbidden;
-	return rows < MIN_ROWS && !options->required ? REFUSAL_SMALL_INPUT : REFUSAL_NONE;
+	return rows < MIN_NODE_ROWS && !options->required ? REFUSAL_SMALL_INPUT : REFUSAL_NONE;
 }
 
 static bool

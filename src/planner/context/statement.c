@@ -89,6 +89,7 @@ report_verdict(const Verdict *verdict)
 		[RULE_PRUNED_LOOP] = "pruned loop",
 		[RULE_SHORT_LOOP] = "short loop",
 		[RULE_RERUNS] = "reruns",
+		[RULE_STREAMING] = "streaming",
 	};
 
 	Assert(verdict->rule < lengthof(rule_names));

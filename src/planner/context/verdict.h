@@ -51,6 +51,7 @@ typedef enum Rule
 	RULE_PRUNED_LOOP,
 	RULE_SHORT_LOOP,
 	RULE_RERUNS,
+	RULE_STREAMING,
 } Rule;
 
 /* A join gets one verdict for each pair of inputs and each direction that core tries. */

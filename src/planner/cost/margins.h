@@ -11,6 +11,9 @@
  */
 #define TRIVIAL_COST 1000.0
 
+/* SELECT k, count(*) FROM small GROUP BY k: on fewer rows, a node cannot repay its start. */
+#define MIN_NODE_ROWS 10000
+
 /*
  * SELECT ... FROM twelve tables, of which filters leave little: planning may outlast the run.  It
  * is repeated only if that adds about a fifth at most, so if the plan costs this much for each scan
@@ -18,6 +21,26 @@
  */
 #define REPLANNED_SCAN_COST 250.0
 #define REPLANNED_PAIR_COST 50.0
+
+/*
+ * FROM orders JOIN items USING (id) WHERE id = 7: a chain of lookups within these bounds ends in
+ * about the time that a worker takes to start.  Core prices each lookup as a read from disk.
+ */
+#define MAX_SHORT_ROWS 5000
+#define MAX_CHAIN_COST (10 * TRIVIAL_COST)
+
+/*
+ * FROM sales JOIN stores USING (store) WHERE kind = 'web': a smaller correction than this leaves
+ * core's estimate, and so its plan, as it is.
+ */
+#define MIN_CORRECTION 1.25
+
+/*
+ * WHERE customer = (SELECT max(id) FROM customers): an estimate is in doubt if a hot key could
+ * bring this many times the rows.  A key that is not hot misleads only at the second factor.
+ */
+#define HOT_EXCESS 2
+#define ANY_EXCESS 100
 
 /*
  * SELECT (SELECT sum(x) FROM big WHERE k = few.k) FROM few: core prices each call for an average

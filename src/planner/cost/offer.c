@@ -116,6 +116,8 @@ offer_path(const Offer *offer, Path *path, const Merits *merits)
 		verdict->cost = path->total_cost;
 	if (rule != RULE_COST)
 		verdict->rule = rule;
+	if (rule == RULE_STREAMING)
+		verdict->refusal = REFUSAL_SORTED_INPUT;
 	if (!is_vetoed)
 		(is_partial ? add_partial_path : add_path)(verdict->rel, path);
 	if (!is_vetoed && verdict->cost * CORE_FUZZ < verdict->rival_cost)

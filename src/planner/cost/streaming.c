@@ -13,7 +13,7 @@
 #include "batch/budget.h"
 #include "compat.h"
 #include "planner/analysis/path_tree.h"
-#include "planner/cost/streaming.h"
+#include "planner/cost/costs.h"
 
 static bool
 fits_work_mem(const Path *path, double share)

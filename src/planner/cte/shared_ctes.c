@@ -33,14 +33,12 @@
 #include "planner/analysis/reruns.h"
 #include "planner/context/statement.h"
 #include "planner/cost/costs.h"
+#include "planner/cost/margins.h"
 #include "planner/cte/shared_ctes.h"
 #include "runtime/plan_fields.h"
 #include "scan/batch_node.h"
 #include "settings.h"
 #include "subquery/proxy.h"
-
-/* Without workers, fewer rows than this are left to core's tuplestore. */
-#define MIN_SERIAL_ROWS 10000
 
 typedef struct Sharing
 {
@@ -321,7 +319,7 @@ share_cte(PlannedStmt *statement, ListCell *subplan, Sharing *sharing)
 		sharing->plan.participants = ((Gather *) top)->num_workers + 1;
 		outerPlan(top) = make_node_above(&salted_cte_write_methods, outerPlan(top), sharing);
 	}
-	if (sharing->plan.participants == 0 && top->plan_rows < MIN_SERIAL_ROWS && !skewsalt_force)
+	if (sharing->plan.participants == 0 && top->plan_rows < MIN_NODE_ROWS && !skewsalt_force)
 		return REFUSAL_SMALL_INPUT;
 	lfirst(subplan) = make_node_above(&salted_cte_methods, top, sharing);
 	walk_statement(statement, replace_reader, sharing);

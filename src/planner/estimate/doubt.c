@@ -15,13 +15,11 @@
 #include "optimizer/pathnode.h"
 
 #include "compat.h"
+#include "planner/cost/margins.h"
 #include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_columns.h"
 #include "planner/estimate/late_keys.h"
-
-/* An estimate is doubtful if the worst case is this many times as large. */
-#define DOUBTFUL_RATIO 2
 
 static bool
 has_param(Node *node, void *context)
@@ -170,7 +168,7 @@ rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel)
 {
 	double worst = totals_one_lookup(root, rel) ? rel->rows : worst_case_rows(root, rel);
 
-	return worst >= MIN_SKEWED_ROWS && worst > DOUBTFUL_RATIO * rel->rows;
+	return worst >= MIN_SKEWED_ROWS && worst > HOT_EXCESS * rel->rows;
 }
 
 bool

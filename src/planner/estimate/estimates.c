@@ -18,12 +18,10 @@
 
 #include "compat.h"
 #include "planner/context/statement.h"
+#include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/trace.h"
 #include "settings.h"
-
-/* A smaller change than this leaves core's estimate, and so its plan, as it is. */
-#define MIN_CORRECTION 1.25
 
 /* A row costs about this many times more through an index than in a scan of its whole table. */
 #define INDEX_ROW_PENALTY 3

@@ -16,12 +16,9 @@
 #include "utils/selfuncs.h"
 
 #include "expr/expr.h"
+#include "planner/cost/margins.h"
 #include "planner/estimate/join_columns.h"
 #include "stats/hot_keys.h"
-
-/* A key misleads core if it has this many times an average key's rows: if hot, and if not. */
-#define HOT_EXCESS 2
-#define ANY_EXCESS 100
 
 bool
 share_misleads(double share, double distinct)

@@ -16,19 +16,12 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "planner/cost/margins.h"
 #include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/trace.h"
 #include "settings.h"
 #include "stats/visibility.h"
-
-/*
- * A short chain ends in about the time that a worker takes to start.  Lookups may cost more than a
- * scan, as core prices each as a read from disk.
- */
-#define MAX_SHORT_ROWS 5000
-#define MAX_CHAIN_COST 10000.0
-#define MAX_PATH_COST 1000.0
 
 /* A table's part in the chain. */
 typedef struct Link
@@ -100,7 +93,7 @@ next_link(PlannerInfo *root, List *classes, Relids left, double rows, Cost budge
 		{
 			Link link = {relid};
 
-			if (path->total_cost > MAX_PATH_COST || bms_overlap(PATH_REQ_OUTER(path), left))
+			if (path->total_cost > TRIVIAL_COST || bms_overlap(PATH_REQ_OUTER(path), left))
 				continue;
 			link.rows = path->param_info ? most_rows_of(root, classes, path, may_peek) :
 										   worst_case_rows(root, rel);

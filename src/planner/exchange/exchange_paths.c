@@ -15,6 +15,7 @@
 #include "compat.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/context/statement.h"
+#include "planner/cost/offer.h"
 #include "planner/exchange/exchange_paths.h"
 #include "runtime/exchange.h"
 #include "scan/batch_node.h"
@@ -141,6 +142,7 @@ require_exchange(PlannerInfo *root, RelOptInfo *final_rel, RelOptInfo *unordered
 									.parent = final_rel,
 									.pathtarget = target},
 						   .methods = &exchange_path_methods};
+	Offer offer = {&(Verdict){.root = root, .rel = final_rel}, &exchange_path_methods};
 
 	/* Only a subquery without ORDER BY has partial paths in its final rel. */
 	if (partial == NULL && unordered_rel != NULL && final_rel->consider_parallel)
@@ -151,14 +153,17 @@ require_exchange(PlannerInfo *root, RelOptInfo *final_rel, RelOptInfo *unordered
 	template.custom_private = pack_repartition_plan(&plan);
 
 	final_rel->pathlist = final_rel->partial_pathlist = NIL;
-	add_path(final_rel, sort_if_ordered(root, create_exchange_path(&template, complete, false)));
+	offer_path(&offer, sort_if_ordered(root, create_exchange_path(&template, complete, false)),
+			   NULL);
 	if (partial == NULL || limit_may_change(root))
 		return;
 
 	/* A Gather matches columns by their expressions too, and we cannot put that right. */
 	if (!contains_volatile(root, target->exprs))
-		add_path(final_rel, gather_in_order(root, create_exchange_path(&template, partial, true),
-											complete->rows));
+		offer_path(
+			&offer,
+			gather_in_order(root, create_exchange_path(&template, partial, true), complete->rows),
+			NULL);
 	if (root->query_level > 1 && root->parse->sortClause == NIL)
-		add_partial_path(final_rel, create_exchange_path(&template, partial, true));
+		offer_path(&offer, create_exchange_path(&template, partial, true), NULL);
 }

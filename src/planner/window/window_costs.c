@@ -8,7 +8,6 @@
 
 #include "compat.h"
 #include "planner/cost/costs.h"
-#include "planner/cost/streaming.h"
 #include "planner/window/window_stage.h"
 #include "runtime/exchange.h"
 #include "sort/top_rows.h"

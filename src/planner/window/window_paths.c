@@ -272,9 +272,6 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 		verdict.refusal = refuse_stages(root, stages, input_rel, options.required);
 	if (verdict.refusal == REFUSAL_NONE && options.declared_skew == NIL)
 		estimate_stages(root, stages, input->rows, NIL);
-	if (verdict.refusal == REFUSAL_NONE && !options.required &&
-		core_streams_windows(rel, linitial(stages), input))
-		verdict.refusal = REFUSAL_SORTED_INPUT;
 
 	with_workers.consider_parallel =
 		input_rel->consider_parallel && verdict.refusal != REFUSAL_MANY_SORTS &&
@@ -290,7 +287,9 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 							 stages,
 							 stage_pathkeys(root, llast(stages))};
 
-		if (verdict.serial_cause == SERIAL_NONE)
+		if (!options.required && core_streams_windows(rel, linitial(stages), input))
+			offer.terms.veto = RULE_STREAMING;
+		else if (verdict.serial_cause == SERIAL_NONE)
 			rel->consider_parallel = true;
 		offer_paths(&offer, input, verdict.serial_cause == SERIAL_NONE ? partial : NULL);
 	}
