@@ -19,7 +19,7 @@
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
 #include "earlystop/way.h"
-#include "subquery/salted_lookup.h"
+#include "subquery/subquery_plan.h"
 
 /* An index and its table together take about twice as long over a row as the table alone. */
 #define INDEXED_ROW_COST (2 * FETCHED_ROW_COST)

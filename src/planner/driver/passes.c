@@ -19,12 +19,9 @@
 #include "planner/join/join_paths.h"
 #include "planner/join/loop_paths.h"
 #include "planner/join/write_joins.h"
-#include "planner/rewrite/decorrelation.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/scan/salted_scans.h"
-#include "planner/subquery/membership_plans.h"
 #include "planner/subquery/subquery_plans.h"
-#include "planner/subquery/worker_calls.h"
 #include "planner/window/window_paths.h"
 #include "settings.h"
 

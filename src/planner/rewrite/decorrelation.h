@@ -1,5 +1,0 @@
-/*
- * decorrelation.h
- *	  Its declarations are in rewrites.h.
- */
-#include "planner/rewrite/rewrites.h"

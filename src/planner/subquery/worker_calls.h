@@ -1,5 +1,0 @@
-/*
- * worker_calls.h
- *	  Its declarations are in subquery_plans.h.
- */
-#include "planner/subquery/subquery_plans.h"
