@@ -4,7 +4,7 @@
  *
  * Only an execution whose plan we have changed takes part, so the two groups get the same mix of
  * parameters.  The draw is made as it starts.  Core's plan is made for the first control, and then
- * kept inside ours.  It is of the same query, so what locks or invalidates ours does so for both.
+ * kept inside ours, provided that what locks or invalidates ours does so for both.
  */
 #include "postgres.h"
 
@@ -68,17 +68,24 @@ shape_of_plan(PlannedStmt *plan)
 PlannedStmt *
 draw_control(const QueryDesc *execution, PlanNotes *notes)
 {
+	PlannedStmt *plan;
+	MemoryContext caller;
+
 	if (!control_is_on() || pg_prng_double(&pg_global_prng_state) >= skewsalt_control_rate)
 		return NULL;
-	if (notes->control == NULL)
-	{
-		PlannedStmt *plan = plan_again(execution, notes, PLAN_CONTROL);
-		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(notes));
+	if (notes->control)
+		return notes->control;
 
-		notes->control = copyObject(plan);
-		MemoryContextSwitchTo(caller);
-		MemoryContextDelete(notes_of(plan)->context);
-		notes_of(notes->control)->context = NULL;
-	}
+	/* Later executions lock only our plan's tables, and core's may have pruned fewer partitions. */
+	plan = plan_again(execution, notes, PLAN_CONTROL);
+	if (!notes->is_generic ||
+		list_difference_oid(plan->relationOids, execution->plannedstmt->relationOids) != NIL)
+		return plan;
+
+	caller = MemoryContextSwitchTo(GetMemoryChunkContext(notes));
+	notes->control = copyObject(plan);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(notes_of(plan)->context);
+	notes_of(notes->control)->context = NULL;
 	return notes->control;
 }

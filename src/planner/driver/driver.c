@@ -229,14 +229,14 @@ guard_errors(Statement *statement, Form *core)
 	statement->form = core;
 }
 
-/* A corrected estimate or another form may have changed it, and left no node of ours. */
+/* A hint, a corrected estimate or another form may have changed it, and left no node of ours. */
 static bool
 differs_from_core(Statement *statement)
 {
 	const Form *ours = statement->form;
 
 	return has_salted_node(ours->plan) ||
-		   (ours->is_steered &&
+		   ((ours->is_steered || statement->is_hinted) &&
 			shape_of_plan(ours->plan) != shape_of_plan(plan_core_form(statement)->plan));
 }
 
@@ -270,16 +270,24 @@ plan_safely(Statement *statement, Query *query)
 	bool may_be_on_trial = is_ours && control_is_on() && !statement->knows_late_keys;
 	double planning_ms = 0;
 	instr_time start = {0};
+	Query *without_hints = NULL;
 	Form *core = NULL;
 
 	if (may_be_on_trial)
+	{
 		INSTR_TIME_SET_CURRENT(start);
+		without_hints = copyObject(query);
+	}
+	begin_clients(statement, query);
 	statement->seeks_late_keys &= !statement->is_hinted;
 
 	/* Where there is a copy in any case, the search for what can fail waits until we need it. */
-	if (is_ours && (may_be_on_trial || statement->seeks_late_keys || statement->doubtful_parents ||
-					statement->has_other_forms || joins_need_guard(statement, query) ||
-					may_stop_before_failure(query, statement->nblocks)))
+	if (may_be_on_trial && !statement->is_hinted)
+		statement->unplanned = without_hints;
+	else if (is_ours &&
+			 (may_be_on_trial || statement->seeks_late_keys || statement->doubtful_parents ||
+			  statement->has_other_forms || joins_need_guard(statement, query) ||
+			  may_stop_before_failure(query, statement->nblocks)))
 		statement->unplanned = copyObject(query);
 	if (statement->unplanned && statement->joins_many_tables && joins_need_guard(statement, query))
 		core = plan_after_core(statement, query);
@@ -301,7 +309,10 @@ plan_safely(Statement *statement, Query *query)
 		return;
 	}
 	if (may_be_on_trial)
+	{
 		planning_ms = ms_since(start);
+		statement->unplanned = without_hints; /* which have changed the query */
+	}
 	prepare_second_plan(statement, may_be_on_trial && differs_from_core(statement), planning_ms);
 }
 
@@ -314,7 +325,6 @@ plan_statement(Query *query, const Statement *request)
 	current_statement = &statement;
 	PG_TRY();
 	{
-		begin_clients(&statement, query);
 		plan_safely(&statement, query);
 		NOTIFY_CLIENTS(finish, statement.form);
 		stamp_plan_format(statement.form->plan);

@@ -85,6 +85,30 @@ EXECUTE drawn;
 TRUNCATE clicks;
 EXECUTE drawn;
 
+-- A control that reads more partitions than our plan does has them locked each time.
+CREATE TABLE visits (site int, page int) PARTITION BY LIST (site);
+CREATE TABLE visits_1 PARTITION OF visits FOR VALUES IN (1);
+CREATE TABLE visits_2 PARTITION OF visits FOR VALUES IN (2);
+PREPARE pruned AS INSERT INTO users SELECT count(DISTINCT page) FROM visits WHERE site = 1;
+CREATE TABLE planned_but_not_started AS EXECUTE pruned;
+SET enable_partition_pruning = off;
+SET constraint_exclusion = off;
+EXECUTE pruned;
+BEGIN;
+EXECUTE pruned;
+SELECT mode FROM pg_locks WHERE relation = 'visits_2'::regclass AND pid = pg_backend_pid();
+COMMIT;
+
+-- A plan that only a hint has changed takes part, and its control follows no hint.
+RESET ALL;
+SET skewsalt.enable_scan = off;
+\set hinted 'SELECT page FROM (SELECT /*+ MERGE(users) */ page FROM clicks JOIN users ON id = user_id) c, users WHERE id = page'
+SELECT count(*) AS merges FROM plan_nodes(:'hinted') WHERE name = 'Merge Join';
+SET skewsalt.control_rate = 1;
+SELECT ARRAY(SELECT explained('SUMMARY OFF', :'hinted')) AS control \gset
+SET skewsalt.enabled = off;
+SELECT ARRAY(SELECT explained('SUMMARY OFF', :'hinted')) = :'control' AS is_cores, :'control' ~ 'Merge' AS merges;
+
 DROP VIEW regions;
-DROP TABLE clicks, users;
+DROP TABLE clicks, users, visits;
 DROP FUNCTION id_of, replans, planned;
