@@ -24,6 +24,7 @@
 #include "diagnostics/user_query.h"
 #include "planner/context/nodes.h"
 #include "runtime/salted_node.h"
+#include "scan/scan_source.h"
 
 /* The leader is participant 0, and worker n is participant n + 1. */
 #define LEADER 0
@@ -348,9 +349,8 @@ profile_query(void *call)
 {
 	FunctionCallInfo fcinfo = call;
 	UserQuery *statement = parse_user_query(fcinfo);
-	QueryDesc *running =
-		run_user_query(statement, reading_query(statement, "profile"), None_Receiver,
-					   INSTRUMENT_ROWS | INSTRUMENT_TIMER, &(instr_time){0});
+	QueryDesc *running = run_user_query(statement, reading_query(statement, "profile"),
+										None_Receiver, PROFILE_INSTRUMENTS, &(instr_time){0});
 
 	return_profile((ReturnSetInfo *) fcinfo->resultinfo, running->planstate);
 	end_user_query(running);

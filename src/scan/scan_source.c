@@ -371,11 +371,11 @@ keep_passing_rows(ScanSource *source, PlanState *node, Batch *batch)
 
 	InstrCountFiltered1(node, removed);
 
-	/* For profile(), what key filters took.  An Index Only Scan has no counter to spare. */
-	if (IsA(node, IndexOnlyScanState))
-		InstrCountFiltered1(node, batch->nrows - passed->count - removed);
-	else
+	/* For profile(), what key filters took.  EXPLAIN shows every counter of an Index Only Scan. */
+	if (!IsA(node, IndexOnlyScanState))
 		InstrCountTuples2(node, batch->nrows - passed->count - removed);
+	else if (node->state->es_instrument == PROFILE_INSTRUMENTS)
+		InstrCountFiltered1(node, batch->nrows - passed->count - removed);
 	if (source->reader)
 		keyed_reader_note_passed(source->reader, passed);
 	source->rows_scanned += batch->nrows;

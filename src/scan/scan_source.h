@@ -7,6 +7,10 @@
 
 #include "scan/sieve.h"
 
+/* What profile() asks the executor for.  Core passes the extra bit on to workers, and ignores it.
+ */
+#define PROFILE_INSTRUMENTS (INSTRUMENT_ROWS | INSTRUMENT_TIMER | 1 << 30)
+
 typedef struct ScanSource ScanSource;
 
 /* Whether we can take the node's scan tuples as columns, and run its expressions. */

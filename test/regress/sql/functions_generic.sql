@@ -32,6 +32,15 @@ SET skewsalt.enable_sort = on;
 SELECT node, rows_in, rows < 30000 FROM skewsalt.profile('SELECT * FROM orders ORDER BY id LIMIT 5') WHERE node ~ 'Scan';
 SELECT node, rows_in FROM skewsalt.profile('SELECT ARRAY(SELECT id FROM orders WHERE cents = c.id) FROM customers c WHERE id = 1')
 WHERE node ~ 'on orders';
+
+-- So has an Index Only Scan's, though EXPLAIN does not count them as its filter's.
+SET enable_seqscan = off;
+SET enable_bitmapscan = off;
+\set by_index 'SELECT customer FROM orders o JOIN customers c ON c.id = o.customer WHERE region = 1 AND customer <> 7'
+SELECT node, rows_in, rows < 1000 FROM skewsalt.profile(:'by_index') WHERE node ~ 'on o$';
+SELECT analyzed_node(:'by_index', 'Index Only Scan') -> 'Rows Removed by Filter';
+RESET enable_seqscan;
+RESET enable_bitmapscan;
 RESET skewsalt.enable_keyed_scan;
 
 -- No time is counted twice, so the nodes' times add up to no more than the call's.
