@@ -2,9 +2,9 @@
  * activation.c
  *	  skewsalt.activate() and skewsalt.deactivate(), and the checks as the extension comes and goes.
  *
- * The two edit the database's own session_preload_libraries.  That setting replaces the server's
- *list rather than adding to it, so it starts as a copy.  A name in it that does not load refuses
- *every login, so each list is loaded here before it is put in effect.
+ * The two edit the database's session_preload_libraries.  That setting replaces the server's
+ * list rather than adding to it, so it starts as a copy.  A name in it that does not load refuses
+ * every login, so each list is loaded here before it is put in effect.
  */
 #include "postgres.h"
 

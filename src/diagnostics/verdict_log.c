@@ -178,8 +178,7 @@ plan_with_log(const UserQuery *statement, Query *query)
 						.verdicts = hash_create("skewsalt verdicts", 64, &control,
 												HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
 
-	/* This gets us the plan for a setting's present value.  A generic plan is made as it always is.
-	 */
+	/* This gets us the plan for a setting's present value.  A generic plan is made as ever. */
 	control_suspended = statement->params || statement->nparams == 0 || !skewsalt_enabled;
 	open_log = log;
 	PG_TRY();

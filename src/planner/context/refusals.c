@@ -40,7 +40,8 @@ static const RefusalText texts[NREFUSALS] = {
 		"Call the volatile function in an outer query.", SUSPECT_VOLATILE},
 	[REFUSAL_EARLY_STOP] = {
 		"early stop", "an expression could fail on rows that the query may never read",
-		"Compute the expression that can fail in an outer query, above the LIMIT."},
+		"Compute the expression that can fail in an outer query, above the LIMIT. "
+		"If it is in a condition, store its value in a column instead."},
 	[REFUSAL_MAY_FAIL] = {
 		"may fail", "an expression could fail on rows that PostgreSQL's own plan keeps from it",
 		"Move the expression that can fail out of the join, or store its value in a column."},

@@ -60,6 +60,10 @@ FROM (VALUES ('aggregate', 'aggregate', :'grouping'), ('join', 'join', :'join'),
 SELECT follow('distinct', 'SELECT DISTINCT rank() OVER (ORDER BY cents) FROM orders', 'SET skewsalt.enable_window = on',
               :'forced' || '; SET skewsalt.enable_window = off');
 SELECT follow('aggregate', :'grouping', 'SET session_preload_libraries = skewsalt', 'RESET session_preload_libraries');
+SET compute_query_id = on;
+SELECT follow('aggregate', :'grouping', 'RESET skewsalt.excluded_queries', format('SET skewsalt.excluded_queries = %L', id[1]))
+FROM explained('VERBOSE', :'grouping') line, regexp_match(line, 'Query Identifier: (.*)') id WHERE id IS NOT NULL;
+RESET compute_query_id;
 
 -- The planner's own plan seemed better.
 SELECT follow('aggregate', 'SELECT count(*) FROM orders GROUP BY customer LIMIT 1', :'forced');
@@ -102,6 +106,23 @@ SELECT follow(operation, query, remedy, :'forced') FROM (VALUES
 SELECT follow('sort', 'SELECT * FROM orders ORDER BY cents LIMIT (SELECT 20000)', 'SELECT * FROM orders ORDER BY cents LIMIT 20000');
 SELECT follow('window', 'SELECT sum(cents::float8) OVER (PARTITION BY customer ORDER BY cents) FROM orders',
               'SELECT sum(cents) OVER (PARTITION BY customer ORDER BY cents) FROM orders', :'forced');
+SELECT follow('aggregate', format(query, repeat(', (SELECT 2)', 1000)), format(query, ''))
+FROM concat('SELECT count(DISTINCT cents) FROM orders WHERE id <> ALL (ARRAY[2%s]) GROUP BY customer') query;
+SELECT follow('aggregate', $$SELECT count(DISTINCT cents) FROM orders WHERE label <> current_setting('role') AND unmarked(id) > 0 GROUP BY customer$$,
+              'ALTER FUNCTION unmarked STABLE PARALLEL SAFE');
+SELECT follow('window', format('SELECT %s, %s FROM orders', string_agg(call, ', ') FILTER (WHERE n < 7), string_agg(call, ', ') FILTER (WHERE n >= 7)),
+              format('SELECT *, %s FROM (SELECT *, %s FROM orders) o', string_agg(call, ', ') FILTER (WHERE n < 7), string_agg(call, ', ') FILTER (WHERE n >= 7)),
+              :'forced')
+FROM generate_series(1, 13) n, format('rank() OVER (PARTITION BY customer ORDER BY cents + %s)', n) call;
+
+-- A way out for the first rows
+\set latest 'SELECT id FROM orders WHERE customer IN (7, 9) AND %s ORDER BY id DESC LIMIT 3'
+SELECT follow('first rows', query, remedy) FROM (VALUES
+    (format(:'latest', '9 / cents > 0'), format(:'latest', 'cents > 0')),
+    ('SELECT customer, sum(9 / (cents + 1)) FROM orders WHERE cents = 3 GROUP BY 1 ORDER BY 1 LIMIT 3',
+     'SELECT customer, 9 / s FROM (SELECT customer, sum(cents) s FROM orders WHERE cents = 3 GROUP BY 1 ORDER BY 1 LIMIT 3) o'),
+    ('SELECT id, g FROM orders, generate_series(1, 1) g WHERE cents = 3 ORDER BY id DESC LIMIT 3',
+     'SELECT id, g FROM (SELECT id FROM orders WHERE cents = 3 ORDER BY id DESC LIMIT 3) o, generate_series(1, 1) g')) AS cases (query, remedy);
 
 -- The error guard
 CREATE TABLE attributes AS SELECT i AS id, i <= 3 AS is_number FROM generate_series(1, 300) i;
@@ -172,6 +193,17 @@ SET skewsalt.enable_subquery = off;
 SELECT line FROM rows_for(:'lateral') line WHERE line ~ '^lookup';
 RESET skewsalt.enable_subquery;
 SELECT line FROM rows_for(:'lookup' || ' WHERE id = 9') line WHERE line ~ '^lookup';
+
+-- A loop or a subquery that is left to core still shows the hot key that it will meet.
+BEGIN;
+SET LOCAL skewsalt.enable_join = off;
+SET LOCAL skewsalt.enable_subquery = off;
+SET LOCAL enable_hashjoin = off;
+SET LOCAL enable_mergejoin = off;
+SELECT operation, node, top_value, reason
+FROM unnest(ARRAY[:'join' || ' WHERE c.id < 9 AND region = 7', :'lookup']) query, skewsalt.advise(query)
+WHERE NOT salted AND hot_columns <> '{}' AND (operation = 'lookup' OR node = 'Nested Loop');
+COMMIT;
 
 -- COPY and DECLARE
 SELECT operation, node FROM skewsalt.advise(format('COPY (%s) TO STDOUT', :'grouping'));
