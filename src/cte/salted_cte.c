@@ -31,7 +31,7 @@
 
 #include "cte/salted_cte.h"
 #include "runtime/plan_fields.h"
-#include "runtime/run_reader.h"
+#include "runtime/exchange.h"
 #include "scan/batch_node.h"
 #include "scan/input.h"
 

@@ -7,7 +7,7 @@
 
 #include "batch/keys.h"
 #include "join/join_plan.h"
-#include "runtime/run_reader.h"
+#include "runtime/exchange.h"
 #include "scan/input.h"
 
 typedef struct JoinInput

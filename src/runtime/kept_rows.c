@@ -11,14 +11,12 @@
 #include "utils/memutils.h"
 #include "utils/tuplestore.h"
 
-#include "batch/arena.h"
-#include "runtime/kept_rows.h"
+#include "runtime/salted_node.h"
 
 struct KeptRows
 {
 	MemoryContext context;
-	int ncolumns;
-	int *columns; /* their positions in a batch */
+	const BatchNode *node;
 	ColumnType *types;
 
 	Tuplestorestate *store;
@@ -38,25 +36,20 @@ kept_rows_create(const BatchNode *node, Size memory)
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	TupleDesc scan_type = node->css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 	KeptRows *kept = palloc0(sizeof(KeptRows));
-	TupleDesc row_type;
 
 	kept->context = context;
-	kept->ncolumns = node->ncopied;
-	kept->columns = node->copied_columns;
-	kept->types = palloc(kept->ncolumns * sizeof(ColumnType));
+	kept->node = node;
+	kept->types = palloc(scan_type->natts * sizeof(ColumnType));
 	kept->batch = batch_create_view(scan_type->natts);
-	row_type = CreateTemplateTupleDesc(kept->ncolumns);
-	for (int i = 0; i < kept->ncolumns; i++)
+	for (int c = -1; (c = bms_next_member(node->output_columns, c)) >= 0;)
 	{
-		TupleDescCopyEntry(row_type, (AttrNumber) (i + 1), scan_type,
-						   (AttrNumber) (kept->columns[i] + 1));
-		kept->types[i] = column_type(TupleDescAttr(row_type, i)->atttypid);
-		kept->batch->columns[kept->columns[i]] = column_create();
+		kept->types[c] = column_type(TupleDescAttr(scan_type, c)->atttypid);
+		kept->batch->columns[c] = column_create();
 	}
 
 	kept->store = tuplestore_begin_heap(false, false, (int) Min(memory / 1024, MAX_KILOBYTES));
-	kept->input = MakeSingleTupleTableSlot(row_type, &TTSOpsVirtual);
-	kept->output = MakeSingleTupleTableSlot(row_type, &TTSOpsMinimalTuple);
+	kept->input = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(scan_type, &TTSOpsVirtual));
+	kept->output = MakeSingleTupleTableSlot(scan_type, &TTSOpsMinimalTuple);
 	kept->values = arena_create();
 	MemoryContextSwitchTo(caller);
 	return kept;
@@ -75,16 +68,8 @@ kept_rows_add(KeptRows *kept, const Batch *batch)
 {
 	Assert(!kept->replaying);
 	for (int row = 0; row < batch->nrows; row++)
-	{
-		TupleTableSlot *slot = ExecClearTuple(kept->input);
-
-		for (int i = 0; i < kept->ncolumns; i++)
-		{
-			slot->tts_values[i] = batch->columns[kept->columns[i]].values[row];
-			slot->tts_isnull[i] = batch->columns[kept->columns[i]].nulls[row];
-		}
-		tuplestore_puttupleslot(kept->store, ExecStoreVirtualTuple(slot));
-	}
+		tuplestore_puttupleslot(kept->store,
+								batch_node_store_row(kept->node, batch, row, kept->input));
 }
 
 Batch *
@@ -102,14 +87,15 @@ kept_rows_replay(KeptRows *kept, int max_rows)
 		if (!kept->replaying)
 			break;
 		slot_getallattrs(slot);
-		for (int i = 0; i < kept->ncolumns; i++)
+		for (int i = 0; i < kept->node->ncopied; i++)
 		{
-			Column column = batch->columns[kept->columns[i]];
+			int c = kept->node->copied_columns[i];
+			Column column = batch->columns[c];
 
-			column.nulls[batch->nrows] = slot->tts_isnull[i];
+			column.nulls[batch->nrows] = slot->tts_isnull[c];
 			column.values[batch->nrows] =
-				slot->tts_isnull[i] ? 0 :
-									  arena_copy(kept->values, slot->tts_values[i], kept->types[i]);
+				slot->tts_isnull[c] ? 0 :
+									  arena_copy(kept->values, slot->tts_values[c], kept->types[c]);
 		}
 		batch->nrows++;
 	}

@@ -7,13 +7,13 @@
 
 #include "nodes/extensible.h"
 
-#include "runtime/kept_rows.h"
 #include "runtime/settings_watch.h"
 #include "runtime/store.h"
 #include "scan/batch_node.h"
 #include "scan/input.h"
 
 typedef struct SaltedNode SaltedNode;
+typedef struct KeptRows KeptRows;
 
 /* A node's callbacks.  All but begin and end run in scan_context, which is emptied after stop(). */
 typedef struct ScanMethods
@@ -100,6 +100,17 @@ extern void salted_node_explain_list(SaltedNode *node, const char *label, List *
 									 List *ancestors, ExplainState *es);
 extern void salted_node_explain_condition(SaltedNode *node, const char *label, List *conditions,
 										  List *ancestors, ExplainState *es);
+
+/* kept_rows.c: keeps the columns that the node must fill.  Rows past the memory go to a file. */
+extern KeptRows *kept_rows_create(const BatchNode *node, Size memory);
+extern void kept_rows_destroy(KeptRows *kept);
+
+/* Appends a batch that follows the last one replayed. */
+extern void kept_rows_add(KeptRows *kept, const Batch *batch);
+
+/* Returns the next rows in their first order, or NULL when all have been replayed. */
+extern Batch *kept_rows_replay(KeptRows *kept, int max_rows);
+extern void kept_rows_rewind(KeptRows *kept);
 
 #define SALTED_EXEC_METHODS(name, explain)                                                         \
 	{                                                                                              \

@@ -35,6 +35,20 @@ batch_node_forget_batch(BatchNode *node)
 }
 
 TupleTableSlot *
+batch_node_store_row(const BatchNode *node, const Batch *batch, int row, TupleTableSlot *slot)
+{
+	ExecClearTuple(slot);
+	for (int i = 0; i < node->ncopied; i++)
+	{
+		int column = node->copied_columns[i];
+
+		slot->tts_values[column] = batch->columns[column].values[row];
+		slot->tts_isnull[column] = batch->columns[column].nulls[row];
+	}
+	return ExecStoreVirtualTuple(slot);
+}
+
+TupleTableSlot *
 batch_node_next_row(CustomScanState *state)
 {
 	BatchNode *node = (BatchNode *) state;
@@ -43,14 +57,12 @@ batch_node_next_row(CustomScanState *state)
 
 	for (;;)
 	{
-		int row;
-
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(ps->ps_ExprContext);
-		ExecClearTuple(slot);
 
 		if (node->current == NULL || node->next_row == node->current->nrows)
 		{
+			ExecClearTuple(slot);
 			node->batch_size = next_batch_size(node->batch_size, 0);
 			node->current = node->next_batch(node, node->batch_size);
 			node->next_row = 0;
@@ -58,16 +70,8 @@ batch_node_next_row(CustomScanState *state)
 				return NULL;
 		}
 
-		row = node->next_row++;
-		for (int i = 0; i < node->ncopied; i++)
-		{
-			int column = node->copied_columns[i];
-
-			slot->tts_values[column] = node->current->columns[column].values[row];
-			slot->tts_isnull[column] = node->current->columns[column].nulls[row];
-		}
-		ps->ps_ExprContext->ecxt_scantuple = ExecStoreVirtualTuple(slot);
-
+		ps->ps_ExprContext->ecxt_scantuple =
+			batch_node_store_row(node, node->current, node->next_row++, slot);
 		if (ExecQual(ps->qual, ps->ps_ExprContext))
 			return ps->ps_ProjInfo ? ExecProject(ps->ps_ProjInfo) : slot;
 		InstrCountFiltered1(ps, 1);

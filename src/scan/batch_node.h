@@ -42,6 +42,10 @@ struct BatchNode
 extern void batch_node_init(BatchNode *node, Batch *(*next_batch)(BatchNode *, int) );
 extern void batch_node_forget_batch(BatchNode *node);
 
+/* Sets those columns of a virtual slot that the node must fill. */
+extern TupleTableSlot *batch_node_store_row(const BatchNode *node, const Batch *batch, int row,
+											TupleTableSlot *slot);
+
 /* Every BatchNode's ExecCustomScan callback. */
 extern TupleTableSlot *batch_node_next_row(CustomScanState *state);
 

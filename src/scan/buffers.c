@@ -16,7 +16,6 @@
 #include "utils/rel.h"
 
 #include "compat.h"
-#include "scan/buffers.h"
 #include "scan/heap_reader.h"
 
 /* Enough for the header and the line pointers of most pages. */

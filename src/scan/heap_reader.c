@@ -18,7 +18,6 @@
 #include "utils/guc.h"
 #include "utils/rel.h"
 
-#include "scan/buffers.h"
 #include "scan/heap_reader.h"
 
 /* If its pages hold fewer rows, a batch from an index goes on with copies of tuples. */

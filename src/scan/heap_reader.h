@@ -10,6 +10,7 @@
 #include "batch/arena.h"
 
 #define MAX_PINS 16
+#define MAX_MAPPED_PAGES 64
 #define CACHE_LINE_BYTES 64
 
 typedef struct HeapReader
@@ -50,5 +51,11 @@ heap_reader_has_room(const HeapReader *reader, int max_rows)
 
 /* Runs the node as if it had no qual and no target list, which makes it return its scan tuple. */
 extern TupleTableSlot *next_scan_tuple(PlanState *node);
+
+/* buffers.c: as ReadBuffer().  Any number will do for a guess. */
+extern Buffer read_guessed_buffer(Relation table, BlockNumber block, int64 guess);
+
+/* Tells that so many of the pages after this pinned one will be read next. */
+extern void expect_next_buffers(Buffer buffer, int count);
 
 #endif

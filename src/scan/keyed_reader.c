@@ -27,7 +27,6 @@
 #include "utils/spccache.h"
 
 #include "compat.h"
-#include "scan/buffers.h"
 #include "scan/index_reader.h"
 #include "scan/keyed_reader.h"
 

@@ -12,7 +12,6 @@
 
 #include "utils/memutils.h"
 
-#include "runtime/run_reader.h"
 #include "settings.h"
 #include "sort/range_split.h"
 #include "sort/ranges.h"

@@ -10,7 +10,7 @@
 
 #include "common/pg_prng.h"
 
-#include "runtime/run_reader.h"
+#include "runtime/exchange.h"
 #include "sort/row_buffer.h"
 #include "sort/sort_keys.h"
 

@@ -5,7 +5,7 @@
 #ifndef SKEWSALT_WINDOW_SLAB_H
 #define SKEWSALT_WINDOW_SLAB_H
 
-#include "runtime/run_reader.h"
+#include "runtime/exchange.h"
 #include "sort/row_buffer.h"
 #include "sort/sorter.h"
 

@@ -11,7 +11,7 @@
 #define SKEWSALT_AGGREGATE_GROUPING_GROUPING_H
 
 #include "aggregate/accumulators/accumulator.h"
-#include "runtime/run_reader.h"
+#include "runtime/exchange.h"
 #include "sort/sorter.h"
 #include "stats/hot_set.h"
 

@@ -1,13 +1,15 @@
 /*
- * run_reader.c
- *	  Reads a run of an exchange's rows, and cuts runs into shorter ones.
+ * runs.c
+ *	  Reads, cuts and writes runs of stored rows.
  */
 #include "postgres.h"
 
-#include "runtime/run_reader.h"
+#include "runtime/exchange.h"
 
 /* One chunk may hold only a few rows, so a batch is made from as many as fit in this. */
 #define MAX_BATCH_BYTES ((Size) 32 * 1024)
+
+#define CHUNK_SIZE ((Size) 16 * 1024)
 
 RunReader *
 run_reader_create(const RowLayout *layout)
@@ -151,4 +153,59 @@ run_cut(Store *store, Run *run, uint64 max_rows, Size max_bytes)
 			*run = (Run){.chunk = header->next, .nrows = run->nrows};
 	}
 	return first;
+}
+
+/* Puts the rows before those of the run. */
+static void
+prepend_chunk(Store *store, const RowLayout *layout, const Column *columns, const RowIndex *rows,
+			  int count, const Size *sizes, Size chunk_size, Run *run)
+{
+	char *chunk = palloc0(MAXALIGN(chunk_size));
+	char *stored[BATCH_ROWS];
+	char *next = chunk + sizeof(ChunkHeader);
+
+	*(ChunkHeader *) chunk = (ChunkHeader){.next = run->chunk, .nrows = count};
+	for (int i = 0; i < count; i++)
+	{
+		stored[i] = next;
+		next += sizes[i];
+	}
+	rows_encode(layout, columns, rows, count, sizes, stored);
+
+	run->chunk = store_reserve(store, MAXALIGN(chunk_size));
+	run->nrows += count;
+	store_write(store, run->chunk, chunk);
+	pfree(chunk);
+}
+
+/* A chunk names the next one to be read, so the rows are written from the last to the first. */
+Run
+run_write(Store *store, const RowLayout *layout, const Column *columns, uint32 nrows)
+{
+	Column *batch = palloc(layout->ncolumns * sizeof(Column));
+	Size sizes[BATCH_ROWS];
+	Selection all;
+	Run run = {0};
+
+	while (nrows > 0)
+	{
+		CHECK_FOR_INTERRUPTS();
+		select_all(&all, (int) Min(nrows, BATCH_ROWS));
+		nrows -= all.count;
+		for (int c = 0; c < layout->ncolumns; c++)
+			batch[c] = (Column){columns[c].values + nrows, columns[c].nulls + nrows};
+		rows_measure(layout, batch, all.rows, all.count, sizes);
+
+		for (int end = all.count, start; end > 0; end = start)
+		{
+			Size size = sizeof(ChunkHeader) + sizes[end - 1];
+
+			for (start = end - 1; start > 0 && size + sizes[start - 1] <= CHUNK_SIZE; start--)
+				size += sizes[start - 1];
+			prepend_chunk(store, layout, batch, all.rows + start, end - start, sizes + start, size,
+						  &run);
+		}
+	}
+	pfree(batch);
+	return run;
 }
