@@ -186,6 +186,7 @@ append_rows(RangeSearch *search, JoinTable *table, const BuildRow *rows, int cou
 			const Bound *bound = &search->bounds[b];
 			Datum value = bound->values.values[kept.rows[i]];
 
+			Assert(key->operands[b].words != NULL);
 			key->operands[b].words[key->count] = bound->words[kept.rows[i]];
 			key->operands[b].values[key->count] =
 				bound->copied_type.by_value ? value :
