@@ -98,7 +98,8 @@ extern Needs find_needs(PlannerInfo *root, const GroupingSpec *spec);
 extern bool serves_reader(const RelOptInfo *rel, const Reader *reader);
 extern bool has_columns(const RelOptInfo *rel, List *columns);
 
-extern bool is_needed_by_join(PlannerInfo *root, const RelOptInfo *rel, Node *column);
+/* Those that some join above the rel reads. */
+extern List *joining_columns(PlannerInfo *root, const RelOptInfo *rel);
 
 /* The columns and coarse keys that decide which partners and groups a row of the rel comes to have.
  */

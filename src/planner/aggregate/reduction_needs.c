@@ -149,7 +149,7 @@ serves_reader(const RelOptInfo *rel, const Reader *reader)
 	return reader->columns != NIL && has_columns(rel, reader->columns);
 }
 
-bool
+static bool
 is_needed_by_join(PlannerInfo *root, const RelOptInfo *rel, Node *column)
 {
 	Relids needers = NULL;
@@ -172,6 +172,19 @@ is_needed_by_join(PlannerInfo *root, const RelOptInfo *rel, Node *column)
 			return true;
 	}
 	return false;
+}
+
+List *
+joining_columns(PlannerInfo *root, const RelOptInfo *rel)
+{
+	List *columns = NIL;
+
+	foreach_ptr(Node, column, rel->reltarget->exprs)
+	{
+		if (is_needed_by_join(root, rel, column))
+			columns = lappend(columns, column);
+	}
+	return columns;
 }
 
 List *

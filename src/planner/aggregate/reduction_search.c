@@ -49,7 +49,7 @@
 #define PAIR_WORK (KERNEL_STEP + JOINED_ROW)
 
 /* A row is feared to meet this many times its estimated partners, where nothing limits them. */
-#define FEARED_FACTOR 8
+#define FEARED_FACTOR 24
 
 /* The share of a branch's cost that is added each time its feared work doubles beside that cost. */
 #define PREMIUM 0.15
@@ -129,23 +129,23 @@ note_join_pair(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 	notes->pairs = lappend(notes->pairs, pair);
 }
 
-static bool
-seems_joined_by_unique_column(PlannerInfo *root, RelOptInfo *table)
+/* The tables in which one of these columns seems to be unique. */
+static Relids
+tables_identified_by(PlannerInfo *root, List *columns)
 {
-	bool is_unique = false;
+	Relids tables = NULL;
 
-	foreach_ptr(Node, column, table->reltarget->exprs)
+	foreach_ptr(Node, column, columns)
 	{
 		VariableStatData statistics;
-		bool is_default;
 
-		if (is_unique || !is_needed_by_join(root, table, column))
-			continue;
 		examine_variable(root, column, 0, &statistics);
-		is_unique = get_variable_numdistinct(&statistics, &is_default) >= table->tuples;
+		if (statistics.rel && IS_SIMPLE_REL(statistics.rel) &&
+			get_variable_numdistinct(&statistics, &(bool){false}) >= statistics.rel->tuples)
+			tables = bms_add_members(tables, statistics.rel->relids);
 		ReleaseVariableStats(statistics);
 	}
-	return is_unique;
+	return tables;
 }
 
 bool
@@ -155,7 +155,8 @@ rows_may_multiply(PlannerInfo *root)
 	int count = bms_num_members(others);
 
 	for (int relid = -1; count > 1 && (relid = bms_next_member(others, relid)) >= 0;)
-		count -= seems_joined_by_unique_column(root, find_base_rel(root, relid));
+		count -=
+			tables_identified_by(root, joining_columns(root, find_base_rel(root, relid))) != NULL;
 	return count > 1;
 }
 
@@ -245,6 +246,10 @@ reduce(Search *search, Branch *input, List *keys, double groups, bool keeps_rows
 	branch.expected =
 		count_reduced(input->expected, Min(groups, all_rows(source->expected)), keeps_rows);
 	branch.feared = count_reduced(input->feared, Min(groups, all_rows(source->feared)), keeps_rows);
+
+	/* However many keys there are, a few may have nearly all the rows. */
+	if (keeps_rows)
+		branch.feared.followers = all_rows(input->feared);
 	branch.cost = input->cost + NODE_STARTUP + reduction_work(&branch, all_rows(input->expected));
 	branch.feared_work = input->feared_work;
 	return copy_branch(branch);
@@ -360,6 +365,8 @@ most_partners(PlannerInfo *root, const JoinSpec *spec, const Branch *reduced, Si
 	/* The other keys may just follow from the join's. */
 	delegates = reduced->expected.delegates;
 	if (others == NIL ||
+		bms_is_subset(bms_intersect(pull_varnos(root, (Node *) others), root->all_baserels),
+					  tables_identified_by(root, join_columns)) ||
 		(delegates * MIN_GROWTH < reduced->rel->rows &&
 		 delegates < MIN_GROWTH * estimate_groups(root, join_columns, reduced->rel->rows)))
 		return 1;
