@@ -495,15 +495,14 @@ combine_ways(PlannerInfo *root, const Ways *ways, const List *rivals)
 
 /* Returns the path to use in the place of core's choice, which may be that one. */
 static Path *
-choose_ways(PlannerInfo *root, Path *chosen, const List *rivals)
+choose_ways(PlannerInfo *root, RelOptInfo *final_rel, Path *chosen, const List *rivals)
 {
 	Ways ways = {chosen};
-	Verdict verdict = {OPERATION_EARLY_STOP, root, .outer_rel = chosen->parent};
+	Verdict verdict = {OPERATION_EARLY_STOP, root, final_rel, chosen->parent};
 	Path *path = NULL;
 
 	if (!find_ways(root, &ways, rivals))
 		return chosen;
-	verdict.rel = fetch_upper_rel(root, UPPERREL_FINAL, NULL);
 	verdict.refusal = get_path_options(root, NULL, NULL).forbidden;
 	if (verdict.refusal == REFUSAL_NONE)
 		verdict.refusal = refuse_other_rows(root, &ways);
@@ -518,13 +517,13 @@ choose_ways(PlannerInfo *root, Path *chosen, const List *rivals)
 
 /* Core plans each min() or max() as a block of its own, with a LIMIT of one. */
 static void
-add_ways_to_extremes(const RelOptInfo *final_rel, Path *path)
+add_ways_to_extremes(RelOptInfo *final_rel, Path *path)
 {
 	while (path && !IsA(path, MinMaxAggPath))
 		path = IS_UPPER_REL(path->parent) && input_paths(path) ? linitial(input_paths(path)) : NULL;
 	foreach_node(MinMaxAggInfo, extreme, path ? ((MinMaxAggPath *) path)->mmaggregates : NIL)
 	{
-		extreme->path = choose_ways(extreme->subroot, extreme->path, NIL);
+		extreme->path = choose_ways(extreme->subroot, final_rel, extreme->path, NIL);
 
 		/* Workers start every safe subplan, and fail if they were not sent its init plans. */
 		foreach_ptr(Path, final, final_rel->pathlist)
@@ -602,7 +601,8 @@ add_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, 
 		locks = best;
 		best = ((LockRowsPath *) locks)->subpath;
 	}
-	path = choose_ways(root, best, query->limitCount ? input_rel->pathlist : final_rel->pathlist);
+	path = choose_ways(root, final_rel, best,
+					   query->limitCount ? input_rel->pathlist : final_rel->pathlist);
 	if (path == best)
 		return;
 	path = locks ? copy_with_input(locks, 0, path) : path;

@@ -41,6 +41,7 @@ SELECT name, ways.* FROM (VALUES
     ('partitioned', 'SELECT * FROM parted WHERE tenant = 4 ORDER BY id DESC LIMIT 20'),
     ('join', 'SELECT e.* FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = ''t4'' ORDER BY e.id DESC LIMIT 20'),
     ('max', 'SELECT max(id) FROM events WHERE tenant = 2'),
+    ('max under the guard', 'SELECT 1 / (SELECT max(id) FROM events WHERE tenant = 2) FROM tenants LIMIT 1'),
     ('each key', 'SELECT t.id, e.id FROM tenants t, LATERAL (SELECT id FROM events WHERE tenant = t.id ORDER BY id DESC LIMIT t.id) e'),
     ('max of each', 'SELECT id, (SELECT max(id) FROM events WHERE tenant = t.id) FROM tenants t'),
     ('column that may fail', 'SELECT 1 / divisor FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT 20'),
