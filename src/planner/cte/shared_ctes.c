@@ -161,6 +161,11 @@ entry_reads_cte(const RangeTblEntry *entry, const char *name)
 		if (entry_reads_cte(source, name))
 			return true;
 	}
+	foreach_node(CommonTableExpr, cte, entry->subquery ? entry->subquery->cteList : NIL)
+	{
+		if (entry_reads_cte(&(RangeTblEntry){.subquery = (Query *) cte->ctequery}, name))
+			return true;
+	}
 	return entry->rtekind == RTE_CTE && strcmp(entry->ctename, name) == 0;
 }
 

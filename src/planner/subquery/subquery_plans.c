@@ -377,7 +377,7 @@ add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
 
 	walk_plan(plan, keep_fixed_input,
 			  &(FixedSearch){subquery->root, key_ids, bms_difference(plan->extParam, key_ids)});
-	if (innerPlan(scan) == NULL || node.awaits_ctes || node.groups.doubt)
+	if (innerPlan(scan) == NULL || node.awaits_ctes || node.groups.doubt || node.groups.order)
 		outerPlan(scan) = add_lookup_nodes(subquery->root->glob, plan, key_ids);
 	return &scan->scan.plan;
 }

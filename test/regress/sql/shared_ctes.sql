@@ -75,6 +75,8 @@ FROM unnest(ARRAY[with_paid(''), 'WITH paid AS MATERIALIZED (SELECT DISTINCT * F
                   'SELECT count(*) FROM paid JOIN no_payers USING (payer)']) AS rest;
 SELECT salted_nodes(with_paid('SELECT count(town) FROM paid LEFT JOIN payers p ON p.payer = paid.payer AND town = 1')) ~ 'SaltedCte'
     AS under_a_left_join;
+SELECT salted_nodes(format('SELECT count(*) FROM (%s) s', with_paid(', kinds AS (SELECT kind, count(*) FROM paid GROUP BY 1) TABLE kinds')))
+    ~ 'SaltedCte' AS through_another_cte;
 SELECT DISTINCT node, sum(rows) OVER (PARTITION BY node) AS rows
 FROM skewsalt.profile(with_paid('SELECT count(*) FROM paid')) WHERE node ~ 'SaltedCte' ORDER BY 1;
 
