@@ -10,7 +10,7 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/driver/second_plan.h"
-#include "planner/estimate/doubt.h"
+#include "planner/estimate/estimates.h"
 #include "settings.h"
 
 /* GEQO frees and rebuilds join rels, so a join is known by the hashes of its inputs' relids. */

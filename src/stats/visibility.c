@@ -11,7 +11,6 @@
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
 #include "utils/acl.h"
 #include "utils/rls.h"

@@ -20,7 +20,6 @@
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
-#include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_columns.h"
 #include "runtime/exchange.h"

@@ -31,7 +31,7 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
-#include "planner/estimate/doubt.h"
+#include "planner/estimate/estimates.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
 

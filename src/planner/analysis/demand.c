@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_aggregate.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
 

@@ -73,7 +73,8 @@ has_volatile_subplan(Node *node, PlannerInfo *root)
 bool
 contains_volatile(PlannerInfo *root, void *exprs)
 {
-	return contain_volatile_functions(exprs) || has_volatile_subplan(exprs, root);
+	return contain_volatile_functions(exprs) ||
+		   (root->glob->subplans != NIL && has_volatile_subplan(exprs, root));
 }
 
 Refusal

@@ -36,7 +36,6 @@
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
 #include "planner/earlystop/early_stop_paths.h"
-#include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "runtime/plan_fields.h"
 #include "settings.h"

@@ -25,7 +25,7 @@
 #include "earlystop/early_stop_plan.h"
 #include "planner/cost/paths.h"
 #include "planner/earlystop/early_stop_paths.h"
-#include "planner/estimate/doubt.h"
+#include "planner/estimate/estimates.h"
 #include "runtime/plan_fields.h"
 #include "settings.h"
 

@@ -12,11 +12,9 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/pathnode.h"
 
 #include "compat.h"
 #include "planner/cost/margins.h"
-#include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/join_columns.h"
 #include "planner/estimate/late_keys.h"

@@ -41,4 +41,16 @@ extern KeySkew cached_key_skew(PlannerInfo *root, List *key_exprs, List *declare
 /* short_blocks.c.  Each of the block's tables must have its paths. */
 extern bool has_short_chain(PlannerInfo *root);
 
+/* doubt.c.  The rows of a table, subquery or join if its parameters and joins pick the hot keys. */
+extern double worst_case_rows(PlannerInfo *root, RelOptInfo *rel);
+
+/* Whether that is well above the estimate, in a way that another plan could make up for. */
+extern bool rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel);
+
+/* The same for the join of all the block's tables, once it is planned. */
+extern bool block_is_doubtful(PlannerInfo *root);
+
+/* The rows of a column's hottest key apart from NULL, after its rel's filters.  Or 0. */
+extern double hottest_key_rows(PlannerInfo *root, Node *column);
+
 #endif

@@ -11,13 +11,11 @@
  */
 #include "postgres.h"
 
-#include "optimizer/pathnode.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "planner/cost/margins.h"
-#include "planner/estimate/doubt.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/trace.h"
 #include "settings.h"

@@ -31,7 +31,7 @@
 #include "planner/context/statement.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
-#include "planner/estimate/doubt.h"
+#include "planner/estimate/estimates.h"
 #include "planner/join/loop_paths.h"
 #include "scan/keyed_costs.h"
 #include "settings.h"

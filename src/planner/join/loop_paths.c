@@ -34,7 +34,7 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
-#include "planner/estimate/doubt.h"
+#include "planner/estimate/estimates.h"
 #include "planner/join/loop_paths.h"
 #include "settings.h"
 
