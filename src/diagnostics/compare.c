@@ -10,7 +10,6 @@
 #include <math.h>
 
 #include "common/hashfn.h"
-#include "executor/executor.h"
 #include "funcapi.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"

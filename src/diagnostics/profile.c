@@ -12,7 +12,6 @@
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "utils/builtins.h"
@@ -24,7 +23,6 @@
 #include "diagnostics/user_query.h"
 #include "planner/context/nodes.h"
 #include "runtime/salted_node.h"
-#include "scan/scan_source.h"
 
 /* The leader is participant 0, and worker n is participant n + 1. */
 #define LEADER 0

@@ -8,7 +8,6 @@
 
 #include "access/parallel.h"
 #include "catalog/pg_authid.h"
-#include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"

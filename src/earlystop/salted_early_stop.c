@@ -32,7 +32,6 @@
 #include "earlystop/early_stop_plan.h"
 #include "earlystop/given_rows.h"
 #include "earlystop/way.h"
-#include "runtime/plan_fields.h"
 #include "subquery/proxy.h"
 
 /* Of about a hundred rows.  It takes as long to start the second way. */

@@ -11,18 +11,14 @@
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "lib/qunique.h"
-#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 
-#include "compat.h"
 #include "earlystop/early_stop_plan.h"
 #include "earlystop/way.h"
-#include "runtime/plan_fields.h"
 #include "subquery/proxy.h"
 
 typedef struct SaltedFeed

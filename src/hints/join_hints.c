@@ -16,7 +16,6 @@
 #include "postgres.h"
 
 #include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"

@@ -21,7 +21,6 @@
 #include "nodes/makefuncs.h"
 #include "port/pg_bitutils.h"
 
-#include "expr/expr.h"
 #include "join/fingerprints.h"
 
 #define TEXT_WORDS 4

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 
 #include "join/join_input.h"
 #include "join/recheck.h"

@@ -6,7 +6,6 @@
 
 #include "access/nbtree.h"
 #include "catalog/pg_opfamily.h"
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
-#include "catalog/pg_type.h"
 #include "utils/memutils.h"
 
 #include "join/tiles.h"

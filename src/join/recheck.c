@@ -18,7 +18,6 @@
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
 #include "join/recheck.h"

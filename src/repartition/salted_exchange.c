@@ -14,7 +14,6 @@
 
 #include "optimizer/tlist.h"
 
-#include "batch/keys.h"
 #include "repartition/repartition_plan.h"
 #include "runtime/salted_node.h"
 #include "settings.h"

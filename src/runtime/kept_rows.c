@@ -6,7 +6,6 @@
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/tuplestore.h"

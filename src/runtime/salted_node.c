@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
@@ -16,7 +15,6 @@
 #include "utils/ruleutils.h"
 
 #include "runtime/salted_node.h"
-#include "runtime/shared_area.h"
 
 /* Kept rows take up to this part of the budget. */
 #define KEPT_ROWS_SHARE 8

@@ -21,7 +21,6 @@
 
 #include "compat.h"
 #include "expr/effects.h"
-#include "expr/expr.h"
 #include "scan/index_way.h"
 #include "scan/scan_source.h"
 

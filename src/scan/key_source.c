@@ -9,7 +9,6 @@
 
 #include "access/table.h"
 #include "catalog/partition.h"
-#include "miscadmin.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "storage/lmgr.h"

@@ -7,7 +7,6 @@
 #include <math.h>
 
 #include "catalog/pg_statistic.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"

@@ -11,7 +11,6 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/heapam.h"
 #include "access/nbtree.h"
 #include "access/tableam.h"
@@ -23,7 +22,6 @@
 #include "storage/predicate.h"
 #include "utils/array.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 #include "utils/spccache.h"
 
 #include "compat.h"

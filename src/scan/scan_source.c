@@ -17,7 +17,6 @@
 #include "batch/slicer.h"
 #include "compat.h"
 #include "scan/batch_node.h"
-#include "scan/heap_reader.h"
 #include "scan/index_reader.h"
 #include "scan/keyed_scan.h"
 #include "scan/scan_source.h"

@@ -10,7 +10,6 @@
 #include "miscadmin.h"
 
 #include "sort/merge.h"
-#include "sort/row_buffer.h"
 #include "sort/sorter.h"
 
 #define MAX_BUFFERED_ROWS (PG_UINT32_MAX / 4)

@@ -11,7 +11,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "common/hashfn.h"
 #include "lib/stringinfo.h"
 #include "nodes/primnodes.h"

@@ -12,10 +12,7 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_operator.h"
-#include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "utils/memutils.h"
 
 #include "sort/sorter.h"

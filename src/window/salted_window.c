@@ -28,7 +28,6 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
-#include "expr/expr.h"
 #include "runtime/salted_node.h"
 #include "sort/top_rows.h"
 #include "stats/planned_skew.h"

@@ -5,12 +5,10 @@
 #include "postgres.h"
 
 #include "access/transam.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/datum.h"
-#include "utils/fmgroids.h"
 
 #include "aggregate/accumulators/accumulator.h"
 #include "batch/decimal.h"

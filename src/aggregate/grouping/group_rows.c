@@ -7,7 +7,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
-#include "catalog/pg_type.h"
 
 #include "aggregate/grouping/grouping.h"
 

@@ -12,7 +12,6 @@
 #include "utils/memutils.h"
 
 #include "aggregate/grouping/grouping.h"
-#include "stats/hot_keys.h"
 
 #define MAX_OVERFLOW_PARTITIONS 64
 

@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "utils/memutils.h"
 
 #include "aggregate/parts/part.h"

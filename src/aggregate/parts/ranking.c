@@ -8,12 +8,9 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-
 #include "aggregate/accumulators/percentile.h"
 #include "aggregate/parts/part.h"
 #include "batch/numeric_sum.h"
-#include "stats/hot_keys.h"
 
 #define MIN_SAMPLES_PER_RANGE 4
 

@@ -17,7 +17,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 #include "utils/typcache.h"

@@ -14,15 +14,12 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
-#include "aggregate/accumulators/accumulator.h"
 #include "aggregate/routes.h"
 #include "aggregate/sorted/sorted.h"
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
-#include "planner/estimate/join_columns.h"
-#include "runtime/exchange.h"
 #include "settings.h"
 
 /* The first stage keeps up to about this many groups, and their rows do not cross the exchange. */

@@ -8,10 +8,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
@@ -22,7 +20,6 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
 #include "planner/rewrite/query_builder.h"
-#include "runtime/plan_fields.h"
 #include "scan/batch_node.h"
 #include "settings.h"
 

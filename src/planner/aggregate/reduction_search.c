@@ -17,7 +17,6 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "utils/hsearch.h"
 #include "utils/selfuncs.h"
@@ -25,7 +24,6 @@
 #include "aggregate/salted_reduce.h"
 #include "compat.h"
 #include "planner/aggregate/reduction.h"
-#include "planner/analysis/path_tree.h"
 #include "planner/context/statement.h"
 #include "planner/cost/costs.h"
 #include "planner/estimate/estimates.h"

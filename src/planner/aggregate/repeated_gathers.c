@@ -16,7 +16,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/planmain.h"
 
-#include "aggregate/aggregate_plan.h"
 #include "compat.h"
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/analysis/plan_walk.h"

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "optimizer/optimizer.h"
-#include "optimizer/planner.h"
 
 #include "aggregate/routes.h"
 #include "compat.h"

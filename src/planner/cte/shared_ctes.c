@@ -16,7 +16,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
@@ -35,7 +34,6 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/cte/shared_ctes.h"
-#include "runtime/plan_fields.h"
 #include "scan/batch_node.h"
 #include "settings.h"
 #include "subquery/proxy.h"

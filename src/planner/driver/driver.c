@@ -17,7 +17,6 @@
 #include "planner/context/nodes.h"
 #include "planner/cost/margins.h"
 #include "planner/driver/driver.h"
-#include "planner/driver/passes.h"
 #include "planner/driver/second_plan.h"
 #include "planner/guard/error_guard.h"
 #include "settings.h"

@@ -15,7 +15,6 @@
 #include "compat.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/nodes.h"
-#include "planner/context/statement.h"
 #include "planner/driver/driver.h"
 #include "subquery/subquery_plan.h"
 

@@ -8,7 +8,6 @@
 
 #include "miscadmin.h"
 
-#include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/reduction.h"
 #include "planner/cte/shared_ctes.h"
 #include "planner/driver/passes.h"
@@ -16,7 +15,6 @@
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/late_keys.h"
 #include "planner/exchange/exchange_paths.h"
-#include "planner/join/join_paths.h"
 #include "planner/join/loop_paths.h"
 #include "planner/join/write_joins.h"
 #include "planner/rewrite/rewrites.h"

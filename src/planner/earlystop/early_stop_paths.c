@@ -14,15 +14,12 @@
 
 #include <math.h>
 
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
-#include "optimizer/tlist.h"
 
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
@@ -34,10 +31,8 @@
 #include "planner/context/statement.h"
 #include "planner/cost/margins.h"
 #include "planner/cost/offer.h"
-#include "planner/cost/paths.h"
 #include "planner/earlystop/early_stop_paths.h"
 #include "planner/estimate/estimates.h"
-#include "runtime/plan_fields.h"
 #include "settings.h"
 
 /* A walk whose joins keep this share of its rows or more is as good as unfiltered. */

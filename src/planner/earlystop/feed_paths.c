@@ -12,7 +12,6 @@
 
 #include "access/nbtree.h"
 #include "catalog/pg_proc.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"

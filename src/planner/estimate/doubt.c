@@ -16,7 +16,6 @@
 #include "compat.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
-#include "planner/estimate/join_columns.h"
 #include "planner/estimate/late_keys.h"
 
 static bool

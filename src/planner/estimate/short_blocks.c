@@ -19,7 +19,6 @@
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/trace.h"
 #include "settings.h"
-#include "stats/visibility.h"
 
 /* A table's part in the chain. */
 typedef struct Link

@@ -7,7 +7,6 @@
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
-#include "planner/analysis/path_tree.h"
 #include "planner/cost/paths.h"
 #include "planner/guard/exposure.h"
 #include "planner/join/loop_paths.h"

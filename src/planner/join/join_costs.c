@@ -8,13 +8,10 @@
 
 #include "nodes/nodeFuncs.h"
 
-#include "join/bounds.h"
-#include "join/join_table.h"
 #include "join/residents.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/join/loop_paths.h"
-#include "runtime/exchange.h"
 #include "scan/keyed_costs.h"
 
 /* Computing a row's bounds, and sorting or searching by them. */

@@ -9,7 +9,6 @@
 #include "catalog/pg_am.h"
 
 #include "compat.h"
-#include "join/bounds.h"
 #include "join/residents.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"

@@ -9,20 +9,16 @@
 
 #include <math.h>
 
-#include "access/nbtree.h"
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
-#include "batch/keys.h"
 #include "compat.h"
 #include "expr/effects.h"
 #include "expr/expr.h"

@@ -18,14 +18,10 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
-#include "optimizer/restrictinfo.h"
 
 #include "compat.h"
 #include "expr/effects.h"
 #include "join/residents.h"
-#include "planner/analysis/demand.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/reruns.h"

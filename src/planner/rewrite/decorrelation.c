@@ -19,7 +19,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -35,7 +34,6 @@
 #include "batch/hashable.h"
 #include "compat.h"
 #include "expr/call_effects.h"
-#include "expr/effects.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
 

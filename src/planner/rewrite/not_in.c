@@ -21,7 +21,6 @@
 
 #include "batch/hashable.h"
 #include "expr/effects.h"
-#include "planner/analysis/query_search.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
 

@@ -25,7 +25,6 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "planner/analysis/query_search.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
 

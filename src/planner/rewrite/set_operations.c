@@ -21,12 +21,10 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/tlist.h"
 #include "parser/parse_coerce.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
@@ -35,7 +33,6 @@
 #include "batch/hashable.h"
 #include "compat.h"
 #include "expr/effects.h"
-#include "planner/analysis/query_search.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
 

@@ -20,7 +20,6 @@
 #include "utils/syscache.h"
 
 #include "planner/analysis/path_tree.h"
-#include "join/join_plan.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/context/nodes.h"

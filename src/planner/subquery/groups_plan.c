@@ -16,11 +16,9 @@
 #include "optimizer/planmain.h"
 #include "optimizer/subselect.h"
 #include "optimizer/tlist.h"
-#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "expr/effects.h"
-#include "planner/analysis/query_search.h"
 #include "planner/context/statement.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/subquery/subquery_plans.h"

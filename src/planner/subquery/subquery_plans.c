@@ -16,12 +16,10 @@
 
 #include <limits.h>
 
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
-#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "planner/analysis/eligibility.h"

@@ -9,7 +9,6 @@
 #include "compat.h"
 #include "planner/cost/costs.h"
 #include "planner/window/window_stage.h"
-#include "runtime/exchange.h"
 #include "sort/top_rows.h"
 #include "window/rank_limit.h"
 

@@ -12,10 +12,8 @@
 #include "postgres.h"
 
 #include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
-#include "optimizer/tlist.h"
 
 #include "compat.h"
 #include "planner/analysis/demand.h"
