@@ -24,6 +24,7 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "expr/expr.h"
 #include "settings.h"
@@ -64,12 +65,11 @@ make_hot_key(List *values, double share)
 static Const *
 make_value(Oid type, Datum value, bool isnull)
 {
-	int16 length;
-	bool by_value;
+	const TypeCacheEntry *entry = lookup_type_cache(type, 0);
 
-	get_typlenbyval(type, &length, &by_value);
-	return makeConst(type, -1, InvalidOid, length, isnull ? 0 : datumCopy(value, by_value, length),
-					 isnull, by_value);
+	return makeConst(type, -1, InvalidOid, entry->typlen,
+					 isnull ? 0 : datumCopy(value, entry->typbyval, entry->typlen), isnull,
+					 entry->typbyval);
 }
 
 static int

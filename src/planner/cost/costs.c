@@ -144,7 +144,7 @@ batched_share(const Path *input)
 Cost
 cost_with_input(const Path *input, Cost work)
 {
-	return input->total_cost * batched_share(input) +
+	return input->total_cost * (count_rows_from(T_SeqScan, input) > 0 ? batched_share(input) : 1) +
 		   Max(work - count_rows_from(T_CustomScan, input) * SLOT_ROW, 0);
 }
 

@@ -142,7 +142,11 @@ void
 correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
 {
-	BlockEstimates *block = joinrel->reloptkind == RELOPT_JOINREL ? traced_block(root) : NULL;
+	/* A rel is corrected while it is the newest, unless a hint has hidden its first pair from us.
+	 */
+	bool is_new = joinrel == llast(root->join_rel_list) || current_statement->nclients > 0;
+	BlockEstimates *block =
+		is_new && joinrel->reloptkind == RELOPT_JOINREL ? traced_block(root) : NULL;
 	SpecialJoinInfo *sjinfo = extra->sjinfo;
 	bool is_reversed = !bms_is_subset(sjinfo->min_righthand, inner_rel->relids);
 	const KeyProfile *known;

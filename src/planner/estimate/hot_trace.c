@@ -135,17 +135,21 @@ follow_row(Tracer *tracer, TracedValue *value, const RelOptInfo *rel, Const **ro
 	}
 }
 
-/* A rel with no filter and no other join can only confirm that it has the key. */
+/*
+ * A rel with no filter can only name further keys, which is worth less.  With no other join it can
+ * only confirm that it has this one.
+ */
 static bool
 is_worth_a_peek(const Tracer *tracer, const JoinColumn *column)
 {
+	bool has_filter = column->rel->baserestrictinfo != NIL;
 	int joins = 0;
 	ListCell *cell;
 
 	foreach(cell, tracer->classes)
 		joins += class_column_in(lfirst(cell), column->rel->relids) != NULL;
-	return tracer->peeks < 2 * tracer->max_values &&
-		   (column->rel->baserestrictinfo != NIL || joins > 1) &&
+	return (has_filter ? tracer->peeks < 2 * tracer->max_values :
+						 joins > 1 && tracer->peeks < tracer->max_values / 2) &&
 		   (column->is_unique || column->hottest_share == 0);
 }
 
@@ -204,8 +208,10 @@ count_value(Tracer *tracer, JoinColumn *column, TracedValue *value, double most_
 	{
 		if (is_same_value(value->class, common->values[i], value->datum))
 			return (ValueCount){
-				.share = common->numbers[i],
-				.rows = count_common_rows(tracer, column, value->datum, common->numbers[i])};
+				common->numbers[i],
+				column->rel->baserestrictinfo ?
+					count_common_rows(tracer, column, value->datum, common->numbers[i]) :
+					column->rel->rows * common->numbers[i]};
 	}
 
 	/* As core assumes, a column with fewer keys than another has a random subset of them. */

@@ -295,7 +295,9 @@ pair_selectivity(const JoinModel *join, List *clauses)
 								  .syn_righthand = join->inner->relids,
 								  .jointype = JOIN_INNER};
 
-	return clauselist_selectivity(join->block->root, clauses, 0, JOIN_INNER, &inner_join);
+	return clauses ?
+			   clauselist_selectivity(join->block->root, clauses, 0, JOIN_INNER, &inner_join) :
+			   1;
 }
 
 /* Divides the clauses, and returns those that equate the columns of a class. */
