@@ -63,4 +63,26 @@ extern List *aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child);
 extern void store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan);
 extern AggregatePlan load_aggregate_plan(const CustomScan *scan);
 
+/* routes.c, which only the planner asks. */
+
+/* How much of its input's order an aggregate would see in core, if the user relies on any. */
+typedef enum InputOrder
+{
+	ORDER_IRRELEVANT,
+	ORDER_PER_PARTICIPANT,
+	ORDER_WHOLE,
+} InputOrder;
+
+extern Route aggregate_route(const Aggref *aggregate, InputOrder order);
+
+/* What an aggregate makes of an input row that stands for several equal ones. */
+typedef enum WeightUse
+{
+	WEIGHT_IGNORED,
+	WEIGHT_MULTIPLIES,
+	WEIGHT_REPEATS_ROW, /* it is given the row that many times */
+} WeightUse;
+
+extern WeightUse aggregate_weight_use(const Aggref *aggregate, Route route);
+
 #endif

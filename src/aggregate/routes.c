@@ -14,7 +14,7 @@
 
 #include "aggregate/accumulators/accumulator.h"
 #include "aggregate/accumulators/percentile.h"
-#include "aggregate/routes.h"
+#include "aggregate/aggregate_plan.h"
 #include "batch/hashable.h"
 
 typedef struct Traits

@@ -3,7 +3,7 @@
  *	  skewsalt.advise(): what the planner made of each part of a query, and why.
  *
  * Each of the chosen paths on which a pass gave a verdict makes a row.  So does each node of ours
- *in the finished plan that those rows leave out.
+ * in the finished plan that those rows leave out.
  */
 #include "postgres.h"
 

@@ -5,7 +5,7 @@
  * COALESCE caps the workers of its query block, and of the blocks inside it.  Core's paths take
  * their limit from max_parallel_workers_per_gather, so that variable follows the planner from block
  * to block.  It is set when a block opens a table, and set again for the parent when a block is
- *done.
+ * done.
  */
 #include "postgres.h"
 

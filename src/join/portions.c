@@ -4,7 +4,7 @@
  *
  * A nested loop gives its first rows at once, and writes no file however many outer rows it has.  A
  * join in its place keeps both virtues by taking those rows in portions.  That gives the same
- *result unless the join must know which probe rows have matched, and no loop needs to.
+ * result unless the join must know which probe rows have matched, and no loop needs to.
  *
  * Each portion reads the probe side again, which is cheap for as long as an index serves.  Once the
  * portions have spent what reading it whole costs, the next is made large enough to repay a

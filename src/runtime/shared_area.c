@@ -9,7 +9,7 @@
  *
  * Each parallel node of a statement has an equal share of skewsalt.max_shared_memory.  The nodes
  * under one Gather pool theirs, so a join that stores little leaves more for the aggregate above
- *it.
+ * it.
  */
 #include "postgres.h"
 

@@ -4,7 +4,7 @@
  *
  * Most of a cached page's cost is cache misses: in the buffer table, and then in the page.  But
  * pages that were read in order mostly lie in ascending buffers, close together.  So a scan guesses
- *where the next ones are, prefetches them, and pins them without a lookup if the guess was right.
+ * where the next ones are, prefetches them, and pins them without a lookup if the guess was right.
  */
 #include "postgres.h"
 

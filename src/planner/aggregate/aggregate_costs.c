@@ -14,7 +14,6 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
-#include "aggregate/routes.h"
 #include "aggregate/sorted/sorted.h"
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/cost/costs.h"

@@ -16,7 +16,6 @@
 #include "utils/fmgroids.h"
 #include "utils/selfuncs.h"
 
-#include "aggregate/routes.h"
 #include "batch/budget.h"
 #include "compat.h"
 #include "planner/aggregate/aggregate_paths.h"

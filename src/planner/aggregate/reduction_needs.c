@@ -10,7 +10,7 @@
 #include "optimizer/pathnode.h"
 #include "utils/fmgroids.h"
 
-#include "aggregate/routes.h"
+#include "aggregate/aggregate_plan.h"
 #include "aggregate/salted_reduce.h"
 #include "compat.h"
 #include "expr/expr.h"

@@ -6,7 +6,7 @@
 
 #include "optimizer/optimizer.h"
 
-#include "aggregate/routes.h"
+#include "aggregate/aggregate_plan.h"
 #include "compat.h"
 #include "planner/analysis/demand.h"
 #include "planner/context/statement.h"

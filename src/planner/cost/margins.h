@@ -158,12 +158,6 @@
 #define SHORT_LOOKUP (150 * cpu_operator_cost)
 
 /*
- * SELECT count(*) FROM a JOIN b USING (k): the estimate of a side's duplicates is too rough to
- * count them for less than this factor.
- */
-#define MIN_REDUCTION 4
-
-/*
  * WHERE x > (SELECT avg(x) FROM t i WHERE i.k = t.k): the estimates of two forms do not err alike,
  * so another form must cost less than this share of the best.
  */

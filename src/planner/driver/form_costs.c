@@ -4,7 +4,7 @@
  *
  * Core charges a subquery in full for each call.  A SaltedMembership, or a SaltedSubquery that can
  * compute all groups, executes it a few times, and a cache once for each key.  Left in, that charge
- *would favour any form that has no subquery, and hide the gain of one that changes something else.
+ * would favour any form that has no subquery, and hide the gain of one that changes something else.
  */
 #include "postgres.h"
 

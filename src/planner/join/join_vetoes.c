@@ -54,10 +54,10 @@ lookups_cost(const JoinSpec *spec, Side inner_side)
 
 /*
  *		FROM alerts a JOIN readings_by_day r ON r.sensor = a.sensor AND r.at BETWEEN a.at - 5 AND
- *a.at
+ * a.at
  *
  * Core charges a loop for a probe of every partition, though a short range prunes all but one or
- *two. A scan that is handed keys prunes by equalities only.
+ * two.  A scan that is handed keys prunes by equalities only.
  */
 static bool
 loop_is_pruned(const JoinSpec *spec, Side inner)
