@@ -9,20 +9,13 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/late_keys.h"
-
-static bool
-has_param(Node *node, void *context)
-{
-	return node != NULL && (IsA(node, Param) || expression_tree_walker(node, has_param, context));
-}
 
 /* How many times more rows than expected a filter passes if its parameter is the hottest key. */
 static double
@@ -41,49 +34,18 @@ parameter_excess(PlannerInfo *root, RestrictInfo *filter)
 	key_side = contain_var_clause(linitial(operands)) ? 0 : 1;
 	key = list_nth(operands, key_side);
 	value = list_nth(operands, 1 - key_side);
-	if (!has_param(value, NULL) || contain_var_clause(value) || is_decided_at_start(root, filter))
+	if (pull_paramids((Expr *) value) == NULL || contain_var_clause(value) ||
+		is_decided_at_start(root, filter))
 		return 1;
 	return Max(hottest_share(root, key) /
 				   Max(clause_selectivity(root, (Node *) filter, 0, JOIN_INNER, NULL), 1e-10),
 			   1);
 }
 
-/* The join of all of a block's tables, or NULL if it has none. */
-static RelOptInfo *
-find_top_rel(PlannerInfo *root)
-{
-	int relid;
-
-	if (root->parse->setOperations || root->simple_rel_array == NULL)
-		return NULL;
-	if (bms_get_singleton_member(root->all_baserels, &relid))
-		return root->simple_rel_array[relid];
-	foreach_ptr(RelOptInfo, join, root->join_rel_list)
-	{
-		if (bms_is_subset(root->all_baserels, join->relids))
-			return join;
-	}
-	return NULL;
-}
-
-/* A subquery passes its doubt on, unless it groups or limits its rows. */
-static double
-subquery_excess(PlannerInfo *root)
-{
-	const Query *query = root->parse;
-	RelOptInfo *top = find_top_rel(root);
-
-	check_stack_depth();
-	if (top == NULL || query->hasAggs || query->groupClause || query->distinctClause ||
-		query->limitCount)
-		return 1;
-	return worst_case_rows(root, top) / Max(top->rows, 1);
-}
-
 static double
 worst_scan_rows(PlannerInfo *root, RelOptInfo *rel)
 {
-	double rows = rel->rows * (rel->subroot ? subquery_excess(rel->subroot) : 1);
+	double rows = rel->rows;
 	ListCell *cell;
 
 	foreach(cell, rel->baserestrictinfo)
@@ -171,9 +133,18 @@ rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel)
 bool
 block_is_doubtful(PlannerInfo *root)
 {
-	RelOptInfo *top = find_top_rel(root);
+	int relid;
 
-	return top && rows_are_doubtful(root, top);
+	if (root->parse->setOperations || root->simple_rel_array == NULL)
+		return false;
+	if (bms_get_singleton_member(root->all_baserels, &relid))
+		return rows_are_doubtful(root, root->simple_rel_array[relid]);
+	foreach_ptr(RelOptInfo, join, root->join_rel_list)
+	{
+		if (bms_is_subset(root->all_baserels, join->relids))
+			return rows_are_doubtful(root, join);
+	}
+	return false;
 }
 
 double
