@@ -349,10 +349,7 @@ hot_rows_per_lookup(const JoinColumn *own, const JoinColumn *outer)
 	double pairs = 0;
 	double hot_outer_rows = 0;
 
-	/* No peek has told whether these few rows share their table's hot keys.  The join will find
-	 * out. */
-	if (outer->hottest_share > 0 &&
-		outer->rel->rows < Min(MIN_SKEWED_ROWS, outer->rel->tuples / 100))
+	if (may_lack_hot_keys(outer))
 		return 0;
 	foreach_ptr(const TracedValue, value, own->class->values)
 	{

@@ -356,6 +356,21 @@ choose_class(const JoinModel *join, List *equalities)
 	return best;
 }
 
+/* Hot keys that may not be there are no reason to leave core's plan.  The join will find out. */
+static void
+limit_guess(const JoinModel *join, double core_rows, KeyProfile *result)
+{
+	foreach_ptr(const JoinColumn, column, join->class ? join->class->columns : NIL)
+	{
+		if (result->rows <= core_rows || !may_lack_hot_keys(column) ||
+			!bms_is_member(column->var->varno, result->relids))
+			continue;
+		for (int i = 0; i < list_length(join->block->values); i++)
+			result->value_rows[i] *= core_rows / result->rows;
+		result->rows = core_rows;
+	}
+}
+
 KeyProfile
 profile_join(const TracedBlock *block, const RelOptInfo *rel, const KeyProfile *outer,
 			 const KeyProfile *inner, SpecialJoinInfo *sjinfo, List *clauses)
@@ -369,6 +384,7 @@ profile_join(const TracedBlock *block, const RelOptInfo *rel, const KeyProfile *
 	if (join.class)
 		result.rows = clamp_row_est(join.rows * join.late_selectivity);
 	count_values(&join, &result);
+	limit_guess(&join, rel->rows, &result);
 
 	if (join.inner_key || join.type == JOIN_SEMI || join.type == JOIN_ANTI)
 		result.unique_keys = list_copy(outer->unique_keys);

@@ -331,7 +331,9 @@ cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *
 		nkeys > count_listable_keys(spec) || block_may_fail(root) || !scans_plain_table(root, scan))
 		return best;
 
-	*rows = Min(Max(spec->pairs, 1), rel->rows);
+	/* The pairs are those of average keys, but the join's rows have been corrected for hot ones. */
+	*rows = Max(spec->pairs, spec->rows * nkeys / spec->rels[BUILD]->rows);
+	*rows = Min(Max(*rows, 1), rel->rows);
 	foreach_ptr(Path, lookup, rel->pathlist)
 	{
 		const IndexPath *path = index_path_of(lookup);

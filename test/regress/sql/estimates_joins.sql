@@ -69,6 +69,18 @@ RESET geqo_threshold;
 SELECT tenant, count(*) FILTER (WHERE node ->> 'Index Name' = 'items_order_id_idx') > 0 AS looks_up_items
 FROM unnest('{tenant 1, tenant 77}'::text[]) tenant, plan_nodes(format(:'by_name', tenant)) GROUP BY 1 ORDER BY 1;
 
+-- To look up the whale's orders costs about as much as to scan them, though it has only one key.
+CREATE FUNCTION cost_of(query text, by_keys bool) RETURNS numeric LANGUAGE sql AS $$
+    SELECT set_config('skewsalt.enable_keyed_scan', by_keys::text, true);
+    SELECT (node -> 'Total Cost')::numeric FROM plan_nodes(query, 'COSTS') LIMIT 1;
+$$ SET skewsalt.enable_keyed_scan = on;
+SELECT cost_of(query, true) > 0.8 * cost_of(query, false) AS is_dear FROM joins WHERE label = 'the whale';
+
+-- A few orders may have none of the whale's, so they get no more rows than core gives them.
+SELECT bound, estimate(query, true) > estimate(query, false) AS is_raised
+FROM unnest('{100, 5000}'::int[]) bound,
+     format('SELECT 1 FROM tenants t JOIN orders o ON t.id = o.tenant JOIN sales s ON t.id = s.tenant WHERE o.id < %s', bound) query;
+
 -- These filters would fail on the whale's row, which the queries never reach.
 SELECT judged.actual FROM (VALUES ('100 / quota = 20'), ($$'x' ~ pattern$$)) AS cases (filter),
      judged('SELECT 1 FROM tenants t JOIN orders o ON o.tenant = t.id WHERE quota > (SELECT 0) AND ' || filter);
@@ -99,5 +111,5 @@ COMMIT;
 
 DROP VIEW joins, whale, knows;
 DROP TABLE regions, tenants, orders, items, notes, sales, prices;
-DROP FUNCTION judged, verdict, estimate;
+DROP FUNCTION judged, verdict, estimate, cost_of;
 DROP ROLE regress_planner;
