@@ -147,7 +147,8 @@ sees_no_more(const Site *ours, const Site *cores)
 	bool starts_cte = IsA(cores->expr, Integer) && intVal(cores->expr) == -ours->cte_id;
 	ListCell *cell;
 
-	if (!(starts_cte || equal(ours->expr, cores->expr)) || !equal(ours->block, cores->block))
+	if (!(starts_cte || equal(ours->expr, cores->expr)) || !equal(ours->block, cores->block) ||
+		(ours->needs_no_row && !cores->needs_no_row))
 		return false;
 	foreach(cell, cores->inputs)
 	{

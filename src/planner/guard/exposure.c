@@ -83,6 +83,7 @@ add_gathered_sites(const Reading *reading, void *exprs)
 		Site *site = add_site(reading->gather, init_plan, NIL, NIL, 0);
 
 		site->block = reading->block;
+		site->needs_no_row = true;
 		site->needs_proof = reading->exposure->needs_proof = true;
 	}
 }

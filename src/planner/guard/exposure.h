@@ -34,8 +34,9 @@ typedef struct Site
 {
 	PlannerInfo *root;
 	List *block;
-	Node *expr;		  /* see comparable_form(); an Integer stands for all that a rel computes */
-	bool needs_proof; /* core's plan might show it fewer rows, by another join or another scan */
+	Node *expr;		   /* see comparable_form(); an Integer stands for all that a rel computes */
+	bool needs_proof;  /* core's plan might show it fewer rows, by another join or another scan */
+	bool needs_no_row; /* it is evaluated even if the tables are empty */
 
 	RelOptInfo *scan; /* if set, it sees nothing but this rel's rows */
 	int cte_id;	  /* if that reads a CTE, the plan_id; its negative stands for the CTE's start */

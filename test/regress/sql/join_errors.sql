@@ -99,6 +99,11 @@ FROM unnest(ARRAY['(SELECT id FROM attributes)', '(SELECT id FROM attributes WHE
      format(outline, subquery) query
 ORDER BY subquery COLLATE "C", outline COLLATE "C";
 
+-- Every row would need this one, but there are none left.
+DELETE FROM readings;
+SELECT split_part(outcome(query), ' ', 1), (SELECT string_agg(name, ', ') FROM plan_nodes(query) WHERE name ~ 'Gather|Aggregate')
+FROM format('SELECT lot, count(DISTINCT id) FROM readings WHERE id <> (SELECT id FROM attributes) GROUP BY 1') query;
+
 DROP FUNCTION outcome;
 DROP VIEW numbers;
 DROP TABLE attributes, facts, labels, readings;
