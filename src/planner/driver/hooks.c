@@ -170,9 +170,14 @@ drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 
 	if (previous_join_pathlist_hook)
 		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
-	if (current_statement == NULL ||
-		(current_statement->form->short_block == root && current_statement->nclients == 0))
+	if (current_statement == NULL)
 		return;
+	if (current_statement->form->short_block == root && current_statement->nclients == 0)
+	{
+		foreach_pass(pass, root->tuple_fraction > 0 ? short_join_passes : NULL)
+			pass->join(root, joinrel, outer_rel, inner_rel, jointype, extra);
+		return;
+	}
 	current_statement->form->npairs++;
 	digest = digest_rel(joinrel);
 	restrict_passes(root, joinrel, outer_rel, inner_rel);

@@ -73,6 +73,12 @@ const Pass join_passes[] = {
 	{0}
 };
 
+/* In place of those, for a block that has a short plan.  Under a LIMIT core may yet walk instead. */
+const Pass short_join_passes[] = {
+	{PASS(join, note_join_fetch), &skewsalt_enable_early_stop},
+	{0}
+};
+
 static const Pass grouping_passes[] = {
 	{PASS(upper, add_aggregate_paths), &skewsalt_enable_aggregate, PASS_REPORTS},
 	{0}

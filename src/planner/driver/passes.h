@@ -41,7 +41,8 @@ typedef struct Pass
 	int flags;
 } Pass;
 
-extern const Pass rewrite_passes[], form_passes[], base_passes[], join_passes[], finish_passes[];
+extern const Pass rewrite_passes[], form_passes[], base_passes[], finish_passes[];
+extern const Pass join_passes[], short_join_passes[];
 extern const Pass *const upper_passes[UPPERREL_FINAL + 1]; /* NULL where there are none */
 
 /* Whether the pass is to run now.  Sets the statement's pass_refusal. */

@@ -358,7 +358,7 @@ is_same_way(Path *one, Path *other)
 		one = ((ProjectionPath *) one)->subpath;
 	if (as_btree_scan(one) && as_btree_scan(other))
 		return as_btree_scan(one)->indexinfo == as_btree_scan(other)->indexinfo;
-	return one->pathtype == other->pathtype && one->startup_cost == other->startup_cost;
+	return one->pathtype == other->pathtype && compare_path_costs(one, other, TOTAL_COST) == 0;
 }
 
 /* Whether a hot key could make a sort take far longer than the walk. */

@@ -147,14 +147,14 @@ FETCH BACKWARD 3 c;
 COMMIT;
 
 -- A stopped anti join invents no row for a column that may fail.
-SET skewsalt.debug_turn_rows = 13;
+SET skewsalt.debug_turn_rows = 21;
 SET enable_mergejoin = off;
 SET enable_hashjoin = off;
 SET skewsalt.enable_join = off;
 SELECT sum(won) > 0 AS was_stopped, bool_and(in_cores_order) AS in_cores_order
 FROM generate_series(1, 9) n,
-     ways(format('SELECT 1 / divisor FROM events e WHERE tenant = 2 AND day > 30 AND NOT EXISTS (SELECT FROM parted p '
-                 'WHERE p.id = e.id AND p.divisor = 0 AND e.day > -%s) ORDER BY id DESC LIMIT %1$s', n));
+     ways(format('SELECT 1 / (id < 50)::int FROM events e WHERE tenant = 2 AND id %% 100 >= %s AND NOT EXISTS '
+                 '(SELECT FROM parted p WHERE p.id = e.id AND p.id %% 9000 >= 50 AND p.day >= 0) ORDER BY id DESC LIMIT 3', n));
 RESET ALL;
 
 -- What is left to core.
