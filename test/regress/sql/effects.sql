@@ -33,7 +33,7 @@ SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY[
 
 -- Each of these fails in the last group.
 SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY[
-    'n + 1', 'abs(n)', 'n / -1', 'n / divisor', 'n / nullif(divisor, 0)', 'amount / divisor', 'amount / nullif(divisor, 1)',
+    'n + 1', 'abs(n)', 'n / -1', 'n / divisor', 'n / nullif(divisor, 0)',
     'ratio * 2', 'ratio / 4', 'amount::int', 'amount::float8', 'label::int', 'substr(label, 1, n)', 'split_part(label, ''-'', divisor)',
     '''7x'' LIKE concat(label, '''')', '''7x'' LIKE concat(label, nullif(''%'', ''%''))',
     'day + 1', 'day::timestamp', 'at + interval ''1 day''', 'date_trunc(''month'', at)', 'date_trunc(''year'', zoned)',
@@ -41,6 +41,9 @@ SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY[
     'CASE WHEN n < 0 THEN current_setting(''regress.missing'') END',
     'CASE WHEN n < 0 THEN now() - interval ''9000 years'' END',
     'CASE WHEN n < 0 THEN (SELECT sensor FROM sensors) END']) value;
+
+-- So does a numeric division, but a group with a zero divisor is noted and left to core's plan.
+SELECT value, answered(subquery_with(value)) FROM unnest(ARRAY['amount / divisor', 'amount / nullif(divisor, 1)']) value;
 
 -- Core's planner evaluates what a column is compared with, so that adds no error.  Under CASE it may not.
 SET regress.least = 5;
