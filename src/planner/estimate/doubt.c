@@ -9,13 +9,20 @@
  */
 #include "postgres.h"
 
-#include "optimizer/clauses.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/late_keys.h"
+
+/* In some releases pull_paramids() passes over a statement's own parameters. */
+static bool
+has_param(Node *node, void *context)
+{
+	return node != NULL && (IsA(node, Param) || expression_tree_walker(node, has_param, context));
+}
 
 /* How many times more rows than expected a filter passes if its parameter is the hottest key. */
 static double
@@ -34,8 +41,7 @@ parameter_excess(PlannerInfo *root, RestrictInfo *filter)
 	key_side = contain_var_clause(linitial(operands)) ? 0 : 1;
 	key = list_nth(operands, key_side);
 	value = list_nth(operands, 1 - key_side);
-	if (pull_paramids((Expr *) value) == NULL || contain_var_clause(value) ||
-		is_decided_at_start(root, filter))
+	if (!has_param(value, NULL) || contain_var_clause(value) || is_decided_at_start(root, filter))
 		return 1;
 	return Max(hottest_share(root, key) /
 				   Max(clause_selectivity(root, (Node *) filter, 0, JOIN_INNER, NULL), 1e-10),
