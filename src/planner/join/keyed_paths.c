@@ -235,8 +235,7 @@ count_listable_keys(const JoinSpec *spec)
 	return (double) key_list_memory() / key_bytes;
 }
 
-/* A shared join takes no portions.  Keys too many to list must be enough to repay the whole scan.
- */
+/* A shared join takes no portions.  Keys too many to list must repay the whole scan. */
 static bool
 keys_fit(const JoinSpec *spec, const Path *scan)
 {
@@ -315,8 +314,7 @@ block_may_fail(PlannerInfo *root)
 	return last->may_fail;
 }
 
-/* As estimate_way() in the executor, but for keys that are distinct and lie anywhere in the table.
- */
+/* As estimate_way() in the executor, but for distinct keys that lie anywhere in the table. */
 Cost
 cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *rows)
 {

@@ -13,8 +13,7 @@ extern void note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo
 extern void replace_risky_loops(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 								void *extra);
 
-/* serial_paths.c.  The same joins in the same order as a partial path's, for one process.  Or NULL.
- */
+/* serial_paths.c.  A partial path's joins, in the same order, for one process.  Or NULL. */
 extern Path *as_serial_path(PlannerInfo *root, Path *partial, Demand demand);
 
 /* keyed_paths.c */
@@ -26,12 +25,10 @@ extern bool has_row_security(const PlannerInfo *root);
 /* Whether a scan of the rel evaluates anything that can fail. */
 extern bool rel_may_fail(PlannerInfo *root, RelOptInfo *rel);
 
-/* What the probe side's scan should cost through an index, and the rows that it gives.  Or
- * HUGE_VAL. */
+/* What the probe side's scan costs through an index, or HUGE_VAL, and the rows that it gives. */
 extern Cost cost_by_keys(PlannerInfo *root, const JoinSpec *spec, const Path *scan, double *rows);
 
-/* Whether the join can and should spare its build side if the probe side is empty, as core's does.
- */
+/* Whether the join should spare its build side if the probe side is empty, as core's does. */
 extern bool should_look_first(PlannerInfo *root, const SaltedJoinPath *join);
 
 /*
