@@ -8,7 +8,11 @@
 #include "postgres.h"
 
 #include "join/join_filters.h"
-#include "join/residents.h"
+
+/* A pass stays undivided up to so many bytes, and this part of the store: they may be stored twice.
+ */
+#define UNDIVIDED_BYTES ((Size) 16 * 1024)
+#define UNDIVIDED_SHARE 32
 
 enum
 {
@@ -65,22 +69,56 @@ measure_keys(JoinPass *pass)
 }
 
 static void
+write_again(JoinPass *pass, Run rows)
+{
+	JoinInput *input = pass_open_run(pass, BUILD, rows);
+
+	while (join_input_next(input))
+		write_rows(pass);
+}
+
+/* Takes the current rows' size from the room that is left, and returns whether it was too little.
+ */
+static bool
+overflows(const JoinInput *input, int64 *room)
+{
+	Size sizes[BATCH_ROWS];
+
+	rows_measure(input->layout, input->rows->columns, input->all.rows, input->all.count, sizes);
+	for (int row = 0; row < input->all.count; row++)
+		*room -= (int64) sizes[row];
+	return *room < 0;
+}
+
+static void
 read_source(JoinPass *pass)
 {
-	JoinInput *input = pass->joiner->inputs[BUILD];
+	JoinInput *input = pass_open_source(pass, BUILD);
+	Portions *portions = &pass->joiner->portions;
+	int64 room = (int64) Min(UNDIVIDED_BYTES, pass->stores[BUILD]->memory_limit / UNDIVIDED_SHARE);
+	Exchange *undivided = NULL;
 
-	pass_open_source(pass, BUILD);
 	while (join_input_next(input))
 	{
+		if (!is_divided(pass) && overflows(input, &room))
+		{
+			undivided = pass->exchanges[BUILD];
+			exchange_seal(undivided);
+			pass_divide(pass);
+		}
 		join_input_hash(input);
-		hot_set_observe(pass->hot[BUILD], input->key_columns, &input->all, input->hashes);
+		if (pass->hot[BUILD])
+			hot_set_observe(pass->hot[BUILD], input->key_columns, &input->all, input->hashes);
 		measure_keys(pass);
 		write_rows(pass);
-		if (pass->parent == NULL && portion_add_rows(pass->joiner->portions, input->all.count))
+		if (pass->parent == NULL && (portions->nrows += input->all.count) >= portions->max_rows)
 			break;
 	}
+	for (int partition = 0; undivided && partition < undivided->npartitions; partition++)
+		write_again(pass, exchange_partition(undivided, partition).rows);
 	exchange_seal(pass->exchanges[BUILD]);
-	hot_set_report(pass->hot[BUILD]);
+	if (pass->hot[BUILD])
+		hot_set_report(pass->hot[BUILD]);
 }
 
 static bool
@@ -105,8 +143,6 @@ static void
 split_off_late_keys(JoinPass *pass)
 {
 	const HotSet *hot = pass->hot[BUILD];
-	JoinInput *input = pass->joiner->inputs[BUILD];
-	Meter *meter = pass->team->meter;
 	WorkQueue *late_keys = work_queue_create(pass->team, "late keys");
 	uint32 unit;
 
@@ -118,10 +154,8 @@ split_off_late_keys(JoinPass *pass)
 		if (!is_first_in_partition(pass, key))
 			continue;
 		taken = exchange_take(pass->exchanges[BUILD], hash_partition(pass, hot->hashes[key]));
-		meter->own->splits++;
-		pass_open_run(pass, BUILD, taken.rows);
-		while (join_input_next(input))
-			write_rows(pass);
+		pass->team->meter->own->splits++;
+		write_again(pass, taken.rows);
 	}
 	exchange_seal(pass->exchanges[BUILD]);
 }
@@ -142,8 +176,9 @@ run_build_stage(JoinPass *pass)
 	}
 
 	/* Nobody adds a hot build key after the first phase, so all now route by the same ones. */
-	hot_set_refresh(pass->hot[BUILD]);
-	if (team->phase == PHASE_SPLIT)
+	if (is_divided(pass))
+		hot_set_refresh(pass->hot[BUILD]);
+	if (team->phase == PHASE_SPLIT && is_divided(pass))
 	{
 		split_off_late_keys(pass);
 		team_finish_phase(team);

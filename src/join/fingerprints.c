@@ -9,8 +9,6 @@
  * For "p.tags LIKE b.pattern" or "strpos(p.tags, b.name) > 0", it has a bit for each two adjacent
  * bytes.  A text can match only if it has all the bits of what is sought in it.  Each pair of rows
  * is still looked at, but most for only an instruction or two.
- *
- * The search only proposes pairs.  All of the join's conditions are still checked on each.
  */
 #include "postgres.h"
 
@@ -21,7 +19,7 @@
 #include "nodes/makefuncs.h"
 #include "port/pg_bitutils.h"
 
-#include "join/fingerprints.h"
+#include "join/search.h"
 
 #define TEXT_WORDS 4
 #define TEXT_BITS_LOG2 7
@@ -52,8 +50,9 @@ typedef struct PrintedKey
 	uint32 bucket_mask;
 } PrintedKey;
 
-struct Fingerprints
+typedef struct Fingerprints
 {
+	Search base;
 	JoinInput *const *inputs;
 	List *operands;
 	int narms; /* zero for a text */
@@ -64,7 +63,7 @@ struct Fingerprints
 	/* By probe row. */
 	uint32 *words;
 	int arm[BATCH_ROWS];
-};
+} Fingerprints;
 
 static Operands *
 add_operands(Fingerprints *prints, List *arguments)
@@ -99,31 +98,6 @@ add_arm(Fingerprints *prints, Expr *arm)
 		key_column_init(&operands->keys[PROBE], clause->opno, clause->inputcollid, KEY_RIGHT);
 	}
 	prints->narms++;
-}
-
-Fingerprints *
-fingerprints_create(const JoinPlan *plan, JoinInput *const *inputs)
-{
-	Expr *condition = plan->search_cond;
-	Fingerprints *prints;
-
-	if (condition == NULL)
-		return NULL;
-
-	prints = palloc0(sizeof(Fingerprints));
-	prints->inputs = inputs;
-	prints->seeks_pattern = IsA(condition, OpExpr);
-	if (IsA(condition, BoolExpr))
-	{
-		foreach_ptr(Expr, arm, ((BoolExpr *) condition)->args)
-			add_arm(prints, arm);
-	}
-	else
-		add_operands(prints, prints->seeks_pattern ? ((OpExpr *) condition)->args :
-													 ((FuncExpr *) condition)->args);
-	prints->nwords = prints->narms > 0 ? prints->narms : TEXT_WORDS;
-	prints->words = palloc(sizeof(uint32) * BATCH_ROWS * prints->nwords);
-	return prints;
 }
 
 /* A wildcard or an escape only parts its neighbours.  Leaving out bits of a pattern is harmless. */
@@ -342,9 +316,11 @@ find_candidate(Fingerprints *prints, const PrintedKey *key, RowIndex row, uint32
 	return link;
 }
 
-void
-fingerprints_start(Fingerprints *prints, JoinTable *table, const Selection *rows, uint32 *links)
+static void
+start_searches(Search *base, JoinTable *table, const Selection *rows, uint32 *links)
 {
+	Fingerprints *prints = (Fingerprints *) base;
+
 	print_rows(prints, PROBE, rows, prints->words);
 	for (int i = 0; i < rows->count; i++)
 	{
@@ -371,10 +347,11 @@ link_after(PrintedKey *key, int narms, int arm, Size position, Marks skipped)
 	return *next;
 }
 
-int
-fingerprints_next(Fingerprints *prints, const JoinTable *table, RowIndex probe_row, uint32 *link,
-				  Marks skipped, BuildRow *rows, int max_rows)
+static int
+list_candidates(Search *base, const JoinTable *table, RowIndex probe_row, uint32 *link,
+				Marks skipped, BuildRow *rows, int max_rows)
 {
+	Fingerprints *prints = (Fingerprints *) base;
 	PrintedKey *key = sorted_rows(table, probe_row);
 	int count = 0;
 
@@ -390,4 +367,25 @@ fingerprints_next(Fingerprints *prints, const JoinTable *table, RowIndex probe_r
 		*link = find_candidate(prints, key, probe_row, *link);
 	}
 	return count;
+}
+
+Search *
+fingerprints_create(Expr *condition, JoinInput *const *inputs)
+{
+	Fingerprints *prints = palloc0(sizeof(Fingerprints));
+
+	prints->base = (Search){start_searches, list_candidates};
+	prints->inputs = inputs;
+	prints->seeks_pattern = IsA(condition, OpExpr);
+	if (IsA(condition, BoolExpr))
+	{
+		foreach_ptr(Expr, arm, ((BoolExpr *) condition)->args)
+			add_arm(prints, arm);
+	}
+	else
+		add_operands(prints, prints->seeks_pattern ? ((OpExpr *) condition)->args :
+													 ((FuncExpr *) condition)->args);
+	prints->nwords = prints->narms > 0 ? prints->narms : TEXT_WORDS;
+	prints->words = palloc(sizeof(uint32) * BATCH_ROWS * prints->nwords);
+	return &prints->base;
 }

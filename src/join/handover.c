@@ -17,7 +17,7 @@
 #include "storage/condition_variable.h"
 #include "utils/wait_event.h"
 
-#include "join/handover.h"
+#include "join/pass.h"
 
 /* The low bits of Handover.activity count the probers inside the node, the rest their visits. */
 #define ONE_VISIT (UINT64CONST(1) << 16)

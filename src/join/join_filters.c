@@ -30,23 +30,39 @@ key_column(const JoinInput *input, int key)
 	return input->key_positions[key] < input->ncolumns ? input->key_positions[key] : -1;
 }
 
-List *
-send_key_filters(const JoinRules *rules, JoinInput *const *inputs, KeySource *source)
+static KeySource *
+create_key_source(const Joiner *joiner, bool is_parallel)
 {
-	const JoinInput *probe = inputs[PROBE];
-	List *filters = NIL;
+	const JoinPlan *plan = joiner->plan;
+	KeySource *source = palloc(sizeof(KeySource));
 
-	for (int key = 0; key < probe->nkeys && !rules->sides[PROBE].preserved; key++)
+	*source = (KeySource){.columns = joiner->inputs[BUILD]->keys,
+						  .clauses = plan->key_clauses,
+						  .participants = is_parallel ? plan->participants : 0,
+						  .required_index = plan->required_index,
+						  .hides_rows = plan->hides_rows,
+						  .is_bounded = plan->portioning != PORTIONS_NONE,
+						  .wants_one_row =
+							  joiner->rules.sides[BUILD].matches_once && plan->conditions == NIL};
+	return source;
+}
+
+void
+send_key_filters(Joiner *joiner, bool is_parallel)
+{
+	const JoinInput *probe = joiner->inputs[PROBE];
+
+	joiner->keys = joiner->plan->offers_keys ? create_key_source(joiner, is_parallel) : NULL;
+	for (int key = 0; key < probe->nkeys && !joiner->rules.sides[PROBE].preserved; key++)
 	{
-		KeyFilter *filter = key_filter_create(&inputs[BUILD]->keys[key], &probe->keys[key]);
+		KeyFilter *filter = key_filter_create(&joiner->inputs[BUILD]->keys[key], &probe->keys[key]);
 
 		if (filter == NULL || key_column(probe, key) < 0)
 			continue;
-		filter->source = source;
+		filter->source = joiner->keys;
 		batch_input_add_filter(probe->child, key_column(probe, key), filter);
-		filters = lappend(filters, filter);
+		joiner->filters = lappend(joiner->filters, filter);
 	}
-	return filters;
 }
 
 static int
@@ -77,9 +93,8 @@ team_filter_memory(const JoinPass *pass)
 static void
 add_partition(JoinPass *pass, int partition)
 {
-	JoinInput *input = pass->joiner->inputs[BUILD];
+	JoinInput *input = pass_open_build_partition(pass, partition);
 
-	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
 	while (join_input_next(input))
 	{
 		foreach_ptr(KeyFilter, filter, pass->joiner->filters)
@@ -91,7 +106,7 @@ add_partition(JoinPass *pass, int partition)
 static bool
 filling_pays(const JoinPass *pass)
 {
-	return Max(pass->hot[PROBE]->options.expected_rows, (double) pass->probe_rows) >=
+	return Max(pass->hot_options[PROBE].expected_rows, (double) pass->probe_rows) >=
 		   FILLING_WORK * (double) pass->build_rows;
 }
 
@@ -101,7 +116,7 @@ team_fills_filters(const JoinPass *pass)
 {
 	return pass_is_shared(pass) && pass->joiner->filters != NIL &&
 		   pass->build_rows >= MIN_ROWS_TO_SHARE &&
-		   pass->hot[PROBE]->options.expected_rows * pass->joiner->plan->participants >=
+		   pass->hot_options[PROBE].expected_rows * pass->joiner->plan->participants >=
 			   FILLING_WORK * (double) pass->build_rows;
 }
 
@@ -210,9 +225,11 @@ forward_across_key(JoinInput *const *inputs, Side side, int column, KeyFilter *f
 }
 
 void
-forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, bool may_filter_build,
-				   int column, KeyFilter *filter)
+forward_key_filter(const Joiner *joiner, int column, KeyFilter *filter)
 {
+	const JoinRules *rules = &joiner->rules;
+	JoinInput *const *inputs = joiner->inputs;
+	bool may_filter_build = !joiner->plan->keeps_build;
 	Side side = column < inputs[BUILD]->first_column ? PROBE : BUILD;
 
 	/* Dropping a row must not change which rows of the other side count as matched. */
@@ -226,30 +243,10 @@ forward_key_filter(const JoinRules *rules, JoinInput *const *inputs, bool may_fi
 		forward_across_key(inputs, side, column, filter);
 }
 
-KeySource *
-create_key_source(const PlanState *node, const JoinPlan *plan, const JoinInput *build)
-{
-	KeySource *source;
-
-	if (!plan->offers_keys)
-		return NULL;
-	source = palloc(sizeof(KeySource));
-	*source = (KeySource){.columns = build->keys,
-						  .clauses = plan->key_clauses,
-						  .participants = node->plan->parallel_aware ? plan->participants : 0,
-						  .required_index = plan->required_index,
-						  .hides_rows = plan->hides_rows,
-						  .is_bounded = plan->portioning != PORTIONS_NONE,
-						  .wants_one_row = join_rules(plan->type).sides[BUILD].matches_once &&
-										   plan->conditions == NIL};
-	return source;
-}
-
 static void
 read_keys(void *owner, KeyList *list)
 {
 	JoinPass *pass = owner;
-	JoinInput *input = pass->joiner->inputs[BUILD];
 
 	/* The table has them as columns, which saves unpacking whole rows. */
 	if (pass->residents.has_all)
@@ -257,7 +254,8 @@ read_keys(void *owner, KeyList *list)
 	for (int partition = 0; partition < keyed_partitions(pass) && !pass->residents.has_all;
 		 partition++)
 	{
-		pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
+		JoinInput *input = pass_open_build_partition(pass, partition);
+
 		while (join_input_next(input))
 			key_list_add(list, input->key_columns, input->all.count);
 	}
@@ -267,7 +265,7 @@ void
 offer_keys(JoinPass *pass)
 {
 	KeySource *source = pass->joiner->keys;
-	Team *team = pass->exchanges[BUILD]->store->team;
+	Team *team = pass->stores[BUILD]->team;
 
 	if (source == NULL || source->scans == NIL || pass->parent != NULL)
 		return;

@@ -7,8 +7,8 @@
 
 #include "join/pass.h"
 
-/* Hands the probe input an empty KeyFilter for each key that can have one, and returns them. */
-extern List *send_key_filters(const JoinRules *rules, JoinInput *const *inputs, KeySource *source);
+/* Hands the probe input an empty KeyFilter for each key that can have one. */
+extern void send_key_filters(Joiner *joiner, bool is_parallel);
 
 /* A team fills large filters together, in a phase of the build stage. */
 extern bool team_fills_filters(const JoinPass *pass);
@@ -26,12 +26,7 @@ extern void clear_key_filters(JoinPass *pass);
 extern void count_filtered_rows(JoinPass *pass);
 
 /* Passes a parent's filter on a column of the scan tuple to the inputs that may apply it. */
-extern void forward_key_filter(const JoinRules *rules, JoinInput *const *inputs,
-							   bool may_filter_build, int column, KeyFilter *filter);
-
-/* Returns NULL if the plan offers no exact keys. */
-extern KeySource *create_key_source(const PlanState *node, const JoinPlan *plan,
-									const JoinInput *build);
+extern void forward_key_filter(const Joiner *joiner, int column, KeyFilter *filter);
 
 /* To be called between the build stage and the first probe row. */
 extern void offer_keys(JoinPass *pass);

@@ -48,20 +48,18 @@ join_input_create(PlanState *node, BatchInput *child, int first_column, List *ke
 	}
 
 	input->layout = row_layout_create(types, nstored);
-	input->reader = run_reader_create(input->layout);
 	input->child_rows = batch_create_view(nstored);
 	return input;
 }
 
 void
-join_input_open_child(JoinInput *input, Meter *meter)
-{
-	input->child_meter = meter;
-}
-
-void
 join_input_open_run(JoinInput *input, Store *store, Run run)
 {
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(input));
+
+	if (input->reader == NULL)
+		input->reader = run_reader_create(input->layout);
+	MemoryContextSwitchTo(caller);
 	input->child_meter = NULL;
 	run_reader_start(input->reader, store, run);
 }

@@ -25,8 +25,8 @@ typedef struct JoinInput
 	List *key_exprs;	 /* BatchExpr */
 	Column *padded_keys; /* for a computed key that follows another */
 
-	RunReader *reader;
-	Meter *child_meter; /* set while the child is being read */
+	RunReader *reader;	/* NULL until it first reads a run */
+	Meter *child_meter; /* setting it turns the input to the child */
 	Batch *child_rows;
 	const struct Retries *retries; /* if set, other rows count as having no key */
 
@@ -42,7 +42,6 @@ typedef struct JoinInput
 extern JoinInput *join_input_create(PlanState *node, BatchInput *child, int first_column,
 									List *key_clauses, Side side);
 
-extern void join_input_open_child(JoinInput *input, Meter *meter);
 extern void join_input_open_run(JoinInput *input, Store *store, Run run);
 
 /* Returns false at the end. */

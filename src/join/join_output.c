@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "join/join_output.h"
+#include "join/matcher.h"
 
 static int
 count_input_columns(const JoinOutput *output)
@@ -19,8 +19,6 @@ join_output_create(PlanState *node, const JoinPlan *plan, JoinInput *const *inpu
 	JoinOutput *output = palloc0(sizeof(JoinOutput));
 	TupleDesc scan_type = ((ScanState *) node)->ss_ScanTupleSlot->tts_tupleDescriptor;
 	Evaluator *evaluator;
-	Bitmapset *filled;
-	int column = -1;
 
 	output->inputs = inputs;
 	output->values = arena_create();
@@ -39,24 +37,28 @@ join_output_create(PlanState *node, const JoinPlan *plan, JoinInput *const *inpu
 	}
 
 	output->batch = batch_create_view(scan_type->natts);
-	output->own = batch_create_view(scan_type->natts);
-	filled = bms_union(output->condition_columns, output->output_columns);
-	while ((column = bms_next_member(filled, column)) >= 0)
-		output->own->columns[column] = column_create();
 	return output;
 }
 
 Bitmapset *
-join_output_build_columns(const JoinOutput *output)
+join_output_start(JoinOutput *output)
 {
-	int first = output->inputs[BUILD]->first_column;
+	int first_build = output->inputs[BUILD]->first_column;
 	Bitmapset *read = bms_union(output->condition_columns, output->output_columns);
-	Bitmapset *columns = NULL;
-	int column = first - 1;
+	Bitmapset *build_columns = NULL;
 
-	while ((column = bms_next_member(read, column)) >= 0)
-		columns = bms_add_member(columns, column - first);
-	return columns;
+	if (output->own == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(output));
+
+		output->own = batch_create_view(output->batch->ncolumns);
+		for (int c = -1; (c = bms_next_member(read, c)) >= 0;)
+			output->own->columns[c] = column_create();
+		MemoryContextSwitchTo(caller);
+	}
+	for (int c = first_build - 1; (c = bms_next_member(read, c)) >= 0;)
+		build_columns = bms_add_member(build_columns, c - first_build);
+	return build_columns;
 }
 
 /* If each probe row is in one pair, as is usual after a key filter, its columns are not copied. */

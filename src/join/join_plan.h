@@ -87,7 +87,7 @@ typedef struct JoinPlan
 	JoinType type;
 	List *key_clauses; /* OpExpr: the build side's key, a strict equality, the probe side's key */
 	List *conditions;  /* the rest of what makes two rows match */
-	List *bounds;	   /* copies of the conditions that are searched by; see bounds.h */
+	List *bounds;	   /* copies of the conditions that are searched by; see search.h */
 	Expr *search_cond; /* in their place, what a condition implies; see fingerprints.c */
 	List *filters;	   /* on the joined rows, null-extended ones included */
 	List *computed;	   /* from the rows that pass the filters */

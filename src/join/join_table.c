@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "executor/hashjoin.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -29,6 +30,9 @@
 /* And this much more for each row of a shared table. */
 #define SHARED_SPARE_BYTES 12
 
+/* The least that a row takes in core's table besides its values: two headers and a bucket. */
+#define CORE_ROW_BYTES (HJTUPLE_OVERHEAD + MAXALIGN(SizeofMinimalTupleHeader) + sizeof(void *))
+
 static inline bool
 is_by_value(const JoinTable *table, int column)
 {
@@ -45,6 +49,22 @@ join_table_row_bytes(int ncolumns, int search_width, bool is_unique)
 	if (search_width > 0)
 		bytes += SORTED_ROW_BYTES + search_width * SORTED_BOUND_BYTES;
 	return bytes;
+}
+
+bool
+fits_core_table(Budget budget, double nrows, double bytes, int participants)
+{
+	return nrows * CORE_ROW_BYTES + bytes <= (double) budget.total * participants;
+}
+
+/* A hint to shuffle stores both sides in any case. */
+bool
+table_may_outgrow_share(Budget budget, JoinDistribution distribution, int participants,
+						double nrows, double bytes, double needed)
+{
+	return distribution != DISTRIBUTION_SHUFFLE &&
+		   fits_core_table(budget, nrows, bytes, participants) &&
+		   needed <= (double) (budget.total + MAX_TABLE_EXCESS);
 }
 
 static void
@@ -109,8 +129,6 @@ join_table_create(JoinInput *input, const JoinInput *probe, const JoinPlan *plan
 	table->arrays =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt table", ALLOCSET_SMALL_SIZES);
 	table->sorted = width > 0 ? palloc(0) : NULL;
-	table->scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key sort", ALLOCSET_DEFAULT_SIZES);
 
 	table->row_bytes =
 		join_table_row_bytes(bms_num_members(table->kept), width, !table->expects_duplicates);

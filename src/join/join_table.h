@@ -35,8 +35,7 @@ typedef struct JoinTable
 	bool is_unique; /* then key_rows and by_key are not used */
 	KeyRows *key_rows;
 	BuildRow *by_key;
-	void **sorted;		   /* what a search has made of a key's rows; NULL if the join has none */
-	MemoryContext scratch; /* for sorting one key */
+	void **sorted; /* what a search has made of a key's rows; NULL if the join has none */
 
 	/* If set, the arrays are the team's, and each by-reference value is a SharedPointer. */
 	SharedArea *area;
@@ -91,6 +90,14 @@ extern void join_table_gather(const JoinTable *table, int column, const BuildRow
 
 /* What a row takes in a table, without its by-reference values. */
 extern Size join_table_row_bytes(int ncolumns, int search_width, bool is_unique);
+
+/* Each participant may have a copy of the table, so none may pass the budget by more than this. */
+#define MAX_TABLE_EXCESS ((Size) 32 * 1024 * 1024)
+
+/* bytes are those of the rows' values, and needed those of our table.  See residents.c. */
+extern bool fits_core_table(Budget budget, double nrows, double bytes, int participants);
+extern bool table_may_outgrow_share(Budget budget, JoinDistribution distribution, int participants,
+									double nrows, double bytes, double needed);
 
 /* How many times over these stored rows would fill the table. */
 extern double join_table_load(const JoinTable *table, uint64 nrows, uint64 bytes);

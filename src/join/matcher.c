@@ -6,8 +6,7 @@
  * that kind tries its key's rows in windows that grow, until one matches.  A build row of that
  * kind leaves its key's list once it has matched.
  *
- * If the join has bounds, a key with many rows offers only those that range_search.c finds.
- * fingerprints.c does the same for some other conditions.
+ * If the join has a Search, a key with many rows offers only those that it finds.
  */
 #include "postgres.h"
 
@@ -16,8 +15,8 @@
 #include "join/matcher.h"
 
 Matcher *
-matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, RangeSearch *search,
-			   Fingerprints *prints, JoinOutput *output, Meter *meter)
+matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, Search *search,
+			   JoinOutput *output, Meter *meter)
 {
 	Matcher *matcher = palloc0(sizeof(Matcher));
 
@@ -25,7 +24,6 @@ matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table, Rang
 	matcher->inputs = inputs;
 	matcher->table = table;
 	matcher->search = search;
-	matcher->prints = prints;
 	matcher->output = output;
 	matcher->meter = meter;
 	matcher->slice = batch_create_view(output->batch->ncolumns);
@@ -104,10 +102,7 @@ start_searches(Matcher *matcher)
 	}
 	if (searched.count == 0)
 		return;
-	if (matcher->prints)
-		fingerprints_start(matcher->prints, matcher->table, &searched, matcher->links);
-	else
-		range_search_start(matcher->search, matcher->table, &searched, matcher->links);
+	matcher->search->start(matcher->search, matcher->table, &searched, matcher->links);
 
 	for (int i = 0; i < active->count; i++)
 	{
@@ -142,7 +137,7 @@ matcher_probe(Matcher *matcher, const Selection *rows, const Selection *stored, 
 	matcher->marks[BUILD] = build_marks;
 
 	join_table_find(matcher->table, matcher->inputs[PROBE], rows, &matcher->active);
-	if ((matcher->search || matcher->prints) && !matcher->table->is_unique)
+	if (matcher->search && !matcher->table->is_unique)
 		start_searches(matcher);
 	start_round(matcher, 0, rules.matches_once ? 1 : PG_UINT32_MAX);
 }
@@ -223,16 +218,8 @@ list_build_rows(Matcher *matcher, RowIndex row, uint32 offset, BuildRow *listed,
 	const BuildRow *rows;
 
 	if (sorted_rows(matcher->table, row))
-	{
-		Marks skipped = forgets ? matcher->marks[BUILD] : (Marks){0};
-		uint32 *link = &matcher->links[row];
-
-		if (matcher->prints)
-			return fingerprints_next(matcher->prints, matcher->table, row, link, skipped, listed,
-									 count);
-		return range_search_next(matcher->search, matcher->table, row, link, skipped, listed,
-								 count);
-	}
+		return matcher->search->next(matcher->search, matcher->table, row, &matcher->links[row],
+									 forgets ? matcher->marks[BUILD] : (Marks){0}, listed, count);
 
 	if (forgets && offset == 0 && key->count > 2)
 		forget_matched_rows(matcher, key);

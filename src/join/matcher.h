@@ -5,17 +5,38 @@
 #ifndef SKEWSALT_JOIN_MATCHER_H
 #define SKEWSALT_JOIN_MATCHER_H
 
-#include "join/fingerprints.h"
-#include "join/join_output.h"
-#include "join/range_search.h"
+#include "join/search.h"
+
+typedef struct Pairs
+{
+	int count;
+	bool has_null_row;			/* some may be with the table's row of NULLs */
+	RowIndex probe[BATCH_ROWS]; /* in the probe side's current rows */
+	BuildRow build[BATCH_ROWS];
+} Pairs;
+
+/* Makes a join's scan tuples from pairs of rows, or from the rows of one side. */
+typedef struct JoinOutput
+{
+	JoinInput *const *inputs;
+	Batch *batch;  /* a view of own's columns, and of those that it can borrow */
+	Batch *own;	   /* NULL until the join first starts */
+	Arena *values; /* of its expressions */
+
+	List *conditions; /* BatchExpr */
+	List *filters;
+	List *computed;
+	bool computes_references; /* whose size is not known beforehand */
+	Bitmapset *condition_columns;
+	Bitmapset *output_columns; /* the inputs' columns that the filters and all after them read */
+} JoinOutput;
 
 typedef struct Matcher
 {
 	JoinRules rules;
 	JoinInput *const *inputs;
 	JoinTable *table;
-	RangeSearch *search;  /* NULL without bounds */
-	Fingerprints *prints; /* NULL without a search_cond */
+	Search *search; /* NULL without bounds or a search_cond */
 	JoinOutput *output;
 	Meter *meter;
 	int batch_size;
@@ -41,8 +62,7 @@ typedef struct Matcher
 } Matcher;
 
 extern Matcher *matcher_create(JoinRules rules, JoinInput *const *inputs, JoinTable *table,
-							   RangeSearch *search, Fingerprints *prints, JoinOutput *output,
-							   Meter *meter);
+							   Search *search, JoinOutput *output, Meter *meter);
 
 /* Forgets what was last started. */
 extern void matcher_stop(Matcher *matcher);
@@ -62,5 +82,19 @@ extern void matcher_emit_unmatched(Matcher *matcher, Side side, Marks marks);
 
 /* Returns NULL when it has finished what was last started. */
 extern Batch *matcher_next(Matcher *matcher, int max_rows);
+
+/* join_output.c */
+extern JoinOutput *join_output_create(PlanState *node, const JoinPlan *plan,
+									  JoinInput *const *inputs, const Bitmapset *parent_columns);
+
+/* To be called before each scan.  Returns the build side's columns that a JoinTable must keep. */
+extern Bitmapset *join_output_start(JoinOutput *output);
+
+/* Drops the pairs that fail the join's conditions. */
+extern void join_output_check(JoinOutput *output, const JoinTable *table, Pairs *pairs);
+
+/* These fill the batch, which the filters may leave empty.  The second extends rows with NULLs. */
+extern void join_output_pairs(JoinOutput *output, const JoinTable *table, const Pairs *pairs);
+extern void join_output_alone(JoinOutput *output, Side side, const RowIndex *rows, int count);
 
 #endif

@@ -7,62 +7,90 @@
 #include "utils/memutils.h"
 
 #include "join/pass.h"
-#include "join/residents.h"
 
 /* A private pass looks for hot keys whatever the settings say, or its time would be quadratic. */
 #define PRIVATE_HOT_SHARE 0.02
 
-/* Each partition that gets a row takes some pages, which a join in a short loop's place would feel.
- */
+/* Each partition that gets a row takes some pages, which a short loop's stand-in would feel. */
 #define FEW_ROWS 4096
 #define FEW_PARTITIONS 16
 
 static void
-create_side(JoinPass *pass, Side side, Store *store, HotSetOptions hot)
+create_hot_set(JoinPass *pass, Side side)
 {
-	const JoinInput *input = pass->joiner->inputs[side];
+	HotSetOptions options = pass->hot_options[side];
 
-	hot.keys = input->keys;
-	hot.nkeys = input->nkeys;
-	pass->hot[side] = hot_set_create(store->team, hot);
-	pass->exchanges[side] = exchange_create(store, input->layout, pass->npartitions, 1);
+	options.keys = pass->joiner->inputs[side]->keys;
+	options.nkeys = pass->joiner->inputs[side]->nkeys;
+	pass->hot[side] = hot_set_create(pass->team, options);
 }
 
 static void
-create_probe_side(JoinPass *pass, Store *store, HotSetOptions hot)
+create_exchange(JoinPass *pass, Side side)
 {
-	create_side(pass, PROBE, store, hot);
-	pass->team = store->team;
-	pass->handover = handover_create(pass->team);
-	pass->hot_pairs = team_object(pass->team, "hot pairs",
-								  pass->npartitions * sizeof(pg_atomic_uint64), clear_atomics);
+	pass->exchanges[side] = exchange_create(pass->stores[side], pass->joiner->inputs[side]->layout,
+											pass->npartitions, 1);
 }
 
-static JoinPass *
-create_pass(Joiner *joiner, Store *store, double build_rows, const HotSetOptions *hot)
+static double
+expected_build_rows(const JoinPass *pass)
 {
-	JoinPass *pass = palloc0(sizeof(JoinPass));
+	const JoinPlan *plan = pass->joiner->plan;
 
-	pass->joiner = joiner;
-	pass->stage = STAGE_BUILD;
-	pass->hash_partitions = choose_partition_count(store->team->shared->budget, build_rows, 1);
-	if (joiner->plan->replaces_loop && build_rows < FEW_ROWS)
+	return pass->hot_options[BUILD].expected_rows *
+		   (pass->parent == NULL && plan->is_partial[BUILD] ? plan->participants : 1);
+}
+
+void
+pass_divide(JoinPass *pass)
+{
+	double nrows = expected_build_rows(pass);
+
+	pass->hash_partitions = choose_partition_count(pass->team->shared->budget, nrows, 1);
+	if (pass->joiner->plan->replaces_loop && nrows < FEW_ROWS)
 		pass->hash_partitions = Min(pass->hash_partitions, FEW_PARTITIONS);
 	pass->npartitions = pass->hash_partitions + MAX_HOT_KEYS + 1;
-	pass->residents.has_partition = palloc0(pass->npartitions * sizeof(bool));
-	create_side(pass, BUILD, store, hot[BUILD]);
-	create_probe_side(pass, store, hot[PROBE]);
-	return pass;
+	if (pass->hot[BUILD] == NULL)
+		create_hot_set(pass, BUILD);
+	create_exchange(pass, BUILD);
+}
+
+void
+pass_create_probe_side(JoinPass *pass)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pass->team->context);
+
+	pass->handover = handover_create(pass->team);
+	if (!pass->residents.has_all || pass->hot_options[PROBE].report)
+		create_hot_set(pass, PROBE);
+	if (may_have_tiles(pass))
+	{
+		create_exchange(pass, PROBE);
+		pass->hot_pairs = team_object(pass->team, "hot pairs",
+									  pass->npartitions * sizeof(pg_atomic_uint64), clear_atomics);
+	}
+	MemoryContextSwitchTo(caller);
 }
 
 JoinPass *
 create_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot)
 {
-	int readers = joiner->plan->is_partial[BUILD] ? joiner->plan->participants : 1;
-	double build_rows = hot[BUILD].expected_rows * readers;
+	JoinPass *pass = palloc(sizeof(JoinPass));
 
-	make_room_in_store(joiner, store, build_rows);
-	return create_pass(joiner, store, build_rows, hot);
+	*pass = (JoinPass){.joiner = joiner,
+					   .stores = {store, store},
+					   .hot_options = {hot[PROBE], hot[BUILD]},
+					   .team = store->team,
+					   .hash_partitions = 1,
+					   .npartitions = 2};
+	make_room_in_store(joiner, store, expected_build_rows(pass));
+	if (hot[BUILD].report)
+		create_hot_set(pass, BUILD);
+	if (pass_is_shared(pass) || joiner->plan->distribution == DISTRIBUTION_SHUFFLE)
+		pass_divide(pass);
+	else
+		create_exchange(pass, BUILD);
+	return pass;
 }
 
 /* Switches to a new memory context, which free_private_store() deletes. */
@@ -78,8 +106,12 @@ enter_private_store(const Team *owner, Size memory)
 }
 
 static void
-free_private_store(Store *store)
+free_private_store(JoinPass *pass)
 {
+	Store *store = pass->stores[PROBE];
+
+	if (pass->parent == NULL && store == pass->stores[BUILD])
+		return;
 	store_close(store);
 	MemoryContextDelete(store->team->context);
 }
@@ -88,38 +120,35 @@ JoinPass *
 create_private_pass(JoinPass *parent, const Run *source)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	double build_rows = (double) source[BUILD].nrows;
-	HotSetOptions hot[NSIDES] = {
-		[BUILD] = {.threshold = PRIVATE_HOT_SHARE, .expected_rows = build_rows}};
 
 	/* The first pass has used up the memory for stored rows, so these all go to a file. */
-	JoinPass *pass =
-		create_pass(parent->joiner, enter_private_store(parent->team, 0), build_rows, hot);
+	Store *store = enter_private_store(parent->team, 0);
+	JoinPass *pass = palloc(sizeof(JoinPass));
 
-	pass->parent = parent;
-	pass->depth = parent->depth + 1;
-	memcpy(pass->source, source, sizeof(pass->source));
+	*pass = (JoinPass){.joiner = parent->joiner,
+					   .parent = parent,
+					   .source = {source[PROBE], source[BUILD]},
+					   .depth = parent->depth + 1,
+					   .stores = {store, store},
+					   .team = store->team};
+	pass->hot_options[BUILD] = (HotSetOptions){.threshold = PRIVATE_HOT_SHARE,
+											   .expected_rows = (double) source[BUILD].nrows};
+	pass_divide(pass);
 	MemoryContextSwitchTo(caller);
 	return pass;
-}
-
-static bool
-has_renewed_probe_side(const JoinPass *pass)
-{
-	return pass->exchanges[PROBE]->store != pass->exchanges[BUILD]->store;
 }
 
 void
 pass_renew_probe_side(JoinPass *pass)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	Store *build_store = pass->exchanges[BUILD]->store;
-	Size memory_left = build_store->memory_limit - build_store->memory_used;
-	HotSetOptions hot = pass->hot[PROBE]->options;
+	const Store *built = pass->stores[BUILD];
 
-	if (has_renewed_probe_side(pass))
-		free_private_store(pass->exchanges[PROBE]->store);
-	create_probe_side(pass, enter_private_store(build_store->team, memory_left), hot);
+	free_private_store(pass);
+	pass->stores[PROBE] =
+		enter_private_store(built->team, built->memory_limit - built->memory_used);
+	pass->team = pass->stores[PROBE]->team;
+	pass->hot[PROBE] = NULL;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -128,33 +157,38 @@ end_pass(JoinPass *pass)
 {
 	JoinPass *parent = pass->parent;
 
-	if (parent != NULL || has_renewed_probe_side(pass))
-		free_private_store(pass->exchanges[PROBE]->store);
+	free_private_store(pass);
 	return parent;
 }
 
-void
+JoinInput *
 pass_open_source(JoinPass *pass, Side side)
 {
 	if (pass->parent)
-		pass_open_run(pass->parent, side, pass->source[side]);
-	else
-		join_input_open_child(pass->joiner->inputs[side], pass->team->meter);
+		return pass_open_run(pass->parent, side, pass->source[side]);
+	pass->joiner->inputs[side]->child_meter = pass->team->meter;
+	return pass->joiner->inputs[side];
 }
 
-void
+JoinInput *
 pass_open_run(JoinPass *pass, Side side, Run run)
 {
-	join_input_open_run(pass->joiner->inputs[side], pass->exchanges[side]->store, run);
+	join_input_open_run(pass->joiner->inputs[side], pass->stores[side], run);
+	return pass->joiner->inputs[side];
+}
+
+JoinInput *
+pass_open_build_partition(JoinPass *pass, int partition)
+{
+	return pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
 }
 
 void
 pass_load_run(JoinPass *pass, Run run)
 {
-	JoinInput *input = pass->joiner->inputs[BUILD];
+	JoinInput *input = pass_open_run(pass, BUILD, run);
 
 	/* The participants' tables share the values that the store has in memory. */
-	pass_open_run(pass, BUILD, run);
 	while (join_input_next(input))
 		join_table_add(pass->joiner->table, &input->all, !input->reader->has_read_file);
 }

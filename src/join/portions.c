@@ -16,7 +16,7 @@
 
 #include "optimizer/optimizer.h"
 
-#include "join/portions.h"
+#include "join/pass.h"
 
 #define GROWTH 4
 
@@ -28,12 +28,14 @@
 #define BUILD_ROW_COST (20 * cpu_tuple_cost)
 
 double
-portion_begin(Portions *portions, const JoinTable *table, double expected_rows)
+portion_begin(Joiner *joiner, double expected_rows)
 {
-	const JoinPlan *plan = portions->plan;
-	Size bytes = table->input->child->child->plan->plan_width + table->input->layout->fixed_size;
-	double fitting = Max(PORTION_LOAD / join_table_load(table, 1, bytes), 1);
-	double worth_a_scan = portions->probe_cost / BUILD_ROW_COST;
+	const JoinPlan *plan = joiner->plan;
+	Portions *portions = &joiner->portions;
+	Cost probe_cost = child_plan(joiner, PROBE)->total_cost;
+	Size bytes = child_plan(joiner, BUILD)->plan_width + joiner->inputs[BUILD]->layout->fixed_size;
+	double fitting = Max(PORTION_LOAD / join_table_load(joiner->table, 1, bytes), 1);
+	double worth_a_scan = probe_cost / BUILD_ROW_COST;
 
 	portions->number = portions->continues ? portions->number + 1 : 0;
 	portions->spent = portions->continues ? portions->spent : 0;
@@ -44,7 +46,7 @@ portion_begin(Portions *portions, const JoinTable *table, double expected_rows)
 		plan->portioning == PORTIONS_NONE ? HUGE_VAL :
 		plan->portioning == PORTIONS_FULL ? fitting :
 											Min(pow(GROWTH, portions->number), fitting);
-	if (portions->number == 0 || portions->spent < portions->probe_cost ||
+	if (portions->number == 0 || portions->spent < probe_cost ||
 		worth_a_scan <= portions->max_rows || OidIsValid(plan->required_index))
 		return Min(expected_rows, portions->max_rows);
 
@@ -53,9 +55,12 @@ portion_begin(Portions *portions, const JoinTable *table, double expected_rows)
 }
 
 bool
-portion_end(Portions *portions, Cost saving)
+portion_end(Joiner *joiner)
 {
-	portions->spent += portions->probe_cost - saving;
+	Portions *portions = &joiner->portions;
+
+	portions->spent +=
+		child_plan(joiner, PROBE)->total_cost - (joiner->keys ? joiner->keys->saving : 0);
 	portions->continues = portions->nrows >= portions->max_rows;
 	return portions->continues;
 }

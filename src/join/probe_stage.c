@@ -5,22 +5,19 @@
 #include "postgres.h"
 
 #include "join/join_filters.h"
-#include "join/residents.h"
 #include "join/tiles.h"
 #include "scan/index_reader.h"
 
 bool
 start_probe_stage(JoinPass *pass)
 {
-	bool admitted = handover_begin_probing(pass->handover, has_one_prober(pass));
-
-	if (admitted)
-	{
-		load_resident_partitions(pass);
-		offer_keys(pass);
-		pass_open_source(pass, PROBE);
-	}
-	return admitted;
+	pass_create_probe_side(pass);
+	if (!handover_begin_probing(pass->handover, has_one_prober(pass)))
+		return false;
+	load_resident_partitions(pass);
+	offer_keys(pass);
+	pass_open_source(pass, PROBE);
+	return true;
 }
 
 void
@@ -76,8 +73,7 @@ take_probe_rows(JoinPass *pass)
 
 	pass->probe_rows += input->all.count;
 
-	/* If all build rows are resident, hot probe keys matter only to EXPLAIN. */
-	if (!pass->residents.has_all || pass->hot[PROBE]->options.report)
+	if (pass->hot[PROBE])
 	{
 		join_input_hash(input);
 		hot_set_observe(pass->hot[PROBE], input->key_columns, &input->all, input->hashes);
@@ -112,7 +108,8 @@ report_hot_pairs(JoinPass *pass)
 static void
 end_probe_stage(JoinPass *pass)
 {
-	hot_set_report(pass->hot[PROBE]);
+	if (pass->hot[PROBE])
+		hot_set_report(pass->hot[PROBE]);
 	if (!may_have_tiles(pass))
 	{
 		if (pass_is_shared(pass))

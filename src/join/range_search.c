@@ -10,18 +10,50 @@
  * For "b.t BETWEEN p.from AND p.to", no earlier row is greater, so the first failure ends the walk.
  * For "p.t BETWEEN b.from AND b.to", it jumps from one long interval to the next.
  *
- * The search only proposes pairs.  All of the join's conditions are still checked on each.  So it
- * need never raise an error: a row whose operand might do so is left undecided, and is proposed
- * with every row of the other side.
+ * A search need never raise an error: a row whose operand might do so is left undecided, and is
+ * proposed with every row of the other side.
  */
 #include "postgres.h"
 
+#include "access/nbtree.h"
+#include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
 #include "utils/memutils.h"
 
 #include "expr/effects.h"
-#include "join/range_search.h"
+#include "join/search.h"
+#include "sort/sort_keys.h"
+
+typedef struct Bound
+{
+	BoundOperator op;
+	SortKeys *order; /* of one column of build values */
+	FmgrInfo comparator;
+	BatchExpr *operands[NSIDES];
+	bool may_fail[NSIDES];
+	ColumnType copied_type; /* by value unless the build operand computes by-reference values */
+
+	/* The operands of the current batch, which while a search lasts is of probe rows. */
+	Column values;
+	uint64 words[BATCH_ROWS];
+} Bound;
+
+typedef struct RangeSearch
+{
+	Search base;
+	JoinInput *const *inputs;
+	int nbounds;
+	Bound bounds[MAX_BOUNDS]; /* a ceiling comes first */
+	Arena *values[NSIDES];	  /* of the operands */
+	Bitmapset *build_columns; /* those that the build operands read */
+	Batch *build_rows;
+	MemoryContext scratch;		   /* for sorting one key */
+	bool is_undecided[BATCH_ROWS]; /* of the current batch's rows */
+} RangeSearch;
 
 /* One bound's build operand, for some rows. */
 typedef struct Operands
@@ -41,6 +73,45 @@ typedef struct SortedKey
 	uint32 *shortcuts;	   /* for a floor: some later link of the same chain of failures */
 	uint32 *after_mark;	   /* all the rows that it passes over are marked */
 } SortedKey;
+
+BoundOperator
+describe_bound(const OpExpr *clause)
+{
+	Oid family =
+		lookup_type_cache(exprType(linitial(clause->args)), TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+	bool is_negated = !op_in_opfamily(clause->opno, family);
+	Oid member = is_negated ? get_negator(clause->opno) : clause->opno;
+	BoundOperator bound = {BOUND_NONE};
+	int strategy;
+	Oid left;
+	Oid right;
+
+	if (!op_in_opfamily(member, family) || !op_strict(clause->opno))
+		return bound;
+	get_op_opfamily_properties(member, family, false, &strategy, &left, &right);
+	bound.sort_operator = get_opfamily_member(family, left, left, BTLessStrategyNumber);
+	bound.comparator = get_opfamily_proc(family, left, right, BTORDER_PROC);
+	if (is_negated != (strategy == BTEqualStrategyNumber) || !OidIsValid(bound.sort_operator) ||
+		!OidIsValid(bound.comparator))
+		return bound;
+
+	/*
+	 * Local times are not in the order of their instants: if clocks skip 02:30, it follows 03:00.
+	 */
+	if (left == TIMESTAMPOID && right == TIMESTAMPTZOID)
+		return bound;
+
+	if (is_negated)
+		bound.kind = BOUND_EXCLUSION;
+	else
+		bound.kind = strategy < BTEqualStrategyNumber ? BOUND_CEILING : BOUND_FLOOR;
+	bound.admits_equal =
+		strategy == BTLessEqualStrategyNumber || strategy == BTGreaterEqualStrategyNumber;
+
+	/* A batch holds integers of every width as the same words. */
+	bound.shares_words = left == right || family == INTEGER_BTREE_FAM_OID;
+	return bound;
+}
 
 static void
 init_bound(Bound *bound, OpExpr *clause, Evaluator *const *evaluators)
@@ -64,38 +135,6 @@ init_bound(Bound *bound, OpExpr *clause, Evaluator *const *evaluators)
 	}
 	bound->copied_type = column_type(exprType(build_operand));
 	bound->copied_type.by_value |= as_column(build_operand) != NULL;
-}
-
-RangeSearch *
-range_search_create(PlanState *node, List *bounds, JoinInput *const *inputs)
-{
-	TupleDesc scan_type = ((ScanState *) node)->ss_ScanTupleSlot->tts_tupleDescriptor;
-	Evaluator *evaluators[NSIDES];
-	RangeSearch *search;
-
-	if (bounds == NIL)
-		return NULL;
-
-	search = palloc0(sizeof(RangeSearch));
-	search->inputs = inputs;
-	foreach_side(side)
-	{
-		search->values[side] = arena_create();
-		evaluators[side] =
-			evaluator_create(node, scan_type, inputs[side]->first_column + 1, search->values[side]);
-	}
-	foreach_node(OpExpr, clause, bounds)
-		init_bound(&search->bounds[search->nbounds++], clause, evaluators);
-
-	search->build_rows = batch_create_view(inputs[BUILD]->ncolumns);
-	for (int c = 0; c < inputs[BUILD]->ncolumns; c++)
-	{
-		if (!bms_is_member(inputs[BUILD]->first_column + c, referenced_columns((Node *) bounds)))
-			continue;
-		search->build_columns = bms_add_member(search->build_columns, c);
-		search->build_rows->columns[c] = column_create();
-	}
-	return search;
 }
 
 static inline const Bound *
@@ -278,7 +317,7 @@ add_shortcuts(SortedKey *key, uint32 *spans)
 static SortedKey *
 sort_key_rows(RangeSearch *search, JoinTable *table, const KeyRows *rows)
 {
-	MemoryContext caller = MemoryContextSwitchTo(table->scratch);
+	MemoryContext caller = MemoryContextSwitchTo(search->scratch);
 	SortedKey *key = arena_alloc(table->values, sizeof(SortedKey), MAXIMUM_ALIGNOF);
 	SortedKey unsorted = allocate_rows(search, NULL, rows->count);
 	BuildRow *undecided = allocate(NULL, rows->count, sizeof(BuildRow));
@@ -290,7 +329,7 @@ sort_key_rows(RangeSearch *search, JoinTable *table, const KeyRows *rows)
 
 	*key = allocate_rows(search, table->values, unsorted.nundecided + unsorted.count);
 	memcpy(key->rows, undecided, unsorted.nundecided * sizeof(BuildRow));
-	MemoryContextSwitchTo(table->scratch);
+	MemoryContextSwitchTo(search->scratch);
 	copy_in_order(search, &unsorted, key);
 	MemoryContextSwitchTo(caller);
 
@@ -302,9 +341,9 @@ sort_key_rows(RangeSearch *search, JoinTable *table, const KeyRows *rows)
 	if (last_bound(search)->op.kind == BOUND_FLOOR)
 	{
 		key->shortcuts = allocate(table->values, key->count, sizeof(uint32));
-		add_shortcuts(key, MemoryContextAllocHuge(table->scratch, key->count * sizeof(uint32)));
+		add_shortcuts(key, MemoryContextAllocHuge(search->scratch, key->count * sizeof(uint32)));
 	}
-	MemoryContextReset(table->scratch);
+	MemoryContextReset(search->scratch);
 	return key;
 }
 
@@ -376,9 +415,10 @@ skip_failures(RangeSearch *search, const SortedKey *key, RowIndex probe_row, uin
 	return untried;
 }
 
-void
-range_search_start(RangeSearch *search, JoinTable *table, const Selection *rows, uint32 *links)
+static void
+start_searches(Search *base, JoinTable *table, const Selection *rows, uint32 *links)
 {
+	RangeSearch *search = (RangeSearch *) base;
 	Selection decided = *rows;
 
 	/* First, as it overwrites the bounds' values. */
@@ -431,9 +471,9 @@ skip_marked(const JoinTable *table, SortedKey *key, Marks marks, uint32 untried)
 	return end;
 }
 
-int
-range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_row, uint32 *link,
-				  Marks skipped, BuildRow *rows, int max_rows)
+static int
+list_candidates(Search *base, const JoinTable *table, RowIndex probe_row, uint32 *link,
+				Marks skipped, BuildRow *rows, int max_rows)
 {
 	SortedKey *key = sorted_rows(table, probe_row);
 	uint32 untried = *link;
@@ -445,10 +485,41 @@ range_search_next(RangeSearch *search, const JoinTable *table, RowIndex probe_ro
 			untried = skip_marked(table, key, skipped, untried);
 		else
 			rows[count++] = key->rows[--untried];
-		untried = skip_failures(search, key, probe_row, untried);
+		untried = skip_failures((RangeSearch *) base, key, probe_row, untried);
 	}
 	*link = untried;
 	return count;
+}
+
+Search *
+range_search_create(PlanState *node, List *bounds, JoinInput *const *inputs)
+{
+	TupleDesc scan_type = ((ScanState *) node)->ss_ScanTupleSlot->tts_tupleDescriptor;
+	Evaluator *evaluators[NSIDES];
+	RangeSearch *search = palloc0(sizeof(RangeSearch));
+
+	search->base = (Search){start_searches, list_candidates};
+	search->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt key sort", ALLOCSET_DEFAULT_SIZES);
+	search->inputs = inputs;
+	foreach_side(side)
+	{
+		search->values[side] = arena_create();
+		evaluators[side] =
+			evaluator_create(node, scan_type, inputs[side]->first_column + 1, search->values[side]);
+	}
+	foreach_node(OpExpr, clause, bounds)
+		init_bound(&search->bounds[search->nbounds++], clause, evaluators);
+
+	search->build_rows = batch_create_view(inputs[BUILD]->ncolumns);
+	for (int c = 0; c < inputs[BUILD]->ncolumns; c++)
+	{
+		if (!bms_is_member(inputs[BUILD]->first_column + c, referenced_columns((Node *) bounds)))
+			continue;
+		search->build_columns = bms_add_member(search->build_columns, c);
+		search->build_rows->columns[c] = column_create();
+	}
+	return &search->base;
 }
 
 static bool
@@ -459,8 +530,10 @@ narrows_extents(const Bound *bound)
 }
 
 bool
-range_search_has_extents(const RangeSearch *search)
+range_search_has_extents(const Search *base)
 {
+	const RangeSearch *search = (const RangeSearch *) base;
+
 	return narrows_extents(&search->bounds[0]) || narrows_extents(last_bound(search));
 }
 
@@ -478,8 +551,9 @@ narrow_extent(const Bound *bound, Side side, uint64 word, Extent *extent)
 }
 
 void
-range_search_extents(RangeSearch *search, Side side, Extent *extents)
+range_search_extents(Search *base, Side side, Extent *extents)
 {
+	RangeSearch *search = (RangeSearch *) base;
 	const JoinInput *input = search->inputs[side];
 	Selection rows = input->all;
 

@@ -13,48 +13,24 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "executor/hashjoin.h"
 #include "utils/guc.h"
 
-#include "join/residents.h"
+#include "join/pass.h"
 #include "settings.h"
 
 /* With this many matches each, a few probe rows could be most of the work, so they are shared. */
 #define TILED_MATCHES 256
 #define MIN_SHARED_PROBE_ROWS 10000
 
-/* The least that a row takes in core's table besides its values: two headers and a bucket. */
-#define CORE_ROW_BYTES (HJTUPLE_OVERHEAD + MAXALIGN(SizeofMinimalTupleHeader) + sizeof(void *))
-
-/* Each participant may have a copy of the table, so none may pass the budget by more than this. */
-#define MAX_EXCESS ((Size) 32 * 1024 * 1024)
-
 /* For what the estimates miss, and the headers of chunks. */
 #define STORE_MARGIN 1.5
-
-bool
-fits_core_table(Budget budget, double nrows, double bytes, int participants)
-{
-	return nrows * CORE_ROW_BYTES + bytes <= (double) budget.total * participants;
-}
-
-/* A hint to shuffle stores both sides in any case. */
-bool
-table_may_outgrow_share(Budget budget, JoinDistribution distribution, int participants,
-						double nrows, double bytes, double needed)
-{
-	return distribution != DISTRIBUTION_SHUFFLE &&
-		   fits_core_table(budget, nrows, bytes, participants) &&
-		   needed <= (double) (budget.total + MAX_EXCESS);
-}
 
 void
 make_room_in_store(const Joiner *joiner, Store *store, double expected_rows)
 {
-	const JoinInput *input = joiner->inputs[BUILD];
-	double bytes = expected_rows * input->child->child->plan->plan_width;
-	double stored = (bytes + expected_rows * input->layout->ncolumns) * STORE_MARGIN;
+	double bytes = expected_rows * child_plan(joiner, BUILD)->plan_width;
+	double stored =
+		(bytes + expected_rows * joiner->inputs[BUILD]->layout->ncolumns) * STORE_MARGIN;
 
 	if (table_may_outgrow_share(store->team->shared->budget, joiner->plan->distribution,
 								joiner->plan->participants, expected_rows, bytes, bytes))
@@ -65,10 +41,10 @@ make_room_in_store(const Joiner *joiner, Store *store, double expected_rows)
 static bool
 prefers_files(const JoinPass *pass, double table_bytes)
 {
-	const Plan *probe = pass->joiner->inputs[PROBE]->child->child->plan;
+	const Plan *probe = child_plan(pass->joiner, PROBE);
 	double stored = probe->plan_rows * pass->joiner->plan->participants * probe->plan_width;
 
-	return pass_is_shared(pass) && table_bytes > MAX_EXCESS &&
+	return pass_is_shared(pass) && table_bytes > MAX_TABLE_EXCESS &&
 		   (temp_file_limit < 0 ||
 			temp_file_limit * 1024.0 > (stored + table_bytes) * STORE_MARGIN);
 }
@@ -98,7 +74,7 @@ static bool
 deserves_tiles(const JoinPass *pass, uint64 matches)
 {
 	if (pass->joiner->plan->is_keyless && !has_one_prober(pass) &&
-		pass->hot[PROBE]->options.expected_rows >=
+		pass->hot_options[PROBE].expected_rows >=
 			Max(matches / STORING_WORK, MIN_SHARED_PROBE_ROWS))
 		return false;
 	return pass_is_shared(pass) && matches >= TILED_MATCHES;
@@ -116,7 +92,7 @@ partition_load(const JoinPass *pass, int partition)
 static JoinSizes
 measure_sides(const JoinPass *pass)
 {
-	JoinSizes sizes = {.probe_rows = pass->hot[PROBE]->options.expected_rows,
+	JoinSizes sizes = {.probe_rows = pass->hot_options[PROBE].expected_rows,
 					   .is_shared = pass_is_shared(pass),
 					   .has_one_prober = has_one_prober(pass)};
 
@@ -138,7 +114,7 @@ choose_resident_partitions(JoinPass *pass)
 		make_room_in_table(pass);
 	broadcasts = should_broadcast(pass->joiner->plan->distribution, measure_sides(pass));
 
-	*residents = (Residents){.has_partition = residents->has_partition, .has_all = true};
+	*residents = (Residents){.has_all = true};
 	for (int partition = 0; partition < keyed_partitions(pass); partition++)
 	{
 		uint64 nrows = stored_rows(pass, BUILD, partition).rows.nrows;
@@ -243,15 +219,14 @@ next_rows_with_hash(JoinInput *input, uint32 hash, Selection *found)
 static Partition
 measure_key(JoinPass *pass, uint32 hash)
 {
-	JoinInput *input = pass->joiner->inputs[BUILD];
 	int partition = key_partition(pass, hash);
+	JoinInput *input = pass_open_build_partition(pass, partition);
 	Partition total = {0};
 	Selection found;
 
 	if (holds_one_key(pass, partition))
 		return stored_rows(pass, BUILD, partition);
 
-	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, partition).rows);
 	while (next_rows_with_hash(input, hash, &found))
 	{
 		Size sizes[BATCH_ROWS];
@@ -267,12 +242,11 @@ measure_key(JoinPass *pass, uint32 hash)
 static void
 load_key(JoinPass *pass, uint32 hash)
 {
-	Joiner *joiner = pass->joiner;
+	JoinInput *input = pass_open_build_partition(pass, key_partition(pass, hash));
 	Selection found;
 
-	pass_open_run(pass, BUILD, stored_rows(pass, BUILD, key_partition(pass, hash)).rows);
-	while (next_rows_with_hash(joiner->inputs[BUILD], hash, &found))
-		join_table_add(joiner->table, &found, false);
+	while (next_rows_with_hash(input, hash, &found))
+		join_table_add(pass->joiner->table, &found, false);
 }
 
 /*

@@ -44,14 +44,9 @@ typedef struct SaltedJoin
 {
 	SaltedNode node;
 	JoinPlan plan;
-	JoinRules rules;
 	KeySkew skew[NSIDES];
-	JoinInput *inputs[NSIDES];
-	List *filters; /* KeyFilter */
-	KeySource *keys;
-	Portions portions;
-	RangeSearch *search;
-	Fingerprints *prints;
+	Joiner joiner;
+	Search *search;
 	JoinOutput *output;
 	Retries *retries;
 	CustomExecMethods exec_methods;
@@ -59,7 +54,6 @@ typedef struct SaltedJoin
 	bool keys_run_subplans;	 /* which may read any parameter */
 
 	/* These last for one scan. */
-	Joiner joiner;
 	JoinPass *first_pass;
 	JoinPass *pass; /* the innermost */
 } SaltedJoin;
@@ -67,12 +61,12 @@ typedef struct SaltedJoin
 static HotSetOptions
 hot_set_options(SaltedJoin *self, Side side)
 {
-	const JoinInput *input = self->inputs[side];
+	const JoinInput *input = self->joiner.inputs[side];
 	bool reports = self->node.base.css.ss.ps.instrument != NULL && !self->plan.is_keyless;
 
 	return (HotSetOptions){.planned = self->skew[side].hot_keys,
 						   .threshold = adaptive_threshold(),
-						   .expected_rows = input->child->child->plan->plan_rows,
+						   .expected_rows = child_plan(&self->joiner, side)->plan_rows,
 						   .report = reports ? &self->node.counters->observed[side] : NULL,
 						   .types = reports && self->skew[side].visible ? input->key_types : NULL};
 }
@@ -81,7 +75,7 @@ hot_set_options(SaltedJoin *self, Side side)
 static bool
 has_probe_row(SaltedJoin *self)
 {
-	BatchInput *input = self->inputs[PROBE]->child;
+	BatchInput *input = self->joiner.inputs[PROBE]->child;
 	MemoryContext caller = MemoryContextSwitchTo(input->child->state->es_query_cxt);
 	TupleTableSlot *slot;
 	bool found;
@@ -100,22 +94,15 @@ start(SaltedNode *node)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
 	HotSetOptions hot[NSIDES] = {hot_set_options(self, PROBE), hot_set_options(self, BUILD)};
-	JoinTable *table = join_table_create(self->inputs[BUILD], self->inputs[PROBE], &self->plan,
-										 join_output_build_columns(self->output),
-										 node->team->shared->budget.tables);
+	Joiner *joiner = &self->joiner;
 
-	hot[BUILD].expected_rows = portion_begin(&self->portions, table, hot[BUILD].expected_rows);
-	self->joiner =
-		(Joiner){.plan = &self->plan,
-				 .rules = self->rules,
-				 .filters = self->filters,
-				 .keys = self->keys,
-				 .portions = &self->portions,
-				 .inputs = self->inputs,
-				 .table = table,
-				 .matcher = matcher_create(self->rules, self->inputs, table, self->search,
-										   self->prints, self->output, node->team->meter)};
-	self->pass = self->first_pass = create_first_pass(&self->joiner, node->store, hot);
+	joiner->table =
+		join_table_create(joiner->inputs[BUILD], joiner->inputs[PROBE], &self->plan,
+						  join_output_start(self->output), node->team->shared->budget.tables);
+	joiner->matcher = matcher_create(joiner->rules, joiner->inputs, joiner->table, self->search,
+									 self->output, node->team->meter);
+	hot[BUILD].expected_rows = portion_begin(joiner, hot[BUILD].expected_rows);
+	self->pass = self->first_pass = create_first_pass(joiner, node->store, hot);
 	if (self->plan.looks_first && !has_probe_row(self))
 		self->pass->stage = STAGE_DONE;
 }
@@ -175,11 +162,10 @@ next_batch(SaltedNode *node, int max_rows)
 	SaltedJoin *self = (SaltedJoin *) node;
 	Batch *batch;
 
-	while ((batch = next_of_portion(node, max_rows)) == NULL &&
-		   portion_end(&self->portions, self->keys ? self->keys->saving : 0))
+	while ((batch = next_of_portion(node, max_rows)) == NULL && portion_end(&self->joiner))
 	{
 		salted_node_start_over(node);
-		batch_input_rescan(self->inputs[PROBE]->child, NULL);
+		batch_input_rescan(self->joiner.inputs[PROBE]->child, NULL);
 	}
 	return batch;
 }
@@ -207,7 +193,7 @@ stop(SaltedNode *node)
 static bool
 build_may_change(const SaltedJoin *self)
 {
-	const BatchInput *build = self->inputs[BUILD]->child;
+	const BatchInput *build = self->joiner.inputs[BUILD]->child;
 	const Bitmapset *changed = self->node.base.css.ss.ps.chgParam;
 
 	return build->filtered || build->child->chgParam != NULL ||
@@ -219,8 +205,10 @@ static bool
 rewind_scan(SaltedNode *node)
 {
 	SaltedJoin *self = (SaltedJoin *) node;
+	const Portions *portions = &self->joiner.portions;
+	bool is_whole = portions->number == 0 && portions->nrows < portions->max_rows;
 
-	if (build_may_change(self) || !portion_is_whole(&self->portions) || self->plan.looks_first)
+	if (build_may_change(self) || !is_whole || self->plan.looks_first)
 		return false;
 
 	matcher_stop(self->joiner.matcher);
@@ -234,9 +222,7 @@ rewind_scan(SaltedNode *node)
 static void
 accept_filter(BatchNode *node, int column, KeyFilter *filter)
 {
-	SaltedJoin *self = (SaltedJoin *) node;
-
-	forward_key_filter(&self->rules, self->inputs, !self->plan.keeps_build, column, filter);
+	forward_key_filter(&((SaltedJoin *) node)->joiner, column, filter);
 }
 
 /* By the end, the parent has tried to change each row that we gave it. */
@@ -249,8 +235,8 @@ next_row_or_retry(CustomScanState *state)
 	if (!TupIsNull(slot) || self->retries->tid_hashes == NULL || self->plan.type == JOIN_INNER)
 		return slot;
 	self->plan.type = JOIN_INNER;
-	self->rules = join_rules(JOIN_INNER);
-	self->inputs[PROBE]->retries = self->retries;
+	self->joiner.rules = join_rules(JOIN_INNER);
+	self->joiner.inputs[PROBE]->retries = self->retries;
 	salted_node_rescan(state);
 	return batch_node_next_row(state);
 }
@@ -263,28 +249,28 @@ begin(SaltedNode *node, int eflags)
 	int first_column = 0;
 
 	self->plan = load_plan(JoinPlan, state->ss.ps.plan);
-	self->rules = join_rules(self->plan.type);
+	self->joiner = (Joiner){&self->plan, join_rules(self->plan.type)};
 	foreach_side(side)
 	{
 		self->skew[side] = unpack_skew(self->plan.skew[side]);
-		self->inputs[side] = join_input_create(&state->ss.ps, list_nth(self->node.inputs, side),
-											   first_column, self->plan.key_clauses, side);
-		first_column += self->inputs[side]->ncolumns;
+		self->joiner.inputs[side] =
+			join_input_create(&state->ss.ps, list_nth(self->node.inputs, side), first_column,
+							  self->plan.key_clauses, side);
+		first_column += self->joiner.inputs[side]->ncolumns;
 	}
-	self->keys = create_key_source(&state->ss.ps, &self->plan, self->inputs[BUILD]);
-	self->filters = send_key_filters(&self->rules, self->inputs, self->keys);
-	self->portions = (Portions){.plan = &self->plan,
-								.probe_cost = self->inputs[PROBE]->child->child->plan->total_cost};
+	send_key_filters(&self->joiner, state->ss.ps.plan->parallel_aware);
 	self->build_params = pull_paramids(
 		(Expr *) list_make2(join_keys(self->plan.key_clauses, BUILD), self->plan.bounds));
 	self->keys_run_subplans = contain_subplans((Node *) self->plan.key_clauses);
 	node->base.accept_filter = accept_filter;
-	self->search = range_search_create(&state->ss.ps, self->plan.bounds, self->inputs);
-	self->prints = fingerprints_create(&self->plan, self->inputs);
+	if (self->plan.search_cond)
+		self->search = fingerprints_create(self->plan.search_cond, self->joiner.inputs);
+	else if (self->plan.bounds != NIL)
+		self->search = range_search_create(&state->ss.ps, self->plan.bounds, self->joiner.inputs);
 	self->retries = retries_create(state, &self->plan);
 	if (self->retries)
 		self->exec_methods.ExecCustomScan = next_row_or_retry;
-	self->output = join_output_create(&state->ss.ps, &self->plan, self->inputs,
+	self->output = join_output_create(&state->ss.ps, &self->plan, self->joiner.inputs,
 									  self->node.base.output_columns);
 }
 
@@ -311,7 +297,7 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	SaltedNode *node = &self->node;
 	const JoinPlan *plan = &self->plan;
 
-	ExplainPropertyText("Join Type", self->rules.name, es);
+	ExplainPropertyText("Join Type", self->joiner.rules.name, es);
 	salted_node_explain_condition(node, "Hash Cond",
 								  plan->is_keyless ? NIL : shown_key_clauses(plan->key_clauses),
 								  ancestors, es);
@@ -325,7 +311,7 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 		ExplainPropertyText("Distribution", distributions[plan->distribution], es);
 	if (plan->portioning == PORTIONS_GROWING)
 		ExplainPropertyText("Build Portions", "Growing", es);
-	explain_offered_keys(self->keys, node->counters, es);
+	explain_offered_keys(self->joiner.keys, node->counters, es);
 	explain_hot_keys("Hot Probe Keys", &self->skew[PROBE], node->counters, PROBE, es);
 	explain_hot_keys("Hot Build Keys", &self->skew[BUILD], node->counters, BUILD, es);
 	counters_explain(node->counters, es);
@@ -344,7 +330,7 @@ join_method_changes(const PlanState *node)
 bool
 join_has_keyed_scan(const PlanState *node)
 {
-	KeySource *keys = ((const SaltedJoin *) node)->keys;
+	KeySource *keys = ((const SaltedJoin *) node)->joiner.keys;
 
 	return keys && (OidIsValid(keys->required_index) || keyed_scan_index_names(keys) != NIL);
 }

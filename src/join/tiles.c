@@ -6,10 +6,12 @@
 
 #include <math.h>
 
-#include "compat.h"
-#include "join/residents.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+
 #include "join/tiles.h"
 #include "settings.h"
+#include "sort/sorter.h"
 
 /* A tile of less work than this, in rows handled, is not worth its own table. */
 #define MIN_TILE_WORK 16384
@@ -26,6 +28,10 @@
 
 /* Even a tile that is skipped must be claimed, so their number is kept linear. */
 #define MAX_ORDERED_PROBE_SLICES 1024
+
+/* The two ends of a row's extent follow its columns, as bigints of the same order. */
+#define NENDS 2
+#define SIGN_BIT (UINT64CONST(1) << 63)
 
 /* A partition that is yet to be cut. */
 typedef struct StoredPartition
@@ -129,7 +135,7 @@ measure_partitions(Cutter *cutter)
 static void
 cut_run(Cutter *cutter, Side side, Run rows, Extent extent, uint64 max_rows, Size max_bytes)
 {
-	Store *store = cutter->pass->exchanges[side]->store;
+	Store *store = cutter->pass->stores[side];
 
 	do
 	{
@@ -139,13 +145,101 @@ cut_run(Cutter *cutter, Side side, Run rows, Extent extent, uint64 max_rows, Siz
 	} while (rows.nrows > 0);
 }
 
+static Sorter *
+create_sorter(const JoinInput *input, Size memory, Meter *meter)
+{
+	int ncolumns = input->layout->ncolumns;
+	ColumnType *types = palloc((ncolumns + NENDS) * sizeof(ColumnType));
+	SortKeySpec ends[NENDS];
+
+	memcpy(types, input->layout->types, ncolumns * sizeof(ColumnType));
+	for (int i = 0; i < NENDS; i++)
+	{
+		types[ncolumns + i] = column_type(INT8OID);
+		ends[i] = (SortKeySpec){.column = ncolumns + i, .sort_operator = Int8LessOperator};
+	}
+	return sorter_create(row_layout_create(types, ncolumns + NENDS), sort_keys_create(ends, NENDS),
+						 memory, meter);
+}
+
+static void
+put_rows(JoinPass *pass, Side side, Run rows, Sorter *sorter, const Batch *spare)
+{
+	JoinInput *input = pass_open_run(pass, side, rows);
+	int ncolumns = input->layout->ncolumns;
+	Column *columns = palloc((ncolumns + NENDS) * sizeof(Column));
+	Extent extents[BATCH_ROWS];
+
+	memcpy(columns + ncolumns, spare->columns + ncolumns, NENDS * sizeof(Column));
+	while (join_input_next(input))
+	{
+		range_search_extents(pass->joiner->matcher->search, side, extents);
+		memcpy(columns, input->rows->columns, ncolumns * sizeof(Column));
+		for (int row = 0; row < input->all.count; row++)
+		{
+			columns[ncolumns].values[row] = extents[row].low ^ SIGN_BIT;
+			columns[ncolumns + 1].values[row] = extents[row].high ^ SIGN_BIT;
+		}
+		sorter_put(sorter, columns, &input->all);
+	}
+}
+
+/* The exchange has one partition, which is left empty. */
+static Slice
+store_slice(Sorter *sorter, const Batch *spare, Exchange *exchange, uint64 max_rows)
+{
+	static const PartitionIndex only_partition[BATCH_ROWS];
+	const Column *ends = spare->columns + spare->ncolumns - NENDS;
+	Slice slice = {.extent = EMPTY_EXTENT};
+	Selection all;
+
+	for (uint64 left = max_rows; left > 0; left -= all.count)
+	{
+		select_all(&all, (int) sorter_read(sorter, spare->columns, NULL, Min(left, BATCH_ROWS)));
+		if (all.count == 0)
+			break;
+		for (int row = 0; row < all.count; row++)
+		{
+			slice.extent.low = Min(slice.extent.low, ends[0].values[row] ^ SIGN_BIT);
+			slice.extent.high = Max(slice.extent.high, ends[1].values[row] ^ SIGN_BIT);
+		}
+		exchange_write(exchange, spare->columns, &all, only_partition);
+	}
+	exchange_seal(exchange);
+	slice.rows = exchange_take(exchange, 0).rows;
+	return slice;
+}
+
+/*
+ * If a key's build rows fill the table many times over, searching each slice for each probe row is
+ * still quadratic.  Once both sides are stored again in the order of the bounds, a slice covers a
+ * short extent, and only the few tiles whose slices overlap need to run.
+ */
 static void
 cut_in_order(Cutter *cutter, Side side, Run rows, uint64 max_rows, Size max_bytes)
 {
+	JoinPass *pass = cutter->pass;
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt ordering", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	const JoinInput *input = pass->joiner->inputs[side];
+	Sorter *sorter = create_sorter(input, pass->team->shared->budget.tables, pass->team->meter);
+	Batch *spare = batch_create(input->layout->ncolumns + NENDS);
+	Exchange *exchange = exchange_create(pass->stores[side], input->layout, 1, 1);
+
 	/* The resident rows have met all their probe rows, and the sort needs their memory. */
-	join_table_release(cutter->pass->joiner->table);
-	foreach_ptr(Slice, slice, store_in_order(cutter->pass, side, rows, max_rows))
-		cut_run(cutter, side, slice->rows, slice->extent, max_rows, max_bytes);
+	MemoryContextSwitchTo(caller);
+	join_table_release(pass->joiner->table);
+	put_rows(pass, side, rows, sorter, spare);
+	sorter_sort(sorter);
+	for (uint64 done = 0; done < rows.nrows; done += max_rows)
+	{
+		Slice slice = store_slice(sorter, spare, exchange, max_rows);
+
+		cut_run(cutter, side, slice.rows, slice.extent, max_rows, max_bytes);
+	}
+	sorter_reset(sorter);
+	MemoryContextDelete(context);
 }
 
 /* Cuts one side of a partition into about that many slices. */
@@ -166,10 +260,11 @@ cut_side(Cutter *cutter, TiledPartition *tiled, Side side, Run rows, double coun
 static bool
 ordering_pays(const JoinPass *pass, int index, const StoredPartition *partition, double load)
 {
-	const RangeSearch *search = pass->joiner->matcher->search;
+	const Search *search = pass->joiner->matcher->search;
 	double probe_rows = count_rows(partition, PROBE);
 
-	return search != NULL && range_search_has_extents(search) && holds_one_key(pass, index) &&
+	return pass->joiner->plan->bounds != NIL && range_search_has_extents(search) &&
+		   holds_one_key(pass, index) &&
 		   probe_rows * load > ORDERING_WORK * (probe_rows + count_rows(partition, BUILD));
 }
 
@@ -279,7 +374,7 @@ report_salts(JoinPass *pass, int index, int ntiles)
 	{
 		HotSet *hot = pass->hot[side];
 
-		for (int key = 0; key < hot->count; key++)
+		for (int key = 0; hot && key < hot->count; key++)
 		{
 			if (key_partition(pass, hot->hashes[key]) == index &&
 				(side == BUILD || !is_resident_key(&pass->residents, key)))

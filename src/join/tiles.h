@@ -43,7 +43,4 @@ typedef struct TileList
 /* Returns a TileList.  Every probe row must have been stored. */
 extern SharedPointer cut_tiles(JoinPass *pass);
 
-/* In ordered_rows.c.  Returns Slices of at most max_rows.  It calls team_object(). */
-extern List *store_in_order(JoinPass *pass, Side side, Run rows, uint64 max_rows);
-
 #endif

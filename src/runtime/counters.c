@@ -38,14 +38,16 @@ counters_size(int nparticipants)
 void
 counters_init(NodeCounters *counters, int nparticipants, Size budget)
 {
-	/* Most of unit_sizes[] is never touched. */
-	memset(counters, 0, offsetof(NodeCounters, unit_sizes));
+	/* Most of unit_sizes[] and of the observed keys is never touched. */
 	memset(counters->participants, 0, nparticipants * sizeof(ParticipantCounters));
 	counters->budget = budget;
 	counters->nparticipants = nparticipants;
 	pg_atomic_init_u32(&counters->nunits, 0);
 	for (int i = 0; i < lengthof(counters->observed); i++)
+	{
+		memset(&counters->observed[i], 0, offsetof(ObservedKeys, keys));
 		SpinLockInit(&counters->observed[i].mutex);
+	}
 }
 
 int

@@ -17,8 +17,7 @@ run_reader_create(const RowLayout *layout)
 	RunReader *reader = palloc0(sizeof(RunReader));
 
 	reader->layout = layout;
-	reader->buffer_size = BLCKSZ;
-	reader->buffer = palloc(reader->buffer_size);
+	reader->buffer = palloc(0);
 	reader->batch = batch_create(layout->ncolumns);
 	return reader;
 }
@@ -32,13 +31,16 @@ run_reader_start(RunReader *reader, Store *store, Run run)
 	reader->chunk_rows_left = 0;
 }
 
-/* The buffer may move only while it holds none of the current rows. */
+/* It grows only for a batch's first chunk from a file, so it then holds none of the current rows.
+ */
 static char *
 buffer_for(RunReader *reader, ChunkRef chunk)
 {
-	Size needed = Max(chunk.file == IN_MEMORY ? 0 : chunk.size, reader->batch_bytes);
+	Size needed = Max(chunk.size, reader->batch_bytes);
 
-	if (reader->opened_bytes == 0 && needed > reader->buffer_size)
+	if (chunk.file == IN_MEMORY)
+		return NULL;
+	if (needed > reader->buffer_size)
 	{
 		reader->buffer = repalloc(reader->buffer, needed);
 		reader->buffer_size = needed;

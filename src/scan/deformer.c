@@ -31,11 +31,11 @@ struct Deformer
 	TupleDesc row_type;
 	const HeapTupleHeader *tuples;
 
-	bool *filled;		/* for each column */
-	bool *wanted;		/* by the current call */
-	int next_attribute; /* where the cursors are */
-	int first_reach;	/* the bytes of a tuple that the first walk over it is expected to read */
-	const char *cursors[BATCH_ROWS];
+	bool *filled;		  /* for each column */
+	bool *wanted;		  /* by the current call */
+	int next_attribute;	  /* where the cursors are */
+	int first_reach;	  /* the bytes of a tuple that the first walk over it is expected to read */
+	const char **cursors; /* one for each tuple */
 };
 
 typedef struct Strip
@@ -68,6 +68,9 @@ deformer_create(Batch *batch)
 void
 deformer_start(Deformer *deformer, TupleDesc row_type, const HeapTupleHeader *tuples)
 {
+	if (deformer->cursors == NULL)
+		deformer->cursors =
+			MemoryContextAllocZero(GetMemoryChunkContext(deformer), BATCH_ROWS * sizeof(char *));
 	deformer->row_type = row_type;
 	deformer->tuples = tuples;
 	deformer->next_attribute = 0;

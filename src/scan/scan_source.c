@@ -29,7 +29,7 @@ struct ScanSource
 	List *signature; /* of the nodes that it serves */
 
 	/* At most one of these is set.  A BatchNode needs neither. */
-	HeapReader *heap;
+	HeapReader *heap; /* from the first read on */
 	ScanSource *subquery;
 
 	Deformer *deformer; /* of the heap's tuples */
@@ -40,6 +40,9 @@ struct ScanSource
 	int64 rows_passed;
 
 	Batch *scanned;
+	Bitmapset *scanned_columns;
+	bool has_identity; /* as the last two columns */
+	bool has_arrays;
 	Bitmapset *output_columns; /* of the scanned ones */
 	Slicer *passed;			   /* the scanned rows that passed the sieve */
 	BatchExpr *outputs;
@@ -172,14 +175,9 @@ create_source(TupleDesc row_type, List *outputs, List *conditions, bool reads_tu
 
 	source->parent = parent;
 	source->scanned = batch_create_view(ncolumns);
-	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
-		source->scanned->columns[c] = column_create();
-	if (reads_tuples)
-	{
-		source->heap = heap_reader_create();
-		source->heap->tids = has_identity ? palloc(BATCH_ROWS * sizeof(ItemPointerData)) : NULL;
-		source->deformer = deformer_create(source->scanned);
-	}
+	source->scanned_columns = columns;
+	source->has_identity = has_identity;
+	source->deformer = reads_tuples ? deformer_create(source->scanned) : NULL;
 
 	source->output_columns = referenced_columns((Node *) outputs);
 	source->sieve = sieve_create(
@@ -320,7 +318,7 @@ scan_source_add_filter(ScanSource *source, PlanState *node, int column, KeyFilte
 bool
 scan_source_can_fail(const ScanSource *source)
 {
-	return source->heap == NULL || !batch_expr_is_harmless(source->outputs) ||
+	return source->deformer == NULL || !batch_expr_is_harmless(source->outputs) ||
 		   sieve_can_fail(source->sieve);
 }
 
@@ -337,10 +335,30 @@ fair_batch_size(const ScanSource *source, int max_rows)
 	return (int) Min(Max(fair, MIN_SHARED_ROWS), max_rows);
 }
 
+/* A node that is never run, or is always read by a stand-in, does without them. */
+static void
+create_arrays(ScanSource *source)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(source));
+
+	for (int c = -1; (c = bms_next_member(source->scanned_columns, c)) >= 0;)
+		source->scanned->columns[c] = column_create();
+	if (source->deformer)
+	{
+		source->heap = heap_reader_create();
+		source->heap->tids =
+			source->has_identity ? palloc(BATCH_ROWS * sizeof(ItemPointerData)) : NULL;
+	}
+	source->has_arrays = true;
+	MemoryContextSwitchTo(caller);
+}
+
 /* Returns the node's next scan tuples, of which a heap's are not yet deformed, or NULL. */
 static Batch *
 read_tuples(ScanSource *source, PlanState *node, int max_rows)
 {
+	if (!source->has_arrays)
+		create_arrays(source);
 	if (source->subquery)
 		return scan_source_next(source->subquery, subquery_of(node), max_rows);
 	if (source->heap == NULL)

@@ -265,8 +265,8 @@ find_report_entry(ObservedKeys *report, uint32 hash)
 		index++;
 	if (index == MAX_HOT_KEYS)
 		return NULL;
-	report->count = Max(report->count, index + 1);
-	report->keys[index].hash = hash;
+	if (index == report->count)
+		report->keys[report->count++] = (ObservedKey){.hash = hash};
 	return &report->keys[index];
 }
 

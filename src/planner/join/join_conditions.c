@@ -24,7 +24,7 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "expr/expr.h"
-#include "join/bounds.h"
+#include "join/search.h"
 #include "planner/cost/paths.h"
 #include "planner/join/join_paths.h"
 

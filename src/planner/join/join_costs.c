@@ -8,7 +8,7 @@
 
 #include "nodes/nodeFuncs.h"
 
-#include "join/residents.h"
+#include "join/search.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/join/loop_paths.h"

@@ -9,7 +9,7 @@
 #include "catalog/pg_am.h"
 
 #include "compat.h"
-#include "join/residents.h"
+#include "join/search.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/join/join_paths.h"

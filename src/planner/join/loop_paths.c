@@ -21,7 +21,7 @@
 
 #include "compat.h"
 #include "expr/effects.h"
-#include "join/residents.h"
+#include "join/join_table.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/reruns.h"

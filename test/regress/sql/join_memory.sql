@@ -64,6 +64,26 @@ CREATE FUNCTION work(query text) RETURNS numeric LANGUAGE sql
 SELECT same_rows(anti_join(32000), 'SaltedJoin', '^(serial|4 workers), 64kB');
 SELECT work(anti_join(32000)) / work(anti_join(8000)) < 8 AS linear;
 
+-- A join that has not run has no readers, and one of a few build rows has no partitions.
+CREATE VIEW node_memory AS SELECT sum(used_bytes) / 1024 AS kb FROM pg_backend_memory_contexts WHERE name LIKE 'skewsalt %';
+CALL use_mode('serial');
+SELECT name FROM plan_nodes('SELECT /*+ BROADCAST(b) */ a.size, b.key FROM lot a JOIN lot b ON a.id = b.id WHERE b.id <= 200', 'COSTS OFF')
+WHERE name = 'SaltedJoin';
+BEGIN;
+DECLARE few CURSOR FOR SELECT /*+ BROADCAST(b) */ a.size, b.key FROM lot a JOIN lot b ON a.id = b.id WHERE b.id <= 200;
+SET LOCAL skewsalt.enabled = off;
+SELECT kb BETWEEN 1 AND 64 AS idle FROM node_memory;
+MOVE 1 IN few;
+SELECT kb BETWEEN 65 AND 256 AS running FROM node_memory;
+COMMIT;
+RESET ALL;
+
+-- The rows that came before the build side was divided are kept, those with a NULL key included.
+SELECT same_rows(format('SELECT a.id, b.id FROM (SELECT * FROM lot WHERE id <= 3000) a
+                         FULL JOIN (SELECT * FROM lot WHERE id <= %s) b ON a.id = nullif(b.id %% 700, 2)', build_rows),
+                 'SaltedJoin', '^serial')
+FROM unnest('{5, 2900}'::int[]) build_rows;
+
 DROP FUNCTION anti_join, work;
-DROP VIEW joins;
+DROP VIEW joins, node_memory;
 DROP TABLE parts, checks, lot;
