@@ -479,3 +479,20 @@ has_effects_in_plan(PlannerInfo *root, Node *node, Effects effects)
 		return search_block(root->parse, root, &(Search){effects, scope_of(root->parent_root)});
 	return search_node(node, &(Search){effects, scope_of(root)});
 }
+
+static bool
+collect_param_ids(Node *node, Bitmapset **ids)
+{
+	if (node && IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
+		*ids = bms_add_member(*ids, ((Param *) node)->paramid);
+	return expression_tree_walker(node, collect_param_ids, ids);
+}
+
+Bitmapset *
+exec_param_ids(void *exprs)
+{
+	Bitmapset *ids = NULL;
+
+	collect_param_ids(exprs, &ids);
+	return ids;
+}

@@ -47,6 +47,9 @@ extern bool has_effects_in_plan(PlannerInfo *root, Node *node, Effects effects);
 /* Whether its value may change within one execution of the statement, volatility aside. */
 extern bool reads_rows(Node *node, void *unused);
 
+/* Of the executor's own parameters.  In some releases pull_paramids() adds the statement's. */
+extern Bitmapset *exec_param_ids(void *exprs);
+
 /* False only if nothing can raise an error, and the same rows always give the same result. */
 static inline bool
 may_fail(Node *node)

@@ -105,7 +105,7 @@ add_scan_key(IndexWay *way, int column, Oid opno, Expr *argument)
 bool
 is_known_value(Node *value)
 {
-	return !may_fail(value) && pull_paramids((Expr *) value) == NULL;
+	return !may_fail(value) && exec_param_ids(value) == NULL;
 }
 
 /* Adds the conditions that compare the column with a value.  Returns whether one fixes it. */

@@ -22,6 +22,7 @@
 #include "optimizer/tlist.h"
 
 #include "compat.h"
+#include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/analysis/row_locks.h"
@@ -265,23 +266,6 @@ count_keys(const Subquery *subquery)
 			return 0;
 	}
 	return estimate_num_groups(caller, subquery->subplan->args, MAX_KEYS, NULL, NULL);
-}
-
-static bool
-collect_param_ids(Node *node, Bitmapset **ids)
-{
-	if (node && IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
-		*ids = bms_add_member(*ids, ((Param *) node)->paramid);
-	return expression_tree_walker(node, collect_param_ids, ids);
-}
-
-Bitmapset *
-exec_param_ids(void *exprs)
-{
-	Bitmapset *ids = NULL;
-
-	collect_param_ids(exprs, &ids);
-	return ids;
 }
 
 /*

@@ -42,7 +42,4 @@ extern void plan_all_groups(Subquery *subquery, Cost statement_cost);
 /* For a finished plan of a correlated subquery.  Returns its new top. */
 extern Plan *add_lookup_nodes(PlannerGlobal *glob, Plan *plan, Bitmapset *key_ids);
 
-/* The ids of the PARAM_EXEC parameters in some expressions. */
-extern Bitmapset *exec_param_ids(void *exprs);
-
 #endif

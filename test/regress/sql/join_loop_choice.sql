@@ -71,7 +71,16 @@ ANALYZE stays;
 PREPARE nights AS SELECT sum(nights) FROM carts c JOIN stays s ON s.cart = c.id WHERE c.shop = $1 + 0 AND s.id IN (2, 4);
 SELECT method_of('EXECUTE nights(2)');
 
--- And one whose column the join would not compare, since it takes another that is equal.
+-- A parameter may fix the column of the index that comes before the key.
+CREATE INDEX stays_by_nights ON stays (nights, id);
+PREPARE of_length AS SELECT sum(s.cart) FROM carts c JOIN stays s ON s.id = c.id WHERE c.shop = $1 + 0 AND s.nights = $2;
+SELECT method_of('EXECUTE of_length(77, 3)');
+EXECUTE of_length(77, 3);
+EXECUTE of_length(77, NULL);
+SELECT sum(cart) FROM stays WHERE id <= 30000 AND id % 2 = 1 AND id / 2 % 999 = 75 AND nights = 3;
+DROP INDEX stays_by_nights;
+
+-- A loop is also kept if it has a column that the join would not compare, since it takes another that is equal.
 PREPARE equal_columns AS SELECT count(*) FROM carts c JOIN lines l ON l.units = c.id AND l.cart = c.id WHERE c.shop = $1 + 0;
 SELECT name FROM plan_nodes('EXECUTE equal_columns(77)') WHERE name IN ('Nested Loop', 'SaltedJoin');
 
