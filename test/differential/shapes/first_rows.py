@@ -18,7 +18,7 @@ SETTINGS = {
 }
 FEATURES = {
     "SaltedEarlyStop": Feature(r"\(SaltedEarlyStop\)", 0.15),
-    "second way won": Feature(r"Second Way Won: [1-9]", 0.04),
+    "second way won": Feature(r"Second Way Won: [1-9]", 0.02),
     "second way lost": Feature(r"Second Way Tried: [1-9]\d*\n *Second Way Won: 0", 0.02),
     "SaltedFeed": Feature(r"\(SaltedFeed\)", 0.02),
 }
