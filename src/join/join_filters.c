@@ -149,10 +149,8 @@ fill_part_of_filters(JoinPass *pass)
 		add_partition(pass, (int) partition);
 	while (work_queue_claim(partitions, keyed_partitions(pass), &partition));
 	foreach_ptr(KeyFilter, filter, pass->joiner->filters)
-	{
 		merge_filter(pass->team, &pass->keys[key_of(pass, filter)], filter);
-		key_filter_clear(filter);
-	}
+	clear_key_filters(pass);
 }
 
 /* Returns false unless the team has filled them all. */
@@ -175,10 +173,8 @@ fill_key_filters(JoinPass *pass)
 	double memory = (double) pass->joiner->table->memory_limit;
 	double load = Max((1 - pass->residents.load) / 2, MIN_FILTER_LOAD);
 
-	if (filters == NIL || pass->parent != NULL || pass->has_filled_filters)
-		return;
-	pass->has_filled_filters = borrow_filters(pass);
-	if (pass->has_filled_filters || !filling_pays(pass))
+	if (filters == NIL || pass->parent != NULL || ((KeyFilter *) linitial(filters))->ready ||
+		borrow_filters(pass) || !filling_pays(pass))
 		return;
 
 	start_filters(pass, load * memory, false);
@@ -186,18 +182,14 @@ fill_key_filters(JoinPass *pass)
 		add_partition(pass, partition);
 	foreach_ptr(KeyFilter, filter, filters)
 		pass->residents.load += (double) (filter->nwords * sizeof(uint64)) / memory;
-	pass->has_filled_filters = true;
 	meter_note_memory(pass->team->meter);
 }
 
 void
 clear_key_filters(JoinPass *pass)
 {
-	ListCell *cell;
-
-	foreach(cell, pass->has_filled_filters ? pass->joiner->filters : NIL)
-		key_filter_clear(lfirst(cell));
-	pass->has_filled_filters = false;
+	foreach_ptr(KeyFilter, filter, pass->joiner->filters)
+		key_filter_clear(filter);
 }
 
 void

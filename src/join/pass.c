@@ -149,6 +149,7 @@ pass_renew_probe_side(JoinPass *pass)
 		enter_private_store(built->team, built->memory_limit - built->memory_used);
 	pass->team = pass->stores[PROBE]->team;
 	pass->hot[PROBE] = NULL;
+	pass->tiles = NULL;
 	MemoryContextSwitchTo(caller);
 }
 

@@ -50,7 +50,6 @@ typedef enum PassStage
 {
 	STAGE_BUILD,
 	STAGE_PROBE,
-	STAGE_HANDOVER,
 	STAGE_TILES,
 	STAGE_DONE,
 } PassStage;
@@ -101,7 +100,6 @@ typedef struct JoinPass
 	uint64 build_rows;			 /* that have a key, once the build stage is over */
 	uint64 probe_rows;			 /* that this participant has read */
 	Residents residents;
-	bool has_filled_filters;
 	SharedKey *keys;
 	SharedPointer *shared_table; /* set if the team is to fill one, and zero if it could not */
 
@@ -147,12 +145,10 @@ extern void restart_probe_stage(JoinPass *pass);
 /* Gives the matcher the next probe rows.  After the last, it ends the stage and returns false. */
 extern bool advance_probe_stage(JoinPass *pass);
 
-/* tile_stage.c.  Starting waits for the probers, and returns false if it has no tiles to run. */
-extern bool start_tile_stage(JoinPass *pass);
-
 /*
- * Takes a step, which may give the matcher more rows.  Returns false when no tile is left.  If it
- * sets *inner, that private pass must be run to its end before the next step.
+ * tile_stage.c.  Takes a step, which may give the matcher more rows.  The first waits for the
+ * probers.  Returns false when no tile is left.  If it sets *inner, that private pass must be run
+ * to its end before the next step.
  */
 extern bool advance_tile_stage(JoinPass *pass, JoinPass **inner);
 
@@ -163,7 +159,10 @@ extern void make_room_in_store(const Joiner *joiner, Store *store, double expect
 extern void choose_resident_partitions(JoinPass *pass);
 extern void load_resident_partitions(JoinPass *pass);
 
-/* Before that, in the build stage, a team may fill one table for all. */
+/* The number of a resident partition's first row, in any table and among the marks. */
+extern uint64 first_resident_row(const JoinPass *pass, int partition);
+
+/* In the build stage, a team may fill one table for all. */
 extern bool table_is_worth_sharing(const JoinPass *pass);
 extern void load_part_of_shared_table(JoinPass *pass);
 

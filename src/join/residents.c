@@ -150,32 +150,36 @@ table_is_worth_sharing(const JoinPass *pass)
 }
 
 static Run
-resident_rows(const JoinPass *pass, uint32 partition)
+resident_rows(const JoinPass *pass, int partition)
 {
-	return pass->residents.has_partition[partition] ?
-			   stored_rows(pass, BUILD, (int) partition).rows :
-			   (Run){0};
+	return pass->residents.has_partition[partition] ? stored_rows(pass, BUILD, partition).rows :
+													  (Run){0};
 }
 
-/* Rows get the same numbers as in a private table. */
+uint64
+first_resident_row(const JoinPass *pass, int partition)
+{
+	uint64 first = 0;
+
+	for (int earlier = 0; earlier < partition; earlier++)
+		first += resident_rows(pass, earlier).nrows;
+	return first;
+}
+
 void
 load_part_of_shared_table(JoinPass *pass)
 {
 	JoinTable *table = pass->joiner->table;
 	WorkQueue *partitions = work_queue_create(pass->team, "loaded partitions");
-	uint32 passed = 0;
 	uint32 claimed;
 
 	join_table_borrow(table, pass->team, *pass->shared_table, pass->residents.nrows,
 					  pass->keys->range);
 	while (work_queue_claim(partitions, keyed_partitions(pass), &claimed))
 	{
-		BuildRow first;
+		BuildRow first = table->nrows = first_resident_row(pass, (int) claimed);
 
-		for (; passed < claimed; passed++)
-			table->nrows += resident_rows(pass, passed).nrows;
-		first = table->nrows;
-		pass_load_run(pass, resident_rows(pass, passed++));
+		pass_load_run(pass, resident_rows(pass, (int) claimed));
 		join_table_finish_part(table, first);
 	}
 }

@@ -9,14 +9,14 @@
  *	PROBE		Each loads the resident build rows into a private table: all of them if they are
  *				few, else the matches of hot probe keys.  It joins the probe rows whose matches are
  *				resident, and stores the others.  (residents.c, probe_stage.c)
- *	HANDOVER	The last to finish probing cuts the stored rows into tiles, while the others wait.
+ *				The last to finish cuts the stored rows into tiles, while the others wait.
  *				(tiles.c, handover.c)
  *	TILES		Each claims a tile, loads its build slice and probes that with its probe slice.  A
  *				partition far too large for memory gets a private pass, through the same stages.
  *				(tile_stage.c)
  *
  * In both PROBE and TILES, a step hands one batch of probe rows to the matcher, which makes the
- * node's output from it.  docs/join.md follows an example through the stages.
+ * node's output from it.  docs/internals/joins.md follows an example through the stages.
  *
  * The scans of the probe side are handed the build side's keys, and may look them up in an index
  * (join_filters.c).  A join that stands in for a nested loop may take its build side in portions,
@@ -117,14 +117,11 @@ advance(SaltedJoin *self)
 	{
 		case STAGE_BUILD:
 			run_build_stage(pass);
-			pass->stage = start_probe_stage(pass) ? STAGE_PROBE : STAGE_HANDOVER;
+			pass->stage = start_probe_stage(pass) ? STAGE_PROBE : STAGE_TILES;
 			break;
 		case STAGE_PROBE:
 			if (!advance_probe_stage(pass))
-				pass->stage = STAGE_HANDOVER;
-			break;
-		case STAGE_HANDOVER:
-			pass->stage = start_tile_stage(pass) ? STAGE_TILES : STAGE_DONE;
+				pass->stage = STAGE_TILES;
 			break;
 		case STAGE_TILES:
 			if (!advance_tile_stage(pass, &self->pass))

@@ -33,8 +33,8 @@ typedef struct TileCursor
 	uint64 rows_read;
 } TileCursor;
 
-bool
-start_tile_stage(JoinPass *pass)
+static bool
+await_tiles(JoinPass *pass)
 {
 	SharedPointer tiles = may_have_tiles(pass) ? handover_await(pass->handover, pass->team) : 0;
 
@@ -202,16 +202,13 @@ start_next_tile(JoinPass *pass, JoinPass **inner)
 	return true;
 }
 
-bool
-advance_tile_stage(JoinPass *pass, JoinPass **inner)
+static void
+read_slice(JoinPass *pass)
 {
 	TileCursor *cursor = pass->tiles;
 	JoinInput *input = pass->joiner->inputs[cursor->side];
 	Matcher *matcher = pass->joiner->matcher;
 	Marks marks = marks_after(cursor->marks[cursor->side], cursor->rows_read);
-
-	if (cursor->step == STEP_CLAIM)
-		return start_next_tile(pass, inner);
 
 	if (cursor->step == STEP_MATCH && !is_settled(pass, BUILD) && join_input_next(input))
 		matcher_probe(matcher, &input->all, NULL, marks, cursor->marks[BUILD]);
@@ -220,8 +217,18 @@ advance_tile_stage(JoinPass *pass, JoinPass **inner)
 	else
 	{
 		finish_tile(pass, cursor->step == STEP_MATCH ? PROBE : cursor->side + 1);
-		return true;
+		return;
 	}
 	cursor->rows_read += input->rows->nrows;
+}
+
+bool
+advance_tile_stage(JoinPass *pass, JoinPass **inner)
+{
+	if (pass->tiles == NULL)
+		return await_tiles(pass);
+	if (pass->tiles->step == STEP_CLAIM)
+		return start_next_tile(pass, inner);
+	read_slice(pass);
 	return true;
 }

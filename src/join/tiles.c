@@ -336,25 +336,12 @@ cut_partition(Cutter *cutter, int index)
 	return tiled;
 }
 
-/* The marks of resident rows were given out in the order of the partitions. */
-static uint64
-first_resident_mark(const Cutter *cutter, int index)
-{
-	uint64 first = 0;
-
-	for (int i = 0; i < index; i++)
-		first += cutter->pass->residents.has_partition[i] ?
-					 cutter->partitions[i].rows[BUILD].rows.nrows :
-					 0;
-	return first;
-}
-
 static void
 assign_marks(Cutter *cutter, const TiledPartition *tiled, int index, Side side)
 {
 	Slice *slices = (Slice *) cutter->slices.data + tiled->first_slice[side];
 	uint32 ntiles = tiled->nslices[other_side(side)];
-	uint64 next = tiled->was_resident ? first_resident_mark(cutter, index) : cutter->nmarks;
+	uint64 next = tiled->was_resident ? first_resident_row(cutter->pass, index) : cutter->nmarks;
 
 	for (uint32 i = 0; i < tiled->nslices[side]; i++)
 	{
