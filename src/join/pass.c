@@ -15,6 +15,8 @@
 #define FEW_ROWS 4096
 #define FEW_PARTITIONS 16
 
+static HotSet no_keys;
+
 static void
 create_hot_set(JoinPass *pass, Side side)
 {
@@ -52,6 +54,7 @@ pass_divide(JoinPass *pass)
 	pass->npartitions = pass->hash_partitions + MAX_HOT_KEYS + 1;
 	if (pass->hot[BUILD] == NULL)
 		create_hot_set(pass, BUILD);
+	pass->set_apart = pass->hot[BUILD];
 	create_exchange(pass, BUILD);
 }
 
@@ -82,7 +85,8 @@ create_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot)
 					   .hot_options = {hot[PROBE], hot[BUILD]},
 					   .team = store->team,
 					   .hash_partitions = 1,
-					   .npartitions = 2};
+					   .npartitions = 2,
+					   .set_apart = &no_keys};
 	make_room_in_store(joiner, store, expected_build_rows(pass));
 	if (hot[BUILD].report)
 		create_hot_set(pass, BUILD);

@@ -93,6 +93,7 @@ typedef struct JoinPass
 
 	int hash_partitions;
 	int npartitions;
+	const HotSet *set_apart; /* the hot build keys, or none while it is undivided */
 	Store *stores[NSIDES];
 	HotSetOptions hot_options[NSIDES];
 	HotSet *hot[NSIDES];		 /* NULL if neither the routing of rows nor EXPLAIN needs it */
@@ -243,7 +244,7 @@ null_partition(const JoinPass *pass)
 static inline int
 keyed_partitions(const JoinPass *pass)
 {
-	return is_divided(pass) ? pass->hash_partitions + pass->hot[BUILD]->count : 1;
+	return pass->hash_partitions + pass->set_apart->count;
 }
 
 /* Where a key's rows go unless it is a hot build key. */
@@ -256,7 +257,7 @@ hash_partition(const JoinPass *pass, uint32 hash)
 static inline PartitionIndex
 key_partition(const JoinPass *pass, uint32 hash)
 {
-	int hot = is_divided(pass) ? hot_set_find(pass->hot[BUILD], hash) : -1;
+	int hot = hot_set_find(pass->set_apart, hash);
 	int home = hash_partition(pass, hash);
 
 	return hot >= 0 ? pass->hash_partitions + hot : home;
