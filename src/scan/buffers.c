@@ -32,8 +32,7 @@
 #define MADV_POPULATE_READ 22
 #endif
 
-/* The first buffer from this one that may hold the block, or none.  A tag is read without a lock.
- */
+/* The first buffer from this one that may hold the block, or none.  It takes no lock. */
 static Buffer
 find_nearby(int64 from, BlockNumber block)
 {
@@ -45,13 +44,16 @@ find_nearby(int64 from, BlockNumber block)
 	return InvalidBuffer;
 }
 
-/* This way of pinning does not count as a use, so it is only for buffers whose count is full. */
+/*
+ * This way of pinning does not count as a use, so it is only for buffers whose count is full.
+ * A temporary table can have the file number, and so the tags, of a permanent one.
+ */
 Buffer
 read_guessed_buffer(Relation table, BlockNumber block, int64 guess)
 {
 	Buffer buffer = find_nearby(guess, block);
 
-	if (buffer == InvalidBuffer ||
+	if (buffer == InvalidBuffer || RelationUsesLocalBuffers(table) ||
 		BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(buffer - 1)->state)) <
 			BM_MAX_USAGE_COUNT ||
 		!read_recent_buffer(table, block, buffer))
