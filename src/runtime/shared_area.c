@@ -48,9 +48,6 @@
 /* Core's parallel plans fail without space in /dev/shm, so we leave them this part of it. */
 #define RESERVED_SPACE 0.25
 
-/* What is allocated apart from the allowance may take this part of the rest. */
-#define APART_SPACE 0.25
-
 typedef struct Extent
 {
 	dsm_handle handle; /* DSM_HANDLE_INVALID for a file */
@@ -269,19 +266,17 @@ try_create_segment(Size size)
 }
 
 static void
-add_extent(AreaControl *control, dsm_handle handle, Size size, bool is_apart)
+add_extent(AreaControl *control, dsm_handle handle, Size size)
 {
-	Size left = is_apart ? 0 : size;
-
 	LWLockAcquire(&control->lock, LW_EXCLUSIVE);
-	control->extents[control->nextents++] = (Extent){handle, size, left, control->is_exhausted};
-	control->total += left;
-	control->left += left;
+	control->extents[control->nextents++] = (Extent){handle, size, size, control->is_exhausted};
+	control->total += size;
+	control->left += size;
 	LWLockRelease(&control->lock);
 }
 
 static bool
-add_segment(SharedArea *area, Size size, bool is_apart)
+add_segment(SharedArea *area, Size size)
 {
 	dsm_segment *segment = try_create_segment(size);
 
@@ -291,7 +286,7 @@ add_segment(SharedArea *area, Size size, bool is_apart)
 	/* It must outlast a worker that exits before the others have mapped it. */
 	dsm_pin_segment(segment);
 	area->addresses[area->control->nextents] = dsm_segment_address(segment);
-	add_extent(area->control, dsm_segment_handle(segment), size, is_apart);
+	add_extent(area->control, dsm_segment_handle(segment), size);
 	return true;
 }
 
@@ -317,25 +312,18 @@ add_file(AreaControl *control, Size size)
 	}
 	FileClose(file);
 	pfree(zeros);
-	add_extent(control, DSM_HANDLE_INVALID, size, false);
-}
-
-static Size
-next_step(const AreaControl *control)
-{
-	return CACHELINEALIGN(Min(control->total / GROWTH_DIVISOR + FIRST_STEP, MAX_STEP));
+	add_extent(control, DSM_HANDLE_INVALID, size);
 }
 
 static void
 grow(SharedArea *area, Size needed)
 {
 	AreaControl *control = area->control;
-	Size spare = spare_space();
-	Size size =
-		Min(Max(next_step(control), needed), Min(spare, control->allowance - control->total));
+	Size step = CACHELINEALIGN(Min(control->total / GROWTH_DIVISOR + FIRST_STEP, MAX_STEP));
+	Size size = Min(Max(step, needed), Min(spare_space(), control->allowance - control->total));
 
 	control->is_exhausted =
-		size < needed || control->nextents >= MAX_EXTENTS / 2 || !add_segment(area, size, false);
+		size < needed || control->nextents >= MAX_EXTENTS / 2 || !add_segment(area, size);
 }
 
 static void
@@ -344,7 +332,7 @@ overdraw(SharedArea *area, Size needed)
 	AreaControl *control = area->control;
 	Size size = Max(control->overdraft + FIRST_OVERDRAFT, needed);
 
-	if (size > spare_space() || !add_segment(area, size, false))
+	if (size > spare_space() || !add_segment(area, size))
 		add_file(control, size);
 	control->overdraft += size;
 }
@@ -399,26 +387,15 @@ shared_area_alloc(SharedArea *area, Size size, bool required)
 	return pointer;
 }
 
-SharedPointer
-shared_area_alloc_apart(SharedArea *area, Size size, Size zeroed)
+bool
+shared_area_has_room(const SharedArea *area, Size size)
 {
-	AreaControl *control = area->control;
-	SharedPointer pointer = size < FIRST_STEP ? shared_area_alloc(area, size, false) : 0;
-	bool is_new = false;
+	Size used;
 
-	LWLockAcquire(&control->growth, LW_EXCLUSIVE);
-	if (pointer == 0 && control->allowance > 0 && control->nextents < MAX_EXTENTS / 2 &&
-		(double) size <= (double) spare_space() * APART_SPACE && add_segment(area, size, true))
-	{
-		pointer = (uint64) control->nextents << OFFSET_BITS;
-		is_new = min_dynamic_shared_memory == 0;
-	}
-	LWLockRelease(&control->growth);
-
-	/* Memory from the operating system is clear, and is better first touched by all. */
-	if (pointer != 0 && !is_new)
-		memset(shared_area_address(area, pointer), 0, zeroed);
-	return pointer;
+	LWLockAcquire(&area->control->lock, LW_SHARED);
+	used = area->control->total - area->control->left;
+	LWLockRelease(&area->control->lock);
+	return used + size <= area->control->allowance && size <= spare_space();
 }
 
 static char *

@@ -27,11 +27,8 @@ extern SharedPointer shared_area_alloc(SharedArea *area, Size size, bool require
 extern void *shared_area_address(SharedArea *area, SharedPointer pointer);
 extern SharedPointer shared_area_pointer(const SharedArea *area, const char *address);
 
-/*
- * For what replaces a private copy in each participant.  If it is large it does not count toward
- * the allowance, but may still get zero.  Its first bytes are zeroed.
- */
-extern SharedPointer shared_area_alloc_apart(SharedArea *area, Size size, Size zeroed);
+/* Whether both the allowance and the server have so much left. */
+extern bool shared_area_has_room(const SharedArea *area, Size size);
 
 /* A segment with a pinned mapping, or NULL if the server has none to spare. */
 extern dsm_segment *try_create_segment(Size size);

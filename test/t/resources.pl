@@ -128,9 +128,9 @@ $node->safe_psql(
 
 sub shared_megabytes
 {
-	my ($setting) = @_;
+	my ($setting, $stores) = @_;
 	my $settings = "SET work_mem = '256MB'; SET $setting";
-	my $stores = 'SELECT count(DISTINCT a.pad || b.pad) FROM events a JOIN events b USING (pad)';
+	$stores //= 'SELECT count(DISTINCT a.pad || b.pad) FROM events a JOIN events b USING (pad)';
 	my $query = "SELECT n, segment_bytes(n) FROM (SELECT ($stores) + ($stores) AS n OFFSET 0) s";
 	shows_node('parallel', $settings, $query, $_) for 'SaltedAggregate', 'SaltedJoin';
 	my ($before, $rows, $after) = split /[|\n]/,
@@ -145,6 +145,13 @@ my $without_workers = shared_megabytes('max_parallel_workers = 0');
 cmp_ok($without_workers, '<', 1.5 + $WORKERS / 4, 'nodes that get no workers take no segment');
 cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '12MB'}) - $without_workers,
 	'<=', 12.5, 'max_shared_memory holds for the rows of the whole statement');
+
+# Each join's table would take 2MB, and its stored rows less.
+my $tables = 'SELECT /*+ BROADCAST(b) */ count(DISTINCT a.id + least(b.c1, b.c2, b.c3, b.c4, b.c5, b.c6, 0)) FROM events a JOIN wide b USING (id)';
+$node->safe_psql('postgres',
+	'CREATE TABLE wide AS SELECT id, id c1, id c2, id c3, id c4, id c5, id c6 FROM events; ANALYZE wide');
+cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '4MB'}, $tables) - $without_workers,
+	'<=', 4.5, 'and for the tables that its joins share');
 
 # Each subquery's Gather keeps its segment until the statement ends, and the server has too few.
 sub after_hogs
