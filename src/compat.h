@@ -94,6 +94,15 @@
 #define count_io_hit() ((void) 0)
 #endif
 
+/* The columns that any of a table's indexes reads. */
+#if PG_VERSION_NUM >= 160000
+#define indexed_columns(table)                                                                     \
+	bms_union(RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_HOT_BLOCKING),                   \
+			  RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_SUMMARIZED))
+#else
+#define indexed_columns(table) RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_ALL)
+#endif
+
 /* Before 17, pg_stat_activity shows every extension's waits as "Extension". */
 #if PG_VERSION_NUM >= 170000
 #define named_wait_event(name) WaitEventExtensionNew(name)

@@ -100,6 +100,7 @@ extern void batch_exprs_expire(void);
 
 /* The column that an expression is, apart from a relabeling of its type, or NULL. */
 extern Var *as_column(Node *expr);
+extern Expr *without_relabeling(Expr *expr);
 
 /* The zero-based columns that an expression's Vars read; system and whole-row Vars are omitted. */
 extern Bitmapset *referenced_columns(Node *expr);

@@ -46,7 +46,7 @@ typedef struct Compiler
 
 static Step *compile(Compiler *compiler, Expr *expr);
 
-static Expr *
+Expr *
 without_relabeling(Expr *expr)
 {
 	while (IsA(expr, RelabelType))

@@ -12,6 +12,7 @@
 #include "commands/tablespace.h"
 #include "executor/instrument.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
@@ -23,6 +24,16 @@
 
 /* The array of files outlives the shared memory, so it ends with a mark of its own. */
 #define NO_MORE_FILES (-1)
+
+/* For wrong estimates, and rows that are written more than once. */
+#define FILE_LIMIT_MARGIN 8
+
+bool
+may_add_files(double bytes)
+{
+	return temp_file_limit < 0 ||
+		   bytes * FILE_LIMIT_MARGIN < Max(temp_file_limit * 1024.0, get_hash_memory_limit());
+}
 
 Store *
 store_create(Team *team)

@@ -37,6 +37,9 @@ extern Store *store_create(Team *team);
 /* Lets it keep this much in memory, if that is more than it may already. */
 extern void store_raise_limit(Store *store, Size memory_limit);
 
+/* Whether to keep about this many bytes where core keeps none, given temp_file_limit. */
+extern bool may_add_files(double bytes);
+
 /* Each store_reserve() is followed by the store_write() that fills it.  Sizes are MAXALIGNed. */
 extern ChunkRef store_reserve(Store *store, Size size);
 extern void store_write(Store *store, ChunkRef chunk, const char *bytes);

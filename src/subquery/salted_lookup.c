@@ -17,7 +17,7 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "storage/bufmgr.h"
+#include "optimizer/plancat.h"
 
 #include "runtime/settings_watch.h"
 #include "scan/work_meter.h"
@@ -97,9 +97,12 @@ should_build_index(SaltedLookup *node)
 
 	if (node->base.scans == 1)
 	{
-		BlockNumber blocks = RelationGetNumberOfBlocks(table);
+		BlockNumber blocks;
+		double rows;
 
-		if (table->rd_tableam != GetHeapamTableAmRoutine() || blocks >= MAX_BLOCKS)
+		estimate_rel_size(table, NULL, &blocks, &rows, &(double){0});
+		if (table->rd_tableam != GetHeapamTableAmRoutine() || blocks >= MAX_BLOCKS ||
+			!may_add_files(rows * sizeof(uint64)))
 			node->indexing_cost = INFINITY;
 		else if (!node->plan.forced)
 			node->indexing_cost = blocks * INDEXED_PAGE_COST;

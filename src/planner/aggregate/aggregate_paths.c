@@ -17,7 +17,6 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "batch/hashable.h"
@@ -32,6 +31,7 @@
 #include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/estimates.h"
+#include "runtime/store.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
 
@@ -282,12 +282,10 @@ offer_over_reductions(const Offer *offer, const GroupingSpec *spec, Path *plain,
 static bool
 files_pay(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *partial)
 {
-	double bytes = complete->rows * complete->pathtarget->width;
-
 	return (IS_JOIN_REL(complete->parent) ||
 			equal(list_concat_unique_int(NIL, choose_routes(root, spec, false)),
 				  list_make1_int(ROUTE_COMBINE))) &&
-		   (temp_file_limit < 0 || temp_file_limit * 1024.0 > bytes * FILE_LIMIT_MARGIN) &&
+		   may_add_files(complete->rows * complete->pathtarget->width) &&
 		   create_salted_aggregate_path(root, spec, partial ? partial : complete, partial != NULL)
 					   ->total_cost *
 				   STREAMED_JOIN_MARGIN <

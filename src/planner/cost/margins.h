@@ -69,11 +69,9 @@
 
 /*
  * SELECT o.id, count(*) FROM orders o JOIN items i ON i.order_id = o.id GROUP BY o.id: core merges
- * two indexes and writes no file.  Ours does, so it must be this many times cheaper, and any
- * temp_file_limit must be that many times the joined rows.
+ * two indexes and writes no file.  Ours does, so it must be this many times cheaper.
  */
 #define STREAMED_JOIN_MARGIN 2
-#define FILE_LIMIT_MARGIN 8
 
 /*
  * SELECT * FROM a JOIN b USING (k) ORDER BY a.id LIMIT 10: core's plan ends far sooner if matches

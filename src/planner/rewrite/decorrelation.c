@@ -34,6 +34,7 @@
 #include "batch/hashable.h"
 #include "compat.h"
 #include "expr/call_effects.h"
+#include "expr/expr.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
 
@@ -87,17 +88,6 @@ nests_too_deep(Node *node, int *levels)
 		   query_tree_walker((Query *) node, nests_too_deep, &inner_levels, 0);
 }
 
-static OnConflictExpr *
-wrap_copy(const Query *subquery)
-{
-	OnConflictExpr *wrapper = makeNode(OnConflictExpr);
-	Node *copy = copyObjectImpl(subquery);
-
-	IncrementVarSublevelsUp(copy, 1, 1);
-	wrapper->exclRelTlist = list_make1(copy);
-	return wrapper;
-}
-
 /* The copy is made before the subqueries inside get theirs, which would double at each level. */
 static void
 attach_within(Query *subquery, bool may_be_correlated)
@@ -107,7 +97,11 @@ attach_within(Query *subquery, bool may_be_correlated)
 	CHECK_FOR_INTERRUPTS();
 	if (may_be_correlated && may_have_groups(subquery) &&
 		!nests_too_deep((Node *) subquery, &(int){0}))
-		copy = wrap_copy(subquery);
+	{
+		copy = makeNode(OnConflictExpr);
+		copy->exclRelTlist = list_make1(copyObject(subquery));
+		IncrementVarSublevelsUp(linitial(copy->exclRelTlist), 1, 1);
+	}
 	attach_subquery_copies(subquery);
 	if (copy)
 		subquery->onConflict = copy;
@@ -351,25 +345,17 @@ join_correlated_sublinks(Query *query)
 	return true;
 }
 
-static Node *
-strip_relabeling(Node *expr)
-{
-	while (IsA(expr, RelabelType))
-		expr = (Node *) ((RelabelType *) expr)->arg;
-	return expr;
-}
-
 /* Whether the rows that match one key are all equal in this grouping expression. */
 static bool
-is_fixed_by_key(List *correlations, const SortGroupClause *clause, Node *expr)
+is_fixed_by_key(List *correlations, const SortGroupClause *clause, Expr *expr)
 {
 	foreach_ptr(const Correlation, correlation, correlations)
 	{
 		const OpExpr *equality = correlation->equality;
 
-		if (equal(strip_relabeling(list_nth(equality->args, correlation->inner_side)),
-				  strip_relabeling(expr)) &&
-			equality->inputcollid == exprCollation(expr) &&
+		if (equal(without_relabeling(list_nth(equality->args, correlation->inner_side)),
+				  without_relabeling(expr)) &&
+			equality->inputcollid == exprCollation((Node *) expr) &&
 			equality_ops_are_compatible(equality->opno, clause->eqop))
 			return true;
 	}
@@ -385,7 +371,7 @@ groups_by_keys(List *correlations, List *group_clauses, List *outputs)
 		TargetEntry *output = get_sortgroupclause_tle(clause, outputs);
 		Node *key = (Node *) output->expr;
 
-		if (!is_fixed_by_key(correlations, clause, key))
+		if (!is_fixed_by_key(correlations, clause, output->expr))
 			return false;
 		if (output->resjunk)
 			output->expr =

@@ -11,6 +11,9 @@
 #include "planner/analysis/query_search.h"
 #include "subquery/subquery_plan.h"
 
+/* About what a SaltedSubquery needs for a group. */
+#define GROUP_BYTES 64
+
 /* Each returns a rewritten copy, or NULL if no part of the query suits it. */
 extern Query *join_not_in(const Query *query);
 extern Query *join_scalar_aggregates(const Query *query);

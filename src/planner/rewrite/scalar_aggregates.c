@@ -12,9 +12,7 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "access/table.h"
-#include "catalog/pg_index.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -22,15 +20,15 @@
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
 #include "compat.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
+#include "runtime/store.h"
 
-/* About what a SaltedSubquery needs for a group, and the fewest groups that make a large file. */
-#define GROUP_BYTES 64
+/* The fewest groups that make a large file, and about what a key and a value take in one. */
 #define MANY_GROUPS 100000
+#define STORED_ROW_BYTES 16
 
 typedef struct Replacement
 {
@@ -38,25 +36,6 @@ typedef struct Replacement
 	SubLink *sublink;
 	Node *value;
 } Replacement;
-
-/* An index on an expression might serve too. */
-static bool
-may_index_any(Oid index, const Bitmapset *columns)
-{
-	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
-	Form_pg_index form;
-	bool found = false;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for index %u", index);
-	form = (Form_pg_index) GETSTRUCT(tuple);
-	for (int i = 0; i < form->indnkeyatts; i++)
-		found |=
-			form->indkey.values[i] == InvalidAttrNumber ||
-			bms_is_member(form->indkey.values[i] - FirstLowInvalidHeapAttributeNumber, columns);
-	ReleaseSysCache(tuple);
-	return found;
-}
 
 static bool
 scans_table_for_each_key(const Query *subquery, bool must_be_large)
@@ -66,7 +45,6 @@ scans_table_for_each_key(const Query *subquery, bool must_be_large)
 	Relation table;
 	bool scans;
 	int rtindex;
-	ListCell *cell;
 
 	if (!subquery->hasAggs || subquery->hasSubLinks || list_length(from) != 1 ||
 		!IsA(linitial(from), RangeTblRef))
@@ -75,33 +53,45 @@ scans_table_for_each_key(const Query *subquery, bool must_be_large)
 	if (rt_fetch(rtindex, subquery->rtable)->rtekind != RTE_RELATION)
 		return false;
 
-	foreach(cell, make_ands_implicit((Expr *) subquery->jointree->quals))
+	foreach_ptr(Node, condition, make_ands_implicit((Expr *) subquery->jointree->quals))
 	{
-		if (contain_vars_of_level(lfirst(cell), 1))
-			pull_varattnos(lfirst(cell), rtindex, &columns);
+		if (contain_vars_of_level(condition, 1))
+			pull_varattnos(condition, rtindex, &columns);
 	}
 
 	/* The parser holds the lock.  A key may pick one of a table's partitions or children. */
 	table = table_open(rt_fetch(rtindex, subquery->rtable)->relid, NoLock);
 	scans =
 		columns != NULL && !table->rd_rel->relhassubclass &&
+		!bms_overlap(columns, indexed_columns(table)) &&
+		may_add_files(table->rd_rel->reltuples * STORED_ROW_BYTES) &&
 		(table->rd_rel->relkind == RELKIND_RELATION || table->rd_rel->relkind == RELKIND_MATVIEW);
 	if (must_be_large)
 		scans &= table->rd_rel->reltuples >
 				 Max((double) get_hash_memory_limit() / GROUP_BYTES, MANY_GROUPS);
-	foreach(cell, scans ? RelationGetIndexList(table) : NIL)
-		scans &= !may_index_any(lfirst_oid(cell), columns);
 	table_close(table, NoLock);
 	return scans;
 }
 
-/* A join could not go back to single keys if a setting changed while the query was paused. */
+/*
+ * A join would compute the groups even if a CASE, COALESCE, AND or OR spared every call.  And it
+ * could not go back to single keys if a setting changed while the query was paused.
+ */
 static bool
 find_sublink(Node *node, Replacement *found)
 {
 	SubLink *sublink = (SubLink *) node;
 
-	if (node == NULL || !IsA(node, SubLink))
+	if (node == NULL)
+		return false;
+	if (IsA(node, CaseExpr))
+		return find_sublink((Node *) ((CaseWhen *) linitial(((CaseExpr *) node)->args))->expr,
+							found);
+	if (IsA(node, CoalesceExpr))
+		return find_sublink(linitial(((CoalesceExpr *) node)->args), found);
+	if (IsA(node, BoolExpr))
+		return find_sublink(linitial(((BoolExpr *) node)->args), found);
+	if (!IsA(node, SubLink))
 		return expression_tree_walker(node, find_sublink, found);
 	found->sublink = sublink;
 	return sublink->subLinkType == EXPR_SUBLINK &&
@@ -114,7 +104,7 @@ collect_arguments(Node *node, List **entries)
 {
 	if (node == NULL || !IsA(node, Aggref))
 		return expression_tree_walker(node, collect_arguments, entries);
-	if (((Aggref *) node)->agglevelsup == 0)
+	if (((Aggref *) node)->agglevelsup == 0 && ((Aggref *) node)->aggfilter == NULL)
 		*entries = list_concat(*entries, ((Aggref *) node)->args);
 	return false;
 }
@@ -135,9 +125,10 @@ static bool
 has_joinable_aggregate(const NestedBlock *nested)
 {
 	Query *block = nested->query;
+	Node *conditions = (Node *) make_ands_implicit((Expr *) block->jointree->quals);
 
 	return block->hasSubLinks && block->jointree->fromlist != NIL &&
-		   (find_sublink(block->jointree->quals, &(Replacement){.is_output = false}) ||
+		   (find_sublink(conditions, &(Replacement){.is_output = false}) ||
 			find_sublink((Node *) row_outputs(block), &(Replacement){.is_output = true})) &&
 		   may_add_join(block);
 }

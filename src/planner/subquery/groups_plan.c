@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -19,9 +20,11 @@
 
 #include "compat.h"
 #include "expr/effects.h"
+#include "planner/analysis/plan_walk.h"
 #include "planner/context/statement.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/subquery/subquery_plans.h"
+#include "runtime/store.h"
 #include "stats/hot_keys.h"
 
 /* To store a group, and to read a row by an index. */
@@ -123,6 +126,26 @@ predict_costs(SubqueryPlan *plan, PlannerInfo *root, const Path *groups, const P
 										 statement_cost > cost ? cost * HOT_MISS_SHARE : cost);
 }
 
+static Plan *
+note_most_bytes(Plan *plan, void *bytes)
+{
+	*(double *) bytes = Max(*(double *) bytes, plan->plan_rows * plan->plan_width);
+	return plan;
+}
+
+/* Any node's rows may be stored, unless a table's go straight into the states of a few groups. */
+static bool
+may_store_rows(const PlannerInfo *root, Plan *groups)
+{
+	double bytes = 0;
+
+	if (root->parse->hasAggs && root->numOrderedAggs == 0 && root->join_rel_list == NIL &&
+		groups->plan_rows * (groups->plan_width + GROUP_BYTES) < work_mem * 1024.0)
+		return true;
+	walk_plan(groups, note_most_bytes, &bytes);
+	return may_add_files(bytes);
+}
+
 static void
 plan_groups_query(Subquery *subquery, Query *groups, Cost statement_cost)
 {
@@ -131,11 +154,14 @@ plan_groups_query(Subquery *subquery, Query *groups, Cost statement_cost)
 	PlannerInfo *root = plan_subquery(glob, groups, subquery->root->parent_root);
 	PlannerInfo *reader = subquery->plan.groups.order ? find_base_rel(root, 1)->subroot : root;
 	Path *path = cheapest_final_path(root);
+	Plan *plan = create_plan(root, path);
 
+	if (!may_store_rows(root, plan))
+		return;
 	if (reader)
 		predict_costs(&subquery->plan, reader, path, cheapest_final_path(subquery->root),
 					  statement_cost);
-	glob->subplans = lappend(glob->subplans, create_plan(root, path));
+	glob->subplans = lappend(glob->subplans, plan);
 	glob->subroots = lappend(glob->subroots, root);
 	remember_subplan_path(glob, path);
 	subquery->groups_id = list_length(glob->subplans);

@@ -12,6 +12,7 @@
 
 #include "batch/hashable.h"
 #include "expr/effects.h"
+#include "expr/expr.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/subquery/subquery_plans.h"
 #include "settings.h"
@@ -39,18 +40,10 @@ has_row_security(const PlannerGlobal *glob)
 	return false;
 }
 
-/* The key is evaluated for hidden rows too, so even a rare error would tell of their values. */
-static bool
-may_leak(const LookupSearch *search, Node *column)
-{
-	while (IsA(column, RelabelType))
-		column = (Node *) ((RelabelType *) column)->arg;
-	return !IsA(column, Var) && has_row_security(search->glob);
-}
-
 /*
  * The column is evaluated for every row, and the value for every scan.  The Seq Scan does as much
- * only in its first condition, so any other must not be able to fail.
+ * only in its first condition, so any other must not be able to fail.  It is evaluated for hidden
+ * rows too, so under row security even a rare error would tell of their values.
  */
 static bool
 is_lookup(const LookupSearch *search, Node *column, Node *value, bool is_first)
@@ -60,7 +53,7 @@ is_lookup(const LookupSearch *search, Node *column, Node *value, bool is_first)
 		   !may_fail(column) &&
 		   (is_first ? !contain_subplans(value) :
 					   !may_fail(value) && bms_is_subset(exec_param_ids(value), search->key_ids) &&
-						   !may_leak(search, column));
+						   (as_column(column) || !has_row_security(search->glob)));
 }
 
 static Plan *

@@ -59,6 +59,16 @@ CREATE VIEW streamed (query) AS VALUES
 SELECT on_and_off(query) FROM streamed;
 SELECT reason FROM streamed, skewsalt.advise(query);
 
+-- A subquery's groups or index must fit in memory, and otherwise core's plan answers each key.
+CREATE VIEW subqueries (query) AS VALUES
+    ('SELECT (SELECT max(note) FROM lines WHERE invoice = i.id) FROM invoices i'),
+    ('SELECT (SELECT note FROM lines WHERE invoice = i.id ORDER BY note LIMIT 1) FROM invoices i'),
+    ('SELECT (SELECT max(l.code) FROM lines l WHERE l.note = a.name) FROM articles a WHERE id < 15'),
+    ('SELECT name FROM articles a WHERE id < 15 AND id > (SELECT count(*) FROM lines WHERE note = a.name)');
+SELECT on_and_off(query) FROM subqueries;
+SELECT analyzed_node('SELECT (SELECT max(note) FROM lines WHERE invoice % 10 = id) FROM invoices WHERE id < 10',
+                     'SaltedSubquery') ->> 'Method';
+
 -- Over a join, files can be far faster, but only if they are allowed.
 \set joined 'SELECT count(DISTINCT code)::text FROM invoices JOIN lines ON invoice = id GROUP BY id'
 SELECT on_and_off(:'joined');
@@ -70,6 +80,6 @@ DROP INDEX lines_invoice_idx;
 SELECT salted_nodes(query) FROM streamed;
 
 RESET ALL;
-DROP VIEW joins, streamed;
+DROP VIEW joins, streamed, subqueries;
 DROP FUNCTION on_and_off;
 DROP TABLE articles, few_articles, sales, lines, invoices;

@@ -89,6 +89,12 @@ FROM unnest(ARRAY['SELECT s.id, (SELECT count(*) FROM receipts WHERE shop = u.sh
                   'SELECT (SELECT max(id) FROM receipts WHERE shop = s.shop) FROM shops s WHERE id < 6 GROUP BY shop']) AS query,
      set_config('skewsalt.force', 'on', true);
 
+-- Nor does it where every call may be spared.
+SELECT value, (SELECT count(*) FROM plan_nodes(query) WHERE node ->> 'Parent Relationship' = 'SubPlan') AS subplans
+FROM unnest(ARRAY['coalesce(%s, id)', 'coalesce(id, %s)', 'CASE WHEN %s > 0 THEN id END', 'CASE WHEN id < 0 THEN %s END',
+                  'id > 0 OR %s > 0', 'sum(%s) FILTER (WHERE id < 0)']) AS value,
+     format('SELECT ' || value || ' FROM shops s', '(SELECT max(id) FROM receipts WHERE shop = s.shop)') AS query;
+
 -- A sort key is not computed in workers for rows that a join has yet to remove.
 CREATE TABLE kept AS SELECT id FROM receipts WHERE shop > 0;
 CREATE INDEX ON kept (id);
