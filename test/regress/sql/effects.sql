@@ -79,6 +79,11 @@ SELECT query, salted_nodes(query)
 FROM unnest(ARRAY['SELECT sensor NOT IN (SELECT length(code) FROM codes) FROM sensors',
                   'SELECT sensor NOT IN (SELECT code::int FROM codes) FROM sensors']) query;
 SELECT count(*) FROM sensors WHERE sensor NOT IN (SELECT code::int FROM codes);
+
+-- Core notes a filter of a rank on the window function, and that note cannot fail.
+SELECT salted_nodes('SELECT sensor NOT IN (SELECT size FROM (SELECT length(code) AS size, rank() OVER (ORDER BY code) AS rn
+                                                             FROM codes) ranked WHERE rn <= 9000) FROM sensors')
+       ~ 'SaltedMembership' AS is_trusted;
 RESET ALL;
 
 DROP FUNCTION answered, method_of, subquery_with;
