@@ -194,11 +194,15 @@
 	((root)->parse->hasGroupRTE ?                                                                  \
 		 remove_nulling_relids(expr, bms_make_singleton((root)->group_rtindex), NULL) :            \
 		 (Node *) (expr))
+#define is_group_entry(entry) ((entry)->rtekind == RTE_GROUP)
+#define forget_group_entry(query) ((query)->hasGroupRTE = false)
 #define expand_rte_columns(rte, rtindex, vars)                                                     \
 	expandRTE(rte, rtindex, 0, VAR_RETURNING_DEFAULT, -1, true, NULL, vars)
 #else
 #define ungrouped_expr(query, expr) ((Node *) (expr))
 #define before_grouping(root, expr) ((Node *) (expr))
+#define is_group_entry(entry) false
+#define forget_group_entry(query) ((void) 0)
 #define expand_rte_columns(rte, rtindex, vars) expandRTE(rte, rtindex, 0, -1, true, NULL, vars)
 #endif
 

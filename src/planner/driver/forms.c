@@ -13,6 +13,7 @@
 #include "planner/driver/driver.h"
 #include "planner/driver/passes.h"
 #include "planner/earlystop/early_stop_paths.h"
+#include "planner/rewrite/rewrites.h"
 #include "settings.h"
 
 /* Each form plans all the subqueries again, with their groups, while the best so far is held. */
@@ -128,7 +129,7 @@ bool
 has_part_to_rewrite(Query *block)
 {
 	return block->hasSubLinks || block->setOperations || block->cteList ||
-		   wants_extremes_of_join(block);
+		   wants_extremes_of_join(block) || groups_join_by_many_keys(block);
 }
 
 static Query *

@@ -44,6 +44,7 @@ const Pass form_passes[] = {
 	{PASS(form, join_scalar_aggregates), &skewsalt_enable_subquery},
 	{PASS(form, join_not_in), &skewsalt_enable_subquery},
 	{PASS(form, group_set_operations), &skewsalt_enable_aggregate},
+	{PASS(form, join_after_grouping), &skewsalt_enable_reduce},
 	/* Last, as it stays in force for any form after it. */
 	{PASS(form, call_subqueries_in_workers), &skewsalt_enable_subquery},
 	{0}

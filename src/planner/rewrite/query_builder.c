@@ -33,18 +33,43 @@ make_subquery_entry(Query *subquery, const char *alias)
 	return entry;
 }
 
+RangeTblRef *
+make_reference(int rtindex)
+{
+	RangeTblRef *reference = makeNode(RangeTblRef);
+
+	reference->rtindex = rtindex;
+	return reference;
+}
+
 Query *
 make_select_from(Query *subquery, const char *alias)
 {
 	Query *query = makeNode(Query);
-	RangeTblRef *reference = makeNode(RangeTblRef);
 
-	reference->rtindex = 1;
 	query->commandType = CMD_SELECT;
 	query->canSetTag = true;
 	query->rtable = list_make1(make_subquery_entry(subquery, alias));
-	query->jointree = makeFromExpr(list_make1(reference), NULL);
+	query->jointree = makeFromExpr(list_make1(make_reference(1)), NULL);
 	return query;
+}
+
+void
+add_join(Query *block, JoinType type, RangeTblEntry *entry, Node *condition)
+{
+	RangeTblEntry *join_entry = makeNode(RangeTblEntry);
+	JoinExpr *join = makeNode(JoinExpr);
+
+	join->jointype = join_entry->jointype = type;
+	join->larg = (Node *) makeFromExpr(block->jointree->fromlist, NULL);
+	join->rarg = (Node *) make_reference(list_length(block->rtable) + 1);
+	join->quals = condition;
+	join->rtindex = list_length(block->rtable) + 2;
+	join_entry->rtekind = RTE_JOIN;
+	join_entry->eref = makeAlias("unnamed_join", NIL);
+
+	block->rtable = lappend(lappend(block->rtable, entry), join_entry);
+	block->jointree->fromlist = list_make1(join);
 }
 
 Var *

@@ -10,6 +10,11 @@
 /* The subquery keeps its references to outer blocks as they are, so the caller adjusts those. */
 extern RangeTblEntry *make_subquery_entry(Query *subquery, const char *alias);
 
+extern RangeTblRef *make_reference(int rtindex);
+
+/* Joins all of the FROM clause with the entry.  That and the join go to the range table's end. */
+extern void add_join(Query *block, JoinType type, RangeTblEntry *entry, Node *condition);
+
 /* SELECT FROM (subquery) AS alias, with an empty target list. */
 extern Query *make_select_from(Query *subquery, const char *alias);
 

@@ -18,6 +18,10 @@
 extern Query *join_not_in(const Query *query);
 extern Query *join_scalar_aggregates(const Query *query);
 extern Query *group_set_operations(const Query *query);
+extern Query *join_after_grouping(const Query *query);
+
+/* A quick test, which every block that suits join_after_grouping() passes. */
+extern bool groups_join_by_many_keys(const Query *block);
 
 /* Whether the entry is the UNION ALL that a rewritten set operation groups. */
 extern bool is_set_operation_input(const RangeTblEntry *entry);

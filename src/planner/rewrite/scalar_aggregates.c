@@ -157,27 +157,6 @@ replace_sublink(Node *node, Replacement *replacement)
 	return expression_tree_mutator(node, replace_sublink, replacement);
 }
 
-static void
-add_left_join(Query *block, Query *groups, List *matches)
-{
-	RangeTblEntry *join_entry = makeNode(RangeTblEntry);
-	RangeTblRef *reference = makeNode(RangeTblRef);
-	JoinExpr *join = makeNode(JoinExpr);
-
-	reference->rtindex = list_length(block->rtable) + 1;
-	join->jointype = join_entry->jointype = JOIN_LEFT;
-	join->larg = (Node *) makeFromExpr(block->jointree->fromlist, NULL);
-	join->rarg = (Node *) reference;
-	join->quals = move_out(make_ands_explicit(matches), reference->rtindex, false);
-	join->rtindex = reference->rtindex + 1;
-	join_entry->rtekind = RTE_JOIN;
-	join_entry->eref = makeAlias("unnamed_join", NIL);
-
-	block->rtable = lappend(block->rtable, make_subquery_entry(groups, "groups"));
-	block->rtable = lappend(block->rtable, join_entry);
-	block->jointree->fromlist = list_make1(join);
-}
-
 static Node *
 join_aggregate_in(Query *block, Node *expr, bool is_output, int *njoins)
 {
@@ -195,7 +174,8 @@ join_aggregate_in(Query *block, Node *expr, bool is_output, int *njoins)
 	value = linitial_node(TargetEntry, plan.outputs)->expr;
 	replacement.value = move_out(plan.having ? make_case_when(plan.having, value) : value,
 								 list_length(block->rtable) + 1, true);
-	add_left_join(block, groups, plan.matches);
+	add_join(block, JOIN_LEFT, make_subquery_entry(groups, "groups"),
+			 move_out(make_ands_explicit(plan.matches), list_length(block->rtable) + 1, false));
 	++*njoins;
 	return replace_sublink(expr, &replacement);
 }
