@@ -79,12 +79,13 @@ SELECT query, salted_nodes(query)
 FROM unnest(ARRAY['SELECT sensor NOT IN (SELECT length(code) FROM codes) FROM sensors',
                   'SELECT sensor NOT IN (SELECT code::int FROM codes) FROM sensors']) query;
 SELECT count(*) FROM sensors WHERE sensor NOT IN (SELECT code::int FROM codes);
-
--- Core notes a filter of a rank on the window function, and that note cannot fail.
-SELECT salted_nodes('SELECT sensor NOT IN (SELECT size FROM (SELECT length(code) AS size, rank() OVER (ORDER BY code) AS rn
-                                                             FROM codes) ranked WHERE rn <= 9000) FROM sensors')
-       ~ 'SaltedMembership' AS is_trusted;
 RESET ALL;
 
+-- Core notes a filter of a rank on the window function.  That note cannot fail, so LIMIT need spare it no rows.
+CREATE TABLE beats AS SELECT i AS id, i % 5000 AS device FROM generate_series(1, 30000) i;
+ANALYZE beats;
+SELECT salted_nodes('SELECT id + 1 FROM (SELECT id, row_number() OVER (PARTITION BY device ORDER BY id) AS rn FROM beats) b
+                     WHERE rn = 1 LIMIT 4000');
+
 DROP FUNCTION answered, method_of, subquery_with;
-DROP TABLE readings, sensors, codes;
+DROP TABLE readings, sensors, codes, beats;
