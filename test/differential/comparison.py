@@ -86,10 +86,12 @@ def check_diagnostics(session: Session, case: Case, plan: list[str]) -> None:
     """Both must accept the query, and neither may contradict its plan."""
     query = f"$query${case.query}$query$"
     nodes = ",".join(sorted(set(re.findall(r"Custom Scan \((Salted\w+)", "\n".join(plan)))))
+    may_have_no_profile = not any("Scan" in line for line in plan)  # the planner has proved it empty
     found = run(session, case, case.settings, [
         f"""SELECT coalesce(string_agg(DISTINCT node COLLATE "C", ',') FILTER (WHERE salted), '') = '{nodes}'
             FROM skewsalt.advise({query})""",
-        f"SELECT count(*) > 0 AND bool_or(node ~ 'Salted') <= {has_salted_node(plan)} FROM skewsalt.profile({query})"])
+        f"""SELECT coalesce(bool_or(node ~ 'Salted') <= {has_salted_node(plan)}, {may_have_no_profile})
+            FROM skewsalt.profile({query})"""])
     if found != ["t", "t"]:
         raise Fault(case, f"advise and profile: {found}")
 
