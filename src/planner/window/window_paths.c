@@ -95,7 +95,7 @@ offer_over(const WindowOffer *offer, Path *complete, Path *partial, bool ordered
 	Path *gather;
 
 	offer_path(&offer->terms, serial, NULL);
-	if (partial == NULL)
+	if (partial == NULL || !offer->rel->consider_parallel)
 		return;
 
 	/* The Gather gets its own copy of the partial path, as one that loses is freed. */
