@@ -44,15 +44,13 @@ find_nearby(int64 from, BlockNumber block)
 	return InvalidBuffer;
 }
 
-/*
- * This way of pinning does not count as a use, so it is only for buffers whose count is full.
- * A temporary table can have the file number, and so the tags, of a permanent one.
- */
+/* This way of pinning does not count as a use, so it is only for buffers whose count is full. */
 Buffer
 read_guessed_buffer(Relation table, BlockNumber block, int64 guess)
 {
 	Buffer buffer = find_nearby(guess, block);
 
+	/* A temporary table can have the file number, and so the tags, of a permanent one. */
 	if (buffer == InvalidBuffer || RelationUsesLocalBuffers(table) ||
 		BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(buffer - 1)->state)) <
 			BM_MAX_USAGE_COUNT ||
