@@ -100,6 +100,7 @@ remove_top_node(Plan *top)
 
 	apply_tlist_labeling(child->targetlist, top->targetlist);
 	child->initPlan = list_concat(top->initPlan, child->initPlan);
+	child->parallel_safe = top->parallel_safe;
 	child->extParam = top->extParam;
 	child->allParam = bms_union(top->allParam, child->allParam);
 	return child;

@@ -44,7 +44,7 @@ extern RelOptInfo *follow_known_joins(PlannerInfo *root, List *initial_rels);
 extern Cost form_cost(const PlannedStmt *statement);
 
 /* verify.c.  With assertions, raises an error that names the last step if the plan is malformed. */
-extern void verify_plan(PlannedStmt *plan, const char *last_step);
+extern void verify_plan(PlannedStmt *plan, const char *last_step, bool is_finished);
 
 /* plan_format.c */
 extern void stamp_plan_format(PlannedStmt *plan);

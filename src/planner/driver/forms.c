@@ -78,11 +78,11 @@ plan_form(Query *query)
 {
 	Form *form = begin_form(query);
 
-	verify_plan(form->plan, "the paths");
+	verify_plan(form->plan, "the paths", false);
 	foreach_pass(pass, finish_passes)
 	{
 		pass->finish(form->plan);
-		verify_plan(form->plan, pass->name);
+		verify_plan(form->plan, pass->name, pass[1].name == NULL);
 	}
 	return form;
 }

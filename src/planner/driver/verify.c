@@ -21,6 +21,7 @@ typedef struct Check
 {
 	const PlannedStmt *statement;
 	const char *last_step;
+	bool is_finished; /* until then, a subplan for workers may not be marked safe */
 	const Plan *node;
 	Bitmapset *seen;	 /* node ids */
 	Bitmapset *gathered; /* those beneath a Gather */
@@ -95,7 +96,7 @@ check_subplan(const Check *check, int id)
 	const Plan *plan = id >= 1 && id <= list_length(subplans) ? list_nth(subplans, id - 1) : NULL;
 
 	require(check, plan != NULL, "calls a missing subplan");
-	if (plan && !plan->parallel_safe)
+	if (plan && !plan->parallel_safe && check->is_finished)
 		require(check, !bms_is_member(check->node->plan_node_id, check->gathered),
 				"calls a subplan that workers do not get");
 }
@@ -133,7 +134,6 @@ check_node(Plan *node, void *context)
 {
 	Check *check = context;
 	int id = node->plan_node_id;
-	ListCell *cell;
 
 	/* See repeated_gathers.c for the exception. */
 	check->node = node;
@@ -148,8 +148,8 @@ check_node(Plan *node, void *context)
 	require(check, !is_gather(node) || check->statement->parallelModeNeeded,
 			"is a Gather in a serial statement");
 
-	foreach(cell, node->targetlist)
-		require(check, lfirst_node(TargetEntry, cell)->resno == foreach_current_index(cell) + 1,
+	foreach_node(TargetEntry, column, node->targetlist)
+		require(check, column->resno == foreach_current_index(column) + 1,
 				"has misnumbered columns");
 	check_expression((Node *) plan_expressions(node), check);
 	check_expression((Node *) node->initPlan, check);
@@ -157,18 +157,18 @@ check_node(Plan *node, void *context)
 	require(check, bms_is_subset(node->extParam, node->allParam), "has extParam beyond allParam");
 	check_parameters(check, outerPlan(node));
 	check_parameters(check, innerPlan(node));
-	foreach(cell, entry_of_plan(node) ? ((CustomScan *) node)->custom_plans : NIL)
-		check_parameters(check, lfirst(cell));
+	foreach_ptr(Plan, input, entry_of_plan(node) ? ((CustomScan *) node)->custom_plans : NIL)
+		check_parameters(check, input);
 	return node;
 }
 
 #endif
 
 void
-verify_plan(PlannedStmt *plan, const char *last_step)
+verify_plan(PlannedStmt *plan, const char *last_step, bool is_finished)
 {
 #ifdef USE_ASSERT_CHECKING
-	Check check = {plan, last_step};
+	Check check = {plan, last_step, is_finished};
 
 	/* Other extensions' planners need not keep these rules. */
 	if (!has_salted_node(plan))

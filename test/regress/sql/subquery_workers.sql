@@ -95,6 +95,15 @@ FROM unnest(ARRAY['coalesce(%s, id)', 'coalesce(id, %s)', 'CASE WHEN %s > 0 THEN
                   'id > 0 OR %s > 0', 'sum(%s) FILTER (WHERE id < 0)']) AS value,
      format('SELECT ' || value || ' FROM shops s', '(SELECT max(id) FROM receipts WHERE shop = s.shop)') AS query;
 
+-- Workers get the init plan of a max(), also where a SaltedEarlyStop has taken the place of its Limit.
+SET parallel_leader_participation = off;
+SET max_parallel_workers_per_gather = 4;
+SET min_parallel_table_scan_size = 0;
+\set highest 'SELECT sum(coalesce(nullif(id, id), (SELECT max(id) FROM receipts WHERE shop = r.shop))) FROM receipts r WHERE md5(md5(code)) > md5(code)'
+SELECT name, node -> 'Parallel Aware' AS shared FROM plan_nodes(:'highest') WHERE name IN ('SaltedSubquery', 'SaltedEarlyStop');
+:highest;
+RESET ALL;
+
 -- A sort key is not computed in workers for rows that a join has yet to remove.
 CREATE TABLE kept AS SELECT id FROM receipts WHERE shop > 0;
 CREATE INDEX ON kept (id);
