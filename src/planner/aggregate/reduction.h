@@ -42,7 +42,7 @@ typedef struct JoinPair
 	List *clauses;
 	bool is_unique[NSIDES]; /* no row of the other side meets two of its rows */
 	PathOptions options;
-	JoinSpec *spec; /* made by the search, unless the options forbid it */
+	bool tries_all_rows; /* it has no key */
 } JoinPair;
 
 typedef struct RowCount
@@ -125,6 +125,7 @@ typedef struct BestBranch
 	Cost insurance;	 /* what it is worth to be spared the rows that are only feared */
 } BestBranch;
 
+extern JoinSpec describe_pair(const JoinPair *pair);
 extern BestBranch find_best_branch(const Needs *needs, RelOptInfo *top_rel);
 extern Cost reduction_work(const Branch *reduction, double rows);
 

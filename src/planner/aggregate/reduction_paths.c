@@ -225,7 +225,7 @@ drop_lone_copies(PlannerInfo *root, const Built *inputs, Side copied)
 static JoinSpec
 specify_join(PlannerInfo *root, const Branch *branch, const Built *inputs)
 {
-	JoinSpec spec = *branch->pair->spec;
+	JoinSpec spec = describe_pair(branch->pair);
 	double rows = all_rows(branch->expected);
 
 	estimate_join(root, &spec, branch->pair->options.declared_skew);

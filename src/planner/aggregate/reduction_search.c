@@ -19,6 +19,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
 #include "utils/hsearch.h"
+#include "utils/memutils.h"
 #include "utils/selfuncs.h"
 
 #include "aggregate/salted_reduce.h"
@@ -80,6 +81,7 @@ typedef struct Search
 {
 	const Needs *needs;
 	HTAB *choices;
+	MemoryContext scratch;
 	Refusal refusal;
 } Search;
 
@@ -439,38 +441,57 @@ join_branches(JoinPair *pair, Branch *probe, Branch *build, const double *limits
 	join.cost = (probe->cost + rows[PROBE] * KERNEL_KEY) * probed_share + build->cost +
 				NODE_STARTUP + rows[BUILD] * (KERNEL_KEY + EXCHANGE_TRIP + TABLE_INSERT) +
 				all_rows(join.expected) * PAIR_WORK;
-	if (pair->spec && pair->spec->key_clauses == NIL)
+	if (pair->tries_all_rows)
 		join.cost += rows[PROBE] * rows[BUILD] * KERNEL_STEP;
 	join.feared_work = probe->feared_work + build->feared_work + all_rows(join.feared) * PAIR_WORK;
 	return join;
 }
 
-static Refusal
-describe_pair(PlannerInfo *root, JoinPair *pair)
+JoinSpec
+describe_pair(const JoinPair *pair)
 {
-	if (pair->options.forbidden)
-		return pair->options.forbidden;
-	pair->spec = palloc(sizeof(JoinSpec));
-	*pair->spec = describe_join(pair->rel, pair->inputs[PROBE], pair->inputs[BUILD], pair->type,
-								pair->clauses);
-	pair->spec->target = pair->target;
-	pair->spec->columns = pair->target->exprs;
-	pair->spec->distribution = pair->options.distribution;
-	pair->spec->build_is_unique = pair->is_unique[BUILD] && pair->spec->conditions == NIL;
-	return refuse_join(root, pair->spec);
+	JoinSpec spec = describe_join(pair->rel, pair->inputs[PROBE], pair->inputs[BUILD], pair->type,
+								  pair->clauses);
+
+	spec.target = pair->target;
+	spec.columns = pair->target->exprs;
+	spec.distribution = pair->options.distribution;
+	spec.build_is_unique = pair->is_unique[BUILD] && spec.conditions == NIL;
+	return spec;
 }
 
 /* A table can look up the build side's keys in an index, with or without a reduction above it. */
 static double
-probed_share(PlannerInfo *root, const JoinPair *pair, const Branch *reduced_build)
+probed_share(PlannerInfo *root, JoinSpec spec, const Branch *reduced_build)
 {
-	JoinSpec spec = *pair->spec;
 	const Path *scan = spec.rels[PROBE]->cheapest_total_path;
 
 	if (reduced_build)
 		spec.input_rows[BUILD] = reduced_build->expected.delegates;
 	spec.pairs = spec.rows * spec.input_rows[BUILD] / Max(spec.rels[BUILD]->rows, 1);
 	return fmin(cost_by_keys(root, &spec, scan, &(double){0}) / scan->total_cost, 1);
+}
+
+/* There are thousands of pairs, so what it takes to study one is freed at once. */
+static Refusal
+study_pair(Search *search, JoinPair *pair, const Choices *const *sides, double *limits,
+		   double *share)
+{
+	PlannerInfo *root = search->needs->root;
+	MemoryContext caller = MemoryContextSwitchTo(search->scratch);
+	JoinSpec spec = describe_pair(pair);
+	Refusal refusal = pair->options.forbidden ? pair->options.forbidden : refuse_join(root, &spec);
+
+	if (refusal == REFUSAL_NONE)
+	{
+		pair->tries_all_rows = spec.key_clauses == NIL;
+		*share = probed_share(root, spec, sides[BUILD]->reduced);
+		foreach_side(side)
+			limits[side] = most_partners(root, &spec, sides[side]->reduced, side);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(search->scratch);
+	return refusal;
 }
 
 static void
@@ -480,9 +501,9 @@ try_pair(Search *search, JoinPair *pair)
 	const Choices *sides[NSIDES] = {complete_choices(search, pair->inputs[PROBE]),
 									complete_choices(search, pair->inputs[BUILD])};
 	double limits[NSIDES] = {0};
-	Branch join = join_branches(pair, sides[PROBE]->plain, sides[BUILD]->plain, limits, 1);
-	Refusal refusal = describe_pair(search->needs->root, pair);
-	double share;
+	double share = 1;
+	Branch join = join_branches(pair, sides[PROBE]->plain, sides[BUILD]->plain, limits, share);
+	Refusal refusal = study_pair(search, pair, sides, limits, &share);
 
 	if (result->plain == NULL || result->refusal != REFUSAL_NONE)
 		result->refusal = refusal;
@@ -491,9 +512,6 @@ try_pair(Search *search, JoinPair *pair)
 	if (refusal != REFUSAL_NONE)
 		return;
 
-	share = probed_share(search->needs->root, pair, sides[BUILD]->reduced);
-	foreach_side(side)
-		limits[side] = most_partners(search->needs->root, pair->spec, sides[side]->reduced, side);
 	for (int reduced = 0; reduced < 1 << NSIDES; reduced++)
 	{
 		Branch *inputs[NSIDES];
@@ -528,12 +546,15 @@ find_best_branch(const Needs *needs, RelOptInfo *top_rel)
 	if (top_rel->cheapest_total_path->total_cost < list_length(pairs) * MIN_COST_PER_PAIR &&
 		!skewsalt_debug_reduce)
 		return (BestBranch){.refusal = REFUSAL_SMALL_INPUT};
+	search.scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt pair", ALLOCSET_DEFAULT_SIZES);
 	foreach_ptr(JoinPair, pair, pairs)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (!IS_DUMMY_REL(pair->rel))
 			try_pair(&search, pair);
 	}
+	MemoryContextDelete(search.scratch);
 	plain = plain_branch(top_rel, top->plain);
 	if (top->best == NULL ||
 		(feared_work(top->best) > MAX_WORK_LEFT * feared_work(plain) && !skewsalt_debug_reduce))
