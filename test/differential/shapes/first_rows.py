@@ -18,7 +18,7 @@ SETTINGS = {
 }
 FEATURES = {
     "SaltedEarlyStop": Feature(r"\(SaltedEarlyStop\)", 0.15),
-    "second way won": Feature(r"Second Way Won: [1-9]", 0.02),
+    "second way won": Feature(r"Second Way Won: [1-9]", 0.04),
     "second way lost": Feature(r"Second Way Tried: [1-9]\d*\n *Second Way Won: 0", 0.02),
     "SaltedFeed": Feature(r"\(SaltedFeed\)", 0.02),
 }
@@ -27,7 +27,7 @@ FEATURES = {
 def indexed_table(maker: QueryMaker, order: str) -> tuple[Relation, str]:
     """A table with indexes on its key, its order, or both, and its alias."""
     stored = maker.rng.choice(maker.tables)
-    for columns, share in ((order, 0.8), ("c0", 0.75), (f"c0, {order}", 0.45)):
+    for columns, share in ((order, 0.95), ("c0", 0.75), (f"c0, {order}", 0.5)):
         if maker.chance(share):
             maker.setup.append(f"CREATE INDEX ON {stored.sql} ({columns}{maker.rng.choice(['', ' DESC'])})")
     alias = next(maker.aliases)
@@ -41,7 +41,10 @@ def rows_of_keys(maker: QueryMaker, order: str) -> tuple[Relation, str, list[Val
     keys = rng.choices([maker.parameter or "0", "0", "1", "2", "5", "30", "NULL"], k=rng.choice([2, 3, 6]))
     other, other_alias = indexed_table(maker, "id")
     few = f"{other_alias}.id < {rng.choice([2, 5, 20])}"
+    # The planner expects far too few rows of the one and far too many of the other, so it starts with the wrong way.
+    misjudged = [f"{alias}.id % 2 = 0", f"{alias}.id % 300 > 297"]
     condition = rng.choice([f"{alias}.c0 = {keys[0]}", f"{alias}.c0 IN ({', '.join(keys)})", f"{alias}.amount > 120",
+                            *misjudged * 2,
                             f"{alias}.c0 IN (SELECT {other_alias}.c0 FROM {other.sql} WHERE {few})",
                             f"NOT EXISTS (SELECT FROM {other.sql} WHERE {other_alias}.id = {alias}.id + 3)", "", ""])
     if not condition:
