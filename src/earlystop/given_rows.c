@@ -75,18 +75,6 @@ is_same_row(TupleTableSlot *stored, TupleTableSlot *row)
 	return true;
 }
 
-static void
-fill_buckets(GivenRows *given)
-{
-	given->buckets = palloc0(list_length(given->rows) * sizeof(List *));
-	foreach_ptr(MinimalTupleData, tuple, given->rows)
-	{
-		List **bucket = bucket_of(given, ExecStoreMinimalTuple(tuple, given->slot, false));
-
-		*bucket = lappend(*bucket, tuple);
-	}
-}
-
 bool
 given_rows_take(GivenRows *given, TupleTableSlot *row)
 {
@@ -98,7 +86,14 @@ given_rows_take(GivenRows *given, TupleTableSlot *row)
 		return false;
 	caller = MemoryContextSwitchTo(given->context);
 	if (given->buckets == NULL)
-		fill_buckets(given);
+	{
+		given->buckets = palloc0(list_length(given->rows) * sizeof(List *));
+		foreach_ptr(MinimalTupleData, tuple, given->rows)
+		{
+			bucket = bucket_of(given, ExecStoreMinimalTuple(tuple, given->slot, false));
+			*bucket = lappend(*bucket, tuple);
+		}
+	}
 
 	/* A stored value may differ from a computed one in the bits beyond its length. */
 	bucket = bucket_of(given, row = ExecCopySlot(given->sought, row));

@@ -37,13 +37,13 @@
 /* Of about a hundred rows.  It takes as long to start the second way. */
 #define INTERVAL (200 * FETCHED_ROW_COST)
 
-/* The first way is late once it has spent this many times the expected on each row, and on some
- * more. */
+/* The first way is late at this many times the expected cost of its rows, and of some more. */
 #define PATIENCE 2
 #define GRACE_ROWS 3
 
-/* While the first way is expected to give no row, the second gets this share of its work. */
+/* The second way's share of the first's start.  That of a long one is given in advance. */
 #define HEAD_START (1.0 / 32)
+#define LONG_START_COST 1000
 
 /* All that concerns the second way.  It is made at that way's first turn. */
 typedef struct Rival
@@ -347,7 +347,7 @@ begin_execution(SaltedEarlyStop *node)
 						  first->top);
 	if (!first->repeats_order)
 		begin_to_note_rows(node);
-	if (first->least_cost > 0)
+	if (first->least_cost >= LONG_START_COST)
 		give_turn(node, HEAD_START * Min(first->least_cost, node->plan.startup_cost));
 }
 

@@ -320,8 +320,7 @@ way_init(Way *way, PlanState *filled_sort)
 	watch_node(way, filled_sort ? outerPlanState(filled_sort) : way->top, NULL);
 }
 
-/* A node keeps what it has stored unless a parameter has changed, so we name one that none reads.
- */
+/* A node keeps what it has stored unless a parameter changes, so we name one that none reads. */
 static void
 mark_changed(Way *way, PlanState *node, const PlanState *parent)
 {

@@ -20,6 +20,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/tlist.h"
 
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
@@ -39,8 +40,8 @@
 #define NEARLY_ALL 0.9
 
 /*
- * The two ways get equal shares of the work.  But if core would have fetched but for our estimates,
- * the fetch gets this many times the walk's, so that we take at most a fifth longer than core.
+ * The two ways get equal shares of the work.  But if core would have fetched, the fetch gets this
+ * many times the walk's, so that we take at most a fifth longer than core.
  */
 #define CORES_FETCH_SHARE 5
 
@@ -191,8 +192,7 @@ may_run_long(PlannerInfo *root, Path *walk)
 	return share < NEARLY_ALL || has_path(walk, is_filtered_scan);
 }
 
-/* Such a table's rows need not be in its heap, as those of TimescaleDB's compressed chunks are not.
- */
+/* Such a table's rows may lie outside its heap, like those of TimescaleDB's compressed chunks. */
 static bool
 is_read_by_other_extension(const Path *path)
 {
@@ -319,14 +319,15 @@ pair_ways(PlannerInfo *root, Path *first, Path *second, EarlyStopPlan plan)
 	CustomPath *pair = makeNode(CustomPath);
 	double factor = block_raised_by(root);
 
-	/* With core's fewer rows, a walk costs that much more and a fetch that much less. */
-	bool we_made_it_walk = factor > 1 && driving_scan(root, first) &&
-						   cost_of_first_rows(root, first) * factor > second->total_cost / factor;
+	/* With core's fewer rows a walk costs more and a fetch less, but only roughly in proportion. */
+	bool core_fetches = root->parse->querySource == QSRC_EXTREME ||
+						(factor > HOT_EXCESS &&
+						 cost_of_first_rows(root, first) * factor > second->total_cost / factor);
 
 	plan.locks_rows = root->rowMarks != NIL;
 	plan.may_want_more = plan.locks_rows || root->parse->limitOption == LIMIT_OPTION_WITH_TIES;
 	plan.first_sorts = has_path(first, is_sort);
-	plan.second_share = we_made_it_walk ? CORES_FETCH_SHARE : 1;
+	plan.second_share = core_fetches && driving_scan(root, first) ? CORES_FETCH_SHARE : 1;
 	plan.forced_rows = skewsalt_debug_turn_rows;
 	if (plan.forced_rows == 0)
 	{
@@ -395,10 +396,10 @@ find_fetch(PlannerInfo *root, const List *rivals, List *order)
 static Path *
 fetch_groups(PlannerInfo *root, const Path *walk, const List *rivals)
 {
-	List *keys =
-		root->parse->distinctClause ?
-			root->distinct_pathkeys :
-			make_pathkeys_for_sortclauses(root, grouping_clauses(root), root->processed_tlist);
+	List *clauses = grouping_is_sortable(grouping_clauses(root)) ? grouping_clauses(root) : NIL;
+	List *keys = root->parse->distinctClause ?
+					 root->distinct_pathkeys :
+					 make_pathkeys_for_sortclauses(root, clauses, root->processed_tlist);
 	List *order = list_copy_head(walk->pathkeys, list_length(keys));
 
 	return keys != NIL && list_difference_ptr(keys, order) == NIL ?

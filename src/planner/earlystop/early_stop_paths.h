@@ -11,6 +11,9 @@
 /* A walk that keeps this share of its rows cannot take much longer than to fetch them would. */
 #define DENSE_SHARE 0.4
 
+/* Marks a block that stands for a min() or max() over a join.  Core has no use for this source. */
+#define QSRC_EXTREME QSRC_PARSER
+
 /* The passes. */
 extern void note_table_fetch(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
 extern void note_join_fetch(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
@@ -21,12 +24,10 @@ extern void add_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo 
 						   void *extra);
 extern void finish_early_stops(PlannedStmt *statement);
 
-/* Of the form's second ways that read a whole table, and so are dear to repeat.  No path shows it.
- */
+/* Of the form's second ways that read a whole table, and are dear to repeat.  No path shows it. */
 extern Cost *cost_of_fallback_scans(void);
 
-/* fetch_paths.c.  A block's ways to all the rows that it could want, in no order.  Either may be
- * NULL. */
+/* fetch_paths.c.  A block's ways, if any, to all the rows that it could want, in no order. */
 typedef struct Fetches
 {
 	Path *whole;
@@ -35,8 +36,7 @@ typedef struct Fetches
 
 extern Fetches *fetches_of(PlannerInfo *root);
 
-/* Whether the block has a LIMIT or is that of an EXISTS, and only scans, joins, groups and sorts.
- */
+/* Whether the block has a LIMIT or is an EXISTS, and only scans, joins, groups and sorts. */
 extern bool wants_first_rows(const PlannerInfo *root);
 
 static inline bool

@@ -5,7 +5,8 @@
  *		SELECT max(e.at) FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = 'x'
  *		SELECT (SELECT e.at FROM ... WHERE ... AND e.at IS NOT NULL ORDER BY 1 DESC LIMIT 1)
  *
- * The new block may walk an index, and so it must be one that gets a way out.
+ * The new block may walk an index, and so it must be one that gets a way out.  Each such block may
+ * then fetch the rows that core would fetch once, so under a WHERE we make only one.
  */
 #include "postgres.h"
 
@@ -42,15 +43,15 @@ does_more_than_join(Query *block)
 }
 
 static bool
-has_other_aggregate(Node *node, void *context)
+has_other_aggregate(Node *node, int *room)
 {
 	const Aggref *call = (Aggref *) node;
 
 	if (node == NULL || !IsA(node, Aggref))
 		return node &&
-			   (IsA(node, SubLink) || expression_tree_walker(node, has_other_aggregate, NULL));
-	return call->agglevelsup > 0 || call->aggfilter || call->aggorder || may_fail(node) ||
-		   !OidIsValid(extreme_operator(call->aggfnoid)) ||
+			   (IsA(node, SubLink) || expression_tree_walker(node, has_other_aggregate, room));
+	return (*room)-- == 0 || call->agglevelsup > 0 || call->aggfilter || call->aggorder ||
+		   may_fail(node) || !OidIsValid(extreme_operator(call->aggfnoid)) ||
 		   !as_column((Node *) linitial_node(TargetEntry, call->args)->expr);
 }
 
@@ -62,7 +63,8 @@ wants_extremes_of_join(const Query *block)
 	if (!block->hasAggs || block->groupClause != NIL || block->rtable == NIL ||
 		(list_length(block->rtable) == 1 && !block->hasSubLinks &&
 		 linitial_node(RangeTblEntry, block->rtable)->rtekind == RTE_RELATION) ||
-		has_other_aggregate((Node *) block->targetList, NULL))
+		has_other_aggregate((Node *) block->targetList,
+							&(int){block->jointree->quals ? 1 : INT_MAX}))
 		return false;
 	rows = *block;
 	rows.hasAggs = false;
@@ -87,6 +89,7 @@ replace_extremes(Node *node, void *block)
 	order.sortby_dir = descends ? SORTBY_DESC : SORTBY_ASC;
 	column = (Node *) linitial_node(TargetEntry, call->args)->expr;
 	first = copyObject((Query *) block);
+	first->querySource = QSRC_EXTREME;
 	first->hasAggs = false;
 	first->targetList = NIL;
 	add_output(first, copyObject(column), "extreme");

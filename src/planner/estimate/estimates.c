@@ -142,8 +142,7 @@ void
 correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
 {
-	/* A rel is corrected while it is the newest, unless a hint has hidden its first pair from us.
-	 */
+	/* A rel is corrected while it is the newest, unless a hint hid its first pair from us. */
 	bool is_new = joinrel == llast(root->join_rel_list) || current_statement->nclients > 0;
 	BlockEstimates *block =
 		is_new && joinrel->reloptkind == RELOPT_JOINREL ? traced_block(root) : NULL;
@@ -172,10 +171,12 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 		return;
 	caller = MemoryContextSwitchTo(root->planner_cxt);
 	profile = profile_join(&block->trace, joinrel, outer, inner, sjinfo, extra->restrictlist);
+	profile.raised_by = Max(outer->raised_by, 1) * Max(inner->raised_by, 1);
+	if (profile.rows >= MIN_CORRECTION * joinrel->rows)
+		profile.raised_by *= profile.rows / joinrel->rows;
+	block->raised_by = Max(block->raised_by, profile.raised_by);
 	store_profile(block, profile);
 	MemoryContextSwitchTo(caller);
-	if (profile.rows >= MIN_CORRECTION * joinrel->rows)
-		block->raised_by = Max(block->raised_by, 1) * profile.rows / joinrel->rows;
 	set_join_rows(joinrel, profile.rows);
 }
 

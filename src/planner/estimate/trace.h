@@ -65,6 +65,7 @@ typedef struct KeyProfile
 	double rows;
 	double *value_rows; /* by TracedValue.id */
 	List *unique_keys;
+	double raised_by; /* its rows over core's, through its inputs too; zero for a table */
 } KeyProfile;
 
 /* What is known of a block's joins. */

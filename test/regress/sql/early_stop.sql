@@ -98,12 +98,22 @@ VACUUM ANALYZE prices;
 SELECT won FROM ways(:'prices');
 :prices;
 
+-- Groups whose keys have no order get no second way.
+SET enable_partitionwise_aggregate = on;
+SET enable_indexscan = off;
+SELECT count(*) FROM (SELECT FROM (SELECT id, day::text::xid FROM parted WHERE tenant = 1) s GROUP BY id, day LIMIT 3) s;
+RESET enable_partitionwise_aggregate;
+RESET enable_indexscan;
+
 -- The extremes of a join are first rows.
 SET skewsalt.force = on;
 SET skewsalt.enable_join = off;
 SELECT name, ways.* FROM tenants,
-     ways(format('SELECT max(e.id), min(e.id) + 1 FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = %L', name))
+     ways(format('SELECT max(e.id) + 1 FROM events e JOIN tenants t ON t.id = e.tenant WHERE t.name = %L', name))
 WHERE id IN (2, 9);
+-- Under a WHERE, each of two might have to fetch the rows.
+SELECT rest, ways.* FROM unnest(ARRAY['AND t.id % 2 = 0', 'WHERE t.id % 2 = 0']) rest,
+     ways('SELECT max(e.id), min(e.id) FROM events e JOIN tenants t ON t.id = e.tenant ' || rest);
 ALTER TABLE prices ALTER price TYPE numeric(9, 2);
 CREATE TABLE dearest AS SELECT max(price) FROM prices p JOIN tenants t ON t.id = p.tenant WHERE t.name = 't2';
 SELECT max, format_type(atttypid, atttypmod) FROM dearest, pg_attribute WHERE attrelid = 'dearest'::regclass AND attnum = 1;
