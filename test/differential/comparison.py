@@ -106,6 +106,16 @@ def cores_poisoned_result(session: Session, case: Case) -> Result:
     return run(session, case, settings, statements)
 
 
+def without_workers(session: Session, case: Case, overrides: dict[str, str]) -> Result:
+    """The same plan, run by its leader alone."""
+    return run(session, case, case.settings | overrides | {"max_parallel_workers": "0"}, [case.query, *case.fetches])
+
+
+def core_gathers(session: Session, case: Case) -> bool:
+    plan = explain(session, case, "COSTS OFF", {"skewsalt.enabled": "off"})
+    return not isinstance(plan, ServerError) and any("Gather" in line for line in plan)
+
+
 def check(session: Session, shape: Shape, forced: Case, unforced: Case, compare_all: bool) -> set[str]:
     """Raises Fault unless both cases agree with core.  Returns what they covered."""
     statements = [forced.query, *forced.fetches]
@@ -130,6 +140,10 @@ def check(session: Session, shape: Shape, forced: Case, unforced: Case, compare_
             covered.add("poison reached by core")
             continue
         actual = run(session, case, case.settings, statements)
+        # How far core's workers read ahead of a stop is a matter of timing, with or without us.
+        if shape.is_poisoned and is_data_exception(actual) and core_gathers(session, case):
+            expected = without_workers(session, case, {"skewsalt.enabled": "off"})
+            actual = expected if is_data_exception(expected) else without_workers(session, case, {})
         # The expected rows came without nested loops, which core may choose at the case's own settings.
         if timed_out(actual) and timed_out(run(session, case, case.settings | {"skewsalt.enabled": "off"}, statements)):
             return {"too slow for core"}
