@@ -81,7 +81,8 @@ clauses_hash_exactly(List *clauses, List *tlist)
 	return grouping_is_hashable(clauses);
 }
 
-bool
+/* For an operator that claims to be hashable.  Its collation counts, not its operands'. */
+static bool
 equality_hashes_exactly(const OpExpr *equality)
 {
 	return !hides_equal_names(exprType(linitial(equality->args)), equality->inputcollid) &&

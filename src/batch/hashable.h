@@ -15,9 +15,6 @@ extern bool hash_agrees_with_equality(const Node *expr);
 /* As grouping_is_hashable(), with that check too.  The clauses refer to the target list. */
 extern bool clauses_hash_exactly(List *clauses, List *tlist);
 
-/* For an operator that claims to be hashable.  Its collation counts, not its operands'. */
-extern bool equality_hashes_exactly(const OpExpr *equality);
-
 /* Whether the clause is an equality that is never true for NULL, and can be hashed. */
 extern bool is_hashable_equality(const Node *clause);
 

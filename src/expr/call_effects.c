@@ -186,8 +186,6 @@ all_end_plainly(ArrayType *patterns)
 static bool
 is_safe_pattern(Node *pattern)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	switch (nodeTag(pattern))
 	{
@@ -200,9 +198,9 @@ is_safe_pattern(Node *pattern)
 		case T_RelabelType:
 			return is_safe_pattern((Node *) ((RelabelType *) pattern)->arg);
 		case T_ArrayExpr:
-			foreach(cell, ((ArrayExpr *) pattern)->elements)
+			foreach_ptr(Node, element, ((ArrayExpr *) pattern)->elements)
 			{
-				if (!is_safe_pattern(lfirst(cell)))
+				if (!is_safe_pattern(element))
 					return false;
 			}
 			return true;

@@ -107,7 +107,8 @@ create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List
 static const CustomPathMethods aggregate_path_methods = {.CustomName = "SaltedAggregate",
 														 .PlanCustomPath = create_aggregate_plan};
 
-Path *
+/* The path is partial if its input is. */
+static Path *
 create_salted_aggregate_path(PlannerInfo *root, const GroupingSpec *spec, Path *input, bool partial)
 {
 	SaltedAggregatePath *path = palloc(sizeof(SaltedAggregatePath));

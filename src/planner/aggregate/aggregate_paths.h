@@ -34,10 +34,6 @@ extern void add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOpt
 extern void add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel,
 							   void *extra);
 
-/* The path is partial if its input is. */
-extern Path *create_salted_aggregate_path(PlannerInfo *root, const GroupingSpec *spec, Path *input,
-										  bool partial);
-
 /* In aggregate_costs.c.  The first sets the rows too; for the second see only_we_spill(). */
 extern Merits cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec,
 									const Path *input);

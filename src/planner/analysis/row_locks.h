@@ -15,7 +15,6 @@ typedef enum Technique
 	USE_SALTED_SCAN,
 } Technique;
 
-/* Searches the current statement, before it is planned. */
 /* For Statement.row_locks. */
 extern int find_row_locks(const List *blocks);
 

@@ -31,7 +31,8 @@ is_rival(const Offer *offer, Path *path)
 	return !is_path_of(path, offer->methods) || path->parent != offer->verdict->rel;
 }
 
-Cost
+/* How much cheaper a rival may be, and still lose.  *rule gets the weightiest reason. */
+static Cost
 credit_for(const Path *path, const Merits *merits, Rule *rule)
 {
 	Cost credits[] = {[RULE_HOT_PRODUCT] =
@@ -102,13 +103,12 @@ offer_path(const Offer *offer, Path *path, const Merits *merits)
 	bool is_vetoed = offer->veto != RULE_COST && !offer->required;
 	bool is_partial = path->parallel_workers > 0;
 	Rule rule;
-	ListCell *cell;
 
 	/* A rel's paths are listed from the cheapest. */
-	foreach(cell, verdict->rel->pathlist)
+	foreach_ptr(Path, rival, verdict->rel->pathlist)
 	{
-		if (verdict->rival_cost == 0 && is_rival(offer, lfirst(cell)))
-			verdict->rival_cost = ((Path *) lfirst(cell))->total_cost;
+		if (verdict->rival_cost == 0 && is_rival(offer, rival))
+			verdict->rival_cost = rival->total_cost;
 	}
 
 	rule = is_vetoed ? offer->veto : drop_rivals(offer, path, merits);

@@ -33,9 +33,6 @@ typedef struct Offer
 /* Like add_path(), this may free the path.  One with workers is partial.  merits may be NULL. */
 extern void offer_path(const Offer *offer, Path *path, const Merits *merits);
 
-/* How much cheaper a rival may be, and still lose.  *rule gets the weightiest reason. */
-extern Cost credit_for(const Path *path, const Merits *merits, Rule *rule);
-
 /* Drops the rivals that a rule puts behind a path, and returns that rule or RULE_COST. */
 extern Rule drop_rivals(const Offer *offer, const Path *path, const Merits *merits);
 

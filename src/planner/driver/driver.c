@@ -297,8 +297,7 @@ plan_safely(Statement *statement, Query *query)
 
 	guard_errors(statement, core);
 
-	/* There may be thousands of partitions, so a statement without our nodes is spared the search.
-	 */
+	/* There may be thousands of partitions, so only a plan with our nodes is worth the search. */
 	if (statement->doubtful_parents && has_salted_node(statement->form->plan) &&
 		children_may_change_settings(statement->doubtful_parents, statement->form->plan))
 	{

@@ -73,7 +73,6 @@ overcharge(const PlannedStmt *statement, const Plan *plan)
 	Cost row_cost = ROW_COST;
 	Cost excess = 0;
 	double calls;
-	ListCell *cell;
 
 	check_stack_depth();
 	foreach_ptr(const Plan, input, charged_inputs(statement, plan))
@@ -95,8 +94,8 @@ overcharge(const PlannedStmt *statement, const Plan *plan)
 	calls = row_cost > 0 ? (plan->total_cost - inputs_cost) / row_cost : 0;
 	if (outerPlan(plan) && innerPlan(plan))
 		calls = Min(calls, outerPlan(plan)->plan_rows * innerPlan(plan)->plan_rows);
-	foreach(cell, subplans)
-		excess += overcharge_for_calls(statement, lfirst(cell), calls);
+	foreach_ptr(SubPlan, subplan, subplans)
+		excess += overcharge_for_calls(statement, subplan, calls);
 	return excess;
 }
 
