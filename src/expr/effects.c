@@ -332,16 +332,15 @@ search_subplan(SubPlan *subplan, Search *search)
 static bool
 search_parameter(const Param *param, Search *search)
 {
-	ListCell *cell;
-
 	if (param->paramkind != PARAM_EXEC)
 		return false;
 	for (const Scope *scope = search->scope; scope; scope = scope->outer)
 	{
-		foreach(cell, scope->root && !scope->is_all_searched ? scope->root->init_plans : NIL)
+		foreach_ptr(SubPlan, init_plan,
+					scope->root && !scope->is_all_searched ? scope->root->init_plans : NIL)
 		{
-			if (list_member_int(lfirst_node(SubPlan, cell)->setParam, param->paramid))
-				return search_in(scope, lfirst(cell), search);
+			if (list_member_int(init_plan->setParam, param->paramid))
+				return search_in(scope, (Node *) init_plan, search);
 		}
 	}
 	return false;
@@ -483,6 +482,8 @@ has_effects_in_plan(PlannerInfo *root, Node *node, Effects effects)
 static bool
 collect_param_ids(Node *node, Bitmapset **ids)
 {
+	if (node && IsA(node, RestrictInfo))
+		node = (Node *) ((RestrictInfo *) node)->clause;
 	if (node && IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
 		*ids = bms_add_member(*ids, ((Param *) node)->paramid);
 	return expression_tree_walker(node, collect_param_ids, ids);

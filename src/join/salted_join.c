@@ -71,18 +71,34 @@ hot_set_options(SaltedJoin *self, Side side)
 						   .types = reports && self->skew[side].visible ? input->key_types : NULL};
 }
 
-/* The scan is run as core would run it, since it has no keys yet. */
+static bool
+has_null_key_column(const JoinInput *input, TupleTableSlot *slot)
+{
+	for (int i = 0; i < input->nkeys; i++)
+	{
+		if (input->key_positions[i] < input->ncolumns &&
+			slot_attisnull(slot, input->key_positions[i] + 1))
+			return true;
+	}
+	return false;
+}
+
+/* One that may give output.  The scan is run as core would run it, since it has no keys yet. */
 static bool
 has_probe_row(SaltedJoin *self)
 {
-	BatchInput *input = self->joiner.inputs[PROBE]->child;
+	const JoinInput *probe = self->joiner.inputs[PROBE];
+	bool is_preserved = join_rules(self->plan.type).sides[PROBE].preserved;
+	BatchInput *input = probe->child;
 	MemoryContext caller = MemoryContextSwitchTo(input->child->state->es_query_cxt);
 	TupleTableSlot *slot;
 	bool found;
 
 	if (input->child->chgParam != NULL)
 		ExecReScan(input->child);
-	slot = input->child->ExecProcNodeReal(input->child);
+	do
+		slot = input->child->ExecProcNodeReal(input->child);
+	while (!TupIsNull(slot) && !is_preserved && has_null_key_column(probe, slot));
 	found = !TupIsNull(slot);
 	batch_input_rescan(input, NULL);
 	MemoryContextSwitchTo(caller);

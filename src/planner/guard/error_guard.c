@@ -52,23 +52,6 @@ is_drawn_from(const RowSet *ours, const RowSet *cores)
 	return true;
 }
 
-static bool
-any_is_drawn_from(const List *ours, const RowSet *cores)
-{
-	ListCell *cell;
-
-	foreach(cell, ours)
-	{
-		const RowSet *rows = lfirst(cell);
-
-		if (is_drawn_from(rows, cores) &&
-			(rows->tried == NULL ||
-			 (cores->tried && is_same_path(cores->root, rows->tried, cores->tried, true))))
-			return true;
-	}
-	return false;
-}
-
 /* Join orders differ in which members of an equivalence class they compare. */
 static bool
 is_same_condition(const RestrictInfo *ours, const RestrictInfo *cores, PlannerInfo *our_root,
@@ -84,19 +67,49 @@ is_same_condition(const RestrictInfo *ours, const RestrictInfo *cores, PlannerIn
 
 /* Two plans mostly list things alike, so the searches here start at the same position. */
 static bool
-has_passed(const Site *ours, const Site *cores, int position)
+has_passed(const Site *ours, const RestrictInfo *wanted, PlannerInfo *core_root, int position)
 {
-	const RestrictInfo *wanted = list_nth(cores->conditions, position);
-
 	for (int i = 0; i < ours->npassed; i++)
 	{
 		if (is_same_condition(list_nth(ours->conditions, (position + i) % ours->npassed), wanted,
-							  ours->root, cores->root))
+							  ours->root, core_root))
 			return true;
 	}
 	foreach_ptr(RowSet, set, ours->inputs)
 	{
 		if (bms_is_subset(wanted->required_relids, set->rel->relids))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a row with a NULL in this key of core's gate is kept from opening ours too. */
+static bool
+heeds_null_key(const Site *site, const RowSet *ours, const RowSet *cores, const RestrictInfo *key)
+{
+	foreach_node(RestrictInfo, own, ours->keys)
+	{
+		if (is_same_condition(own, key, ours->root, cores->root))
+			return true;
+	}
+	return bms_is_subset(key->required_relids, ours->rel->relids) ||
+		   (equal(site->block, cores->block) && has_passed(site, key, cores->root, 0));
+}
+
+/* Whether one of the site's inputs or gates is empty or shut whenever core's is. */
+static bool
+any_follows(const Site *site, const List *ours, const RowSet *cores)
+{
+	foreach_ptr(const RowSet, rows, ours)
+	{
+		bool follows =
+			is_drawn_from(rows, cores) &&
+			(rows->tried == NULL ||
+			 (cores->tried && is_same_path(cores->root, rows->tried, cores->tried, true)));
+
+		foreach_node(RestrictInfo, key, cores->keys)
+			follows = follows && heeds_null_key(site, rows, cores, key);
+		if (follows)
 			return true;
 	}
 	return false;
@@ -138,37 +151,36 @@ is_open_for(const RowSet *gate, const Site *site)
 	const RangeTblEntry *own =
 		whole && site->scan ? sole_table(site->root, site->scan, false) : NULL;
 
-	return own && own->relid == whole->relid && own->inh == whole->inh;
+	return own && own->relid == whole->relid && own->inh == whole->inh && gate->keys == NIL;
 }
 
 static bool
 sees_no_more(const Site *ours, const Site *cores)
 {
 	bool starts_cte = IsA(cores->expr, Integer) && intVal(cores->expr) == -ours->cte_id;
-	ListCell *cell;
 
 	if (!(starts_cte || equal(ours->expr, cores->expr)) || !equal(ours->block, cores->block) ||
 		(ours->needs_no_row && !cores->needs_no_row))
 		return false;
-	foreach(cell, cores->inputs)
+	foreach_ptr(const RowSet, input, cores->inputs)
 	{
-		if (!any_is_drawn_from(ours->inputs, lfirst(cell)))
+		if (!any_follows(ours, ours->inputs, input))
 			return false;
 	}
 	for (int position = 0; position < cores->npassed; position++)
 	{
-		if (!has_passed(ours, cores, position))
+		if (!has_passed(ours, list_nth(cores->conditions, position), cores->root, position))
 			return false;
 	}
-	foreach(cell, cores->gates)
+	foreach_ptr(const RowSet, gate, cores->gates)
 	{
-		if (!any_is_drawn_from(ours->gates, lfirst(cell)) &&
-			!any_is_drawn_from(ours->inputs, lfirst(cell)) && !is_open_for(lfirst(cell), ours))
+		if (!any_follows(ours, ours->gates, gate) && !any_follows(ours, ours->inputs, gate) &&
+			!is_open_for(gate, ours))
 			return false;
 	}
-	foreach(cell, cores->stoppers)
+	foreach_ptr(const Stop, stop, cores->stoppers)
 	{
-		if (!has_same_stop(ours->stoppers, lfirst(cell), true))
+		if (!has_same_stop(ours->stoppers, stop, true))
 			return false;
 	}
 	return true;
@@ -204,11 +216,9 @@ find_exposed_blocks(const Exposure *ours, const Exposure *cores)
 bool
 is_among_blocks(const List *blocks, const PlannerInfo *root)
 {
-	ListCell *cell;
-
-	foreach(cell, blocks)
+	foreach_ptr(const PlannerInfo, block, blocks)
 	{
-		if (is_same_block(lfirst(cell), root))
+		if (is_same_block(block, root))
 			return true;
 	}
 	return false;

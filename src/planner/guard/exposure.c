@@ -44,7 +44,8 @@ add_stop(Reading *reading, Path *path, bool is_of_join)
 static void
 note_lazy_path(const Reading *reading, Path *path)
 {
-	bool may_fail = reading->stoppers != NIL && own_work_may_fail(reading->root, path);
+	bool may_fail = reading->stoppers != NIL && !is_unordered_grouping(reading->root, path) &&
+					own_work_may_fail(reading->root, path);
 
 	foreach_ptr(Stop, stop, reading->stoppers)
 	{
@@ -91,12 +92,9 @@ add_gathered_sites(const Reading *reading, void *exprs)
 static bool
 gives_placeholder(const Path *path, const PlaceHolderVar *wanted)
 {
-	ListCell *cell;
-
-	foreach(cell, path->parent->reltarget->exprs)
+	foreach_ptr(Expr, expr, path->parent->reltarget->exprs)
 	{
-		if (IsA(lfirst(cell), PlaceHolderVar) &&
-			((PlaceHolderVar *) lfirst(cell))->phid == wanted->phid)
+		if (IsA(expr, PlaceHolderVar) && ((PlaceHolderVar *) expr)->phid == wanted->phid)
 			return true;
 	}
 	return false;
@@ -106,8 +104,6 @@ gives_placeholder(const Path *path, const PlaceHolderVar *wanted)
 void
 add_target_sites(const Reading *reading, const Path *path, Path *const *sides, List *conditions)
 {
-	ListCell *part;
-
 	foreach_ptr(Expr, expr, reading->is_joined ? path->parent->reltarget->exprs : NIL)
 	{
 		if (IsA(expr, PlaceHolderVar))
@@ -119,8 +115,8 @@ add_target_sites(const Reading *reading, const Path *path, Path *const *sides, L
 				continue;
 			expr = placeholder->phexpr;
 		}
-		foreach(part, fallible_parts_of(reading->root, (Node *) expr))
-			add_site(reading, lfirst(part), list_make1(rows_of(reading, path)), conditions,
+		foreach_ptr(Node, part, fallible_parts_of(reading->root, (Node *) expr))
+			add_site(reading, part, list_make1(rows_of(reading, path)), conditions,
 					 sides ? 0 : list_length(conditions));
 	}
 }
@@ -144,7 +140,6 @@ static List *
 index_conditions(const Path *path, List *all)
 {
 	List *found = NIL;
-	ListCell *cell;
 
 	switch (nodeTag(path))
 	{
@@ -157,8 +152,8 @@ index_conditions(const Path *path, List *all)
 		case T_BitmapHeapPath:
 			return index_conditions(((const BitmapHeapPath *) path)->bitmapqual, all);
 		case T_BitmapAndPath:
-			foreach(cell, ((const BitmapAndPath *) path)->bitmapquals)
-				found = list_concat(found, index_conditions(lfirst(cell), all));
+			foreach_ptr(Path, arm, ((const BitmapAndPath *) path)->bitmapquals)
+				found = list_concat(found, index_conditions(arm, all));
 			return found;
 		case T_BitmapOrPath:
 		case T_TidPath:
@@ -186,8 +181,6 @@ read_scan(Reading reading, Path *path)
 	/* A node of ours, or the workers of another form, may have displaced a scan of an index. */
 	bool may_be_displaced =
 		rel->indexlist != NIL && (reading.feeds_custom_path || path->parallel_aware);
-	ListCell *cell;
-	ListCell *part;
 
 	add_gathered_sites(&reading, list_make3(all, entry->functions, entry->values_lists));
 	if (plan_id > 0)
@@ -206,26 +199,25 @@ read_scan(Reading reading, Path *path)
 			fails_before_first_row(cte, chosen_path(cte)))
 			add_site(&at_start, (Node *) makeInteger(-plan_id), NIL, NIL, 0)->needs_proof = false;
 	}
-	foreach(cell, conditions)
+	foreach_ptr(RestrictInfo, condition, conditions)
 	{
-		int position = foreach_current_index(cell);
+		int position = foreach_current_index(condition);
 
-		foreach(part, fallible_parts_of(reading.root, lfirst(cell)))
+		foreach_ptr(Node, part, fallible_parts_of(reading.root, (Node *) condition))
 		{
-			bool reads_row =
-				bms_is_member((int) rel->relid, pull_varnos(reading.root, lfirst(part)));
+			bool reads_row = bms_is_member((int) rel->relid, pull_varnos(reading.root, part));
 			Site *site;
 
 			/* The value that an index is searched for is computed before any row is read. */
 			if (position < list_length(indexed) && IsA(path, IndexPath) && !reads_row)
-				site = add_site(&at_start, lfirst(part), NIL, NIL, 0);
+				site = add_site(&at_start, part, NIL, NIL, 0);
 			else
-				site = add_site(&reading, lfirst(part), NIL, conditions,
-								Max(position, list_length(indexed)));
+				site =
+					add_site(&reading, part, NIL, conditions, Max(position, list_length(indexed)));
 			site->scan = reads_row ? rel : NULL;
-			site->clause_relids = lfirst_node(RestrictInfo, cell)->clause_relids;
+			site->clause_relids = condition->clause_relids;
 			if (may_be_displaced && (site->npassed < list_length(conditions) - 1 ||
-									 restriction_is_or_clause(lfirst(cell))))
+									 restriction_is_or_clause(condition)))
 				site->needs_proof = reading.exposure->needs_proof = true;
 		}
 	}
@@ -245,7 +237,6 @@ read_path(Reading reading, Path *path)
 {
 	List *inputs = input_paths(path);
 	Reading at_start;
-	ListCell *cell;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
@@ -289,9 +280,9 @@ read_path(Reading reading, Path *path)
 		case READS_AS_ASKED:
 			break;
 	}
-	foreach(cell, inputs)
+	foreach_ptr(Path, input, inputs)
 	{
-		read_path(reading, lfirst(cell));
+		read_path(reading, input);
 		if (!IsA(path, MergeAppendPath))
 			start_on_demand(&reading);
 	}

@@ -14,6 +14,7 @@ typedef struct RowSet
 	List *block; /* names the query block alike in every planning of the statement */
 	RelOptInfo *rel;
 	Path *tried; /* of a gate: a path that is asked for one row even if the gate is shut */
+	List *keys;	 /* of a gate, RestrictInfo: a row with a NULL in one does not open it */
 } RowSet;
 
 /* Something that may leave rows unread: a LIMIT, a cursor, a merge join, a first match. */

@@ -81,26 +81,13 @@ bare_subplan(int plan_id, Oid type, List *operands)
 	return (Node *) bare;
 }
 
-static bool
-collect_parameters(Node *node, Bitmapset **ids)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, RestrictInfo))
-		return collect_parameters((Node *) ((RestrictInfo *) node)->clause, ids);
-	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
-		*ids = bms_add_member(*ids, ((Param *) node)->paramid);
-	return expression_tree_walker(node, collect_parameters, ids);
-}
-
 /* Those that the expressions read, under whatever condition. */
 List *
 fallible_init_plans(PlannerInfo *root, Node *exprs)
 {
-	Bitmapset *ids = NULL;
+	Bitmapset *ids = exec_param_ids(exprs);
 	List *found = NIL;
 
-	collect_parameters(exprs, &ids);
 	for (; root != NULL && ids != NULL; root = root->parent_root)
 	{
 		foreach_node(SubPlan, subplan, root->init_plans)
@@ -241,16 +228,17 @@ own_work_may_fail(PlannerInfo *root, Path *path)
 {
 	RelOptInfo *rel = path->parent;
 	List *inputs = IsA(path, SubqueryScanPath) ? NIL : input_paths(path);
-	OwnWork work = {.computes_arguments =
-						!IsA(path, AggPath) || !DO_AGGSPLIT_COMBINE(((AggPath *) path)->aggsplit)};
+	OwnWork work = {.computes_arguments = !is_unordered_grouping(root, path) &&
+										  (!IsA(path, AggPath) ||
+										   !DO_AGGSPLIT_COMBINE(((AggPath *) path)->aggsplit))};
 	Node *having = NULL;
 	List *others = NIL;
-	ListCell *cell;
 
-	if (IsA(path, AppendPath) || IsA(path, MergeAppendPath) || is_unordered_grouping(root, path))
+	if (IsA(path, AppendPath) || IsA(path, MergeAppendPath) ||
+		(IsA(path, AggPath) && ((AggPath *) path)->aggstrategy == AGG_PLAIN))
 		return false;
-	foreach(cell, inputs)
-		work.computed = list_concat(work.computed, ((Path *) lfirst(cell))->pathtarget->exprs);
+	foreach_ptr(Path, input, inputs)
+		work.computed = list_concat(work.computed, input->pathtarget->exprs);
 
 	if (IsA(path, AggPath))
 		having = (Node *) ((AggPath *) path)->qual;

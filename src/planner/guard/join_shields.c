@@ -7,15 +7,10 @@
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
+#include "expr/expr.h"
 #include "planner/cost/paths.h"
 #include "planner/guard/exposure.h"
 #include "planner/join/loop_paths.h"
-
-static bool
-reads_only(const Reading *reading, Node *expr, const Path *path)
-{
-	return bms_is_subset(pull_varnos(reading->root, expr), path->parent->relids);
-}
 
 /* A join of any method.  Its outer side counts as the probe side. */
 typedef struct JoinShape
@@ -84,7 +79,7 @@ static void
 shape_merge_join(JoinShape *join)
 {
 	join->keys = join->enforced = ((MergePath *) join->path)->path_mergeclauses;
-	add_gate(join, BUILD);
+	add_gate(join, BUILD)->keys = join->keys;
 	foreach_side(side)
 	{
 		Reading *reading = &join->readings[side];
@@ -108,16 +103,34 @@ looks_before_building(const JoinShape *join)
 			join->sides[PROBE]->startup_cost < join->sides[BUILD]->total_cost);
 }
 
+/* Those that has_probe_row() tests. */
+static List *
+keys_looked_for(const JoinShape *join)
+{
+	List *found = NIL;
+
+	if (!IsA(join->path, CustomPath) || join->rules.sides[PROBE].preserved)
+		return NIL;
+	foreach_ptr(Node, key, join_keys(((SaltedJoinPath *) join->path)->spec.key_clauses, PROBE))
+	{
+		if (as_column(key))
+			found = lappend(found, list_nth(join->keys, foreach_current_index(key)));
+	}
+	return found;
+}
+
 static void
 shape_hash_join(JoinShape *join, List *keys)
 {
 	bool looks_first = looks_before_building(join);
+	RowSet *build_rows = add_gate(join, PROBE);
 
 	join->keys = join->enforced = keys;
 	join->readings[BUILD] = read_whole(join->readings[BUILD]);
-	add_gate(join, PROBE)->tried = looks_first ? join->sides[PROBE] : NULL;
+	build_rows->tried = looks_first ? join->sides[PROBE] : NULL;
+	build_rows->keys = join->rules.sides[BUILD].preserved ? NIL : keys;
 	if (looks_first)
-		add_gate(join, BUILD);
+		add_gate(join, BUILD)->keys = keys_looked_for(join);
 }
 
 static JoinShape
@@ -130,7 +143,6 @@ shape_join(Reading reading, Path *path)
 					  .readings = {reading, reading},
 					  .type = spec ? spec->type : ((JoinPath *) path)->jointype};
 	List *filters = NIL;
-	ListCell *cell;
 
 	join.rules = join_rules(join.type);
 	if (IsA(path, NestPath))
@@ -147,11 +159,10 @@ shape_join(Reading reading, Path *path)
 		join.readings[PROBE].loops = with(reading.loops, rows_of(&reading, join.sides[BUILD]));
 	}
 
-	foreach(cell, spec ? list_concat_copy(spec->conditions, spec->filters) :
-						 list_difference_ptr(((JoinPath *) path)->joinrestrictinfo, join.keys))
+	foreach_ptr(RestrictInfo, info,
+				spec ? list_concat_copy(spec->conditions, spec->filters) :
+					   list_difference_ptr(((JoinPath *) path)->joinrestrictinfo, join.keys))
 	{
-		RestrictInfo *info = lfirst(cell);
-
 		if (is_outer_join(&join.rules) && RINFO_IS_PUSHED_DOWN(info, path->parent->relids))
 			filters = lappend(filters, info);
 		else
@@ -189,21 +200,21 @@ add_join_sites(const Reading *reading, const JoinShape *join)
 	List *inputs =
 		list_make2(rows_of(reading, join->sides[PROBE]), rows_of(reading, join->sides[BUILD]));
 	ListCell *cell;
-	ListCell *part;
 
 	for_each_from(cell, join->conditions, join->keys ? 0 : list_length(join->enforced))
 	{
 		int position = foreach_current_index(cell);
 
-		foreach(part, fallible_parts_of(reading->root, lfirst(cell)))
+		foreach_ptr(Node, part, fallible_parts_of(reading->root, lfirst(cell)))
 		{
-			Side side = reads_only(reading, lfirst(part), join->sides[PROBE]) ? PROBE : BUILD;
-			bool has_one_side = reads_only(reading, lfirst(part), join->sides[side]);
+			Relids reads = pull_varnos(reading->root, part);
+			Side side = bms_is_subset(reads, join->sides[PROBE]->parent->relids) ? PROBE : BUILD;
+			bool has_one_side = bms_is_subset(reads, join->sides[side]->parent->relids);
 			Reading pairs = *reading;
 
 			if (position < list_length(join->keys) && has_one_side)
 			{
-				add_site(&join->readings[side], lfirst(part), list_make1(list_nth(inputs, side)),
+				add_site(&join->readings[side], part, list_make1(list_nth(inputs, side)),
 						 join->conditions, position);
 				continue;
 			}
@@ -212,7 +223,7 @@ add_join_sites(const Reading *reading, const JoinShape *join)
 			if (may_leave_pairs_untried(join, position) &&
 				!(has_one_side && join->rules.sides[side].matches_once))
 				add_stop(&pairs, join->path, true);
-			add_site(&pairs, lfirst(part), inputs, join->conditions, position);
+			add_site(&pairs, part, inputs, join->conditions, position);
 		}
 	}
 }

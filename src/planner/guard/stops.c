@@ -165,15 +165,10 @@ stage_of(const PlannerInfo *root, const RelOptInfo *rel)
 bool
 is_below_kept_stop(const Exposure *cores, const PlannerInfo *root, const RelOptInfo *rel)
 {
-	ListCell *stop;
-	ListCell *cell;
-
-	foreach(stop, cores->stops)
+	foreach_ptr(Stop, stop, cores->stops)
 	{
-		foreach(cell, ((Stop *) lfirst(stop))->spares_failure ? ((Stop *) lfirst(stop))->lazy : NIL)
+		foreach_ptr(const RowSet, lazy, stop->spares_failure ? stop->lazy : NIL)
 		{
-			const RowSet *lazy = lfirst(cell);
-
 			if (is_same_block(lazy->root, root) &&
 				stage_of(lazy->root, lazy->rel) == stage_of(root, rel) &&
 				(IS_UPPER_REL(rel) || bms_is_subset(lazy->rel->relids, rel->relids) ||

@@ -59,6 +59,16 @@ RESET enable_nestloop;
 SELECT outcome($$SELECT count(*) FROM (SELECT DISTINCT id, attribute + 1 FROM facts) every
                  JOIN (SELECT id, min(attribute) + 1 FROM facts WHERE divisor = 0 GROUP BY id) few USING (id)$$);
 
+-- Nor does a hash join read on if the other side's keys are all NULL, as they are here.
+CREATE TABLE orders AS SELECT CASE WHEN i % 20 >= 10 THEN i END AS coupon, i % 20 AS region FROM generate_series(1, 150000) i;
+CREATE TABLE coupons AS
+SELECT CASE WHEN i % 3 > 0 THEN 1 ELSE i END AS code, (i <> 19000)::int AS divisor FROM generate_series(1, 20000) i;
+CREATE STATISTICS computed_coupons ON (coupon | 0) FROM orders;
+ANALYZE orders, coupons;
+SELECT outcome(format('SELECT count(*) FROM coupons JOIN orders ON code = %s WHERE 100 / divisor <> 3 AND region < 10', key))
+FROM unnest(ARRAY['coupon', 'coupon | 0']) key;
+DROP TABLE orders, coupons;
+
 -- Core's merge join stops before the rows that fail.
 SET enable_nestloop = off;
 SET enable_hashjoin = off;
