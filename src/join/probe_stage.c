@@ -73,6 +73,7 @@ take_probe_rows(JoinPass *pass)
 
 	pass->probe_rows += input->all.count;
 
+	Assert(pass->hot[PROBE] || pass->residents.has_all);
 	if (pass->hot[PROBE])
 	{
 		join_input_hash(input);

@@ -110,11 +110,12 @@ with_limit(
 			$in_private_memory);
 	});
 
-# Four segments can be had, and then what is left of the rows fits in a file.
+# Segments of 12MB in all can be had.  What is left of the rows fits in a file, even if one process gets it all.
+my $longer = 'SELECT count(DISTINCT pad || left(pad, 40)) FROM events GROUP BY k HAVING count(*) > 9000';
 with_limit(
-	'fsize', 3_000_000,
+	'fsize', 4_000_000,
 	sub {
-		spills_instead('full shared memory', $_, $queries[0][1], $rows{ $queries[0][1] })
+		spills_instead('full shared memory', $_, $longer, $rows{ $queries[0][1] })
 		  for 'parallel', 'workers only';
 	});
 is_tidy('full shared memory');

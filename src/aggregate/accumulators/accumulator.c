@@ -84,8 +84,8 @@ accumulator_create(const Aggref *aggregate, AccumulatorInput input, PlanState *n
 		self = core_accumulator_create(aggregate, node, hidden_aggs);
 	self->input = input;
 	self->output_column = aggregate ? aggregate->aggno : NO_COLUMN;
-	self->repeats_rows = input.weight != NO_COLUMN && (self->kind->flags & IGNORES_WEIGHT) &&
-						 !honours_weight(aggregate);
+	self->repeats_rows = aggregate && input.weight != NO_COLUMN &&
+						 (self->kind->flags & IGNORES_WEIGHT) && !honours_weight(aggregate);
 	return self;
 }
 
