@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "utils/hsearch.h"
@@ -213,13 +214,11 @@ hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column)
 	const RowFilters *filters = prepare_row_filters(root, table);
 	Const **row = make_unknown_row(table);
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, profile ? profiled_hot_keys(profile, class, column) :
-							estimate_key_skew(root, list_make1(column), NIL).hot_keys)
+	foreach_ptr(HotKey, key,
+				profile ? profiled_hot_keys(profile, class, column) :
+						  estimate_key_skew(root, list_make1(column), NIL).hot_keys)
 	{
-		HotKey *key = lfirst(cell);
-
 		if (key->values == NIL)
 			continue;
 		root->glob->dependsOnRole = true;
@@ -248,8 +247,8 @@ completes_tables(const PlannerInfo *root, const RelOptInfo *rel)
 void
 note_short_block(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
-	if (completes_tables(root, rel) && !skewsalt_force && skewsalt_debug_loop_rows < 0 &&
-		has_short_chain(root))
+	if (completes_tables(root, rel) && enable_nestloop && !skewsalt_force &&
+		skewsalt_debug_loop_rows < 0 && has_short_chain(root))
 	{
 		block_with_classes(root)->is_short = true;
 		current_statement->form->short_block = root;

@@ -93,3 +93,17 @@ SET skewsalt.salt = 1;
 DROP VIEW queries, self_join_costs;
 DROP FUNCTION plan_text;
 DROP TABLE clicks, people, cities, grown, stale_costs;
+
+-- A short chain of lookups is no reason to leave a join alone if core may not loop.
+CREATE TABLE chain_heads AS SELECT i AS id FROM generate_series(1, 100) i;
+CREATE TABLE chain_links AS SELECT i AS id, i % 20000 AS head FROM generate_series(1, 100000) i;
+CREATE INDEX ON chain_links (head);
+ANALYZE chain_heads, chain_links;
+SET enable_nestloop = off;
+SET enable_mergejoin = off;
+\set query 'SELECT l.id FROM chain_heads h JOIN chain_links l ON l.head = h.id WHERE h.id % 100 = 7'
+SELECT name FROM plan_nodes(:'query') WHERE name ~ 'Join|Loop';
+SELECT same_rows(:'query', 'SaltedJoin', '^serial');
+RESET enable_nestloop;
+RESET enable_mergejoin;
+DROP TABLE chain_heads, chain_links;
