@@ -33,8 +33,12 @@ is_same_order(const List *ours, const List *cores)
 
 	forboth(our_cell, ours, core_cell, cores)
 	{
-		if (!is_same_class(lfirst_node(PathKey, our_cell)->pk_eclass,
-						   lfirst_node(PathKey, core_cell)->pk_eclass))
+		const PathKey *our_key = lfirst(our_cell);
+		const PathKey *core_key = lfirst(core_cell);
+
+		if (!is_same_class(our_key->pk_eclass, core_key->pk_eclass) ||
+			pathkey_direction(our_key) != pathkey_direction(core_key) ||
+			our_key->pk_nulls_first != core_key->pk_nulls_first)
 			return false;
 	}
 	return list_length(ours) == list_length(cores);
