@@ -29,10 +29,8 @@
 #include "planner/cost/costs.h"
 #include "planner/estimate/estimates.h"
 #include "planner/join/loop_paths.h"
+#include "planner/cost/margins.h"
 #include "settings.h"
-
-/* The search takes about a tenth of this for each pair, which a cheaper plan could not repay. */
-#define MIN_COST_PER_PAIR 4
 
 /* A join multiplies if it gives this many times the rows of its larger input. */
 #define MIN_GROWTH 1.25

@@ -26,7 +26,8 @@ enum
 	SUBQUERY_LOCKS = 1 << 1,  /* and core plans that block apart from the outermost */
 	CHANGES = 1 << 2,		  /* some block is an UPDATE, a DELETE or a MERGE */
 	NO_PLAIN_TARGET = 1 << 3, /* the block in question changes what is not a plain table */
-	DISTRIBUTED = 1 << 4,	  /* Citus plans it, and refuses what it has not seen */
+	OWN_ROW_MARKS = 1 << 4,	  /* the rows of the block in question are locked or rechecked */
+	DISTRIBUTED = 1 << 5,	  /* Citus plans it, and refuses what it has not seen */
 };
 
 static const int obstacles[] = {
@@ -44,6 +45,9 @@ static const int obstacles[] = {
 
 	/* It reads ahead.  In a recheck, it only passes on the row of core's scan. */
 	[USE_SALTED_SCAN] = LOCKS,
+
+	/* LockRows may skip any row, and then asks for another. */
+	[USE_BOUND] = OWN_ROW_MARKS,
 };
 
 static int
@@ -98,5 +102,7 @@ row_locks_allow(Technique technique, const PlannerInfo *root)
 
 	if (root && (actions_of(root->parse) & (LOCKS | CHANGES)))
 		facts |= changes_only_tables(root) ? 0 : NO_PLAIN_TARGET;
+	if (root && (root->rowMarks != NIL || root->parse->rowMarks != NIL))
+		facts |= OWN_ROW_MARKS;
 	return (facts & obstacles[technique]) == 0;
 }

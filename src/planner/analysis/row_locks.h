@@ -13,6 +13,7 @@ typedef enum Technique
 	USE_OTHER_FORM,
 	USE_KEPT_RESULTS, /* of a correlated subquery */
 	USE_SALTED_SCAN,
+	USE_BOUND, /* anything that makes only as many of a block's rows as its LIMIT asks for */
 } Technique;
 
 /* For Statement.row_locks. */

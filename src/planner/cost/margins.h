@@ -14,6 +14,9 @@
 /* SELECT k, count(*) FROM small GROUP BY k: on fewer rows, a node cannot repay its start. */
 #define MIN_NODE_ROWS 10000
 
+/* SELECT * FROM t WHERE id = 1: a plan that costs less for each of min_scan_rows reads fewer. */
+#define MIN_COST_PER_ROW 0.001
+
 /*
  * SELECT ... FROM twelve tables, of which filters leave little: planning may outlast the run.  It
  * is repeated only if that adds about a fifth at most, so if the plan costs this much for each scan
@@ -21,6 +24,9 @@
  */
 #define REPLANNED_SCAN_COST 250.0
 #define REPLANNED_PAIR_COST 50.0
+
+/* The same, under count(*): the search for reductions takes a tenth of this for each pair. */
+#define MIN_COST_PER_PAIR 4
 
 /*
  * FROM orders JOIN items USING (id) WHERE id = 7: a chain of lookups within these bounds ends in
@@ -47,6 +53,13 @@
  * key, so a cheap plan may be slow.  Keeping answers needs no second plan, and so starts sooner.
  */
 #define MIN_COST_TO_KEEP_ANSWERS 200.0
+
+/*
+ * SELECT (SELECT t.x + 1), (SELECT name FROM tiny WHERE id = t.x) FROM t: the first reads no table
+ * and the second a page or two, so neither a cache nor an index would be faster.
+ */
+#define MIN_SUBQUERY_COST 1.0
+#define MIN_SCAN_COST 5.0
 
 /*
  * SELECT k, count(DISTINCT v) FROM just_loaded GROUP BY k: without statistics a hot key may lurk,

@@ -25,6 +25,7 @@
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
 #include "expr/effects.h"
+#include "planner/analysis/row_locks.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/plan_walk.h"
@@ -324,7 +325,7 @@ pair_ways(PlannerInfo *root, Path *first, Path *second, EarlyStopPlan plan)
 						(factor > HOT_EXCESS &&
 						 cost_of_first_rows(root, first) * factor > second->total_cost / factor);
 
-	plan.locks_rows = root->rowMarks != NIL;
+	plan.locks_rows = !row_locks_allow(USE_BOUND, root);
 	plan.may_want_more = plan.locks_rows || root->parse->limitOption == LIMIT_OPTION_WITH_TIES;
 	plan.first_sorts = has_path(first, is_sort);
 	plan.second_share = core_fetches && driving_scan(root, first) ? CORES_FETCH_SHARE : 1;
@@ -546,7 +547,7 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 	double margin;
 
 	if (limit == NULL || limit->count_est <= 0 || root->parse->commandType != CMD_SELECT ||
-		root->parse->rowMarks != NIL || final_rel->pathlist == NIL ||
+		!row_locks_allow(USE_BOUND, root) || final_rel->pathlist == NIL ||
 		!has_path(linitial(final_rel->pathlist), has_team) ||
 		get_path_options(root, NULL, NULL).required)
 		return;

@@ -22,6 +22,7 @@
 
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
+#include "planner/analysis/row_locks.h"
 #include "planner/cost/paths.h"
 #include "planner/earlystop/early_stop_paths.h"
 #include "planner/estimate/estimates.h"
@@ -224,8 +225,8 @@ static bool
 may_feed(PlannerInfo *root, RelOptInfo *rel)
 {
 	if (root->sort_pathkeys == NIL || root->parse->limitOption == LIMIT_OPTION_WITH_TIES ||
-		root->rowMarks != NIL || root->placeholder_list != NIL || root->hasPseudoConstantQuals ||
-		!bms_is_empty(rel->lateral_relids))
+		!row_locks_allow(USE_BOUND, root) || root->placeholder_list != NIL ||
+		root->hasPseudoConstantQuals || !bms_is_empty(rel->lateral_relids))
 		return false;
 	foreach_node(PathKey, key, root->sort_pathkeys)
 	{

@@ -26,10 +26,8 @@
 #include "planner/context/statement.h"
 #include "planner/scan/salted_scans.h"
 #include "scan/scan_source.h"
+#include "planner/cost/margins.h"
 #include "settings.h"
-
-/* No scan of that many rows costs less for each, unless core's cost settings are far from usual. */
-#define MIN_COST_PER_ROW 0.001
 
 typedef struct Search
 {

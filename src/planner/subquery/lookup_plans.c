@@ -15,11 +15,9 @@
 #include "expr/expr.h"
 #include "planner/analysis/plan_walk.h"
 #include "planner/subquery/subquery_plans.h"
+#include "planner/cost/margins.h"
 #include "settings.h"
 #include "subquery/proxy.h"
-
-/* A scan that costs less reads a page or two. */
-#define MIN_SCAN_COST 5.0
 
 typedef struct LookupSearch
 {

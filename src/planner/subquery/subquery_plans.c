@@ -35,9 +35,6 @@
 #include "settings.h"
 #include "subquery/proxy.h"
 
-/* A subquery that costs less reads no table, and is as fast as a lookup in the cache. */
-#define MIN_SUBQUERY_COST 1.0
-
 #define MAX_KEYS 1e12
 #define KEPT_ROW_COST (5 * cpu_tuple_cost)
 

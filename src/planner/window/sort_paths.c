@@ -20,6 +20,7 @@
 #include "utils/selfuncs.h"
 
 #include "expr/effects.h"
+#include "planner/analysis/row_locks.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
@@ -94,7 +95,7 @@ refuse_sort(PlannerInfo *root, const RelOptInfo *rel, const Path *input, Node *l
 {
 	if (!required && suits_core(root, rel, input))
 		return REFUSAL_SORTED_INPUT;
-	if (root->parse->rowMarks != NIL)
+	if (!row_locks_allow(USE_BOUND, root))
 		return REFUSAL_ROW_LOCKS;
 	if (reads_rows(limits, NULL) || contain_volatile_functions(limits) ||
 		(!required && has_outer_limit(root)))
