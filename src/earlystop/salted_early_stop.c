@@ -49,9 +49,10 @@
 typedef struct Rival
 {
 	Way way;
-	SortState *sort; /* that we fill for it, or NULL */
-	bool is_bounded; /* that gives the way's own rows */
-	ExprState *tied; /* compares two of its rows, if ties are refused */
+	SortState *sort;  /* that we fill for it, or NULL */
+	bool is_bounded;  /* that gives the way's own rows */
+	ExprState *tied;  /* compares two of its rows, if ties are refused */
+	bool is_favoured; /* core would have chosen it */
 	bool is_under_way;
 	Cost allowance;
 	int64 bound;
@@ -98,11 +99,18 @@ last_sort(PlanState *node)
 	return sort;
 }
 
-/* A way that cannot resume pauses only at a row, and may run over in the hope of one. */
+/*
+ * A way that cannot resume pauses only at a row, and may run over in the hope of one.  To start
+ * core's own choice afresh would make us slower than core, so that one runs on.
+ */
 static bool
 second_should_stop(Way *way)
 {
-	return way->spent >= ((Rival *) way->owner)->allowance * (way->can_resume ? 1 : 2);
+	const Rival *rival = way->owner;
+
+	if (way->can_resume)
+		return way->spent >= rival->allowance;
+	return !rival->is_favoured && way->spent >= rival->allowance * 2;
 }
 
 static ExprState *
@@ -129,6 +137,7 @@ get_rival(SaltedEarlyStop *node, int eflags)
 	rival = node->rival = palloc0(sizeof(Rival));
 	rival->way = (Way){ExecInitNode(plan, estate, eflags), second_should_stop, rival,
 					   node->first.interval, .can_resume = true};
+	rival->is_favoured = node->plan.second_share > 1;
 	rival->sort = last_sort(rival->way.top);
 	rival->is_bounded = !node->plan.has_no_ties || &rival->sort->ss.ps == rival->way.top;
 	way_init(&rival->way, (PlanState *) rival->sort);
