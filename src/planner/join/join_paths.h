@@ -122,6 +122,9 @@ extern void cost_salted_join(PlannerInfo *root, SaltedJoinPath *path);
 /* join_vetoes.c.  Why core is faster than its cost says, or RULE_COST. */
 extern Rule find_join_veto(const JoinSpec *spec);
 
+/* Whether a loop over that side would read only the partitions within each outer row's bounds. */
+extern bool bounds_prune(const JoinSpec *spec, Side inner);
+
 static inline Cost
 input_cost(const JoinSpec *spec, Side side)
 {

@@ -53,22 +53,26 @@ lookups_cost(const JoinSpec *spec, Side inner_side)
 }
 
 /*
- *		FROM alerts a JOIN readings_by_day r ON r.sensor = a.sensor AND r.at BETWEEN a.at - 5 AND
- * a.at
+ *		FROM alerts a JOIN logs_by_day l ON l.who = a.who AND l.at BETWEEN a.at - 5 AND a.at
  *
  * Core charges a loop for a probe of every partition, though a short range prunes all but one or
  * two.  A scan that is handed keys prunes by equalities only.
  */
+bool
+bounds_prune(const JoinSpec *spec, Side inner)
+{
+	const RelOptInfo *rel = spec->rels[inner];
+
+	return IS_SIMPLE_REL(rel) && rel->part_scheme && list_length(spec->bounds) == MAX_BOUNDS &&
+		   list_difference(join_keys(spec->bounds, inner), rel->partexprs[0]) == NIL;
+}
+
 static bool
 loop_is_pruned(const JoinSpec *spec, Side inner)
 {
-	const RelOptInfo *rel = spec->rels[inner];
 	const Path *best = spec->rel->pathlist ? linitial(spec->rel->pathlist) : NULL;
 
-	if (!IS_SIMPLE_REL(rel) || rel->part_scheme == NULL || list_length(spec->bounds) < MAX_BOUNDS ||
-		best == NULL)
-		return false;
-	return list_difference(join_keys(spec->bounds, inner), rel->partexprs[0]) == NIL &&
+	return best && bounds_prune(spec, inner) &&
 		   input_cost(spec, other_side(inner)) + lookups_cost(spec, inner) <
 			   PRICING_ERROR * best->total_cost;
 }

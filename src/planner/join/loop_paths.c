@@ -22,6 +22,7 @@
 #include "compat.h"
 #include "expr/effects.h"
 #include "join/join_table.h"
+#include "join/search.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/query_search.h"
 #include "planner/analysis/reruns.h"
@@ -345,6 +346,27 @@ hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 	return create_replacement(root, loop, &spec, BUILD, inner, is_shared);
 }
 
+/* Bounds that prune partitions and search their index lead to a first match at once, for any key.
+ */
+static bool
+seeks_one_match(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair)
+{
+	const AppendPath *lookup = (AppendPath *) loop->innerjoinpath;
+	const IndexPath *first;
+	JoinSpec spec;
+
+	if ((loop->jointype != JOIN_SEMI && loop->jointype != JOIN_ANTI) || !IsA(lookup, AppendPath) ||
+		lookup->path.param_info == NULL || lookup->subpaths == NIL)
+		return false;
+	first = linitial(lookup->subpaths);
+	spec = describe_loop(loop, pair, BUILD);
+	if (!IsA(first, IndexPath) || refuse_join(root, &spec) != REFUSAL_NONE ||
+		list_length(first->indexclauses) < list_length(spec.key_clauses) + MAX_BOUNDS)
+		return false;
+	estimate_join(root, &spec, NIL);
+	return bounds_prune(&spec, PROBE);
+}
+
 static Path *
 replace_loop(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, bool may_stop_early)
 {
@@ -353,7 +375,8 @@ replace_loop(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, bo
 
 	/* A semi join may run as an inner join with distinct rows, which the rel's own paths lack. */
 	if (IsA(without_cache(loop->innerjoinpath), UniquePath) ||
-		!is_risky(root, loop, pair, may_stop_early))
+		!is_risky(root, loop, pair, may_stop_early) ||
+		(skewsalt_debug_loop_rows < 0 && seeks_one_match(root, loop, pair)))
 		return NULL;
 	inner = small_inner_side(root, loop, pair, may_stop_early);
 	join = inner ? hash_small_side(root, loop, pair, PROBE, inner) : NULL;

@@ -117,6 +117,12 @@ CREATE TABLE alerts AS SELECT i % 50 AS who, i * 461 AS at FROM generate_series(
 VACUUM ANALYZE logs, alerts;
 SELECT bool_or(name = 'Nested Loop') AS loops
 FROM plan_nodes('SELECT at FROM alerts a WHERE EXISTS (SELECT FROM logs l WHERE l.who = a.who AND l.at BETWEEN a.at - 9 AND a.at)');
+
+-- Nor is it replaced afterwards, when it is dear enough for that.
+INSERT INTO logs SELECT (i + copy) % 50, i FROM generate_series(0, 59999) i, generate_series(1, 3) copy;
+VACUUM ANALYZE logs, alerts;
+SELECT bool_or(name = 'Nested Loop') AS loops
+FROM plan_nodes('SELECT at FROM alerts a WHERE EXISTS (SELECT FROM logs l WHERE l.who = a.who AND l.at BETWEEN a.at - 9 AND a.at)');
 DROP TABLE logs, alerts;
 
 -- One bound may guard the other.
