@@ -36,6 +36,8 @@ def parse_arguments() -> argparse.Namespace:
     for name, folder in args.folders.items():
         if missing := SUITES[name].missing_files(folder):
             parser.error(f"{folder} lacks {', '.join(missing)}")
+        if empty := [query.name for query in SUITES[name].read_queries(folder) if not query.sql]:
+            parser.error(f"in {folder}, {', '.join(empty)} holds no query")
     if not args.folders and set(args.only or []) & set(SUITE_EXPERIMENTS):
         parser.error(f"that experiment needs one of {', '.join(f'--{name}' for name in SUITES)}")
     args.only = args.only or [*SUITE_EXPERIMENTS, *EXPERIMENTS]
