@@ -10,17 +10,22 @@ from postgres import Database
 
 import duckdb  # type: ignore[import]
 
+# DuckDB would keep the padding of a char(n), and then find no match for a constant. The cast to text drops it.
+TABLES = """
+SELECT relname, string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attnum),
+    string_agg(attname || CASE WHEN atttypid = 'bpchar'::regtype THEN '::text' ELSE '' END, ', ' ORDER BY attnum)
+FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
+WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace GROUP BY relname"""
+
 
 class Duck:
     def __init__(self, source: Database, threads: int) -> None:
         self.version: str = duckdb.__version__
         self.connection = duckdb.connect(config={"threads": threads})
-        for line in source.run("SELECT relname, string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' "
-                               "ORDER BY attnum) FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 "
-                               "WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace GROUP BY relname"):
-            table, columns = line.split("|")
+        for line in source.run(TABLES):
+            table, columns, values = line.split("|")
             with tempfile.NamedTemporaryFile() as file:
-                source.psql(["-o", file.name, "-c", f"COPY {table} TO STDOUT (FORMAT csv)"])
+                source.psql(["-o", file.name, "-c", f"COPY (SELECT {values} FROM {table}) TO STDOUT (FORMAT csv)"])
                 self.connection.execute(f"CREATE TABLE {table} ({columns})")
                 self.connection.execute(f"COPY {table} FROM '{file.name}' (FORMAT csv, HEADER false)")
 
@@ -29,14 +34,14 @@ class Duck:
         rows = self.connection.execute(query).fetchall()
         return time.perf_counter() - started, rows
 
-    def time_within(self, query: str, seconds: int) -> float:
-        """The query's seconds, or the limit if it takes longer."""
+    def time_within(self, query: str, seconds: int) -> tuple[float, list[tuple[Any, ...]]] | None:
+        """As time(), but None for a query that takes longer."""
         watchdog = Timer(seconds, self.connection.interrupt)
         watchdog.start()
         try:
-            return self.time(query)[0]
+            return self.time(query)
         except duckdb.InterruptException:
-            return seconds
+            return None
         finally:
             watchdog.cancel()
 

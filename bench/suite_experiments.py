@@ -2,6 +2,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import geometric_mean, median
+from typing import TYPE_CHECKING
 
 import hunt
 import ordinary
@@ -9,6 +10,9 @@ from benchmark import CORE, SALTED, SUMMARIES, UNSALTED, Benchmark
 from postgres import Database, create_database
 from suites import SUITES
 from workload import Query, settle
+
+if TYPE_CHECKING:
+    from duck import Duck
 
 TIME_LIMIT = 30
 # A longer run is steady enough to be timed once.
@@ -27,16 +31,28 @@ def loaded(bench: Benchmark, name: str) -> Iterator[tuple[Database, list[Query]]
     Database("postgres").run(f"DROP DATABASE {database.name}")
 
 
-def time_query(bench: Benchmark, database: Database, query: Query) -> list[float]:
-    """The seconds of core, of skewsalt, and of skewsalt knowing no hot keys."""
+def time_query(bench: Benchmark, database: Database, query: Query) -> tuple[list[float], list[str]]:
+    """The seconds of core, of skewsalt, and of skewsalt knowing no hot keys, and the rows."""
     first = database.time_within(query.sql, bench.settings | CORE, TIME_LIMIT)
     if first and first.seconds < REPEAT_UNDER:
-        return bench.time(database, query, [CORE, SALTED, UNSALTED], first.rows)[0]
-    core, rows = (first.seconds, first.rows) if first else (TIME_LIMIT, None)
+        return bench.time(database, query, [CORE, SALTED, UNSALTED], first.rows)
     unsalted = database.time_within(query.sql, bench.settings | UNSALTED, TIME_LIMIT)
-    if unsalted and unsalted.seconds < REPEAT_UNDER:
-        return [core, *bench.time(database, query, [SALTED, UNSALTED], rows)[0]]
-    return [core, *bench.time(database, query, [SALTED], rows)[0], unsalted.seconds if unsalted else TIME_LIMIT]
+    repeats = unsalted is not None and unsalted.seconds < REPEAT_UNDER
+    variants = [SALTED, UNSALTED] if repeats else [SALTED]
+    times, rows = bench.time(database, query, variants, first.rows if first else None)
+    if not repeats:
+        times.append(unsalted.seconds if unsalted else TIME_LIMIT)
+    return [first.seconds if first else TIME_LIMIT, *times], rows
+
+
+def time_in_duckdb(bench: Benchmark, duck: "Duck", query: Query, rows: list[str]) -> float:
+    """Its types and its choice among ties differ, so its rows are only counted."""
+    first = duck.time_within(query.sql, TIME_LIMIT)
+    if first is None:
+        return TIME_LIMIT
+    if len(first[1]) != len(rows):
+        bench.faults.append(f"{query.name}: DuckDB gives {len(first[1])} rows for {len(rows)}")
+    return first[0] if first[0] > REPEAT_UNDER else median(duck.time(query.sql)[0] for _ in range(bench.runs))
 
 
 def time_suite(bench: Benchmark, name: str, database: Database, queries: list[Query]) -> None:
@@ -46,10 +62,9 @@ def time_suite(bench: Benchmark, name: str, database: Database, queries: list[Qu
                       "Query", "Core", "skewsalt", "No hot keys", *([f"DuckDB {duck.version}"] if duck else []))
     speedups = []
     for query in queries:
-        core, *others = time_query(bench, database, query)
+        (core, *others), rows = time_query(bench, database, query)
         if duck:
-            first = duck.time_within(query.sql, TIME_LIMIT)
-            others.append(first if first > REPEAT_UNDER else median(duck.time(query.sql)[0] for _ in range(bench.runs)))
+            others.append(time_in_duckdb(bench, duck, query, rows))
         speedups.append([core / seconds for seconds in others])
         bench.write_row(query.name, f"{core:.3f}", *(f"{seconds:.3f} ({core / seconds:.1f}x)" for seconds in others))
     for title, summary in SUMMARIES.items():
