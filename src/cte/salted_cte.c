@@ -89,7 +89,8 @@ open_rows(CteNode *node, TeamShared *shared, SharedArea *area, int member)
 	node->owns_rows = true;
 }
 
-/* With no participants, or if the server has no segment to spare, only this process can use them.
+/*
+ * With no participants, or if the server has no segment to spare, only this process can use them.
  */
 static void
 create_rows(CteNode *node, const EState *estate)

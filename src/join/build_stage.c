@@ -9,7 +9,8 @@
 
 #include "join/join_filters.h"
 
-/* A pass stays undivided up to so many bytes, and this part of the store: they may be stored twice.
+/*
+ * A pass stays undivided up to so many bytes, and this part of the store: they may be stored twice.
  */
 #define UNDIVIDED_BYTES ((Size) 16 * 1024)
 #define UNDIVIDED_SHARE 32
@@ -77,7 +78,8 @@ write_again(JoinPass *pass, Run rows)
 		write_rows(pass);
 }
 
-/* Takes the current rows' size from the room that is left, and returns whether it was too little.
+/*
+ * Takes the current rows' size from the room that is left, and returns whether it was too little.
  */
 static bool
 overflows(const JoinInput *input, int64 *room)

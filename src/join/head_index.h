@@ -43,7 +43,8 @@ has_integer_key(const HeadIndex *index)
 	return index->nkeys == 1 && index->probe_keys[0].kind == KEY_WORD;
 }
 
-/* Sets nslots for that many rows.  The caller then provides the slots, as zeros, and the columns.
+/*
+ * Sets nslots for that many rows.  The caller then provides the slots, as zeros, and the columns.
  */
 extern void head_index_plan(HeadIndex *index, uint32 nrows, KeyRange range, Size spare_bytes);
 

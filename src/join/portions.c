@@ -20,7 +20,8 @@
 
 #define GROWTH 4
 
-/* The part of the table's memory that a portion is meant to fill, which leaves room for its keys.
+/*
+ * The part of the table's memory that a portion is meant to fill, which leaves room for its keys.
  */
 #define PORTION_LOAD 0.4
 

@@ -89,7 +89,8 @@ extern void salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext
 extern void salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space);
 extern void salted_node_shutdown(CustomScanState *state);
 
-/* For next_batch() of a node without workers: stops it and starts it again, where its inputs are.
+/*
+ * For next_batch() of a node without workers: stops it and starts it again, where its inputs are.
  */
 extern void salted_node_start_over(SaltedNode *node);
 

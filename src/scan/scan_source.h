@@ -7,7 +7,8 @@
 
 #include "scan/sieve.h"
 
-/* What profile() asks the executor for.  Core passes the extra bit on to workers, and ignores it.
+/*
+ * What profile() asks the executor for.  Core passes the extra bit on to workers, and ignores it.
  */
 #define PROFILE_INSTRUMENTS (INSTRUMENT_ROWS | INSTRUMENT_TIMER | 1 << 30)
 

@@ -83,7 +83,8 @@ typedef struct RankLimit
 	int peer_keys;
 } RankLimit;
 
-/* The LIMIT and OFFSET above a SaltedSort.  Either expression may be NULL, and neither reads a row.
+/*
+ * The LIMIT and OFFSET above a SaltedSort.  Either expression may be NULL, and neither reads a row.
  */
 typedef struct PagePlan
 {

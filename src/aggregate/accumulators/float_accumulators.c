@@ -112,7 +112,8 @@ spread_add(Spread *state, float8 value)
 	*state = next;
 }
 
-/* An average needs the deviations only to overflow as core does, which those of such values cannot.
+/*
+ * An average needs the deviations only to overflow as core does, which those of such values cannot.
  */
 static inline void
 spread_add_weighted(Spread *state, float8 value, int64 weight)

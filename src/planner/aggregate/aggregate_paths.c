@@ -260,7 +260,8 @@ reduce_input(Verdict *verdict, const GroupingSpec *spec, int max_workers)
 						 (ReducedInput){0};
 }
 
-/* Returns whether they beat our paths over the input as it is, which offer_path() would not drop.
+/*
+ * Returns whether they beat our paths over the input as it is, which offer_path() would not drop.
  */
 static bool
 offer_over_reductions(const Offer *offer, const GroupingSpec *spec, Path *plain, int max_workers)

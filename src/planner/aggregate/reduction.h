@@ -101,7 +101,8 @@ extern bool has_columns(const RelOptInfo *rel, List *columns);
 /* Those that some join above the rel reads. */
 extern List *joining_columns(PlannerInfo *root, const RelOptInfo *rel);
 
-/* The columns and coarse keys that decide which partners and groups a row of the rel comes to have.
+/*
+ * The columns and coarse keys that decide which partners and groups a row of the rel comes to have.
  */
 extern List *deciding_columns(const Needs *needs, const RelOptInfo *rel);
 

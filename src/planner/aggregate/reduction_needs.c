@@ -18,7 +18,8 @@
 #include "planner/estimate/estimates.h"
 #include "planner/rewrite/query_builder.h"
 
-/* Computing a key before the joins as well pays if each value stands for this many of its columns'.
+/*
+ * Computing a key before the joins as well pays if each value stands for this many of its columns'.
  */
 #define COARSENESS 4
 

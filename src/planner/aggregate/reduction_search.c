@@ -264,7 +264,8 @@ reduce_fully(Search *search, Branch *input)
 	double nkeys = estimate_groups(root, keys, rows);
 	double nvalues = estimate_groups(root, values, rows);
 
-	/* Core would take the values nearly to follow from the keys.  We guess halfway to independence.
+	/*
+	 * Core would take the values nearly to follow from the keys.  We guess halfway to independence.
 	 */
 	double both = Max(sqrt(nkeys * Min(nkeys * nvalues, Max(input->rel->rows, nkeys))), nvalues);
 	Branch *merged = reduce(search, input, list_concat_copy(keys, values), both, false);

@@ -10,7 +10,8 @@ extern bool is_distributed(Oid relid);
 
 extern bool may_be_hypertable(Oid relid);
 
-/* Whether pg_hint_plan may choose the current statement's scans.  It frees the paths it replaces.
+/*
+ * Whether pg_hint_plan may choose the current statement's scans.  It frees the paths it replaces.
  */
 extern bool scans_are_pinned(void);
 

@@ -48,11 +48,13 @@ extern void prepare_second_plan(const Statement *statement, bool is_on_trial, do
 extern PlannedStmt *plan_again(const QueryDesc *execution, const PlanNotes *first,
 							   PlanPurpose purpose);
 
-/* Tells the planner's hook why it is called, and sets is_generic if that is not for a first plan.
+/*
+ * Tells the planner's hook why it is called, and sets is_generic if that is not for a first plan.
  */
 extern PlanPurpose take_purpose(const char *source, bool *is_generic);
 
-/* These stand for the executor's start, and follow its end.  Both may set execution->plannedstmt.
+/*
+ * These stand for the executor's start, and follow its end.  Both may set execution->plannedstmt.
  */
 extern void start_chosen_plan(QueryDesc *execution, int eflags, ExecutorStart_hook_type start);
 extern void release_second_plan(QueryDesc *execution, const PlanNotes *notes);

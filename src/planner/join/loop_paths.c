@@ -346,7 +346,8 @@ hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 	return create_replacement(root, loop, &spec, BUILD, inner, is_shared);
 }
 
-/* Bounds that prune partitions and search their index lead to a first match at once, for any key.
+/*
+ * Bounds that prune partitions and search their index lead to a first match at once, for any key.
  */
 static bool
 seeks_one_match(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair)
