@@ -1,6 +1,6 @@
 /*
  * compat.h
- *	  Every difference between the supported major versions.
+ *	  Every difference between the supported major versions, and an idiom that all of them lack.
  */
 #ifndef SKEWSALT_COMPAT_H
 #define SKEWSALT_COMPAT_H
@@ -223,15 +223,22 @@
 #if PG_VERSION_NUM < 170000
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot be parenthesized */
 #define foreach_as(type, var, list, element)                                                       \
-	for (type *var = NULL, **var##__once = &var; var##__once; var##__once = NULL)                  \
+	for (type var = 0, *var##__once = &var; var##__once; var##__once = NULL)                       \
 		for (ForEachState var##__state = {(list), 0};                                              \
 			 var##__state.i < list_length(var##__state.l) && ((var = (element)), true);            \
 			 var##__state.i++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define foreach_ptr(type, var, list)                                                               \
-	foreach_as(type, var, list, list_nth(var##__state.l, var##__state.i))
+	foreach_as(typeof(type *), var, list, list_nth(var##__state.l, var##__state.i))
 #define foreach_node(type, var, list)                                                              \
-	foreach_as(type, var, list, list_nth_node(type, var##__state.l, var##__state.i))
+	foreach_as(typeof(type *), var, list, list_nth_node(type, var##__state.l, var##__state.i))
+#define foreach_int(var, list)                                                                     \
+	foreach_as(int, var, list, list_nth_int(var##__state.l, var##__state.i))
+#define foreach_oid(var, list)                                                                     \
+	foreach_as(Oid, var, list, list_nth_oid(var##__state.l, var##__state.i))
 #endif
+
+/* A copy of a struct, which may be a compound literal, in the current memory context. */
+#define palloc_copy(...) memcpy(palloc(sizeof(__VA_ARGS__)), &(__VA_ARGS__), sizeof(__VA_ARGS__))
 
 #endif

@@ -99,7 +99,6 @@ check_excluded_queries(char **value, void **extra, GucSource source)
 	List *items;
 	QueryIds *parsed;
 	Size size;
-	ListCell *cell;
 
 	if (!SplitGUCList(pstrdup(*value), ',', &items))
 	{
@@ -112,11 +111,11 @@ check_excluded_queries(char **value, void **extra, GucSource source)
 	size = offsetof(QueryIds, ids) + list_length(items) * sizeof(int64);
 	parsed = palloc(size);
 	parsed->count = list_length(items);
-	foreach(cell, items)
+	foreach_ptr(char, item, items)
 	{
-		if (!parse_query_id(lfirst(cell), &parsed->ids[foreach_current_index(cell)]))
+		if (!parse_query_id(item, &parsed->ids[foreach_current_index(item)]))
 		{
-			GUC_check_errdetail("\"%s\" is not a query id.", (char *) lfirst(cell));
+			GUC_check_errdetail("\"%s\" is not a query id.", item);
 			GUC_check_errhint("Use the queryid of pg_stat_statements or skewsalt.statements.");
 			return false;
 		}

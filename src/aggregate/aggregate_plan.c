@@ -49,25 +49,24 @@ load_aggregate_plan(const CustomScan *scan)
 	AggregatePlan plan = load_plan(AggregatePlan, scan);
 	List *arguments = plan.aggregates;
 	int first_column = list_length(scan->custom_scan_tlist) - list_length(arguments);
-	ListCell *cell;
 
 	plan.aggregates = NIL;
-	foreach(cell, arguments)
+	foreach_ptr(List, exprs, arguments)
 	{
-		int column = first_column + foreach_current_index(cell);
+		int column = first_column + foreach_current_index(exprs);
 		Aggref *aggregate = copyObject(
 			castNode(Aggref, list_nth_node(TargetEntry, scan->custom_scan_tlist, column)->expr));
 
 		aggregate->aggno = column;
-		aggregate->args = linitial(lfirst(cell));
-		aggregate->aggfilter = lsecond(lfirst(cell));
+		aggregate->args = linitial(exprs);
+		aggregate->aggfilter = lsecond(exprs);
 
 		/*
 		 * A percentile's fraction reads no column, and is evaluated without a row.  But setrefs.c
 		 * turns it into a column if the child happens to compute the same expression.
 		 */
-		if (list_nth_int(plan.routes, foreach_current_index(cell)) != ROUTE_PERCENTILE)
-			aggregate->aggdirectargs = lthird(lfirst(cell));
+		if (list_nth_int(plan.routes, foreach_current_index(exprs)) != ROUTE_PERCENTILE)
+			aggregate->aggdirectargs = lthird(exprs);
 		clear_presorted(aggregate);
 		plan.aggregates = lappend(plan.aggregates, aggregate);
 	}

@@ -68,15 +68,13 @@ static void
 take_keys(GroupingSets *sets, int set, const GroupShape *shape, const Column *columns,
 		  const Selection *selection, Column *in_set, uint32 *hashes)
 {
-	ListCell *cell;
-
 	CHECK_FOR_INTERRUPTS();
 	for (int key = 0; key < sets->nkeys; key++)
 		in_set[key] = sets->missing;
-	foreach(cell, (List *) list_nth(sets->plan->sets, set))
-		in_set[lfirst_int(cell)] = columns[lfirst_int(cell)];
-	for (int i = 0; i < selection->count; i++)
-		sets->numbers.values[selection->rows[i]] = Int32GetDatum(set);
+	foreach_int(key, (List *) list_nth(sets->plan->sets, set))
+		in_set[key] = columns[key];
+	foreach_selected(row, selection)
+		sets->numbers.values[row] = Int32GetDatum(set);
 	in_set[sets->nkeys] = sets->numbers;
 	keys_hash(shape->keys, shape->nkeys, in_set, selection, hashes);
 }

@@ -167,8 +167,7 @@ find_set(PartContext *context, Assignments *assignments, const Aggref *aggregate
 		if (same_members(set->values, spec.values) && equal(set->operators, spec.operators))
 			return set;
 	}
-	assignments->sets =
-		lappend(assignments->sets, memcpy(palloc(sizeof(spec)), &spec, sizeof(spec)));
+	assignments->sets = lappend(assignments->sets, palloc_copy(spec));
 	return llast(assignments->sets);
 }
 
@@ -248,9 +247,8 @@ create_parts(Pipeline *pipeline, const Assignments *assignments)
 			sorted_aggregates_create(context, assignments->sorted, assignments->sorted_weight));
 	if (assignments->combined != NIL || !every_group_arrives(assignments))
 	{
-		Part *part = palloc(sizeof(Part));
+		Part *part = palloc_copy((Part){.add = add_to_combined, .row = assignments->combined_row});
 
-		*part = (Part){.add = add_to_combined, .row = assignments->combined_row};
 		part->feed = grouping_add_feed(context->groups, part->row, assignments->combined);
 		pipeline->inputs = lappend(pipeline->inputs, part);
 	}

@@ -417,15 +417,13 @@ static void
 explain_grouping_sets(SaltedAggregate *self, List *ancestors, ExplainState *es)
 {
 	List *texts = NIL;
-	ListCell *set;
 
-	foreach(set, self->plan.sets)
+	foreach_ptr(List, set, self->plan.sets)
 	{
 		List *keys = NIL;
-		ListCell *cell;
 
-		foreach(cell, (List *) lfirst(set))
-			keys = lappend(keys, list_nth(self->plan.keys, lfirst_int(cell)));
+		foreach_int(key, set)
+			keys = lappend(keys, list_nth(self->plan.keys, key));
 		texts = lappend(texts, psprintf("(%s)", salted_node_deparse(&self->node, (Node *) keys,
 																	ancestors, es)));
 	}

@@ -50,6 +50,10 @@ typedef struct Selection
 	RowIndex rows[BATCH_ROWS];
 } Selection;
 
+#define foreach_selected(row, selection)                                                           \
+	for (int row, row##__i = 0;                                                                    \
+		 row##__i < (selection)->count && (row = (selection)->rows[row##__i], true); row##__i++)
+
 extern ColumnType column_type(Oid type);
 extern Column column_create(void);
 extern void column_gather(Column to, Column from, const RowIndex *rows, int count);

@@ -130,10 +130,8 @@ decimals_pack(Column to, Column from, const Selection *selection)
 void
 decimals_to_numerics(Column column, const Selection *selection, Arena *arena)
 {
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		RowIndex row = selection->rows[i];
-
 		if (!column.nulls[row])
 			column.values[row] = decimal_to_numeric(column.values[row], arena);
 	}

@@ -326,9 +326,8 @@ group_table_find(GroupTable *table, const Column *columns, const Selection *sele
 	match_hashes(table, columns, selection, hashes, false, found);
 	check_keys(table, columns, found, hashes, false);
 
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		RowIndex row = selection->rows[i];
 		bool is_missing = table->states[row] == table->entries;
 
 		found->rows[nfound] = missing->rows[nmissing] = row;

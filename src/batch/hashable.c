@@ -18,6 +18,7 @@
 #include "utils/typcache.h"
 
 #include "batch/hashable.h"
+#include "compat.h"
 
 #define Int8EqualOperator 410
 
@@ -71,11 +72,9 @@ hash_agrees_with_equality(const Node *expr)
 bool
 clauses_hash_exactly(List *clauses, List *tlist)
 {
-	ListCell *cell;
-
-	foreach(cell, clauses)
+	foreach_ptr(SortGroupClause, clause, clauses)
 	{
-		if (!hash_agrees_with_equality(get_sortgroupclause_expr(lfirst(cell), tlist)))
+		if (!hash_agrees_with_equality(get_sortgroupclause_expr(clause, tlist)))
 			return false;
 	}
 	return grouping_is_hashable(clauses);

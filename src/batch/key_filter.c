@@ -103,10 +103,10 @@ key_range_widen(KeyRange *range, Column keys, const Selection *selection)
 {
 	KeyRange wider = *range;
 
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		wider.min = Min(wider.min, (int64) keys.values[selection->rows[i]]);
-		wider.max = Max(wider.max, (int64) keys.values[selection->rows[i]]);
+		wider.min = Min(wider.min, (int64) keys.values[row]);
+		wider.max = Max(wider.max, (int64) keys.values[row]);
 	}
 	*range = wider;
 }
@@ -119,9 +119,9 @@ key_filter_add(KeyFilter *filter, Column keys, const Selection *selection)
 
 	if (is_hashed)
 		keys_hash(filter->build_key, 1, &keys, selection, hashes);
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		uint64 key = is_hashed ? hashes[selection->rows[i]] : keys.values[selection->rows[i]];
+		uint64 key = is_hashed ? hashes[row] : keys.values[row];
 		uint64 offset = key - filter->range.min;
 
 		Assert(is_hashed || offset <= (uint64) filter->range.max - filter->range.min);

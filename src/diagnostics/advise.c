@@ -109,8 +109,7 @@ report(Advisor *advisor, Finding finding)
 			*known = finding;
 		return;
 	}
-	advisor->findings =
-		lappend(advisor->findings, memcpy(palloc(sizeof(Finding)), &finding, sizeof(Finding)));
+	advisor->findings = lappend(advisor->findings, palloc_copy(finding));
 }
 
 static void

@@ -108,11 +108,10 @@ estimate_table_rows(Oid relid)
 {
 	List *members = find_all_inheritors(relid, NoLock, NULL);
 	double total = 0;
-	ListCell *cell;
 
-	foreach(cell, members)
+	foreach_oid(member_id, members)
 	{
-		Relation member = try_relation_open(lfirst_oid(cell), AccessShareLock);
+		Relation member = try_relation_open(member_id, AccessShareLock);
 		BlockNumber pages;
 		double rows = 0;
 		double all_visible;
@@ -240,16 +239,15 @@ skewsalt_hot_columns(PG_FUNCTION_ARGS)
 	MemoryContext table_context =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt table", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller_context;
-	ListCell *cell;
 
 	if (is_distributed(InvalidOid))
 		ereport(NOTICE, errmsg("the statistics of distributed tables are in their shards"),
 				errhint(ASK_THE_SHARDS));
 	InitMaterializedSRF(fcinfo, 0);
 	caller_context = MemoryContextSwitchTo(table_context);
-	foreach(cell, relids)
+	foreach_oid(relid, relids)
 	{
-		Relation table = try_relation_open(lfirst_oid(cell), AccessShareLock);
+		Relation table = try_relation_open(relid, AccessShareLock);
 
 		CHECK_FOR_INTERRUPTS();
 		if (!table)

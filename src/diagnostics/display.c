@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "diagnostics/display.h"
 #include "planner/analysis/plan_walk.h"
 
@@ -55,15 +56,14 @@ char *
 key_text(List *values)
 {
 	StringInfoData text;
-	ListCell *cell;
 
 	if (list_length(values) == 1)
 		return value_text(linitial(values));
 
 	initStringInfo(&text);
-	foreach(cell, values)
+	foreach_ptr(Const, column, values)
 	{
-		const char *value = value_text(lfirst(cell));
+		const char *value = value_text(column);
 
 		appendStringInfo(&text, "%s%s", text.len ? ", " : "(", value ? value : "NULL");
 	}

@@ -55,9 +55,9 @@ static HotSet *
 create_hot_set(Form_pg_attribute column, double expected_rows)
 {
 	KeyColumn *key = palloc(sizeof(KeyColumn));
-	Meter *meter = palloc(sizeof(Meter));
+	Meter *meter = palloc_copy(
+		(Meter){.own = palloc0(sizeof(ParticipantCounters)), .context = CurrentMemoryContext});
 
-	*meter = (Meter){.own = palloc0(sizeof(ParticipantCounters)), .context = CurrentMemoryContext};
 	key_column_init(key, lookup_type_cache(column->atttypid, TYPECACHE_EQ_OPR)->eq_opr,
 					column->attcollation, KEY_LEFT);
 	return hot_set_create(

@@ -6,6 +6,7 @@
 
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "diagnostics/advise.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/row_locks.h"
@@ -141,7 +142,7 @@ log_kept_form(const Form *kept)
 	VerdictLog *log = open_log;
 
 	if (log->plan)
-		log->earlier = memcpy(palloc(sizeof(VerdictLog)), log, sizeof(VerdictLog));
+		log->earlier = palloc_copy(*log);
 	log->plan = kept->plan;
 	log->root = kept->root;
 	log->refusal = statement->refusal;

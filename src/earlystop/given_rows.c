@@ -21,10 +21,10 @@ given_rows_create(PlanState *giver)
 	MemoryContext context = AllocSetContextCreate(giver->state->es_query_cxt, "skewsalt given rows",
 												  ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	GivenRows *given = palloc(sizeof(GivenRows));
+	GivenRows *given = palloc_copy(
+		(GivenRows){context, MakeTupleTableSlot(ExecGetResultType(giver), &TTSOpsMinimalTuple),
+					MakeTupleTableSlot(ExecGetResultType(giver), &TTSOpsMinimalTuple)});
 
-	*given = (GivenRows){context, MakeTupleTableSlot(ExecGetResultType(giver), &TTSOpsMinimalTuple),
-						 MakeTupleTableSlot(ExecGetResultType(giver), &TTSOpsMinimalTuple)};
 	MemoryContextSwitchTo(caller);
 	return given;
 }

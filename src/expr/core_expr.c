@@ -200,10 +200,8 @@ core_expr_eval(CoreExpr *self, const Operand *inputs, const Selection *selection
 
 	may_stop &= !self->type.by_value;
 	memset(memo, -1, sizeof(memo));
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		RowIndex row = selection->rows[i];
-
 		if (key >= 0 && !inputs[key].column.nulls[row])
 		{
 			const Datum *values = inputs[key].column.values;

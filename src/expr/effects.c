@@ -466,8 +466,7 @@ scope_of(PlannerInfo *root)
 
 	if (root == NULL)
 		return NULL;
-	scope = palloc(sizeof(Scope));
-	*scope = (Scope){root->parse, root, .outer = scope_of(root->parent_root)};
+	scope = palloc_copy((Scope){root->parse, root, .outer = scope_of(root->parent_root)});
 	return scope;
 }
 

@@ -62,9 +62,8 @@ keep_output(const Output *output, Operand from, const Selection *rows, Evaluator
 		return;
 	}
 
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		RowIndex row = rows->rows[i];
 		Datum value = from.column.values[row];
 
 		to.nulls[row] = from.column.nulls[row];

@@ -551,8 +551,7 @@ compile(Compiler *compiler, Expr *expr)
 	}
 	if (found == NULL)
 	{
-		found = palloc(sizeof(Shareable));
-		*found = (Shareable){expr, compile_new(compiler, expr)};
+		found = palloc_copy((Shareable){expr, compile_new(compiler, expr)});
 	}
 	compiler->shareable = list_truncate(lcons(found, compiler->shareable), MAX_SHAREABLE);
 	return found->step;

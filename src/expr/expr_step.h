@@ -118,10 +118,8 @@ enter_scope(Pass *pass, const Selection *rows, const Scope *enclosing)
 static inline void
 copy_rows(Column to, Operand from, const Selection *rows)
 {
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		RowIndex row = rows->rows[i];
-
 		to.values[row] = operand_value(from, row);
 		to.nulls[row] = operand_is_null(from, row);
 	}

@@ -294,13 +294,9 @@ search(InList *list, const Datum *values, const Selection *selection, Datum *fou
 {
 	bool has_words = list->key.kind == KEY_WORD || list->nelements == 0;
 
-	for (int i = 0; i < selection->count; i++)
-	{
-		RowIndex row = selection->rows[i];
-
+	foreach_selected(row, selection)
 		found[row] = has_words ? is_listed(list, KEY_WORD, values[row]) :
 								 is_listed_string(list, values[row]);
-	}
 }
 
 static void
@@ -335,17 +331,17 @@ scan_array(InList *list, Column values, const Selection *selection, Datum *found
 		Selection present;
 
 		look_up(list, table, (Column){reader.values, reader.nulls}, &reader.rows, &present);
-		for (int i = 0; i < present.count; i++)
+		foreach_selected(row, &present)
 		{
-			nmet += !*table->states[present.rows[i]];
-			*table->states[present.rows[i]] = true;
+			nmet += !*table->states[row];
+			*table->states[row] = true;
 		}
 		list->values_scanned += reader.rows.count;
 	}
 	array_free_iterator(reader.iterator);
 
-	for (int i = 0; i < selection->count; i++)
-		found[selection->rows[i]] = *is_met[selection->rows[i]] != 0;
+	foreach_selected(row, selection)
+		found[row] = *is_met[row] != 0;
 }
 
 static bool
@@ -370,10 +366,10 @@ find_in_array(InList *list, Column values, const Selection *selection, Datum *fo
 	else if (list->filter)
 		key_filter_select(list->filter, values, &candidates);
 
-	for (int i = 0; i < selection->count; i++)
-		found[selection->rows[i]] = false;
-	for (int i = 0; i < candidates.count; i++)
-		found[candidates.rows[i]] = true;
+	foreach_selected(row, selection)
+		found[row] = false;
+	foreach_selected(row, &candidates)
+		found[row] = true;
 	if (needs_scan(list) && candidates.count > 0)
 		scan_array(list, values, &candidates, found);
 	MemoryContextSwitchTo(caller);
@@ -401,9 +397,8 @@ in_list_test(InList *list, Column values, const Selection *selection, Column res
 	else if (known.count > 0)
 		find_in_array(list, values, &known, result.values);
 
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		RowIndex row = selection->rows[i];
 		bool found = (result.values[row] != 0) & !values.nulls[row];
 
 		result.values[row] = found != negated;

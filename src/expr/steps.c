@@ -153,9 +153,8 @@ skip_nulls(KernelCall *call, int narguments, Selection *remaining)
 		return;
 	}
 
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		RowIndex row = rows->rows[i];
 		bool isnull =
 			(int) operand_is_null(a, row) | operand_is_null(b, row) | operand_is_null(c, row);
 
@@ -190,8 +189,8 @@ run_kernel(Pass *pass, Step *step, const KernelCall *prepared)
 
 	if (evaluator->undecided)
 	{
-		for (int i = 0; i < declined.count; i++)
-			evaluator->undecided[declined.rows[i]] = call.result.nulls[declined.rows[i]] = true;
+		foreach_selected(row, &declined)
+			evaluator->undecided[row] = call.result.nulls[row] = true;
 		return true;
 	}
 
@@ -272,9 +271,8 @@ eval_unary(Pass *pass, Step *step, const Scope *scope, Column result)
 		decimals_pack(result, argument.column, rows);
 		return true;
 	}
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		RowIndex row = rows->rows[i];
 		bool isnull = operand_is_null(argument, row);
 
 		result.values[row] = step->kind == STEP_NOT ? operand_value(argument, row) == 0 : isnull;

@@ -55,9 +55,8 @@ attach_to_block(Binder *binder, Query *block, BoundHint *bound)
 static BoundHint *
 create_bound_hint(Binder *binder, const Hint *hint, const char *cause)
 {
-	BoundHint *bound = palloc(sizeof(BoundHint));
+	BoundHint *bound = palloc_copy((BoundHint){.hint = hint, .cause = cause});
 
-	*bound = (BoundHint){.hint = hint, .cause = cause};
 	binder->statement->all = lappend(binder->statement->all, bound);
 	return bound;
 }

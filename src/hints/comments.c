@@ -152,9 +152,8 @@ scan_to_semicolon(Lexer *lexer, int offset)
 		else if (token->kind == TOKEN_WORD && opens_block(token->value, open_blocks))
 		{
 			end_innermost_block(open_blocks, offset + token->start);
-			just_opened = palloc(sizeof(TextBlock));
-			*just_opened =
-				(TextBlock){.start = offset + token->start, .end = PG_INT32_MAX, .taken_at = -1};
+			just_opened = palloc_copy(
+				(TextBlock){.start = offset + token->start, .end = PG_INT32_MAX, .taken_at = -1});
 			llast(open_blocks) = just_opened;
 			statement.blocks = lappend(statement.blocks, just_opened);
 		}

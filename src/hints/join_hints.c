@@ -234,13 +234,13 @@ intercept_hinted_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_
 		return false;
 	if (!is_remaking_join_paths() && bms_overlap(parent_relids(joinrel), search->hinted_relids))
 	{
-		JoinPair *pair = palloc(sizeof(JoinPair));
+		JoinPair *pair =
+			palloc_copy((JoinPair){.outer_rel = outer_rel,
+								   .inner_rel = inner_rel,
+								   .jointype = jointype,
+								   .sjinfo = copyObject(extra->sjinfo), /* it may be on the stack */
+								   .restrictlist = extra->restrictlist});
 
-		*pair = (JoinPair){.outer_rel = outer_rel,
-						   .inner_rel = inner_rel,
-						   .jointype = jointype,
-						   .sjinfo = copyObject(extra->sjinfo), /* it may be on the stack */
-						   .restrictlist = extra->restrictlist};
 		if (force_hinted_paths(root, joinrel, pair))
 			return true;
 	}
@@ -347,8 +347,8 @@ begin_hinted_join_search(PlannerInfo *root)
 		{
 			if (!is_join_hint(bound->hint) && bound->hint->kind != HINT_SKEW)
 				continue;
-			search.targets = lappend(search.targets, palloc(sizeof(Target)));
-			*(Target *) llast(search.targets) = (Target){bound, find_base_rel(root, relid)};
+			search.targets =
+				lappend(search.targets, palloc_copy((Target){bound, find_base_rel(root, relid)}));
 			search.hinted_relids = bms_add_member(search.hinted_relids, relid);
 		}
 	}
@@ -359,7 +359,7 @@ begin_hinted_join_search(PlannerInfo *root)
 	search.reveals_constant_joins = can_reveal_constant_joins(root);
 	if (search.reveals_constant_joins)
 		root->hasPseudoConstantQuals = false;
-	current_hints->join_search = memcpy(palloc(sizeof(search)), &search, sizeof(search));
+	current_hints->join_search = palloc_copy(search);
 }
 
 void

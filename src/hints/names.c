@@ -113,17 +113,16 @@ search_columns(void *scope, const HintName *name, bool any_case)
 {
 	const RangeTblEntry *rte = scope;
 	List *matches = NIL;
-	ListCell *cell;
 
 	if (name->qualifier && !names_match(name->qualifier, rte->eref->aliasname, any_case) &&
 		!has_table_name(rte, &(HintName){.name = name->qualifier}, any_case))
 		return NIL;
 
 	/* A dropped column has an empty name. */
-	foreach(cell, rte->eref->colnames)
+	foreach_ptr(String, column, rte->eref->colnames)
 	{
-		if (name->name[0] != '\0' && names_match(name->name, strVal(lfirst(cell)), any_case))
-			matches = lappend_int(matches, foreach_current_index(cell) + 1);
+		if (name->name[0] != '\0' && names_match(name->name, strVal(column), any_case))
+			matches = lappend_int(matches, foreach_current_index(column) + 1);
 	}
 	return matches;
 }

@@ -212,10 +212,9 @@ take_names(List *arguments, List **names)
 
 		if (argument->kind == TOKEN_NUMBER || argument->kind == TOKEN_SYMBOL)
 			return false;
-		name = palloc(sizeof(HintName));
-		*name = (HintName){.qualifier = argument->qualifier,
-						   .name = argument->value,
-						   .exact = argument->kind == TOKEN_QUOTED_NAME};
+		name = palloc_copy((HintName){.qualifier = argument->qualifier,
+									  .name = argument->value,
+									  .exact = argument->kind == TOKEN_QUOTED_NAME});
 		*names = lappend(*names, name);
 	}
 	return true;

@@ -44,9 +44,8 @@ place_declared_skew(List *declared, int relid, bool with_values)
 
 	foreach_ptr(const DeclaredSkew, skew, declared)
 	{
-		placed = lappend(placed, palloc(sizeof(DeclaredSkew)));
-		*(DeclaredSkew *) llast(placed) =
-			(DeclaredSkew){relid, skew->attnum, with_values ? skew->values : NIL};
+		placed = lappend(placed, palloc_copy((DeclaredSkew){relid, skew->attnum,
+															with_values ? skew->values : NIL}));
 	}
 	return placed;
 }

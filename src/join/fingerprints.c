@@ -138,9 +138,8 @@ print_texts(const Fingerprints *prints, Side side, const Selection *rows, uint32
 	Column values = operand_column(prints, linitial(prints->operands), side);
 	bool is_sought = side != prints->text_side;
 
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		RowIndex row = rows->rows[i];
 		uint32 *words = all_words + (Size) row * TEXT_WORDS;
 		bool is_long =
 			!values.nulls[row] && toast_raw_datum_size(values.values[row]) > MAX_PRINTED_BYTES;
@@ -161,9 +160,8 @@ hash_operand(KeyColumn *key, Column values, const Selection *rows, uint32 *hashe
 	Selection read;
 
 	read.count = 0;
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		RowIndex row = rows->rows[i];
 		Size length = key->kind == KEY_BYTES ? toast_raw_datum_size(values.values[row]) : 0;
 
 		if (length > TOAST_TUPLE_THRESHOLD)
@@ -189,10 +187,10 @@ hash_arm(const Fingerprints *prints, int arm, Side side, const Selection *rows, 
 		select_not_null(&keyed, &keyed, values);
 		hash_operand(&operands->keys[side], values, &keyed, hashes);
 	}
-	for (int i = 0; i < rows->count; i++)
-		words[rows->rows[i] * prints->narms + arm] = NO_HASH;
-	for (int i = 0; i < keyed.count; i++)
-		words[keyed.rows[i] * prints->narms + arm] = Max(hashes[keyed.rows[i]], NO_HASH + 1);
+	foreach_selected(row, rows)
+		words[row * prints->narms + arm] = NO_HASH;
+	foreach_selected(row, &keyed)
+		words[row * prints->narms + arm] = Max(hashes[row], NO_HASH + 1);
 }
 
 static void
@@ -322,9 +320,8 @@ start_searches(Search *base, JoinTable *table, const Selection *rows, uint32 *li
 	Fingerprints *prints = (Fingerprints *) base;
 
 	print_rows(prints, PROBE, rows, prints->words);
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		RowIndex row = rows->rows[i];
 		const PrintedKey *key = sorted_rows(table, row);
 
 		CHECK_FOR_INTERRUPTS();

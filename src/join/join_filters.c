@@ -34,17 +34,14 @@ static KeySource *
 create_key_source(const Joiner *joiner, bool is_parallel)
 {
 	const JoinPlan *plan = joiner->plan;
-	KeySource *source = palloc(sizeof(KeySource));
-
-	*source = (KeySource){.columns = joiner->inputs[BUILD]->keys,
-						  .clauses = plan->key_clauses,
-						  .participants = is_parallel ? plan->participants : 0,
-						  .required_index = plan->required_index,
-						  .hides_rows = plan->hides_rows,
-						  .is_bounded = plan->portioning != PORTIONS_NONE,
-						  .wants_one_row =
-							  joiner->rules.sides[BUILD].matches_once && plan->conditions == NIL};
-	return source;
+	return palloc_copy((KeySource){.columns = joiner->inputs[BUILD]->keys,
+								   .clauses = plan->key_clauses,
+								   .participants = is_parallel ? plan->participants : 0,
+								   .required_index = plan->required_index,
+								   .hides_rows = plan->hides_rows,
+								   .is_bounded = plan->portioning != PORTIONS_NONE,
+								   .wants_one_row = joiner->rules.sides[BUILD].matches_once &&
+													plan->conditions == NIL});
 }
 
 void

@@ -75,10 +75,10 @@ compute_key(JoinInput *input, int key)
 	if (keyed->count == input->rows->nrows)
 		return computed;
 	column_fill(padded, input->rows->nrows, 0, true);
-	for (int i = 0; i < keyed->count; i++)
+	foreach_selected(row, keyed)
 	{
-		padded.values[keyed->rows[i]] = computed.values[keyed->rows[i]];
-		padded.nulls[keyed->rows[i]] = computed.nulls[keyed->rows[i]];
+		padded.values[row] = computed.values[row];
+		padded.nulls[row] = computed.nulls[row];
 	}
 	return padded;
 }

@@ -114,7 +114,6 @@ filter_and_compute(JoinOutput *output)
 {
 	Batch *batch = output->batch;
 	Selection passed;
-	ListCell *cell;
 	int c = -1;
 
 	if (output->filters == NIL && output->computed == NIL)
@@ -130,9 +129,9 @@ filter_and_compute(JoinOutput *output)
 	batch->nrows = passed.count;
 
 	select_all(&passed, batch->nrows);
-	foreach(cell, output->computed)
-		batch->columns[count_input_columns(output) + foreach_current_index(cell)] =
-			batch_expr_eval(lfirst(cell), batch, &passed);
+	foreach_ptr(BatchExpr, expr, output->computed)
+		batch->columns[count_input_columns(output) + foreach_current_index(expr)] =
+			batch_expr_eval(expr, batch, &passed);
 }
 
 void

@@ -95,19 +95,19 @@ start_searches(Matcher *matcher)
 	int count = 0;
 
 	searched.count = 0;
-	for (int i = 0; i < active->count; i++)
+	foreach_selected(row, active)
 	{
-		searched.rows[searched.count] = active->rows[i];
-		searched.count += key_rows(matcher->table, active->rows[i])->count >= MIN_SEARCHED_ROWS;
+		searched.rows[searched.count] = row;
+		searched.count += key_rows(matcher->table, row)->count >= MIN_SEARCHED_ROWS;
 	}
 	if (searched.count == 0)
 		return;
 	matcher->search->start(matcher->search, matcher->table, &searched, matcher->links);
 
-	for (int i = 0; i < active->count; i++)
+	foreach_selected(row, active)
 	{
-		active->rows[count] = active->rows[i];
-		count += has_rows_left(matcher, active->rows[i], 0);
+		active->rows[count] = row;
+		count += has_rows_left(matcher, row, 0);
 	}
 	active->count = count;
 }

@@ -78,15 +78,14 @@ pass_create_probe_side(JoinPass *pass)
 JoinPass *
 create_first_pass(Joiner *joiner, Store *store, const HotSetOptions *hot)
 {
-	JoinPass *pass = palloc(sizeof(JoinPass));
+	JoinPass *pass = palloc_copy((JoinPass){.joiner = joiner,
+											.stores = {store, store},
+											.hot_options = {hot[PROBE], hot[BUILD]},
+											.team = store->team,
+											.hash_partitions = 1,
+											.npartitions = 2,
+											.set_apart = &no_keys});
 
-	*pass = (JoinPass){.joiner = joiner,
-					   .stores = {store, store},
-					   .hot_options = {hot[PROBE], hot[BUILD]},
-					   .team = store->team,
-					   .hash_partitions = 1,
-					   .npartitions = 2,
-					   .set_apart = &no_keys};
 	make_room_in_store(joiner, store, expected_build_rows(pass));
 	if (hot[BUILD].report)
 		create_hot_set(pass, BUILD);
@@ -127,14 +126,13 @@ create_private_pass(JoinPass *parent, const Run *source)
 
 	/* The first pass has used up the memory for stored rows, so these all go to a file. */
 	Store *store = enter_private_store(parent->team, 0);
-	JoinPass *pass = palloc(sizeof(JoinPass));
+	JoinPass *pass = palloc_copy((JoinPass){.joiner = parent->joiner,
+											.parent = parent,
+											.source = {source[PROBE], source[BUILD]},
+											.depth = parent->depth + 1,
+											.stores = {store, store},
+											.team = store->team});
 
-	*pass = (JoinPass){.joiner = parent->joiner,
-					   .parent = parent,
-					   .source = {source[PROBE], source[BUILD]},
-					   .depth = parent->depth + 1,
-					   .stores = {store, store},
-					   .team = store->team};
 	pass->hot_options[BUILD] = (HotSetOptions){.threshold = PRIVATE_HOT_SHARE,
 											   .expected_rows = (double) source[BUILD].nrows};
 	pass_divide(pass);

@@ -182,10 +182,8 @@ compute_operands(RangeSearch *search, Side side, const Batch *batch, Selection *
 		bound->values = bound->may_fail[side] ?
 							batch_expr_eval_safely(operand, batch, rows, search->is_undecided) :
 							batch_expr_eval(operand, batch, rows);
-		for (int i = 0; i < rows->count; i++)
+		foreach_selected(row, rows)
 		{
-			RowIndex row = rows->rows[i];
-
 			rows->rows[count] = row;
 			count += !search->is_undecided[row] && !bound->values.nulls[row];
 		}
@@ -422,24 +420,17 @@ start_searches(Search *base, JoinTable *table, const Selection *rows, uint32 *li
 	Selection decided = *rows;
 
 	/* First, as it overwrites the bounds' values. */
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		RowIndex row = rows->rows[i];
-
 		if (sorted_rows(table, row) == NULL)
 			table->sorted[table->heads[row]] = sort_key_rows(search, table, key_rows(table, row));
 	}
 	compute_operands(search, PROBE, search->inputs[PROBE]->rows, &decided);
 
-	for (int i = 0; i < rows->count; i++)
-	{
-		RowIndex row = rows->rows[i];
-
+	foreach_selected(row, rows)
 		links[row] = search->is_undecided[row] ? ((SortedKey *) sorted_rows(table, row))->count : 0;
-	}
-	for (int i = 0; i < decided.count; i++)
+	foreach_selected(row, &decided)
 	{
-		RowIndex row = decided.rows[i];
 		const SortedKey *key = sorted_rows(table, row);
 
 		links[row] = skip_failures(search, key, row, count_under_ceiling(search->bounds, key, row));
@@ -560,10 +551,8 @@ range_search_extents(Search *base, Side side, Extent *extents)
 	compute_operands(search, side, input->rows, &rows);
 	for (int row = 0; row < input->all.count; row++)
 		extents[row] = search->is_undecided[row] ? FULL_EXTENT : EMPTY_EXTENT;
-	for (int i = 0; i < rows.count; i++)
+	foreach_selected(row, &rows)
 	{
-		RowIndex row = rows.rows[i];
-
 		extents[row] = FULL_EXTENT;
 		for (const Bound *bound = search->bounds; bound <= last_bound(search); bound++)
 		{

@@ -209,8 +209,7 @@ retries_create(CustomScanState *state, const JoinPlan *plan)
 
 	if (plan->target_tid == NULL)
 		return NULL;
-	retries = palloc(sizeof(Retries));
-	*retries = (Retries){state->ss.ss_ScanTupleSlot, plan->target_tid->varattno - 1};
+	retries = palloc_copy((Retries){state->ss.ss_ScanTupleSlot, plan->target_tid->varattno - 1});
 	state->ss.ps.state->es_param_exec_vals[plan->retries_param].value = PointerGetDatum(retries);
 	return retries;
 }
@@ -221,10 +220,10 @@ select_retried_rows(const Retries *retries, const Batch *probe_rows, Selection *
 	const Datum *tids = probe_rows->columns[retries->tid_column].values;
 	int count = 0;
 
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		rows->rows[count] = rows->rows[i];
-		count += bms_is_member(hash_tid(tids[rows->rows[i]]), retries->tid_hashes);
+		rows->rows[count] = row;
+		count += bms_is_member(hash_tid(tids[row]), retries->tid_hashes);
 	}
 	rows->count = count;
 }

@@ -394,10 +394,9 @@ explain_exchange(CustomScanState *css, List *ancestors, ExplainState *es)
 	NodeCounters *counters = state->node.counters;
 	List *columns = get_tlist_exprs(css->ss.ps.plan->targetlist, true);
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, state->plan.key_columns)
-		keys = lappend(keys, list_nth(columns, lfirst_int(cell)));
+	foreach_int(column, state->plan.key_columns)
+		keys = lappend(keys, list_nth(columns, column));
 
 	ExplainPropertyText("Scheme", scheme_names[state->plan.scheme], es);
 	salted_node_explain_list(&state->node, "Partition Key", keys, ancestors, es);

@@ -239,10 +239,8 @@ step_over_kind(Strip *strip, int bit, ColumnType type, bool may_be_absent, bool 
 static void
 fill_missing(const Deformer *deformer, const Strip *strip, int attribute, Column column)
 {
-	for (int i = 0; i < strip->count; i++)
+	foreach_selected(row, strip)
 	{
-		RowIndex row = strip->rows[i];
-
 		if (attribute >= HeapTupleHeaderGetNatts(deformer->tuples[row]))
 			column.values[row] =
 				getmissingattr(deformer->row_type, attribute + 1, &column.nulls[row]);

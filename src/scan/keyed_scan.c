@@ -91,11 +91,10 @@ static KeySource *
 find_cheapest(const TableScan *scan, List *sources, Oid *best_index, Estimate *best)
 {
 	KeySource *best_source = NULL;
-	ListCell *cell;
 
-	foreach(cell, RelationGetIndexList(scan->table))
+	foreach_oid(index_id, RelationGetIndexList(scan->table))
 	{
-		Relation index = open_index(scan, lfirst_oid(cell));
+		Relation index = open_index(scan, index_id);
 
 		foreach_ptr(KeySource, source, index ? sources : NIL)
 		{
@@ -109,7 +108,7 @@ find_cheapest(const TableScan *scan, List *sources, Oid *best_index, Estimate *b
 			if (best_source == NULL || estimate.cost < best->cost)
 			{
 				best_source = source;
-				*best_index = lfirst_oid(cell);
+				*best_index = index_id;
 				*best = estimate;
 			}
 		}
@@ -213,8 +212,7 @@ keyed_scan_enroll(PlanState *node, List *const *filters, KeySource *source)
 		if (known->node == node)
 			return;
 	}
-	scan = palloc(sizeof(EnrolledScan));
-	*scan = (EnrolledScan){node, filters};
+	scan = palloc_copy((EnrolledScan){node, filters});
 	source->scans = lappend(source->scans, scan);
 	source->whole_cost += node->plan->total_cost;
 }

@@ -276,8 +276,7 @@ remember_filter(ScanSource *source, PlanState *node, int column, KeyFilter *filt
 		if (known->column == column && known->filter == filter)
 			return;
 	}
-	sent = palloc(sizeof(SentFilter));
-	*sent = (SentFilter){column, filter};
+	sent = palloc_copy((SentFilter){column, filter});
 	source->filters = lappend(source->filters, sent);
 }
 

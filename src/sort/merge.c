@@ -58,9 +58,7 @@ merge_create(const RowLayout *layout, SortKeys *keys, Size memory)
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt merge", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	Merge *merge = palloc(sizeof(Merge));
-
-	*merge = (Merge){
+	Merge *merge = palloc_copy((Merge){
 		.layout = layout,
 		.keys = keys,
 		.memory = memory,
@@ -70,7 +68,8 @@ merge_create(const RowLayout *layout, SortKeys *keys, Size memory)
 		.file = LogicalTapeSetCreate(false, NULL, -1),
 		.source_context = AllocSetContextCreate(context, "skewsalt runs", ALLOCSET_SMALL_SIZES),
 		.unwritten = row_buffer_create(layout->types, layout->ncolumns),
-		.values = arena_create()};
+		.values = arena_create()});
+
 	merge->chunk_rows = Min(merge->chunk_rows, BATCH_ROWS);
 	row_buffer_resize(merge->unwritten, merge->chunk_rows);
 	MemoryContextSwitchTo(caller);

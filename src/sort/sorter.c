@@ -35,15 +35,12 @@ struct Sorter
 Sorter *
 sorter_create(const RowLayout *layout, SortKeys *keys, Size memory, Meter *meter)
 {
-	Sorter *sorter = palloc(sizeof(Sorter));
-
-	*sorter = (Sorter){.layout = layout,
-					   .keys = keys,
-					   .meter = meter,
-					   .context = CurrentMemoryContext,
-					   .memory = memory - memory / 4,
-					   .buffer = row_buffer_create(layout->types, layout->ncolumns)};
-	return sorter;
+	return palloc_copy((Sorter){.layout = layout,
+								.keys = keys,
+								.meter = meter,
+								.context = CurrentMemoryContext,
+								.memory = memory - memory / 4,
+								.buffer = row_buffer_create(layout->types, layout->ncolumns)});
 }
 
 static Size

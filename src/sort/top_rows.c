@@ -73,10 +73,10 @@ drop_late_rows(Selection *rows, const bool *is_late)
 {
 	int kept = 0;
 
-	for (int i = 0; i < rows->count; i++)
+	foreach_selected(row, rows)
 	{
-		rows->rows[kept] = rows->rows[i];
-		kept += !is_late[rows->rows[i]];
+		rows->rows[kept] = row;
+		kept += !is_late[row];
 	}
 	rows->count = kept;
 }
@@ -95,9 +95,8 @@ filter_first_key(KeyFilter *filter, Column column, Selection *rows)
 TopRows *
 top_rows_create(const RowLayout *layout, SortKeys *keys, bool with_ties, KeyFilter **filter)
 {
-	TopRows *top = palloc(sizeof(TopRows));
+	TopRows *top = palloc_copy((TopRows){.layout = layout, .keys = keys, .with_ties = with_ties});
 
-	*top = (TopRows){.layout = layout, .keys = keys, .with_ties = with_ties};
 	top->filtered_key.kind =
 		layout->types[keys->keys->spec.column].length < 0 ? KEY_BYTES : KEY_WORD;
 	top->filter = (KeyFilter){
@@ -169,8 +168,8 @@ drop_rows_after_cutoff(TopRows *top, const Column *columns, Selection *rows)
 		return;
 	for (SortKey *key = top->keys->keys; key < top->keys->keys + top->keys->count; key++)
 		compare_to_cutoff(top, key, columns[key->spec.column], &tied, is_late);
-	for (int i = 0; i < tied.count; i++)
-		is_late[tied.rows[i]] = !top->with_ties;
+	foreach_selected(row, &tied)
+		is_late[row] = !top->with_ties;
 	drop_late_rows(rows, is_late);
 }
 

@@ -161,7 +161,6 @@ expression_hot_values(PlannerInfo *root, Node *expr, List *declared_skew, KeySke
 	Var *column = as_column(expr);
 	VariableStatData variable;
 	List *keys = NIL;
-	ListCell *value;
 
 	examine_variable(root, expr, 0, &variable);
 	if (HeapTupleIsValid(variable.statsTuple))
@@ -175,8 +174,8 @@ expression_hot_values(PlannerInfo *root, Node *expr, List *declared_skew, KeySke
 		if (column == NULL || !is_declared_for(declared, root, column))
 			continue;
 		skew->declared = true;
-		foreach(value, declared->values)
-			keys = declare_value(keys, lfirst(value), 0.5 / list_length(declared->values));
+		foreach_ptr(Const, value, declared->values)
+			keys = declare_value(keys, value, 0.5 / list_length(declared->values));
 	}
 	return keys;
 }
@@ -218,11 +217,10 @@ find_joint_statistics(PlannerInfo *root, List *key_exprs)
 {
 	Bitmapset *attnums = NULL;
 	int relid = 0;
-	ListCell *cell;
 
-	foreach(cell, key_exprs)
+	foreach_ptr(Node, expr, key_exprs)
 	{
-		Var *column = as_column(lfirst(cell));
+		Var *column = as_column(expr);
 
 		if (column == NULL || column->varattno <= 0 || (relid != 0 && column->varno != relid))
 			return NULL;
@@ -246,16 +244,15 @@ joint_hot_keys(StatisticExtInfo *info, List *key_exprs, bool visible)
 {
 	MCVList *common = statext_mcv_load(info->statOid, info->inherit);
 	List *keys = NIL;
-	ListCell *cell;
 
 	for (uint32 i = 0; i < common->nitems && share_is_hot(common->items[i].frequency); i++)
 	{
 		MCVItem *item = &common->items[i];
 		List *values = NIL;
 
-		foreach(cell, visible ? key_exprs : NIL)
+		foreach_ptr(Node, expr, visible ? key_exprs : NIL)
 		{
-			int dimension = bms_member_index(info->keys, as_column(lfirst(cell))->varattno);
+			int dimension = bms_member_index(info->keys, as_column(expr)->varattno);
 
 			values = lappend(values, make_value(common->types[dimension], item->values[dimension],
 												item->isnull[dimension]));
@@ -303,17 +300,16 @@ estimate_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew)
 {
 	KeySkew skew = {.has_statistics = true, .sources = find_sources(root, (Node *) key_exprs)};
 	StatisticExtInfo *joint = find_joint_statistics(root, key_exprs);
-	ListCell *cell;
 
 	skew.visible = may_see_sources(skew.sources);
 	skew.row_sources = find_all_sources(root);
 	skew.stale = any_table_is_stale(root, key_exprs);
-	foreach(cell, key_exprs)
+	foreach_ptr(Node, expr, key_exprs)
 	{
-		List *values = expression_hot_values(root, lfirst(cell), declared_skew, &skew);
+		List *values = expression_hot_values(root, expr, declared_skew, &skew);
 
 		skew.hot_keys =
-			foreach_current_index(cell) == 0 ? values : extend_keys(skew.hot_keys, values);
+			foreach_current_index(expr) == 0 ? values : extend_keys(skew.hot_keys, values);
 	}
 	if (joint && !skew.declared)
 		skew.hot_keys = joint_hot_keys(joint, key_exprs, skew.visible);

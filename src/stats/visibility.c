@@ -69,11 +69,9 @@ may_see_source(List *source)
 bool
 may_see_sources(List *sources)
 {
-	ListCell *cell;
-
-	foreach(cell, sources)
+	foreach_ptr(List, source, sources)
 	{
-		if (!may_see_source(lfirst(cell)))
+		if (!may_see_source(source))
 			return false;
 	}
 	return true;

@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "subquery/answer_cache.h"
 
 /* About what it costs to store an answer, and for a subquery to make a row after its first. */
@@ -95,15 +96,14 @@ AnswerCache *
 answer_cache_create(List *keys, Size memory_limit)
 {
 	AnswerCache *cache = palloc0(sizeof(AnswerCache));
-	ListCell *cell;
 
 	cache->keys = palloc(list_length(keys) * sizeof(KeyParam));
-	foreach(cell, keys)
+	foreach_ptr(Param, param, keys)
 	{
 		KeyParam *key = &cache->keys[cache->nkeys++];
 
-		key->id = lfirst_node(Param, cell)->paramid;
-		get_typlenbyval(lfirst_node(Param, cell)->paramtype, &key->length, &key->by_value);
+		key->id = param->paramid;
+		get_typlenbyval(param->paramtype, &key->length, &key->by_value);
 	}
 	cache->memory_limit = memory_limit;
 	cache->context =

@@ -62,9 +62,9 @@ struct KeyIndex
 KeyIndex *
 key_index_create(Team *team, Size memory_limit, bool has_rows)
 {
-	KeyIndex *index = palloc(sizeof(KeyIndex));
+	KeyIndex *index =
+		palloc_copy((KeyIndex){store_create(team), Min(memory_limit, MaxAllocSize), has_rows});
 
-	*index = (KeyIndex){store_create(team), Min(memory_limit, MaxAllocSize), has_rows};
 	index->store->memory_limit = MAXALIGN_DOWN(index->memory_limit / 8 * (8 - SORT_SHARE));
 	initStringInfo(&index->window);
 	return index;

@@ -190,9 +190,9 @@ spend_without_index(Proxy *node, Cost cost)
 static Team *
 create_team(Proxy *node)
 {
-	Meter *meter = palloc(sizeof(Meter));
+	Meter *meter = palloc_copy(
+		(Meter){.own = palloc0(sizeof(ParticipantCounters)), .context = node->index_context});
 
-	*meter = (Meter){.own = palloc0(sizeof(ParticipantCounters)), .context = node->index_context};
 	if (node->shared == NULL)
 		return team_create_solo(memory_budget(), meter);
 	return team_create(&node->shared->team, node->area, ParallelWorkerNumber + 1, meter);

@@ -116,8 +116,6 @@ create_hot_set(SaltedWindow *self)
 static bool
 read_rows(SaltedWindow *self, Column *columns, Selection *rows)
 {
-	ListCell *cell;
-
 	do
 	{
 		const Batch *batch = batch_input_next(self->input);
@@ -126,8 +124,8 @@ read_rows(SaltedWindow *self, Column *columns, Selection *rows)
 			return false;
 		select_all(rows, batch->nrows);
 		slicer_begin_computing(self->input->slicer);
-		foreach(cell, self->columns)
-			columns[foreach_current_index(cell)] = batch_expr_eval(lfirst(cell), batch, rows);
+		foreach_ptr(BatchExpr, expr, self->columns)
+			columns[foreach_current_index(expr)] = batch_expr_eval(expr, batch, rows);
 	} while (!slicer_end_computing(self->input->slicer));
 
 	meter_add_work(self->node.team->meter, rows->count);
@@ -362,10 +360,9 @@ init_stored_row(SaltedWindow *self, List *exprs)
 	Evaluator *evaluator = evaluator_create(
 		&self->node.base.css.ss.ps, ExecGetResultType(self->input->child), 1, self->input->values);
 	ColumnType *types = palloc(list_length(exprs) * sizeof(ColumnType));
-	ListCell *cell;
 
-	foreach(cell, exprs)
-		types[foreach_current_index(cell)] = column_type(exprType(lfirst(cell)));
+	foreach_ptr(Node, expr, exprs)
+		types[foreach_current_index(expr)] = column_type(exprType(expr));
 	self->columns = batch_exprs_compile(evaluator, exprs);
 	self->layout = row_layout_create(types, list_length(exprs));
 }

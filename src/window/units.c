@@ -171,11 +171,11 @@ static Unit *
 store_slab(Units *units)
 {
 	Slab *slab = units->slab;
-	Unit *unit = palloc(sizeof(Unit));
+	Unit *unit = palloc_copy(
+		(Unit){.rows = slab_write(slab, units->store),
+			   .is_stored_slab = true,
+			   .head_rows = end_of_equals(slab, 0, slab->own.end, units->plan->partition_keys)});
 
-	*unit = (Unit){.rows = slab_write(slab, units->store),
-				   .is_stored_slab = true,
-				   .head_rows = end_of_equals(slab, 0, slab->own.end, units->plan->partition_keys)};
 	for (End end = HEAD; end < NENDS; end++)
 		unit->ends[end] = edges_describe(units->edges, slab, end);
 	return unit;

@@ -89,8 +89,8 @@ evaluate_filtered(Arguments *group, const Batch *batch, const Selection *passed)
 
 		values->values = result.values;
 		memset(values->nulls, true, batch->nrows);
-		for (int i = 0; i < passed->count; i++)
-			values->nulls[passed->rows[i]] = result.nulls[passed->rows[i]];
+		foreach_selected(row, passed)
+			values->nulls[row] = result.nulls[row];
 	}
 }
 

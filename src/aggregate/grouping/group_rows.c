@@ -44,8 +44,8 @@ group_rows_put(void *argument, const Column *columns, const Selection *selection
 	Datum *groups = rows->input[rows->group_column].values;
 
 	memcpy(rows->input, columns + table->shape.ncolumns, rows->group_column * sizeof(Column));
-	for (int i = 0; i < selection->count; i++)
-		groups[selection->rows[i]] = Int32GetDatum((int32) group_of_row(table, selection->rows[i]));
+	foreach_selected(row, selection)
+		groups[row] = Int32GetDatum((int32) group_of_row(table, row));
 	sorter_put(rows->sorter, rows->input, selection);
 }
 

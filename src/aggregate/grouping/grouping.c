@@ -125,9 +125,8 @@ grouping_start(Grouping *grouping, GroupingOptions options)
 static Feed *
 add_upstream_feed(Grouping *upstream, Feed *downstream)
 {
-	Feed *feed = palloc(sizeof(Feed));
+	Feed *feed = palloc_copy(*downstream);
 
-	*feed = *downstream;
 	feed->grouping = upstream;
 	feed->downstream = downstream;
 	feed->exchange = NULL;
@@ -139,14 +138,12 @@ Feed *
 grouping_start_upstream(Feed *feed, Outlet outlet, void *argument)
 {
 	const Grouping *downstream = feed->grouping;
-	Grouping *grouping = palloc(sizeof(Grouping));
-
-	*grouping = (Grouping){.shape = downstream->shape,
-						   .accumulators = downstream->accumulators,
-						   .state_size = downstream->state_size,
-						   .options = downstream->options,
-						   .outlet = outlet,
-						   .outlet_argument = argument};
+	Grouping *grouping = palloc_copy((Grouping){.shape = downstream->shape,
+												.accumulators = downstream->accumulators,
+												.state_size = downstream->state_size,
+												.options = downstream->options,
+												.outlet = outlet,
+												.outlet_argument = argument});
 
 	/* Hot groups get their salt downstream. */
 	grouping->options.hot = NULL;
@@ -177,15 +174,11 @@ feed_write(Feed *feed, const Column *columns, const Selection *selection, const 
 		keys_hash(grouping->shape.keys, grouping->options.unsalted_keys, columns, selection,
 				  unsalted);
 
-	for (int i = 0; i < selection->count; i++)
-	{
-		RowIndex row = selection->rows[i];
-
+	foreach_selected(row, selection)
 		partitions[row] =
 			salts == 0 ?
 				partition_of(hashes[row], 0, npartitions) :
 				partition_of(unsalted[row], partition_of(hashes[row], 0, salts), npartitions);
-	}
 	accumulators_unpack(feed->accumulators, columns, selection);
 	exchange_write(feed->exchange, columns, selection, partitions);
 	grouping->wrote_rows = true;

@@ -231,10 +231,9 @@ aggregate_or_overflow(Feed *feed, const Column *columns, const Selection *select
 	stage->overflowing = true;
 	group_table_find(grouping->table, columns, selection, hashes, &found, &missing);
 	feed_apply(feed, columns, &found);
-	for (int i = 0; i < missing.count; i++)
-		partitions[missing.rows[i]] =
-			partition_of(hash_at_depth(hashes[missing.rows[i]], stage->overflow->depth), 0,
-						 stage->overflow->npartitions);
+	foreach_selected(row, &missing)
+		partitions[row] = partition_of(hash_at_depth(hashes[row], stage->overflow->depth), 0,
+									   stage->overflow->npartitions);
 	exchange_write(stage->overflow->exchanges[feed->number], columns, &missing, partitions);
 }
 

@@ -90,9 +90,9 @@ note_largest_value(Ranking *ranking, Column values, const Selection *selection)
 
 	if (ranking->value_type.length > 0)
 		return;
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		Size size = value_size(values.values[selection->rows[i]], ranking->value_type.length);
+		Size size = value_size(values.values[row], ranking->value_type.length);
 
 		largest = Max(largest, size);
 	}
@@ -109,9 +109,8 @@ collect_rows(void *argument, const Column *columns, const Selection *selection)
 	const Column *extra = columns + ranking->groups->shape.ncolumns;
 	Selection values = {.count = 0};
 
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		RowIndex row = selection->rows[i];
 		RankState *state = rank_state(ranking, row);
 		int64 count = DatumGetInt64(extra[COUNT].values[row]);
 
@@ -216,13 +215,9 @@ add_hot_rows(Ranking *ranking, const Column *columns, const Selection *selection
 	group_table_insert(table, columns, selection, hashes);
 	ranges_route(ranking->ranges, extra, selection, partitions);
 
-	for (int i = 0; i < selection->count; i++)
-	{
-		RowIndex row = selection->rows[i];
-
+	foreach_selected(row, selection)
 		add_to_range(ranking, table, (RankState *) table->states[row], partitions[row],
 					 DatumGetInt64(extra[COUNT].values[row]));
-	}
 	exchange_write(ranking->ranged_values, columns, selection, partitions);
 }
 
@@ -241,9 +236,8 @@ add(Part *part, const Column *columns, const Selection *selection, const uint32 
 	ranking->columns[first_extra + RANGE] = ranking->no_ranges;
 
 	/* A NULL is not ranked, but still goes to the owner, as its group may have no other row. */
-	for (int i = 0; i < selection->count; i++)
+	foreach_selected(row, selection)
 	{
-		RowIndex row = selection->rows[i];
 		bool is_ranged = ranking->nranges > 1 && !columns[first_extra + VALUE].nulls[row] &&
 						 hot_set_find(hot_set, hashes[row]) >= 0;
 		Selection *list = is_ranged ? &ranged : &direct;
@@ -330,10 +324,10 @@ sort_wanted_values(Feed *feed, const Column *columns, const Selection *selection
 	Selection wanted = {.count = 0};
 
 	group_table_find(ranking->groups->table, columns, selection, hashes, &found, &missing);
-	for (int i = 0; i < found.count; i++)
+	foreach_selected(row, &found)
 	{
-		if (rank_state(ranking, found.rows[i])->ranges[ranking->range].wanted)
-			wanted.rows[wanted.count++] = found.rows[i];
+		if (rank_state(ranking, row)->ranges[ranking->range].wanted)
+			wanted.rows[wanted.count++] = row;
 	}
 	group_rows_put(ranking->sorted, columns, &wanted);
 }

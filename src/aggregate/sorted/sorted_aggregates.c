@@ -250,15 +250,12 @@ values_outnumber_columns(List *aggregates)
 	/* A value is stored once for each filter that it is computed under. */
 	foreach_ptr(Aggref, aggregate, aggregates)
 	{
-		ListCell *argument;
-
 		if (aggregate->aggfilter)
 			values = list_append_unique(values, list_make1(aggregate->aggfilter));
-		foreach(argument, get_tlist_exprs(aggregate->args, true))
+		foreach_ptr(Node, argument, get_tlist_exprs(aggregate->args, true))
 		{
-			if (!IsA(lfirst(argument), Const))
-				values =
-					list_append_unique(values, list_make2(lfirst(argument), aggregate->aggfilter));
+			if (!IsA(argument, Const))
+				values = list_append_unique(values, list_make2(argument, aggregate->aggfilter));
 		}
 		if (list_length(values) > limit)
 			return true;

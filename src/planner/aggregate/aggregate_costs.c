@@ -179,17 +179,16 @@ core_streams_groups(PlannerInfo *root, const GroupingSpec *spec, const Path *inp
 	double stored = spec->groups * (width + STATE_BYTES * list_length(spec->plan.aggregates));
 	double largest = largest_share(&spec->skew, spec->groups);
 	Var *key = list_length(spec->plan.keys) == 1 ? as_column(linitial(spec->plan.keys)) : NULL;
-	ListCell *cell;
 
 	/* A key that is unique in its table may be hot among the joined rows. */
 	if (key && key->varattno > 0 && IS_JOIN_REL(input->parent))
 	{
-		foreach(cell, hot_keys_of_rel(root, input->parent, key))
-			largest = Max(largest, ((HotKey *) lfirst(cell))->share);
+		foreach_ptr(HotKey, hot, hot_keys_of_rel(root, input->parent, key))
+			largest = Max(largest, hot->share);
 	}
-	foreach(cell, choose_routes(root, spec, false))
+	foreach_int(route, choose_routes(root, spec, false))
 	{
-		if (lfirst_int(cell) != ROUTE_COMBINE && lfirst_int(cell) != ROUTE_FIRST)
+		if (route != ROUTE_COMBINE && route != ROUTE_FIRST)
 			stored = Max(stored, input->rows * width);
 	}
 	return only_we_spill(spec->rel, list_length(spec->plan.keys), input, largest, stored);

@@ -123,10 +123,10 @@ choose_routes(PlannerInfo *root, const GroupingSpec *spec, bool partial)
 
 	if (reads_ordered_source(root->parse))
 		order = partial ? ORDER_PER_PARTICIPANT : ORDER_WHOLE;
-	foreach(cell, spec->plan.aggregates)
-		routes = lappend_int(routes, needs_only_first_element(spec, lfirst(cell)) ?
+	foreach_ptr(Aggref, aggregate, spec->plan.aggregates)
+		routes = lappend_int(routes, needs_only_first_element(spec, aggregate) ?
 										 ROUTE_FIRST :
-										 aggregate_route(lfirst(cell), order));
+										 aggregate_route(aggregate, order));
 
 	if (too_many_sets(root, spec, list_distinct_sets(spec->plan.aggregates, routes)))
 	{

@@ -59,8 +59,7 @@ add_reader(Needs *needs, List *exprs)
 			return reader;
 		}
 	}
-	added = palloc(sizeof(Reader));
-	*added = (Reader){list_length(needs->readers), tables, columns};
+	added = palloc_copy((Reader){list_length(needs->readers), tables, columns});
 	needs->readers = lappend(needs->readers, added);
 	return added;
 }

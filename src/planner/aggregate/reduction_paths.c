@@ -115,7 +115,7 @@ create_reduce_path(const SaltedReducePath *model, const Branch *branch, Path *in
 
 	if (input == NULL)
 		return NULL;
-	reduce = memcpy(palloc(sizeof(SaltedReducePath)), model, sizeof(SaltedReducePath));
+	reduce = palloc_copy(*model);
 	path = &reduce->path.path;
 	init_salted_path(&reduce->path, &methods, branch->rel, model->path.path.pathtarget,
 					 list_make1(input), partial ? input->parallel_workers : 0);

@@ -103,14 +103,13 @@ note_join_pair(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel, Re
 		joinrel->reloptkind != RELOPT_JOINREL || CurrentMemoryContext != root->planner_cxt ||
 		join_rules(jointype).name == NULL)
 		return;
-	pair = palloc(sizeof(JoinPair));
-	*pair = (JoinPair){.rel = joinrel,
-					   .target = joinrel->reltarget,
-					   .inputs = {outer_rel, inner_rel},
-					   .type = jointype,
-					   .clauses = extra->restrictlist,
-					   .is_unique[BUILD] = extra->inner_unique,
-					   .options = get_path_options(root, outer_rel, inner_rel)};
+	pair = palloc_copy((JoinPair){.rel = joinrel,
+								  .target = joinrel->reltarget,
+								  .inputs = {outer_rel, inner_rel},
+								  .type = jointype,
+								  .clauses = extra->restrictlist,
+								  .is_unique[BUILD] = extra->inner_unique,
+								  .options = get_path_options(root, outer_rel, inner_rel)});
 	if (!skewsalt_enable_join)
 		pair->options.forbidden = REFUSAL_NODE_DISABLED;
 
@@ -189,7 +188,7 @@ find_multiplying_join(RelOptInfo *top_rel)
 static Branch *
 copy_branch(Branch branch)
 {
-	return memcpy(palloc(sizeof(Branch)), &branch, sizeof(Branch));
+	return palloc_copy(branch);
 }
 
 Cost

@@ -12,6 +12,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/reruns.h"
@@ -79,12 +80,10 @@ contains_volatile(PlannerInfo *root, void *exprs)
 Refusal
 refuse_expressions(PlannerInfo *root, List *columns, List *exprs)
 {
-	ListCell *cell;
-
 	/* EXPLAIN cannot trace a field of such a column through a CustomScan. */
-	foreach(cell, columns)
+	foreach_ptr(Node, column, columns)
 	{
-		Oid type = exprType(lfirst(cell));
+		Oid type = exprType(column);
 
 		if (type == RECORDOID || type == RECORDARRAYOID)
 			return REFUSAL_RECORD_COLUMN;

@@ -135,12 +135,10 @@ block_varies(Search *search, const PlannerInfo *block)
 static bool
 conditions_vary(Search *search, List *conditions, Relids relids)
 {
-	ListCell *cell;
-
-	foreach(cell, conditions)
+	foreach_ptr(RestrictInfo, condition, conditions)
 	{
-		if (bms_is_subset(lfirst_node(RestrictInfo, cell)->required_relids, relids) &&
-			node_varies(lfirst(cell), search))
+		if (bms_is_subset(condition->required_relids, relids) &&
+			node_varies((Node *) condition, search))
 			return true;
 	}
 	return false;
@@ -192,7 +190,6 @@ least_execution_cost(Path *path)
 {
 	List *inputs = input_paths(path);
 	Cost least = path->total_cost;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (may_skip_input(path))
@@ -203,7 +200,7 @@ least_execution_cost(Path *path)
 		return least_execution_cost(linitial(inputs));
 
 	/* All members but one may be pruned. */
-	foreach(cell, inputs)
-		least = fmin(least, least_execution_cost(lfirst(cell)));
+	foreach_ptr(Path, input, inputs)
+		least = fmin(least, least_execution_cost(input));
 	return least;
 }

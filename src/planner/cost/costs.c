@@ -81,7 +81,6 @@ double
 count_rows_from(NodeTag source, const Path *input)
 {
 	double rows = 0;
-	ListCell *cell;
 
 	if (IsA(input, ProjectionPath))
 		return count_rows_from(source, ((const ProjectionPath *) input)->subpath);
@@ -89,8 +88,8 @@ count_rows_from(NodeTag source, const Path *input)
 		return count_rows_from(source, ((const SubqueryScanPath *) input)->subpath);
 	if (!IsA(input, AppendPath))
 		return input->pathtype == source ? input->rows : 0;
-	foreach(cell, ((const AppendPath *) input)->subpaths)
-		rows += count_rows_from(source, lfirst(cell));
+	foreach_ptr(Path, child, ((const AppendPath *) input)->subpaths)
+		rows += count_rows_from(source, child);
 	return Min(rows, input->rows);
 }
 
@@ -151,12 +150,10 @@ cost_with_input(const Path *input, Cost work)
 static void
 scale_scan_costs(Plan *plan, double share)
 {
-	ListCell *cell;
-
 	if (IsA(plan, Append))
 	{
-		foreach(cell, ((Append *) plan)->appendplans)
-			scale_scan_costs(lfirst(cell), share);
+		foreach_ptr(Plan, child, ((Append *) plan)->appendplans)
+			scale_scan_costs(child, share);
 	}
 	else if (IsA(plan, SubqueryScan))
 		scale_scan_costs(((SubqueryScan *) plan)->subplan, share);

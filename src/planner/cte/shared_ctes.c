@@ -135,8 +135,7 @@ add_cte_writer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, 
 	if (cte_of_block(root) == NULL || final_rel->pathlist == NIL)
 		return;
 	complete = linitial(final_rel->pathlist);
-	sharing = palloc(sizeof(Sharing));
-	*sharing = (Sharing){{OPERATION_CTE, root, .outer_rel = final_rel}};
+	sharing = palloc_copy((Sharing){{OPERATION_CTE, root, .outer_rel = final_rel}});
 	sharing->verdict.refusal = refuse_cte(root, complete);
 	*all_sharings() = lappend(*all_sharings(), sharing);
 	if (sharing->verdict.refusal != REFUSAL_NONE || final_rel->partial_pathlist == NIL)

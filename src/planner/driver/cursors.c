@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "parser/parsetree.h"
 
+#include "compat.h"
 #include "planner/driver/driver.h"
 
 /* Whether a cursor that says neither SCROLL nor NO SCROLL would be able to go back. */
@@ -27,8 +28,6 @@ scrolls_by_default(const PlannedStmt *plan, int cursor_options)
 static List *
 add_scanned_tables(List *tables, const Plan *plan, List *rtable)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	switch (plan ? nodeTag(plan) : T_Invalid)
 	{
@@ -45,8 +44,8 @@ add_scanned_tables(List *tables, const Plan *plan, List *rtable)
 				return tables;
 			return lappend_oid(tables, rt_fetch(((const Scan *) plan)->scanrelid, rtable)->relid);
 		case T_Append:
-			foreach(cell, ((const Append *) plan)->appendplans)
-				tables = add_scanned_tables(tables, lfirst(cell), rtable);
+			foreach_ptr(Plan, child, ((const Append *) plan)->appendplans)
+				tables = add_scanned_tables(tables, child, rtable);
 			return tables;
 		case T_Result:
 		case T_Limit:

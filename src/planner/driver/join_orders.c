@@ -45,9 +45,7 @@ add_joins_of(List *joins, PlannerInfo *root, Path *path, const List *initial_rel
 
 	pair.outer = ((Path *) linitial(inputs))->parent->relids;
 	pair.inner = ((Path *) lsecond(inputs))->parent->relids;
-	return has_pair(joins, &pair) ?
-			   joins :
-			   lappend(joins, memcpy(palloc(sizeof(pair)), &pair, sizeof(pair)));
+	return has_pair(joins, &pair) ? joins : lappend(joins, palloc_copy(pair));
 }
 
 List *

@@ -92,7 +92,7 @@ notes_of(const PlannedStmt *plan)
 static void
 add_notes(PlannedStmt *plan, PlanNotes notes)
 {
-	PlanNotes *added = memcpy(palloc(sizeof(PlanNotes)), &notes, sizeof(PlanNotes));
+	PlanNotes *added = palloc_copy(notes);
 
 	added->node = (ExtensibleNode){T_ExtensibleNode, NOTES_NAME};
 	linitial_node(RangeTblEntry, plan->rtable)->joinaliasvars = list_make1(added);

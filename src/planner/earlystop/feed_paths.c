@@ -177,7 +177,7 @@ make_feed(PlannerInfo *root, const IndexPath *whole, const KeyOrder *order, cons
 		 !has_hot_key(root, whole->indexinfo, order->nkeys, limit)))
 		return NULL;
 
-	scan = memcpy(palloc(sizeof(IndexPath)), whole, sizeof(IndexPath));
+	scan = palloc_copy(*whole);
 	scan->indexscandir = order->direction;
 	scan->path.pathkeys = order->pathkeys;
 	input = &scan->path;

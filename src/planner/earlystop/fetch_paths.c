@@ -125,11 +125,8 @@ scan_partitions(PlannerInfo *root, RelOptInfo *rel, Relids outer, TableScanner s
 static Path *
 find_selective_scan(const List *paths, const List *walked)
 {
-	ListCell *cell;
-
-	foreach(cell, paths)
+	foreach_ptr(Path, path, paths)
 	{
-		Path *path = lfirst(cell);
 		IndexPath *scan = as_btree_scan(path);
 
 		if (path->param_info || (scan && list_member_ptr(walked, scan->indexinfo)))
@@ -137,7 +134,7 @@ find_selective_scan(const List *paths, const List *walked)
 		if (scan && (scan->indexclauses || scan->indexinfo->indpred))
 			return &scan->path; /* core never frees an IndexPath */
 		if (IsA(path, BitmapHeapPath))
-			return memcpy(palloc(sizeof(BitmapHeapPath)), path, sizeof(BitmapHeapPath));
+			return palloc_copy(*path);
 	}
 	return NULL;
 }

@@ -52,10 +52,9 @@ static double
 worst_scan_rows(PlannerInfo *root, RelOptInfo *rel)
 {
 	double rows = rel->rows;
-	ListCell *cell;
 
-	foreach(cell, rel->baserestrictinfo)
-		rows *= parameter_excess(root, lfirst(cell));
+	foreach_ptr(RestrictInfo, filter, rel->baserestrictinfo)
+		rows *= parameter_excess(root, filter);
 	return rows;
 }
 

@@ -125,16 +125,15 @@ static void
 set_join_rows(RelOptInfo *joinrel, double rows)
 {
 	double factor = rows / joinrel->rows;
-	ListCell *cell;
 
 	if (factor < MIN_CORRECTION && factor > 1 / MIN_CORRECTION)
 		return;
 	foreach_ptr(Path, path, joinrel->partial_pathlist)
 		path->rows = clamp_row_est(path->rows * factor);
-	foreach(cell, joinrel->pathlist)
+	foreach_ptr(Path, path, joinrel->pathlist)
 	{
-		if (((Path *) lfirst(cell))->param_info == NULL)
-			((Path *) lfirst(cell))->rows = rows;
+		if (path->param_info == NULL)
+			path->rows = rows;
 	}
 	joinrel->rows = rows;
 }
@@ -297,8 +296,8 @@ cached_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew)
 		return estimate_key_skew(root, key_exprs, declared_skew);
 
 	caller = MemoryContextSwitchTo(root->planner_cxt);
-	added = palloc(sizeof(KnownSkew));
-	*added = (KnownSkew){copyObject(key_exprs), estimate_key_skew(root, key_exprs, declared_skew)};
+	added = palloc_copy(
+		(KnownSkew){copyObject(key_exprs), estimate_key_skew(root, key_exprs, declared_skew)});
 	block->skews = lappend(block->skews, added);
 	MemoryContextSwitchTo(caller);
 	return added->skew;

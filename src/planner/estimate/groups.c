@@ -289,19 +289,18 @@ estimate_groups(PlannerInfo *root, List *keys, double input_rows)
 	double groups = estimate_num_groups(root, keys, input_rows, NULL, NULL);
 	double combinations = 1;
 	List *unbounded = NIL;
-	ListCell *cell;
 
 	if (!skewsalt_enable_estimates)
 		return groups;
-	foreach(cell, keys)
+	foreach_ptr(Node, key, keys)
 	{
-		double count = count_values(root, lfirst(cell));
+		double count = count_values(root, key);
 
 		if (isfinite(count) &&
-			count < estimate_num_groups(root, list_make1(lfirst(cell)), input_rows, NULL, NULL))
+			count < estimate_num_groups(root, list_make1(key), input_rows, NULL, NULL))
 			combinations *= Max(count, 1);
 		else
-			unbounded = lappend(unbounded, lfirst(cell));
+			unbounded = lappend(unbounded, key);
 	}
 	if (list_length(unbounded) == list_length(keys))
 		return groups;

@@ -130,8 +130,7 @@ follow_row(Tracer *tracer, TracedValue *value, const RelOptInfo *rel, Const **ro
 		if (field && !field->constisnull)
 			found.value = add_value(tracer, class, field->constvalue);
 		if (found.value)
-			value->implications =
-				lappend(value->implications, memcpy(palloc(sizeof(found)), &found, sizeof(found)));
+			value->implications = lappend(value->implications, palloc_copy(found));
 	}
 }
 
@@ -144,10 +143,9 @@ is_worth_a_peek(const Tracer *tracer, const JoinColumn *column)
 {
 	bool has_filter = column->rel->baserestrictinfo != NIL;
 	int joins = 0;
-	ListCell *cell;
 
-	foreach(cell, tracer->classes)
-		joins += class_column_in(lfirst(cell), column->rel->relids) != NULL;
+	foreach_ptr(JoinClass, class, tracer->classes)
+		joins += class_column_in(class, column->rel->relids) != NULL;
 	return (has_filter ? tracer->peeks < 2 * tracer->max_values :
 						 joins > 1 && tracer->peeks < tracer->max_values / 2) &&
 		   (column->is_unique || column->hottest_share == 0);

@@ -134,8 +134,8 @@ ensure_class(PlannerInfo *root, List **classes, Var *var)
 	if (class)
 		return class;
 	class = palloc0(sizeof(JoinClass));
-	column = palloc(sizeof(JoinColumn));
-	*column = (JoinColumn){.var = var, .rel = root->simple_rel_array[var->varno], .class = class};
+	column = palloc_copy(
+		(JoinColumn){.var = var, .rel = root->simple_rel_array[var->varno], .class = class});
 	class->type = comparable_type(var->vartype);
 	get_typlenbyval(class->type, &class->length, &class->by_value);
 	column->is_unique = has_unique_index(column->rel, var->varattno);
@@ -202,10 +202,9 @@ List *
 find_join_classes(PlannerInfo *root)
 {
 	List *classes = NIL;
-	ListCell *cell;
 
-	foreach(cell, root->eq_classes)
-		link_equivalents(root, &classes, lfirst(cell));
+	foreach_ptr(EquivalenceClass, equivalents, root->eq_classes)
+		link_equivalents(root, &classes, equivalents);
 	for (int relid = -1; (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
 		link_join_clauses(root, &classes, root->simple_rel_array[relid]);
 

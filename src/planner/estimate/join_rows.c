@@ -46,11 +46,9 @@ typedef struct JoinModel
 static int
 class_id_of(List *classes, const RelOptInfo *rel, int attnum)
 {
-	ListCell *cell;
-
-	foreach(cell, classes)
+	foreach_ptr(JoinClass, class, classes)
 	{
-		const JoinColumn *column = class_column_in(lfirst(cell), rel->relids);
+		const JoinColumn *column = class_column_in(class, rel->relids);
 
 		if (column && column->var->varattno == attnum)
 			return column->class->id;
@@ -74,7 +72,7 @@ as_unique_key(List *classes, const RelOptInfo *rel, const IndexOptInfo *index)
 			return NULL;
 		key.classes = bms_add_member(key.classes, id);
 	}
-	return memcpy(palloc(sizeof(key)), &key, sizeof(key));
+	return palloc_copy(key);
 }
 
 static KeyProfile
@@ -89,7 +87,6 @@ KeyProfile
 profile_base_rel(const TracedBlock *block, RelOptInfo *rel)
 {
 	KeyProfile profile = make_profile(block, rel);
-	ListCell *cell;
 
 	foreach_ptr(const TracedValue, value, block->values)
 	{
@@ -98,9 +95,9 @@ profile_base_rel(const TracedBlock *block, RelOptInfo *rel)
 		if (column)
 			profile.value_rows[value->id] = value->counts[column->position].rows;
 	}
-	foreach(cell, rel->indexlist)
+	foreach_ptr(IndexOptInfo, index, rel->indexlist)
 	{
-		UniqueKey *key = as_unique_key(block->classes, rel, lfirst(cell));
+		UniqueKey *key = as_unique_key(block->classes, rel, index);
 
 		if (key)
 			profile.unique_keys = lappend(profile.unique_keys, key);

@@ -240,7 +240,7 @@ statement_key(const LateKey *key)
 			return known;
 	}
 	caller = MemoryContextSwitchTo(current_statement->context);
-	entry = memcpy(palloc(sizeof(LateKey)), key, sizeof(LateKey));
+	entry = palloc_copy(*key);
 	current_statement->late_keys = lappend(current_statement->late_keys, entry);
 	MemoryContextSwitchTo(caller);
 	return entry;

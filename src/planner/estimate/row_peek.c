@@ -89,9 +89,9 @@ is_plain_comparison(Node *test)
 RowFilters *
 prepare_row_filters(PlannerInfo *root, RelOptInfo *rel)
 {
-	RowFilters *prepared = palloc(sizeof(RowFilters));
+	RowFilters *prepared =
+		palloc_copy((RowFilters){.root = root, .filters = rel->baserestrictinfo});
 
-	*prepared = (RowFilters){.root = root, .filters = rel->baserestrictinfo};
 	foreach_node(RestrictInfo, info, rel->baserestrictinfo)
 	{
 		Node *test = (Node *) info->clause;
@@ -201,11 +201,10 @@ wanted_columns(List *classes, const RelOptInfo *rel, Oid table)
 	List *vars = pull_var_clause((Node *) filters, PVC_RECURSE_PLACEHOLDERS);
 	bool sees_all = may_see_column(table, InvalidAttrNumber);
 	List *wanted = NIL;
-	ListCell *cell;
 
-	foreach(cell, classes)
+	foreach_ptr(JoinClass, class, classes)
 	{
-		JoinColumn *column = class_column_in(lfirst(cell), rel->relids);
+		JoinColumn *column = class_column_in(class, rel->relids);
 
 		if (column)
 			vars = lappend(vars, column->var);
@@ -223,11 +222,10 @@ static Const **
 copy_row(const RelOptInfo *rel, List *wanted, HeapTuple tuple, TupleDesc descriptor)
 {
 	Const **row = make_unknown_row(rel);
-	ListCell *cell;
 
-	foreach(cell, wanted)
+	foreach_int(attnum, wanted)
 	{
-		Form_pg_attribute column = TupleDescAttr(descriptor, lfirst_int(cell) - 1);
+		Form_pg_attribute column = TupleDescAttr(descriptor, attnum - 1);
 		bool isnull;
 		Datum value = heap_getattr(tuple, column->attnum, descriptor, &isnull);
 
@@ -332,15 +330,13 @@ pins_row(const RestrictInfo *filter, const IndexOptInfo *index)
 static OpExpr *
 find_pinning_filter(const RelOptInfo *rel, IndexOptInfo **index)
 {
-	ListCell *index_cell;
-
 	foreach_ptr(RestrictInfo, filter, rel->baserestrictinfo)
 	{
-		foreach(index_cell, rel->indexlist)
+		foreach_ptr(IndexOptInfo, each, rel->indexlist)
 		{
-			if (!pins_row(filter, lfirst(index_cell)) || !may_try(filter))
+			if (!pins_row(filter, each) || !may_try(filter))
 				continue;
-			*index = lfirst(index_cell);
+			*index = each;
 			return (OpExpr *) filter->clause;
 		}
 	}

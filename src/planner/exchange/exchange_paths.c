@@ -117,11 +117,10 @@ static Path *
 cheapest_input(List *paths, const PathTarget *target)
 {
 	Path *cheapest = NULL;
-	ListCell *cell;
 
-	foreach(cell, paths)
+	foreach_ptr(Path, sorted, paths)
 	{
-		Path *path = without_sort(lfirst(cell));
+		Path *path = without_sort(sorted);
 
 		if ((target == NULL || equal(path->pathtarget->exprs, target->exprs)) &&
 			(cheapest == NULL || compare_path_costs(path, cheapest, TOTAL_COST) < 0))

@@ -22,19 +22,15 @@
 RowSet *
 rows_of(const Reading *reading, const Path *path)
 {
-	RowSet *rows = palloc(sizeof(RowSet));
-
-	*rows = (RowSet){reading->root, reading->block, path->parent};
-	return rows;
+	return palloc_copy((RowSet){reading->root, reading->block, path->parent});
 }
 
 Stop *
 add_stop(Reading *reading, Path *path, bool is_of_join)
 {
-	Stop *stop = palloc(sizeof(Stop));
+	Stop *stop = palloc_copy((Stop){reading->root, reading->block, path, .is_of_join = is_of_join,
+									.lazy = list_make1(rows_of(reading, path))});
 
-	*stop = (Stop){reading->root, reading->block, path, .is_of_join = is_of_join,
-				   .lazy = list_make1(rows_of(reading, path))};
 	reading->stoppers = with(reading->stoppers, stop);
 	reading->exposure->stops = lappend(reading->exposure->stops, stop);
 	return stop;
@@ -58,17 +54,16 @@ note_lazy_path(const Reading *reading, Path *path)
 Site *
 add_site(const Reading *reading, Node *expr, List *inputs, List *conditions, int npassed)
 {
-	Site *site = palloc(sizeof(Site));
+	Site *site = palloc_copy((Site){.root = reading->root,
+									.block = reading->block,
+									.expr = expr,
+									.needs_proof = reading->is_joined,
+									.inputs = list_concat_copy(inputs, reading->loops),
+									.conditions = conditions,
+									.npassed = npassed,
+									.gates = reading->gates,
+									.stoppers = reading->stoppers});
 
-	*site = (Site){.root = reading->root,
-				   .block = reading->block,
-				   .expr = expr,
-				   .needs_proof = reading->is_joined,
-				   .inputs = list_concat_copy(inputs, reading->loops),
-				   .conditions = conditions,
-				   .npassed = npassed,
-				   .gates = reading->gates,
-				   .stoppers = reading->stoppers};
 	reading->exposure->sites = lappend(reading->exposure->sites, site);
 	reading->exposure->needs_proof |= site->needs_proof;
 	return site;

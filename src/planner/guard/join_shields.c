@@ -39,11 +39,9 @@ add_gate(JoinShape *join, Side side)
 static InputPair *
 pair_of(const JoinShape *join, Side outer)
 {
-	InputPair *pair = palloc(sizeof(InputPair));
-
-	*pair = (InputPair){join->readings[outer].root, join->sides[outer]->parent->relids,
-						join->sides[other_side(outer)]->parent->relids, join->path->pathtype};
-	return pair;
+	return palloc_copy((InputPair){join->readings[outer].root, join->sides[outer]->parent->relids,
+								   join->sides[other_side(outer)]->parent->relids,
+								   join->path->pathtype});
 }
 
 static void

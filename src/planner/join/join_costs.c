@@ -93,11 +93,10 @@ estimate_load(const JoinSpec *spec, const PathTarget *columns, int participants)
 		join_table_row_bytes(list_length(columns->exprs),
 							 search_width(spec->bounds, spec->search_cond), spec->build_is_unique);
 	int value_bytes = columns->width;
-	ListCell *cell;
 
-	foreach(cell, columns->exprs)
+	foreach_ptr(Node, column, columns->exprs)
 	{
-		ColumnType type = column_type(exprType(lfirst(cell)));
+		ColumnType type = column_type(exprType(column));
 
 		value_bytes -= type.by_value ? type.length : 0;
 	}

@@ -36,12 +36,10 @@ is_same_column(const Node *left, const Node *right)
 Node *
 find_same_column(const List *columns, const Node *wanted)
 {
-	ListCell *cell;
-
-	foreach(cell, columns)
+	foreach_ptr(Node, column, columns)
 	{
-		if (is_same_column(lfirst(cell), wanted))
-			return lfirst(cell);
+		if (is_same_column(column, wanted))
+			return column;
 	}
 	return NULL;
 }
@@ -189,11 +187,9 @@ create_join_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 		.target_tid = (Var *) over_columns((Node *) spec.target_tid, columns),
 		.retries_param = spec.target_tid ? assign_special_exec_param(root) : -1,
 		.participants = custom->path.parallel_workers + 1};
-	ListCell *cell;
 
-	foreach(cell, columns)
-		scan->custom_scan_tlist =
-			append_column(scan->custom_scan_tlist, copyObject((Node *) lfirst(cell)));
+	foreach_ptr(Node, column, columns)
+		scan->custom_scan_tlist = append_column(scan->custom_scan_tlist, copyObject(column));
 	foreach_ptr(Node, column, spec.columns)
 	{
 		if (!IsA(column, PlaceHolderVar) || find_same_column(columns, column))

@@ -38,11 +38,9 @@ describe_join(RelOptInfo *joinrel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
 					 .input_rows = {outer_rel->rows, inner_rel->rows},
 					 .rows = joinrel->rows};
 	JoinRules rules = join_rules(jointype);
-	ListCell *cell;
 
-	foreach(cell, restrictlist)
+	foreach_ptr(RestrictInfo, info, restrictlist)
 	{
-		RestrictInfo *info = lfirst(cell);
 		OpExpr *key;
 
 		if (is_outer_join(&rules) && RINFO_IS_PUSHED_DOWN(info, joinrel->relids))
@@ -174,7 +172,7 @@ create_partial_join_path(PlannerInfo *root, const JoinSpec *spec, const InputPat
 static SaltedJoinPath *
 copy_join_path(const SaltedJoinPath *path)
 {
-	return memcpy(palloc(sizeof(SaltedJoinPath)), path, sizeof(SaltedJoinPath));
+	return palloc_copy(*path);
 }
 
 /*
@@ -196,10 +194,8 @@ defend_join(PlannerInfo *root, RelOptInfo *joinrel, bool required)
 			(required || ((SaltedJoinPath *) lfirst(cell))->is_defended))
 			defended = lappend(defended, lfirst(cell));
 	}
-	foreach(cell, defended)
+	foreach_ptr(SaltedJoinPath, join, defended)
 	{
-		SaltedJoinPath *join = lfirst(cell);
-
 		drop_rivals(&offer, &join->path.path, &join->merits);
 		if (join->partial_twin)
 			offer_path(&offer, (Path *) copy_join_path(join->partial_twin),

@@ -89,8 +89,7 @@ note_nested_loops(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 		return;
 
 	pairs = joined_pairs();
-	pair = palloc(sizeof(JoinedPair));
-	*pair = (JoinedPair){outer_rel, inner_rel, extra->restrictlist};
+	pair = palloc_copy((JoinedPair){outer_rel, inner_rel, extra->restrictlist});
 	*pairs = lappend(*pairs, pair);
 }
 
@@ -109,11 +108,9 @@ find_pair(const JoinPath *loop)
 static bool
 has_only_columns(const PathTarget *target)
 {
-	ListCell *cell;
-
-	foreach(cell, target->exprs)
+	foreach_ptr(Node, expr, target->exprs)
 	{
-		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
+		if (!IsA(expr, Var) && !IsA(expr, PlaceHolderVar))
 			return false;
 	}
 	return true;

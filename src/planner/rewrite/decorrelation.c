@@ -164,10 +164,7 @@ as_correlation(Node *clause, int level)
 		if (is_key_of_level(list_nth(args, side), 0, level) &&
 			is_key_of_level(list_nth(args, 1 - side), level, 0))
 		{
-			Correlation *correlation = palloc(sizeof(Correlation));
-
-			*correlation = (Correlation){(OpExpr *) clause, side};
-			return correlation;
+			return palloc_copy((Correlation){(OpExpr *) clause, side});
 		}
 	}
 	return NULL;
@@ -200,15 +197,13 @@ take_correlations(Node *condition, int level, List **correlations)
 static void
 take_from_join_tree(Node *node, int level, List **correlations)
 {
-	ListCell *cell;
-
 	if (IsA(node, FromExpr))
 	{
 		FromExpr *from = (FromExpr *) node;
 
 		from->quals = take_correlations(from->quals, level, correlations);
-		foreach(cell, from->fromlist)
-			take_from_join_tree(lfirst(cell), level, correlations);
+		foreach_ptr(Node, item, from->fromlist)
+			take_from_join_tree(item, level, correlations);
 	}
 	else if (IsA(node, JoinExpr) && ((JoinExpr *) node)->jointype == JOIN_INNER)
 	{

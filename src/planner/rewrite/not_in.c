@@ -20,6 +20,7 @@
 #include "utils/lsyscache.h"
 
 #include "batch/hashable.h"
+#include "compat.h"
 #include "expr/effects.h"
 #include "planner/rewrite/query_builder.h"
 #include "planner/rewrite/rewrites.h"
@@ -74,11 +75,11 @@ static bool
 has_joinable_not_in(const NestedBlock *nested)
 {
 	Query *block = nested->query;
-	ListCell *cell;
 
-	foreach(cell, block->hasSubLinks ? make_ands_implicit((Expr *) block->jointree->quals) : NIL)
+	foreach_ptr(Node, condition,
+				block->hasSubLinks ? make_ands_implicit((Expr *) block->jointree->quals) : NIL)
 	{
-		const SubLink *sublink = as_not_in(lfirst(cell));
+		const SubLink *sublink = as_not_in(condition);
 
 		/* The other conditions will meet the rows that the join removes. */
 		if (sublink && join_equality(sublink))
@@ -139,16 +140,15 @@ make_anti_joins(const NestedBlock *nested)
 	Query *block = nested->query;
 	List *conditions = NIL;
 	int njoins = 0;
-	ListCell *cell;
 
-	foreach(cell, make_ands_implicit((Expr *) block->jointree->quals))
+	foreach_ptr(Node, condition, make_ands_implicit((Expr *) block->jointree->quals))
 	{
-		const SubLink *sublink = as_not_in(lfirst(cell));
+		const SubLink *sublink = as_not_in(condition);
 		OpExpr *equality = sublink && njoins < MAX_ADDED_JOINS ? join_equality(sublink) : NULL;
 
 		njoins += equality != NULL;
 		conditions = list_concat(conditions, equality ? anti_join_conditions(sublink, equality) :
-														list_make1(lfirst(cell)));
+														list_make1(condition));
 	}
 	block->jointree->quals = (Node *) make_ands_explicit(conditions);
 }

@@ -89,7 +89,6 @@ void
 correct_set_copies(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel, void *extra)
 {
 	double copies;
-	ListCell *cell;
 
 	if (!root->parse->hasTargetSRFs || root->parse->rtable == NIL ||
 		!is_set_operation_input(linitial(root->parse->rtable)) || root->simple_rel_array[1] == NULL)
@@ -100,6 +99,6 @@ correct_set_copies(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_r
 			 estimate_num_groups(
 				 root, get_sortgrouplist_exprs(root->parse->groupClause, root->processed_tlist),
 				 root->simple_rel_array[1]->rows, NULL, NULL);
-	foreach(cell, list_concat_copy(final_rel->pathlist, final_rel->partial_pathlist))
-		correct_copies(lfirst(cell), Max(copies, 1));
+	foreach_ptr(Path, path, list_concat_copy(final_rel->pathlist, final_rel->partial_pathlist))
+		correct_copies(path, Max(copies, 1));
 }

@@ -67,14 +67,12 @@ test_equalities(const SubPlan *subplan)
 static Node *
 read_from_row(Node *node, const SubPlan *subplan)
 {
-	ListCell *cell;
-
-	foreach(cell, node && IsA(node, Param) ? subplan->paramIds : NIL)
+	foreach_int(id, node && IsA(node, Param) ? subplan->paramIds : NIL)
 	{
 		const Param *column = (Param *) node;
 
-		if (column->paramkind == PARAM_EXEC && column->paramid == lfirst_int(cell))
-			return (Node *) makeVar(INDEX_VAR, (AttrNumber) (foreach_current_index(cell) + 1),
+		if (column->paramkind == PARAM_EXEC && column->paramid == id)
+			return (Node *) makeVar(INDEX_VAR, (AttrNumber) (foreach_current_index(id) + 1),
 									column->paramtype, column->paramtypmod, column->paramcollid, 0);
 	}
 	return expression_tree_mutator(node, read_from_row, unconstify(SubPlan *, subplan));

@@ -77,7 +77,6 @@ as_plain_calls(Node *node, void *context)
 	if (function->winagg)
 	{
 		Aggref *call = makeNode(Aggref);
-		ListCell *cell;
 
 		call->aggfnoid = function->winfnoid;
 		call->aggtype = function->wintype;
@@ -85,10 +84,10 @@ as_plain_calls(Node *node, void *context)
 		call->aggkind = AGGKIND_NORMAL;
 		call->aggstar = function->winstar;
 		call->aggfilter = function->aggfilter;
-		foreach(cell, function->args)
+		foreach_ptr(Node, argument, function->args)
 		{
-			call->args = append_column(call->args, lfirst(cell));
-			call->aggargtypes = lappend_oid(call->aggargtypes, exprType(lfirst(cell)));
+			call->args = append_column(call->args, argument);
+			call->aggargtypes = lappend_oid(call->aggargtypes, exprType(argument));
 		}
 		return (Node *) call;
 	}

@@ -118,12 +118,10 @@ frame_fits_tallies(const FunctionPlan *plan)
 static int
 add_column(FunctionInputs *inputs, Expr *expr)
 {
-	ListCell *cell;
-
-	foreach(cell, inputs->columns)
+	foreach_ptr(Node, column, inputs->columns)
 	{
-		if (equal(lfirst(cell), expr))
-			return foreach_current_index(cell);
+		if (equal(column, expr))
+			return foreach_current_index(column);
 	}
 	inputs->columns = lappend(inputs->columns, expr);
 	return list_length(inputs->columns) - 1;
@@ -154,14 +152,12 @@ static bool
 may_evaluate_early(const WindowFunc *function, const FunctionPlan *plan,
 				   const FunctionInputs *inputs)
 {
-	ListCell *cell;
-
 	if (function->winagg && !inputs->may_skip_rows && plan->frame[HEAD].offset <= 0 &&
 		plan->frame[TAIL].offset >= 0)
 		return true;
-	foreach(cell, lappend(list_copy(function->args), function->aggfilter))
+	foreach_ptr(Node, expr, lappend(list_copy(function->args), function->aggfilter))
 	{
-		if (!list_member(inputs->available, lfirst(cell)) && may_fail(lfirst(cell)))
+		if (!list_member(inputs->available, expr) && may_fail(expr))
 			return false;
 	}
 	return true;

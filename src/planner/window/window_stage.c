@@ -77,8 +77,7 @@ list_windows(const WindowAggPath *top)
 			path = ((const SortPath *) path)->subpath;
 		if (!IsA(path, WindowAggPath))
 			return windows;
-		windows =
-			lcons(memcpy(palloc(sizeof(WindowAggPath)), path, sizeof(WindowAggPath)), windows);
+		windows = lcons(palloc_copy(*path), windows);
 		path = ((const WindowAggPath *) path)->subpath;
 	}
 }
@@ -259,12 +258,11 @@ distinct_on_stage(PlannerInfo *root, PathTarget *target)
 
 	use_keys(root, stage, partition_keys, list_length(clauses));
 	stage->plan.nfunctions = 1;
-	stage->plan.functions = palloc(sizeof(FunctionPlan));
-	*stage->plan.functions = (FunctionPlan){.kind = FUNCTION_ROW_NUMBER,
-											.partition_keys = partition_keys,
-											.peer_keys = list_length(clauses),
-											.argument = NO_ARGUMENT,
-											.fallback = NO_ARGUMENT};
+	stage->plan.functions = palloc_copy((FunctionPlan){.kind = FUNCTION_ROW_NUMBER,
+													   .partition_keys = partition_keys,
+													   .peer_keys = list_length(clauses),
+													   .argument = NO_ARGUMENT,
+													   .fallback = NO_ARGUMENT});
 	stage->plan.limit = find_rank_limit(stage);
 	return stage;
 }
