@@ -134,7 +134,7 @@ find_selective_scan(const List *paths, const List *walked)
 		if (scan && (scan->indexclauses || scan->indexinfo->indpred))
 			return &scan->path; /* core never frees an IndexPath */
 		if (IsA(path, BitmapHeapPath))
-			return palloc_copy(*path);
+			return palloc_copy(*(BitmapHeapPath *) path);
 	}
 	return NULL;
 }

@@ -61,7 +61,7 @@ as_serial_path(PlannerInfo *root, Path *partial, Demand demand)
 	}
 	if (is_ours)
 	{
-		SaltedJoinPath *join = palloc_copy(*partial);
+		SaltedJoinPath *join = palloc_copy(*(SaltedJoinPath *) partial);
 
 		join->path.custom_paths = list_make2(sides[PROBE], sides[BUILD]);
 		join->is_partial[PROBE] = join->is_partial[BUILD] = false;

@@ -77,7 +77,7 @@ list_windows(const WindowAggPath *top)
 			path = ((const SortPath *) path)->subpath;
 		if (!IsA(path, WindowAggPath))
 			return windows;
-		windows = lcons(palloc_copy(*path), windows);
+		windows = lcons(palloc_copy(*(const WindowAggPath *) path), windows);
 		path = ((const WindowAggPath *) path)->subpath;
 	}
 }
