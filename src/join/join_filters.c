@@ -11,6 +11,11 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "compat.h"
 #include "join/join_filters.h"
 #include "scan/keyed_scan.h"
 
@@ -99,11 +104,23 @@ add_partition(JoinPass *pass, int partition)
 	}
 }
 
+/* The most rows that a filter is expected to meet on its way down. */
+static double
+rows_to_filter(const Plan *plan)
+{
+	double rows = plan->plan_rows;
+
+	check_stack_depth();
+	foreach_ptr(Plan, child, IsA(plan, CustomScan) ? ((CustomScan *) plan)->custom_plans : NIL)
+		rows = fmax(rows, rows_to_filter(child));
+	return rows;
+}
+
 /* A probe side that was expected to be too small for that may yet prove otherwise. */
 static bool
 filling_pays(const JoinPass *pass)
 {
-	return Max(pass->hot_options[PROBE].expected_rows, (double) pass->probe_rows) >=
+	return fmax(rows_to_filter(child_plan(pass->joiner, PROBE)), (double) pass->probe_rows) >=
 		   FILLING_WORK * (double) pass->build_rows;
 }
 
@@ -113,7 +130,7 @@ team_fills_filters(const JoinPass *pass)
 {
 	return pass_is_shared(pass) && pass->joiner->filters != NIL &&
 		   pass->build_rows >= MIN_ROWS_TO_SHARE &&
-		   pass->hot_options[PROBE].expected_rows * pass->joiner->plan->participants >=
+		   rows_to_filter(child_plan(pass->joiner, PROBE)) * pass->joiner->plan->participants >=
 			   FILLING_WORK * (double) pass->build_rows;
 }
 

@@ -142,6 +142,13 @@
 #define WORST_UNDERESTIMATE 200
 
 /*
+ * FROM users JOIN votes USING (id): a unit of cost lasts three to five times as long in a merge of
+ * two indexes as in our scans and joins, since core spreads a whole scan's page reads over the part
+ * of an index that the merge needs.  So ours takes its place at up to this many times the cost.
+ */
+#define MERGE_MARGIN 3
+
+/*
  * FROM customers JOIN orders USING (id) WHERE city = 'Marion': a worker takes about 10 ms to start,
  * to map the buffers that it reads and to end, which is far longer than core's price for it lasts
  * in our joins.  So workers must save this many times parallel_setup_cost more.

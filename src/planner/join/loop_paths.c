@@ -52,9 +52,9 @@ joined_pairs(void)
 }
 
 static bool
-is_loop_or_hash(const Path *path)
+is_core_join(const Path *path)
 {
-	return IsA(path, NestPath) || IsA(path, HashPath);
+	return IsA(path, NestPath) || IsA(path, HashPath) || IsA(path, MergePath);
 }
 
 static bool
@@ -62,7 +62,7 @@ has_loop(const List *paths, const RelOptInfo *outer_rel, const RelOptInfo *inner
 {
 	foreach_ptr(const JoinPath, path, paths)
 	{
-		if (is_loop_or_hash(&path->path) && path->path.param_info == NULL &&
+		if (is_core_join(&path->path) && path->path.param_info == NULL &&
 			path->outerjoinpath->parent == outer_rel && path->innerjoinpath->parent == inner_rel)
 			return true;
 	}
@@ -189,10 +189,12 @@ is_risky(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, bool m
 static JoinSpec
 describe_loop(const JoinPath *loop, const JoinedPair *pair, Side outer_side)
 {
-	JoinType reversed = loop->jointype == JOIN_LEFT ? JOIN_RIGHT :
-						loop->jointype == JOIN_SEMI ? JOIN_RIGHT_SEMI :
-						loop->jointype == JOIN_ANTI ? JOIN_RIGHT_ANTI :
-													  loop->jointype;
+	JoinType reversed = loop->jointype == JOIN_LEFT		  ? JOIN_RIGHT :
+						loop->jointype == JOIN_RIGHT	  ? JOIN_LEFT :
+						loop->jointype == JOIN_SEMI		  ? JOIN_RIGHT_SEMI :
+						loop->jointype == JOIN_ANTI		  ? JOIN_RIGHT_ANTI :
+						loop->jointype == JOIN_RIGHT_ANTI ? JOIN_ANTI :
+															loop->jointype;
 	JoinSpec spec = outer_side == PROBE ?
 						describe_join(loop->path.parent, pair->outer_rel, pair->inner_rel,
 									  loop->jointype, pair->restrictlist) :
@@ -305,6 +307,49 @@ replace_hash_join(PlannerInfo *root, const JoinPath *join, const JoinedPair *pai
 	return NULL;
 }
 
+/* Two tables that are merged through their indexes may be read whole instead.  See MERGE_MARGIN. */
+static Path *
+replace_merge_join(PlannerInfo *root, const JoinPath *join, const JoinedPair *pair)
+{
+	int workers = join->path.parallel_workers;
+	Path *best = NULL;
+
+	if (join->path.total_cost < RISKY_LOOP_COST || may_run_again(root) ||
+		!IS_SIMPLE_REL(pair->outer_rel) || !IS_SIMPLE_REL(pair->inner_rel) ||
+		!IsA(join->outerjoinpath, IndexPath) ||
+		!IsA(without_cache(join->innerjoinpath), IndexPath) ||
+		rel_may_fail(root, join->path.parent))
+		return NULL;
+	foreach_side(outer_side)
+	{
+		JoinSpec spec = describe_loop(join, pair, outer_side);
+		const RelOptInfo *built = spec.rels[BUILD];
+		InputPaths inputs[NSIDES];
+		Path *path;
+
+		if (spec.key_clauses == NIL || refuse_join(root, &spec) != REFUSAL_NONE ||
+			!fits_core_table(memory_budget(), built->rows, built->rows * built->reltarget->width,
+							 1))
+			continue;
+		foreach_side(side)
+		{
+			inputs[side] = input_paths_of(spec.rels[side]);
+			if (inputs[side].parallel_safe)
+				inputs[side].complete = inputs[side].parallel_safe;
+		}
+		spec.replaces_loop = false;
+		estimate_join(root, &spec, NIL);
+		path = (Path *) (workers > 0 ? create_partial_join_path(root, &spec, inputs, workers) :
+									   create_serial_join_path(root, &spec, inputs));
+		if (path && path->parallel_safe >= join->path.parallel_safe && !is_disabled_path(path) &&
+			path->total_cost < (best ? best->total_cost : MERGE_MARGIN * join->path.total_cost))
+			best = path;
+	}
+	if (best)
+		best->parallel_workers = workers;
+	return best;
+}
+
 static Path *
 hash_outer_side(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair,
 				bool may_stop_early)
@@ -388,7 +433,7 @@ replace_join(PlannerInfo *root, JoinPath *join, bool may_stop_early)
 	Path *ours;
 
 	if (pair == NULL || !has_only_columns(join->path.pathtarget) ||
-		(IsA(join, HashPath) && may_stop_early))
+		(!IsA(join, NestPath) && may_stop_early))
 		return &join->path;
 
 	/* Once the error guard has objected, only what it is sure to accept is tried. */
@@ -398,8 +443,9 @@ replace_join(PlannerInfo *root, JoinPath *join, bool may_stop_early)
 							EFFECTS_ANY_ERROR))
 		return &join->path;
 
-	ours = IsA(join, HashPath) ? replace_hash_join(root, join, pair) :
-								 replace_loop(root, join, pair, may_stop_early);
+	ours = IsA(join, HashPath)	? replace_hash_join(root, join, pair) :
+		   IsA(join, MergePath) ? replace_merge_join(root, join, pair) :
+								  replace_loop(root, join, pair, may_stop_early);
 	return ours ? ours : &join->path;
 }
 
@@ -467,7 +513,7 @@ replace_loops(PlannerInfo *root, Path *path, Demand demand)
 			path = copy_with_input(path, foreach_current_index(cell), input);
 	}
 
-	if (!is_loop_or_hash(path) || (demand.in_order && path->pathkeys != NIL))
+	if (!is_core_join(path) || (demand.in_order && path->pathkeys != NIL))
 		return path;
 	return replace_join(root, (JoinPath *) path, demand.may_stop_early);
 }

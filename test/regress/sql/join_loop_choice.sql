@@ -193,5 +193,19 @@ SELECT steps_of(query), sorted_rows(query)
 FROM format('WITH few AS MATERIALIZED (SELECT id FROM sales WHERE price + 0 = 1 AND day + 0 = 3)
              SELECT count(*)::text FROM few JOIN sales s USING (id) WHERE 10 / s.price > 1') AS query;
 
-DROP TABLE days, goods, sales, visits, links, carts, lines, parts, checks, bookings, stays, asked, hits;
+-- Core merges two indexes, since most votes have no voter.  Ours replaces that, unless its order is needed.
+CREATE TABLE voters AS SELECT id, id % 7 AS rank FROM generate_series(1, 40000) id ORDER BY id * 7919 % 40009;
+CREATE TABLE votes AS SELECT id, CASE WHEN id % 10 = 0 THEN id::int8 * 7919 % 40009 END::int AS voter FROM generate_series(1, 250000) id;
+ALTER TABLE voters ADD PRIMARY KEY (id);
+CREATE INDEX ON votes (voter);
+VACUUM ANALYZE voters, votes;
+SET max_parallel_workers_per_gather = 0;
+\set merged 'SELECT sum(v.id + u.rank)::text FROM votes v JOIN voters u ON u.id = v.voter'
+SELECT steps_of(:'merged'), sorted_rows(:'merged');
+SELECT steps_of('SELECT v.id, u.rank FROM votes v JOIN voters u ON u.id = v.voter ORDER BY u.id');
+SET skewsalt.enabled = off;
+SELECT steps_of(:'merged'), sorted_rows(:'merged');
+RESET ALL;
+
+DROP TABLE voters, votes, days, goods, sales, visits, links, carts, lines, parts, checks, bookings, stays, asked, hits;
 DROP FUNCTION method_of, steps_of;
