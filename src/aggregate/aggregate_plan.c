@@ -12,6 +12,16 @@
 #include "scan/batch_node.h"
 
 List *
+keys_of_set(const AggregatePlan *plan, List *set)
+{
+	List *keys = NIL;
+
+	foreach_int(position, set)
+		keys = lappend(keys, list_nth(plan->keys, position));
+	return keys;
+}
+
+List *
 aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child)
 {
 	List *columns = copyObject(child->targetlist);

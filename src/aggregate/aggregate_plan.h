@@ -54,6 +54,7 @@ typedef struct AggregatePlan
 
 extern const CustomScanMethods salted_aggregate_scan_methods;
 
+extern List *keys_of_set(const AggregatePlan *plan, List *set);
 extern List *aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child);
 
 /*
@@ -63,26 +64,12 @@ extern List *aggregate_scan_tlist(const AggregatePlan *plan, const Plan *child);
 extern void store_aggregate_plan(const AggregatePlan *plan, CustomScan *scan);
 extern AggregatePlan load_aggregate_plan(const CustomScan *scan);
 
-/* routes.c, which only the planner asks. */
+/* routes.c.  Core shows an aggregate an ordered input's order: whole, or in each participant. */
+extern Route aggregate_route(const Aggref *aggregate, bool has_ordered_input, bool partial);
+extern bool can_combine_strings(const Aggref *aggregate);
 
-/* How much of its input's order an aggregate would see in core, if the user relies on any. */
-typedef enum InputOrder
-{
-	ORDER_IRRELEVANT,
-	ORDER_PER_PARTICIPANT,
-	ORDER_WHOLE,
-} InputOrder;
-
-extern Route aggregate_route(const Aggref *aggregate, InputOrder order);
-
-/* What an aggregate makes of an input row that stands for several equal ones. */
-typedef enum WeightUse
-{
-	WEIGHT_IGNORED,
-	WEIGHT_MULTIPLIES,
-	WEIGHT_REPEATS_ROW, /* it is given the row that many times */
-} WeightUse;
-
-extern WeightUse aggregate_weight_use(const Aggref *aggregate, Route route);
+/* What it makes of a row that stands for several.  If neither holds, it multiplies. */
+extern bool ignores_weight(const Aggref *aggregate, Route route);
+extern bool repeats_weighted_rows(const Aggref *aggregate, Route route);
 
 #endif

@@ -50,15 +50,11 @@ typedef struct EverySet
 GroupingSets *
 grouping_sets_create(PartContext *context, const AggregatePlan *plan)
 {
-	GroupingSets *sets = palloc(sizeof(GroupingSets));
+	GroupingSets *sets =
+		palloc_copy((GroupingSets){context, plan, list_length(plan->keys), column_create(),
+								   column_create(), supplied_argument(INT4OID, InvalidOid)});
 
-	sets->context = context;
-	sets->plan = plan;
-	sets->nkeys = list_length(plan->keys);
-	sets->missing = column_create();
 	column_fill(sets->missing, BATCH_ROWS, 0, true);
-	sets->numbers = column_create();
-	sets->no_number = supplied_argument(INT4OID, InvalidOid);
 	sets->no_number->values = column_create();
 	return sets;
 }

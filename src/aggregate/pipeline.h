@@ -14,7 +14,6 @@
 #include "aggregate/parts/part.h"
 
 typedef struct GroupingSets GroupingSets;
-typedef struct TopFilter TopFilter;
 
 typedef struct Pipeline
 {
@@ -55,19 +54,5 @@ extern void grouping_sets_add_totals(GroupingSets *sets);
 /* Fills a column for each GROUPING() call, from the groups' columns. */
 extern void grouping_sets_finish(const GroupingSets *sets, const Column *group_columns, int count,
 								 const Column *results);
-
-/* top_filter.c */
-
-/* Returns NULL if no group may be dropped.  Otherwise the filter computes the bound's column. */
-extern TopFilter *top_filter_create(Pipeline *pipeline, TopBound bound);
-
-/* Begins a scan, whose memory is the current context. */
-extern void top_filter_start(TopFilter *filter);
-
-/*
- * Of the first count groups in the table's states[], keeps those that sort no later than the
- * bound's worth of groups seen so far.  Returns how many are left.
- */
-extern int top_filter_apply(TopFilter *filter, int count, Arena *arena);
 
 #endif

@@ -4,22 +4,20 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
 #include "aggregate/accumulators/accumulator.h"
-#include "aggregate/accumulators/percentile.h"
 #include "aggregate/aggregate_plan.h"
 #include "batch/hashable.h"
 
 typedef struct Traits
 {
 	bool combines;
+	bool builds_list;
 	bool is_extreme;	 /* like min and max */
 	bool ignores_order;	 /* to the last digit */
 	bool picks_by_order; /* perhaps, like any_value() and a user's first() */
@@ -54,7 +52,8 @@ look_up_traits(const Aggref *aggregate)
 		elog(ERROR, "cache lookup failed for aggregate %u", aggregate->aggfnoid);
 	form = (Form_pg_aggregate) GETSTRUCT(tuple);
 
-	traits.combines = OidIsValid(form->aggcombinefn) && !builds_list(form->aggtransfn) &&
+	traits.builds_list = builds_list(form->aggtransfn);
+	traits.combines = OidIsValid(form->aggcombinefn) &&
 					  (form->aggtranstype != INTERNALOID ||
 					   (OidIsValid(form->aggserialfn) && OidIsValid(form->aggdeserialfn)));
 	traits.is_extreme = builtin && OidIsValid(form->aggsortop);
@@ -71,26 +70,30 @@ look_up_traits(const Aggref *aggregate)
 static Route
 ordered_set_route(const Aggref *aggregate)
 {
-	if (!clauses_hash_exactly(aggregate->aggorder, aggregate->args))
-		return ROUTE_SORTED;
-	if (aggregate->aggfnoid == F_MODE)
-		return ROUTE_MODE;
-	if (is_percentile(aggregate->aggfnoid) &&
-		!contain_var_clause((Node *) aggregate->aggdirectargs))
-		return ROUTE_PERCENTILE;
+	switch (clauses_hash_exactly(aggregate->aggorder, aggregate->args) ? aggregate->aggfnoid : 0)
+	{
+		case F_MODE:
+			return ROUTE_MODE;
+		case F_PERCENTILE_DISC_FLOAT8_ANYELEMENT:
+		case F_PERCENTILE_DISC__FLOAT8_ANYELEMENT:
+		case F_PERCENTILE_CONT_FLOAT8_FLOAT8:
+		case F_PERCENTILE_CONT__FLOAT8_FLOAT8:
+		case F_PERCENTILE_CONT_FLOAT8_INTERVAL:
+		case F_PERCENTILE_CONT__FLOAT8_INTERVAL:
+			if (!contain_var_clause((Node *) aggregate->aggdirectargs))
+				return ROUTE_PERCENTILE;
+	}
 	return ROUTE_SORTED;
 }
 
 Route
-aggregate_route(const Aggref *aggregate, InputOrder order)
+aggregate_route(const Aggref *aggregate, bool has_ordered_input, bool partial)
 {
-	Traits traits;
+	Traits traits = look_up_traits(aggregate);
 
 	if (aggregate->aggkind != AGGKIND_NORMAL)
 		return ordered_set_route(aggregate);
-
-	traits = look_up_traits(aggregate);
-	if (!traits.combines || aggregate->aggorder != NIL)
+	if (!traits.combines || traits.builds_list || aggregate->aggorder != NIL)
 		return ROUTE_SORTED;
 
 	/* Core sorts DISTINCT arguments, and that order may show in the result. */
@@ -100,19 +103,28 @@ aggregate_route(const Aggref *aggregate, InputOrder order)
 				   ROUTE_DISTINCT :
 				   ROUTE_SORTED;
 
-	if ((order == ORDER_WHOLE && !traits.ignores_order) ||
-		(order == ORDER_PER_PARTICIPANT && traits.picks_by_order))
+	if (has_ordered_input && (partial ? traits.picks_by_order : !traits.ignores_order))
 		return ROUTE_SORTED;
 	return ROUTE_COMBINE;
 }
 
-WeightUse
-aggregate_weight_use(const Aggref *aggregate, Route route)
+bool
+can_combine_strings(const Aggref *aggregate)
 {
-	if (route == ROUTE_FIRST || aggregate->aggdistinct != NIL ||
-		look_up_traits(aggregate).is_extreme)
-		return WEIGHT_IGNORED;
-	if (route == ROUTE_SORTED || (route == ROUTE_COMBINE && !honours_weight(aggregate)))
-		return WEIGHT_REPEATS_ROW;
-	return WEIGHT_MULTIPLIES;
+	return aggregate->aggfnoid == F_STRING_AGG_TEXT_TEXT && aggregate->aggorder == NIL &&
+		   aggregate->aggdistinct == NIL && look_up_traits(aggregate).combines;
+}
+
+bool
+ignores_weight(const Aggref *aggregate, Route route)
+{
+	return route == ROUTE_FIRST || aggregate->aggdistinct != NIL ||
+		   look_up_traits(aggregate).is_extreme;
+}
+
+bool
+repeats_weighted_rows(const Aggref *aggregate, Route route)
+{
+	return !ignores_weight(aggregate, route) &&
+		   (route == ROUTE_SORTED || (route == ROUTE_COMBINE && !honours_weight(aggregate)));
 }

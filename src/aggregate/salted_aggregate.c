@@ -39,8 +39,10 @@
 #include "aggregate/salted_reduce.h"
 #include "aggregate/sorted/sorted.h"
 #include "batch/numeric_sum.h"
+#include "expr/effects.h"
 #include "runtime/salted_node.h"
 #include "settings.h"
+#include "sort/cutoff.h"
 #include "stats/planned_skew.h"
 
 /* A table grows by doubling, and the number of groups is an estimate. */
@@ -67,13 +69,16 @@ typedef struct SaltedAggregate
 	KeySkew skew;
 	Pipeline *pipeline;
 	Grouping *groups;
-	TopFilter *top; /* or NULL */
+
+	CutoffRule top;				  /* has no rank if no group may be dropped */
+	Accumulator *top_accumulator; /* NULL if the sort key is one of the group's columns */
 
 	/* The rest lasts for one scan. */
 	HotSet *hot; /* by the input's keys */
 	Arena *results;
 	int batch_size;
-	uint32 groups_left; /* of the table, to be finished */
+	uint32 groups_left;		   /* of the table, to be finished */
+	char *cutoffs[BATCH_ROWS]; /* all the same */
 } SaltedAggregate;
 
 static BatchInput *
@@ -244,16 +249,6 @@ read_input(SaltedAggregate *self)
 }
 
 static void
-deduplicate(SaltedAggregate *self)
-{
-	/* Nobody adds a hot key after the first phase, so all now route by the same ones. */
-	hot_set_refresh(self->groups->options.hot);
-	foreach_ptr(Part, set, self->pipeline->distinct_sets)
-		distinct_set_hand_on(set);
-	first_stage_finish(self->groups);
-}
-
-static void
 start(SaltedNode *node)
 {
 	SaltedAggregate *self = (SaltedAggregate *) node;
@@ -275,7 +270,11 @@ start(SaltedNode *node)
 		team_finish_phase(team);
 	if (team->phase == PHASE_DISTINCT)
 	{
-		deduplicate(self);
+		/* Nobody adds a hot key after the first phase, so all now route by the same ones. */
+		hot_set_refresh(self->groups->options.hot);
+		foreach_ptr(Part, set, self->pipeline->distinct_sets)
+			distinct_set_hand_on(set);
+		first_stage_finish(self->groups);
 		team_finish_phase(team);
 	}
 	split_oversized_partitions(self->groups, FEED_ACCUMULATED, team->phase == PHASE_SPLIT);
@@ -293,8 +292,37 @@ start(SaltedNode *node)
 	self->groups_left = 0;
 	self->results = arena_create();
 	self->batch_size = 0;
-	if (self->top)
-		top_filter_start(self->top);
+	for (int row = 0; row < BATCH_ROWS && self->top.rank > 0; row++)
+		self->cutoffs[row] = row > 0 ? self->cutoffs[0] : palloc0(cutoff_size(&self->top));
+}
+
+/*
+ * Of the first count groups in the table's states[], drops those that cannot be among the query's
+ * first rows, and returns how many are left.  Those that the sort key's first word cannot tell
+ * apart all pass, and the sort above decides.
+ */
+static int
+keep_top_groups(SaltedAggregate *self, int count)
+{
+	GroupTable *table = self->groups->table;
+	const Column *columns = self->pipeline->output->columns;
+	Column key = columns[self->plan.top.column];
+	MemoryContext caller = MemoryContextSwitchTo(self->results->context);
+	Selection all;
+	Selection kept = {.count = 0};
+
+	if (self->top_accumulator)
+		accumulator_finish(self->top_accumulator, table, count, key, self->results);
+	else
+		group_table_read(table, count, self->pipeline->output_of_group);
+	select_all(&all, count);
+	cutoff_filter(&self->top, self->cutoffs, columns, &all, &kept);
+	MemoryContextSwitchTo(caller);
+
+	column_gather(key, key, kept.rows, kept.count);
+	for (int i = 0; i < kept.count; i++)
+		table->states[i] = table->states[kept.rows[i]];
+	return kept.count;
 }
 
 /* Computes the output of the table's next groups, and returns how many rows that made. */
@@ -304,7 +332,7 @@ finish_groups(SaltedAggregate *self, int max_rows)
 	Pipeline *pipeline = self->pipeline;
 	GroupTable *table = self->groups->table;
 	int listed = group_table_list(table, table->count - self->groups_left, max_rows);
-	int kept = self->top ? top_filter_apply(self->top, listed, self->results) : listed;
+	int kept = self->top.rank > 0 ? keep_top_groups(self, listed) : listed;
 	int finished = kept;
 
 	foreach_ptr(Part, part, pipeline->context.parts)
@@ -395,6 +423,30 @@ accept_filter(BatchNode *node, int column, KeyFilter *filter)
 	}
 }
 
+/* Dropping a group must not hide an error that core would raise for it. */
+static void
+use_top_bound(SaltedAggregate *self, const CustomScan *scan, TopBound bound)
+{
+	Pipeline *pipeline = self->pipeline;
+	Node *key = (Node *) list_nth_node(TargetEntry, scan->custom_scan_tlist, bound.column)->expr;
+	SortKeySpec order = {bound.column, bound.sort_operator, exprCollation(key), bound.nulls_first};
+
+	if (pipeline->output->columns[bound.column].values == NULL || pipeline->context.nsorts > 0 ||
+		may_fail((Node *) scan->scan.plan.targetlist))
+		return;
+	foreach_ptr(Accumulator, accumulator, pipeline->accumulators)
+	{
+		if (accumulator->output_column == bound.column)
+			self->top_accumulator = accumulator;
+		else if (accumulator->finish_may_fail)
+			return;
+	}
+
+	/* A final function may change its state, so it must not be called again. */
+	pipeline->accumulators = list_delete_ptr(pipeline->accumulators, self->top_accumulator);
+	self->top = (CutoffRule){.rank = bound.rows, .key = sort_keys_create(&order, 1)->keys};
+}
+
 static void
 begin(SaltedNode *node, int eflags)
 {
@@ -410,25 +462,8 @@ begin(SaltedNode *node, int eflags)
 								 input_of(self)->values);
 	self->pipeline = pipeline_create(&self->plan, evaluator, self->node.base.output_columns);
 	self->groups = self->pipeline->context.groups;
-	self->top = top_filter_create(self->pipeline, self->plan.top);
-}
-
-static void
-explain_grouping_sets(SaltedAggregate *self, List *ancestors, ExplainState *es)
-{
-	List *texts = NIL;
-
-	foreach_ptr(List, set, self->plan.sets)
-	{
-		List *keys = NIL;
-
-		foreach_int(key, set)
-			keys = lappend(keys, list_nth(self->plan.keys, key));
-		texts = lappend(texts, psprintf("(%s)", salted_node_deparse(&self->node, (Node *) keys,
-																	ancestors, es)));
-	}
-	if (texts != NIL)
-		ExplainPropertyList("Grouping Sets", texts, es);
+	if (self->plan.top.rows > 0)
+		use_top_bound(self, (CustomScan *) state->ss.ps.plan, self->plan.top);
 }
 
 static void
@@ -437,14 +472,21 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	SaltedAggregate *self = (SaltedAggregate *) state;
 	int salts = stored_salts(self, count_partitions(self, memory_budget()));
 	List *weights = NIL;
+	List *sets = NIL;
 
+	foreach_ptr(List, set, self->plan.sets)
+		sets = lappend(sets,
+					   psprintf("(%s)", salted_node_deparse(&self->node,
+															(Node *) keys_of_set(&self->plan, set),
+															ancestors, es)));
 	foreach_ptr(Argument, weight, self->pipeline->weights)
 		weights = lappend(weights, weight->expr);
 	foreach_ptr(HotKey, key, self->skew.hot_keys)
 		key->salts = salts > 0 ? salts : self->plan.participants;
 
 	salted_node_explain_list(&self->node, "Group Key", self->plan.keys, ancestors, es);
-	explain_grouping_sets(self, ancestors, es);
+	if (sets != NIL)
+		ExplainPropertyList("Grouping Sets", sets, es);
 	salted_node_explain_list(&self->node, "Row Weights", weights, ancestors, es);
 	explain_hot_keys("Hot Keys", &self->skew, self->node.counters, 0, es);
 	counters_explain(self->node.counters, es);

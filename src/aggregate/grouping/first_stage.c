@@ -115,15 +115,6 @@ review_mode(Grouping *grouping)
 	}
 }
 
-static void
-aggregate_rows(Feed *feed, const Column *columns, const Selection *selection, const uint32 *hashes)
-{
-	if (selection->count == 0)
-		return;
-	group_table_insert(feed->grouping->table, columns, selection, hashes);
-	feed_apply(feed, columns, selection);
-}
-
 void
 first_stage_add(Feed *feed, const Column *columns, const Selection *selection, const uint32 *hashes)
 {
@@ -142,7 +133,7 @@ first_stage_add(Feed *feed, const Column *columns, const Selection *selection, c
 
 	grouping->first.rows_seen += selection->count;
 	if (grouping->first.mode == TABLE_OPEN)
-		aggregate_rows(feed, columns, selection, hashes);
+		feed_insert(feed, columns, selection, hashes);
 	else
 	{
 		if (grouping->first.mode == TABLE_FROZEN)
@@ -155,7 +146,7 @@ first_stage_add(Feed *feed, const Column *columns, const Selection *selection, c
 		if (grouping->options.hot)
 		{
 			hot_set_separate(grouping->options.hot, selection, hashes, &hot, &cold);
-			aggregate_rows(feed, columns, &hot, hashes);
+			feed_insert(feed, columns, &hot, hashes);
 			selection = &cold;
 		}
 		feed_write(feed, columns, selection, hashes);

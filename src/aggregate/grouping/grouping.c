@@ -129,7 +129,6 @@ add_upstream_feed(Grouping *upstream, Feed *downstream)
 
 	feed->grouping = upstream;
 	feed->downstream = downstream;
-	feed->exchange = NULL;
 	upstream->feeds = lappend(upstream->feeds, feed);
 	return feed;
 }
@@ -236,4 +235,13 @@ feed_apply(Feed *feed, const Column *columns, const Selection *selection)
 		case FEED_UNREPEATED:
 			elog(ERROR, "rows are in no grouping set");
 	}
+}
+
+void
+feed_insert(Feed *feed, const Column *columns, const Selection *selection, const uint32 *hashes)
+{
+	if (selection->count == 0)
+		return;
+	group_table_insert(feed->grouping->table, columns, selection, hashes);
+	feed_apply(feed, columns, selection);
 }

@@ -57,7 +57,7 @@ struct Feed
 	Size offset; /* of the collector's state within a group's entry */
 
 	/* The rest lasts for one scan. */
-	Feed *downstream; /* if its grouping is upstream; then it has no exchange */
+	Feed *downstream; /* if its grouping is upstream; then it uses no exchange */
 	Exchange *exchange;
 	RunReader *reader;	/* NULL until there is a row to read */
 	bool *was_split;	/* by partition, if its rows went through the first stage again; or NULL */
@@ -149,8 +149,10 @@ extern void feed_write(Feed *feed, const Column *columns, const Selection *selec
 					   const uint32 *hashes);
 extern void grouping_flush(Grouping *grouping);
 
-/* Applies rows to the groups in the table's states[]. */
+/* Apply rows to the groups in the table's states[], or to those that they find or add. */
 extern void feed_apply(Feed *feed, const Column *columns, const Selection *selection);
+extern void feed_insert(Feed *feed, const Column *columns, const Selection *selection,
+						const uint32 *hashes);
 
 /* first_stage.c */
 

@@ -57,12 +57,9 @@ static void
 preaggregate_rows(Feed *feed, const Column *columns, const Selection *selection,
 				  const uint32 *hashes)
 {
-	Grouping *grouping = feed->grouping;
-
-	if (!group_table_has_room(grouping->table, selection->count))
-		grouping_flush(grouping);
-	group_table_insert(grouping->table, columns, selection, hashes);
-	feed_apply(feed, columns, selection);
+	if (!group_table_has_room(feed->grouping->table, selection->count))
+		grouping_flush(feed->grouping);
+	feed_insert(feed, columns, selection, hashes);
 }
 
 /* Walks the slices of a feed's oversized partitions, and works on those that we claim. */
@@ -222,8 +219,7 @@ aggregate_or_overflow(Feed *feed, const Column *columns, const Selection *select
 
 	if (!stage->overflowing && group_table_has_room(grouping->table, selection->count))
 	{
-		group_table_insert(grouping->table, columns, selection, hashes);
-		feed_apply(feed, columns, selection);
+		feed_insert(feed, columns, selection, hashes);
 		return;
 	}
 	if (!stage->overflowing)
@@ -242,6 +238,7 @@ aggregate_partition(Grouping *grouping, Overflow *source, int partition)
 {
 	SecondStage *stage = &grouping->second;
 
+	group_table_reset(grouping->table);
 	stage->overflowing = false;
 	stage->pass_rows = 0;
 	foreach_ptr(Feed, feed, grouping->feeds)
@@ -261,48 +258,30 @@ aggregate_partition(Grouping *grouping, Overflow *source, int partition)
 		exchange_seal(stage->overflow->exchanges[i]);
 }
 
-/* Fills the table from the rows that overflowed in the current unit.  False if none is left. */
-static bool
-continue_unit(Grouping *grouping)
-{
-	SecondStage *stage = &grouping->second;
-
-	while (stage->overflow && stage->overflow->next_partition == stage->overflow->npartitions)
-		overflow_pop(grouping);
-	if (stage->overflow == NULL)
-		return false;
-	group_table_reset(grouping->table);
-	aggregate_partition(grouping, stage->overflow, stage->overflow->next_partition++);
-	return true;
-}
-
-static bool
-begin_unit(Grouping *grouping)
+/* The rows that overflowed in the current unit come before another unit. */
+bool
+second_stage_fill_table(Grouping *grouping)
 {
 	SecondStage *stage = &grouping->second;
 	Meter *meter = grouping->options.team->meter;
 	uint32 unit;
 
-	meter_end_unit(meter);
-	if (!work_queue_claim(stage->queue, stage->nunits, &unit))
-		return false;
-	meter_begin_unit(meter);
-	if (!grouping->table_is_final)
+	while (stage->overflow && stage->overflow->next_partition == stage->overflow->npartitions)
+		overflow_pop(grouping);
+	if (stage->overflow)
+		aggregate_partition(grouping, stage->overflow, stage->overflow->next_partition++);
+	else
 	{
-		group_table_reset(grouping->table);
-		aggregate_partition(grouping, NULL, stage->units[unit]);
+		meter_end_unit(meter);
+		if (!work_queue_claim(stage->queue, stage->nunits, &unit))
+			return false;
+		meter_begin_unit(meter);
+		if (!grouping->table_is_final)
+			aggregate_partition(grouping, NULL, stage->units[unit]);
+		if (grouping->always_has_group && grouping->table->count == 0)
+			group_table_insert(grouping->table, NULL, &(Selection){.count = 1}, &(uint32){0});
 	}
-	if (grouping->always_has_group && grouping->table->count == 0)
-		group_table_insert(grouping->table, NULL, &(Selection){.count = 1}, &(uint32){0});
-	return true;
-}
-
-bool
-second_stage_fill_table(Grouping *grouping)
-{
-	if (!continue_unit(grouping) && !begin_unit(grouping))
-		return false;
-	meter_note_memory(grouping->options.team->meter);
+	meter_note_memory(meter);
 	return true;
 }
 

@@ -5,10 +5,20 @@
  * A cold group's values go to its owner, which sorts them.  A hot group's are salted by range: they
  * go to an exchange with a partition for each range, and the owner gets only how many each range
  * has.  From those tallies it knows which ranges hold the ranks that it needs, and reads no others.
+ *
+ * The arithmetic, and the order of the checks, follow core's final functions.  Those cannot be
+ * called, since they read their own sort of every row.
  */
 #include "postgres.h"
 
-#include "aggregate/accumulators/percentile.h"
+#include <math.h>
+
+#include "executor/executor.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
 #include "aggregate/parts/part.h"
 #include "batch/numeric_sum.h"
 
@@ -21,6 +31,25 @@ enum
 	COUNT,
 	RANGE
 };
+
+/* Each fraction takes the values just below and above it, which may be the same. */
+#define RANKS_PER_FRACTION 2
+
+typedef struct Percentile
+{
+	bool continuous;
+	bool takes_array;
+	Oid value_type;
+	ExprState *argument;
+	int output_column;
+
+	/* Set by percentile_load().  A NULL argument has no fractions. */
+	bool argument_is_null;
+	ArrayType *array;
+	int nfractions;
+	Datum *fractions;
+	bool *nulls;
+} Percentile;
 
 typedef struct RangeTally
 {
@@ -67,6 +96,126 @@ typedef struct Ranking
 	Datum *ranked_values;
 } Ranking;
 
+static Percentile *
+percentile_create(const Aggref *aggregate, PlanState *node)
+{
+	Percentile *percentile = palloc0(sizeof(Percentile));
+
+	check_execute_permission(OBJECT_AGGREGATE, aggregate->aggfnoid);
+	percentile->continuous = aggregate->aggfnoid != F_PERCENTILE_DISC_FLOAT8_ANYELEMENT &&
+							 aggregate->aggfnoid != F_PERCENTILE_DISC__FLOAT8_ANYELEMENT;
+	percentile->takes_array = linitial_oid(aggregate->aggargtypes) != FLOAT8OID;
+	percentile->value_type = lsecond_oid(aggregate->aggargtypes);
+	percentile->argument = ExecInitExpr(linitial(aggregate->aggdirectargs), node);
+	percentile->output_column = aggregate->aggno;
+	return percentile;
+}
+
+static double
+checked_fraction(const Percentile *percentile, int i)
+{
+	double fraction = DatumGetFloat8(percentile->fractions[i]);
+
+	if (!(fraction >= 0 && fraction <= 1))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("percentile value %g is not between 0 and 1", fraction));
+	return fraction;
+}
+
+/* Evaluates the direct argument, which is the same for every group. */
+static void
+percentile_load(Percentile *percentile, ExprContext *econtext)
+{
+	Datum argument =
+		ExecEvalExprSwitchContext(percentile->argument, econtext, &percentile->argument_is_null);
+
+	percentile->nfractions = 0;
+	if (percentile->argument_is_null)
+		return;
+
+	if (percentile->takes_array)
+		percentile->array = DatumGetArrayTypePCopy(argument);
+	else
+		percentile->array =
+			construct_array(&argument, 1, FLOAT8OID, sizeof(float8), true, TYPALIGN_DOUBLE);
+	deconstruct_array(percentile->array, FLOAT8OID, sizeof(float8), true, TYPALIGN_DOUBLE,
+					  &percentile->fractions, &percentile->nulls, &percentile->nfractions);
+
+	/* A lone fraction is checked even for a group with no values. */
+	if (!percentile->takes_array)
+		checked_fraction(percentile, 0);
+}
+
+/* Weights can make a count too large for a double, which may then round it up. */
+static int64
+clamp_rank(double rank, int64 last)
+{
+	return rank < (double) last ? (int64) rank : last;
+}
+
+/* Ranks count from zero, and nvalues must not be zero. */
+static void
+percentile_ranks(const Percentile *percentile, int64 nvalues, int64 *ranks)
+{
+	for (int i = 0; i < percentile->nfractions; i++, ranks += RANKS_PER_FRACTION)
+	{
+		double fraction = percentile->nulls[i] ? 0 : checked_fraction(percentile, i);
+
+		if (percentile->continuous)
+		{
+			ranks[0] = clamp_rank(floor(fraction * (double) (nvalues - 1)), nvalues - 1);
+			ranks[1] = clamp_rank(ceil(fraction * (double) (nvalues - 1)), nvalues - 1);
+		}
+		else
+			ranks[0] = ranks[1] =
+				Max(clamp_rank(ceil(fraction * (double) nvalues), nvalues), 1) - 1;
+	}
+}
+
+static Datum
+value_at_fraction(const Percentile *percentile, int i, int64 nvalues, const Datum *ranked_values)
+{
+	Datum below = ranked_values[(Size) i * RANKS_PER_FRACTION];
+	Datum above = ranked_values[(Size) i * RANKS_PER_FRACTION + 1];
+	double position = DatumGetFloat8(percentile->fractions[i]) * (double) (nvalues - 1);
+	double proportion = position - floor(position);
+	Datum gap;
+
+	if (!percentile->continuous || percentile->nulls[i] || proportion == 0)
+		return below;
+	if (percentile->value_type == FLOAT8OID)
+		return Float8GetDatum(DatumGetFloat8(below) +
+							  proportion * (DatumGetFloat8(above) - DatumGetFloat8(below)));
+
+	gap = DirectFunctionCall2(interval_mi, above, below);
+	return DirectFunctionCall2(
+		interval_pl, DirectFunctionCall2(interval_mul, gap, Float8GetDatum(proportion)), below);
+}
+
+static NullableDatum
+percentile_result(const Percentile *percentile, int64 nvalues, const Datum *ranked_values)
+{
+	ArrayType *shape = percentile->array;
+	Datum *elements;
+	int16 length;
+	bool by_value;
+	char alignment;
+
+	if (percentile->argument_is_null || nvalues == 0)
+		return (NullableDatum){.isnull = true};
+	if (!percentile->takes_array)
+		return (NullableDatum){.value = value_at_fraction(percentile, 0, nvalues, ranked_values)};
+
+	elements = palloc(percentile->nfractions * sizeof(Datum));
+	for (int i = 0; i < percentile->nfractions; i++)
+		elements[i] = value_at_fraction(percentile, i, nvalues, ranked_values);
+	get_typlenbyvalalign(percentile->value_type, &length, &by_value, &alignment);
+	return (NullableDatum){
+		.value = PointerGetDatum(construct_md_array(
+			elements, percentile->nulls, ARR_NDIM(shape), ARR_DIMS(shape), ARR_LBOUND(shape),
+			percentile->value_type, length, by_value, alignment))};
+}
+
 static inline RankState *
 rank_state(const Ranking *ranking, int row)
 {
@@ -91,11 +240,7 @@ note_largest_value(Ranking *ranking, Column values, const Selection *selection)
 	if (ranking->value_type.length > 0)
 		return;
 	foreach_selected(row, selection)
-	{
-		Size size = value_size(values.values[row], ranking->value_type.length);
-
-		largest = Max(largest, size);
-	}
+		largest = Max(largest, value_size(values.values[row], ranking->value_type.length));
 	ranking->context->ranked_bytes +=
 		(largest - ranking->largest_value) * Max(ranking->nranks, RANKS_PER_FRACTION);
 	ranking->largest_value = largest;

@@ -62,18 +62,6 @@ typedef struct RangeOutput
 	Batch *address;
 } RangeOutput;
 
-/* An order whose equal values are those of the operator, or InvalidOid. */
-static Oid
-order_for_equality(Oid type, Oid equality)
-{
-	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
-
-	/* Only a comparison would tell whether the fields of an anonymous record have an order. */
-	if (type == RECORDOID || type == RECORDARRAYOID || entry->eq_opr != equality)
-		return InvalidOid;
-	return entry->lt_opr;
-}
-
 /* The groups' keys, then the order within a group.  NULL if a key can only be hashed. */
 static SortKeys *
 create_sort_keys(const PartContext *context, const SortKeySpec *order, int norder)
@@ -83,15 +71,14 @@ create_sort_keys(const PartContext *context, const SortKeySpec *order, int norde
 
 	for (int k = 0; k < shape->nkeys; k++)
 	{
-		Node *key = (Node *) ((Argument *) list_nth(context->group_row, k))->expr;
+		Oid type = exprType((Node *) ((Argument *) list_nth(context->group_row, k))->expr);
+		TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
 
-		specs[k] = (SortKeySpec){.column = k,
-								 .sort_operator = order_for_equality(
-									 exprType(key), list_nth_oid(context->key_operators, k)),
-								 .collation = shape->keys[k].collation,
-								 .any_order = true};
-		if (!OidIsValid(specs[k].sort_operator))
+		/* Only a comparison would tell whether the fields of an anonymous record have an order. */
+		if (type == RECORDOID || type == RECORDARRAYOID || !OidIsValid(entry->lt_opr) ||
+			entry->eq_opr != list_nth_oid(context->key_operators, k))
 			return NULL;
+		specs[k] = (SortKeySpec){k, entry->lt_opr, shape->keys[k].collation, .any_order = true};
 	}
 	for (int k = 0; k < norder; k++)
 	{
@@ -101,43 +88,29 @@ create_sort_keys(const PartContext *context, const SortKeySpec *order, int norde
 	return sort_keys_create(specs, shape->nkeys + norder);
 }
 
-static void
-add_address_feed(Presort *self, PartContext *context)
-{
-	List *inputs =
-		list_make2(supplied_argument(INT8OID, InvalidOid), supplied_argument(BYTEAOID, InvalidOid));
-	SortKeySpec order = {.column = ADDRESS_POSITION, .sort_operator = Int8LessOperator};
-
-	self->collected = group_rows_create(context->groups, inputs, &order, 1);
-	self->addresses =
-		grouping_add_collector(context->groups, list_concat_copy(context->group_row, inputs), 0,
-							   group_rows_put, self->collected);
-
-	/* It is written only once the others are sealed, so it needs no share of the staging. */
-	context->nexchanges--;
-}
-
 Presort *
 presort_create(PartContext *context, Feed *feed, const SortKeySpec *keys, int nkeys)
 {
 	const RowLayout *layout = feed->layout;
 	int first_input = list_length(context->group_row);
-	SortKeys *sort_keys;
+	SortKeys *sort_keys = nkeys > 0 ? create_sort_keys(context, keys, nkeys) : NULL;
+	List *address =
+		list_make2(supplied_argument(INT8OID, InvalidOid), supplied_argument(BYTEAOID, InvalidOid));
+	SortKeySpec order = {.column = ADDRESS_POSITION, .sort_operator = Int8LessOperator};
 	Presort *self;
 
-	if (nkeys == 0 || layout->ncolumns > MaxTupleAttributeNumber)
+	if (sort_keys == NULL || layout->ncolumns > MaxTupleAttributeNumber)
 		return NULL;
-	sort_keys = create_sort_keys(context, keys, nkeys);
-	if (sort_keys == NULL)
-		return NULL;
-
-	self = palloc0(sizeof(Presort));
-	self->grouping = context->groups;
-	self->rows = feed;
-	self->keys = sort_keys;
+	self = palloc_copy((Presort){context->groups, feed, .keys = sort_keys});
 	self->segment_layout =
 		row_layout_create(layout->types + first_input, layout->ncolumns - first_input);
-	add_address_feed(self, context);
+	self->collected = group_rows_create(context->groups, address, &order, 1);
+	self->addresses =
+		grouping_add_collector(context->groups, list_concat_copy(context->group_row, address), 0,
+							   group_rows_put, self->collected);
+
+	/* That feed is written only once the others are sealed, so it needs no share of the staging. */
+	context->nexchanges--;
 	return self;
 }
 
@@ -320,6 +293,7 @@ open_next_segment(Presort *self)
 	if (row < 0)
 		return false;
 	memcpy(&run, VARDATA_ANY(DatumGetPointer(runs[row])), sizeof(Run));
+
 	if (self->reader == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(self->grouping->options.team->context);

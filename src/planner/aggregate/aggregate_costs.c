@@ -19,6 +19,7 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
+#include "runtime/store.h"
 #include "settings.h"
 
 /* The first stage keeps up to about this many groups, and their rows do not cross the exchange. */
@@ -35,17 +36,6 @@
 
 /* About what a partial state takes in an exchange. */
 #define STATE_BYTES 16
-
-static Cost
-transition_cost(PlannerInfo *root, Aggref *aggregate, Route route, Cost *startup)
-{
-	Cost arguments =
-		expression_cost(root, list_make2(aggregate->args, aggregate->aggfilter), startup);
-
-	if (route == ROUTE_SORTED && aggregate->aggfilter != NULL)
-		return SORTED_FILTER_FACTOR * arguments + GENERAL_STEP;
-	return arguments + (has_kernel(aggregate->aggfnoid) ? KERNEL_STEP : GENERAL_STEP);
-}
 
 /*
  * The general path sorts each partition, and a group's owner does all of it.  Where core would sort
@@ -117,13 +107,17 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	foreach_node(Aggref, aggregate, plan->aggregates)
 	{
 		Route route = list_nth_int(plan->routes, foreach_current_index(aggregate));
+		Cost arguments =
+			expression_cost(root, list_make2(aggregate->args, aggregate->aggfilter), &startup);
+		Cost step = has_kernel(aggregate->aggfnoid) ? KERNEL_STEP : GENERAL_STEP;
 
-		per_row += transition_cost(root, aggregate, route, &startup);
-		if (plan->weights != NIL && aggregate_weight_use(aggregate, route) == WEIGHT_REPEATS_ROW)
+		per_row += route == ROUTE_SORTED && aggregate->aggfilter ?
+					   SORTED_FILTER_FACTOR * arguments + GENERAL_STEP :
+					   arguments + step;
+		if (plan->weights != NIL && repeats_weighted_rows(aggregate, route))
 		{
 			taken_rows = route == ROUTE_SORTED ? spec->input_rows / sharers : taken_rows;
-			work += spec->input_rows / sharers *
-					(has_kernel(aggregate->aggfnoid) ? KERNEL_STEP : GENERAL_STEP);
+			work += spec->input_rows / sharers * step;
 		}
 		only_combines &= route == ROUTE_COMBINE;
 		if (route == ROUTE_SORTED)
@@ -172,12 +166,14 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 														   IS_JOIN_REL(input->parent)))};
 }
 
+/* A join's rows, or the states of a table's groups, are worth storing if there is room. */
 bool
-core_streams_groups(PlannerInfo *root, const GroupingSpec *spec, const Path *input)
+core_spares_files(PlannerInfo *root, const GroupingSpec *spec, const Path *input)
 {
 	int width = input->pathtarget->width;
 	double stored = spec->groups * (width + STATE_BYTES * list_length(spec->plan.aggregates));
 	double largest = largest_share(&spec->skew, spec->groups);
+	bool stores_rows = false;
 	Var *key = list_length(spec->plan.keys) == 1 ? as_column(linitial(spec->plan.keys)) : NULL;
 
 	/* A key that is unique in its table may be hot among the joined rows. */
@@ -187,9 +183,9 @@ core_streams_groups(PlannerInfo *root, const GroupingSpec *spec, const Path *inp
 			largest = Max(largest, hot->share);
 	}
 	foreach_int(route, choose_routes(root, spec, false))
-	{
-		if (route != ROUTE_COMBINE && route != ROUTE_FIRST)
-			stored = Max(stored, input->rows * width);
-	}
-	return only_we_spill(spec->rel, list_length(spec->plan.keys), input, largest, stored);
+		stores_rows |= route != ROUTE_COMBINE && route != ROUTE_FIRST;
+	if ((IS_JOIN_REL(input->parent) || !stores_rows) && may_add_files(input->rows * width))
+		return false;
+	return only_we_spill(spec->rel, list_length(spec->plan.keys), input, largest,
+						 Max(stored, stores_rows * input->rows * width));
 }

@@ -15,7 +15,6 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
-#include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 
@@ -31,25 +30,45 @@
 #include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/estimates.h"
-#include "runtime/store.h"
 #include "settings.h"
 #include "stats/planned_skew.h"
 
 /* Past this LIMIT, filtering groups before the Sort saves little. */
 #define MAX_TOP_ROWS 1024
 
-/* The column of the scan tuple that holds the query's first sort key, or -1. */
-static int
-find_top_column(PlannerInfo *root, List *scan_tlist)
+/* That of a LIMIT or OFFSET, or -1 if it is unknown or large. */
+static int64
+constant_count(const Node *expr)
 {
-	Expr *key =
-		(Expr *) get_sortgroupclause_expr(linitial(root->parse->sortClause), root->processed_tlist);
-	TargetEntry *entry = tlist_member(key, scan_tlist);
+	const Const *count = (const Const *) expr;
+
+	if (!IsA(expr, Const) || count->constisnull ||
+		(uint64) DatumGetInt64(count->constvalue) > MAX_TOP_ROWS)
+		return -1;
+	return DatumGetInt64(count->constvalue);
+}
+
+/* Every group that we emit must go straight to the sort. */
+static TopBound
+find_top_bound(PlannerInfo *root, const GroupingSpec *spec, List *scan_tlist)
+{
+	const Query *query = root->parse;
+	int64 limit = query->limitCount ? constant_count(query->limitCount) : -1;
+	int64 offset = query->limitOffset ? constant_count(query->limitOffset) : 0;
+	SortGroupClause *first;
+	TargetEntry *key;
+
+	if (query->sortClause == NIL || limit < 0 || offset < 0 || spec->having != NIL ||
+		query->hasWindowFuncs || query->hasTargetSRFs || query->distinctClause != NIL)
+		return (TopBound){0};
+	first = linitial(query->sortClause);
+	key = tlist_member((Expr *) get_sortgroupclause_expr(first, root->processed_tlist), scan_tlist);
 
 	/* Before 18, core may not sort by a key that WHERE fixes, although a set makes it NULL. */
-	if (root->parse->groupingSets != NIL && !IsA(key, Aggref))
-		return -1;
-	return entry && !IsA(key, GroupingFunc) ? entry->resno - 1 : -1;
+	if (key == NULL || IsA(key->expr, GroupingFunc) ||
+		(query->groupingSets != NIL && !IsA(key->expr, Aggref)))
+		return (TopBound){0};
+	return (TopBound){(int) (limit + offset), key->resno - 1, first->sortop, first->nulls_first};
 }
 
 /*
@@ -94,10 +113,7 @@ create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List
 	plan.participants = path->path.parallel_workers + 1;
 	plan.groups = (int) Min(spec->groups, INT_MAX);
 	plan.skew = pack_skew(root, &spec->skew);
-	if (plan.top.rows > 0)
-		plan.top.column = find_top_column(root, aggregate_scan_tlist(&plan, linitial(children)));
-	if (plan.top.column < 0)
-		plan.top = (TopBound){0};
+	plan.top = find_top_bound(root, spec, aggregate_scan_tlist(&plan, linitial(children)));
 	store_aggregate_plan(&plan, scan);
 	if (plan.sets != NIL)
 		match_output_keys(root, scan);
@@ -119,43 +135,6 @@ create_salted_aggregate_path(PlannerInfo *root, const GroupingSpec *spec, Path *
 	path->spec.plan.routes = choose_routes(root, spec, partial);
 	path->merits = cost_salted_aggregate(root, &path->path.path, &path->spec, input);
 	return &path->path.path;
-}
-
-static bool
-constant_count(Node *expr, int64 *count)
-{
-	if (!IsA(expr, Const) || ((Const *) expr)->constisnull)
-		return false;
-	*count = DatumGetInt64(((Const *) expr)->constvalue);
-	return *count >= 0 && *count <= MAX_TOP_ROWS;
-}
-
-/* Every group that we emit must go straight to the sort. */
-static TopBound
-find_top_bound(const Query *query, List *having)
-{
-	SortGroupClause *first;
-	int64 limit = 0;
-	int64 offset = 0;
-
-	if (query->sortClause == NIL || query->limitCount == NULL || having != NIL ||
-		query->hasWindowFuncs || query->hasTargetSRFs || query->distinctClause != NIL ||
-		!constant_count(query->limitCount, &limit) ||
-		(query->limitOffset && !constant_count(query->limitOffset, &offset)))
-		return (TopBound){0};
-
-	first = linitial(query->sortClause);
-	return (TopBound){.rows = (int) (limit + offset),
-					  .sort_operator = first->sortop,
-					  .nulls_first = first->nulls_first};
-}
-
-static void
-set_keys(PlannerInfo *root, GroupingSpec *spec, List *clauses)
-{
-	spec->plan.keys = get_sortgrouplist_exprs(clauses, root->processed_tlist);
-	foreach_node(SortGroupClause, clause, clauses)
-		spec->plan.key_operators = lappend_oid(spec->plan.key_operators, clause->eqop);
 }
 
 /* Lists the aggregates and GROUPING() calls in the spec, once each, unless one is refused. */
@@ -234,42 +213,19 @@ offer_over(const Offer *offer, const GroupingSpec *spec, Path *complete, Path *p
 	offer_path(offer, create_salted_aggregate_path(root, spec, partial, true), &merits);
 }
 
-/* No paths, unless the grouping's input has joins that are worth reducing. */
-static ReducedInput
-reduce_input(Verdict *verdict, const GroupingSpec *spec, int max_workers)
-{
-	PlannerInfo *root = verdict->root;
-	RelOptInfo *joinrel = verdict->outer_rel;
-	BestBranch best = {0};
-	Needs needs;
-
-	if (!verdict->multiplying_join && !(IS_JOIN_REL(joinrel) && rows_may_multiply(root)))
-		return (ReducedInput){0};
-
-	needs = find_needs(root, spec);
-	if (!skewsalt_enable_reduce)
-		best.refusal = REFUSAL_NODE_DISABLED;
-	else if (root->parse->hasTargetSRFs ||
-			 (needs.repeats_rows && reads_ordered_source(root->parse)))
-		best.refusal = REFUSAL_EVERY_ROW;
-	else
-		best = find_best_branch(&needs, joinrel);
-	verdict->unreduced = best.refusal;
-	return best.branch ? create_reduced_input(
-							 &needs, &best, joinrel->cheapest_total_path->pathtarget, max_workers) :
-						 (ReducedInput){0};
-}
-
-/*
- * Returns whether they beat our paths over the input as it is, which offer_path() would not drop.
- */
+/* Returns whether they beat our paths over the plain input, which offer_path() would keep. */
 static bool
 offer_over_reductions(const Offer *offer, const GroupingSpec *spec, Path *plain, int max_workers)
 {
-	PlannerInfo *root = offer->verdict->root;
-	ReducedInput input = reduce_input(offer->verdict, spec, max_workers);
+	Verdict *verdict = offer->verdict;
+	PlannerInfo *root = verdict->root;
 	GroupingSpec weighted = *spec;
+	ReducedInput input;
 
+	if (!verdict->multiplying_join && !(IS_JOIN_REL(verdict->outer_rel) && rows_may_multiply(root)))
+		return false;
+	input = reduce_joins(root, spec, verdict->outer_rel, max_workers);
+	verdict->unreduced = input.refusal;
 	if (input.paths.complete == NULL)
 		return false;
 	weighted.plan.weights = input.weights;
@@ -278,20 +234,6 @@ offer_over_reductions(const Offer *offer, const GroupingSpec *spec, Path *plain,
 	return create_salted_aggregate_path(root, &weighted, input.paths.complete, false)->total_cost -
 			   input.insurance <
 		   create_salted_aggregate_path(root, spec, plain, false)->total_cost;
-}
-
-/* Whether to store what core would stream: a join's groups, or only the states of a table's. */
-static bool
-files_pay(PlannerInfo *root, const GroupingSpec *spec, Path *complete, Path *partial)
-{
-	return (IS_JOIN_REL(complete->parent) ||
-			equal(list_concat_unique_int(NIL, choose_routes(root, spec, false)),
-				  list_make1_int(ROUTE_COMBINE))) &&
-		   may_add_files(complete->rows * complete->pathtarget->width) &&
-		   create_salted_aggregate_path(root, spec, partial ? partial : complete, partial != NULL)
-					   ->total_cost *
-				   STREAMED_JOIN_MARGIN <
-			   ((Path *) linitial(spec->rel->pathlist))->total_cost;
 }
 
 static void
@@ -315,7 +257,9 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		verdict.serial_cause = SERIAL_SERIAL_INPUT;
 
 	verdict.multiplying_join = find_multiplying_join(input_rel);
-	set_keys(root, spec, clauses);
+	spec->plan.keys = get_sortgrouplist_exprs(clauses, root->processed_tlist);
+	foreach_node(SortGroupClause, clause, clauses)
+		spec->plan.key_operators = lappend_oid(spec->plan.key_operators, clause->eqop);
 	if (operation == OPERATION_AGGREGATE && root->parse->groupingSets != NIL)
 		spec->plan.keys = (List *) before_grouping(root, (Node *) spec->plan.keys);
 	verdict.outer_keys = spec->plan.keys;
@@ -335,8 +279,7 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 		spec->input_rows = input->rows;
 		if (!offer_over_reductions(&offer, spec, input, options.max_workers))
 		{
-			if (core_streams_groups(root, spec, input) &&
-				!files_pay(root, spec, input, options.max_workers > 0 ? partial : NULL))
+			if (core_spares_files(root, spec, input))
 				offer.veto = RULE_STREAMING;
 			offer_over(&offer, spec, input, options.max_workers > 0 ? partial : NULL);
 		}
@@ -353,8 +296,7 @@ add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *groupe
 						 .target = grouped_rel->reltarget,
 						 .having = (List *) extra->havingQual,
 						 .plan = {.has_group_by = root->parse->groupClause != NIL ||
-												  root->parse->groupingSets != NIL,
-								  .top = find_top_bound(root->parse, (List *) extra->havingQual)}};
+												  root->parse->groupingSets != NIL}};
 
 	offer_grouping(root, &spec, OPERATION_AGGREGATE, grouping_clauses(root), input_rel);
 }

@@ -34,10 +34,10 @@ extern void add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOpt
 extern void add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel,
 							   void *extra);
 
-/* In aggregate_costs.c.  The first sets the rows too; for the second see only_we_spill(). */
+/* In aggregate_costs.c.  The first sets the rows too; the second vetoes our paths. */
 extern Merits cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec,
 									const Path *input);
-extern bool core_streams_groups(PlannerInfo *root, const GroupingSpec *spec, const Path *input);
+extern bool core_spares_files(PlannerInfo *root, const GroupingSpec *spec, const Path *input);
 
 /* In aggregate_routes.c.  Returns a Route for each of the spec's aggregates. */
 extern List *choose_routes(PlannerInfo *root, const GroupingSpec *spec, bool partial);

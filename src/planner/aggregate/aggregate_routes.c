@@ -28,6 +28,10 @@
 #define SET_OVERHEAD ((Size) 128 * 1024)
 #define SORTED_VALUE_BYTES 24
 
+/* In groups of this many rows, a state of string_agg costs less than storing and sorting them. */
+#define LONG_STRING_ROWS 100
+
+/* (array_agg(x ORDER BY y))[1] is how users ask for x where y is least. */
 static bool
 is_first_element_of(const Node *node, const Aggref *aggregate)
 {
@@ -51,90 +55,88 @@ reads_past_first_element(Node *node, void *aggregate)
 		   expression_tree_walker(node, reads_past_first_element, aggregate);
 }
 
-/* (array_agg(x ORDER BY y))[1] is how users ask for x where y is least. */
-static bool
-needs_only_first_element(const GroupingSpec *spec, Aggref *aggregate)
-{
-	return aggregate->aggfnoid == F_ARRAY_AGG_ANYNONARRAY && aggregate->aggorder != NIL &&
-		   !reads_past_first_element((Node *) list_make2(spec->target->exprs, spec->having),
-									 aggregate);
-}
-
 static bool
 uses_distinct_set(Route route)
 {
 	return route == ROUTE_DISTINCT || route == ROUTE_MODE || route == ROUTE_PERCENTILE;
 }
 
-/* Each set is described by a list of its values and its filter. */
-static List *
-list_distinct_sets(List *aggregates, List *routes)
+static bool
+too_many_sets(PlannerInfo *root, const GroupingSpec *spec, List *routes)
 {
-	List *sets = NIL;
+	double largest_share = spec->plan.sets != NIL ? 1 : 1 / spec->groups;
+	List *sets = NIL; /* each is a list of its values and its filter */
+	double pairs = 0;
 
-	foreach_node(Aggref, aggregate, aggregates)
+	foreach_node(Aggref, aggregate, spec->plan.aggregates)
 	{
 		if (uses_distinct_set(list_nth_int(routes, foreach_current_index(aggregate))))
 			sets = list_append_unique(
 				sets, list_make2(get_tlist_exprs(aggregate->args, false), aggregate->aggfilter));
 	}
-	return sets;
-}
-
-static double
-estimate_stored_pairs(PlannerInfo *root, const GroupingSpec *spec, List *sets)
-{
-	double pairs = 0;
-
-	foreach_ptr(List, set, sets)
-	{
-		List *columns = list_concat_copy(spec->plan.keys, linitial(set));
-		double rows =
-			spec->input_rows * clause_selectivity(root, lsecond(set), 0, JOIN_INNER, NULL);
-
-		pairs += estimate_num_groups(root, columns, clamp_row_est(rows), NULL, NULL);
-	}
-	return pairs;
-}
-
-static bool
-too_many_sets(PlannerInfo *root, const GroupingSpec *spec, List *sets)
-{
-	double largest_share = spec->plan.sets != NIL ? 1 : 1 / spec->groups;
-
 	if (list_length(sets) <= FEW_SETS)
 		return false;
 	if (list_length(sets) * SET_OVERHEAD > memory_budget().total)
 		return true;
 
+	foreach_ptr(List, set, sets)
+	{
+		double rows =
+			spec->input_rows * clause_selectivity(root, lsecond(set), 0, JOIN_INNER, NULL);
+
+		pairs += estimate_num_groups(root, list_concat_copy(spec->plan.keys, linitial(set)),
+									 clamp_row_est(rows), NULL, NULL);
+	}
+
 	/* A group too large to sort in memory is written once for each aggregate by core too. */
 	if (spec->skew.hot_keys != NIL)
 		largest_share = Max(largest_share, ((HotKey *) linitial(spec->skew.hot_keys))->share);
 	return spec->input_rows * largest_share * SORTED_VALUE_BYTES < work_mem * 1024.0 &&
-		   estimate_stored_pairs(root, spec, sets) > spec->input_rows * FEW_SETS;
+		   pairs > spec->input_rows * FEW_SETS;
+}
+
+/* With workers a list has no order to keep, but all of a group's lists must have the same. */
+static bool
+only_sorts_for_strings(const GroupingSpec *spec, List *routes)
+{
+	foreach_node(Aggref, aggregate, spec->plan.aggregates)
+	{
+		if (list_nth_int(routes, foreach_current_index(aggregate)) == ROUTE_SORTED &&
+			!can_combine_strings(aggregate))
+			return false;
+	}
+	return spec->plan.weights == NIL && spec->input_rows >= spec->groups * LONG_STRING_ROWS;
 }
 
 List *
 choose_routes(PlannerInfo *root, const GroupingSpec *spec, bool partial)
 {
-	InputOrder order = ORDER_IRRELEVANT;
+	bool has_ordered_input = reads_ordered_source(root->parse);
+	bool has_too_many_sets;
+	bool combines_strings;
 	List *routes = NIL;
 	ListCell *cell;
 
-	if (reads_ordered_source(root->parse))
-		order = partial ? ORDER_PER_PARTICIPANT : ORDER_WHOLE;
 	foreach_ptr(Aggref, aggregate, spec->plan.aggregates)
-		routes = lappend_int(routes, needs_only_first_element(spec, aggregate) ?
-										 ROUTE_FIRST :
-										 aggregate_route(aggregate, order));
-
-	if (too_many_sets(root, spec, list_distinct_sets(spec->plan.aggregates, routes)))
 	{
-		foreach(cell, routes)
-		{
-			if (uses_distinct_set(lfirst_int(cell)))
-				lfirst_int(cell) = ROUTE_SORTED;
-		}
+		bool only_first =
+			aggregate->aggfnoid == F_ARRAY_AGG_ANYNONARRAY && aggregate->aggorder != NIL &&
+			!reads_past_first_element((Node *) list_make2(spec->target->exprs, spec->having),
+									  aggregate);
+
+		routes = lappend_int(routes, only_first ?
+										 ROUTE_FIRST :
+										 aggregate_route(aggregate, has_ordered_input, partial));
+	}
+
+	has_too_many_sets = too_many_sets(root, spec, routes);
+	combines_strings = partial && !has_ordered_input && only_sorts_for_strings(spec, routes);
+	foreach(cell, routes)
+	{
+		if (has_too_many_sets && uses_distinct_set(lfirst_int(cell)))
+			lfirst_int(cell) = ROUTE_SORTED;
+		else if (combines_strings && lfirst_int(cell) == ROUTE_SORTED)
+			lfirst_int(cell) = ROUTE_COMBINE;
 	}
 	return routes;
 }

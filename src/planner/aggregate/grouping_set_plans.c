@@ -91,13 +91,7 @@ estimate_plan_groups(PlannerInfo *root, const AggregatePlan *plan, double rows)
 	if (plan->sets == NIL)
 		return estimate_groups(root, plan->keys, rows);
 	foreach_ptr(List, set, plan->sets)
-	{
-		List *keys = NIL;
-
-		for (int i = 0; i < list_length(set); i++)
-			keys = lappend(keys, list_nth(plan->keys, list_nth_int(set, i)));
-		groups += estimate_groups(root, keys, rows);
-	}
+		groups += estimate_groups(root, keys_of_set(plan, set), rows);
 	return groups;
 }
 

@@ -74,9 +74,10 @@ typedef struct Branch
 
 typedef struct ReducedInput
 {
-	InputPaths paths;
-	List *weights; /* as in AggregatePlan */
-	Cost insurance;
+	InputPaths paths; /* none if no reduction is of use */
+	Refusal refusal;  /* then, what was in the way of one, if anything */
+	List *weights;	  /* as in AggregatePlan */
+	Cost insurance;	  /* what it is worth to be spared the rows that are only feared */
 } ReducedInput;
 
 static inline double
@@ -101,9 +102,7 @@ extern bool has_columns(const RelOptInfo *rel, List *columns);
 /* Those that some join above the rel reads. */
 extern List *joining_columns(PlannerInfo *root, const RelOptInfo *rel);
 
-/*
- * The columns and coarse keys that decide which partners and groups a row of the rel comes to have.
- */
+/* The columns and coarse keys that decide a row's partners and groups. */
 extern List *deciding_columns(const Needs *needs, const RelOptInfo *rel);
 
 /* What else the aggregates can tell the rel's rows apart by. */
@@ -119,19 +118,13 @@ extern RelOptInfo *find_multiplying_join(RelOptInfo *top_rel);
 /* False if at most one of the block's tables is joined by no unique column. */
 extern bool rows_may_multiply(PlannerInfo *root);
 
-typedef struct BestBranch
-{
-	Branch *branch;	 /* NULL if no reduction is of use */
-	Refusal refusal; /* then, what was in the way of one, if anything */
-	Cost insurance;	 /* what it is worth to be spared the rows that are only feared */
-} BestBranch;
-
+/* Sets the insurance, or returns NULL and sets the refusal. */
+extern Branch *find_best_branch(const Needs *needs, RelOptInfo *top_rel, ReducedInput *outcome);
 extern JoinSpec describe_pair(const JoinPair *pair);
-extern BestBranch find_best_branch(const Needs *needs, RelOptInfo *top_rel);
 extern Cost reduction_work(const Branch *reduction, double rows);
 
 /* reduction_paths.c */
-extern ReducedInput create_reduced_input(const Needs *needs, const BestBranch *best,
-										 PathTarget *target, int max_workers);
+extern ReducedInput reduce_joins(PlannerInfo *root, const GroupingSpec *spec, RelOptInfo *joinrel,
+								 int max_workers);
 
 #endif

@@ -18,9 +18,7 @@
 #include "planner/estimate/estimates.h"
 #include "planner/rewrite/query_builder.h"
 
-/*
- * Computing a key before the joins as well pays if each value stands for this many of its columns'.
- */
+/* Computing a key before the joins too pays if a value stands for this many of its columns'. */
 #define COARSENESS 4
 
 static List *
@@ -48,7 +46,6 @@ add_reader(Needs *needs, List *exprs)
 	List *columns = columns_besides(exprs, needs->key_columns);
 	Relids tables =
 		bms_int_members(pull_varnos(needs->root, (Node *) columns), needs->root->all_baserels);
-	Reader *added;
 
 	foreach_ptr(Reader, reader, needs->readers)
 	{
@@ -59,9 +56,9 @@ add_reader(Needs *needs, List *exprs)
 			return reader;
 		}
 	}
-	added = palloc_copy((Reader){list_length(needs->readers), tables, columns});
-	needs->readers = lappend(needs->readers, added);
-	return added;
+	needs->readers = lappend(needs->readers,
+							 palloc_copy((Reader){list_length(needs->readers), tables, columns}));
+	return llast(needs->readers);
 }
 
 static bool
@@ -107,7 +104,7 @@ find_needs(PlannerInfo *root, const GroupingSpec *spec)
 	foreach_node(Aggref, aggregate, spec->plan.aggregates)
 	{
 		Route route = list_nth_int(routes, foreach_current_index(aggregate));
-		bool repeats = aggregate_weight_use(aggregate, route) == WEIGHT_REPEATS_ROW;
+		bool repeats = repeats_weighted_rows(aggregate, route);
 
 		if (route == ROUTE_SORTED)
 			sorted = lappend(sorted, list_make2(aggregate->args, aggregate->aggfilter));
@@ -118,7 +115,7 @@ find_needs(PlannerInfo *root, const GroupingSpec *spec)
 	{
 		Route route = list_nth_int(routes, foreach_current_index(aggregate));
 		bool shares = repeats_sorted && route == ROUTE_SORTED;
-		bool is_weighted = shares || aggregate_weight_use(aggregate, route) != WEIGHT_IGNORED;
+		bool is_weighted = shares || !ignores_weight(aggregate, route);
 		List *inputs = list_make2(aggregate->args, aggregate->aggfilter);
 		Reader *reader = add_reader(&needs, shares ? sorted : inputs);
 

@@ -17,6 +17,7 @@
 #include "aggregate/salted_reduce.h"
 #include "compat.h"
 #include "planner/aggregate/reduction.h"
+#include "planner/analysis/query_search.h"
 #include "planner/cost/costs.h"
 #include "planner/cost/paths.h"
 #include "planner/rewrite/query_builder.h"
@@ -330,13 +331,24 @@ make_product(List *factors)
 }
 
 ReducedInput
-create_reduced_input(const Needs *needs, const BestBranch *best, PathTarget *target,
-					 int max_workers)
+reduce_joins(PlannerInfo *root, const GroupingSpec *spec, RelOptInfo *joinrel, int max_workers)
 {
-	Built built = build_join(&(Builder){needs, max_workers}, best->branch, target, PAIRS_ALL);
-	ReducedInput input = {built.paths, .insurance = best->insurance};
+	Needs needs = find_needs(root, spec);
+	ReducedInput input = {0};
+	Branch *best;
+	Built built;
 
-	foreach_ptr(Reader, reader, needs->weighers)
+	if (!skewsalt_enable_reduce)
+		return (ReducedInput){.refusal = REFUSAL_NODE_DISABLED};
+	if (root->parse->hasTargetSRFs || (needs.repeats_rows && reads_ordered_source(root->parse)))
+		return (ReducedInput){.refusal = REFUSAL_EVERY_ROW};
+	if ((best = find_best_branch(&needs, joinrel, &input)) == NULL)
+		return input;
+
+	built = build_join(&(Builder){&needs, max_workers}, best,
+					   joinrel->cheapest_total_path->pathtarget, PAIRS_ALL);
+	input.paths = built.paths;
+	foreach_ptr(Reader, reader, needs.weighers)
 		input.weights =
 			lappend(input.weights, reader ? make_product(weight_of(&built, reader->number)) : NULL);
 	return input;

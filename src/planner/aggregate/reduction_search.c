@@ -185,12 +185,6 @@ find_multiplying_join(RelOptInfo *top_rel)
 	return worst;
 }
 
-static Branch *
-copy_branch(Branch branch)
-{
-	return palloc_copy(branch);
-}
-
 Cost
 reduction_work(const Branch *reduction, double rows)
 {
@@ -249,7 +243,7 @@ reduce(Search *search, Branch *input, List *keys, double groups, bool keeps_rows
 		branch.feared.followers = all_rows(input->feared);
 	branch.cost = input->cost + NODE_STARTUP + reduction_work(&branch, all_rows(input->expected));
 	branch.feared_work = input->feared_work;
-	return copy_branch(branch);
+	return palloc_copy(branch);
 }
 
 /* Rows that no aggregate can tell apart are dropped, and the rest are kept from multiplying. */
@@ -263,9 +257,7 @@ reduce_fully(Search *search, Branch *input)
 	double nkeys = estimate_groups(root, keys, rows);
 	double nvalues = estimate_groups(root, values, rows);
 
-	/*
-	 * Core would take the values nearly to follow from the keys.  We guess halfway to independence.
-	 */
+	/* Core has the values nearly follow from the keys.  We guess halfway to independence. */
 	double both = Max(sqrt(nkeys * Min(nkeys * nvalues, Max(input->rel->rows, nkeys))), nvalues);
 	Branch *merged = reduce(search, input, list_concat_copy(keys, values), both, false);
 
@@ -318,7 +310,7 @@ plain_branch(RelOptInfo *rel, const Branch *safest)
 {
 	double rows = Max(rel->rows, 1);
 
-	return copy_branch((Branch){.rel = rel,
+	return palloc_copy((Branch){.rel = rel,
 								.expected = {rows},
 								.feared = {safest ? Max(all_rows(safest->feared), rows) : rows},
 								.cost = cost_with_input(rel->cheapest_total_path, 0),
@@ -506,7 +498,7 @@ try_pair(Search *search, JoinPair *pair)
 	if (result->plain == NULL || result->refusal != REFUSAL_NONE)
 		result->refusal = refusal;
 	if (result->plain == NULL || feared_work(&join) < feared_work(result->plain))
-		result->plain = copy_branch(join);
+		result->plain = palloc_copy(join);
 	if (refusal != REFUSAL_NONE)
 		return;
 
@@ -525,12 +517,12 @@ try_pair(Search *search, JoinPair *pair)
 			continue;
 		join = join_branches(pair, inputs[PROBE], inputs[BUILD], limits, share);
 		if (is_better(&join, result->best))
-			result->best = copy_branch(join);
+			result->best = palloc_copy(join);
 	}
 }
 
-BestBranch
-find_best_branch(const Needs *needs, RelOptInfo *top_rel)
+Branch *
+find_best_branch(const Needs *needs, RelOptInfo *top_rel, ReducedInput *outcome)
 {
 	HASHCTL control = {.keysize = sizeof(RelOptInfo *),
 					   .entrysize = sizeof(Choices),
@@ -541,9 +533,10 @@ find_best_branch(const Needs *needs, RelOptInfo *top_rel)
 	List *pairs = notes_of(needs->root)->pairs;
 	Branch *plain;
 
+	outcome->refusal = REFUSAL_SMALL_INPUT;
 	if (top_rel->cheapest_total_path->total_cost < list_length(pairs) * MIN_COST_PER_PAIR &&
 		!skewsalt_debug_reduce)
-		return (BestBranch){.refusal = REFUSAL_SMALL_INPUT};
+		return NULL;
 	search.scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt pair", ALLOCSET_DEFAULT_SIZES);
 	foreach_ptr(JoinPair, pair, pairs)
@@ -554,10 +547,12 @@ find_best_branch(const Needs *needs, RelOptInfo *top_rel)
 	}
 	MemoryContextDelete(search.scratch);
 	plain = plain_branch(top_rel, top->plain);
+	outcome->refusal = top->refusal ? top->refusal : search.refusal;
 	if (top->best == NULL ||
 		(feared_work(top->best) > MAX_WORK_LEFT * feared_work(plain) && !skewsalt_debug_reduce))
-		return (BestBranch){.refusal = top->refusal ? top->refusal : search.refusal};
-	return (BestBranch){top->best, .insurance = skewsalt_debug_reduce ?
-													INFINITY :
-													Max(premium(plain) - premium(top->best), 0)};
+		return NULL;
+	outcome->refusal = REFUSAL_NONE;
+	outcome->insurance =
+		skewsalt_debug_reduce ? INFINITY : Max(premium(plain) - premium(top->best), 0);
+	return top->best;
 }

@@ -12,29 +12,26 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/planmain.h"
 
-#include "compat.h"
 #include "planner/aggregate/aggregate_paths.h"
 #include "planner/analysis/plan_walk.h"
-
-typedef struct Search
-{
-	bool found_aggregate;
-	bool found_gather; /* above it */
-} Search;
+#include "scan/batch_node.h"
 
 static Plan *
-note_gathered_aggregate(Plan *plan, void *argument)
+note_parallel_aggregate(Plan *plan, void *found)
 {
-	Search *search = argument;
+	*(bool *) found |= plan->parallel_aware && IsA(plan, CustomScan) &&
+					   ((CustomScan *) plan)->methods == &salted_aggregate_scan_methods;
+	return plan;
+}
 
-	if (IsA(plan, CustomScan) && ((CustomScan *) plan)->methods == &salted_aggregate_scan_methods)
-		search->found_aggregate |= plan->parallel_aware;
-	else if (IsA(plan, Gather) || IsA(plan, GatherMerge))
-		search->found_gather |= search->found_aggregate;
+static Plan *
+note_gathered_aggregate(Plan *plan, void *found)
+{
+	if (IsA(plan, Gather) || IsA(plan, GatherMerge))
+		walk_plan(plan, note_parallel_aggregate, found);
 	return plan;
 }
 
@@ -47,27 +44,20 @@ make_material(Plan *input)
 	plan->plan_node_id = input->plan_node_id;
 	plan->extParam = bms_copy(input->extParam);
 	plan->allParam = bms_copy(input->extParam);
-	plan->targetlist = NIL;
-	foreach_node(TargetEntry, column, input->targetlist)
-	{
-		TargetEntry *entry = flatCopyTargetEntry(column);
-
-		entry->expr = (Expr *) makeVarFromTargetEntry(OUTER_VAR, entry);
-		plan->targetlist = lappend(plan->targetlist, entry);
-	}
+	plan->targetlist = refer_to_columns(input->targetlist, OUTER_VAR);
 	return plan;
 }
 
 static Plan *
 materialize_inner_side(Plan *plan, void *argument)
 {
-	Search search = {0};
+	bool found = false;
 
 	if (!IsA(plan, NestLoop) || ((NestLoop *) plan)->nestParams != NIL ||
 		ExecMaterializesOutput(nodeTag(innerPlan(plan))))
 		return plan;
-	walk_plan(innerPlan(plan), note_gathered_aggregate, &search);
-	if (search.found_gather)
+	walk_plan(innerPlan(plan), note_gathered_aggregate, &found);
+	if (found)
 		innerPlan(plan) = make_material(innerPlan(plan));
 	return plan;
 }

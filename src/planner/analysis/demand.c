@@ -58,7 +58,7 @@ aggregates_see_order(const PlannerInfo *root)
 		const Aggref *aggregate = lfirst(cell);
 
 		if (IsA(aggregate, Aggref) && aggregate->aggorder == NIL && aggregate->aggdistinct == NIL &&
-			aggregate_route(aggregate, ORDER_WHOLE) == ROUTE_SORTED)
+			aggregate_route(aggregate, true, false) == ROUTE_SORTED)
 			return true;
 	}
 	return false;
