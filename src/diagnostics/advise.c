@@ -425,29 +425,15 @@ report_plan(Advisor *advisor, const char *operation, const Plan *node, Plan *inp
 static Plan *
 report_node(Plan *plan, void *context)
 {
-	static const char *const operations[][2] = {
-		{"Join", "join"},
-		{"Aggregate", "aggregate"},
-		{"Reduce", "reduction"},
-		{"Window", "window"},
-		{"Sort", "sort"},
-		{"Exchange", "exchange"},
-		{"Cte", "cte"},
-		{"Scan", "scan"},
-		{"EarlyStop", "first rows"},
-		{"Feed", "first rows"},
-		{"", "lookup"},
-	};
+
 	Advisor *advisor = context;
 	bool is_new = entry_of_plan(plan) != NULL;
-	int kind = 0;
 
 	foreach_ptr(Finding, known, is_new ? advisor->findings : NIL)
 		is_new &= known->root == NULL || strcmp(known->node, custom_name(plan)) != 0;
-	while (!strstr(custom_name(plan), operations[kind][0]))
-		kind++;
+
 	if (is_new)
-		report_plan(advisor, operations[kind][1], plan, plan);
+		report_plan(advisor, entry_of_plan(plan)->task, plan, plan);
 	return plan;
 }
 

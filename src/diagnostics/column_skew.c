@@ -1,6 +1,6 @@
 /*
  * column_skew.c
- *	  skewsalt.hot_keys() and skewsalt.hot_columns: the skew that the planner sees in tables.
+ *	  skewsalt.hot_keys(), hot_columns and distribution(): the skew of a table's columns.
  */
 #include "postgres.h"
 
@@ -10,7 +10,7 @@
 #include "access/relation.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_inherits.h"
-#include "diagnostics/column_skew.h"
+#include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "optimizer/plancat.h"
@@ -25,12 +25,16 @@
 #include "compat.h"
 #include "diagnostics/display.h"
 #include "planner/analysis/other_extensions.h"
+#include "runtime/exchange.h"
+#include "settings.h"
 #include "stats/hot_keys.h"
+#include "stats/hot_set.h"
 
 #define ASK_THE_SHARDS "Call skewsalt.hot_keys() on the shards, through run_command_on_shards()."
 
 PG_FUNCTION_INFO_V1(skewsalt_hot_keys);
 PG_FUNCTION_INFO_V1(skewsalt_hot_columns);
+PG_FUNCTION_INFO_V1(skewsalt_distribution);
 
 static bool
 is_analyzable(char relkind)
@@ -61,7 +65,8 @@ may_read_table(Oid relid)
 		   pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK;
 }
 
-Relation
+/* Opens an analyzable relation that the user may read. */
+static Relation
 open_table_argument(Oid relid)
 {
 	char relkind = get_rel_relkind(relid);
@@ -78,7 +83,8 @@ open_table_argument(Oid relid)
 	return relation_open(relid, AccessShareLock);
 }
 
-Form_pg_attribute
+/* Finds a hashable column that the user may read. */
+static Form_pg_attribute
 find_column_argument(Relation table, const char *name)
 {
 	Oid relid = RelationGetRelid(table);
@@ -260,5 +266,131 @@ skewsalt_hot_columns(PG_FUNCTION_ARGS)
 	}
 	MemoryContextSwitchTo(caller_context);
 	MemoryContextDelete(table_context);
+	return (Datum) 0;
+}
+
+typedef struct Tally
+{
+	int npartitions;
+	uint64 partition_rows[MAX_PARTITIONS];
+	uint64 hot_key_rows[MAX_HOT_KEYS]; /* not yet in partition_rows */
+	uint64 total_rows;
+} Tally;
+
+static int
+checked_count(const char *name, int count, int min, int max)
+{
+	if (count < min || count > max)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be between %d and %d, not %d", name, min, max, count));
+	return count;
+}
+
+static void
+tally_batch(Tally *tally, HotSet *hot, Column keys, int nrows)
+{
+	Selection all;
+	uint32 hashes[BATCH_ROWS];
+
+	select_all(&all, nrows);
+	keys_hash(hot->options.keys, 1, &keys, &all, hashes);
+	hot_set_observe(hot, &keys, &all, hashes);
+	for (int row = 0; row < nrows; row++)
+	{
+		int index = hot_set_find(hot, hashes[row]);
+
+		if (index >= 0)
+			tally->hot_key_rows[index]++;
+		else
+			tally->partition_rows[partition_of(hashes[row], 0, tally->npartitions)]++;
+	}
+	tally->total_rows += nrows;
+}
+
+/* Deals each hot key's rows evenly among its salt values. */
+static void
+salt_hot_keys(Tally *tally, const HotSet *hot, int salt_buckets)
+{
+	for (int index = 0; index < hot->count; index++)
+	{
+		uint64 rows = tally->hot_key_rows[index];
+		uint32 salts = salt_buckets > 0 ?
+						   salt_buckets :
+						   salt_count((double) rows / (double) Max(tally->total_rows, 1));
+
+		for (uint32 salt = 0; salt < salts; salt++)
+			tally->partition_rows[partition_of(hot->hashes[index], salt, tally->npartitions)] +=
+				rows / salts + (salt < rows % salts);
+	}
+}
+
+/*
+ * The rows pass through the nodes' own hashing, hot-key detection and routing, and are counted
+ * instead of stored.  They come from an ordinary SELECT, so row-level security applies.
+ */
+static void
+tally_column(Tally *tally, Relation table, Form_pg_attribute column, int salt_buckets)
+{
+	char *query =
+		psprintf("SELECT %s FROM %s", quote_identifier(NameStr(column->attname)),
+				 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(table)),
+											RelationGetRelationName(table)));
+	Meter meter = {.own = palloc0(sizeof(ParticipantCounters)), .context = CurrentMemoryContext};
+	KeyColumn key;
+	HotSetOptions options = {.keys = &key, .nkeys = 1, .threshold = adaptive_threshold()};
+	Column keys = column_create();
+	Portal cursor;
+	HotSet *hot;
+
+	SPI_connect();
+	cursor =
+		SPI_cursor_open_with_args(NULL, query, 0, NULL, NULL, NULL, true, CURSOR_OPT_NO_SCROLL);
+	key_column_init(&key, lookup_type_cache(column->atttypid, TYPECACHE_EQ_OPR)->eq_opr,
+					column->attcollation, KEY_LEFT);
+	options.planned = estimate_column_skew(column->attrelid, column->attnum).hot_keys;
+	options.expected_rows = cursor->queryDesc->plannedstmt->planTree->plan_rows;
+	hot = hot_set_create(team_create_solo(memory_budget(), &meter), options);
+	for (;;)
+	{
+		SPI_cursor_fetch(cursor, true, BATCH_ROWS);
+		if (SPI_processed == 0)
+			break;
+		for (uint64 row = 0; row < SPI_processed; row++)
+			keys.values[row] =
+				SPI_getbinval(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, 1, &keys.nulls[row]);
+		tally_batch(tally, hot, keys, (int) SPI_processed);
+		SPI_freetuptable(SPI_tuptable);
+	}
+	salt_hot_keys(tally, hot, salt_buckets);
+	SPI_cursor_close(cursor);
+	SPI_finish();
+}
+
+Datum
+skewsalt_distribution(PG_FUNCTION_ARGS)
+{
+	Tally tally = {checked_count("partitions", PG_GETARG_INT32(2), 1, MAX_PARTITIONS)};
+	int salt_buckets = checked_count("salt_buckets", PG_GETARG_INT32(3), 0, MAX_SALT_BUCKETS);
+	Relation table = open_table_argument(PG_GETARG_OID(0));
+
+	InitMaterializedSRF(fcinfo, 0);
+	tally_column(&tally, table, find_column_argument(table, NameStr(*PG_GETARG_NAME(1))),
+				 salt_buckets);
+	relation_close(table, NoLock);
+	for (int partition = 0; partition < tally.npartitions; partition++)
+	{
+		uint64 rows = tally.partition_rows[partition];
+		double share = (double) rows / (double) Max(tally.total_rows, 1);
+
+		/* A full bar is the whole table, so that charts for different salt counts compare. */
+		NullableDatum row[] = {
+			{Int32GetDatum(partition)},
+			{Int64GetDatum((int64) rows)},
+			{rounded_numeric(share, 4)},
+			text_field(draw_bar(share, 1)),
+		};
+
+		return_row((ReturnSetInfo *) fcinfo->resultinfo, row, lengthof(row));
+	}
 	return (Datum) 0;
 }

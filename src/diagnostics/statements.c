@@ -1,6 +1,9 @@
 /*
  * statements.c
  *	  Times each statement's executions for the views skewsalt.statements and skewsalt.trial.
+ *
+ * Adding or removing an entry of the shared table takes its lock exclusively.  Reading or changing
+ * an entry's totals takes it shared, and then the entry's spinlock.
  */
 #include "postgres.h"
 
@@ -11,7 +14,12 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "storage/ipc.h"
+#include "storage/lwlock.h"
+#include "storage/shmem.h"
+#include "storage/spin.h"
 #include "utils/acl.h"
+#include "utils/float.h"
 
 #include "compat.h"
 #include "diagnostics/display.h"
@@ -26,6 +34,179 @@
 /* A speed-up that is known to within this share is known well enough. */
 #define TOLERANCE 0.1
 
+#define TABLE_NAME "skewsalt statements"
+#define TIME_BANDS 24
+#define FIRST_BAND_MS 0.01
+
+/* A full table drops this share at once, so that few additions pay for a sort. */
+#define EVICTED_SHARE 0.1
+
+/* Each eviction multiplies the survivors' weights by this, so that old work makes way for new. */
+#define WEIGHT_DECAY 0.9
+
+typedef struct Calls
+{
+	int64 count;
+	double total_ms;
+} Calls;
+
+/* One side of a trial.  Each band holds calls that take up to twice as long as the one before. */
+typedef struct TrialGroup
+{
+	Calls all;
+	double squares;
+	Calls bands[TIME_BANDS];
+} TrialGroup;
+
+/* Hashed as bytes, so it must have no padding. */
+typedef struct StatementKey
+{
+	Oid userid;
+	Oid dbid;
+	int64 queryid;
+} StatementKey;
+
+typedef struct Entry
+{
+	StatementKey key;
+	Calls salted;
+	Calls core;
+	int64 spills;
+	int64 method_changes;
+	TrialGroup on_trial; /* those of the salted calls that could have been controls */
+	TrialGroup control;	 /* those of core's calls that skewsalt.control_rate took from us */
+	double weight;		 /* its total time, decayed */
+	slock_t mutex;
+} Entry;
+
+static HTAB *table = NULL;
+static LWLock *lock;
+
+static shmem_request_hook_type previous_request_hook;
+static shmem_startup_hook_type previous_startup_hook;
+
+static void
+request_memory(void)
+{
+	if (previous_request_hook)
+		previous_request_hook();
+	RequestAddinShmemSpace(hash_estimate_size(skewsalt_max_statements, sizeof(Entry)));
+	RequestNamedLWLockTranche(TABLE_NAME, 1);
+}
+
+static void
+attach_memory(void)
+{
+	HASHCTL options = {.keysize = sizeof(StatementKey), .entrysize = sizeof(Entry)};
+
+	if (previous_startup_hook)
+		previous_startup_hook();
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	lock = &GetNamedLWLockTranche(TABLE_NAME)->lock;
+	table = ShmemInitHash(TABLE_NAME, skewsalt_max_statements, skewsalt_max_statements, &options,
+						  HASH_ELEM | HASH_BLOBS);
+	LWLockRelease(AddinShmemInitLock);
+}
+
+void
+request_statement_table(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+	previous_request_hook = shmem_request_hook;
+	shmem_request_hook = request_memory;
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = attach_memory;
+}
+
+/* The caller holds the lock. */
+static List *
+list_entries(void)
+{
+	HASH_SEQ_STATUS scan;
+	List *entries = NIL;
+	Entry *entry;
+
+	hash_seq_init(&scan, table);
+	while ((entry = hash_seq_search(&scan)))
+		entries = lappend(entries, entry);
+	return entries;
+}
+
+static bool
+concerns_us(const Entry *entry)
+{
+	return entry->salted.count > 0 || entry->control.all.count > 0;
+}
+
+/* Statements that never had a salted node go first, and then those that took the least time. */
+static int
+compare_worth(const ListCell *a, const ListCell *b)
+{
+	const Entry *first = lfirst(a);
+	const Entry *second = lfirst(b);
+
+	if (concerns_us(first) != concerns_us(second))
+		return concerns_us(first) ? 1 : -1;
+	return float8_cmp_internal(first->weight, second->weight);
+}
+
+static void
+evict_entries(void)
+{
+	List *entries = list_entries();
+
+	list_sort(entries, compare_worth);
+	foreach_ptr(Entry, entry, entries)
+	{
+		if (foreach_current_index(entry) < EVICTED_SHARE * list_length(entries))
+			hash_search(table, &entry->key, HASH_REMOVE, NULL);
+		else
+			entry->weight *= WEIGHT_DECAY;
+	}
+	list_free(entries);
+}
+
+/* Returns with the lock held. */
+static Entry *
+find_or_make_entry(StatementKey key)
+{
+	Entry *entry;
+
+	LWLockAcquire(lock, LW_SHARED);
+	if ((entry = hash_search(table, &key, HASH_FIND, NULL)) != NULL)
+		return entry;
+	LWLockRelease(lock);
+
+	/* Another process may make it meanwhile. */
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	if ((entry = hash_search(table, &key, HASH_FIND, NULL)) != NULL)
+		return entry;
+	if (hash_get_num_entries(table) >= skewsalt_max_statements)
+		evict_entries();
+	entry = hash_search(table, &key, HASH_ENTER, NULL);
+	*entry = (Entry){key};
+	SpinLockInit(&entry->mutex);
+	return entry;
+}
+
+static void
+add_call(Calls *calls, double ms)
+{
+	calls->count++;
+	calls->total_ms += ms;
+}
+
+static void
+add_trial_call(TrialGroup *group, double ms)
+{
+	int band = ms < FIRST_BAND_MS ? 0 : ilogb(ms / FIRST_BAND_MS) + 1;
+
+	add_call(&group->all, ms);
+	add_call(&group->bands[Min(band, TIME_BANDS - 1)], ms);
+	group->squares += ms * ms;
+}
+
 PG_FUNCTION_INFO_V1(skewsalt_statements);
 PG_FUNCTION_INFO_V1(skewsalt_statements_reset);
 PG_FUNCTION_INFO_V1(skewsalt_trial);
@@ -39,9 +220,8 @@ id_of(const QueryDesc *query)
 static bool
 is_tracked(const QueryDesc *query)
 {
-	return skewsalt_enabled && skewsalt_track_statements && statement_table_exists() &&
-		   !IsParallelWorker() && id_of(query) != 0 &&
-		   !(query->estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY);
+	return skewsalt_enabled && skewsalt_track_statements && table != NULL && !IsParallelWorker() &&
+		   id_of(query) != 0 && !(query->estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY);
 }
 
 /* pg_stat_statements and auto_explain share this instrument, and expect all its options. */
@@ -89,39 +269,50 @@ count_method_changes(PlanState *top)
 void
 record_execution(QueryDesc *query)
 {
-	PlannedStmt *plan = query->plannedstmt;
 	PlanNotes *notes;
-	Execution call = {0};
+	bool is_salted;
+	bool is_on_trial = false; /* and so a control, unless it is salted */
+	int64 method_changes;
+	bool has_spilled;
+	double ms;
+	Entry *entry;
 
 	if (query->totaltime == NULL || !is_tracked(query))
 		return;
 
 	InstrEndLoop(query->totaltime);
-	call.ms = query->totaltime->total * 1000;
-	call.is_salted = has_salted_node(plan);
-	if (call.is_salted)
+	ms = query->totaltime->total * 1000;
+	is_salted = has_salted_node(query->plannedstmt);
+	has_spilled = is_salted && query->totaltime->bufusage.temp_blks_written > 0;
+	method_changes = is_salted ? count_method_changes(query->planstate) : 0;
+	if ((notes = notes_of(query->plannedstmt)) != NULL)
 	{
-		call.has_spilled = query->totaltime->bufusage.temp_blks_written > 0;
-		call.method_changes = count_method_changes(query->planstate);
-	}
-	if ((notes = notes_of(plan)) != NULL)
-	{
-		call.is_on_trial =
-			notes->is_on_trial && !(query->estate->es_top_eflags & EXEC_FLAG_BACKWARD);
-		call.is_salted |= notes->is_on_trial && notes->purpose != PLAN_CONTROL;
-		call.ms += notes->unrecorded_ms;
+		is_on_trial = notes->is_on_trial && !(query->estate->es_top_eflags & EXEC_FLAG_BACKWARD);
+		is_salted |= notes->is_on_trial && notes->purpose != PLAN_CONTROL;
+		ms += notes->unrecorded_ms;
 		notes->unrecorded_ms = 0;
 	}
-	add_execution(&(StatementKey){GetUserId(), MyDatabaseId, id_of(query)}, &call);
+
+	entry = find_or_make_entry((StatementKey){GetUserId(), MyDatabaseId, id_of(query)});
+	SpinLockAcquire(&entry->mutex);
+	add_call(is_salted ? &entry->salted : &entry->core, ms);
+	if (is_on_trial)
+		add_trial_call(is_salted ? &entry->on_trial : &entry->control, ms);
+	entry->spills += has_spilled;
+	entry->method_changes += method_changes;
+	entry->weight += ms;
+	SpinLockRelease(&entry->mutex);
+	LWLockRelease(lock);
 }
 
 static void
-require_table(void)
+lock_table(LWLockMode mode)
 {
-	if (!statement_table_exists())
+	if (table == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("skewsalt.statements needs skewsalt in shared_preload_libraries"),
 				errhint("Add it and restart the server. The rest of skewsalt works without that."));
+	LWLockAcquire(lock, mode);
 }
 
 static double
@@ -137,21 +328,21 @@ mean_field(Calls calls)
 }
 
 static void
-return_statement(ReturnSetInfo *result, const StatementRow *statement, NullableDatum id)
+return_statement(ReturnSetInfo *result, const Entry *entry, NullableDatum id)
 {
-	const StatementTotals *totals = &statement->totals;
+
 	NullableDatum row[] = {
-		{ObjectIdGetDatum(statement->key.userid)},
-		{ObjectIdGetDatum(statement->key.dbid)},
+		{ObjectIdGetDatum(entry->key.userid)},
+		{ObjectIdGetDatum(entry->key.dbid)},
 		id,
-		{Int64GetDatum(totals->salted.count)},
-		mean_field(totals->salted),
-		{Int64GetDatum(totals->core.count)},
-		mean_field(totals->core),
-		{Int64GetDatum(totals->control.all.count)},
-		mean_field(totals->control.all),
-		{Int64GetDatum(totals->spills)},
-		{Int64GetDatum(totals->method_changes)},
+		{Int64GetDatum(entry->salted.count)},
+		mean_field(entry->salted),
+		{Int64GetDatum(entry->core.count)},
+		mean_field(entry->core),
+		{Int64GetDatum(entry->control.all.count)},
+		mean_field(entry->control.all),
+		{Int64GetDatum(entry->spills)},
+		{Int64GetDatum(entry->method_changes)},
 	};
 
 	return_row(result, row, lengthof(row));
@@ -196,14 +387,14 @@ has_enough_calls(const TrialGroup *salted, const TrialGroup *control)
 }
 
 static void
-return_trial(ReturnSetInfo *result, const StatementRow *statement, NullableDatum id)
+return_trial(ReturnSetInfo *result, const Entry *entry, NullableDatum id)
 {
-	const TrialGroup *salted = &statement->totals.on_trial;
-	const TrialGroup *control = &statement->totals.control;
+	const TrialGroup *salted = &entry->on_trial;
+	const TrialGroup *control = &entry->control;
 	double saved_ms = mean_ms(control->all) * (double) salted->all.count - salted->all.total_ms;
 	NullableDatum row[] = {
-		{ObjectIdGetDatum(statement->key.userid)},
-		{ObjectIdGetDatum(statement->key.dbid)},
+		{ObjectIdGetDatum(entry->key.userid)},
+		{ObjectIdGetDatum(entry->key.dbid)},
 		id,
 		{Int64GetDatum(salted->all.count)},
 		{Int64GetDatum(control->all.count)},
@@ -218,30 +409,30 @@ return_trial(ReturnSetInfo *result, const StatementRow *statement, NullableDatum
 	return_row(result, row, lengthof(row));
 }
 
-/*
- * As in pg_stat_statements, anyone sees the figures, but not which of another's queries they are.
- */
+/* As in pg_stat_statements, anyone sees the figures, but not the ids of another's queries. */
 static Datum
 return_rows(FunctionCallInfo fcinfo, bool of_trial)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	bool sees_all = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
-	const StatementRow *rows;
-	int count;
 
-	require_table();
 	InitMaterializedSRF(fcinfo, 0);
-	rows = copy_statement_rows(&count);
-	for (const StatementRow *row = rows; row < rows + count; row++)
+	lock_table(LW_SHARED);
+	foreach_ptr(Entry, entry, list_entries())
 	{
-		NullableDatum id = {Int64GetDatum(row->key.queryid),
-							.isnull = !sees_all && row->key.userid != GetUserId()};
+		NullableDatum id = {Int64GetDatum(entry->key.queryid),
+							.isnull = !sees_all && entry->key.userid != GetUserId()};
+		Entry copy;
 
+		SpinLockAcquire(&entry->mutex);
+		copy = *entry;
+		SpinLockRelease(&entry->mutex);
 		if (!of_trial)
-			return_statement(result, row, id);
-		else if (row->totals.on_trial.all.count + row->totals.control.all.count > 0)
-			return_trial(result, row, id);
+			return_statement(result, &copy, id);
+		else if (copy.on_trial.all.count + copy.control.all.count > 0)
+			return_trial(result, &copy, id);
 	}
+	LWLockRelease(lock);
 	return (Datum) 0;
 }
 
@@ -257,10 +448,18 @@ skewsalt_trial(PG_FUNCTION_ARGS)
 	return return_rows(fcinfo, true);
 }
 
+/* An argument of zero matches any value. */
 Datum
 skewsalt_statements_reset(PG_FUNCTION_ARGS)
 {
-	require_table();
-	remove_statement_rows(&(StatementKey){PG_GETARG_OID(0), PG_GETARG_OID(1), PG_GETARG_INT64(2)});
+	lock_table(LW_EXCLUSIVE);
+	foreach_ptr(Entry, entry, list_entries())
+	{
+		if ((PG_GETARG_OID(0) == 0 || PG_GETARG_OID(0) == entry->key.userid) &&
+			(PG_GETARG_OID(1) == 0 || PG_GETARG_OID(1) == entry->key.dbid) &&
+			(PG_GETARG_INT64(2) == 0 || PG_GETARG_INT64(2) == entry->key.queryid))
+			hash_search(table, &entry->key, HASH_REMOVE, NULL);
+	}
+	LWLockRelease(lock);
 	PG_RETURN_VOID();
 }

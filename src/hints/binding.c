@@ -5,10 +5,16 @@
  * A Query does not record where its SELECT stood, but its expressions record where they did, so
  * any one of them leads to the block's text.  Views and rules are stored without locations, and
  * functions are inlined later, so neither can pick up a hint.
+ *
+ * The planner copies subqueries and merges their range tables into their parents', so neither
+ * pointers nor range table indexes last.  Names do.  A hinted subquery is known by its queryId,
+ * which core leaves to extensions and reads only at the top of a statement.  A hinted relation is
+ * known by its alias, which is made unique for as long as planning takes.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_clause.h"
 #include "parser/parse_oper.h"
@@ -20,6 +26,120 @@
 #include "compat.h"
 #include "hints/statement_hints.h"
 #include "settings.h"
+
+typedef struct HintedRelation
+{
+	RangeTblEntry *rte; /* as it was before planning */
+	char *alias;		/* the user's */
+	char *unique_alias;
+	List *hints; /* BoundHint */
+} HintedRelation;
+
+StatementHints *current_hints = NULL;
+
+/* Ids count from 1.  The body of an inlined function may bring an id, which is a 64-bit hash. */
+static bool
+is_hinted_subquery(const StatementHints *hints, const Query *subquery)
+{
+	return subquery->queryId > 0 && subquery->queryId <= list_length(hints->inner_blocks);
+}
+
+List *
+block_hints(const PlannerInfo *root)
+{
+	if (root->parent_root == NULL)
+		return current_hints->top_block;
+	if (!is_hinted_subquery(current_hints, root->parse))
+		return NIL;
+	return list_nth(current_hints->inner_blocks, (int) root->parse->queryId - 1);
+}
+
+static void
+attach_to_relation(StatementHints *hints, RangeTblEntry *rte, BoundHint *bound)
+{
+	char *alias = rte->eref->aliasname;
+	HintedRelation *relation = NULL;
+
+	foreach_ptr(HintedRelation, known, hints->relations)
+		relation = known->rte == rte ? known : relation;
+	if (relation == NULL)
+	{
+		hints->relations = lappend(hints->relations, relation = palloc(sizeof(HintedRelation)));
+		*relation = (HintedRelation){
+			rte, alias, psprintf("hint %d on %s", list_length(hints->relations), alias)};
+	}
+	relation->hints = lappend(relation->hints, bound);
+}
+
+static const HintedRelation *
+find_relation(const Alias *alias)
+{
+	foreach_ptr(const HintedRelation, relation, alias ? current_hints->relations : NIL)
+	{
+		if (strcmp(relation->unique_alias, alias->aliasname) == 0)
+			return relation;
+	}
+	return NULL;
+}
+
+List *
+relation_hints(const PlannerInfo *root, int relid)
+{
+	const HintedRelation *relation = find_relation(planner_rt_fetch(relid, root)->eref);
+
+	return relation ? relation->hints : NIL;
+}
+
+/* A partition has its table's name in both fields. */
+void
+restore_aliases(PlannedStmt *plan)
+{
+	foreach_node(RangeTblEntry, rte, plan->rtable)
+	{
+		if (find_relation(rte->eref))
+			rte->eref->aliasname = find_relation(rte->eref)->alias;
+		if (find_relation(rte->alias))
+			rte->alias->aliasname = find_relation(rte->alias)->alias;
+	}
+}
+
+/*
+ * Stops the planner from merging a subquery into its parent.  Core merges none that has a WITH, and
+ * plans no WITH query that is never read.  Unlike OFFSET 0, this lets conditions be pushed down.
+ *
+ * A subquery under its parent's FOR UPDATE would lock other rows on its own, so it is left to be
+ * merged.  An aggregate or a set operation stays one relation anyway.
+ */
+static void
+keep_separate(Query *subquery)
+{
+	CommonTableExpr *unread;
+	Query *empty;
+
+	if (subquery->rowMarks != NIL || subquery->cteList != NIL || subquery->hasAggs ||
+		subquery->setOperations || subquery->commandType != CMD_SELECT)
+		return;
+
+	empty = makeNode(Query);
+	empty->commandType = CMD_SELECT;
+	empty->jointree = makeFromExpr(NIL, NULL);
+	unread = makeNode(CommonTableExpr);
+	unread->ctename = "";
+	unread->ctequery = (Node *) empty;
+	unread->location = -1;
+	subquery->cteList = list_make1(unread);
+}
+
+BoundHint *
+find_hint(List *bound_hints, HintKind kind)
+{
+	foreach_ptr(BoundHint, bound, bound_hints)
+	{
+		if (bound->hint->kind == kind)
+			return bound;
+	}
+	return NULL;
+}
 
 typedef struct Binder
 {
@@ -43,12 +163,21 @@ keep_block_separate(const Binder *binder, Query *block)
 static void
 attach_to_block(Binder *binder, Query *block, BoundHint *bound)
 {
-	StatementHints *statement = binder->statement;
+	StatementHints *hints = binder->statement;
+	ListCell *cell;
 
 	if (block == linitial(binder->queries))
-		statement->top_block = lappend(statement->top_block, bound);
-	else
-		attach_to_subquery(statement, block, bound);
+	{
+		hints->top_block = lappend(hints->top_block, bound);
+		return;
+	}
+	if (!is_hinted_subquery(hints, block))
+	{
+		hints->inner_blocks = lappend(hints->inner_blocks, NIL);
+		block->queryId = list_length(hints->inner_blocks);
+	}
+	cell = list_nth_cell(hints->inner_blocks, (int) block->queryId - 1);
+	lfirst(cell) = lappend(lfirst(cell), bound);
 	keep_block_separate(binder, block);
 }
 
@@ -307,7 +436,8 @@ bind_hints(Query *query, const char *source)
 	foreach_ptr(TextBlock, block, binder.text.blocks)
 		block->hints = parse_hints(block->comments);
 	bind_walker((Node *) query, &binder);
-	assign_unique_aliases(binder.statement);
+	foreach_ptr(const HintedRelation, relation, binder.statement->relations)
+		relation->rte->eref->aliasname = relation->unique_alias;
 
 	foreach_ptr(const TextBlock, block, binder.text.blocks)
 	{

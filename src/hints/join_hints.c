@@ -15,13 +15,54 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
 #include "compat.h"
-#include "hints/join_methods.h"
 #include "hints/statement_hints.h"
+#include "planner/analysis/path_tree.h"
+#include "planner/cost/paths.h"
 #include "planner/driver/driver.h"
+#include "planner/join/join_paths.h"
+
+typedef enum JoinMethod
+{
+	METHOD_ANY,
+	METHOD_SALTED,
+	METHOD_SALTED_BROADCAST,
+	METHOD_SALTED_SHUFFLE,
+	METHOD_HASH,
+	METHOD_MERGE,
+	METHOD_NESTED_LOOP,
+} JoinMethod;
+
+typedef struct JoinPaths
+{
+	List *complete;
+	List *partial;
+	Refusal refusal; /* of SaltedJoin */
+} JoinPaths;
+
+/* The arguments of one call of add_paths_to_joinrel(). */
+typedef struct JoinPair
+{
+	RelOptInfo *outer_rel;
+	RelOptInfo *inner_rel;
+	JoinType jointype;
+	SpecialJoinInfo *sjinfo;
+	List *restrictlist;
+	JoinMethod method;
+	JoinPaths paths; /* only within remake_paths() */
+} JoinPair;
+
+static bool
+is_salted(JoinMethod method)
+{
+	return method >= METHOD_SALTED && method <= METHOD_SALTED_SHUFFLE;
+}
 
 /* A join hint or SKEW on a base rel. */
 typedef struct Target
@@ -67,6 +108,138 @@ static const JoinMethod methods_of_hint[][2] = {
 	[HINT_SKEW] = {METHOD_SALTED},
 };
 
+/* The call of make_paths() that is under way, in which core calls the join hook again. */
+typedef struct Trial
+{
+	const StatementHints *hints; /* whose it is, as an estimate may plan another statement */
+	JoinMethod method;
+	Refusal refusal;
+} Trial;
+
+static Trial trial;
+
+void
+apply_forced_method(PathOptions *options)
+{
+	JoinMethod method = trial.hints == current_hints ? trial.method : METHOD_ANY;
+
+	if (is_salted(method))
+		options->required = true;
+	else if (method != METHOD_ANY && options->forbidden == REFUSAL_NONE)
+		options->forbidden = REFUSAL_HINT;
+
+	if (method == METHOD_SALTED_BROADCAST)
+		options->distribution = DISTRIBUTION_BROADCAST;
+	else if (method == METHOD_SALTED_SHUFFLE)
+		options->distribution = DISTRIBUTION_SHUFFLE;
+}
+
+void
+note_join_refusal(Refusal refusal)
+{
+	if (trial.hints == current_hints)
+		trial.refusal = refusal;
+}
+
+static List *
+keep_paths_of_method(List *paths, JoinMethod method)
+{
+	static const NodeTag tags[] = {[METHOD_HASH] = T_HashPath,
+								   [METHOD_MERGE] = T_MergePath,
+								   [METHOD_NESTED_LOOP] = T_NestPath};
+	List *kept = NIL;
+
+	foreach_ptr(Path, path, paths)
+	{
+		if (is_salted(method) ? is_path_of(path, &salted_join_path_methods) :
+								method == METHOD_ANY || nodeTag(path) == tags[method])
+			kept = lappend(kept, path);
+	}
+	return kept;
+}
+
+/* Returns the paths that one pair gives by one method, and leaves the join rel as it was. */
+static JoinPaths
+make_paths(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pair, JoinMethod method)
+{
+	Trial outer_trial = trial;
+	JoinPaths kept = {joinrel->pathlist, joinrel->partial_pathlist};
+	JoinPaths made;
+	volatile Refusal refusal;
+	bool hashjoin = enable_hashjoin;
+	bool mergejoin = enable_mergejoin;
+	bool nestloop = enable_nestloop;
+	bool sort = enable_sort;
+
+	CHECK_FOR_INTERRUPTS();
+	joinrel->pathlist = joinrel->partial_pathlist = NIL;
+	trial = (Trial){.hints = current_hints, .method = method};
+	if (method != METHOD_ANY)
+	{
+		enable_hashjoin = method == METHOD_HASH;
+		enable_mergejoin = method == METHOD_MERGE;
+		enable_nestloop = method == METHOD_NESTED_LOOP;
+		enable_sort = sort || method == METHOD_MERGE;
+	}
+	PG_TRY();
+	{
+		add_paths_to_joinrel(root, joinrel, pair->outer_rel, pair->inner_rel, pair->jointype,
+							 pair->sjinfo, pair->restrictlist);
+	}
+	PG_FINALLY();
+	{
+		enable_hashjoin = hashjoin;
+		enable_mergejoin = mergejoin;
+		enable_nestloop = nestloop;
+		enable_sort = sort;
+		refusal = trial.refusal;
+		trial = outer_trial;
+	}
+	PG_END_TRY();
+
+	/* Disabling a method does not always stop core from making its paths. */
+	made.refusal = refusal;
+	made.complete = keep_paths_of_method(joinrel->pathlist, method);
+	made.partial = keep_paths_of_method(joinrel->partial_pathlist, method);
+	joinrel->pathlist = kept.complete;
+	joinrel->partial_pathlist = kept.partial;
+	return made;
+}
+
+/*
+ * Replaces the rel's paths with those that the pairs give, each by its method.  Returns the pairs
+ * that still have a path, since remaking the others each time would make the search quadratic.
+ */
+static List *
+remake_paths(PlannerInfo *root, RelOptInfo *joinrel, List *pairs)
+{
+	List *survivors;
+	List *kept = NIL;
+
+	/* All are made before any is freed, so that no two have the same address. */
+	foreach_ptr(JoinPair, pair, pairs)
+		pair->paths = make_paths(root, joinrel, pair, pair->method);
+
+	joinrel->pathlist = joinrel->partial_pathlist = NIL;
+	foreach_ptr(JoinPair, pair, pairs)
+	{
+		foreach_ptr(Path, path, pair->paths.complete)
+			add_path(joinrel, path);
+		foreach_ptr(Path, path, pair->paths.partial)
+			add_partial_path(joinrel, path);
+	}
+
+	survivors = list_concat_copy(joinrel->pathlist, joinrel->partial_pathlist);
+	foreach_ptr(JoinPair, pair, pairs)
+	{
+		List *made = list_concat(pair->paths.complete, pair->paths.partial);
+
+		if (list_length(list_difference_ptr(made, survivors)) < list_length(made))
+			kept = lappend(kept, pair);
+	}
+	return kept;
+}
+
 static bool
 is_target_rel(const Target *target, const RelOptInfo *rel)
 {
@@ -104,8 +277,16 @@ first_possible_method(PlannerInfo *root, RelOptInfo *joinrel, const JoinPair *pa
 
 	for (size_t i = 0; i < lengthof(methods_of_hint[0]) && methods[i] != METHOD_ANY; i++)
 	{
-		if (method_is_possible(root, joinrel, pair, methods[i], &target->refusal))
-			return methods[i];
+		JoinPaths made = make_paths(root, joinrel, pair, methods[i]);
+
+		/* A join rel needs a path that takes no parameters but its lateral references. */
+		foreach_ptr(Path, path, made.complete)
+		{
+			if (bms_is_subset(PATH_REQ_OUTER(path), joinrel->lateral_relids))
+				return methods[i];
+		}
+		if (target->refusal == REFUSAL_NONE)
+			target->refusal = made.refusal;
 	}
 	return METHOD_ANY;
 }
@@ -166,18 +347,14 @@ static Bitmapset *
 honoured_within(const RelOptInfo *rel)
 {
 	const JoinChoice *choice = choice_of(rel);
-	const Path *path = rel->cheapest_total_path;
+	Path *path = rel->cheapest_total_path;
 
 	if (choice)
 		return choice->honoured;
 
 	/* Core made this join without calling the hook: see can_reveal_constant_joins(). */
-	if (path && IsA(path, GatherPath))
-		path = ((const GatherPath *) path)->subpath;
-	else if (path && IsA(path, GatherMergePath))
-		path = ((const GatherMergePath *) path)->subpath;
-	if (path && IsA(path, SortPath))
-		path = ((const SortPath *) path)->subpath;
+	while (path && (IsA(path, GatherPath) || IsA(path, GatherMergePath) || IsA(path, SortPath)))
+		path = linitial(input_paths(path));
 	if (IS_JOIN_REL(rel) && path &&
 		(IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath)))
 		return bms_union(honoured_within(((const JoinPath *) path)->outerjoinpath->parent),
@@ -232,7 +409,7 @@ intercept_hinted_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_
 
 	if (search == NULL)
 		return false;
-	if (!is_remaking_join_paths() && bms_overlap(parent_relids(joinrel), search->hinted_relids))
+	if (trial.hints != current_hints && bms_overlap(parent_relids(joinrel), search->hinted_relids))
 	{
 		JoinPair *pair =
 			palloc_copy((JoinPair){.outer_rel = outer_rel,

@@ -27,7 +27,7 @@ typedef struct StatementHints
 	List *all;			  /* BoundHint */
 	List *top_block;	  /* BoundHint */
 	List *inner_blocks;	  /* for each hinted subquery, a list of BoundHint */
-	List *relations;	  /* HintedRelation, see statement_hints.c */
+	List *relations;	  /* HintedRelation, see binding.c */
 	bool depends_on_role; /* a hint was bound, or not, because of the user's privileges */
 
 	/* The state of planning. */
@@ -42,14 +42,11 @@ typedef struct StatementHints
 extern const PlannerClient hints_client;
 extern StatementHints *current_hints;
 
-extern void attach_to_subquery(StatementHints *hints, Query *subquery, BoundHint *bound);
-extern void attach_to_relation(StatementHints *hints, RangeTblEntry *rte, BoundHint *bound);
+/* Whether one of the key expressions is a column that SKEW declares of that relation. */
+extern bool skew_covers_keys(PlannerInfo *root, List *declared, int relid, List *keys);
 
-/* Stops the planner from merging a subquery into its parent. */
-extern void keep_separate(Query *subquery);
-
-/* The first must follow the last attach_to_relation(), and the second undoes it in the plan. */
-extern void assign_unique_aliases(const StatementHints *hints);
+/* binding.c.  The first changes the query's aliases, and returns NULL if no hint is usable. */
+extern StatementHints *bind_hints(Query *query, const char *source);
 extern void restore_aliases(PlannedStmt *plan);
 
 /* Lists of BoundHint, from current_hints. */
@@ -65,9 +62,6 @@ parent_relids(const RelOptInfo *rel)
 	return IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids;
 }
 
-/* binding.c.  Changes the query, as statement_hints.c tells.  NULL if no hint is usable. */
-extern StatementHints *bind_hints(Query *query, const char *source);
-
 /* join_hints.c */
 extern void begin_hinted_join_search(PlannerInfo *root);
 extern bool intercept_hinted_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
@@ -75,18 +69,8 @@ extern bool intercept_hinted_join(PlannerInfo *root, RelOptInfo *joinrel, RelOpt
 								  JoinPathExtraData *extra);
 extern void end_hinted_join_search(PlannerInfo *root, RelOptInfo *top_rel);
 
-/* salted_hints.c */
-extern void apply_hint_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
-							   PathOptions *options);
-extern void note_hinted_verdict(const Verdict *verdict);
-
-/* Whether one of the key expressions is a column that SKEW declares of that relation. */
-extern bool skew_covers_keys(PlannerInfo *root, List *declared, int relid, List *keys);
-
-/* partition_hints.c.  A NULL root stands for the session. */
-extern int block_max_workers(const PlannerInfo *root);
-extern void use_worker_limit_of(PlannerInfo *root);
-extern void apply_partition_hint(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
-								 RelOptInfo *output_rel, void *extra);
+/* For the pair whose paths it is having core make again, if there is one. */
+extern void apply_forced_method(PathOptions *options);
+extern void note_join_refusal(Refusal refusal);
 
 #endif

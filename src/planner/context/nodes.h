@@ -12,6 +12,7 @@
 typedef struct NodeEntry
 {
 	const CustomScanMethods *scan_methods; /* its paths' methods must have the same CustomName */
+	const char *task;					   /* in the column "operation" of advise() */
 	Operation operation;				   /* what advise() and profile() take the node for */
 	bool has_team;						   /* its executor state is a SaltedNode */
 

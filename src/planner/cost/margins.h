@@ -81,12 +81,6 @@
 #define TIE_CREDIT 0.02
 
 /*
- * SELECT o.id, count(*) FROM orders o JOIN items i ON i.order_id = o.id GROUP BY o.id: core merges
- * two indexes and writes no file.  Ours does, so it must be this many times cheaper.
- */
-#define STREAMED_JOIN_MARGIN 2
-
-/*
  * SELECT * FROM a JOIN b USING (k) ORDER BY a.id LIMIT 10: core's plan ends far sooner if matches
  * are more common than expected.  If the LIMIT saves it this share of its cost, ours must be this
  * many times cheaper.  The second pair holds where a hot key may make matches common.

@@ -19,6 +19,7 @@
 #include "planner/driver/passes.h"
 #include "planner/estimate/late_keys.h"
 #include "planner/guard/error_guard.h"
+#include "planner/join/join_paths.h"
 #include "planner/rewrite/rewrites.h"
 
 static get_relation_info_hook_type previous_relation_info_hook;
@@ -172,10 +173,15 @@ drive_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 		previous_join_pathlist_hook(root, joinrel, outer_rel, inner_rel, jointype, extra);
 	if (current_statement == NULL)
 		return;
-	if (current_statement->form->short_block == root && current_statement->nclients == 0)
+	if (current_statement->form->short_block == root && !current_statement->is_hinted)
 	{
 		foreach_pass(pass, root->tuple_fraction > 0 ? short_join_passes : NULL)
 			pass->join(root, joinrel, outer_rel, inner_rel, jointype, extra);
+
+		/* A pass that is off only gives its verdict. */
+		current_statement->pass_refusal = REFUSAL_SMALL_INPUT;
+		if (current_statement->nclients > 0)
+			add_join_paths(root, joinrel, outer_rel, inner_rel, jointype, extra);
 		return;
 	}
 	current_statement->form->npairs++;

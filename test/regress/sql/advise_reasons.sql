@@ -118,6 +118,9 @@ SELECT why('SELECT /*+ SKEW(events, customer) */ ' || :'first');
 INSERT INTO events SELECT -i, 0 FROM generate_series(1, 90000) i;
 SELECT why('SELECT count(*) FROM events GROUP BY id LIMIT 1');
 
+-- A chain of lookups gets no path of ours, however large its tables are.
+SELECT why('SELECT * FROM orders o JOIN customers c ON c.id = o.customer WHERE o.id = 9');
+
 -- Nothing is run.
 SELECT why('SELECT count(*) FROM tiny WHERE pg_sleep(3600) IS NULL');
 SELECT why('INSERT INTO tiny SELECT count(*) FROM tiny');

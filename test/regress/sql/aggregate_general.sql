@@ -16,6 +16,12 @@ SELECT same_rows($$SELECT topic, rank(100) WITHIN GROUP (ORDER BY score), percen
                           cume_dist(NULL) WITHIN GROUP (ORDER BY score NULLS FIRST)
                    FROM notes GROUP BY topic$$, 'SaltedAggregate');
 
+-- With workers, the strings of large groups are combined.  A group's strings still agree in their order.
+SELECT same_rows($$SELECT large, length(ids), (SELECT sum(hashtext(id || body)) FROM unnest(string_to_array(ids, ','),
+                                               string_to_array(bodies, ',')) pairs (id, body))
+                   FROM (SELECT topic = 0 AS large, string_agg(id::text, ',') AS ids, string_agg(body, ',') AS bodies
+                         FROM notes GROUP BY 1) strings$$, 'SaltedAggregate');
+
 -- If only its first element is read, an ordered array is never built, and its hot group is salted.
 \set firsts '(array_agg(body ORDER BY score DESC, id))[1], (array_agg(score ORDER BY score NULLS FIRST) FILTER (WHERE id > 900))[1]'
 SELECT same_rows(format(query, :'firsts'), 'SaltedAggregate', 'serial|4 workers') FROM (VALUES
