@@ -11,7 +11,7 @@
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/row_locks.h"
 #include "planner/driver/second_plan.h"
-#include "planner/estimate/estimates.h"
+#include "planner/estimate/late_keys.h"
 #include "settings.h"
 
 /* GEQO frees and rebuilds join rels, so a join is known by the hashes of its inputs' relids. */
@@ -72,9 +72,9 @@ describe_verdict(const Verdict *verdict, RelOptInfo *rel)
 		return logged;
 	logged.rows =
 		IS_UPPER_REL(rel) && rel->cheapest_total_path ? rel->cheapest_total_path->rows : rel->rows;
-	logged.hides_hot_key =
-		current_statement->late_keys != NIL ||
-		!refuse_at_a_glance(verdict->root, &(PathOptions){0}, worst_case_rows(verdict->root, rel));
+	logged.hides_hot_key = current_statement->late_keys != NIL ||
+						   !refuse_at_a_glance(verdict->root, &(PathOptions){0},
+											   unknown_key_rows(verdict->root, rel->relids));
 
 	/* Its few rows say nothing of the work that each of them causes. */
 	if (verdict->inner_rel && bms_overlap(verdict->inner_rel->lateral_relids, rel->relids))

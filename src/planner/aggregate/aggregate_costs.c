@@ -19,6 +19,7 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
+#include "planner/estimate/late_keys.h"
 #include "runtime/store.h"
 #include "settings.h"
 
@@ -79,6 +80,18 @@ count_distinct_rows(PlannerInfo *root, const GroupingSpec *spec, List *aggregate
 	return total;
 }
 
+/* A join on hot keys is not trusted to give few rows if it costs enough to hide our start. */
+bool
+takes_any_size(PlannerInfo *root, const Path *input)
+{
+	if (!skewsalt_enable_estimates)
+		return false;
+	return (IS_JOIN_REL(input->parent) &&
+			(IsA(input, CustomPath) || input->total_cost >= TRIVIAL_COST) &&
+			block_joins_on_hot_keys(root)) ||
+		   unknown_key_rows(root, input->parent->relids) >= MIN_NODE_ROWS;
+}
+
 Merits
 cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, const Path *input)
 {
@@ -89,7 +102,7 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	double exchanged = Min(spec->groups, cold_rows) * (sharers > 1);
 	double taken_rows = input->rows; /* by the sorted route */
 	int width = input->pathtarget->width;
-	bool is_doubtful = skewsalt_enable_estimates && rows_are_doubtful(root, input->parent);
+	bool is_unbounded = takes_any_size(root, input);
 	bool is_over_salted = count_rows_from(T_CustomScan, input) > 0;
 	Cost startup = NODE_STARTUP + (sharers > 1) * TEAM_STARTUP + spec->target->cost.startup;
 	Cost per_row = KERNEL_STEP / 2;
@@ -160,10 +173,10 @@ cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec, c
 	return (Merits){.work = work,
 					.insurance = spec->insurance,
 					.has_stale_input = spec->skew.stale && input->rows >= MIN_STALE_ROWS,
-					.has_doubtful_input = is_doubtful,
+					.has_unbounded_input = is_unbounded,
 					.takes_ties =
-						is_over_salted || (is_doubtful && (plan->keys != NIL || !only_combines ||
-														   IS_JOIN_REL(input->parent)))};
+						is_over_salted || (is_unbounded && (plan->keys != NIL || !only_combines ||
+															IS_JOIN_REL(input->parent)))};
 }
 
 /* A join's rows, or the states of a table's groups, are worth storing if there is room. */
@@ -178,10 +191,7 @@ core_spares_files(PlannerInfo *root, const GroupingSpec *spec, const Path *input
 
 	/* A key that is unique in its table may be hot among the joined rows. */
 	if (key && key->varattno > 0 && IS_JOIN_REL(input->parent))
-	{
-		foreach_ptr(HotKey, hot, hot_keys_of_rel(root, input->parent, key))
-			largest = Max(largest, hot->share);
-	}
+		largest = fmax(largest, hottest_joined_share(root, input->parent, key));
 	foreach_int(route, choose_routes(root, spec, false))
 		stores_rows |= route != ROUTE_COMBINE && route != ROUTE_FIRST;
 	if ((IS_JOIN_REL(input->parent) || !stores_rows) && may_add_files(input->rows * width))

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include <limits.h>
 
 #include "catalog/pg_proc.h"
@@ -248,7 +250,7 @@ offer_grouping(PlannerInfo *root, GroupingSpec *spec, Operation operation, List 
 					   .rel = spec->rel,
 					   .outer_rel = input_rel,
 					   .refusal = refuse_at_a_glance(
-						   root, &options, Max(input->rows, worst_case_rows(root, input_rel))),
+						   root, &options, takes_any_size(root, input) ? INFINITY : input->rows),
 					   .serial_cause = find_serial_cause(root, spec->rel, &options, true)};
 
 	if (verdict.serial_cause != SERIAL_NONE)

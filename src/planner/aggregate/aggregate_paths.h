@@ -34,7 +34,10 @@ extern void add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOpt
 extern void add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel,
 							   void *extra);
 
-/* In aggregate_costs.c.  The first sets the rows too; the second vetoes our paths. */
+/* In aggregate_costs.c.  Whether the node is offered however few rows are expected. */
+extern bool takes_any_size(PlannerInfo *root, const Path *input);
+
+/* The first sets the rows too; the second vetoes our paths. */
 extern Merits cost_salted_aggregate(PlannerInfo *root, Path *path, const GroupingSpec *spec,
 									const Path *input);
 extern bool core_spares_files(PlannerInfo *root, const GroupingSpec *spec, const Path *input);

@@ -82,7 +82,7 @@ report_verdict(const Verdict *verdict)
 	static const char *const rule_names[] = {
 		[RULE_HOT_PRODUCT] = "hot product",
 		[RULE_STALE_INPUT] = "stale input",
-		[RULE_DOUBTFUL_INPUT] = "doubtful input",
+		[RULE_UNBOUNDED_INPUT] = "unbounded input",
 		[RULE_EARLY_STOP] = "early stop",
 		[RULE_TIE] = "tie",
 		[RULE_REQUIRED] = "required",

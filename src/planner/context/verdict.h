@@ -42,7 +42,7 @@ typedef enum Rule
 	/* For ours: see Merits. */
 	RULE_HOT_PRODUCT,
 	RULE_STALE_INPUT,
-	RULE_DOUBTFUL_INPUT,
+	RULE_UNBOUNDED_INPUT,
 	RULE_EARLY_STOP, /* this one is for core's */
 	RULE_TIE,
 	RULE_REQUIRED, /* by skewsalt.force or a hint */

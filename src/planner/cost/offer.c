@@ -39,7 +39,7 @@ credit_for(const Path *path, const Merits *merits, Rule *rule)
 						  merits->avoids_hot_product * HOT_PRODUCT_CREDIT * merits->work +
 						  merits->insurance,
 					  [RULE_STALE_INPUT] = merits->has_stale_input * STALE_CREDIT * merits->work,
-					  [RULE_DOUBTFUL_INPUT] = merits->has_doubtful_input * NODE_STARTUP,
+					  [RULE_UNBOUNDED_INPUT] = merits->has_unbounded_input * NODE_STARTUP,
 					  [RULE_EARLY_STOP] = merits->early_stop,
 					  [RULE_TIE] = merits->takes_ties * TIE_CREDIT * path->total_cost};
 
@@ -49,7 +49,7 @@ credit_for(const Path *path, const Merits *merits, Rule *rule)
 			*rule = each;
 	}
 	return Max(credits[RULE_HOT_PRODUCT], credits[RULE_STALE_INPUT]) +
-		   credits[RULE_DOUBTFUL_INPUT] + credits[RULE_EARLY_STOP] + credits[RULE_TIE];
+		   credits[RULE_UNBOUNDED_INPUT] + credits[RULE_EARLY_STOP] + credits[RULE_TIE];
 }
 
 /* Whether the credit turns the contest.  A rival keeps the worth of its order and early start. */

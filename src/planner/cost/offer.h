@@ -16,7 +16,7 @@ typedef struct Merits
 	Cost insurance; /* against joins that multiply more than is estimated; see reduction_search.c */
 	Cost early_stop; /* for a plan of core's that may end far sooner than is estimated */
 	bool has_stale_input;
-	bool has_doubtful_input;
+	bool has_unbounded_input;
 	bool avoids_hot_product;
 	bool takes_ties;
 } Merits;

@@ -35,6 +35,7 @@
 #include "planner/cost/offer.h"
 #include "planner/earlystop/early_stop_paths.h"
 #include "planner/estimate/estimates.h"
+#include "planner/estimate/late_keys.h"
 #include "settings.h"
 
 /* A walk whose joins keep this share of its rows or more is as good as unfiltered. */
@@ -367,7 +368,9 @@ is_same_way(Path *one, Path *other)
 static bool
 may_sort_long(PlannerInfo *root, const Path *sort)
 {
-	return sort->total_cost >= TRIVIAL_COST || skewsalt_debug_turn_rows || block_is_doubtful(root);
+	return sort->total_cost >= TRIVIAL_COST || skewsalt_debug_turn_rows ||
+		   block_joins_on_hot_keys(root) ||
+		   unknown_key_rows(root, root->all_baserels) >= MIN_SKEWED_ROWS;
 }
 
 /* The cheapest of the block's finished paths that reads all its rows, put in that order. */
@@ -553,7 +556,7 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 		return;
 
 	/* A hot key takes up ANALYZE's sample, which then finds far too few of the other groups. */
-	is_doubtful = block_is_doubtful(root) || has_hot_group(root);
+	is_doubtful = block_joins_on_hot_keys(root) || has_hot_group(root);
 	margin = is_doubtful ? DOUBTFUL_MARGIN : EARLY_STOP_MARGIN;
 	foreach_ptr(Path, input, input_rel->pathlist)
 	{

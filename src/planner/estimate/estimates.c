@@ -186,52 +186,39 @@ block_raised_by(PlannerInfo *root)
 	return Max(((BlockEstimates *) form_state(root, sizeof(BlockEstimates)))->raised_by, 1);
 }
 
-static List *
-profiled_hot_keys(const KeyProfile *profile, const JoinClass *class, const Var *column)
+double
+hottest_joined_share(PlannerInfo *root, RelOptInfo *join, const Var *column)
 {
-	List *keys = NIL;
-
-	foreach_ptr(const TracedValue, value, class->values)
-	{
-		HotKey *key = palloc0(sizeof(HotKey));
-
-		key->share = profile->value_rows[value->id] / profile->rows;
-		key->values = list_make1(column_value(column, value->datum));
-		if (share_is_hot(key->share))
-			keys = lappend(keys, key);
-	}
-	return keys;
-}
-
-List *
-hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column)
-{
-	BlockEstimates *block = IS_JOIN_REL(rel) ? traced_block(root) : NULL;
+	BlockEstimates *block = traced_block(root);
 	const JoinClass *class = block ? class_of_column(block->trace.classes, column) : NULL;
-	const KeyProfile *profile = class && class->values ? find_profile(block, rel) : NULL;
-	RelOptInfo *table = find_base_rel(root, column->varno);
-	const RowFilters *filters = prepare_row_filters(root, table);
-	Const **row = make_unknown_row(table);
-	List *keys = NIL;
+	const KeyProfile *profile = class ? find_profile(block, join) : NULL;
+	double share = 0;
 
-	foreach_ptr(HotKey, key,
-				profile ? profiled_hot_keys(profile, class, column) :
-						  estimate_key_skew(root, list_make1(column), NIL).hot_keys)
-	{
-		if (key->values == NIL)
-			continue;
-		root->glob->dependsOnRole = true;
-		row[column->varattno] = linitial(key->values);
-		if (profile || chance_of_passing(filters, row) > 0)
-			keys = lappend(keys, key);
-	}
-	return keys;
+	foreach_ptr(const TracedValue, value, profile ? class->values : NIL)
+		share = Max(share, profile->value_rows[value->id] / profile->rows);
+	return share_is_hot(share) ? share : 0;
 }
 
-bool
+static bool
 block_is_short(PlannerInfo *root)
 {
 	return block_with_classes(root)->is_short;
+}
+
+bool
+block_joins_on_hot_keys(PlannerInfo *root)
+{
+	if (root->join_rel_list == NIL || block_is_short(root))
+		return false;
+	foreach_ptr(const JoinClass, class, block_join_classes(root))
+	{
+		foreach_ptr(const JoinColumn, column, class->columns)
+		{
+			if (column->hottest_share > 0)
+				return true;
+		}
+	}
+	return false;
 }
 
 /* Whether the rel is the last of several in its block, so that all have their paths now. */
@@ -252,23 +239,6 @@ note_short_block(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry 
 		block_with_classes(root)->is_short = true;
 		current_statement->form->short_block = root;
 	}
-}
-
-bool
-join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column)
-{
-	const BlockEstimates *block = block_with_classes(root);
-	const KeyProfile *profile =
-		block->profiles ? hash_search(block->profiles, &relids, HASH_FIND, NULL) : NULL;
-
-	if (profile == NULL || !column->is_fully_traced)
-		return false;
-	foreach_ptr(TracedValue, value, column->class->values)
-	{
-		if (profile->value_rows[value->id] > 0)
-			return false;
-	}
-	return true;
 }
 
 static bool

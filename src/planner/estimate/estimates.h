@@ -22,15 +22,14 @@ extern void correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo
 /* At most how many times more rows that has given the block than core expected; at least 1. */
 extern double block_raised_by(PlannerInfo *root);
 
-/* A HotKey for each visible value of a user column that is hot among a table's or a join's rows. */
-extern List *hot_keys_of_rel(PlannerInfo *root, RelOptInfo *rel, Var *column);
+/* The share of a join's rows that the hottest traced value of the column has, if it is hot. */
+extern double hottest_joined_share(PlannerInfo *root, RelOptInfo *join, const Var *column);
 
 /* A short block is spared the trace of hot keys, and the passes over its joins. */
 extern void note_short_block(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
-extern bool block_is_short(PlannerInfo *root);
 
-/* Whether the trace has found that filters remove all the column's hot keys from this join. */
-extern bool join_lacks_hot_keys(PlannerInfo *root, Relids relids, const JoinColumn *column);
+/* Whether a join column has any, unless the block is short in spite of them. */
+extern bool block_joins_on_hot_keys(PlannerInfo *root);
 
 /* Use this for core's estimate_num_groups().  It never gives more. */
 extern double estimate_groups(PlannerInfo *root, List *keys, double input_rows);
@@ -40,17 +39,5 @@ extern KeySkew cached_key_skew(PlannerInfo *root, List *key_exprs, List *declare
 
 /* short_blocks.c.  Each of the block's tables must have its paths. */
 extern bool has_short_chain(PlannerInfo *root);
-
-/* doubt.c.  The rows of a table, subquery or join if its parameters and joins pick the hot keys. */
-extern double worst_case_rows(PlannerInfo *root, RelOptInfo *rel);
-
-/* Whether that is well above the estimate, in a way that another plan could make up for. */
-extern bool rows_are_doubtful(PlannerInfo *root, RelOptInfo *rel);
-
-/* The same for the join of all the block's tables, once it is planned. */
-extern bool block_is_doubtful(PlannerInfo *root);
-
-/* The rows of a column's hottest key apart from NULL, after its rel's filters.  Or 0. */
-extern double hottest_key_rows(PlannerInfo *root, Node *column);
 
 #endif

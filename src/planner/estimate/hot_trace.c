@@ -33,21 +33,12 @@ typedef struct Implication
 	const TracedValue *value;
 } Implication;
 
-/* The only row that can pass a rel's filters. */
-typedef struct PinnedRow
-{
-	bool was_sought;
-	bool is_known;
-	Const **row; /* NULL if the table has none */
-} PinnedRow;
-
 typedef struct Tracer
 {
 	PlannerInfo *root;
 	List *classes;
 	List *values;
 	RowFilters **filters; /* by relid, once needed */
-	PinnedRow *pinned;	  /* likewise */
 	int max_values;
 	int peeks;
 } Tracer;
@@ -94,7 +85,6 @@ add_hot_values(Tracer *tracer, JoinColumn *column, int room)
 		if (i == room || !add_value(tracer, column->class, common->values[i]))
 			return;
 	}
-	column->is_fully_traced = common->nvalues > 0;
 }
 
 static const RowFilters *
@@ -151,31 +141,23 @@ is_worth_a_peek(const Tracer *tracer, const JoinColumn *column)
 		   (column->is_unique || column->hottest_share == 0);
 }
 
-/*
- * One peek by the rel's own filter can stand for those of several values.  We then compare by
- * image, which may miss an equal value of variable length.
- */
+/* If not by the key, then by a filter that names one row.  Only a fixed length has one image. */
 static bool
 find_rows(Tracer *tracer, const JoinColumn *column, Datum value, List **rows)
 {
-	const JoinClass *class = column->class;
-	PinnedRow *pinned = &tracer->pinned[column->rel->relid];
-	const Const *field;
+	const Const *key;
+	Const **row;
 
-	if (!pinned->was_sought && list_length(class->values) > 1 && class->length > 0)
-	{
-		pinned->was_sought = true;
-		pinned->is_known =
-			peek_at_pinned_row(tracer->root, tracer->classes, column->rel, &pinned->row);
-	}
-	field = pinned->row ? pinned->row[column->var->varattno] : NULL;
-	if (!pinned->is_known || class->length < 0 || (pinned->row && field == NULL))
-		return peek_at_rows(tracer->root, tracer->classes, column, value, rows);
-
-	*rows = field && !field->constisnull && is_same_value(class, field->constvalue, value) ?
-				list_make1(pinned->row) :
+	if (peek_at_rows(tracer->root, tracer->classes, column, value, rows))
+		return true;
+	if (column->class->length < 0 ||
+		!peek_at_pinned_row(tracer->root, tracer->classes, column->rel, &row))
+		return false;
+	key = row ? row[column->var->varattno] : NULL;
+	*rows = key && !key->constisnull && is_same_value(column->class, key->constvalue, value) ?
+				list_make1(row) :
 				NIL;
-	return true;
+	return row == NULL || key != NULL;
 }
 
 /* Leaves the count as it is if the rows cannot be read. */
@@ -267,7 +249,6 @@ trace_hot_keys(PlannerInfo *root, List *classes)
 
 	/* The list grows as rows are followed. */
 	tracer.filters = palloc0(root->simple_rel_array_size * sizeof(RowFilters *));
-	tracer.pinned = palloc0(root->simple_rel_array_size * sizeof(PinnedRow));
 	for (int i = 0; i < list_length(tracer.values); i++)
 		trace_value(&tracer, list_nth(tracer.values, i));
 	return tracer.values;

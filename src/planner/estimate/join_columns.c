@@ -10,6 +10,7 @@
 #include "catalog/pg_statistic.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
@@ -88,6 +89,17 @@ hottest_share(PlannerInfo *root, Node *expr)
 
 	read_frequencies(root, expr, &column);
 	return column.hottest_share;
+}
+
+double
+hottest_key_rows(PlannerInfo *root, Node *expr)
+{
+	int relid;
+
+	if (!bms_get_singleton_member(bms_intersect(pull_varnos(root, expr), root->all_baserels),
+								  &relid))
+		return 0;
+	return hottest_share(root, expr) * root->simple_rel_array[relid]->rows;
 }
 
 /* Equal values of types with the same result are the same Datum. */

@@ -30,7 +30,6 @@ typedef struct JoinColumn
 	int position; /* in its class */
 	bool is_unique;
 	struct AttStatsSlot *common_values; /* see common_values_of() */
-	bool is_fully_traced;				/* its class lists every value of it that misleads */
 
 	/* These are set by examine_join_column(). */
 	bool examined;
@@ -68,5 +67,8 @@ extern bool share_misleads(double share, double distinct);
 
 /* The share of an expression's hottest key apart from NULL, or zero if that does not mislead. */
 extern double hottest_share(PlannerInfo *root, Node *expr);
+
+/* The rows of that key, after the filters of the expression's one rel.  Or 0. */
+extern double hottest_key_rows(PlannerInfo *root, Node *expr);
 
 #endif

@@ -13,6 +13,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "catalog/pg_statistic.h"
 #include "common/hashfn.h"
@@ -81,6 +83,8 @@ value_within(PlannerInfo *root, Node *value)
 static bool
 describe_late_key(PlannerInfo *root, Node *value, LateKey *key)
 {
+	if (IsA(value, Const) || type_is_array(exprType(value)))
+		return false;
 	memset(key, 0, offsetof(LateKey, values));
 	for (; value != NULL; value = value_within(root, value))
 	{
@@ -191,7 +195,7 @@ is_equality(const RestrictInfo *filter)
 	return is_opclause(test) && list_length(test->args) == 2 && get_oprrest(test->opno) == F_EQSEL;
 }
 
-/* The values of a filter "column = value" or "column IN (values)", or NIL. */
+/* The values of a filter "column = value" or "column IN (values)", or its array.  Or NIL. */
 static List *
 compared_values(const RestrictInfo *filter, Var **column, Oid *equality)
 {
@@ -199,11 +203,14 @@ compared_values(const RestrictInfo *filter, Var **column, Oid *equality)
 	const OpExpr *test = (OpExpr *) filter->clause;
 	int side;
 
-	if (IsA(in, ScalarArrayOpExpr) && in->useOr && IsA(lsecond(in->args), ArrayExpr))
+	if (IsA(in, ScalarArrayOpExpr) && in->useOr && !IsA(lsecond(in->args), Const))
 	{
 		*equality = in->opno;
 		*column = as_column(linitial(in->args));
-		return *column ? lsecond_node(ArrayExpr, in->args)->elements : NIL;
+		if (*column == NULL)
+			return NIL;
+		return IsA(lsecond(in->args), ArrayExpr) ? lsecond_node(ArrayExpr, in->args)->elements :
+												   list_make1(lsecond(in->args));
 	}
 	if (!is_equality(filter))
 		return NIL;
@@ -291,17 +298,47 @@ may_gain_from_plan(const PlannerInfo *root)
 			bms_membership(root->all_baserels) == BMS_MULTIPLE);
 }
 
-bool
-is_decided_at_start(PlannerInfo *root, const RestrictInfo *filter)
+/* In some releases pull_paramids() passes over a statement's own parameters. */
+static bool
+has_param(Node *node, void *context)
 {
-	Var *column;
-	Oid equality;
-	List *values = compared_values(filter, &column, &equality);
+	return node != NULL && (IsA(node, Param) || expression_tree_walker(node, has_param, context));
+}
+
+/* Whether it depends on a subquery's result, or on a parameter that gets no second plan. */
+static bool
+stays_unknown(PlannerInfo *root, Node *value)
+{
+	bool may_plan_again = current_statement->seeks_late_keys || current_statement->is_second_plan;
 	LateKey key;
 
-	return (current_statement->seeks_late_keys || current_statement->is_second_plan) &&
-		   may_gain_from_plan(root) && values != NIL &&
-		   describe_late_key(root, llast(values), &key);
+	return has_param(value, NULL) &&
+		   !(may_plan_again && may_gain_from_plan(root) && describe_late_key(root, value, &key));
+}
+
+double
+unknown_key_rows(PlannerInfo *root, Relids relids)
+{
+	double most = 0;
+
+	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[relid];
+
+		/* An outer join has a number among the relids, but no rel. */
+		foreach_ptr(Node, filter, rel ? rel->baserestrictinfo : NIL)
+		{
+			Var *column;
+			Oid equality;
+			List *values = compared_values((RestrictInfo *) filter, &column, &equality);
+
+			if (values != NIL && stays_unknown(root, llast(values)))
+				most = fmax(most,
+							hottest_key_rows(root, (Node *) column) /
+								fmax(clause_selectivity(root, filter, 0, JOIN_INNER, NULL), 1e-10));
+		}
+	}
+	return most;
 }
 
 void

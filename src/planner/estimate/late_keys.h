@@ -38,8 +38,8 @@ extern void note_late_keys(PlannerInfo *root, RelOptInfo *rel, Index relid, Rang
 /* The key's value now, if it is a hot one.  Raises no error. */
 extern LateValue *find_hot_value(LateKey *key, ParamListInfo params);
 
-/* Whether a hot value in this filter would get a plan of its own. */
-extern bool is_decided_at_start(PlannerInfo *root, const RestrictInfo *filter);
+/* The most rows that one of these tables gives if a value that no plan will see is hot.  Or 0. */
+extern double unknown_key_rows(PlannerInfo *root, Relids relids);
 
 /* Core's get_relation_stats_hook.  Lets the estimate of "column = (SELECT ...)" see a hot key. */
 extern bool describe_late_column(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,

@@ -11,12 +11,15 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
+#include "planner/estimate/late_keys.h"
 #include "planner/estimate/trace.h"
 #include "settings.h"
 
@@ -93,7 +96,7 @@ next_link(PlannerInfo *root, List *classes, Relids left, double rows, Cost budge
 			if (path->total_cost > TRIVIAL_COST || bms_overlap(PATH_REQ_OUTER(path), left))
 				continue;
 			link.rows = path->param_info ? most_rows_of(root, classes, path, may_peek) :
-										   worst_case_rows(root, rel);
+										   fmax(rel->rows, unknown_key_rows(root, rel->relids));
 			link.cost = rows * (path->startup_cost + (path->total_cost - path->startup_cost) *
 														 link.rows / Max(path->rows, 1));
 			if (link.cost <= budget && rows * link.rows < MAX_SHORT_ROWS &&

@@ -32,6 +32,7 @@
 #include "planner/cost/margins.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/estimates.h"
+#include "planner/estimate/late_keys.h"
 #include "planner/join/loop_paths.h"
 #include "settings.h"
 
@@ -180,8 +181,12 @@ is_risky(PlannerInfo *root, const JoinPath *loop, const JoinedPair *pair, bool m
 	if (may_run_again(root))
 		return false;
 
+	if (expected >= TRIVIAL_COST && block_joins_on_hot_keys(root))
+		return true;
+
 	/* For one outer row, a loop reads no more than we would. */
-	outer_rows = worst_case_rows(root, pair->outer_rel) * share;
+	outer_rows =
+		fmax(pair->outer_rel->rows, unknown_key_rows(root, pair->outer_rel->relids)) * share;
 	return outer_rows >= 2 && outer_rows * worst_probe_cost(root, loop, pair) >= RISKY_LOOP_COST;
 }
 

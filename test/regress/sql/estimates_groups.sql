@@ -1,4 +1,4 @@
--- The groups of expressions, and the grouping above a doubtful estimate.
+-- The groups of expressions, and the grouping above an unknown key.
 LOAD 'skewsalt';
 SET max_parallel_workers_per_gather = 0;
 SET timezone = 'UTC';
