@@ -34,9 +34,14 @@ portion_begin(Joiner *joiner, double expected_rows)
 	const JoinPlan *plan = joiner->plan;
 	Portions *portions = &joiner->portions;
 	Cost probe_cost = child_plan(joiner, PROBE)->total_cost;
-	Size bytes = child_plan(joiner, BUILD)->plan_width + joiner->inputs[BUILD]->layout->fixed_size;
+	const Plan *build = child_plan(joiner, BUILD);
+	Size bytes = build->plan_width + joiner->inputs[BUILD]->layout->fixed_size;
 	double fitting = Max(PORTION_LOAD / join_table_load(joiner->table, 1, bytes), 1);
-	double worth_a_scan = probe_cost / BUILD_ROW_COST;
+
+	/* If the parent may stop, the rows of a portion may also have been made for nothing. */
+	Cost wasted =
+		plan->portioning == PORTIONS_GROWING ? build->total_cost - build->startup_cost : 0;
+	double worth_a_scan = probe_cost / (BUILD_ROW_COST + wasted / Max(build->plan_rows, 1));
 
 	portions->number = portions->continues ? portions->number + 1 : 0;
 	portions->spent = portions->continues ? portions->spent : 0;

@@ -143,7 +143,11 @@ batched_share(const Path *input)
 Cost
 cost_with_input(const Path *input, Cost work)
 {
-	return input->total_cost * (count_rows_from(T_SeqScan, input) > 0 ? batched_share(input) : 1) +
+	Cost reading =
+		input->total_cost * (count_rows_from(T_SeqScan, input) > 0 ? batched_share(input) : 1);
+
+	/* Core prices a loop for average keys, even where it expects the rows of hot ones. */
+	return Max(reading, IS_JOIN_REL(input->parent) ? input->rows * (SCANNED_ROW + JOINED_ROW) : 0) +
 		   Max(work - count_rows_from(T_CustomScan, input) * SLOT_ROW, 0);
 }
 
