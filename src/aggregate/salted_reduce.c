@@ -224,15 +224,13 @@ delegate_rows(SaltedReduce *self, Selection *rows)
 {
 	GroupTable *table = self->table;
 	int nweights = list_length(self->plan.weights);
-	uint32 hashes[BATCH_ROWS];
 	int nrows = rows->count;
 	uint64 duplicates;
 
 	if (memchr(self->is_undecided, true, nrows))
 		select_not_null(rows, rows, (Column){.nulls = self->is_undecided});
 	duplicates = (uint64) rows->count + table->count;
-	keys_hash(self->shape.keys, self->shape.nkeys, self->row, rows, hashes);
-	group_table_insert(table, self->row, rows, hashes);
+	group_table_insert(table, self->row, rows, NULL);
 	duplicates -= table->count;
 
 	rows->count = 0;

@@ -32,6 +32,7 @@ column_create(void)
 void
 column_gather(Column to, Column from, const RowIndex *rows, int count)
 {
+	UNROLLED
 	for (int i = 0; i < count; i++)
 	{
 		RowIndex row = rows[i];
@@ -110,6 +111,7 @@ select_true(Selection *to, const Selection *from, Column condition)
 	int total = from->count;
 	int count = 0;
 
+	UNROLLED
 	for (int i = 0; i < total; i++)
 	{
 		RowIndex row = from->rows[i];
@@ -118,6 +120,24 @@ select_true(Selection *to, const Selection *from, Column condition)
 		count += (condition.values[row] != 0) & !condition.nulls[row];
 	}
 	to->count = count;
+}
+
+/* Keeps the words that are among so many from the first, counting on from the greatest to zero. */
+void
+select_in_range(Selection *selection, Column column, uint64 first, uint64 count)
+{
+	int total = selection->count;
+	Size kept = 0;
+
+	UNROLLED
+	for (int i = 0; i < total; i++)
+	{
+		RowIndex row = selection->rows[i];
+
+		selection->rows[kept] = row;
+		kept += ((column.values[row] - first) | -(uint64) column.nulls[row]) < count;
+	}
+	selection->count = (int) kept;
 }
 
 void

@@ -20,6 +20,9 @@
 
 #define prefetch(address) __builtin_prefetch(address)
 
+/* For a loop whose body is a few instructions, and runs for most rows. */
+#define UNROLLED _Pragma("GCC unroll 4")
+
 typedef uint16 RowIndex;
 
 typedef struct ColumnType
@@ -69,6 +72,7 @@ extern int next_batch_size(int nrows, Size value_bytes);
 
 extern void select_all(Selection *selection, int nrows);
 extern void select_true(Selection *to, const Selection *from, Column condition);
+extern void select_in_range(Selection *selection, Column column, uint64 first, uint64 count);
 extern void select_not_null(Selection *to, const Selection *from, Column column);
 
 static inline Datum

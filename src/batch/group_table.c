@@ -5,6 +5,8 @@
  * A batch is looked up in passes, so that its cache misses overlap: the first matches hashes alone,
  * and the others check a key column each.  The rare row whose hash misled is looked up again by
  * itself.  Entry zero stands for no group.
+ *
+ * A single integer key needs no hashing for as long as its values lie close together.
  */
 #include "postgres.h"
 
@@ -21,6 +23,10 @@
 
 /* A table with no more slots than this stays in the cache. */
 #define CACHED_SLOTS 4096
+
+/* Integer keys are dense if their range is no longer than this allows. */
+#define DENSE_VALUES_PER_GROUP 16
+#define FEW_VALUES 4096
 
 typedef struct GroupSlot
 {
@@ -65,6 +71,7 @@ group_table_create(GroupShape shape, Size state_size, Size memory_limit)
 	table->entries = palloc0(table->entry_size);
 	memset(entry_nulls(table, table->entries), true, shape.ncolumns);
 	allocate_slots(table, MIN_SLOTS);
+	table->range = EMPTY_KEY_RANGE;
 	return table;
 }
 
@@ -81,12 +88,24 @@ resize_entries(GroupTable *table, uint32 capacity)
 	table->capacity = capacity;
 }
 
+static void
+drop_array(GroupTable *table)
+{
+	if (table->by_key)
+		pfree(table->by_key);
+	table->by_key = NULL;
+	table->nvalues = 0;
+}
+
 void
 group_table_reset(GroupTable *table)
 {
 	if (table->count == 0)
 		return;
 	memset(table->slots, 0, table->nslots * sizeof(GroupSlot));
+	drop_array(table);
+	table->range = EMPTY_KEY_RANGE;
+	table->hashes_itself = false;
 	table->count = 0;
 	ReScanExprContext(table->state_memory);
 	arena_reset(table->values);
@@ -116,34 +135,99 @@ group_table_has_room(const GroupTable *table, uint32 groups)
 	if (table->count == 0 || total > MAX_GROUPS)
 		return table->count == 0;
 	bytes = capacity_for(table, total) * table->entry_size +
-			Max(slots_for(total), table->nslots) * sizeof(GroupSlot) + table->values->used +
+			Max(Max(slots_for(total), table->nslots) * sizeof(GroupSlot),
+				table->nvalues * sizeof(GroupId)) +
+			table->values->used +
 			MemoryContextMemAllocated(table->state_memory->ecxt_per_tuple_memory, true);
 	return bytes <= table->memory_limit;
 }
 
+static inline void
+add_slot(GroupTable *table, GroupSlot slot)
+{
+	uint32 position = slot.hash & (table->nslots - 1);
+
+	while (table->slots[position].group != NO_GROUP)
+		position = (position + 1) & (table->nslots - 1);
+	table->slots[position] = slot;
+}
+
 static void
-reserve(GroupTable *table, uint32 groups)
+reserve_slots(GroupTable *table, uint32 groups)
 {
 	GroupSlot *old_slots = table->slots;
 	uint32 old_nslots = table->nslots;
 
-	if (groups > table->capacity)
-		resize_entries(table, capacity_for(table, groups));
 	if (slots_for(groups) <= old_nslots)
 		return;
 
 	allocate_slots(table, slots_for(groups));
 	for (uint32 i = 0; i < old_nslots; i++)
 	{
-		uint32 position = old_slots[i].hash & (table->nslots - 1);
-
-		if (old_slots[i].group == NO_GROUP)
-			continue;
-		while (table->slots[position].group != NO_GROUP)
-			position = (position + 1) & (table->nslots - 1);
-		table->slots[position] = old_slots[i];
+		if (old_slots[i].group != NO_GROUP)
+			add_slot(table, old_slots[i]);
 	}
 	pfree(old_slots);
+}
+
+static inline uint64
+place_of_key(Datum key, bool isnull, uint64 first_key, uint64 nvalues)
+{
+	return (Min(key - first_key, nvalues) + 1) & ((uint64) isnull - 1);
+}
+
+/* Lists the groups anew: in an array for so many values, or in the slots if that is zero. */
+static void
+reindex(GroupTable *table, uint64 first_key, uint64 nvalues)
+{
+	drop_array(table);
+	pfree(table->slots);
+	allocate_slots(table, slots_for(nvalues > 0 ? 0 : table->count));
+	if (nvalues > 0)
+		table->by_key = MemoryContextAllocZero(table->context, (nvalues + 2) * sizeof(GroupId));
+	table->first_key = first_key;
+	table->nvalues = nvalues;
+	table->hashes_itself = true;
+
+	for (GroupId group = 1; group <= table->count; group++)
+	{
+		Datum key = *entry_values(table, group_entry(table, group));
+		bool isnull = *entry_nulls(table, group_entry(table, group));
+
+		if (nvalues > 0)
+			table->by_key[place_of_key(key, isnull, first_key, nvalues)] = group;
+		else
+			add_slot(table, (GroupSlot){isnull ? null_key_hash() :
+												 key_hash_value(table->shape.keys, key, 0),
+										group});
+	}
+}
+
+/* Before these keys are inserted.  An array has a margin at both ends, for the range to grow. */
+static void
+choose_index(GroupTable *table, Column keys, const Selection *selection)
+{
+	uint64 most = Min(table->memory_limit / 4, MaxAllocSize / 2) / sizeof(GroupId);
+	uint64 dense = (uint64) table->count * DENSE_VALUES_PER_GROUP + FEW_VALUES;
+	KeyRange *range = &table->range;
+	uint64 span;
+
+	if (range->min == PG_INT64_MIN && !table->by_key)
+		return;
+	key_range_widen(range, keys, selection);
+	span = (uint64) range->max - (uint64) range->min;
+	if (span < table->nvalues && (uint64) range->min - table->first_key < table->nvalues - span)
+		return;
+
+	/* Each change lists all the groups, so an array is not left as readily as it is taken. */
+	if (span < Min(dense * (table->by_key ? 2 : 1), most / 2))
+		reindex(table, (uint64) range->min - span / 2, 2 * span + 1);
+	else if (table->by_key)
+		reindex(table, 0, 0);
+
+	/* Keys so far apart need no more watching. */
+	if (span >= most / 2)
+		range->min = PG_INT64_MIN;
 }
 
 /* Fills the last count entries from these rows. */
@@ -261,6 +345,39 @@ match_hashes(GroupTable *table, const Column *columns, const Selection *selectio
 }
 
 static pg_attribute_always_inline void
+match_in_array(GroupTable *table, const Column *columns, const Selection *selection, bool insert)
+{
+	Column keys = columns[0];
+	GroupId *by_key = table->by_key;
+	uint64 first_key = table->first_key;
+	uint64 nvalues = table->nvalues;
+	char *entries = table->entries;
+	Size entry_size = table->entry_size;
+	GroupId first_new = table->count + 1;
+	RowIndex new_rows[BATCH_ROWS];
+	int nnew = 0;
+
+	for (int i = 0, total = selection->count; i < total; i++)
+	{
+		RowIndex row = selection->rows[i];
+		uint64 place = place_of_key(keys.values[row], keys.nulls[row], first_key, nvalues);
+		GroupId group = by_key[place];
+		bool is_new = group == NO_GROUP;
+
+		if (insert)
+		{
+			by_key[place] = group |= (first_new + nnew) & -(uint32) is_new;
+			new_rows[nnew] = row;
+			nnew += is_new;
+		}
+		table->states[row] = entries + group * entry_size;
+	}
+	table->count += nnew;
+	if (nnew > 0)
+		fill_entries(table, columns, new_rows, nnew);
+}
+
+static pg_attribute_always_inline void
 check_column(GroupTable *table, int c, KeyKind kind, const Column *columns,
 			 const Selection *matched, const uint32 *hashes, bool insert)
 {
@@ -287,21 +404,35 @@ check_column(GroupTable *table, int c, KeyKind kind, const Column *columns,
 	}
 }
 
-static void
-check_keys(GroupTable *table, const Column *columns, const Selection *matched, const uint32 *hashes,
-		   bool insert)
+static pg_attribute_always_inline void
+look_up(GroupTable *table, const Column *columns, const Selection *selection, const uint32 *hashes,
+		bool insert)
 {
+	uint32 own_hashes[BATCH_ROWS];
+	Selection matched;
+
+	if (table->by_key)
+	{
+		match_in_array(table, columns, selection, insert);
+		return;
+	}
+	if (hashes == NULL || table->hashes_itself)
+	{
+		keys_hash(table->shape.keys, table->shape.nkeys, columns, selection, own_hashes);
+		hashes = own_hashes;
+	}
+	if (insert)
+		reserve_slots(table, table->count + selection->count);
+	match_hashes(table, columns, selection, hashes, insert, &matched);
 	for (int c = 0; c < table->shape.nkeys; c++)
 		FOR_KEY_KIND(kind, table->shape.keys[c].kind,
-					 check_column(table, c, kind, columns, matched, hashes, insert));
+					 check_column(table, c, kind, columns, &matched, hashes, insert));
 }
 
 void
 group_table_insert(GroupTable *table, const Column *columns, const Selection *selection,
 				   const uint32 *hashes)
 {
-	Selection matched;
-
 	if (table->shape.nkeys == 0 && table->count > 0)
 	{
 		char *only = group_entry(table, 1);
@@ -311,9 +442,11 @@ group_table_insert(GroupTable *table, const Column *columns, const Selection *se
 		return;
 	}
 
-	reserve(table, table->count + selection->count);
-	match_hashes(table, columns, selection, hashes, true, &matched);
-	check_keys(table, columns, &matched, hashes, true);
+	if (table->count + selection->count > table->capacity)
+		resize_entries(table, capacity_for(table, table->count + selection->count));
+	if (table->shape.nkeys == 1 && table->shape.keys->kind == KEY_WORD && selection->count > 0)
+		choose_index(table, columns[0], selection);
+	look_up(table, columns, selection, hashes, true);
 }
 
 void
@@ -323,8 +456,7 @@ group_table_find(GroupTable *table, const Column *columns, const Selection *sele
 	int nfound = 0;
 	int nmissing = 0;
 
-	match_hashes(table, columns, selection, hashes, false, found);
-	check_keys(table, columns, found, hashes, false);
+	look_up(table, columns, selection, hashes, false);
 
 	foreach_selected(row, selection)
 	{

@@ -8,7 +8,7 @@
 #include "nodes/execnodes.h"
 
 #include "batch/arena.h"
-#include "batch/keys.h"
+#include "batch/key_filter.h"
 
 /* A group keeps the leading columns of its first row.  The first nkeys of those identify it. */
 typedef struct GroupShape
@@ -33,6 +33,13 @@ typedef struct GroupTable
 	struct GroupSlot *slots;
 	uint32 nslots;
 
+	/* If there is one integer key and its values are dense, an array stands in for the slots. */
+	KeyRange range;
+	GroupId *by_key; /* for NULL, for each value from first_key on, and for all the others */
+	uint64 first_key;
+	uint64 nvalues;
+	bool hashes_itself;
+
 	/* An entry is its states, which start as zeros, then its columns' values and null flags. */
 	char *entries;
 	Size entry_size;
@@ -54,7 +61,10 @@ extern void group_table_release(GroupTable *table);
 /* Whether that many more groups would fit in the limit.  Any number fit in an empty table. */
 extern bool group_table_has_room(const GroupTable *table, uint32 groups);
 
-/* These set states[] for the selected rows; group_table_find() only for those that it finds. */
+/*
+ * These set states[] for the selected rows; group_table_find() only for those that it finds.  One
+ * who has no other use for hashes should always pass NULL.
+ */
 extern void group_table_insert(GroupTable *table, const Column *columns, const Selection *selection,
 							   const uint32 *hashes);
 extern void group_table_find(GroupTable *table, const Column *columns, const Selection *selection,

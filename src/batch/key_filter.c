@@ -105,8 +105,10 @@ key_range_widen(KeyRange *range, Column keys, const Selection *selection)
 
 	foreach_selected(row, selection)
 	{
-		wider.min = Min(wider.min, (int64) keys.values[row]);
-		wider.max = Max(wider.max, (int64) keys.values[row]);
+		int64 key = (int64) keys.values[row];
+
+		if (unlikely(key < wider.min || key > wider.max) && !keys.nulls[row])
+			wider = (KeyRange){Min(wider.min, key), Max(wider.max, key)};
 	}
 	*range = wider;
 }
@@ -142,23 +144,25 @@ select_keys(const KeyFilter *filter, bool is_bitmap, Column keys, const uint32 *
 	uint64 min = filter->range.min;
 	uint64 span = filter->range.max - min;
 	int total = selection->count;
-	int count = 0;
+	Size count = 0;
 
+	UNROLLED
 	for (int i = 0; i < total; i++)
 	{
 		RowIndex row = selection->rows[i];
 		uint64 key = hashes ? hashes[row] : keys.values[row];
-		bool passes = !keys.nulls[row];
+		uint64 bit = Min((key - min) | -(uint64) keys.nulls[row], span + 1);
+		bool passes;
 
 		if (is_bitmap)
-			passes &= words[Min(key - min, span + 1) / 64] >> Min(key - min, span + 1) % 64 & 1;
+			passes = words[bit / 64] >> bit % 64 & 1;
 		else
-			passes &= (hashes || key - min <= span) &
-					  ((~*bloom_word(words, nwords, mix(key)) & bloom_bits(mix(key))) == 0);
+			passes = (!keys.nulls[row]) & (hashes || key - min <= span) &
+					 ((~*bloom_word(words, nwords, mix(key)) & bloom_bits(mix(key))) == 0);
 		selection->rows[count] = row;
 		count += passes;
 	}
-	selection->count = count;
+	selection->count = (int) count;
 }
 
 void

@@ -186,6 +186,12 @@ key_hash_value(KeyColumn *key, Datum value, uint32 hash)
 	return mix_digest(hash, digest_value(key, key->kind, value));
 }
 
+uint32
+null_key_hash(void)
+{
+	return mix_digest(0, NULL_WORD);
+}
+
 static pg_attribute_always_inline void
 hash_column(KeyColumn *key, KeyKind kind, Column column, const Selection *selection, uint32 *hashes)
 {

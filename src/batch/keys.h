@@ -56,6 +56,7 @@ extern void keys_hash_more(KeyColumn *keys, int nkeys, const Column *columns,
 
 /* As keys_hash_more(), for one value that is not NULL.  A first key continues from zero. */
 extern uint32 key_hash_value(KeyColumn *key, Datum value, uint32 hash);
+extern uint32 null_key_hash(void);
 
 extern bool key_values_equal_slow(KeyColumn *key, Datum left, Datum right);
 

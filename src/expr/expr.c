@@ -189,13 +189,35 @@ batch_expr_eval_safely(BatchExpr *expr, const Batch *batch, const Selection *sel
 	return result;
 }
 
+/* The commonest condition compares a column with a value, and needs no column of results. */
+static bool
+select_by_range(BatchExpr *condition, const Batch *batch, Selection *selection)
+{
+	Step *step = condition->outputs->step;
+	Pass pass = {condition, batch, ++condition->last_scope};
+	NullableDatum *bound;
+	uint64 first;
+	uint64 count;
+
+	if (step->kind != STEP_KERNEL || selection->count == 0 ||
+		!(step->kernel->flags & (KERNEL_COMPARES_WORDS | KERNEL_COMPARES_DAYS)) ||
+		step_argument(step, 0)->kind != STEP_COLUMN)
+		return false;
+	bound = uniform_value(&pass, step_argument(step, 1));
+	if (bound == NULL || bound->isnull || !kernel_range(step->kernel, bound->value, &first, &count))
+		return false;
+	condition->work = selection->count;
+	select_in_range(selection, batch->columns[step_argument(step, 0)->column], first, count);
+	return true;
+}
+
 bool
 batch_expr_try_select(BatchExpr *condition, const Batch *batch, Selection *selection,
 					  double work_limit, double *work)
 {
-	bool finished = eval_in_chunks(condition, batch, selection, work_limit);
+	bool finished = select_by_range(condition, batch, selection);
 
-	if (finished)
+	if (!finished && (finished = eval_in_chunks(condition, batch, selection, work_limit)))
 		select_true(selection, selection, output_column(condition->outputs, batch));
 	*work = condition->work;
 	return finished;
@@ -204,8 +226,10 @@ batch_expr_try_select(BatchExpr *condition, const Batch *batch, Selection *selec
 void
 batch_filter(List *conditions, const Batch *batch, Selection *selection)
 {
+	double work;
+
 	foreach_ptr(BatchExpr, condition, conditions)
-		select_true(selection, selection, batch_expr_eval(condition, batch, selection));
+		batch_expr_try_select(condition, batch, selection, NO_WORK_LIMIT, &work);
 }
 
 bool

@@ -109,6 +109,9 @@ typedef struct Scope
 /* The scope must have some row.  False if the scratch arena is full, or the work too much. */
 extern bool eval_step(Pass *pass, Step *step, const Scope *scope, Operand *result);
 
+/* For a step that has the same value in every row.  Returns NULL for any other. */
+extern NullableDatum *uniform_value(Pass *pass, Step *step);
+
 static inline Scope
 enter_scope(Pass *pass, const Selection *rows, const Scope *enclosing)
 {

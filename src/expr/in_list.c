@@ -128,15 +128,6 @@ create_table(InList *list, Size state_size, Size memory_limit)
 							  memory_limit);
 }
 
-static void
-insert_values(InList *list, GroupTable *table, Column values, const Selection *rows)
-{
-	uint32 hashes[BATCH_ROWS];
-
-	keys_hash(&list->key, 1, &values, rows, hashes);
-	group_table_insert(table, &values, rows, hashes);
-}
-
 /* Returns NULL if they do not fit. */
 static GroupTable *
 hash_elements(InList *list, Size memory_limit)
@@ -153,7 +144,7 @@ hash_elements(InList *list, Size memory_limit)
 	{
 		fits = group_table_has_room(table, reader.rows.count);
 		if (fits)
-			insert_values(list, table, (Column){reader.values, reader.nulls}, &reader.rows);
+			group_table_insert(table, &(Column){reader.values, reader.nulls}, &reader.rows, NULL);
 	}
 	MemoryContextSwitchTo(caller);
 	if (!fits)
@@ -299,16 +290,6 @@ search(InList *list, const Datum *values, const Selection *selection, Datum *fou
 								 is_listed_string(list, values[row]);
 }
 
-static void
-look_up(InList *list, GroupTable *table, Column values, const Selection *rows, Selection *present)
-{
-	uint32 hashes[BATCH_ROWS];
-	Selection missing;
-
-	keys_hash(&list->key, 1, &values, rows, hashes);
-	group_table_find(table, &values, rows, hashes, present, &missing);
-}
-
 /* The reads start short, because core stops at a match however early it comes. */
 static void
 scan_array(InList *list, Column values, const Selection *selection, Datum *found)
@@ -321,7 +302,7 @@ scan_array(InList *list, Column values, const Selection *selection, Datum *found
 
 	list->batch_values = table;
 	group_table_reset(table);
-	insert_values(list, table, values, selection);
+	group_table_insert(table, &values, selection, NULL);
 	memcpy(is_met, table->states, sizeof(is_met));
 
 	reader.iterator = array_create_iterator(list->array, 0, NULL);
@@ -329,8 +310,10 @@ scan_array(InList *list, Column values, const Selection *selection, Datum *found
 		 count = Min(count * 4, BATCH_ROWS))
 	{
 		Selection present;
+		Selection missing;
 
-		look_up(list, table, (Column){reader.values, reader.nulls}, &reader.rows, &present);
+		group_table_find(table, &(Column){reader.values, reader.nulls}, &reader.rows, NULL,
+						 &present, &missing);
 		foreach_selected(row, &present)
 		{
 			nmet += !*table->states[row];
@@ -355,6 +338,7 @@ find_in_array(InList *list, Column values, const Selection *selection, Datum *fo
 {
 	MemoryContext caller = MemoryContextSwitchTo(list->memory);
 	Selection candidates = *selection;
+	Selection missing;
 
 	list->values_scanned += selection->count;
 	if (!list->table && !list->filter &&
@@ -362,7 +346,7 @@ find_in_array(InList *list, Column values, const Selection *selection, Datum *fo
 		build(list);
 
 	if (list->table)
-		look_up(list, list->table, values, selection, &candidates);
+		group_table_find(list->table, &values, selection, NULL, &candidates, &missing);
 	else if (list->filter)
 		key_filter_select(list->filter, values, &candidates);
 

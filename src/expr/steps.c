@@ -135,23 +135,26 @@ eval_arguments(Pass *pass, Step *step, const Scope *scope, Operand *arguments)
 
 /* Sets the result's nulls as a strict function has them, and leaves the call the other rows. */
 static void
-skip_nulls(KernelCall *call, int narguments, Selection *remaining)
+skip_nulls(KernelCall *call, int narguments, int nrows, Selection *remaining)
 {
 	const Selection *rows = call->rows;
 	Operand a = call->arguments[0];
 	Operand b = call->arguments[1];
 	Operand c = call->arguments[2];
 	bool *nulls = call->result.nulls;
+	bool may_be_null = false;
 	int count = 0;
 
-	for (int i = 0; i < narguments && call->dense; i++)
-		call->dense = memchr(call->arguments[i].column.nulls, true,
-							 operand_is_uniform(call->arguments[i]) ? 1 : rows->count) == NULL;
+	for (int i = 0; i < narguments && !may_be_null; i++)
+		may_be_null = memchr(call->arguments[i].column.nulls, true,
+							 operand_is_uniform(call->arguments[i]) ? 1 : nrows) != NULL;
+	call->dense = !may_be_null && rows->count == nrows;
 	if (call->dense)
-	{
-		memset(nulls, false, rows->count);
+		memset(nulls, false, nrows);
+	for (int i = 0, total = may_be_null || call->dense ? 0 : rows->count; i < total; i++)
+		nulls[rows->rows[i]] = false;
+	if (!may_be_null)
 		return;
-	}
 
 	foreach_selected(row, rows)
 	{
@@ -175,7 +178,7 @@ run_kernel(Pass *pass, Step *step, const KernelCall *prepared)
 	Selection remaining;
 	Selection declined;
 
-	skip_nulls(&call, list_length(step->arguments), &remaining);
+	skip_nulls(&call, list_length(step->arguments), pass->batch->nrows, &remaining);
 	declined.count = 0;
 	call.declined = &declined;
 	if (call.rows->count == 0)
@@ -208,7 +211,6 @@ static bool
 eval_kernel(Pass *pass, Step *step, const Scope *scope, Column result)
 {
 	KernelCall call = {.rows = scope->rows,
-					   .dense = scope->count == pass->batch->nrows,
 					   .result = result,
 					   .result_length = step->type.length,
 					   .variant = step->kernel->variant,
@@ -373,8 +375,7 @@ eval_case(Pass *pass, Step *step, const Scope *enclosing, Column result)
 	return eval_branch(pass, llast(step->arguments), &scope, result);
 }
 
-/* For a step that has the same value in every row.  Returns NULL for any other. */
-static NullableDatum *
+NullableDatum *
 uniform_value(Pass *pass, Step *step)
 {
 	NullableDatum *argument;

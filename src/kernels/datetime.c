@@ -208,7 +208,8 @@ const Kernel datetime_kernels[] = {
 	{F_TIMEZONE_TEXT_TIMESTAMP, local_at_zone, .prepare = at_time_zone},
 	{F_TIMEZONE_TEXT_TIMESTAMPTZ, instant_at_zone, .prepare = at_time_zone},
 
-	COMPARISONS(F_DATE_, _TIMESTAMP, compare_date_left, NULL),
+	EQUALITIES(F_DATE_, _TIMESTAMP, compare_date_left, KERNEL_COMPARES_DAYS),
+	INEQUALITIES(F_DATE_, _TIMESTAMP, compare_date_left, KERNEL_COMPARES_DAYS),
 	COMPARISONS(F_TIMESTAMP_, _DATE, compare_date_right, NULL),
 	COMPARISONS(F_DATE_, _TIMESTAMPTZ, compare_date_left, ZONED),
 	COMPARISONS(F_TIMESTAMPTZ_, _DATE, compare_date_right, ZONED),

@@ -97,12 +97,14 @@ WORD_KERNEL(integer_cast)
 }
 
 /* clang-format off */
+#define WORD_TEST(function, run, outcomes) {function, run, outcomes, KERNEL_COMPARES_WORDS}
 #define WORD_EQUALITIES(prefix) \
-	{prefix##EQ, word_eq}, {prefix##NE, word_ne}
+	WORD_TEST(prefix##EQ, word_eq, IF_EQUAL), WORD_TEST(prefix##NE, word_ne, IF_LESS | IF_GREATER)
 #define WORD_COMPARISONS(prefix) \
 	WORD_EQUALITIES(prefix), \
-	{prefix##LT, word_lt}, {prefix##LE, word_le}, \
-	{prefix##GT, word_gt}, {prefix##GE, word_ge}
+	WORD_TEST(prefix##LT, word_lt, IF_LESS), WORD_TEST(prefix##LE, word_le, IF_LESS | IF_EQUAL), \
+	WORD_TEST(prefix##GT, word_gt, IF_GREATER), \
+	WORD_TEST(prefix##GE, word_ge, IF_GREATER | IF_EQUAL)
 #define INTEGER_OPERATORS(prefix) \
 	WORD_COMPARISONS(prefix), \
 	{prefix##PL, integer_add}, {prefix##MI, integer_subtract}, \

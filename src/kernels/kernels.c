@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "datatype/timestamp.h"
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
@@ -58,6 +59,24 @@ find_kernel(Oid function, Oid collation)
 	const Kernel *kernel = look_up(function, false);
 
 	return kernel && suits_collation(kernel->flags, collation) ? kernel : NULL;
+}
+
+bool
+kernel_range(const Kernel *kernel, Datum second, uint64 *first, uint64 *count)
+{
+	int64 unit = kernel->flags & KERNEL_COMPARES_DAYS ? USECS_PER_DAY : 1;
+	uint64 bound = (int64) second / unit;
+	uint64 less = bound - (uint64) PG_INT64_MIN; /* the number of such words */
+	int outcomes = kernel->variant;
+
+	*first = outcomes & IF_GREATER ? bound + !(outcomes & IF_EQUAL) :
+			 outcomes & IF_LESS	   ? (uint64) PG_INT64_MIN :
+									 bound;
+	*count = (outcomes & IF_LESS ? less : 0) + (outcomes & IF_EQUAL ? 1 : 0) +
+			 (outcomes & IF_GREATER ? ~less : 0);
+
+	/* At the extremes all words may pass, which is one too many to count. */
+	return (int64) second % unit == 0 && less != 0 && ~less != 0;
 }
 
 const Kernel *

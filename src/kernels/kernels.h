@@ -46,6 +46,10 @@ typedef enum KernelFlags
 	KERNEL_EQUAL_BYTES = 1 << 1,
 	KERNEL_BYTE_ORDER = 1 << 2,
 	KERNEL_ASCII_CASE = 1 << 3,
+
+	/* It compares an integer with another, or a date with a timestamp: see kernel_range(). */
+	KERNEL_COMPARES_WORDS = 1 << 4,
+	KERNEL_COMPARES_DAYS = 1 << 5,
 } KernelFlags;
 
 typedef struct Kernel
@@ -60,6 +64,9 @@ typedef struct Kernel
 /* These return NULL if there is no kernel.  The second is for a cast from text through I/O. */
 extern const Kernel *find_kernel(Oid function, Oid collation);
 extern const Kernel *find_input_kernel(Oid type);
+
+/* Whether it is true for just a range of first arguments, as select_in_range() takes one. */
+extern bool kernel_range(const Kernel *kernel, Datum second, uint64 *first, uint64 *count);
 
 /* Gives some number that compares with its third argument as the quotient of the first two does. */
 extern const Kernel rough_division;

@@ -8,29 +8,18 @@
  */
 #include "postgres.h"
 
-#include <sys/mman.h>
-
 #include "pgstat.h"
 #include "storage/buf_internals.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "compat.h"
 #include "scan/heap_reader.h"
 
-/* Enough for the header and the line pointers of most pages. */
-#define PAGE_HEAD_BYTES 320
-
 /* Buffers that were in use when the pages were read leave gaps between them. */
 #define MAX_GAP 8
 
-/* A fault would map so many by itself. */
-#define MIN_MAPPED_PAGES 8
-
-/* Linux has it from 5.14, and refuses it before.  The C library's headers may be older. */
-#if defined(__linux__) && !defined(MADV_POPULATE_READ)
-#define MADV_POPULATE_READ 22
-#endif
+/* Linux maps so many at each page fault. */
+#define MAPPED_PAGES 8
 
 /* The first buffer from this one that may hold the block, or none.  It takes no lock. */
 static Buffer
@@ -62,38 +51,20 @@ read_guessed_buffer(Relation table, BlockNumber block, int64 guess)
 	return buffer;
 }
 
-/* A new process, as each worker is, would otherwise spend a third of a scan on page faults. */
-static void
-map_next_buffers(Buffer first, BlockNumber block, int wanted)
-{
-#ifdef MADV_POPULATE_READ
-	static bool *is_mapped; /* for each MIN_MAPPED_PAGES buffers */
-	int limit = Min(NBuffers - first, Min(wanted, MAX_MAPPED_PAGES - 1));
-	int count = 1;
-
-	if (is_mapped == NULL)
-		is_mapped = MemoryContextAllocZero(TopMemoryContext, NBuffers / MIN_MAPPED_PAGES + 1);
-	if (is_mapped[first / MIN_MAPPED_PAGES])
-		return;
-
-	while (count <= limit && GetBufferDescriptor(first + count - 1)->tag.blockNum == block + count)
-		count++;
-	if (count <= MIN_MAPPED_PAGES)
-		return;
-	(void) madvise(BufferGetPage(first), (Size) count * BLCKSZ, MADV_POPULATE_READ);
-	memset(is_mapped + first / MIN_MAPPED_PAGES, true, count / MIN_MAPPED_PAGES);
-#endif
-}
-
 void
-expect_next_buffers(Buffer buffer, int count)
+expect_next_buffers(Buffer buffer)
 {
 	BlockNumber block = BufferGetBlockNumber(buffer);
+	int head_bytes = ((PageHeader) BufferGetPage(buffer))->pd_lower + CACHE_LINE_BYTES / 2;
 
-	if (BufferIsLocal(buffer) || count == 0)
+	if (BufferIsLocal(buffer))
 		return;
-	map_next_buffers(buffer, block, count);
+
+	/* A prefetch does nothing where this process has yet to map the page, but a read maps it. */
+	if (block % MAPPED_PAGES == 0 && find_nearby(buffer + MAPPED_PAGES, block + MAPPED_PAGES))
+		(void) *(volatile char *) BufferGetPage(Min(buffer + MAPPED_PAGES + 2, NBuffers));
+
 	buffer = find_nearby(buffer + 2, block + 2);
-	for (int offset = 0; offset < PAGE_HEAD_BYTES && buffer; offset += CACHE_LINE_BYTES)
+	for (int offset = 0; offset < head_bytes && buffer; offset += CACHE_LINE_BYTES)
 		prefetch(BufferGetPage(buffer) + offset);
 }

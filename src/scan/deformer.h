@@ -18,12 +18,9 @@ extern Deformer *deformer_create(Batch *batch);
 /* Moves on to other tuples, one for each of the batch's rows.  Values will point into them. */
 extern void deformer_start(Deformer *deformer, TupleDesc row_type, const HeapTupleHeader *tuples);
 
-/*
- * Fills the needed columns for the selected rows, and those of the welcome ones that lie on the
- * way. Until the next start, each selection must be part of the one before it.
+/* For the selected rows.  Until the next start, each selection must be part of the one before it.
  */
-extern void deformer_fill(Deformer *deformer, const Selection *selection, const Bitmapset *needed,
-						  const Bitmapset *welcome);
+extern void deformer_fill(Deformer *deformer, const Selection *selection, const Bitmapset *columns);
 
 /* Roughly the nanoseconds that it takes to get from one column of a row to a later one. */
 extern double deformer_cost(const Deformer *deformer, int from, int to);

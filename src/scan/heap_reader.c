@@ -97,7 +97,6 @@ take_listed_tuples(HeapReader *reader, HeapScanDesc scan, int first, int max_row
 
 		tuples[i] = (HeapTupleHeader) PageGetItem(page, item);
 		lengths[i] = ItemIdGetLength(item);
-		prefetch(&tuples[i]->t_infomask);
 	}
 	for (int i = 0; i < count && reader->tids; i++)
 		ItemPointerSet(&reader->tids[reader->ntuples + i], scan->rs_cblock,
@@ -134,12 +133,44 @@ next_block(HeapScanDesc scan)
 	return table_block_parallelscan_nextpage(table, scan->rs_parallelworkerdata, shared);
 }
 
+/* Where all of a page is visible, core's list would only name each of its tuples. */
+static bool
+take_visible_page(HeapReader *reader, HeapScanDesc scan, int max_rows)
+{
+	Page page = BufferGetPage(scan->rs_cbuf);
+	Size ntuples = reader->ntuples;
+	int nitems;
+	bool takes;
+
+	LockBuffer(scan->rs_cbuf, BUFFER_LOCK_SHARE);
+	nitems = PageGetMaxOffsetNumber(page);
+	takes = is_visible_to_all(page, scan->rs_base.rs_snapshot) && !reader->tids &&
+			reader->ntuples + nitems <= max_rows;
+	nitems = takes ? nitems : 0;
+
+	UNROLLED
+	for (int i = 0; i < nitems; i++)
+	{
+		ItemIdData item = ((PageHeader) page)->pd_linp[i];
+
+		reader->tuples[ntuples] = (HeapTupleHeader) (page + ItemIdGetOffset(&item));
+		reader->lengths[ntuples] = ItemIdGetLength(&item);
+		ntuples += ItemIdIsNormal(&item);
+	}
+	LockBuffer(scan->rs_cbuf, BUFFER_LOCK_UNLOCK);
+
+	if (ntuples > (Size) reader->ntuples)
+		pin_page(reader, scan->rs_cbuf);
+	reader->ntuples = (int) ntuples;
+	return takes;
+}
+
 /*
  * Moves the scan to its next page as core would, and returns false at the end.  After one that was
  * not cached the rest are left to core, which reads ahead.
  */
 static bool
-find_next_page(HeapReader *reader, HeapScanDesc scan)
+find_next_page(HeapReader *reader, HeapScanDesc scan, int max_rows)
 {
 	Relation table = scan->rs_base.rs_rd;
 	BlockNumber block = next_block(scan);
@@ -158,28 +189,40 @@ find_next_page(HeapReader *reader, HeapScanDesc scan)
 	scan->rs_cbuf = read_guessed_buffer(table, block, guess);
 	reader->finds_pages = pgBufferUsage.shared_blks_read == reads;
 	ItemPointerSetBlockNumber(&scan->rs_ctup.t_self, block);
-	list_visible_tuples(scan);
+	expect_next_buffers(scan->rs_cbuf);
+	scan->rs_ntuples = 0;
+	scan->rs_cindex = -1;
+	if (!reader->finds_pages || !take_visible_page(reader, scan, max_rows))
+		list_visible_tuples(scan);
 	return true;
 }
 
-/* Puts the scan's cursor on its next visible tuple, if there is one. */
+/* Takes tuples from at most one page, and returns false at the end. */
 static bool
-step_to_next_tuple(HeapReader *reader, HeapScanDesc scan, TupleTableSlot *slot)
+read_page(HeapReader *reader, HeapScanDesc scan, TupleTableSlot *slot, int max_rows)
 {
+	Relation table = scan->rs_base.rs_rd;
+
 	/* A table that is too large to stay cached has a ring of buffers, and may start anywhere. */
 	if (!scan->rs_inited)
 		reader->finds_pages = CAN_LIST_VISIBLE_TUPLES && scan->rs_strategy == NULL &&
-							  !RelationUsesLocalBuffers(scan->rs_base.rs_rd);
+							  !RelationUsesLocalBuffers(table);
 	else if (scan->rs_base.rs_parallel)
 		lengthen_claims(scan);
 
-	while (reader->finds_pages && (!scan->rs_inited || scan->rs_cindex + 1 == scan->rs_ntuples))
-	{
-		if (!find_next_page(reader, scan))
-			return false;
-		scan->rs_cindex = -1;
-	}
-	return table_scan_getnextslot(&scan->rs_base, ForwardScanDirection, slot);
+	if (reader->finds_pages && (!scan->rs_inited || scan->rs_cindex + 1 == scan->rs_ntuples))
+		return find_next_page(reader, scan, max_rows);
+	if (!table_scan_getnextslot(&scan->rs_base, ForwardScanDirection, slot))
+		return false;
+	if (!reader->finds_pages)
+		expect_next_buffers(scan->rs_cbuf);
+
+	/* The cursor is on the tuple that core returned, which we count with the rest. */
+	pin_page(reader, scan->rs_cbuf);
+	scan->rs_cindex += take_listed_tuples(reader, scan, (int) scan->rs_cindex, max_rows) - 1;
+	if (pgstat_should_count_relation(table))
+		tuples_returned_count(table)--;
+	return true;
 }
 
 static void
@@ -187,6 +230,7 @@ read_sequentially(HeapReader *reader, ScanState *node, int max_rows)
 {
 	Relation table = node->ss_currentRelation;
 	int max_pins = pins_allowed(table);
+	int page_rows = 0;
 	HeapScanDesc scan;
 
 	/* A parallel scan got its descriptor along with the shared memory. */
@@ -195,25 +239,17 @@ read_sequentially(HeapReader *reader, ScanState *node, int max_rows)
 	scan = (HeapScanDesc) node->ss_currentScanDesc;
 	Assert(scan->rs_base.rs_flags & SO_ALLOW_PAGEMODE);
 
-	while (reader->ntuples < max_rows && reader->npins < max_pins)
+	/* A batch ends early rather than take part of a page. */
+	while (!reader->exhausted && reader->ntuples + page_rows + page_rows / 8 < max_rows &&
+		   reader->npins < max_pins)
 	{
-		int more;
+		int before = reader->ntuples;
 
-		reader->exhausted = !step_to_next_tuple(reader, scan, node->ss_ScanTupleSlot);
-		if (reader->exhausted)
-			return;
-		expect_next_buffers(scan->rs_cbuf,
-							scan->rs_base.rs_parallel ?
-								(int) scan->rs_parallelworkerdata->phsw_chunk_remaining :
-								MAX_MAPPED_PAGES);
-
-		/* The cursor is on the tuple that core returned. */
-		pin_page(reader, scan->rs_cbuf);
-		more = take_listed_tuples(reader, scan, (int) scan->rs_cindex, max_rows) - 1;
-		scan->rs_cindex += more;
-		if (pgstat_should_count_relation(table))
-			tuples_returned_count(table) += more;
+		reader->exhausted = !read_page(reader, scan, node->ss_ScanTupleSlot, max_rows);
+		page_rows = reader->ntuples - before;
 	}
+	if (pgstat_should_count_relation(table))
+		tuples_returned_count(table) += reader->ntuples;
 }
 
 TupleTableSlot *

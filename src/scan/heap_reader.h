@@ -5,12 +5,13 @@
 #ifndef SKEWSALT_SCAN_HEAP_READER_H
 #define SKEWSALT_SCAN_HEAP_READER_H
 
+#include "access/xact.h"
 #include "nodes/execnodes.h"
+#include "storage/bufpage.h"
 
 #include "batch/arena.h"
 
 #define MAX_PINS 16
-#define MAX_MAPPED_PAGES 64
 #define CACHE_LINE_BYTES 64
 
 typedef struct HeapReader
@@ -49,13 +50,20 @@ heap_reader_has_room(const HeapReader *reader, int max_rows)
 	return reader->ntuples < max_rows && reader->copies->used < BATCH_VALUE_BYTES / 2;
 }
 
+/* For a locked page.  A serializable transaction must still check each tuple for conflicts. */
+static inline bool
+is_visible_to_all(Page page, Snapshot snapshot)
+{
+	return PageIsAllVisible(page) && !snapshot->takenDuringRecovery && !IsolationIsSerializable();
+}
+
 /* Runs the node as if it had no qual and no target list, which makes it return its scan tuple. */
 extern TupleTableSlot *next_scan_tuple(PlanState *node);
 
 /* buffers.c: as ReadBuffer().  Any number will do for a guess. */
 extern Buffer read_guessed_buffer(Relation table, BlockNumber block, int64 guess);
 
-/* Tells that so many of the pages after this pinned one will be read next. */
-extern void expect_next_buffers(Buffer buffer, int count);
+/* Tells that the pages after this pinned one will be read next. */
+extern void expect_next_buffers(Buffer buffer);
 
 #endif

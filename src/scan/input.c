@@ -12,11 +12,15 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "batch/huge_pages.h"
 #include "scan/heap_reader.h"
 #include "scan/input.h"
 
 /* Besides about two for each column and each condition. */
 #define SOURCE_ARRAYS 6
+
+/* A statement that reads fewer from each input is too short to gain from huge pages. */
+#define MANY_BATCHES 24
 
 static ScanSource *
 find_source(List *sources, PlanState *member)
@@ -294,6 +298,8 @@ batch_input_next(BatchInput *input)
 	while ((batch = slicer_next(input->slicer)) == NULL && !input->exhausted)
 	{
 		CHECK_FOR_INTERRUPTS();
+		if (++input->nbatches > MANY_BATCHES)
+			use_huge_pages(CurrentMemoryContext);
 		input->batch_size = next_batch_size(input->batch_size, 0);
 		slicer_start(input->slicer, input->append ? read_append(input) : read_member(input, 0));
 		input->exhausted |= input->member_done && !input->append;

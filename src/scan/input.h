@@ -16,6 +16,7 @@ typedef struct BatchInput
 	Slicer *slicer; /* cuts what the child gives into the batches that we hand out */
 	Arena *values;	/* the slicer's, for what the caller computes from a batch */
 	int batch_size;
+	uint64 nbatches;
 	bool exhausted;
 	bool gives_tuples; /* its batches have one column, of HeapTuples, in place of the child's */
 	bool filtered;	   /* its rows depend on a key filter, so they must not be kept over a rescan */

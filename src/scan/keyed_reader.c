@@ -319,12 +319,10 @@ visit_page(KeyedReader *reader, HeapReader *tuples, int max_rows)
 	bool is_all_visible;
 
 	if (is_pinned)
-		expect_next_buffers(buffer,
-							Min((reader->naddresses - end) / (end - first), MAX_MAPPED_PAGES));
+		expect_next_buffers(buffer);
 	heap_page_prune_opt(table, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	is_all_visible =
-		PageIsAllVisible(page) && !snapshot->takenDuringRecovery && !IsolationIsSerializable();
+	is_all_visible = is_visible_to_all(page, snapshot);
 	for (; reader->next_address < end; reader->next_address++)
 	{
 		int64 address = reader->addresses[reader->next_address];

@@ -27,10 +27,9 @@
  */
 #define USELESS_SHARE 0.85
 
-/*
- * Where fewer rows survive, a second walk over theirs is cheaper than storing everybody's columns.
- */
-#define SURVIVING_SHARE 0.2
+/* For each row: what it costs to store a column, and to go back to the tuple for it. */
+#define STORING_COST 1
+#define RETURNING_COST 3
 
 /* For each row: the most that a key filter may cost, or a condition ahead of its place. */
 #define MAX_EXTRA_COST (2.0 * CORE_COST)
@@ -42,7 +41,7 @@ typedef struct Test
 	Bitmapset *columns;
 	bool runs_subplan; /* which may be volatile, so no later test takes rows from it */
 
-	Bitmapset *welcome_columns; /* of later tests and of the output, to be filled on the way */
+	Bitmapset *filled_columns; /* its own, and those that are best filled with them */
 	double rows_seen;
 	double rows_passed;
 	bool resting;
@@ -81,6 +80,7 @@ add_test(Sieve *sieve, Bitmapset *columns)
 	Test *test = palloc0(sizeof(Test));
 
 	test->columns = columns;
+	test->filled_columns = bms_copy(columns);
 	test->cost = HASH_COST; /* until it has seen a row */
 	sieve->tests = lappend(sieve->tests, test);
 	sieve->order = lappend(sieve->order, test);
@@ -158,9 +158,9 @@ passing_share(const Test *test)
 }
 
 static int
-columns_to_reach(const Test *test)
+columns_to_reach(const Bitmapset *columns)
 {
-	return Max(bms_prev_member(test->columns, -1) + 1, 0);
+	return Max(bms_prev_member(columns, -1) + 1, 0);
 }
 
 /* Of the tests that may come next, the one that removes a row most cheaply. */
@@ -176,7 +176,8 @@ best_next_test(const Sieve *sieve, List *waiting, int columns_reached)
 		double yield;
 
 		if (sieve->deformer)
-			cost += deformer_cost(sieve->deformer, columns_reached, columns_to_reach(test));
+			cost +=
+				deformer_cost(sieve->deformer, columns_reached, columns_to_reach(test->columns));
 		yield = (1 - passing_share(test)) / (cost + 1);
 
 		if (best == NULL ||
@@ -206,28 +207,43 @@ reorder_tests(Sieve *sieve)
 		test->is_ahead = test != linitial(waiting);
 		waiting = list_delete_ptr(waiting, test);
 		if (is_active(test))
-			columns_reached = Max(columns_reached, columns_to_reach(test));
+			columns_reached = Max(columns_reached, columns_to_reach(test->columns));
 	}
 }
 
+/* Adds the columns if it costs less to fill them now than later, for the rows that survive. */
 static void
-choose_welcome_columns(Sieve *sieve, int position)
+fill_early(const Sieve *sieve, Test *test, const Bitmapset *columns, double surviving)
+{
+	Bitmapset *added = bms_difference(columns, test->filled_columns);
+	int reached = columns_to_reach(test->filled_columns);
+	int from = bms_next_member(added, -1) < reached ? 0 : reached;
+	double storing = STORING_COST * bms_num_members(added);
+
+	if (storing + deformer_cost(sieve->deformer, reached, columns_to_reach(added)) <
+		surviving * (RETURNING_COST + storing +
+					 deformer_cost(sieve->deformer, from, columns_to_reach(added))))
+		test->filled_columns = bms_add_members(test->filled_columns, added);
+	bms_free(added);
+}
+
+static void
+choose_filled_columns(Sieve *sieve, int position)
 {
 	Test *test = list_nth(sieve->order, position);
-	Bitmapset *columns = NULL;
 	double surviving = 1;
 
-	for (int i = position; i < list_length(sieve->order) && surviving > SURVIVING_SHARE; i++)
+	bms_free(test->filled_columns);
+	test->filled_columns = bms_copy(test->columns);
+	for (int i = position; i < list_length(sieve->order); i++)
 	{
 		Test *later = list_nth(sieve->order, i);
 
-		columns = bms_add_members(columns, later->columns);
+		if (is_active(later))
+			fill_early(sieve, test, later->columns, surviving);
 		surviving *= passing_share(later);
 	}
-	if (surviving > SURVIVING_SHARE)
-		columns = bms_add_members(columns, sieve->output_columns);
-	bms_free(test->welcome_columns);
-	test->welcome_columns = columns;
+	fill_early(sieve, test, sieve->output_columns, surviving);
 }
 
 static void
@@ -236,8 +252,8 @@ arrange_tests(Sieve *sieve)
 	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(sieve));
 
 	reorder_tests(sieve);
-	for (int i = 0; i < list_length(sieve->order); i++)
-		choose_welcome_columns(sieve, i);
+	for (int i = 0; i < list_length(sieve->order) && sieve->deformer; i++)
+		choose_filled_columns(sieve, i);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -283,7 +299,7 @@ apply_test(Sieve *sieve, Test *test, const Batch *batch, Selection *passed)
 	double work;
 
 	if (sieve->deformer)
-		deformer_fill(sieve->deformer, passed, test->columns, test->welcome_columns);
+		deformer_fill(sieve->deformer, passed, test->filled_columns);
 	test->applied = true;
 	if (test->condition)
 		test->applied = batch_expr_try_select(test->condition, batch, passed, work_limit, &work);
@@ -336,6 +352,6 @@ sieve_apply(Sieve *sieve, const Batch *batch, Selection *passed)
 	sieve->rows_since_review += batch->nrows;
 
 	if (sieve->deformer && passed->count > 0)
-		deformer_fill(sieve->deformer, passed, sieve->output_columns, NULL);
+		deformer_fill(sieve->deformer, passed, sieve->output_columns);
 	return removed_by_conditions;
 }

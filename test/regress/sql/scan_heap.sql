@@ -89,4 +89,23 @@ SELECT $$SELECT (node ->> 'Actual Rows')::numeric::int, node -> 'Shared Hit Bloc
 SELECT same_rows(format('SELECT array_agg((ctid, id)) FROM (%s) s', :'paged'), 'SaltedScan', '^serial$') FROM generate_series(1, 3);
 SELECT same_rows(:'paged' || ' ORDER BY id', 'SaltedScan', 'idle');
 :pages;
-DROP TABLE layers, local_layers, keys, days;
+
+-- An all-visible page may have unused and redirected line pointers, and a few pages are not all-visible.
+DELETE FROM days WHERE id % 3 = 0;
+VACUUM (TRUNCATE off) days;
+UPDATE days SET key = 15 - key WHERE id % 5 = 0;
+VACUUM days;
+DELETE FROM days WHERE id % 2000 = 1;
+SELECT same_rows('SELECT id, key FROM days WHERE key < 15 ORDER BY id', 'SaltedScan', '^serial$|^1 worker$');
+
+-- Runs of columns of one width are passed together, whichever of them are NULL, also across the 64th.
+SELECT format('CREATE TABLE runs AS SELECT id, %s FROM generate_series(1, 600) id',
+              string_agg(format('CASE WHEN hashint4(id * 200 + %s) %% %s <> 0 OR id < 100 THEN %s END AS c%1$s', n, 2 + n % 7 * 20,
+                                ('{id::int2, id, id::int8, id > 300, md5(id::text)::uuid, id::text, left(md5(id::text)\, 12)::macaddr}'::text[])[n / 11 % 7 + 1]),
+                         ', '))
+FROM generate_series(1, 140) n \gset
+:format;
+ANALYZE runs;
+SELECT DISTINCT same_rows(format('SELECT c%s, c%s FROM runs WHERE c%s IS NOT NULL ORDER BY 1', n, (n * 7) % 139 + 1, n / 2 + 1), 'SaltedScan', '^serial$')
+       ~ 'agrees' FROM generate_series(1, 140, 3) n;
+DROP TABLE layers, local_layers, keys, days, runs;

@@ -1,0 +1,11 @@
+/*
+ * huge_pages.h
+ *	  Has the memory that a large statement is about to allocate come in huge pages.
+ */
+#ifndef SKEWSALT_BATCH_HUGE_PAGES_H
+#define SKEWSALT_BATCH_HUGE_PAGES_H
+
+/* Until the context is deleted.  It is cheap enough to call for each batch. */
+extern void use_huge_pages(MemoryContext statement);
+
+#endif
