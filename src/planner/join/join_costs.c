@@ -225,5 +225,8 @@ cost_salted_join(PlannerInfo *root, SaltedJoinPath *join)
 	path->startup_cost = startup + side_cost[BUILD];
 	path->total_cost = path->startup_cost + side_cost[PROBE] + pairing + path->rows * per_row;
 	join->merits.insurance = (pairing + path->rows * per_row) * spec->unseen_share;
-	path->startup_cost += broadcasts ? probe->startup_cost : side_cost[PROBE];
+
+	/* A build row is known to have no match only after the last probe row. */
+	path->startup_cost +=
+		broadcasts && spec->type != JOIN_RIGHT_ANTI ? probe->startup_cost : side_cost[PROBE];
 }
