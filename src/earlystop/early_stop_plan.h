@@ -9,6 +9,14 @@
 
 #include "nodes/extensible.h"
 
+#include "scan/work_meter.h"
+
+/* An index and its table together take about twice as long over a row as the table alone. */
+#define INDEXED_ROW_COST (2 * FETCHED_ROW_COST)
+
+/* To sort or group a row takes as long again. */
+#define CONSUMED_ROW_COST INDEXED_ROW_COST
+
 /* Its two children give the same rows in the same order, apart from ties. */
 typedef struct EarlyStopPlan
 {
@@ -19,11 +27,13 @@ typedef struct EarlyStopPlan
 	bool locks_rows;
 	bool awaits_init_plans; /* they may fail, so the second way must not be the one to run them */
 	bool first_sorts;		/* and so must be told how many rows are wanted */
+	bool first_walks;
+	bool second_is_cores; /* core would have chosen it, but for our estimates or our rewrite */
 
-	/* What the first way is expected to spend before its first row, and on each. */
+	/* What each way's rows should cost in all, and what the first may spend before it is late. */
+	Cost sizes[2];
 	Cost startup_cost;
 	Cost row_cost;
-	double second_share; /* the second way's work, for each unit of the first's beyond that */
 
 	int forced_rows; /* if not zero, the ways take turns after so many, whatever they cost */
 } EarlyStopPlan;

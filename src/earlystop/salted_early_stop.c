@@ -9,8 +9,9 @@
  *
  * 1. The first way is the planner's choice.  Its rows pass straight through, and while it spends no
  *	  more than expected nothing else happens.
- * 2. What it spends beyond that is matched by turns for the second way, which run from within it.
- *	  Neither cost need be known, and the loser spends about as much as the winner.
+ * 2. Beyond that the second way gets turns, which run from within the first.  The way that core
+ *would not have chosen does a sixteenth of the other's work, or as much while it is on course to
+ *win.
  * 3. If the second way gets all the wanted rows first, the first is stopped.  The second's rows
  *	  follow, less those that have been given.
  *
@@ -41,20 +42,25 @@
 #define PATIENCE 2
 #define GRACE_ROWS 3
 
-/* The second way's share of the first's start.  That of a long one is given in advance. */
-#define HEAD_START (1.0 / 32)
+/* What a challenger may spend for each unit of core's way, with no evidence that it will win. */
+#define PROBE_SHARE (1.0 / 16)
+
+/* A second way that finds no place to pause may spend this many times its allowance. */
+#define OVERTIME 1.25
+
+/* What cannot be stopped may take only this share of its estimated cost, if its rows are cached. */
+#define CACHED_SHARE 0.3
 #define LONG_START_COST 1000
 
 /* All that concerns the second way.  It is made at that way's first turn. */
 typedef struct Rival
 {
 	Way way;
-	SortState *sort;  /* that we fill for it, or NULL */
-	bool is_bounded;  /* that gives the way's own rows */
-	ExprState *tied;  /* compares two of its rows, if ties are refused */
-	bool is_favoured; /* core would have chosen it */
+	SortState *sort; /* that we fill for it, or NULL */
+	bool is_bounded; /* that gives the way's own rows */
+	ExprState *tied; /* compares two of its rows, if ties are refused */
 	bool is_under_way;
-	Cost allowance;
+	Cost lost; /* what it had spent when it was last stopped for good */
 	int64 bound;
 	Tuplesortstate *sorted; /* its rows so far, if it has a Sort */
 	Tuplestorestate *held;	/* or if it has none */
@@ -74,8 +80,7 @@ typedef struct SaltedEarlyStop
 	bool has_changed;
 	bool runs_alone;	/* the second way gets no more turns */
 	int work_mem;		/* under another, the first way might repeat its ties in another order */
-	int64 rows;			/* that have been given */
-	int64 unnoted_rows; /* of those */
+	int64 unnoted_rows; /* of the first way's rows, all of which have been given */
 	GivenRows *given;	/* the others; NULL until rows are noted */
 
 	uint64 trials; /* the executions in which the second way had a turn */
@@ -99,18 +104,13 @@ last_sort(PlanState *node)
 	return sort;
 }
 
-/*
- * A way that cannot resume pauses only at a row, and may run over in the hope of one.  To start
- * core's own choice afresh would make us slower than core, so that one runs on.
- */
+/* To start core's own choice afresh would make us slower than core, so that one runs on. */
 static bool
 second_should_stop(Way *way)
 {
-	const Rival *rival = way->owner;
+	const SaltedEarlyStop *node = way->owner;
 
-	if (way->can_resume)
-		return way->spent >= rival->allowance;
-	return !rival->is_favoured && way->spent >= rival->allowance * 2;
+	return !node->plan.second_is_cores && way->spent >= OVERTIME * way->allowance;
 }
 
 static ExprState *
@@ -135,9 +135,12 @@ get_rival(SaltedEarlyStop *node, int eflags)
 	if (rival)
 		return rival;
 	rival = node->rival = palloc0(sizeof(Rival));
-	rival->way = (Way){ExecInitNode(plan, estate, eflags), second_should_stop, rival,
-					   node->first.interval, .can_resume = true};
-	rival->is_favoured = node->plan.second_share > 1;
+	rival->way = (Way){ExecInitNode(plan, estate, eflags),
+					   second_should_stop,
+					   node,
+					   node->first.interval,
+					   node->plan.sizes[1],
+					   .can_pause = true};
 	rival->sort = last_sort(rival->way.top);
 	rival->is_bounded = !node->plan.has_no_ties || &rival->sort->ss.ps == rival->way.top;
 	way_init(&rival->way, (PlanState *) rival->sort);
@@ -170,6 +173,7 @@ start_second_way(SaltedEarlyStop *node, Rival *rival)
 	rival->bound = current_bound(&node->bound, &node->css);
 	needed = node->plan.may_want_more ? NO_BOUND : rival->bound;
 	rival->is_under_way = true;
+	rival->way.rows = 0;
 	way_restart(&rival->way);
 	ExecSetTupleBound(needed, rival->way.top);
 	if (keys == NULL)
@@ -236,21 +240,22 @@ run_second_way(SaltedEarlyStop *node, Rival *rival)
 		if (rival->sort)
 			tuplesort_puttupleslot(rival->sorted, slot);
 		else
-		{
 			tuplestore_puttupleslot(rival->held, slot);
-			if (tuplestore_tuple_count(rival->held) == rival->bound)
-				return true;
-		}
-		if (way->spent >= rival->allowance)
+		if (!rival->sort && ++way->rows == rival->bound)
+			return true;
+		if (way->spent >= way->allowance)
 			return false;
 	}
 
+	if (way->is_paused)
+	{
+		way_resume(way);
+		return false;
+	}
 	if (way->is_stopped)
 	{
-		if (way->can_resume)
-			way_resume(way);
-		else
-			drop_rows(rival);
+		drop_rows(rival);
+		rival->lost = way->spent;
 		return false;
 	}
 	if (rival->sort)
@@ -300,10 +305,32 @@ has_pending_init_plan(const PlanState *node)
 	return false;
 }
 
-/* Lets the second way spend so much in all, unless that is too little to help. */
-static void
-give_turn(SaltedEarlyStop *node, Cost allowance)
+/*
+ * Whether the way that core would not have chosen is on course to finish first.  It must also need
+ * no more in all than the other has had, since that one may yet end at any moment.
+ */
+static bool
+challenger_leads(SaltedEarlyStop *node, Cost first_work)
 {
+	Way *second = node->rival ? &node->rival->way : &(Way){.size = node->plan.sizes[1]};
+	double wanted = (double) current_bound(&node->bound, &node->css);
+	Cost first_left = way_work_left(&node->first, wanted);
+	Cost second_left = way_work_left(second, wanted);
+
+	if (node->plan.second_is_cores)
+		return first_left < second_left;
+	return second_left < first_left &&
+		   (second->spent + second_left <= first_work || second->spent_on_rows > second->size);
+}
+
+/* Lets the second way catch up with so much work of the first's, unless that is too little to help.
+ */
+static void
+give_turn(SaltedEarlyStop *node, Cost first_work)
+{
+	double share =
+		node->plan.forced_rows > 0 || challenger_leads(node, first_work) ? 1 : PROBE_SHARE;
+	Cost allowance = node->plan.second_is_cores ? first_work / share : first_work * share;
 	MemoryContext caller;
 	Rival *rival;
 
@@ -311,17 +338,21 @@ give_turn(SaltedEarlyStop *node, Cost allowance)
 		return;
 	caller = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
 	rival = get_rival(node, 0);
-	if (allowance >= rival->way.spent + rival->way.interval &&
+	if (allowance >= Max(rival->way.spent + rival->way.interval, 2 * rival->lost) &&
 		(!must_know_given_rows(node) || given_rows_fit(node)) &&
 		!(node->plan.awaits_init_plans && has_pending_init_plan(rival->way.top)) &&
 		(allowance >= rival->way.least_cost || node->plan.forced_rows > 0))
 	{
-		node->trials += rival->allowance == 0;
+		node->trials += rival->way.allowance == 0;
 		begin_to_note_rows(node);
-		rival->allowance = allowance;
+		rival->way.allowance = allowance;
 		node->has_changed = run_second_way(node, rival);
 		node->changes += node->has_changed;
 	}
+
+	/* The next key may be as easy, as all are once a SaltedLookup has made its index. */
+	if (node->has_changed)
+		rival->way.size = Min(rival->way.spent_on_rows, node->plan.sizes[1]);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -330,15 +361,30 @@ first_should_stop(Way *way)
 {
 	SaltedEarlyStop *node = way->owner;
 	const EarlyStopPlan *plan = &node->plan;
-	Cost overrun = way->spent - plan->startup_cost -
-				   PATIENCE * plan->row_cost * (double) (node->rows + GRACE_ROWS);
+	Cost expected =
+		plan->startup_cost + PATIENCE * plan->row_cost * (double) (way->rows + GRACE_ROWS);
+	Cost overrun = way->spent - (plan->first_walks ? expected : 0);
 
 	/* It is only repeating its first rows. */
-	if (node->has_changed)
+	if (node->has_changed || overrun <= 0)
 		return false;
-	give_turn(node, Max(overrun, 0) * plan->second_share +
-						HEAD_START * Min(way->spent, plan->startup_cost));
+	give_turn(node, overrun);
 	return node->has_changed;
+}
+
+/* The first way may allow no turns, so the second has its probe now, and then what that earns it.
+ */
+static void
+give_head_start(SaltedEarlyStop *node)
+{
+	Way *first = &node->first;
+	Cost work = CACHED_SHARE * Min(first->least_cost, node->plan.startup_cost);
+
+	if (!first->can_stop && !node->plan.first_walks)
+		first->size = work = Max(work, first->interval / PROBE_SHARE);
+	give_turn(node, work);
+	if (!node->has_changed)
+		give_turn(node, work);
 }
 
 static pg_noinline void
@@ -356,8 +402,8 @@ begin_execution(SaltedEarlyStop *node)
 						  first->top);
 	if (!first->repeats_order)
 		begin_to_note_rows(node);
-	if (first->least_cost >= LONG_START_COST)
-		give_turn(node, HEAD_START * Min(first->least_cost, node->plan.startup_cost));
+	if (first->least_cost >= LONG_START_COST || !(first->can_stop || node->plan.first_walks))
+		give_head_start(node);
 }
 
 /* To note rows would slow the usual case, so those from before the first turn are read again. */
@@ -382,7 +428,7 @@ next_row_of_second_way(SaltedEarlyStop *node, Rival *rival)
 
 	if (node->given && node->unnoted_rows > 0)
 		note_first_rows(node);
-	rival->allowance = INFINITY;
+	rival->way.allowance = INFINITY;
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -393,7 +439,7 @@ next_row_of_second_way(SaltedEarlyStop *node, Rival *rival)
 		else
 			slot = way_next_row(&rival->way, rival->way.top);
 	} while (slot && (node->given ? given_rows_take(node->given, slot) : node->unnoted_rows-- > 0));
-	node->rows++;
+	node->first.rows++;
 	return slot;
 }
 
@@ -405,7 +451,7 @@ next_row(CustomScanState *state)
 
 	if (unlikely(!node->has_begun))
 		begin_execution(node);
-	else if (node->rows == node->plan.limit)
+	else if (node->first.rows == node->plan.limit)
 		return NULL;
 	slot = node->has_changed ? NULL : way_next_row(&node->first, node->first.top);
 	if (unlikely(node->has_changed))
@@ -416,7 +462,7 @@ next_row(CustomScanState *state)
 	else
 		node->unnoted_rows++;
 	node->runs_alone |= node->work_mem != work_mem;
-	node->rows++;
+	node->first.rows++;
 	return slot;
 }
 
@@ -430,6 +476,7 @@ begin(CustomScanState *state, EState *estate, int eflags)
 	node->first.top = ExecInitNode(first, estate, eflags);
 	node->first.should_stop = first_should_stop;
 	node->first.owner = node;
+	node->first.size = node->plan.sizes[0];
 	node->first.interval =
 		node->plan.forced_rows > 0 ? node->plan.forced_rows * FETCHED_ROW_COST : INTERVAL;
 	way_init(&node->first, NULL);
@@ -458,10 +505,9 @@ rescan(CustomScanState *state)
 		if (first->top->chgParam == NULL)
 			ExecReScan(first->top);
 	}
-	first->spent = 0;
-	first->until_check = first->interval;
+	way_forget_work(first);
 	node->has_begun = node->has_changed = false;
-	node->rows = node->unnoted_rows = 0;
+	node->unnoted_rows = 0;
 	if (node->given)
 		MemoryContextDelete(node->given->context);
 	node->given = NULL;
@@ -469,7 +515,8 @@ rescan(CustomScanState *state)
 	if (rival)
 	{
 		drop_rows(rival);
-		rival->way.spent = rival->allowance = 0;
+		way_forget_work(&rival->way);
+		rival->lost = 0;
 	}
 }
 

@@ -8,8 +8,13 @@
  *
  * From then on each scan pretends to be at its end, and each join rejects its rows, lest an outer
  * join take that end for want of a match.  So the plan returns, having invented no row.
+ *
+ * Most nodes remember that end, so a stop is final.  But where only loops and Appends lie above the
+ * scan, it is a pause: we note their places, let them enter no child, and later put them back.
  */
 #include "postgres.h"
+
+#include <math.h>
 
 #include "catalog/pg_am.h"
 #include "common/int.h"
@@ -21,12 +26,6 @@
 #include "earlystop/way.h"
 #include "subquery/subquery_plan.h"
 
-/* An index and its table together take about twice as long over a row as the table alone. */
-#define INDEXED_ROW_COST (2 * FETCHED_ROW_COST)
-
-/* To sort or group a row takes as long again. */
-#define CONSUMED_ROW_COST INDEXED_ROW_COST
-
 /* The meter's price for a buffer allows for the rows in it, which we count ourselves. */
 #define BUFFER_WEIGHT 0.5
 
@@ -36,6 +35,7 @@ typedef struct Watch
 	ExprState *filter; /* may be NULL */
 	Way *way;
 	Cost reject_cost;
+	bool can_pause;
 
 	/* Of a scan or a join. */
 	Cost row_cost;
@@ -46,24 +46,34 @@ typedef struct Watch
 	ExprStateEvalFunc project;
 } Watch;
 
-/* All that a false end changes in a node of a plan that can resume. */
+/* A node with only loops and Appends above it, and all that a pause changes in it. */
 typedef struct Place
 {
 	PlanState *node;
+	ExecProcNodeMtd next_row;
 	int child;
 	bool needs_outer_row;
 } Place;
 
-static void
-note_places(Way *way)
+static TupleTableSlot *
+give_no_row(PlanState *node)
+{
+	return NULL;
+}
+
+static pg_noinline void
+pause_way(Way *way)
 {
 	foreach_ptr(Place, place, way->places)
 	{
+		place->next_row = place->node->ExecProcNode;
+		place->node->ExecProcNode = give_no_row;
 		if (IsA(place->node, AppendState))
 			place->child = ((AppendState *) place->node)->as_whichplan;
-		else
+		if (IsA(place->node, NestLoopState))
 			place->needs_outer_row = ((NestLoopState *) place->node)->nl_NeedNewOuter;
 	}
+	way->is_stopped = way->is_paused = true;
 }
 
 void
@@ -71,38 +81,61 @@ way_resume(Way *way)
 {
 	foreach_ptr(Place, place, way->places)
 	{
+		place->node->ExecProcNode = place->next_row;
 		if (IsA(place->node, AppendState))
 			((AppendState *) place->node)->as_whichplan = place->child;
-		else
+		if (IsA(place->node, NestLoopState))
 			((NestLoopState *) place->node)->nl_NeedNewOuter = place->needs_outer_row;
 	}
-	way->is_stopped = false;
+	way->is_stopped = way->is_paused = false;
 }
 
 /* The buffers of the first interval go uncounted, which spares a short run the meter. */
 static pg_noinline void
-end_interval(Way *way)
+end_interval(Way *way, bool can_pause)
 {
 	if (way->counts_buffers)
 		work_meter_stop(&way->meter);
-	way->spent += way->interval - way->until_check + BUFFER_WEIGHT * work_meter_take(&way->meter);
+	way->spent_on_rows += way->interval - way->until_check;
+	way->spent = way->spent_on_rows + BUFFER_WEIGHT * way->meter.buffers;
 	way->until_check = way->interval;
-	if (way->should_stop(way))
-	{
-		way->is_stopped = true;
-		note_places(way);
-	}
+	way->is_stopped = !can_pause && way->should_stop(way);
 	way->counts_buffers = true;
 	work_meter_start(&way->meter);
 }
 
 /* Returns false if the way is stopped. */
 static inline bool
-count_row(Way *way, Cost cost)
+count_row(const Watch *watch, Cost cost)
 {
-	if (!way->is_stopped && (way->until_check -= cost) <= 0)
-		end_interval(way);
+	Way *way = watch->way;
+
+	if (way->is_stopped)
+		return false;
+	if ((way->until_check -= cost) <= 0)
+		end_interval(way, watch->can_pause);
+	if (watch->can_pause && way->spent >= way->allowance)
+		pause_way(way);
 	return !way->is_stopped;
+}
+
+/*
+ * The rows to come should need buffers as those so far did.  A way that has outgrown its size
+ * should go on for as long again as it has overrun.  The wanted rows may come in clusters, so after
+ * a long gap they are expected to be as far apart as that.
+ */
+Cost
+way_work_left(Way *way, double wanted)
+{
+	double rows = (double) way->rows;
+	Cost left = way->spent > 0 ? fabs(way->size / way->spent_on_rows - 1) * way->spent : way->size;
+
+	if (way->rows != way->rows_seen)
+		way->last_row_at = way->spent;
+	way->rows_seen = way->rows;
+	if (rows == 0 || rows >= wanted)
+		return left;
+	return Min(left, (wanted - rows) * Max(way->spent / rows, way->spent - way->last_row_at));
 }
 
 static Datum
@@ -120,7 +153,7 @@ run_filter(ExprState *state, ExprContext *context, bool *is_null)
 	if (!watch->way->is_stopped &&
 		(watch->filter == NULL || DatumGetBool(ExecEvalExpr(watch->filter, context, is_null))))
 		return BoolGetDatum(true);
-	if (count_row(watch->way, watch->reject_cost) || !watch->is_in_wrapper)
+	if (count_row(watch, watch->reject_cost) || !watch->is_in_wrapper)
 		return BoolGetDatum(false);
 
 	/* The scan's columns must not be computed for a row that its filter guards them from. */
@@ -139,7 +172,7 @@ run_node(PlanState *node)
 	Watch *watch = (Watch *) node->ps_ExprContext->ecxt_aggvalues;
 	TupleTableSlot *slot;
 
-	if (!count_row(watch->way, watch->row_cost))
+	if (!count_row(watch, watch->row_cost))
 		return NULL;
 	watch->is_in_wrapper = true;
 	slot = watch->next_row(node);
@@ -166,7 +199,8 @@ make_watch(Way *way, ExprState *filter, Cost reject_cost)
 		(Watch){.expr = {.type = T_ExprState, .flags = EEO_FLAG_IS_QUAL, .evalfunc = run_filter},
 				.filter = filter,
 				.way = way,
-				.reject_cost = reject_cost};
+				.reject_cost = reject_cost,
+				.can_pause = way->can_pause};
 	return watch;
 }
 
@@ -249,8 +283,10 @@ watch_index_scan(Way *way, PlanState *scan, Relation index, Cost row_cost)
 static void
 watch_node(Way *way, PlanState *node, const PlanState *parent)
 {
-	bool is_on_outer_side = parent == NULL || outerPlanState(parent) == node;
+	bool could_pause = way->can_pause;
 
+	if (could_pause)
+		way->places = lappend(way->places, palloc_copy((Place){node}));
 	switch (nodeTag(node))
 	{
 		case T_IndexScanState:
@@ -271,44 +307,42 @@ watch_node(Way *way, PlanState *node, const PlanState *parent)
 			way->least_cost += node->plan->startup_cost;
 			return;
 		case T_AppendState:
-			way->can_resume &= parent == NULL || !IsA(parent, AppendState);
-			break;
-		case T_NestLoopState:
-		case T_ResultState:
-			way->can_resume &= is_on_outer_side && outerPlanState(node) != NULL;
-			break;
 		case T_MaterialState:
 		case T_MemoizeState:
 		case T_MergeAppendState:
 		case T_MergeJoinState:
-			way->can_resume = false;
+		case T_NestLoopState:
+		case T_ResultState:
 			break;
 		case T_GroupState:
 		case T_IncrementalSortState:
 		case T_SortState:
 		case T_UniqueState:
 			way->consumer_cost = CONSUMED_ROW_COST;
-			way->can_resume = false;
 			break;
 		case T_AggState:
 			way->consumer_cost = CONSUMED_ROW_COST;
 			/* FALLTHROUGH */
 		default:
-			way->can_resume = false;
 			way->repeats_order = false;
 	}
 
+	way->can_pause &= IsA(node, NestLoopState) || IsA(node, AppendState) || IsA(node, ResultState);
 	if (IsA(node, NestLoopState) || IsA(node, HashJoinState) || IsA(node, MergeJoinState))
 		watch_join(way, (JoinState *) node);
-	if (way->can_resume && (IsA(node, AppendState) || IsA(node, NestLoopState)))
-	{
-		way->places = lappend(way->places, palloc(sizeof(Place)));
-		((Place *) llast(way->places))->node = node;
-	}
 	if (is_closed(node))
 		way->least_cost += node->plan->total_cost + way->consumer_cost * node->plan->plan_rows;
 	else
 		visit_inputs(way, node, watch_node);
+	way->can_pause = could_pause;
+}
+
+void
+way_forget_work(Way *way)
+{
+	way->spent = way->spent_on_rows = way->allowance = way->meter.buffers = 0;
+	way->rows = way->rows_seen = 0;
+	way->until_check = way->interval;
 }
 
 void

@@ -15,34 +15,48 @@ struct Way
 {
 	PlanState *top;
 
-	/* Hears of each interval of work, from deep within the plan.  Returns true to stop it. */
+	/* Hears of each interval that ends where it cannot pause.  Returns true to stop it for good. */
 	bool (*should_stop)(Way *way);
 	void *owner;
 	Cost interval;
+	Cost size; /* that all its rows should cost, apart from their buffers */
 
 	Cost spent; /* as of the latest interval */
+	Cost spent_on_rows;
 	Cost until_check;
+	Cost allowance; /* it pauses as soon as it can once it has spent this */
 	bool counts_buffers;
 	WorkMeter meter;
 	bool is_stopped;
-	List *places; /* Place: where its loops and Appends were when it was stopped */
+	bool is_paused; /* it is stopped, but can resume */
+	List *places;	/* Place: the nodes that a pause affects */
 
-	Cost consumer_cost; /* while it is set up: what a Sort or a grouping spends on each row */
+	int64 rows;		  /* that it has found, as counted by the owner */
+	int64 rows_seen;  /* by the latest projection */
+	Cost last_row_at; /* what it had spent when they last grew */
+
 	Cost least_cost;	/* expected of its sequential scans, and of what cannot be stopped */
 	bool can_stop;		/* somewhere */
-	bool can_resume;	/* otherwise a stop is final, and it must be restarted */
 	bool repeats_order; /* after a restart, ties included */
+
+	/* Of the node that is being set up. */
+	Cost consumer_cost; /* what a Sort or a grouping spends on each of its rows */
+	bool can_pause;
 };
 
 /*
- * The caller has set the first four fields.  One that would resume the way also sets can_resume,
- * and if it fills a Sort of the way itself, names that.
+ * The caller has set the first five fields.  One that would pause the way also sets can_pause, and
+ * if it fills a Sort of the way itself, names that.
  */
 extern void way_init(Way *way, PlanState *filled_sort);
+
+/* What it has yet to spend, going by its size and by how fast it finds the wanted rows. */
+extern Cost way_work_left(Way *way, double wanted);
 
 /* Starts again, keeping nothing: what a stopped plan has stored is incomplete. */
 extern void way_restart(Way *way);
 extern void way_resume(Way *way);
+extern void way_forget_work(Way *way);
 
 /* The next row of one of its nodes.  NULL at the end, and if it has been stopped. */
 static inline TupleTableSlot *

@@ -41,12 +41,6 @@
 /* A walk whose joins keep this share of its rows or more is as good as unfiltered. */
 #define NEARLY_ALL 0.9
 
-/*
- * The two ways get equal shares of the work.  But if core would have fetched, the fetch gets this
- * many times the walk's, so that we take at most a fifth longer than core.
- */
-#define CORES_FETCH_SHARE 5
-
 /* A block's ways to its first rows. */
 typedef struct Ways
 {
@@ -115,6 +109,13 @@ static bool
 is_sort(const Path *path)
 {
 	return IsA(path, SortPath) || IsA(path, IncrementalSortPath) || IsA(path, MergeAppendPath);
+}
+
+static bool
+is_sort_on_top(const Path *path)
+{
+	return IsA(IsA(path, ProjectionPath) ? ((const ProjectionPath *) path)->subpath : path,
+			   SortPath);
 }
 
 static bool
@@ -265,19 +266,32 @@ refuse_other_rows(PlannerInfo *root, Ways *ways)
 			   REFUSAL_NONE;
 }
 
-/* A loop's keys are in doubt, and a scan without a bitmap can be stopped however hot they are. */
+/*
+ * A loop's keys are in doubt, and a scan without a bitmap can be stopped however hot they are.
+ *
+ * A btree has a key's rows oldest first.  If the newest are wanted, each would displace another in
+ * the Sort, so the caller may have them read backward, where nothing needs their order.
+ */
 static Path *
-drop_bitmaps(Path *path, double at_most)
+adapt_scans(Path *path, double at_most, bool backward)
 {
-	IndexPath *scan = IsA(path, BitmapHeapPath) ? as_btree_scan(path) : NULL;
+	IndexPath *scan = as_btree_scan(path);
 	ListCell *cell;
 
 	if (scan && scan->path.total_cost <= at_most * path->total_cost &&
 		scan->path.pathtarget == path->pathtarget)
+	{
+		if (!backward)
+			return &scan->path;
+		scan = palloc_copy(*scan);
+		scan->indexscandir = BackwardScanDirection;
 		return &scan->path;
+	}
+	backward &= IsA(path, SortPath) || IsA(path, ProjectionPath) || IsA(path, NestPath) ||
+				IsA(path, AppendPath);
 	foreach(cell, IsA(path, CustomPath) || is_gather(path) ? NIL : input_paths(path))
 	{
-		Path *input = drop_bitmaps(lfirst(cell), at_most);
+		Path *input = adapt_scans(lfirst(cell), at_most, backward);
 
 		if (input != lfirst(cell))
 			path = copy_with_input(path, foreach_current_index(cell), input);
@@ -315,11 +329,36 @@ is_ruled_out(const Path *path)
 	return is_disabled_path(path) || path->total_cost >= disable_cost;
 }
 
+/* What a way should count for all its rows.  Core's cost has each page read from disk. */
+static Cost
+size_of_way(Path *path)
+{
+	Cost size = 0;
+	double runs = 1;
+
+	if (IsA(path, IndexPath))
+		return (((IndexPath *) path)->indexselectivity * path->parent->tuples + 1) *
+			   INDEXED_ROW_COST;
+	if (IsA(path, CustomPath) || is_gather(path) || input_paths(path) == NIL)
+		return path->total_cost;
+	foreach_ptr(Path, input, input_paths(path))
+	{
+		size += runs * size_of_way(input);
+		runs = IsA(path, NestPath) ? input->rows : 1;
+		if (IsA(path, SortPath) || IsA(path, AggPath))
+			size += input->rows * CONSUMED_ROW_COST;
+	}
+	return size;
+}
+
 static Path *
 pair_ways(PlannerInfo *root, Path *first, Path *second, EarlyStopPlan plan)
 {
 	CustomPath *pair = makeNode(CustomPath);
 	double factor = block_raised_by(root);
+	bool descends = root->sort_pathkeys &&
+					(int) pathkey_direction(linitial_node(PathKey, root->sort_pathkeys)) ==
+						BTGreaterStrategyNumber;
 
 	/* With core's fewer rows a walk costs more and a fetch less, but only roughly in proportion. */
 	bool core_fetches = root->parse->querySource == QSRC_EXTREME ||
@@ -329,16 +368,25 @@ pair_ways(PlannerInfo *root, Path *first, Path *second, EarlyStopPlan plan)
 	plan.locks_rows = !row_locks_allow(USE_BOUND, root);
 	plan.may_want_more = plan.locks_rows || root->parse->limitOption == LIMIT_OPTION_WITH_TIES;
 	plan.first_sorts = has_path(first, is_sort);
-	plan.second_share = core_fetches && driving_scan(root, first) ? CORES_FETCH_SHARE : 1;
+	plan.first_walks = driving_scan(root, first) != NULL;
+	plan.second_is_cores = core_fetches && plan.first_walks;
 	plan.forced_rows = skewsalt_debug_turn_rows;
+	pair->custom_paths = list_make2(
+		adapt_scans(first, BITMAP_MARGIN, false),
+		adapt_scans(second, INFINITY, descends && !plan.has_no_ties && is_sort_on_top(second)));
+	plan.sizes[0] = size_of_way(linitial(pair->custom_paths));
+	plan.sizes[1] = size_of_way(lsecond(pair->custom_paths));
 	if (plan.forced_rows == 0)
 	{
 		plan.startup_cost = first->startup_cost;
-		plan.row_cost = (first->total_cost - first->startup_cost) / first->rows;
+		plan.row_cost = Max(plan.sizes[0] - first->startup_cost, 0) / first->rows;
 	}
 
+	/* An estimate that we raised is for the hot key, and a fetch by an index may be for another. */
 	if (has_path(second, is_large_seq_scan))
 		*cost_of_fallback_scans() += second->total_cost;
+	else if (plan.first_walks)
+		plan.sizes[1] /= factor;
 
 	/* A worker could not start the second way late. */
 	pair->path = *first;
@@ -348,8 +396,6 @@ pair_ways(PlannerInfo *root, Path *first, Path *second, EarlyStopPlan plan)
 	pair->path.parallel_safe = pair->path.parallel_aware = false;
 	pair->path.pathkeys = root->sort_pathkeys; /* the first way alone may have more */
 	pair->methods = &early_stop_methods;
-	pair->custom_paths =
-		list_make2(drop_bitmaps(first, BITMAP_MARGIN), drop_bitmaps(second, INFINITY));
 	pair->custom_private = pack_plan(&plan, NO_FIELDS);
 	return &pair->path;
 }
@@ -430,7 +476,9 @@ find_ways(PlannerInfo *root, Ways *ways, const List *rivals)
 	if (ways->fetch == NULL || is_ruled_out(ways->fetch))
 		return false;
 
-	/* Workers cannot be stopped, so one process walks unless it should take far longer. */
+	/* Workers cannot be stopped.  One process walks instead, if that buys a far shorter way out. */
+	if (walks && !walk && ways->fetch->total_cost * EARLY_STOP_MARGIN > ways->chosen->total_cost)
+		return false;
 	walk = walk ? walk : find_walk(root, rivals);
 	if (walk && !is_ruled_out(walk) && !is_same_way(walk, ways->fetch) &&
 		(!walks || cost_of_first_rows(root, walk) <=
