@@ -46,7 +46,7 @@
 #define PROBE_SHARE (1.0 / 16)
 
 /* A second way that finds no place to pause may spend this many times its allowance. */
-#define OVERTIME 1.25
+#define OVERTIME 1.5
 
 /* What cannot be stopped may take only this share of its estimated cost, if its rows are cached. */
 #define CACHED_SHARE 0.3
@@ -350,7 +350,7 @@ give_turn(SaltedEarlyStop *node, Cost first_work)
 		node->changes += node->has_changed;
 	}
 
-	/* The next key may be as easy, as all are once a SaltedLookup has made its index. */
+	/* The next key may be as easy. */
 	if (node->has_changed)
 		rival->way.size = Min(rival->way.spent_on_rows, node->plan.sizes[1]);
 	MemoryContextSwitchTo(caller);
@@ -505,6 +505,10 @@ rescan(CustomScanState *state)
 		if (first->top->chgParam == NULL)
 			ExecReScan(first->top);
 	}
+
+	/* An index would serve all executions, so their work together may justify its making. */
+	if (rival && rival->way.has_lookup)
+		rival->way.size = Max(rival->way.size - first->spent, 0);
 	way_forget_work(first);
 	node->has_begun = node->has_changed = false;
 	node->unnoted_rows = 0;

@@ -299,7 +299,9 @@ watch_node(Way *way, PlanState *node, const PlanState *parent)
 			return;
 		case T_SeqScanState:
 			watch_scan(way, node, FETCHED_ROW_COST);
-			if (parent == NULL || !has_methods(parent, &salted_lookup_scan_methods))
+			if (parent && has_methods(parent, &salted_lookup_scan_methods))
+				way->has_lookup = true;
+			else
 				way->least_cost += node->plan->total_cost;
 			return;
 		case T_BitmapHeapScanState:

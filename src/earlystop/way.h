@@ -37,6 +37,7 @@ struct Way
 
 	Cost least_cost;	/* expected of its sequential scans, and of what cannot be stopped */
 	bool can_stop;		/* somewhere */
+	bool has_lookup;	/* a SaltedLookup, which is fast once it has run enough */
 	bool repeats_order; /* after a restart, ties included */
 
 	/* Of the node that is being set up. */

@@ -348,7 +348,9 @@ size_of_way(Path *path)
 		if (IsA(path, SortPath) || IsA(path, AggPath))
 			size += input->rows * CONSUMED_ROW_COST;
 	}
-	return size;
+
+	/* A loop may keep its inner rows, or stop at the first.  We count under twice core's price. */
+	return IsA(path, NestPath) ? Min(size, 2 * path->total_cost) : size;
 }
 
 static Path *

@@ -51,6 +51,16 @@ SELECT name, ways.* FROM (VALUES
     ('distinct', 'SELECT DISTINCT id FROM events WHERE tenant = 4 ORDER BY id DESC LIMIT 20')
 ) queries (name, query), ways(query);
 
+-- A late walk leaves the fetch only a probe, unless the fetch should end first.
+CREATE FUNCTION rows_read(query text, index text) RETURNS numeric LANGUAGE sql AS $$
+    SELECT (node ->> 'Actual Rows')::numeric + coalesce((node ->> 'Rows Removed by Filter')::numeric, 0)
+    FROM plan_nodes(query, 'ANALYZE') WHERE node ->> 'Index Name' = index
+$$;
+SELECT tenant, won, CASE WHEN fetched < walked / 10 THEN 'a probe' ELSE 'more' END AS fetch_had
+FROM (VALUES (1, 'AND note::text = ''1'' AND day % 1000 < 500'), (2, '')) v (tenant, rest),
+     format('SELECT * FROM events WHERE tenant = %s %s ORDER BY id DESC LIMIT 20', tenant, rest) query,
+     ways(query), rows_read(query, 'events_pkey') walked, rows_read(query, 'events_tenant') fetched;
+
 -- The tables are too small for the costs to want the node in the rest.
 SET skewsalt.debug_turn_rows = 20;
 SELECT name, ways.* FROM (VALUES
@@ -114,6 +124,14 @@ WHERE id IN (2, 9);
 -- Under a WHERE, each of two might have to fetch the rows.
 SELECT rest, ways.* FROM unnest(ARRAY['AND t.id % 2 = 0', 'WHERE t.id % 2 = 0']) rest,
      ways('SELECT max(e.id), min(e.id) FROM events e JOIN tenants t ON t.id = e.tenant ' || rest);
+-- A fetch that cannot pause is started afresh, unless it is the way that core would have taken.
+CREATE TABLE old_days AS SELECT generate_series(1, 400) AS day;
+ALTER TABLE old_days ADD PRIMARY KEY (day);
+VACUUM ANALYZE old_days;
+SELECT form, ways.*, (node ->> 'Actual Loops')::int > 1 AS was_restarted
+FROM unnest(ARRAY['SELECT max(id) FROM %s', 'SELECT id FROM %s ORDER BY 1 DESC LIMIT 1']) form,
+     format(form, 'events JOIN old_days USING (day)') query, ways(query), plan_nodes(query, 'ANALYZE')
+WHERE name = 'Hash';
 ALTER TABLE prices ALTER price TYPE numeric(9, 2);
 CREATE TABLE dearest AS SELECT max(price) FROM prices p JOIN tenants t ON t.id = p.tenant WHERE t.name = 't2';
 SELECT max, format_type(atttypid, atttypmod) FROM dearest, pg_attribute WHERE attrelid = 'dearest'::regclass AND attnum = 1;
@@ -189,6 +207,6 @@ DROP INDEX events_tenant;
 SELECT (analyzed_node(:'each', 'SaltedLookup') ->> 'Lookups')::int > 190 AS by_one_pass;
 SELECT same_order(replace(:'each', '200', '9'), 'SaltedLookup', '^serial$');
 
-DROP FUNCTION ways, is_visible;
-DROP TABLE tenants, events, parted, tied, pairs, prices, dearest;
+DROP FUNCTION ways, rows_read, is_visible;
+DROP TABLE tenants, events, parted, tied, pairs, prices, dearest, old_days;
 DROP ROLE regress_reader;
