@@ -26,9 +26,7 @@ statement_bounds(const Query *query, const char *source, int *length)
 	else
 		*length = (int) strlen(source + start);
 
-	/*
-	 * Its bounds may leave out leading comments.  If no statement precedes it, those are its own.
-	 */
+	/* Leading comments may lie outside its bounds, and are its own if it comes first. */
 	if (memchr(source, ';', start) != NULL)
 		return start;
 	*length += start;

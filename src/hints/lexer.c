@@ -12,14 +12,9 @@
 enum
 {
 	CORE_IDENT = 258,
-	CORE_UIDENT,
-	CORE_FCONST,
-	CORE_SCONST,
-	CORE_USCONST,
-	CORE_BCONST,
-	CORE_XCONST,
-	CORE_OPERATOR,
-	CORE_ICONST,
+	CORE_FCONST = 260,
+	CORE_SCONST = 261,
+	CORE_ICONST = 266,
 };
 
 /* No word is short enough to be looked up in this list, so keywords scan as names. */

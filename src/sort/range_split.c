@@ -63,15 +63,10 @@ struct RangeSplit
 RangeSplit *
 range_split_create(Exchange *source, SortKeys *keys, int group_keys, const Sorter *sorter)
 {
-	RangeSplit *split = palloc0(sizeof(RangeSplit));
+	Team *team = source->store->team;
+	SharedSplit *shared = team_object(team, "range split", sizeof(SharedSplit), NULL);
 
-	split->source = source;
-	split->team = source->store->team;
-	split->keys = keys;
-	split->group_keys = group_keys;
-	split->sorter = sorter;
-	split->shared = team_object(split->team, "range split", sizeof(SharedSplit), NULL);
-	return split;
+	return palloc_copy((RangeSplit){source, team, keys, group_keys, sorter, shared});
 }
 
 static SharedPiece *

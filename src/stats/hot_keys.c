@@ -52,18 +52,13 @@ salt_count(double share)
 }
 
 static HotKey *
-make_hot_key(List *values, double share)
+make_hot_key(List *values, double share, bool declared)
 {
-	HotKey *key = palloc0(sizeof(HotKey));
-
-	key->values = values;
-	key->share = share;
-	key->salts = salt_count(share);
-	return key;
+	return palloc_copy((HotKey){values, share, declared, salt_count(share)});
 }
 
-static Const *
-make_value(Oid type, Datum value, bool isnull)
+Const *
+make_key_value(Oid type, Datum value, bool isnull)
 {
 	const TypeCacheEntry *entry = lookup_type_cache(type, 0);
 
@@ -91,17 +86,17 @@ read_hot_values(HeapTuple statistics, Oid type, bool visible)
 	AttStatsSlot common;
 
 	if (share_is_hot(null_share))
-		keys = lappend(
-			keys, make_hot_key(visible ? list_make1(make_value(type, 0, true)) : NIL, null_share));
+		keys = lappend(keys, make_hot_key(visible ? list_make1(make_key_value(type, 0, true)) : NIL,
+										  null_share, false));
 
 	if (!get_attstatsslot(&common, statistics, STATISTIC_KIND_MCV, InvalidOid,
 						  ATTSTATSSLOT_NUMBERS | (visible ? ATTSTATSSLOT_VALUES : 0)))
 		return keys;
 	for (int i = 0; i < common.nnumbers && share_is_hot(common.numbers[i]); i++)
 	{
-		List *values = visible ? list_make1(make_value(type, common.values[i], false)) : NIL;
+		List *values = visible ? list_make1(make_key_value(type, common.values[i], false)) : NIL;
 
-		keys = lappend(keys, make_hot_key(values, common.numbers[i]));
+		keys = lappend(keys, make_hot_key(values, common.numbers[i], false));
 	}
 	free_attstatsslot(&common);
 	return keys;
@@ -136,22 +131,16 @@ same_value(const Const *left, const Const *right)
 static List *
 declare_value(List *keys, Const *value, double share)
 {
-	HotKey *key;
-	ListCell *cell;
-
 	CHECK_FOR_INTERRUPTS();
-	foreach(cell, keys)
+	foreach_ptr(HotKey, key, keys)
 	{
-		key = lfirst(cell);
 		if (key->values != NIL && same_value(linitial(key->values), value))
 		{
 			key->declared = true;
 			return keys;
 		}
 	}
-	key = make_hot_key(list_make1(value), Max(share, skewsalt_hot_threshold));
-	key->declared = true;
-	return lappend(keys, key);
+	return lappend(keys, make_hot_key(list_make1(value), Max(share, skewsalt_hot_threshold), true));
 }
 
 /* The hot values of one expression of a key.  Notes in skew what it learns of the whole key. */
@@ -185,27 +174,21 @@ static List *
 extend_keys(List *prefixes, List *values)
 {
 	List *keys = NIL;
-	ListCell *prefix_cell;
-	ListCell *value_cell;
 
-	foreach(prefix_cell, prefixes)
+	foreach_ptr(HotKey, prefix, prefixes)
 	{
-		foreach(value_cell, values)
+		foreach_ptr(HotKey, value, values)
 		{
-			HotKey *prefix = lfirst(prefix_cell);
-			HotKey *value = lfirst(value_cell);
 			bool declared = prefix->declared && value->declared;
 			bool known = prefix->values != NIL && value->values != NIL;
-			HotKey *key;
+			double share = prefix->share * value->share;
 
 			CHECK_FOR_INTERRUPTS();
-			if (!share_is_hot(prefix->share * value->share) &&
-				!(declared && list_length(keys) < MAX_SALT_BUCKETS))
-				continue;
-			key = make_hot_key(known ? list_concat_copy(prefix->values, value->values) : NIL,
-							   Max(prefix->share * value->share, skewsalt_hot_threshold));
-			key->declared = declared;
-			keys = lappend(keys, key);
+			if (share_is_hot(share) || (declared && list_length(keys) < MAX_SALT_BUCKETS))
+				keys = lappend(
+					keys,
+					make_hot_key(known ? list_concat_copy(prefix->values, value->values) : NIL,
+								 Max(share, skewsalt_hot_threshold), declared));
 		}
 	}
 	return keys;
@@ -254,10 +237,11 @@ joint_hot_keys(StatisticExtInfo *info, List *key_exprs, bool visible)
 		{
 			int dimension = bms_member_index(info->keys, as_column(expr)->varattno);
 
-			values = lappend(values, make_value(common->types[dimension], item->values[dimension],
-												item->isnull[dimension]));
+			values =
+				lappend(values, make_key_value(common->types[dimension], item->values[dimension],
+											   item->isnull[dimension]));
 		}
-		keys = lappend(keys, make_hot_key(values, item->frequency));
+		keys = lappend(keys, make_hot_key(values, item->frequency, false));
 	}
 	return keys;
 }

@@ -35,6 +35,7 @@ typedef struct KeySkew
 } KeySkew;
 
 extern bool share_is_hot(double share);
+extern Const *make_key_value(Oid type, Datum value, bool isnull);
 
 /* The number of salt values for a key with this share of its node's work. */
 extern int salt_count(double share);

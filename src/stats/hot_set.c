@@ -154,12 +154,13 @@ label_row(const HotSet *set, const Column *keys, RowIndex row)
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewsalt label", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	NullableDatum *values = palloc(set->options.nkeys * sizeof(NullableDatum));
+	List *values = NIL;
 	char *label;
 
 	for (int i = 0; i < set->options.nkeys; i++)
-		values[i] = (NullableDatum){keys[i].values[row], keys[i].nulls[row]};
-	label = MemoryContextStrdup(caller, key_label(set->options.nkeys, set->options.types, values));
+		values = lappend(
+			values, make_key_value(set->options.types[i], keys[i].values[row], keys[i].nulls[row]));
+	label = MemoryContextStrdup(caller, key_label(values));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return label;
@@ -170,16 +171,14 @@ static int
 vote(HotSet *set, uint32 hash, int weight, double hot_lead)
 {
 	SketchCounter *counter = &set->sketch[hash % SKETCH_SIZE];
-	int index;
 
 	if (counter->lead <= 0)
 		*counter = (SketchCounter){.hash = hash};
 	counter->lead += counter->hash == hash ? weight : -weight;
 
-	if (counter->hash != hash || (double) counter->lead < hot_lead || set->count == MAX_HOT_KEYS ||
-		(index = add_key(set, hash)) < 0)
+	if (counter->hash != hash || (double) counter->lead < hot_lead || set->count == MAX_HOT_KEYS)
 		return -1;
-	return index;
+	return add_key(set, hash);
 }
 
 /* Credits a newly hot key with the rows that the sketch counted for it. */

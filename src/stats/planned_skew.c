@@ -54,19 +54,15 @@ KeySkew
 unpack_skew(List *packed)
 {
 	KeySkew skew = {.sources = lsecond(packed), .row_sources = lthird(packed)};
-	ListCell *cell;
 
 	skew.visible = may_see_sources(skew.sources);
-	foreach(cell, linitial(packed))
+	foreach_ptr(List, fields, linitial(packed))
 	{
-		List *numbers = lsecond(lfirst(cell));
-		HotKey *key = palloc(sizeof(HotKey));
+		List *numbers = lsecond(fields);
+		HotKey key = {linitial(fields), linitial_int(numbers) / SHARE_SCALE,
+					  .salts = lsecond_int(numbers), .declared = lthird_int(numbers)};
 
-		key->share = linitial_int(numbers) / SHARE_SCALE;
-		key->salts = lsecond_int(numbers);
-		key->declared = lthird_int(numbers);
-		key->values = linitial(lfirst(cell));
-		skew.hot_keys = lappend(skew.hot_keys, key);
+		skew.hot_keys = lappend(skew.hot_keys, palloc_copy(key));
 	}
 	return skew;
 }
@@ -107,55 +103,32 @@ quote_start(const char *string)
 }
 
 static const char *
-value_text(Oid type, NullableDatum value)
+value_text(const Const *value)
 {
 	Oid output;
 	bool is_varlena;
 	char *text;
 
-	if (value.isnull)
+	if (value->constisnull)
 		return "NULL";
-	getTypeOutputInfo(type, &output, &is_varlena);
-	text = OidOutputFunctionCall(output, value.value);
-	return TypeCategory(type) == TYPCATEGORY_NUMERIC ? text : quote_start(text);
+	getTypeOutputInfo(value->consttype, &output, &is_varlena);
+	text = OidOutputFunctionCall(output, value->constvalue);
+	return TypeCategory(value->consttype) == TYPCATEGORY_NUMERIC ? text : quote_start(text);
 }
 
 char *
-key_label(int nvalues, const Oid *types, const NullableDatum *values)
+key_label(List *values)
 {
 	StringInfo text = makeStringInfo();
+	bool is_row = list_length(values) > 1;
 
-	for (int i = 0; i < nvalues; i++)
-		appendStringInfo(text, "%s%s", i > 0 ? ", " : "", value_text(types[i], values[i]));
-	if (nvalues != 1)
-	{
-		char *inside = pstrdup(text->data);
-
-		resetStringInfo(text);
-		appendStringInfo(text, "(%s)", inside);
-	}
-
+	foreach_node(Const, value, values)
+		appendStringInfo(text, "%s%s", text->len > 0 ? ", " : is_row ? "(" : "", value_text(value));
+	appendStringInfoString(text, is_row ? ")" : "");
 	if (text->len < KEY_LABEL_SIZE)
 		return text->data;
 	return psprintf("%.*s...", pg_mbcliplen(text->data, text->len, KEY_LABEL_SIZE - sizeof("...")),
 					text->data);
-}
-
-static char *
-constants_label(List *constants)
-{
-	int count = list_length(constants);
-	Oid *types = palloc(count * sizeof(Oid));
-	NullableDatum *values = palloc(count * sizeof(NullableDatum));
-
-	for (int i = 0; i < count; i++)
-	{
-		Const *constant = list_nth(constants, i);
-
-		types[i] = constant->consttype;
-		values[i] = (NullableDatum){constant->constvalue, constant->constisnull};
-	}
-	return key_label(count, types, values);
 }
 
 static void
@@ -249,11 +222,8 @@ explain_hot_keys(const char *label, const KeySkew *expected, NodeCounters *count
 	{
 		bool named = key->values != NIL && (expected->visible || key->declared);
 
-		keys[foreach_current_index(key)] =
-			(ShownKey){.label = named ? constants_label(key->values) : NULL,
-					   .share = key->share,
-					   .salts = key->salts,
-					   .declared = key->declared};
+		keys[foreach_current_index(key)] = (ShownKey){named ? key_label(key->values) : NULL,
+													  key->share, key->salts, key->declared};
 	}
 	show_keys(label, keys, list_length(expected->hot_keys), es);
 

@@ -16,8 +16,8 @@
 extern List *pack_skew(PlannerInfo *root, const KeySkew *skew);
 extern KeySkew unpack_skew(List *packed);
 
-/* A key's values as text of less than KEY_LABEL_SIZE bytes. */
-extern char *key_label(int nvalues, const Oid *types, const NullableDatum *values);
+/* A key's Consts as text of less than KEY_LABEL_SIZE bytes. */
+extern char *key_label(List *values);
 
 /*
  * Prints the expected keys under this label, and under ANALYZE those that the node's input number

@@ -50,28 +50,18 @@ may_see_column(Oid relid, AttrNumber attnum)
 			pg_attribute_aclcheck(relid, attnum, GetUserId(), ACL_SELECT) == ACLCHECK_OK);
 }
 
-static bool
-may_see_source(List *source)
-{
-	Oid object = lsecond_oid(source);
-
-	switch ((SourceKind) linitial_oid(source))
-	{
-		case SOURCE_COLUMN:
-			return may_see_column(object, (AttrNumber) lthird_oid(source));
-		case SOURCE_FUNCTION:
-			return function_aclcheck(object, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
-		default:
-			return superuser();
-	}
-}
-
 bool
 may_see_sources(List *sources)
 {
 	foreach_ptr(List, source, sources)
 	{
-		if (!may_see_source(source))
+		SourceKind kind = linitial_oid(source);
+		Oid object = lsecond_oid(source);
+
+		if ((kind == SOURCE_COLUMN && !may_see_column(object, (AttrNumber) lthird_oid(source))) ||
+			(kind == SOURCE_FUNCTION &&
+			 function_aclcheck(object, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK) ||
+			(kind == SOURCE_UNKNOWN && !superuser()))
 			return false;
 	}
 	return true;
@@ -128,7 +118,6 @@ find_all_sources(PlannerInfo *root)
 {
 	List *tables = add_block_tables(NIL, root);
 	List *sources = NIL;
-	ListCell *cell;
 
 	/* What outer blocks pass in may come from parts of them that are not planned yet. */
 	for (PlannerInfo *outer = root->parent_root; outer; outer = outer->parent_root)
@@ -136,10 +125,10 @@ find_all_sources(PlannerInfo *root)
 		if (outer->plan_params != NIL || outer->hasRecursion)
 			return single_source(SOURCE_UNKNOWN, InvalidOid, 0);
 	}
-	foreach(cell, root->glob->subroots)
-		tables = add_block_tables(tables, lfirst(cell));
-	foreach(cell, tables)
-		sources = lappend(sources, list_make3_oid(SOURCE_COLUMN, lfirst_oid(cell), 0));
+	foreach_ptr(PlannerInfo, subroot, root->glob->subroots)
+		tables = add_block_tables(tables, subroot);
+	foreach_oid(table, tables)
+		sources = list_concat(sources, column_as_sources(table, 0));
 	return sources;
 }
 

@@ -37,17 +37,11 @@ Edges *
 edges_create(Store *store, SortKeys *keys, const ColumnType *types, WindowFunction *functions,
 			 int nfunctions)
 {
-	Edges *edges = palloc(sizeof(Edges));
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewsalt edges", ALLOCSET_SMALL_SIZES);
 
-	*edges = (Edges){.store = store,
-					 .keys = keys,
-					 .types = types,
-					 .functions = functions,
-					 .nfunctions = nfunctions,
-					 .scratch = AllocSetContextCreate(CurrentMemoryContext, "skewsalt edges",
-													  ALLOCSET_SMALL_SIZES)};
-	initStringInfo(&edges->passed);
-	return edges;
+	return palloc_copy(
+		(Edges){store, keys, types, functions, nfunctions, scratch, *makeStringInfo()});
 }
 
 /* Frees the last slab's edges, and returns the caller's memory context. */
@@ -156,9 +150,7 @@ tally_beyond(const FunctionPlan *plan, Tally tally, End end, int equal_keys)
 	return tally;
 }
 
-/*
- * Adds what lies beyond a slab's facing end to its other end's tally, where that spans the slab.
- */
+/* Adds what lies beyond a slab's facing end to its other end's tally, if that spans it. */
 static void
 extend_tally(WindowFunction *function, Tally *tally, Tally beyond, End facing, int64 nrows)
 {

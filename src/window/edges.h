@@ -34,9 +34,7 @@ extern SlabEnd edges_describe(Edges *edges, const Slab *slab, End end);
 extern void edges_begin_sweep(Edges *edges);
 extern void edges_sweep(Edges *edges, SlabEnd *ends, End facing, uint64 nrows);
 
-/*
- * Step 3, for each slab as it is computed: sets the functions' tallies.  NULL sets them to none.
- */
+/* Step 3, for each slab as it is computed: sets the functions' tallies, to none for NULL. */
 extern void edges_load(Edges *edges, const SlabEnd *ends);
 
 #endif

@@ -35,9 +35,7 @@ reducer_init(Reducer *reducer, const FunctionPlan *plan, const Expr *argument)
 
 		reducer->order = sort_keys_create(&order, 1)->keys;
 
-		/*
-		 * Of equal values that differ, such as 1.0 and 1.00, core keeps the last but for char(n).
-		 */
+		/* Of equal values such as 1.0 and 1.00, core keeps the last, except for char(n). */
 		reducer->first_tie_wins = reducer->result_type == BPCHAROID;
 	}
 }
@@ -71,10 +69,7 @@ numeric_result(Reducer *reducer, FrameState *state, Arena *arena)
 void
 function_init(WindowFunction *function, const FunctionPlan *plan, List *columns)
 {
-	const Expr *argument = NULL;
-
-	if (plan->argument != NO_ARGUMENT)
-		argument = list_nth(columns, plan->argument);
+	const Expr *argument = plan->argument == NO_ARGUMENT ? NULL : list_nth(columns, plan->argument);
 
 	*function = (WindowFunction){
 		.plan = *plan, .results = column_create(), .values = arena_create(), .suffixes = palloc(0)};
@@ -275,9 +270,7 @@ frame_of_row(const WindowFunction *function, int row)
 	return frame;
 }
 
-/*
- * Whether the current frame goes on among the rows that are tallied beyond that end of the slab.
- */
+/* Whether the current frame goes on among the tallied rows beyond that end of the slab. */
 static inline bool
 frame_leaves_slab(const WindowFunction *function, End end)
 {

@@ -83,9 +83,7 @@ typedef struct RankLimit
 	int peer_keys;
 } RankLimit;
 
-/*
- * The LIMIT and OFFSET above a SaltedSort.  Either expression may be NULL, and neither reads a row.
- */
+/* The LIMIT and OFFSET above a SaltedSort.  Either may be NULL, and neither reads a row. */
 typedef struct PagePlan
 {
 	Node *offset;

@@ -112,9 +112,7 @@ spread_add(Spread *state, float8 value)
 	*state = next;
 }
 
-/*
- * An average needs the deviations only to overflow as core does, which those of such values cannot.
- */
+/* An average needs the deviations only to overflow as core does, which takes huge values. */
 static inline void
 spread_add_weighted(Spread *state, float8 value, int64 weight)
 {

@@ -196,18 +196,6 @@ reduction_work(const Branch *reduction, double rows)
 				   (input_rows > LARGE_INPUT && delegates > MANY_KEYS) * CACHE_MISS);
 }
 
-/* Core takes the columns of two tables to be independent, but a join adds no combinations. */
-static const Branch *
-find_source(const Branch *branch, List *columns)
-{
-	foreach_side(side)
-	{
-		if (branch->inputs[side] && has_columns(branch->inputs[side]->rel, columns))
-			return find_source(branch->inputs[side], columns);
-	}
-	return branch;
-}
-
 static RowCount
 count_reduced(RowCount input, double groups, bool keeps_rows)
 {
@@ -222,8 +210,6 @@ count_reduced(RowCount input, double groups, bool keeps_rows)
 static Branch *
 reduce(Search *search, Branch *input, List *keys, double groups, bool keeps_rows)
 {
-	const Branch *source =
-		find_source(input, pull_var_clause((Node *) keys, PVC_INCLUDE_PLACEHOLDERS));
 	Branch branch = {.rel = input->rel, .inputs = {input}, .keys = keys, .keeps_rows = keeps_rows};
 
 	foreach_ptr(Node, key, keys)
@@ -234,9 +220,8 @@ reduce(Search *search, Branch *input, List *keys, double groups, bool keeps_rows
 			return NULL;
 		}
 	}
-	branch.expected =
-		count_reduced(input->expected, Min(groups, all_rows(source->expected)), keeps_rows);
-	branch.feared = count_reduced(input->feared, Min(groups, all_rows(source->feared)), keeps_rows);
+	branch.expected = count_reduced(input->expected, groups, keeps_rows);
+	branch.feared = count_reduced(input->feared, groups, keeps_rows);
 
 	/* However many keys there are, a few may have nearly all the rows. */
 	if (keeps_rows)

@@ -70,9 +70,7 @@ typedef struct Verdict
 	Cost rival_cost; /* of core's, at that time */
 	Rule rule;
 
-	/*
-	 * Of a grouping: the join below it that multiplies rows most, and what forbids reducing that.
-	 */
+	/* Of a grouping: the join that multiplies its rows most, and what forbids reducing that. */
 	RelOptInfo *multiplying_join;
 	Refusal unreduced;
 } Verdict;

@@ -7,6 +7,7 @@
 #include "catalog/pg_aggregate.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/plan_walk.h"
@@ -37,7 +38,6 @@ create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 	const WindowStage *stage = ((SaltedWindowPath *) path)->stage;
 	WindowPlan plan = stage->plan;
 	CustomScan *scan = makeNode(CustomScan);
-	ListCell *cell;
 
 	plan.ordered = ((SaltedWindowPath *) path)->ordered;
 	plan.keeps_result = !block_is_volatile(root);
@@ -51,11 +51,9 @@ create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 	scan->scan.plan.targetlist = tlist;
 	scan->scan.plan.qual = stage->conditions;
 	outerPlan(scan) = linitial(reprice_inputs(path, children));
-	foreach(cell, outerPlan(scan)->targetlist)
-		scan->custom_scan_tlist =
-			append_column(scan->custom_scan_tlist, lfirst_node(TargetEntry, cell)->expr);
-	foreach(cell, stage->functions)
-		scan->custom_scan_tlist = append_column(scan->custom_scan_tlist, lfirst(cell));
+	foreach_ptr(Node, column,
+				list_concat(get_tlist_exprs(outerPlan(scan)->targetlist, true), stage->functions))
+		scan->custom_scan_tlist = append_column(scan->custom_scan_tlist, column);
 	return &scan->scan.plan;
 }
 

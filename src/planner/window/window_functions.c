@@ -13,6 +13,7 @@
 
 #include "expr/effects.h"
 #include "planner/analysis/eligibility.h"
+#include "planner/rewrite/query_builder.h"
 #include "planner/window/window_stage.h"
 
 /* Each slab holds this many of its neighbours' rows in memory, at most. */
@@ -101,9 +102,7 @@ read_bound(const WindowClause *window, End end, FrameBound *bound)
 	return true;
 }
 
-/*
- * A tally of the rows beyond a slab is all or nothing, so no frame may end in the middle of one.
- */
+/* A tally of the rows beyond a slab is all or nothing, so no frame may end within one. */
 static bool
 frame_fits_tallies(const FunctionPlan *plan)
 {
@@ -125,23 +124,6 @@ add_column(FunctionInputs *inputs, Expr *expr)
 	}
 	inputs->columns = lappend(inputs->columns, expr);
 	return list_length(inputs->columns) - 1;
-}
-
-/* The aggregates that we compute ignore NULLs, so a row that FILTER rejects becomes a NULL. */
-static Expr *
-filtered_argument(const WindowFunc *function)
-{
-	Node *argument = function->args ? linitial(function->args) : makeBoolConst(true, false);
-	CaseExpr *filtered = makeNode(CaseExpr);
-	CaseWhen *passes = makeNode(CaseWhen);
-
-	passes->expr = function->aggfilter;
-	passes->result = (Expr *) argument;
-	filtered->casetype = exprType(argument);
-	filtered->casecollid = exprCollation(argument);
-	filtered->args = list_make1(passes);
-	filtered->defresult = (Expr *) makeNullConst(filtered->casetype, -1, filtered->casecollid);
-	return (Expr *) filtered;
 }
 
 /*
@@ -207,8 +189,12 @@ plan_window_function(const WindowFunc *function, const WindowClause *window, Fun
 	if (!function_has_frame(plan->kind))
 		return true;
 
+	/* The aggregates that we compute ignore NULLs, so a row that FILTER rejects becomes a NULL. */
 	if (function->aggfilter)
-		plan->argument = add_column(inputs, filtered_argument(function));
+		plan->argument =
+			add_column(inputs, make_case_when(function->aggfilter, function->args ?
+																	   linitial(function->args) :
+																	   makeBoolConst(true, false)));
 	else if (function->args != NIL)
 		plan->argument = add_column(inputs, linitial(function->args));
 	return (window->frameOptions & FRAMEOPTION_EXCLUSION) == 0 && frame_fits_tallies(plan);

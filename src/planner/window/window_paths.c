@@ -46,7 +46,6 @@ create_stage_path(const WindowOffer *offer, const WindowStage *stage, Path *inpu
 {
 	SaltedWindowPath *salted = palloc(sizeof(SaltedWindowPath));
 	Path *path = &salted->path.path;
-	ListCell *cell;
 
 	init_salted_path(&salted->path, &window_path_methods, offer->rel, stage->target,
 					 list_make1(input), partial ? input->parallel_workers : 0);
@@ -56,10 +55,9 @@ create_stage_path(const WindowOffer *offer, const WindowStage *stage, Path *inpu
 	path->parallel_safe &= partial || !offer->root->parse->hasWindowFuncs;
 	cost_salted_window(offer->root, path, stage, input, ordered);
 
-	foreach(cell, stage->core_paths)
+	foreach_node(WindowAggPath, original, stage->core_paths)
 	{
-		WindowAggPath *window =
-			memcpy(palloc(sizeof(WindowAggPath)), lfirst(cell), sizeof(WindowAggPath));
+		WindowAggPath *window = palloc_copy(*original);
 
 		window->subpath = path;
 		window->path = (Path){.type = T_WindowAggPath,
@@ -69,7 +67,7 @@ create_stage_path(const WindowOffer *offer, const WindowStage *stage, Path *inpu
 							  .parallel_safe = path->parallel_safe,
 							  .parallel_workers = path->parallel_workers,
 							  .pathkeys = path->pathkeys};
-		cost_core_window(window, lfirst(cell), stage);
+		cost_core_window(window, original, stage);
 		path = &window->path;
 	}
 	return path;
@@ -78,11 +76,9 @@ create_stage_path(const WindowOffer *offer, const WindowStage *stage, Path *inpu
 static Path *
 stack_stages(const WindowOffer *offer, Path *path, bool partial, bool ordered)
 {
-	ListCell *cell;
-
-	foreach(cell, offer->stages)
-		path = create_stage_path(offer, lfirst(cell), path, partial,
-								 ordered && lnext(offer->stages, cell) == NULL);
+	foreach_ptr(WindowStage, stage, offer->stages)
+		path = create_stage_path(offer, stage, path, partial,
+								 ordered && stage == llast(offer->stages));
 	return path;
 }
 
@@ -297,14 +293,11 @@ offer_stages(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel, List *st
 void
 add_window_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *window_rel, void *extra)
 {
-	ListCell *cell;
-
-	foreach(cell, window_rel->pathlist)
+	foreach_ptr(WindowAggPath, path, window_rel->pathlist)
 	{
-		if (IsA(lfirst(cell), WindowAggPath))
+		if (IsA(path, WindowAggPath))
 		{
-			offer_stages(root, input_rel, window_rel, window_stages(root, lfirst(cell)),
-						 OPERATION_WINDOW);
+			offer_stages(root, input_rel, window_rel, window_stages(root, path), OPERATION_WINDOW);
 			return;
 		}
 	}

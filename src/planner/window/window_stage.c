@@ -23,12 +23,6 @@
 #include "compat.h"
 #include "planner/window/window_stage.h"
 
-static List *
-sort_clauses(const WindowClause *window)
-{
-	return list_concat_copy(window->partitionClause, window->orderClause);
-}
-
 WindowStage *
 create_stage(PlannerInfo *root, List *clauses, PathTarget *target)
 {
@@ -155,19 +149,16 @@ take_functions(PlannerInfo *root, WindowStage *stage, List *conditions)
 							 .columns = list_copy(stage->columns),
 							 .may_skip_rows = conditions != NIL};
 	List *functions = NIL;
-	ListCell *cell;
 
-	foreach(cell, stage->core_paths)
+	foreach_node(WindowAggPath, path, stage->core_paths)
 	{
-		const WindowClause *window = lfirst_node(WindowAggPath, cell)->winclause;
-		List *own = list_concat_unique(NIL, lists->windowFuncs[window->winref]);
-
-		for (int i = 0; i < list_length(own); i++)
+		foreach_node(WindowFunc, function,
+					 list_concat_unique(NIL, lists->windowFuncs[path->winclause->winref]))
 		{
-			if (!plan_window_function(list_nth(own, i), window, &inputs,
+			if (!plan_window_function(function, path->winclause, &inputs,
 									  &plans[list_length(functions)]))
 				return;
-			functions = lappend(functions, list_nth(own, i));
+			functions = lappend(functions, function);
 		}
 	}
 
@@ -199,7 +190,8 @@ window_stages(PlannerInfo *root, const WindowAggPath *top)
 
 	foreach_ptr(WindowAggPath, path, list_windows(top))
 	{
-		List *clauses = sort_clauses(path->winclause);
+		List *clauses =
+			list_concat_copy(path->winclause->partitionClause, path->winclause->orderClause);
 
 		if (stage == NULL || !equal(clauses, list_copy_head(stage->clauses, list_length(clauses))))
 		{
