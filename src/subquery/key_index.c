@@ -2,9 +2,10 @@
  * key_index.c
  *	  Finds rows, or their places, by the hashes of their keys, in bounded memory.
  *
- * An entry is one word, with part of the hash above a place, and then the row if there is one.  The
- * entries are sorted, so a hot key's lie together.  The first stay in memory, and the rest go to a
- * file.  A directory in memory cuts the hashes into equal ranges, and says where each begins.
+ * An entry is one word, with part of the hash above a place.  The entries are sorted, so a hot
+ *key's lie together.  If there are rows, each then follows its word, which has their size for a
+ *place. The first entries stay in memory, and the rest go to a file.  A directory in memory cuts
+ *the hashes into equal ranges, and says where each begins.
  *
  * Searches come in no order, so nothing read for one serves the next.  What keeps a large index
  * fast is that a search takes one look at the directory and one short read, and seldom the read if
@@ -15,6 +16,7 @@
 #include "catalog/pg_operator.h"
 #include "utils/memutils.h"
 
+#include "batch/bytes.h"
 #include "sort/sorter.h"
 #include "subquery/key_index.h"
 
@@ -39,16 +41,14 @@ struct KeyIndex
 {
 	Store *store;
 	Size memory_limit;
-	bool has_rows;
+	RowLayout *layout; /* of the rows */
 	IndexSummary summary;
 	Bucket *buckets; /* and one more, to end the last */
 
 	/* Until it is sealed. */
 	MemoryContext sort_context;
-	MemoryContext batch_context;
 	Sorter *sorter;
-	Batch *batch; /* of words, and of rows as byteas */
-	Size batch_bytes;
+	Batch *batch; /* the words, and then the rows' columns */
 
 	/* The search, for a range of hashes within a range of bytes. */
 	uint32 least_hash;
@@ -57,14 +57,16 @@ struct KeyIndex
 	uint64 end;
 	StringInfoData window; /* the bytes last read from the file */
 	uint64 window_start;
+	Column *outputs;
 };
 
 KeyIndex *
-key_index_create(Team *team, Size memory_limit, bool has_rows)
+key_index_create(Team *team, Size memory_limit, const ColumnType *types, int ncolumns)
 {
-	KeyIndex *index =
-		palloc_copy((KeyIndex){store_create(team), Min(memory_limit, MaxAllocSize), has_rows});
+	KeyIndex *index = palloc_copy((KeyIndex){store_create(team), Min(memory_limit, MaxAllocSize),
+											 row_layout_create(types, ncolumns)});
 
+	index->outputs = palloc(ncolumns * sizeof(Column));
 	index->store->memory_limit = MAXALIGN_DOWN(index->memory_limit / 8 * (8 - SORT_SHARE));
 	initStringInfo(&index->window);
 	return index;
@@ -79,71 +81,57 @@ key_index_close(KeyIndex *index)
 static void
 start_sort(KeyIndex *index)
 {
-	Team *team = index->store->team;
-	int ncolumns = index->has_rows ? 2 : 1;
-	MemoryContext caller;
-	ColumnType *types;
+	int ncolumns = 1 + index->layout->ncolumns;
+	ColumnType *types = palloc(ncolumns * sizeof(ColumnType));
 
-	index->sort_context =
-		AllocSetContextCreate(team->context, "skewsalt index sort", ALLOCSET_DEFAULT_SIZES);
-	index->batch_context =
-		AllocSetContextCreate(index->sort_context, "skewsalt index rows", ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(index->sort_context);
-	types = palloc(2 * sizeof(ColumnType));
 	types[0] = column_type(INT8OID);
-	types[1] = column_type(BYTEAOID);
-	index->batch = batch_create(ncolumns);
+	memcpy(types + 1, index->layout->types, (ncolumns - 1) * sizeof(ColumnType));
+	index->batch = batch_create_view(ncolumns);
+	index->batch->columns[0] = column_create();
 	index->sorter =
 		sorter_create(row_layout_create(types, ncolumns),
 					  sort_keys_create(&(SortKeySpec){.sort_operator = Int8LessOperator}, 1),
-					  index->memory_limit / 8 * SORT_SHARE, team->meter);
-	MemoryContextSwitchTo(caller);
+					  index->memory_limit / 8 * SORT_SHARE, index->store->team->meter);
 }
 
-static void
-flush_batch(KeyIndex *index)
+static Size
+entry_size(const KeyIndex *index, Size row_size)
 {
-	MemoryContext caller = MemoryContextSwitchTo(index->sort_context);
-	Selection all;
-
-	select_all(&all, index->batch->nrows);
-	sorter_put(index->sorter, index->batch->columns, &all);
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(index->batch_context);
-	index->batch->nrows = 0;
-	index->batch_bytes = 0;
+	return sizeof(uint64) + (index->layout->ncolumns > 0 ? MAXALIGN(row_size) : 0);
 }
 
 void
-key_index_add(KeyIndex *index, uint32 hash, uint64 place, MinimalTuple row)
+key_index_add(KeyIndex *index, const Batch *batch, const IndexEntries *entries)
 {
-	Size row_size = row ? MAXALIGN(row->t_len) : 0;
-	Batch *batch;
+	const Selection *rows = &entries->rows;
+	Size sizes[BATCH_ROWS];
+	MemoryContext caller;
+	Column *columns;
 
-	Assert(place <= PLACE_MASK && (row != NULL) == index->has_rows);
+	if (index->sorter == NULL)
+		index->sort_context = AllocSetContextCreate(index->store->team->context,
+													"skewsalt index sort", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(index->sort_context);
 	if (index->sorter == NULL)
 		start_sort(index);
-	batch = index->batch;
-	if (batch->nrows == BATCH_ROWS ||
-		index->batch_bytes > Min(BATCH_VALUE_BYTES, index->memory_limit / 8))
-		flush_batch(index);
 
-	batch->columns[0].nulls[batch->nrows] = false;
-	batch->columns[0].values[batch->nrows] =
-		UInt64GetDatum((uint64) (hash & HASH_MASK) << KEY_INDEX_PLACE_BITS | place);
-	if (row)
+	columns = index->batch->columns;
+	memcpy(columns + 1, batch->columns, index->layout->ncolumns * sizeof(Column));
+	rows_measure(index->layout, batch->columns, rows->rows, rows->count, sizes);
+	for (int i = 0; i < rows->count; i++)
 	{
-		bytea *padded = MemoryContextAllocZero(index->batch_context, VARHDRSZ + row_size);
+		int row = rows->rows[i];
+		uint64 hash = entries->hashes[row] & HASH_MASK;
 
-		SET_VARSIZE(padded, VARHDRSZ + row_size);
-		memcpy(VARDATA(padded), row, row->t_len);
-		batch->columns[1].nulls[batch->nrows] = false;
-		batch->columns[1].values[batch->nrows] = PointerGetDatum(padded);
+		Assert(entries->places[row] <= PLACE_MASK);
+		columns[0].nulls[row] = false;
+		columns[0].values[row] =
+			UInt64GetDatum(hash << KEY_INDEX_PLACE_BITS | entries->places[row]);
+		index->summary.size += entry_size(index, sizes[i]);
 	}
-	batch->nrows++;
-	index->batch_bytes += row_size;
-	index->summary.count++;
-	index->summary.size += sizeof(uint64) + row_size;
+	index->summary.count += rows->count;
+	sorter_put(index->sorter, columns, rows);
+	MemoryContextSwitchTo(caller);
 }
 
 static Bucket *
@@ -161,48 +149,61 @@ bytes_at(const IndexSummary *summary, uint64 position, Size size)
 	return (ChunkRef){position - summary->resident.size, size, summary->builder};
 }
 
-/* Returns the entry's size.  The first that memory cannot hold ends the resident part. */
-static Size
-write_entry(KeyIndex *index, uint64 position, uint64 word, const bytea *row)
+static void
+encode_entry(const KeyIndex *index, const Column *columns, RowIndex row, StringInfo entry)
 {
-	IndexSummary *summary = &index->summary;
-	Size row_size = row ? VARSIZE_ANY_EXHDR(row) : 0;
+	uint64 word = DatumGetUInt64(columns[0].values[row]);
 
-	if (position + sizeof(word) + row_size > summary->resident.size)
-		summary->resident.size = Min(summary->resident.size, position);
-	store_write(index->store, bytes_at(summary, position, sizeof(word)), (char *) &word);
-	if (row)
-		store_write(index->store, bytes_at(summary, position + sizeof(word), row_size),
-					VARDATA_ANY(row));
-	return sizeof(word) + row_size;
+	entry->len = 0;
+	if (index->layout->ncolumns > 0)
+	{
+		Size size;
+
+		rows_measure(index->layout, columns + 1, &row, 1, &size);
+		appendStringInfoSpaces(entry, (int) entry_size(index, size));
+		rows_encode(index->layout, columns + 1, &row, 1, &size,
+					&(char *){entry->data + sizeof(word)});
+		word = (word & ~PLACE_MASK) | entry->len;
+	}
+	entry->len = Max(entry->len, (int) sizeof(word));
+	memcpy(entry->data, &word, sizeof(word));
 }
 
+/* The first entry that memory cannot hold ends the resident part. */
 static void
 write_entries(KeyIndex *index)
 {
-	const Column *columns = index->batch->columns;
+	IndexSummary *summary = &index->summary;
+	const Column *columns = batch_create(index->batch->ncolumns)->columns;
 	Bucket *unstarted = index->buckets;
-	uint64 position = 0;
+	StringInfo entries[] = {makeStringInfo(), makeStringInfo()};
 	uint32 nrows;
 
+	summary->count = summary->size = 0;
 	while ((nrows = sorter_read(index->sorter, columns, NULL, BATCH_ROWS)) > 0)
 	{
 		for (uint32 row = 0; row < nrows; row++)
 		{
-			uint64 word = DatumGetUInt64(columns[0].values[row]);
-			uint32 hash = word >> KEY_INDEX_PLACE_BITS;
+			uint32 hash = DatumGetUInt64(columns[0].values[row]) >> KEY_INDEX_PLACE_BITS;
+			StringInfo entry = entries[summary->count % 2];
+			StringInfo previous = entries[(summary->count + 1) % 2];
 			Bucket *bucket = bucket_of(index, hash);
 
+			encode_entry(index, columns, row, entry);
+			if (entry->len == previous->len && bytes_equal(entry->data, previous->data, entry->len))
+				continue;
 			while (unstarted <= bucket)
-				*unstarted++ = (Bucket){position / sizeof(uint64)};
+				*unstarted++ = (Bucket){summary->size / sizeof(uint64)};
 			bucket->marks |= 1U << hash % MARK_BITS;
-			position += write_entry(
-				index, position, word,
-				index->has_rows ? (bytea *) DatumGetPointer(columns[1].values[row]) : NULL);
+			if (summary->size + entry->len > summary->resident.size)
+				summary->resident.size = Min(summary->resident.size, summary->size);
+			store_write(index->store, bytes_at(summary, summary->size, entry->len), entry->data);
+			summary->size += entry->len;
+			summary->count++;
 		}
 	}
-	while (unstarted <= index->buckets + index->summary.nbuckets)
-		*unstarted++ = (Bucket){position / sizeof(uint64)};
+	while (unstarted <= index->buckets + summary->nbuckets)
+		*unstarted++ = (Bucket){summary->size / sizeof(uint64)};
 }
 
 IndexSummary
@@ -225,7 +226,6 @@ key_index_seal(KeyIndex *index)
 	if (summary->resident.file != IN_MEMORY)
 		summary->resident.size = 0;
 
-	flush_batch(index);
 	caller = MemoryContextSwitchTo(index->sort_context);
 	sorter_sort(index->sorter);
 	write_entries(index);
@@ -307,9 +307,8 @@ next_entry(KeyIndex *index)
 {
 	while (index->position < index->end)
 	{
-		uint64 *entry = current_bytes(index, (index->has_rows ? 2 : 1) * sizeof(uint64));
-		Size size =
-			sizeof(uint64) + (index->has_rows ? MAXALIGN(((MinimalTuple) (entry + 1))->t_len) : 0);
+		uint64 *entry = current_bytes(index, sizeof(uint64));
+		Size size = index->layout->ncolumns > 0 ? *entry & PLACE_MASK : sizeof(uint64);
 		uint32 hash = *entry >> KEY_INDEX_PLACE_BITS;
 
 		if (hash > index->greatest_hash)
@@ -337,7 +336,13 @@ key_index_next_row(KeyIndex *index, TupleTableSlot *slot)
 {
 	uint64 *entry = next_entry(index);
 
-	return entry ? ExecStoreMinimalTuple((MinimalTuple) (entry + 1), slot, false) : NULL;
+	if (entry == NULL)
+		return NULL;
+	ExecClearTuple(slot);
+	for (int i = 0; i < index->layout->ncolumns; i++)
+		index->outputs[i] = (Column){&slot->tts_values[i], &slot->tts_isnull[i]};
+	rows_decode(index->layout, &(char *){(char *) (entry + 1)}, 1, index->outputs);
+	return ExecStoreVirtualTuple(slot);
 }
 
 bool

@@ -21,6 +21,7 @@
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
+#include "expr/expr.h"
 #include "scan/batch_node.h"
 #include "subquery/proxy.h"
 
@@ -37,7 +38,7 @@ typedef struct SharedIndex
 	IndexSummary summary; /* once the build phase is over */
 } SharedIndex;
 
-/* One side of a match. */
+/* The side of a match that reads parameters. */
 typedef struct KeyPart
 {
 	ExprState *value;
@@ -75,38 +76,48 @@ proxy_create_state(Size size, const CustomExecMethods *methods)
 	return (Node *) state;
 }
 
-static KeyPart *
-compile_key_part(const OpExpr *match, KeySide side)
-{
-	KeyPart *part = palloc(sizeof(KeyPart));
-
-	part->value = ExecInitExpr(list_nth(match->args, side), NULL);
-	part->length = get_typlen(exprType(list_nth(match->args, side)));
-	key_column_init(&part->key, match->opno, match->inputcollid, side);
-	return part;
-}
-
 void
-proxy_begin(Proxy *node, int eflags, List *matches, void (*fill)(Proxy *node))
+proxy_begin(Proxy *node, List *matches)
 {
 	PlanState *state = &node->css.ss.ps;
 
-	outerPlanState(state) = ExecInitNode(outerPlan(state->plan), state->state, eflags);
 	if (state->plan->parallel_aware)
 		allowance_enroll(state->state);
 	state->resultopsset = true;
 	state->resultopsfixed = false;
 
-	node->fill = fill;
 	node->index_memory = get_hash_memory_limit();
+	node->row_keys = palloc(list_length(matches) * sizeof(KeyColumn));
 	foreach_node(OpExpr, match, matches)
 	{
 		KeySide side = contain_var_clause(linitial(match->args)) ? KEY_LEFT : KEY_RIGHT;
+		Expr *sought = list_nth(match->args, 1 - side);
+		KeyPart *part = palloc_copy(
+			(KeyPart){ExecInitExpr(sought, NULL), get_typlen(exprType((Node *) sought))});
 
+		key_column_init(&node->row_keys[foreach_current_index(match)], match->opno,
+						match->inputcollid, side);
+		key_column_init(&part->key, match->opno, match->inputcollid, 1 - side);
 		node->row_values = lappend(node->row_values, list_nth(match->args, side));
-		node->row_key = lappend(node->row_key, compile_key_part(match, side));
-		node->sought_key = lappend(node->sought_key, compile_key_part(match, 1 - side));
+		node->sought_key = lappend(node->sought_key, part);
 	}
+}
+
+/* The caller lists it as the outer or the inner plan, so that core passes parameters on to it. */
+PlanState *
+proxy_open_input(Proxy *node, Plan *plan, List *keys, int eflags)
+{
+	PlanState *state = &node->css.ss.ps;
+	TupleDesc row_type;
+
+	node->input = batch_input_create(&node->css, plan, eflags);
+	node->css.custom_ps = NIL;
+	row_type = ExecGetResultType(node->input->child);
+	node->key_exprs =
+		batch_exprs_compile(evaluator_create(state, row_type, 1, node->input->values), keys);
+	node->slot =
+		ExecStoreAllNullTuple(ExecInitExtraTupleSlot(state->state, row_type, &TTSOpsVirtual));
+	return node->input->child;
 }
 
 TupleTableSlot *
@@ -124,13 +135,17 @@ proxy_first_row(PlanState *child)
 	return ExecProcNode(child);
 }
 
-/* As batch/keys.c does for a batch. */
-static bool
-hash_key(List *key, ExprContext *context, uint32 *hash)
+/* With no row to compare it with, core might not evaluate the key, which could fail. */
+bool
+seek_key(Proxy *node)
 {
+	ExprContext *context = node->css.ss.ps.ps_ExprContext;
+	uint32 hash = 0;
+
+	if (node->summary.count == 0)
+		return false;
 	ResetExprContext(context);
-	*hash = 0;
-	foreach_ptr(KeyPart, part, key)
+	foreach_ptr(KeyPart, part, node->sought_key)
 	{
 		bool isnull;
 		Datum value = ExecEvalExprSwitchContext(part->value, context, &isnull);
@@ -139,41 +154,38 @@ hash_key(List *key, ExprContext *context, uint32 *hash)
 			return false;
 		if (part->key.kind == KEY_WORD)
 			value = sign_extend(value, part->length);
-		*hash = key_hash_value(&part->key, value, *hash);
+		hash = key_hash_value(&part->key, value, hash);
 	}
-	return true;
-}
-
-bool
-hash_row(Proxy *node, TupleTableSlot *row, uint32 *hash)
-{
-	CHECK_FOR_INTERRUPTS();
-	node->css.ss.ps.ps_ExprContext->ecxt_scantuple = row;
-	return hash_key(node->row_key, node->css.ss.ps.ps_ExprContext, hash);
-}
-
-/* With no row to compare it with, core might not evaluate the key, which could fail. */
-bool
-seek_key(Proxy *node)
-{
-	uint32 hash;
-
-	if (node->summary.count == 0 ||
-		!hash_key(node->sought_key, node->css.ss.ps.ps_ExprContext, &hash))
-		return false;
 	key_index_seek(node->index, hash);
 	return true;
 }
 
-MinimalTuple
-row_of_slot(Proxy *node, TupleTableSlot *slot)
+static IndexSummary
+build_index(Proxy *node)
 {
-	MemoryContext caller =
-		MemoryContextSwitchTo(node->css.ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
-	MinimalTuple row = ExecFetchSlotMinimalTuple(slot, &(bool){false});
+	IndexEntries *entries = MemoryContextAllocZero(node->index_context, sizeof(IndexEntries));
+	const Batch *batch;
+	Selection all;
 
-	MemoryContextSwitchTo(caller);
-	return row;
+	batch_input_rescan(node->input, NULL);
+	while ((batch = batch_input_next(node->input)) != NULL)
+	{
+		select_all(&all, batch->nrows);
+		select_all(&entries->rows, batch->nrows);
+		memset(entries->hashes, 0, sizeof(entries->hashes));
+		foreach_ptr(BatchExpr, expr, node->key_exprs)
+		{
+			Column key = batch_expr_eval(expr, batch, &all);
+
+			keys_hash_more(&node->row_keys[foreach_current_index(expr)], 1, &key, &all,
+						   entries->hashes);
+			select_not_null(&entries->rows, &entries->rows, key);
+		}
+		node->arrange(node, batch, entries);
+		if (entries->rows.count > 0)
+			key_index_add(node->index, batch, entries);
+	}
+	return key_index_seal(node->index);
 }
 
 void
@@ -208,11 +220,14 @@ obtain_index(Proxy *node, bool is_due)
 	if (!is_due && (shared == NULL || pg_atomic_read_u32(&shared->has_builder) == 0))
 		return false;
 
+	if (node->input == NULL)
+		node->open_input(node);
 	node->index_context = AllocSetContextCreate(node->css.ss.ps.state->es_query_cxt,
 												"skewsalt index", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(node->index_context);
 	team = create_team(node);
-	node->index = key_index_create(team, node->index_memory, node->slot != NULL);
+	node->index =
+		key_index_create(team, node->index_memory, node->input->types, node->kept_columns);
 	node->nindexes++;
 	MemoryContextSwitchTo(caller);
 
@@ -221,8 +236,7 @@ obtain_index(Proxy *node, bool is_due)
 	{
 		if (shared)
 			pg_atomic_write_u32(&shared->has_builder, 1);
-		node->fill(node);
-		node->summary = key_index_seal(node->index);
+		node->summary = build_index(node);
 		if (shared)
 			shared->summary = node->summary;
 	}
@@ -250,16 +264,20 @@ forget_index(Proxy *node)
 	node->spent = 0;
 }
 
-void
-proxy_end(CustomScanState *state)
+static void
+end_proxy(CustomScanState *state)
 {
-	forget_index((Proxy *) state);
-	ExecEndNode(outerPlanState(state));
-	ExecEndNode(innerPlanState(state));
+	Proxy *node = (Proxy *) state;
+
+	forget_index(node);
+	if (node->input == NULL || node->input->child != outerPlanState(node))
+		ExecEndNode(outerPlanState(node));
+	if (node->input)
+		batch_input_end(node->input);
 }
 
-Size
-proxy_estimate_dsm(CustomScanState *state, ParallelContext *context)
+static Size
+estimate_dsm(CustomScanState *state, ParallelContext *context)
 {
 	shared_area_estimate(context);
 	return sizeof(SharedIndex);
@@ -277,8 +295,8 @@ start_sharing(SharedIndex *shared)
  * several Gathers.  A worker finds the first space of its own Gather, and the leader uses the first
  * of all.
  */
-void
-proxy_initialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
+static void
+initialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
 {
 	Proxy *node = (Proxy *) state;
 	SharedIndex *shared = space;
@@ -298,8 +316,8 @@ proxy_initialize_dsm(CustomScanState *state, ParallelContext *context, void *spa
 }
 
 /* The area is that of all the Gather's nodes, so the index cannot outlast a rescan. */
-void
-proxy_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
+static void
+reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
 {
 	Proxy *node = (Proxy *) state;
 	SharedIndex *shared = space;
@@ -313,8 +331,8 @@ proxy_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *s
 	shared_area_reset(shared_area_contribute(context, 0));
 }
 
-void
-proxy_initialize_worker(CustomScanState *state, shm_toc *toc, void *space)
+static void
+initialize_worker(CustomScanState *state, shm_toc *toc, void *space)
 {
 	Proxy *node = (Proxy *) state;
 
@@ -325,14 +343,27 @@ proxy_initialize_worker(CustomScanState *state, shm_toc *toc, void *space)
 }
 
 /* The shared memory is about to go. */
-void
-proxy_shutdown(CustomScanState *state)
+static void
+shut_down(CustomScanState *state)
 {
 	Proxy *node = (Proxy *) state;
 
 	if (node->shared)
 		forget_index(node);
 	node->shared = NULL;
+}
+
+Node *
+create_indexing_state(const CustomScan *scan, Size size, CustomExecMethods methods)
+{
+	methods.CustomName = scan->methods->CustomName;
+	methods.EndCustomScan = end_proxy;
+	methods.EstimateDSMCustomScan = estimate_dsm;
+	methods.InitializeDSMCustomScan = initialize_dsm;
+	methods.ReInitializeDSMCustomScan = reinitialize_dsm;
+	methods.InitializeWorkerCustomScan = initialize_worker;
+	methods.ShutdownCustomScan = shut_down;
+	return proxy_create_state(size, palloc_copy(methods));
 }
 
 void

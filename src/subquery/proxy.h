@@ -7,6 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
+#include "scan/input.h"
 #include "subquery/key_index.h"
 #include "subquery/subquery_plan.h"
 
@@ -14,14 +15,19 @@ typedef struct Proxy
 {
 	CustomScanState css;
 
-	/* These are set by the node's begin. */
-	void (*fill)(struct Proxy *node); /* adds the entries to the index */
-	Size index_memory;
-	TupleTableSlot *slot; /* for the index's rows; NULL if it has only their places */
-
+	/* The rows to index, and their keys. */
+	BatchInput *input;
+	List *key_exprs; /* BatchExpr */
+	KeyColumn *row_keys;
 	List *row_values; /* the side of each match that reads a row */
-	List *row_key;
 	List *sought_key;
+
+	/* The node may set these.  An entry starts with place zero, and only if its key has no NULL. */
+	void (*open_input)(struct Proxy *node); /* if it has none at first */
+	void (*arrange)(struct Proxy *node, const Batch *batch, IndexEntries *entries);
+	int kept_columns;
+	Size index_memory;
+	TupleTableSlot *slot; /* for the index's rows */
 
 	KeyIndex *index; /* NULL until it is obtained.  A Gather may take it away between calls. */
 	MemoryContext index_context;
@@ -40,8 +46,14 @@ extern CustomScan *make_proxy(PlannerGlobal *glob, const CustomScanMethods *meth
 
 extern Node *proxy_create_state(Size size, const CustomExecMethods *methods);
 
-/* Starts the child as the outer plan.  The node may then return the child's slots, or its own. */
-extern void proxy_begin(Proxy *node, int eflags, List *matches, void (*fill)(Proxy *node));
+/* The same for a Proxy.  It adds the methods that end the node and share its index. */
+extern Node *create_indexing_state(const CustomScan *scan, Size size, CustomExecMethods methods);
+
+/* The node may then return its children's slots, or its own. */
+extern void proxy_begin(Proxy *node, List *matches);
+
+/* Starts the plan whose rows are to be indexed by those expressions, and returns it. */
+extern PlanState *proxy_open_input(Proxy *node, Plan *plan, List *keys, int eflags);
 
 /* A slot for stored rows of that plan. */
 extern TupleTableSlot *proxy_slot_for(PlanState *plan);
@@ -49,12 +61,8 @@ extern TupleTableSlot *proxy_slot_for(PlanState *plan);
 /* The child's first row for the current parameters. */
 extern TupleTableSlot *proxy_first_row(PlanState *child);
 
-/* These return false if a value of the key is NULL, and so equals nothing. */
-extern bool hash_row(Proxy *node, TupleTableSlot *row, uint32 *hash);
+/* Returns false if a value of the key is NULL, and so equals nothing. */
 extern bool seek_key(Proxy *node);
-
-/* The slot's row, which may be a copy that lasts until the next is hashed. */
-extern MinimalTuple row_of_slot(Proxy *node, TupleTableSlot *slot);
 
 extern void spend_without_index(Proxy *node, Cost cost);
 
@@ -66,23 +74,5 @@ extern void proxy_explain_list(Proxy *node, const char *label, List *exprs, List
 							   ExplainState *es);
 extern void explain_index_size(const Proxy *node, ExplainState *es);
 extern void explain_lookups(CustomScanState *state, List *ancestors, ExplainState *es);
-
-extern void proxy_end(CustomScanState *state);
-extern Size proxy_estimate_dsm(CustomScanState *state, ParallelContext *context);
-extern void proxy_initialize_dsm(CustomScanState *state, ParallelContext *context, void *space);
-extern void proxy_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *space);
-extern void proxy_initialize_worker(CustomScanState *state, shm_toc *toc, void *space);
-extern void proxy_shutdown(CustomScanState *state);
-
-#define PROXY_EXEC_METHODS(name, begin, next_row, rescan, explain)                                 \
-	{                                                                                              \
-		.CustomName = (name), .BeginCustomScan = (begin), .ExecCustomScan = (next_row),            \
-		.ReScanCustomScan = (rescan), .EndCustomScan = proxy_end, .ExplainCustomScan = (explain),  \
-		.EstimateDSMCustomScan = proxy_estimate_dsm,                                               \
-		.InitializeDSMCustomScan = proxy_initialize_dsm,                                           \
-		.ReInitializeDSMCustomScan = proxy_reinitialize_dsm,                                       \
-		.InitializeWorkerCustomScan = proxy_initialize_worker,                                     \
-		.ShutdownCustomScan = proxy_shutdown                                                       \
-	}
 
 #endif

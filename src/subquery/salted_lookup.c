@@ -17,13 +17,15 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/plancat.h"
 
 #include "runtime/settings_watch.h"
+#include "scan/batch_node.h"
 #include "scan/work_meter.h"
 #include "subquery/proxy.h"
 
-#define INDEXED_PAGE_COST (400 * cpu_tuple_cost)
+#define INDEXED_PAGE_COST (250 * cpu_tuple_cost)
 
 /* Fetching a row takes about this many times as long as scanning past it. */
 #define FETCH_RATIO 4
@@ -56,25 +58,37 @@ typedef struct SaltedLookup
 } SaltedLookup;
 
 static void
-index_table(Proxy *base)
+set_places(Proxy *node, const Batch *batch, IndexEntries *entries)
 {
-	ScanState *model = ((SaltedLookup *) base)->scan;
-	EState *estate = model->ps.state;
-	TupleTableSlot *row = model->ss_ScanTupleSlot;
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-	TableScanDesc scan =
-		table_beginscan_strat(model->ss_currentRelation, estate->es_snapshot, 0, NULL, true, false);
-	uint32 hash;
-
-	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	foreach_selected(row, &entries->rows)
 	{
-		if (hash_row(base, row, &hash))
-			key_index_add(base->index, hash,
-						  (uint64) ItemPointerGetBlockNumber(&row->tts_tid) << OFFSET_BITS |
-							  ItemPointerGetOffsetNumber(&row->tts_tid),
-						  NULL);
+		ItemPointer tid =
+			(ItemPointer) DatumGetPointer(batch->columns[batch->ncolumns - 1].values[row]);
+
+		entries->places[row] = (uint64) ItemPointerGetBlockNumber(tid) << OFFSET_BITS |
+							   ItemPointerGetOffsetNumber(tid);
 	}
-	table_endscan(scan);
+}
+
+/* The index is made from a second scan, with no filter, of each row's key and ctid. */
+static void
+open_table(Proxy *node)
+{
+	MemoryContext caller = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
+	SeqScan *scan = makeNode(SeqScan);
+	List *columns = NIL;
+	List *keys = NIL;
+
+	scan->scan.scanrelid = ((Scan *) outerPlan(node->css.ss.ps.plan))->scanrelid;
+	foreach_ptr(Expr, value, node->row_values)
+	{
+		columns = append_column(columns, value);
+		keys = lappend(keys, makeVarFromTargetEntry(INDEX_VAR, llast(columns)));
+	}
+	scan->scan.plan.targetlist =
+		append_column(columns, makeVar((int) scan->scan.scanrelid, SelfItemPointerAttributeNumber,
+									   TIDOID, -1, InvalidOid, 0));
+	proxy_open_input(node, &scan->scan.plan, keys, 0);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -84,7 +98,10 @@ begin_lookup(CustomScanState *state, EState *estate, int eflags)
 	SaltedLookup *node = (SaltedLookup *) state;
 
 	node->plan = load_plan(LookupPlan, state->ss.ps.plan);
-	proxy_begin(&node->base, eflags, node->plan.matches, index_table);
+	outerPlanState(node) = ExecInitNode(outerPlan(state->ss.ps.plan), estate, eflags);
+	proxy_begin(&node->base, node->plan.matches);
+	node->base.open_input = open_table;
+	node->base.arrange = set_places;
 	node->scan = &castNode(SeqScanState, outerPlanState(node))->ss;
 	work_meter_init(&node->meter, &node->scan->ps);
 	node->index_reads_settings = contain_mutable_functions((Node *) node->base.row_values);
@@ -203,13 +220,14 @@ explain_lookup(CustomScanState *state, List *ancestors, ExplainState *es)
 	explain_lookups(state, ancestors, es);
 }
 
-static const CustomExecMethods exec_methods =
-	PROXY_EXEC_METHODS("SaltedLookup", begin_lookup, next_row, rescan_lookup, explain_lookup);
-
 static Node *
 create_state(CustomScan *scan)
 {
-	return proxy_create_state(sizeof(SaltedLookup), &exec_methods);
+	return create_indexing_state(scan, sizeof(SaltedLookup),
+								 (CustomExecMethods){.BeginCustomScan = begin_lookup,
+													 .ExecCustomScan = next_row,
+													 .ReScanCustomScan = rescan_lookup,
+													 .ExplainCustomScan = explain_lookup});
 }
 
 const CustomScanMethods salted_lookup_scan_methods = {"SaltedLookup", create_state};

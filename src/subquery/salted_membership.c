@@ -17,6 +17,7 @@
 #include "executor/executor.h"
 #include "optimizer/clauses.h"
 
+#include "expr/expr.h"
 #include "runtime/settings_watch.h"
 #include "scan/work_meter.h"
 #include "subquery/proxy.h"
@@ -26,9 +27,6 @@
 
 /* Participants compare notes after this many rows. */
 #define ROWS_PER_REPORT 4096
-
-#define RECENT_ROWS 1024
-#define MAX_RECENT_ROW_BYTES 256
 
 typedef enum CallState
 {
@@ -56,53 +54,19 @@ typedef struct SaltedMembership
 	uint64 rows_charged;
 } SaltedMembership;
 
-typedef struct RecentRow
-{
-	uint32 hash;
-	MinimalTuple row; /* copied only when the hash comes a second time */
-} RecentRow;
-
-/* Catches most repeats of a hot row, which would otherwise fill the index and slow searches. */
-static bool
-is_recent_row(const Proxy *node, RecentRow *recent, uint32 hash, MinimalTuple row)
-{
-	if (recent->row && recent->hash == hash && recent->row->t_len == row->t_len &&
-		memcmp(recent->row, row, row->t_len) == 0)
-		return true;
-	if (recent->row)
-		pfree(recent->row);
-	recent->row = recent->hash == hash && row->t_len <= MAX_RECENT_ROW_BYTES ?
-					  memcpy(MemoryContextAlloc(node->index_context, row->t_len), row, row->t_len) :
-					  NULL;
-	recent->hash = hash;
-	return false;
-}
-
+/* With its whole hash for a place, a row's repeats come in succession, and are dropped. */
 static void
-index_rows(Proxy *node)
+add_null_rows(Proxy *node, const Batch *batch, IndexEntries *entries)
 {
-	PlanState *rows = outerPlanState(node);
-	RecentRow *recent =
-		MemoryContextAllocZero(node->index_context, RECENT_ROWS * sizeof(RecentRow));
-	bool has_null_rows = false;
-
-	for (TupleTableSlot *slot = proxy_first_row(rows); !TupIsNull(slot); slot = ExecProcNode(rows))
+	for (int row = 0, next = 0; row < batch->nrows; row++)
 	{
-		MinimalTuple row;
-		uint32 hash;
-
-		if (!hash_row(node, slot, &hash))
-		{
-			/* With one column, each NULL is as good as any other. */
-			if (has_null_rows && list_length(node->row_key) == 1)
-				continue;
-			has_null_rows = true;
-			hash = NULL_HASH;
-		}
-		row = row_of_slot(node, slot);
-		if (!is_recent_row(node, &recent[hash % RECENT_ROWS], hash, row))
-			key_index_add(node->index, hash, 0, row);
+		entries->places[row] = entries->hashes[row];
+		if (next < entries->rows.count && entries->rows.rows[next] == row)
+			next++;
+		else
+			entries->hashes[row] = NULL_HASH;
 	}
+	select_all(&entries->rows, batch->nrows);
 }
 
 /* A worker is not told that its subplans will be rewound. */
@@ -110,10 +74,14 @@ static void
 begin_membership(CustomScanState *state, EState *estate, int eflags)
 {
 	SaltedMembership *node = (SaltedMembership *) state;
+	Proxy *base = &node->base;
 
 	node->plan = load_plan(MembershipPlan, state->ss.ps.plan);
-	proxy_begin(&node->base, eflags | EXEC_FLAG_REWIND, node->plan.matches, index_rows);
-	node->base.slot = proxy_slot_for(outerPlanState(node));
+	proxy_begin(base, node->plan.matches);
+	outerPlanState(node) = proxy_open_input(base, outerPlan(state->ss.ps.plan), base->row_values,
+											eflags | EXEC_FLAG_REWIND);
+	base->arrange = add_null_rows;
+	base->kept_columns = bms_prev_member(referenced_columns((Node *) base->row_values), -1) + 1;
 	node->key_ids = pull_paramids((Expr *) node->plan.matches);
 	node->has_rows = &estate->es_param_exec_vals[node->plan.has_rows_id].value;
 	node->nrows = state->ss.ps.plan->plan_rows;
@@ -238,13 +206,14 @@ rescan_membership(CustomScanState *state)
 	node->call = CALL_NEW;
 }
 
-static const CustomExecMethods exec_methods = PROXY_EXEC_METHODS(
-	"SaltedMembership", begin_membership, next_row, rescan_membership, explain_lookups);
-
 static Node *
 create_state(CustomScan *scan)
 {
-	return proxy_create_state(sizeof(SaltedMembership), &exec_methods);
+	return create_indexing_state(scan, sizeof(SaltedMembership),
+								 (CustomExecMethods){.BeginCustomScan = begin_membership,
+													 .ExecCustomScan = next_row,
+													 .ReScanCustomScan = rescan_membership,
+													 .ExplainCustomScan = explain_lookups});
 }
 
 const CustomScanMethods salted_membership_scan_methods = {"SaltedMembership", create_state};

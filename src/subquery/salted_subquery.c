@@ -72,20 +72,12 @@ typedef struct SaltedSubquery
 } SaltedSubquery;
 
 static void
-index_groups(Proxy *node)
+set_places(Proxy *node, const Batch *batch, IndexEntries *entries)
 {
-	PlanState *groups = innerPlanState(node);
 	int order = ((SaltedSubquery *) node)->plan.groups.order;
-	uint32 hash;
 
-	for (TupleTableSlot *slot = proxy_first_row(groups); !TupIsNull(slot);
-		 slot = ExecProcNode(groups))
-	{
-		uint64 place = order ? DatumGetInt64(slot_getattr(slot, order, &(bool){false})) : 0;
-
-		if (hash_row(node, slot, &hash))
-			key_index_add(node->index, hash, place, row_of_slot(node, slot));
-	}
+	for (int row = 0; row < batch->nrows && order > 0; row++)
+		entries->places[row] = DatumGetInt64(batch->columns[order - 1].values[row]);
 }
 
 static ExprState *
@@ -103,7 +95,8 @@ begin_subquery(CustomScanState *state, EState *estate, int eflags)
 	Size cache_memory = get_hash_memory_limit() / (innerPlan(ps->plan) ? 4 : 1);
 
 	node->plan = load_plan(SubqueryPlan, ps->plan);
-	proxy_begin(&node->base, eflags, groups->matches, index_groups);
+	outerPlanState(node) = ExecInitNode(outerPlan(ps->plan), estate, eflags);
+	proxy_begin(&node->base, groups->matches);
 	node->key_ids = pull_paramids((Expr *) node->plan.keys);
 	node->cache = answer_cache_create(node->plan.keys, cache_memory);
 	node->replay_slot = proxy_slot_for(outerPlanState(node));
@@ -111,8 +104,10 @@ begin_subquery(CustomScanState *state, EState *estate, int eflags)
 	if (innerPlan(ps->plan) == NULL)
 		return;
 
-	innerPlanState(node) = ExecInitNode(innerPlan(ps->plan), estate, eflags & ~EXEC_FLAG_REWIND);
-	node->base.slot = proxy_slot_for(innerPlanState(node));
+	innerPlanState(node) = proxy_open_input(&node->base, innerPlan(ps->plan), node->base.row_values,
+											eflags & ~EXEC_FLAG_REWIND);
+	node->base.arrange = set_places;
+	node->base.kept_columns = node->base.input->ncolumns;
 	node->base.index_memory -= cache_memory;
 	node->matches = ExecInitQual(groups->matches, NULL);
 	node->doubt = compile_condition(groups->doubt);
@@ -136,7 +131,7 @@ static bool
 should_compute_groups(SaltedSubquery *node)
 {
 	const SubqueryPlan *plan = &node->plan;
-	Cost next_cost = node->executions > 0 ? node->latest_cost : plan->first_miss_cost;
+	Cost next_cost = Max(node->latest_cost, plan->first_miss_cost);
 
 	if (plan->awaits_ctes && reads_unfinished_cte(innerPlanState(node), NULL))
 		return false;
@@ -303,6 +298,7 @@ rescan_subquery(CustomScanState *state)
 	{
 		forget_index(&node->base);
 		node->executions = 0;
+		node->latest_cost = 0;
 	}
 }
 
@@ -337,13 +333,14 @@ explain_subquery(CustomScanState *state, List *ancestors, ExplainState *es)
 	}
 }
 
-static const CustomExecMethods exec_methods = PROXY_EXEC_METHODS(
-	"SaltedSubquery", begin_subquery, next_row, rescan_subquery, explain_subquery);
-
 static Node *
 create_state(CustomScan *scan)
 {
-	return proxy_create_state(sizeof(SaltedSubquery), &exec_methods);
+	return create_indexing_state(scan, sizeof(SaltedSubquery),
+								 (CustomExecMethods){.BeginCustomScan = begin_subquery,
+													 .ExecCustomScan = next_row,
+													 .ReScanCustomScan = rescan_subquery,
+													 .ExplainCustomScan = explain_subquery});
 }
 
 const CustomScanMethods salted_subquery_scan_methods = {"SaltedSubquery", create_state};

@@ -28,7 +28,7 @@
 #include "stats/hot_keys.h"
 
 /* To store a group, and to read a row by an index. */
-#define GROUP_COST (7 * cpu_tuple_cost)
+#define GROUP_COST (4 * cpu_tuple_cost)
 #define INDEXED_ROW_COST (3 * cpu_tuple_cost)
 
 /* If the groups are expected to pay in the end, no call may spend more than this share of them. */

@@ -298,9 +298,10 @@ is_worth_keeping(const Plan *plan)
 {
 	const NodeEntry *entry = entry_of_plan(plan);
 
-	/* These keep their rows themselves. */
-	if ((entry && entry->operation == OPERATION_AGGREGATE) || IsA(plan, Material) ||
-		(IsA(plan, Agg) && ((const Agg *) plan)->aggstrategy == AGG_HASHED))
+	/* These keep their rows themselves, but filter them each time. */
+	if (plan->qual == NIL &&
+		((entry && entry->operation == OPERATION_AGGREGATE) || IsA(plan, Material) ||
+		 (IsA(plan, Agg) && ((const Agg *) plan)->aggstrategy == AGG_HASHED)))
 		return false;
 	return skewsalt_force || plan->total_cost > MIN_SUBQUERY_COST + plan->plan_rows * KEPT_ROW_COST;
 }
