@@ -19,7 +19,9 @@
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/fmgroids.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
@@ -273,7 +275,7 @@ is_within_a_century(Node *shift)
 
 static Effects by_truncated_unit(List *args);
 static Effects by_time_shifted(List *args);
-static const FunctionClass *find_class(Oid function);
+static const FunctionClass *search_classes(Oid function);
 
 /* Whether it is the present or a time within 2,000 years of it, or a few steps from there. */
 static bool
@@ -292,7 +294,7 @@ is_ordinary_time(Node *time)
 		function =
 			IsA(time, OpExpr) ? get_opcode(((OpExpr *) time)->opno) : ((FuncExpr *) time)->funcid;
 		args = IsA(time, OpExpr) ? ((OpExpr *) time)->args : ((FuncExpr *) time)->args;
-		class = find_class(function);
+		class = search_classes(function);
 		if (function == F_NOW)
 			return true;
 		if (class && class->by_arguments == by_truncated_unit)
@@ -419,18 +421,47 @@ search_classes(Oid function)
 	return NULL;
 }
 
-/* Short queries ask about the same few functions, and a search would add a percent to each. */
-static const FunctionClass *
-find_class(Oid function)
+typedef struct FunctionFacts
 {
-	static Oid functions[64];
-	static const FunctionClass *classes[lengthof(functions)];
-	size_t slot = function % lengthof(functions);
+	Oid function;
+	char volatility;
+	bool is_leakproof;
+	const FunctionClass *class;
+} FunctionFacts;
 
-	if (functions[slot] != function)
-		classes[slot] = search_classes(function);
-	functions[slot] = function;
-	return classes[slot];
+/* Short queries ask about the same few functions, and each search would add a percent to them. */
+static FunctionFacts known_functions[256];
+
+static void
+forget_functions(Datum argument, int cache, uint32 hash)
+{
+	memset(known_functions, 0, sizeof(known_functions));
+}
+
+static FunctionFacts
+facts_of(Oid function)
+{
+	static bool is_watching = false;
+	FunctionFacts *known = &known_functions[function % lengthof(known_functions)];
+	FunctionFacts facts = {function};
+
+	if (known->function == function && OidIsValid(function))
+		return *known;
+	if (!is_watching)
+		CacheRegisterSyscacheCallback(PROCOID, forget_functions, 0);
+	is_watching = true;
+
+	/* Only the first lookup can take in an invalidation, as it leaves the row in core's cache. */
+	facts.volatility = func_volatile(function);
+	facts.is_leakproof = get_func_leakproof(function);
+	facts.class = search_classes(function);
+	return *known = facts;
+}
+
+char
+volatility_of(Oid function)
+{
+	return facts_of(function).volatility;
 }
 
 /* Comparing a container fails if its elements cannot be compared. */
@@ -457,7 +488,7 @@ collation_effects(Oid collation, const List *args, bool searches_text)
 static bool
 is_volatile(Oid function, void *unused)
 {
-	return func_volatile(function) == PROVOLATILE_VOLATILE;
+	return volatility_of(function) == PROVOLATILE_VOLATILE;
 }
 
 bool
@@ -484,11 +515,12 @@ unknown_effects(Node *node)
 static Effects
 function_effects(Node *call, Oid function, List *args)
 {
-	const FunctionClass *class = find_class(function);
+	FunctionFacts facts = facts_of(function);
+	const FunctionClass *class = facts.class;
 	Effects effects =
 		collation_effects(exprInputCollation(call), args, class && class->searches_text);
 
-	if (!get_func_leakproof(function))
+	if (!facts.is_leakproof)
 		effects |= class ? EFFECT_LEAK : unknown_effects(call);
 	else if (function >= FirstGenbkiObjectId)
 		effects |= unknown_effects(call) & ~(EFFECT_ERROR | EFFECT_LEAK);
@@ -499,9 +531,9 @@ function_effects(Node *call, Oid function, List *args)
 
 /* Core's other orderings cannot fail either, such as those of ranges and jsonb. */
 static Effects
-operator_effects(Node *call, Oid opno, List *args)
+operator_effects(Node *call, Oid opno, Oid function, List *args)
 {
-	Effects effects = function_effects(call, get_opcode(opno), args);
+	Effects effects = function_effects(call, function ? function : get_opcode(opno), args);
 
 	if ((effects & EFFECT_ERROR) && opno < FirstGenbkiObjectId &&
 		!is_container(exprType(linitial(args))) && btree_meanings(opno) != NIL)
@@ -558,9 +590,11 @@ call_effects(Node *node)
 		case T_OpExpr:
 		case T_DistinctExpr:
 		case T_NullIfExpr:
-			return operator_effects(node, ((OpExpr *) node)->opno, ((OpExpr *) node)->args);
+			return operator_effects(node, ((OpExpr *) node)->opno, ((OpExpr *) node)->opfuncid,
+									((OpExpr *) node)->args);
 		case T_ScalarArrayOpExpr:
 			return operator_effects(node, ((ScalarArrayOpExpr *) node)->opno,
+									((ScalarArrayOpExpr *) node)->opfuncid,
 									((ScalarArrayOpExpr *) node)->args);
 		case T_Aggref:
 			/* An outer block's aggregate is not a function of this block's rows. */

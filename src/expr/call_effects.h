@@ -10,6 +10,9 @@
 /* Apart from evaluating its arguments, and as if those came from a row. */
 extern Effects call_effects(Node *node);
 
+/* As core's func_volatile(), but faster. */
+extern char volatility_of(Oid function);
+
 /* Whether a call of it has EFFECT_CHANGES_SETTING.  It suits check_functions_in_node(). */
 extern bool may_change_setting(Oid function, void *unused);
 

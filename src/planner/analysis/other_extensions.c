@@ -51,8 +51,13 @@ may_be_hypertable(Oid relid)
 bool
 scans_are_pinned(void)
 {
-	const char *has_table = GetConfigOption("pg_hint_plan.enable_hint_table", true, false);
 	const char *source = current_statement->source;
+	const char *has_table;
 
-	return has_table && (strcmp(has_table, "on") == 0 || (source && strstr(source, "/*+")));
+	if (!current_statement->may_be_pinned)
+		return false;
+	has_table = GetConfigOption("pg_hint_plan.enable_hint_table", true, false);
+	current_statement->may_be_pinned =
+		has_table && (strcmp(has_table, "on") == 0 || (source && strstr(source, "/*+")));
+	return current_statement->may_be_pinned;
 }

@@ -75,12 +75,13 @@ changes_only_tables(const PlannerInfo *root)
 int
 find_row_locks(const List *blocks)
 {
+	bool may_be_distributed = list_length(blocks) > 1 && is_distributed(InvalidOid);
 	int facts = 0;
 
 	foreach_node(Query, block, blocks)
 	{
 		facts |= actions_of(block);
-		foreach_node(RangeTblEntry, entry, list_length(blocks) > 1 ? block->rtable : NIL)
+		foreach_node(RangeTblEntry, entry, may_be_distributed ? block->rtable : NIL)
 			facts |=
 				entry->rtekind == RTE_RELATION && is_distributed(entry->relid) ? DISTRIBUTED : 0;
 	}

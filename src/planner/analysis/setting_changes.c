@@ -25,7 +25,6 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -57,7 +56,7 @@ static bool
 note_function(Oid function, void *context)
 {
 	SettingUse *use = context;
-	char volatility = func_volatile(function);
+	char volatility = volatility_of(function);
 
 	if (volatility == PROVOLATILE_STABLE && function != F_NOW)
 		note_read(use, function >= FirstGenbkiObjectId || function == F_CURRENT_SETTING_TEXT ||

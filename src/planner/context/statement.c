@@ -59,6 +59,20 @@ form_state(const void *key, Size size)
 	return (char *) state + MAXALIGN(sizeof(FormState));
 }
 
+bool
+table_fact(PlannerInfo *root, const RelOptInfo *rel, TableFact fact,
+		   bool (*test)(PlannerInfo *, const RelOptInfo *))
+{
+	/* The array has its final size before any path is made.  0 stands for untested. */
+	int8 *facts =
+		form_state(&root->simple_rel_array, (Size) root->simple_rel_array_size * NTABLE_FACTS);
+	int8 *known = &facts[rel->relid * NTABLE_FACTS + fact];
+
+	if (*known == 0)
+		*known = test(root, rel) ? 1 : -1;
+	return *known > 0;
+}
+
 PathOptions
 get_path_options(PlannerInfo *root, RelOptInfo *outer_rel, RelOptInfo *inner_rel)
 {

@@ -45,11 +45,13 @@ typedef struct Statement
 	ParamListInfo params;
 	MemoryContext context;	/* lasts as long as planning does, unlike that of a GEQO trial */
 	int nblocks;			/* query blocks, with those of its views */
+	bool has_inner_tables;	/* a block other than the outermost reads something */
 	bool has_other_forms;	/* perhaps */
 	bool joins_many_tables; /* in some block */
 
 	Refusal refusal;			/* why the whole statement is left to core, if it is */
 	bool began_with_hash_joins; /* the value of enable_hashjoin */
+	bool may_be_pinned;			/* see scans_are_pinned() */
 	bool as_written;			/* it must not be planned in another form */
 	bool calls_in_workers;		/* the last form: see worker_calls.c */
 	bool is_hinted;				/* the user chooses its plan, and so what its expressions see */
@@ -131,6 +133,17 @@ extern void *client_state(const PlannerClient *client);
  * object serves as the key.  A finishing pass gets the state of the plan's own form.
  */
 extern void *form_state(const void *key, Size size);
+
+/* A test of a table that a join search would repeat for each pair.  It runs once. */
+typedef enum TableFact
+{
+	TABLE_MAY_FAIL,
+	TABLE_IS_READ_IN_BATCHES,
+	NTABLE_FACTS,
+} TableFact;
+
+extern bool table_fact(PlannerInfo *root, const RelOptInfo *rel, TableFact fact,
+					   bool (*test)(PlannerInfo *, const RelOptInfo *));
 
 /* Calls the callback of each client that follows the current statement and has one. */
 #define NOTIFY_CLIENTS(callback, ...)                                                              \

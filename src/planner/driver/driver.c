@@ -93,6 +93,7 @@ examine_statement(const Query *query, Statement *request)
 	request->row_locks = find_row_locks(dependence.blocks);
 	foreach_node(Query, block, dependence.blocks)
 	{
+		request->has_inner_tables |= block != query && block->rtable != NIL;
 		request->has_other_forms |= has_part_to_rewrite(block);
 		request->joins_many_tables |= joins_many_tables(block);
 	}
@@ -357,6 +358,8 @@ plan_request(Query *query, const char *source, int cursor_options, ParamListInfo
 						 .context = CurrentMemoryContext,
 						 .nblocks = 1,
 						 .began_with_hash_joins = enable_hashjoin,
+						 .may_be_pinned =
+							 planner_hook != drive_planner || next_planner != standard_planner,
 						 .knows_late_keys = purpose == PLAN_FOR_KEYS || control_suspended,
 						 .is_second_plan = is_generic};
 

@@ -40,9 +40,6 @@ extern List *surviving_joins(PlannerInfo *root, const RelOptInfo *top_rel,
 /* Stands for the search, or returns NULL if the statement's known joins do not cover it. */
 extern RelOptInfo *follow_known_joins(PlannerInfo *root, List *initial_rels);
 
-/* form_costs.c.  For a finished plan of the current statement. */
-extern Cost form_cost(const PlannedStmt *statement);
-
 /* verify.c.  With assertions, raises an error that names the last step if the plan is malformed. */
 extern void verify_plan(PlannedStmt *plan, const char *last_step, bool is_finished);
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "optimizer/planmain.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/memutils.h"
 
@@ -19,13 +20,22 @@
 /* Each form plans all the subqueries again, with their groups, while the best so far is held. */
 #define MAX_SUBPLANS 64
 
+/* A cursor is planned for its first rows. */
+static Cost
+form_cost(const PlannedStmt *plan)
+{
+	const Plan *top = plan->planTree;
+
+	if (current_statement->cursor_options & CURSOR_OPT_FAST_PLAN)
+		return top->startup_cost + cursor_tuple_fraction * (top->total_cost - top->startup_cost);
+	return top->total_cost;
+}
+
 bool
 is_worth_planning_again(const Form *form)
 {
-	Cost least = Max(TRIVIAL_COST, REPLANNED_SCAN_COST * form->nscans);
-
 	return skewsalt_force ||
-		   (form->plan->planTree->total_cost >= least && form_cost(form->plan) >= least);
+		   form_cost(form->plan) >= Max(TRIVIAL_COST, REPLANNED_SCAN_COST * form->nscans);
 }
 
 static bool
@@ -135,7 +145,7 @@ has_part_to_rewrite(Query *block)
 static Query *
 rewrite_in_place(const Statement *statement, Query *query)
 {
-	foreach_pass(pass, statement->nblocks > 1 ? rewrite_passes : NULL)
+	foreach_pass(pass, statement->has_inner_tables ? rewrite_passes : NULL)
 		pass->rewrite(query);
 	return query;
 }

@@ -71,14 +71,25 @@ drive_relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *re
 	NOTIFY_CLIENTS(open_table, root);
 }
 
-static bool
-drive_column_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,
-						VariableStatData *variable)
+static pg_noinline bool
+describe_column(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,
+				VariableStatData *variable)
 {
 	return (previous_relation_stats_hook &&
 			previous_relation_stats_hook(root, rte, column, variable)) ||
 		   (current_statement && (describe_set_column(root, rte, column, variable) ||
 								  describe_late_column(root, rte, column, variable)));
+}
+
+/* Core asks for each element of an IN list, so the usual answer must need no stack frame. */
+static bool
+drive_column_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber column,
+						VariableStatData *variable)
+{
+	if (previous_relation_stats_hook == NULL &&
+		(current_statement == NULL || !(rte->inh || current_statement->knows_late_keys)))
+		return false;
+	return describe_column(root, rte, column, variable);
 }
 
 /* While a statement is planned again for safety, turns off what must not touch this rel. */

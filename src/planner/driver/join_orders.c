@@ -79,7 +79,8 @@ find_rel(const List *rels, Relids relids)
 static RelOptInfo *
 join_by_method(PlannerInfo *root, RelOptInfo *outer, RelOptInfo *inner, NodeTag method)
 {
-	bool enabled[] = {enable_nestloop, enable_mergejoin, enable_hashjoin};
+	bool enabled[] = {enable_nestloop, enable_mergejoin, enable_hashjoin,
+					  current_statement->began_with_hash_joins};
 	RelOptInfo *join;
 
 	PG_TRY();
@@ -95,6 +96,7 @@ join_by_method(PlannerInfo *root, RelOptInfo *outer, RelOptInfo *inner, NodeTag 
 		enable_nestloop = enabled[0];
 		enable_mergejoin = enabled[1];
 		enable_hashjoin = enabled[2];
+		current_statement->began_with_hash_joins = enabled[3];
 	}
 	PG_END_TRY();
 	return join;

@@ -126,7 +126,7 @@ prepare_second_plan(const Statement *statement, bool is_on_trial, double plannin
 		return;
 
 	/* Core's estimate sees a setting, so this plan may be our choice for one tenant alone. */
-	notes.is_for_hot_key = is_planned_for_hot_key(notes.late_keys) && has_salted_node(plan);
+	notes.is_for_hot_key = has_salted_node(plan) && is_planned_for_hot_key(notes.late_keys);
 	if (notes.is_for_hot_key)
 	{
 		PlanInvalItem mark = {T_PlanInvalItem, PROCOID, HOT_PLAN_MARK};

@@ -101,9 +101,13 @@ count_common_rows(Tracer *tracer, const JoinColumn *column, Datum value, double 
 {
 	RelOptInfo *rel = column->rel;
 	const RowFilters *filters = filters_of(tracer, rel);
-	Const **row = make_unknown_row(rel);
-	double chance_of_any = chance_of_passing(filters, row);
+	double chance_of_any;
+	Const **row;
 
+	if (!filters_read(filters, column->var))
+		return rel->rows * share;
+	row = make_unknown_row(rel);
+	chance_of_any = chance_of_passing(filters, row);
 	row[column->var->varattno] = column_value(column->var, value);
 	return rel->rows * Min(share * chance_of_passing(filters, row) / Max(chance_of_any, 1e-10), 1);
 }
@@ -187,11 +191,8 @@ count_value(Tracer *tracer, JoinColumn *column, TracedValue *value, double most_
 	for (int i = 0; i < common->nvalues; i++)
 	{
 		if (is_same_value(value->class, common->values[i], value->datum))
-			return (ValueCount){
-				common->numbers[i],
-				column->rel->baserestrictinfo ?
-					count_common_rows(tracer, column, value->datum, common->numbers[i]) :
-					column->rel->rows * common->numbers[i]};
+			return (ValueCount){common->numbers[i], count_common_rows(tracer, column, value->datum,
+																	  common->numbers[i])};
 	}
 
 	/* As core assumes, a column with fewer keys than another has a random subset of them. */

@@ -30,6 +30,7 @@
 #include "compat.h"
 #include "expr/expr.h"
 #include "planner/context/statement.h"
+#include "planner/cost/margins.h"
 #include "planner/estimate/join_columns.h"
 #include "planner/estimate/late_keys.h"
 
@@ -83,8 +84,6 @@ value_within(PlannerInfo *root, Node *value)
 static bool
 describe_late_key(PlannerInfo *root, Node *value, LateKey *key)
 {
-	if (IsA(value, Const) || type_is_array(exprType(value)))
-		return false;
 	memset(key, 0, offsetof(LateKey, values));
 	for (; value != NULL; value = value_within(root, value))
 	{
@@ -95,7 +94,7 @@ describe_late_key(PlannerInfo *root, Node *value, LateKey *key)
 			key->parameter = ((Param *) value)->paramid;
 			key->type = exprType(value);
 			get_typlenbyval(key->type, &key->length, &key->by_value);
-			return true;
+			return key->length > 0 || !type_is_array(key->type);
 		}
 		if (IsA(value, FuncExpr) &&
 			(call->funcid == F_CURRENT_SETTING_TEXT || call->funcid == F_CURRENT_SETTING_TEXT_BOOL))
@@ -192,10 +191,11 @@ is_equality(const RestrictInfo *filter)
 {
 	const OpExpr *test = (OpExpr *) filter->clause;
 
-	return is_opclause(test) && list_length(test->args) == 2 && get_oprrest(test->opno) == F_EQSEL;
+	return is_opclause(test) && list_length(test->args) == 2 &&
+		   (filter->mergeopfamilies != NIL || get_oprrest(test->opno) == F_EQSEL);
 }
 
-/* The values of a filter "column = value" or "column IN (values)", or its array.  Or NIL. */
+/* The values of "column = value" or "column IN (values)", or its array.  NIL for most constants. */
 static List *
 compared_values(const RestrictInfo *filter, Var **column, Oid *equality)
 {
@@ -212,7 +212,7 @@ compared_values(const RestrictInfo *filter, Var **column, Oid *equality)
 		return IsA(lsecond(in->args), ArrayExpr) ? lsecond_node(ArrayExpr, in->args)->elements :
 												   list_make1(lsecond(in->args));
 	}
-	if (!is_equality(filter))
+	if (!is_opclause(test) || IsA(llast(test->args), Const) || !is_equality(filter))
 		return NIL;
 	side = as_column(linitial(test->args)) ? 0 : 1;
 	*equality = test->opno;
@@ -253,36 +253,53 @@ statement_key(const LateKey *key)
 	return entry;
 }
 
+/* How many of the column's most common values are hot, and have at least this share. */
+static int
+count_hot_values(VariableStatData *variable, double least_share)
+{
+	double distinct = get_variable_numdistinct(variable, &(bool){false});
+	AttStatsSlot common = {0};
+	int count = 0;
+
+	if (HeapTupleIsValid(variable->statsTuple))
+		get_attstatsslot(&common, variable->statsTuple, STATISTIC_KIND_MCV, InvalidOid,
+						 ATTSTATSSLOT_NUMBERS);
+	while (count < common.nnumbers && common.numbers[count] >= least_share &&
+		   share_misleads(common.numbers[count], distinct))
+		count++;
+	free_attstatsslot(&common);
+	return count;
+}
+
 static void
-note_hot_values(PlannerInfo *root, const LateKey *key, Var *column, Oid equality, double rows,
-				bool is_estimated)
+note_hot_values(PlannerInfo *root, const LateKey *key, Var *column, Oid equality, Node *value,
+				double least_share)
 {
 	VariableStatData variable;
-	AttStatsSlot common = {0};
-	bool is_default;
-	double distinct;
-	uint32 present = 0;
+	AttStatsSlot common;
+	int count;
 
-	is_estimated = is_estimated && hash_present_value(key, NULL, &present);
 	examine_variable(root, (Node *) column, 0, &variable);
-	distinct = get_variable_numdistinct(&variable, &is_default);
-	if (HeapTupleIsValid(variable.statsTuple) &&
-		statistic_proc_security_check(&variable, get_opcode(equality)))
+	count = count_hot_values(&variable, least_share);
+	if (count > 0 && statistic_proc_security_check(&variable, get_opcode(equality)) &&
 		get_attstatsslot(&common, variable.statsTuple, STATISTIC_KIND_MCV, InvalidOid,
-						 ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS);
-
-	for (int i = 0; i < common.nvalues && share_misleads(common.numbers[i], distinct) &&
-					common.numbers[i] * rows >= MIN_SKEWED_ROWS;
-		 i++)
+						 ATTSTATSSLOT_VALUES))
 	{
 		LateKey *entry = statement_key(key);
-		uint32 hash = hash_common_value(key, &common, i);
+		uint32 present = 0;
+		bool is_estimated = IsA(estimate_expression_value(root, value), Const) &&
+							hash_present_value(key, NULL, &present);
 
-		if (entry->nvalues < MAX_LATE_VALUES && !value_with_hash(entry, hash))
-			entry->values[entry->nvalues++] =
-				(LateValue){hash, .is_planned_for = is_estimated && hash == present};
+		for (int i = 0; i < count && entry->nvalues < MAX_LATE_VALUES; i++)
+		{
+			uint32 hash = hash_common_value(key, &common, i);
+
+			if (!value_with_hash(entry, hash))
+				entry->values[entry->nvalues++] =
+					(LateValue){hash, .is_planned_for = is_estimated && hash == present};
+		}
+		free_attstatsslot(&common);
 	}
-	free_attstatsslot(&common);
 	ReleaseVariableStats(variable);
 }
 
@@ -344,10 +361,16 @@ unknown_key_rows(PlannerInfo *root, Relids relids)
 void
 note_late_keys(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
+	double least_rows = MIN_SKEWED_ROWS;
+
 	if (!current_statement->seeks_late_keys || rte->rtekind != RTE_RELATION ||
 		!may_gain_from_plan(root))
 		return;
 
+	/* With nothing to join them to, fewer rows would get no node. */
+	if (rel->reloptkind == RELOPT_BASEREL && root->parent_root == NULL &&
+		!current_statement->has_inner_tables && bms_membership(root->all_baserels) == BMS_SINGLETON)
+		least_rows = MIN_NODE_ROWS;
 	foreach_node(RestrictInfo, filter, rel->baserestrictinfo)
 	{
 		Var *column;
@@ -359,9 +382,8 @@ note_late_keys(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *r
 			double rows;
 
 			if (describe_late_key(root, value, &key) &&
-				(rows = rows_without(root, rel, filter)) >= MIN_SKEWED_ROWS)
-				note_hot_values(root, &key, column, equality, rows,
-								IsA(estimate_expression_value(root, value), Const));
+				(rows = rows_without(root, rel, filter)) >= least_rows)
+				note_hot_values(root, &key, column, equality, value, least_rows / rows);
 		}
 	}
 }

@@ -14,6 +14,7 @@
 #include "access/htup_details.h"
 #include "access/relscan.h"
 #include "access/stratnum.h"
+#include "access/sysattr.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_am.h"
@@ -46,8 +47,9 @@
 struct RowFilters
 {
 	PlannerInfo *root;
-	List *filters; /* RestrictInfo */
-	List *tests;   /* for each, an expression with its constants folded, or NULL if it is unsafe */
+	List *filters;		/* RestrictInfo */
+	Bitmapset *columns; /* of the tests, as pull_varattnos() numbers them */
+	List *tests; /* for each, an expression with its constants folded, or NULL if it is unsafe */
 };
 
 typedef struct Substitution
@@ -103,7 +105,14 @@ prepare_row_filters(PlannerInfo *root, RelOptInfo *rel)
 			test = estimate_expression_value(root, test);
 		prepared->tests = lappend(prepared->tests, test);
 	}
+	pull_varattnos((Node *) prepared->tests, rel->relid, &prepared->columns);
 	return prepared;
+}
+
+bool
+filters_read(const RowFilters *filters, const Var *column)
+{
+	return bms_is_member(column->varattno - FirstLowInvalidHeapAttributeNumber, filters->columns);
 }
 
 static Node *

@@ -16,6 +16,7 @@ extern Const *column_value(const Var *column, Datum value);
 typedef struct RowFilters RowFilters;
 
 extern RowFilters *prepare_row_filters(PlannerInfo *root, RelOptInfo *rel);
+extern bool filters_read(const RowFilters *filters, const Var *column);
 
 /* The chance that the row passes.  A filter that cannot be tried counts as its selectivity. */
 extern double chance_of_passing(const RowFilters *filters, Const **row);

@@ -52,6 +52,15 @@ scan_expressions(const RelOptInfo *rel)
 	return list_make2(extract_actual_clauses(rel->baserestrictinfo, false), rel->reltarget->exprs);
 }
 
+static bool
+table_may_fail(PlannerInfo *root, const RelOptInfo *rel)
+{
+	return has_effects_in_plan(root,
+							   (Node *) list_make3(rel->baserestrictinfo, rel->reltarget->exprs,
+												   root->simple_rte_array[rel->relid]),
+							   EFFECTS_ANY_ERROR | EFFECT_VOLATILE);
+}
+
 bool
 rel_may_fail(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -59,11 +68,7 @@ rel_may_fail(PlannerInfo *root, RelOptInfo *rel)
 	{
 		const RelOptInfo *base = root->simple_rel_array[relid];
 
-		if (base &&
-			has_effects_in_plan(root,
-								(Node *) list_make3(base->baserestrictinfo, base->reltarget->exprs,
-													root->simple_rte_array[relid]),
-								EFFECTS_ANY_ERROR | EFFECT_VOLATILE))
+		if (base && table_fact(root, base, TABLE_MAY_FAIL, table_may_fail))
 			return true;
 	}
 	return false;
@@ -133,7 +138,8 @@ describe_index_search(PlannerInfo *root, const JoinSpec *spec, const IndexPath *
 	Search search = {0};
 	int nfixed = 0;
 
-	if (index->relam != BTREE_AM_OID || !is_read_in_batches(root, index->rel))
+	if (index->relam != BTREE_AM_OID ||
+		!table_fact(root, index->rel, TABLE_IS_READ_IN_BATCHES, is_read_in_batches))
 		return search;
 	foreach_node(IndexClause, clause, path->indexclauses)
 	{
