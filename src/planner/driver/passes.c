@@ -52,9 +52,7 @@ const Pass form_passes[] = {
 
 const Pass base_passes[] = {
 	{PASS(base, note_late_keys), &skewsalt_enable_estimates},
-	/* Before the trace of hot keys, which it may spare the block. */
 	{PASS(base, note_short_block)},
-	{PASS(base, correct_lookups), &skewsalt_enable_estimates, PASS_ESTIMATES},
 	{PASS(base, note_table_fetch), &skewsalt_enable_early_stop, PASS_REPORTS},
 	{PASS(base, add_cte_reader), &skewsalt_enable_subquery, PASS_ESTIMATES},
 	/* Last, as it wraps each path that the rel has by then. */

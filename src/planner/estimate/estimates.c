@@ -14,6 +14,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "utils/hsearch.h"
 
 #include "compat.h"
@@ -138,14 +139,10 @@ set_join_rows(RelOptInfo *joinrel, double rows)
 	joinrel->rows = rows;
 }
 
-void
-correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
-				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
+static void
+correct_new_join(BlockEstimates *block, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+				 RelOptInfo *inner_rel, JoinPathExtraData *extra)
 {
-	/* A rel is corrected while it is the newest, unless a hint hid its first pair from us. */
-	bool is_new = joinrel == llast(root->join_rel_list) || current_statement->nclients > 0;
-	BlockEstimates *block =
-		is_new && joinrel->reloptkind == RELOPT_JOINREL ? traced_block(root) : NULL;
 	SpecialJoinInfo *sjinfo = extra->sjinfo;
 	bool is_reversed = !bms_is_subset(sjinfo->min_righthand, inner_rel->relids);
 	const KeyProfile *known;
@@ -153,9 +150,6 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	const KeyProfile *inner;
 	KeyProfile profile;
 	MemoryContext caller;
-
-	if (block == NULL || joinrel->rows <= 0)
-		return;
 
 	/* GEQO builds a rel again for each trial, and gives it core's estimate again. */
 	known = hash_search(block->profiles, &joinrel->relids, HASH_FIND, NULL);
@@ -169,7 +163,7 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	inner = find_profile(block, is_reversed ? outer_rel : inner_rel);
 	if (outer == NULL || inner == NULL)
 		return;
-	caller = MemoryContextSwitchTo(root->planner_cxt);
+	caller = MemoryContextSwitchTo(block->trace.root->planner_cxt);
 	profile = profile_join(&block->trace, joinrel, outer, inner, sjinfo, extra->restrictlist);
 	profile.raised_by = Max(outer->raised_by, 1) * Max(inner->raised_by, 1);
 	if (profile.rows >= MIN_CORRECTION * joinrel->rows)
@@ -178,6 +172,80 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	store_profile(block, profile);
 	MemoryContextSwitchTo(caller);
 	set_join_rows(joinrel, profile.rows);
+}
+
+static int
+cheapest_first(const ListCell *left, const ListCell *right)
+{
+	return compare_path_costs(lfirst(left), lfirst(right), TOTAL_COST);
+}
+
+/* Core prices each lookup for an average key, but the loop must fetch all the join's rows. */
+static void
+correct_loops(RelOptInfo *joinrel, const RelOptInfo *inner_rel)
+{
+	Cost row_cost =
+		INDEX_ROW_PENALTY * inner_rel->cheapest_total_path->total_cost / inner_rel->rows;
+	bool changed = false;
+
+	foreach_ptr(JoinPath, loop, joinrel->pathlist)
+	{
+		const Path *lookup = IsA(loop, NestPath) ? loop->innerjoinpath : NULL;
+
+		if (lookup && lookup->parent == inner_rel && lookup->param_info &&
+			loop->jointype == JOIN_INNER &&
+			loop->path.rows >= HOT_EXCESS * loop->outerjoinpath->rows * lookup->rows)
+		{
+			Cost least = loop->outerjoinpath->total_cost +
+						 loop->path.rows * Min(row_cost, lookup->total_cost / lookup->rows);
+
+			loop->path.total_cost = Max(loop->path.total_cost, least);
+			changed = true;
+		}
+	}
+	if (changed)
+		list_sort(joinrel->pathlist, cheapest_first);
+}
+
+/*
+ * Under a LIMIT, raised rows make the first ones of any path look free, so core would take the
+ * worst loop for starting a page sooner.
+ */
+static void
+drop_false_starts(RelOptInfo *joinrel)
+{
+	List *kept = NIL;
+
+	/* The list is in order of total cost. */
+	foreach_ptr(Path, path, joinrel->pathlist)
+	{
+		bool is_beaten = false;
+
+		foreach_ptr(const Path, other, path->param_info ? NIL : kept)
+			is_beaten |= other->param_info == NULL && other->parallel_safe >= path->parallel_safe &&
+						 other->startup_cost <= path->startup_cost + random_page_cost &&
+						 pathkeys_contained_in(path->pathkeys, other->pathkeys);
+		kept = is_beaten ? kept : lappend(kept, path);
+	}
+	joinrel->pathlist = kept;
+}
+
+void
+correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
+				  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra)
+{
+	BlockEstimates *block = joinrel->reloptkind == RELOPT_JOINREL ? traced_block(root) : NULL;
+
+	if (block == NULL || joinrel->rows <= 0)
+		return;
+
+	/* A rel is corrected while it is the newest, unless a hint hid its first pair from us. */
+	if (joinrel == llast(root->join_rel_list) || current_statement->nclients > 0)
+		correct_new_join(block, joinrel, outer_rel, inner_rel, extra);
+	if (block->raised_by > 1 && root->tuple_fraction > 0)
+		drop_false_starts(joinrel);
+	else if (block->raised_by > 1 && IS_SIMPLE_REL(inner_rel) && inner_rel->rows > 0)
+		correct_loops(joinrel, inner_rel);
 }
 
 double
@@ -221,19 +289,12 @@ block_joins_on_hot_keys(PlannerInfo *root)
 	return false;
 }
 
-/* Whether the rel is the last of several in its block, so that all have their paths now. */
-static bool
-completes_tables(const PlannerInfo *root, const RelOptInfo *rel)
-{
-	return rel->reloptkind == RELOPT_BASEREL &&
-		   bms_next_member(root->all_baserels, (int) rel->relid) < 0 &&
-		   bms_membership(root->all_baserels) == BMS_MULTIPLE;
-}
-
 void
 note_short_block(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
-	if (completes_tables(root, rel) && enable_nestloop && !skewsalt_force &&
+	/* Once the last of several tables has its paths. */
+	if (rel->reloptkind == RELOPT_BASEREL && bms_next_member(root->all_baserels, (int) relid) < 0 &&
+		bms_membership(root->all_baserels) == BMS_MULTIPLE && enable_nestloop && !skewsalt_force &&
 		skewsalt_debug_loop_rows < 0 && has_short_chain(root))
 	{
 		block_with_classes(root)->is_short = true;
@@ -271,135 +332,4 @@ cached_key_skew(PlannerInfo *root, List *key_exprs, List *declared_skew)
 	block->skews = lappend(block->skews, added);
 	MemoryContextSwitchTo(caller);
 	return added->skew;
-}
-
-/* A semi or anti join reads a hot key of its inner side only up to the first match. */
-static bool
-is_only_tested(const PlannerInfo *root, const RelOptInfo *rel)
-{
-	foreach_ptr(const SpecialJoinInfo, join, root->join_info_list)
-	{
-		if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
-			bms_is_subset(rel->relids, join->syn_righthand))
-			return true;
-	}
-	return false;
-}
-
-/*
- * The one class by which the outer rels select the rel's rows.  NULL if they have other conditions
- * on it too, since an index may then pass over most of a hot key's rows.
- */
-static const JoinClass *
-find_only_class(List *classes, const RelOptInfo *rel, Relids outer)
-{
-	const JoinClass *only = NULL;
-
-	foreach_ptr(const RestrictInfo, clause, rel->joininfo)
-	{
-		if (bms_overlap(clause->clause_relids, outer) && !class_of_clause(classes, clause))
-			return NULL;
-	}
-	foreach_ptr(const JoinClass, class, classes)
-	{
-		if (!bms_overlap(class->relids, rel->relids) || !bms_overlap(class->relids, outer))
-			continue;
-		if (only)
-			return NULL;
-		only = class;
-	}
-	return only;
-}
-
-/* The rows that an average lookup fetches for the traced keys. */
-static double
-hot_rows_per_lookup(const JoinColumn *own, const JoinColumn *outer)
-{
-	double pairs = 0;
-	double hot_outer_rows = 0;
-
-	if (may_lack_hot_keys(outer))
-		return 0;
-	foreach_ptr(const TracedValue, value, own->class->values)
-	{
-		double outer_rows = value->counts[outer->position].rows;
-
-		pairs += outer_rows * value->counts[own->position].rows;
-		hot_outer_rows += outer_rows;
-	}
-	return pairs / Max(Max(outer->rel->rows, hot_outer_rows), 1);
-}
-
-static Cost
-whole_scan_cost(const RelOptInfo *rel)
-{
-	/* The list is in order of cost. */
-	foreach_ptr(Path, path, rel->pathlist)
-	{
-		if (path->param_info == NULL)
-			return path->total_cost;
-	}
-	return 0;
-}
-
-/* Returns whether it changed the path. */
-static bool
-correct_lookup(const BlockEstimates *block, const RelOptInfo *rel, Path *path)
-{
-	Relids outer = PATH_REQ_OUTER(path);
-	const JoinClass *class = find_only_class(block->trace.classes, rel, outer);
-	const JoinColumn *own = class ? class_column_in(class, rel->relids) : NULL;
-	double extra_rows;
-	Cost row_cost;
-
-	if (own == NULL || own->hottest_share == 0)
-		return false;
-
-	/* Core's figure averages all keys, hot ones included, so only the excess is added. */
-	extra_rows = hot_rows_per_lookup(own, class_column_in(class, outer)) - path->rows;
-	if (extra_rows < (MIN_CORRECTION - 1) * path->rows)
-		return false;
-	row_cost = Min((path->total_cost - path->startup_cost) / path->rows,
-				   INDEX_ROW_PENALTY * whole_scan_cost(rel) / rel->rows);
-	path->rows = clamp_row_est(path->rows + extra_rows);
-	path->total_cost += extra_rows * row_cost;
-	return true;
-}
-
-static int
-cheapest_first(const ListCell *left, const ListCell *right)
-{
-	return compare_path_costs(lfirst(left), lfirst(right), TOTAL_COST);
-}
-
-static void
-correct_lookups_of(PlannerInfo *root, RelOptInfo *rel)
-{
-	BlockEstimates *block;
-	bool changed = false;
-
-	if (rel->rows < MIN_SKEWED_ROWS || (rel->joininfo == NIL && !rel->has_eclass_joins) ||
-		!bms_is_empty(rel->lateral_relids) || (block = traced_block(root)) == NULL ||
-		is_only_tested(root, rel))
-		return;
-
-	foreach_ptr(Path, path, rel->pathlist)
-	{
-		if (path->param_info != NULL)
-			changed |= correct_lookup(block, rel, path);
-	}
-	if (!changed)
-		return;
-	list_sort(rel->pathlist, cheapest_first);
-	set_cheapest(rel);
-	current_statement->form->is_steered = true;
-}
-
-void
-correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
-{
-	if (!completes_tables(root, rel) || block_is_short(root))
-		return;
-	for (int each = -1; (each = bms_next_member(root->all_baserels, each)) >= 0;)
-		correct_lookups_of(root, root->simple_rel_array[each]);
 }

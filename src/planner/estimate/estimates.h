@@ -13,9 +13,6 @@
 /* The result of find_join_classes(), which is called once for each query block. */
 extern List *block_join_classes(PlannerInfo *root);
 
-/* Raises the rows and cost of a block's index paths if a nested loop would pass them hot keys. */
-extern void correct_lookups(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
-
 extern void correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 							  RelOptInfo *inner_rel, JoinType jointype, JoinPathExtraData *extra);
 

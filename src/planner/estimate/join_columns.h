@@ -54,14 +54,6 @@ extern JoinClass *class_of_column(List *classes, const Var *var);
 /* The class whose columns the clause equates, or NULL. */
 extern JoinClass *class_of_clause(List *classes, const RestrictInfo *clause);
 
-/* Whether filters leave so few of a large table's rows that they may well lack its hot keys. */
-static inline bool
-may_lack_hot_keys(const JoinColumn *column)
-{
-	return column->hottest_share > 0 &&
-		   column->rel->rows < Min(MIN_SKEWED_ROWS, column->rel->tuples / 100);
-}
-
 /* Whether pricing a key as an average one would be far wrong. */
 extern bool share_misleads(double share, double distinct);
 

@@ -353,6 +353,14 @@ choose_class(const JoinModel *join, List *equalities)
 	return best;
 }
 
+/* Whether filters leave so few of a large table's rows that they may well lack its hot keys. */
+static bool
+may_lack_hot_keys(const JoinColumn *column)
+{
+	return column->hottest_share > 0 &&
+		   column->rel->rows < Min(MIN_SKEWED_ROWS, column->rel->tuples / 100);
+}
+
 /* Hot keys that may not be there are no reason to leave core's plan.  The join will find out. */
 static void
 limit_guess(const JoinModel *join, double core_rows, KeyProfile *result)

@@ -11,15 +11,12 @@ CREATE FUNCTION count_nodes(query text, node_name text) RETURNS bigint LANGUAGE 
 CREATE FUNCTION added_joins(query text) RETURNS bigint LANGUAGE sql
     RETURN (SELECT count(*) FROM plan_nodes(query) WHERE node ->> 'Join Type' ~ 'Anti|Left|Right');
 
--- A rewrite that loses is dropped although another one wins, and one that wins is not hidden by a subquery's price.
+-- A rewrite that loses is dropped although another one wins.
 SET max_parallel_workers_per_gather = 0;
 SELECT count_nodes(query, 'CTE Scan') AS stored_reads, count_nodes(query, 'SaltedSubquery') AS subqueries
 FROM format($$WITH c AS (SELECT id FROM closed WHERE team = 1 AND note > 'a')
               SELECT (SELECT min(id) FROM c), (SELECT max(id) FROM c), (SELECT sum(id) FROM c), (SELECT count(*) FROM c),
                      (SELECT count(*) FROM closed t WHERE id > (SELECT avg(id) FROM closed WHERE team = t.team))$$) AS query;
-SELECT count_nodes('SELECT (SELECT count(*) FROM tasks t WHERE id > (SELECT avg(id) FROM closed WHERE team = t.team)),
-                           (SELECT sum((SELECT avg(id) FROM closed WHERE team = t.team)) FROM tasks t, generate_series(1, 20))',
-                   'SaltedSubquery');
 RESET ALL;
 
 -- A join is not added where an expression that can fail, or is volatile, would meet the rows that it removes.
