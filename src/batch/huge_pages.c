@@ -26,25 +26,30 @@
 static char *start;
 static char *end;
 
+/* Keeps malloc from the addresses below them, if those have never been touched. */
+static void *padding;
+
 static void
 give_back(void *unused)
 {
+	free(padding);
 	if (!IsParallelWorker() && start < end)
 	{
 		(void) madvise(start, end - start, MADV_NOHUGEPAGE);
 		malloc_trim(HUGE_PAGE_BYTES);
 	}
-	start = end = NULL;
+	padding = start = end = NULL;
 }
 
 void
-use_huge_pages(MemoryContext statement)
+use_huge_pages(MemoryContext statement, bool only_if_new)
 {
+	static bool is_new = true;
 	static MemoryContextCallback callback = {give_back};
 	Size size = Min(get_hash_memory_limit(), MAX_RESERVED_BYTES);
 	char *volatile block;
 
-	if (sbrk(0) == end || size < 2 * HUGE_PAGE_BYTES)
+	if ((only_if_new && !is_new) || sbrk(0) == end || size < 2 * HUGE_PAGE_BYTES)
 		return;
 	if (start == NULL)
 	{
@@ -57,16 +62,21 @@ use_huge_pages(MemoryContext statement)
 	block = malloc(size + BLCKSZ);
 	free(block);
 	block = malloc(size);
-	free(block);
 	end = sbrk(0);
 	if (start < end)
 		(void) madvise(start, end - start, MADV_HUGEPAGE);
+	if (is_new && block && block < start && start < block + size)
+		padding = realloc(block, start - block);
+	else
+		free(block);
+	end = sbrk(0);
+	is_new = false;
 }
 
 #else
 
 void
-use_huge_pages(MemoryContext statement)
+use_huge_pages(MemoryContext statement, bool only_if_new)
 {
 }
 

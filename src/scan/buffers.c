@@ -68,3 +68,27 @@ expect_next_buffers(Buffer buffer)
 	for (int offset = 0; offset < head_bytes && buffer; offset += CACHE_LINE_BYTES)
 		prefetch(BufferGetPage(buffer) + offset);
 }
+
+void
+expect_tuple(int64 guess, BlockNumber block, OffsetNumber offset, bool is_near)
+{
+	Page page;
+
+	if (is_near)
+		guess = find_nearby(guess, block);
+	if (guess <= 0 || guess > NBuffers || offset > MaxHeapTuplesPerPage)
+		return;
+	page = BufferGetPage((Buffer) guess);
+	if (is_near)
+	{
+		/* Without a pin this may be any number, but it is only prefetched. */
+		page += ItemIdGetOffset(PageGetItemId(page, offset));
+		prefetch(page + CACHE_LINE_BYTES - 1);
+	}
+	else
+	{
+		prefetch(GetBufferDescriptor(guess - 1));
+		prefetch(PageGetItemId(page, offset));
+	}
+	prefetch(page);
+}

@@ -24,7 +24,7 @@
 
 /* A parallel scan of a large table claims this many pages at once, or that part of those left. */
 #define CLAIMED_PAGES 256
-#define CLAIMED_SHARE 128
+#define CLAIMED_SHARE 64
 #define MIN_LENGTHENED_PAGES 4096
 
 bool
@@ -107,15 +107,16 @@ take_listed_tuples(HeapReader *reader, HeapScanDesc scan, int first, int max_row
 
 /*
  * A process maps several pages at each fault.  Core's short claims, which end as single pages,
- * would make every participant map the same ones.
+ * would make every participant map the same ones.  But they suit a small table of which few rows
+ * pass, as those may lie together: a batch is then kept small too.
  */
 static void
-lengthen_claims(HeapScanDesc scan)
+lengthen_claims(HeapScanDesc scan, int max_rows)
 {
 	ParallelBlockTableScanWorker own = scan->rs_parallelworkerdata;
 	uint64 left = scan->rs_nblocks - Min(own->phsw_nallocated, scan->rs_nblocks);
 
-	if (scan->rs_nblocks >= MIN_LENGTHENED_PAGES)
+	if (scan->rs_nblocks >= MIN_LENGTHENED_PAGES || max_rows == BATCH_ROWS)
 		own->phsw_chunk_size = Max(own->phsw_chunk_size, Min(left / CLAIMED_SHARE, CLAIMED_PAGES));
 }
 
@@ -208,7 +209,7 @@ read_page(HeapReader *reader, HeapScanDesc scan, TupleTableSlot *slot, int max_r
 		reader->finds_pages = CAN_LIST_VISIBLE_TUPLES && scan->rs_strategy == NULL &&
 							  !RelationUsesLocalBuffers(table);
 	else if (scan->rs_base.rs_parallel)
-		lengthen_claims(scan);
+		lengthen_claims(scan, max_rows);
 
 	if (reader->finds_pages && (!scan->rs_inited || scan->rs_cindex + 1 == scan->rs_ntuples))
 		return find_next_page(reader, scan, max_rows);

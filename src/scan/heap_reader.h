@@ -66,4 +66,7 @@ extern Buffer read_guessed_buffer(Relation table, BlockNumber block, int64 guess
 /* Tells that the pages after this pinned one will be read next. */
 extern void expect_next_buffers(Buffer buffer);
 
+/* To be told twice of a tuple that will be read: well before, and again when it is near. */
+extern void expect_tuple(int64 guess, BlockNumber block, OffsetNumber offset, bool is_near);
+
 #endif

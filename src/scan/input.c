@@ -21,6 +21,7 @@
 
 /* A statement that reads fewer from each input is too short to gain from huge pages. */
 #define MANY_BATCHES 24
+#define COST_OF_MANY_BATCHES 1000
 
 static ScanSource *
 find_source(List *sources, PlanState *member)
@@ -108,6 +109,9 @@ open_child(CustomScanState *parent, Plan *child, int eflags)
 	EState *estate = parent->ss.ps.state;
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	TupleDesc row_type;
+
+	if (child->total_cost > COST_OF_MANY_BATCHES && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		use_huge_pages(estate->es_query_cxt, true);
 
 	/* The child has a budget of its own, so its memory is kept apart from its parent's. */
 	input->child = ExecInitNode(child, estate, eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
@@ -299,7 +303,7 @@ batch_input_next(BatchInput *input)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (++input->nbatches > MANY_BATCHES)
-			use_huge_pages(CurrentMemoryContext);
+			use_huge_pages(CurrentMemoryContext, false);
 		input->batch_size = next_batch_size(input->batch_size, 0);
 		slicer_start(input->slicer, input->append ? read_append(input) : read_member(input, 0));
 		input->exhausted |= input->member_done && !input->append;

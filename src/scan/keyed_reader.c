@@ -42,6 +42,9 @@
 #define FEW_ADDRESSES 32
 #define MANY_ADDRESSES 8192
 
+/* So many addresses ahead a tuple is prefetched, and twice as far ahead the way to it. */
+#define PREFETCH_DISTANCE 3
+
 #define OFFSET_BITS 16
 #define block_of(address) ((BlockNumber) ((address) >> OFFSET_BITS))
 
@@ -302,8 +305,16 @@ find_plain_tuple(Page page, HeapTuple tuple)
 		return false;
 	tuple->t_data = (HeapTupleHeader) PageGetItem(page, item);
 	tuple->t_len = ItemIdGetLength(item);
-	prefetch(&tuple->t_data->t_infomask);
 	return true;
+}
+
+static inline void
+expect_address(const KeyedReader *reader, int position, bool is_near)
+{
+	int64 address = reader->addresses[Min(position, reader->naddresses - 1)];
+
+	expect_tuple(reader->buffer_offset + block_of(address), block_of(address),
+				 (OffsetNumber) address, is_near);
 }
 
 static void
@@ -329,6 +340,11 @@ visit_page(KeyedReader *reader, HeapReader *tuples, int max_rows)
 		ItemPointerData root;
 		HeapTupleData tuple;
 
+		if (!is_pinned)
+		{
+			expect_address(reader, reader->next_address + 2 * PREFETCH_DISTANCE, false);
+			expect_address(reader, reader->next_address + PREFETCH_DISTANCE, true);
+		}
 		ItemPointerSet(&root, block_of(address), (OffsetNumber) address);
 		tuple.t_self = root;
 		if (!(is_all_visible && find_plain_tuple(page, &tuple)) &&
