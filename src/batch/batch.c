@@ -105,39 +105,28 @@ select_all(Selection *selection, int nrows)
 	selection->count = nrows;
 }
 
+/* Keeps the words that are among so many from the first, counting on from the greatest to zero. */
 void
-select_true(Selection *to, const Selection *from, Column condition)
+select_in_range(Selection *to, const Selection *from, Column column, uint64 first, uint64 count)
 {
 	int total = from->count;
-	int count = 0;
+	Size kept = 0;
 
 	UNROLLED
 	for (int i = 0; i < total; i++)
 	{
 		RowIndex row = from->rows[i];
 
-		to->rows[count] = row;
-		count += (condition.values[row] != 0) & !condition.nulls[row];
-	}
-	to->count = count;
-}
-
-/* Keeps the words that are among so many from the first, counting on from the greatest to zero. */
-void
-select_in_range(Selection *selection, Column column, uint64 first, uint64 count)
-{
-	int total = selection->count;
-	Size kept = 0;
-
-	UNROLLED
-	for (int i = 0; i < total; i++)
-	{
-		RowIndex row = selection->rows[i];
-
-		selection->rows[kept] = row;
+		to->rows[kept] = row;
 		kept += ((column.values[row] - first) | -(uint64) column.nulls[row]) < count;
 	}
-	selection->count = (int) kept;
+	to->count = (int) kept;
+}
+
+void
+select_true(Selection *to, const Selection *from, Column condition)
+{
+	select_in_range(to, from, condition, 1, PG_UINT64_MAX);
 }
 
 void

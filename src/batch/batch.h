@@ -72,7 +72,8 @@ extern int next_batch_size(int nrows, Size value_bytes);
 
 extern void select_all(Selection *selection, int nrows);
 extern void select_true(Selection *to, const Selection *from, Column condition);
-extern void select_in_range(Selection *selection, Column column, uint64 first, uint64 count);
+extern void select_in_range(Selection *to, const Selection *from, Column column, uint64 first,
+							uint64 count);
 extern void select_not_null(Selection *to, const Selection *from, Column column);
 
 static inline Datum

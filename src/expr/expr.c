@@ -207,7 +207,8 @@ select_by_range(BatchExpr *condition, const Batch *batch, Selection *selection)
 	if (bound == NULL || bound->isnull || !kernel_range(step->kernel, bound->value, &first, &count))
 		return false;
 	condition->work = selection->count;
-	select_in_range(selection, batch->columns[step_argument(step, 0)->column], first, count);
+	select_in_range(selection, selection, batch->columns[step_argument(step, 0)->column], first,
+					count);
 	return true;
 }
 

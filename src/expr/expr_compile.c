@@ -266,26 +266,6 @@ kernel_step(Compiler *compiler, Expr *call, List *arguments)
 	return step;
 }
 
-/* A quotient of numerics that is only compared with a constant need not be exact. */
-static List *
-compile_arguments(Compiler *compiler, Expr *call)
-{
-	Expr *first = linitial(call_arguments(call));
-	Expr *last = llast(call_arguments(call));
-	Step *quotient;
-	Step *bound;
-
-	if (exprType((Node *) call) != BOOLOID || !IsA(last, Const) || ((Const *) last)->constisnull ||
-		!kernel_of(first) || kernel_of(first)->function != rough_division.function)
-		return compile_list(compiler, call_arguments(call));
-
-	quotient = kernel_step(compiler, first, compile_list(compiler, call_arguments(first)));
-	bound = compile(compiler, last);
-	quotient->kernel = &rough_division;
-	quotient->arguments = lappend(quotient->arguments, packed_step(bound));
-	return list_make2(quotient, bound);
-}
-
 static Expr *
 make_test(Oid function, Oid collation, List *arguments)
 {
@@ -501,7 +481,7 @@ compile_operator(Compiler *compiler, Expr *expr)
 		default:
 			if (kernel_of(expr) == NULL)
 				return NULL;
-			return kernel_step(compiler, expr, compile_arguments(compiler, expr));
+			return kernel_step(compiler, expr, compile_list(compiler, call_arguments(expr)));
 	}
 }
 

@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "common/int.h"
 #include "utils/numeric.h"
 
@@ -166,33 +164,6 @@ decimal_divide(KernelCall *call)
 		run_rows(call, divide_row);
 	call->setup = NULL;
 }
-
-/* Doubles and core's 16 digits both err by far less than this share of a quotient. */
-#define ROUGH_ERROR 1e-12
-
-ROW_KERNEL(divide_roughly)
-{
-	Decimal dividend = decimal_fields(a);
-	Decimal divisor = decimal_fields(b);
-	Decimal bound = decimal_fields(c);
-	double gap;
-
-	if (unlikely(!decimal_is_packed(a & b & c) || divisor.units == 0))
-		return divide_row(call, a, b, c, result);
-
-	/* In the bound's units. */
-	gap = (double) dividend.units * (double) powers_of_ten[divisor.places] *
-			  (double) powers_of_ten[bound.places] /
-			  ((double) divisor.units * (double) powers_of_ten[dividend.places]) -
-		  (double) bound.units;
-	if (unlikely(fabs(gap) <= ROUGH_ERROR * fabs((double) bound.units)))
-		return divide_row(call, a, b, c, result);
-	*result = decimal_from_units(bound.units + (gap > 0) - (gap < 0), bound.places, bound.scale,
-								 call->arena);
-	return true;
-}
-
-const Kernel rough_division = {F_NUMERIC_DIV, divide_roughly};
 
 ROW_KERNEL(decimal_modulo)
 {

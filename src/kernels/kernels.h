@@ -68,9 +68,6 @@ extern const Kernel *find_input_kernel(Oid type);
 /* Whether it is true for just a range of first arguments, as select_in_range() takes one. */
 extern bool kernel_range(const Kernel *kernel, Datum second, uint64 *first, uint64 *count);
 
-/* Gives some number that compares with its third argument as the quotient of the first two does. */
-extern const Kernel rough_division;
-
 static inline Operand
 column_operand(Column column)
 {

@@ -42,7 +42,7 @@ struct Deformer
 	int nmoves;
 
 	bool *filled;		  /* for each column */
-	int *reaches;		  /* from a tuple's flags to the column's end, when last seen */
+	int *reaches;		  /* from a tuple's flags to the column's end, as lately seen */
 	int prefetched;		  /* the bytes of each tuple */
 	int farthest;		  /* of the attributes ever wanted */
 	int next_attribute;	  /* where the cursors are */
@@ -356,6 +356,7 @@ deform_strip(Deformer *deformer, const Selection *selection, int position, int l
 	int share = STRIP_ROWS / (deformer->nmoves + 1) + 1;
 	int ahead = position + STRIP_ROWS;
 	int ahead_end = ahead + STRIP_ROWS;
+	ptrdiff_t seen;
 	Strip strip;
 
 	strip.rows = selection->rows + position;
@@ -383,9 +384,10 @@ deform_strip(Deformer *deformer, const Selection *selection, int position, int l
 
 	if (last < deformer->farthest)
 		save_cursors(&strip, deformer->cursors);
-	deformer->reaches[last] = (int) Min(strip.cursors[0] + strip.offset -
-											(char *) &deformer->tuples[strip.rows[0]]->t_infomask2,
-										MAX_PREFETCH_BYTES);
+
+	/* It soon forgets a long tuple, but stays above most. */
+	seen = strip.cursors[0] + strip.offset - (char *) &deformer->tuples[strip.rows[0]]->t_infomask2;
+	deformer->reaches[last] = (int) Max(Min(seen, MAX_PREFETCH_BYTES), deformer->reaches[last] - 4);
 }
 
 static void
