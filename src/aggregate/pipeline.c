@@ -97,17 +97,6 @@ shape_groups(Pipeline *pipeline, const AggregatePlan *plan, const Bitmapset *out
 	context->groups->always_has_group = !plan->has_group_by;
 }
 
-static Expr *
-make_not_null_test(Expr *expr)
-{
-	NullTest *test = makeNode(NullTest);
-
-	test->arg = expr;
-	test->nulltesttype = IS_NOT_NULL;
-	test->location = -1;
-	return (Expr *) test;
-}
-
 /* Appends to the row whatever the accumulator reads. */
 static Accumulator *
 create_plain_accumulator(PartContext *context, List **row, const Aggref *aggregate,
@@ -124,7 +113,9 @@ create_plain_accumulator(PartContext *context, List **row, const Aggref *aggrega
 		/* Only the presence of count's argument has to cross the exchange. */
 		if (aggregate->aggfnoid == F_COUNT_ANY)
 		{
-			filter = arguments_add(arguments, make_not_null_test(entry->expr), filter);
+			NullTest test = {{T_NullTest}, entry->expr, IS_NOT_NULL, .location = -1};
+
+			filter = arguments_add(arguments, (Expr *) palloc_copy(test), filter);
 			break;
 		}
 		argument = arguments_add(arguments, entry->expr, filter);

@@ -353,14 +353,6 @@ visit_path(Advisor *advisor, PlannerInfo *root, Path *path)
 	advisor->gathers -= is_gather;
 }
 
-static bool
-collect_subplans(Node *node, void *subplans)
-{
-	if (node && IsA(node, SubPlan))
-		*(List **) subplans = lappend(*(List **) subplans, node);
-	return expression_tree_walker(node, collect_subplans, subplans);
-}
-
 static void
 visit_block(Advisor *advisor, PlannerInfo *root, Path *path)
 {

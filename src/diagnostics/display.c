@@ -55,20 +55,19 @@ value_text(const Const *value)
 char *
 key_text(List *values)
 {
-	StringInfoData text;
+	StringInfo text = makeStringInfo();
 
 	if (list_length(values) == 1)
 		return value_text(linitial(values));
 
-	initStringInfo(&text);
 	foreach_ptr(Const, column, values)
 	{
 		const char *value = value_text(column);
 
-		appendStringInfo(&text, "%s%s", text.len ? ", " : "(", value ? value : "NULL");
+		appendStringInfo(text, "%s%s", text->len ? ", " : "(", value ? value : "NULL");
 	}
-	appendStringInfoChar(&text, ')');
-	return text.data;
+	appendStringInfoChar(text, ')');
+	return text->data;
 }
 
 List *

@@ -45,21 +45,12 @@ point_into_text(void *text)
 static void
 check_has_plan(Node *statement)
 {
-	switch (nodeTag(statement))
-	{
-		case T_SelectStmt:
-		case T_InsertStmt:
-		case T_UpdateStmt:
-		case T_DeleteStmt:
-		case T_MergeStmt:
-		case T_CreateTableAsStmt:
-		case T_RefreshMatViewStmt:
-			return;
-		default:
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("%s is not a query", GetCommandTagName(CreateCommandTag(statement))),
-					errhint("If it contains a query, pass that alone."));
-	}
+	if (!IsA(statement, SelectStmt) && !IsA(statement, InsertStmt) && !IsA(statement, UpdateStmt) &&
+		!IsA(statement, DeleteStmt) && !IsA(statement, MergeStmt) &&
+		!IsA(statement, CreateTableAsStmt) && !IsA(statement, RefreshMatViewStmt))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("%s is not a query", GetCommandTagName(CreateCommandTag(statement))),
+				errhint("If it contains a query, pass that alone."));
 }
 
 /* COPY and DECLARE plan their query as it stands. */
@@ -75,16 +66,6 @@ unwrap_query(UserQuery *statement, RawStmt *raw)
 		raw->stmt = ((DeclareCursorStmt *) raw->stmt)->query;
 	}
 	check_has_plan(raw->stmt);
-}
-
-/* As REFRESH does, since planning can call the owner's functions.  An error undoes it too. */
-static void
-become_owner(UserQuery *statement, Oid owner)
-{
-	GetUserIdAndSecContext(&statement->caller, &statement->caller_security);
-	SetUserIdAndSecContext(owner, statement->caller_security | SECURITY_RESTRICTED_OPERATION);
-	statement->settings_level = NewGUCNestLevel();
-	RestrictSearchPath();
 }
 
 void
@@ -110,7 +91,14 @@ query_to_refresh(UserQuery *statement, RangeVar *name)
 				errmsg("\"%s\" is not a materialized view", name->relname));
 	view = table_open(relid, NoLock);
 	query = copyObject(linitial_node(Query, view->rd_rules->rules[0]->actions));
-	become_owner(statement, view->rd_rel->relowner);
+
+	/* As REFRESH does, since planning can call the owner's functions.  An error undoes it too. */
+	GetUserIdAndSecContext(&statement->caller, &statement->caller_security);
+	SetUserIdAndSecContext(view->rd_rel->relowner,
+						   statement->caller_security | SECURITY_RESTRICTED_OPERATION);
+	statement->settings_level = NewGUCNestLevel();
+	RestrictSearchPath();
+
 	table_close(view, NoLock);
 	AcquireRewriteLocks(query, true, false);
 	return query;

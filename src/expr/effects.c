@@ -462,12 +462,8 @@ has_effects(Node *node, Effects effects)
 static const Scope *
 scope_of(PlannerInfo *root)
 {
-	Scope *scope;
-
-	if (root == NULL)
-		return NULL;
-	scope = palloc_copy((Scope){root->parse, root, .outer = scope_of(root->parent_root)});
-	return scope;
+	return root ? palloc_copy((Scope){root->parse, root, .outer = scope_of(root->parent_root)}) :
+				  NULL;
 }
 
 bool

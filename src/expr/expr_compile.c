@@ -88,13 +88,6 @@ varies_by_row(Node *node, void *unused)
 							expression_tree_walker(node, varies_by_row, NULL));
 }
 
-static bool
-reads_parameter(Node *node, void *unused)
-{
-	return node != NULL && ((IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC) ||
-							expression_tree_walker(node, reads_parameter, NULL));
-}
-
 /* Whether it computes a by-reference value for each row, and so might fill the scratch arena. */
 static bool
 computes_references(Node *node, void *unused)
@@ -157,7 +150,7 @@ compile_invariant(Compiler *compiler, Expr *expr)
 
 	step->kind = STEP_INVARIANT;
 	step->value.isnull = true;
-	step->reads_parameter = reads_parameter((Node *) expr, NULL);
+	step->reads_parameter = !bms_is_empty(exec_param_ids(expr));
 	step->core = core_expr_over_columns(compiler->evaluator, expr);
 	compiler->result->invariants = lappend(compiler->result->invariants, step);
 	return step;

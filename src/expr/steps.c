@@ -66,10 +66,9 @@ take_temporary(Pass *pass)
 	if (pass->ntemporaries == list_length(evaluator->temporaries))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(evaluator->memory);
-		Column *column = palloc(sizeof(Column));
+		Column column = column_create();
 
-		*column = column_create();
-		evaluator->temporaries = lappend(evaluator->temporaries, column);
+		evaluator->temporaries = lappend(evaluator->temporaries, palloc_copy(column));
 		MemoryContextSwitchTo(caller);
 	}
 	return *(Column *) list_nth(evaluator->temporaries, pass->ntemporaries++);

@@ -183,13 +183,6 @@ read_list(Parser *parser, List **items)
 	return accept_symbol(parser, ')');
 }
 
-static bool
-read_arguments(Parser *parser, List **arguments)
-{
-	return !accept_symbol(parser, '(') || accept_symbol(parser, ')') ||
-		   read_list(parser, arguments);
-}
-
 static const char *
 describe_syntax_error(const Lexer *lexer)
 {
@@ -338,24 +331,22 @@ read_hint(Parser *parser, Hint *hint)
 	Lexer *lexer = parser->lexer;
 	Token first = lexer->token;
 	List *arguments = NIL;
-	const char *fault;
+	const char *fault = NULL;
 
 	if (first.kind == TOKEN_WORD)
 		advance(parser);
 
 	if (first.kind == TOKEN_WORD && !look_up_hint(&first, &hint->kind))
 		fault = "there is no such hint";
-	else if (first.kind != TOKEN_WORD || !read_arguments(parser, &arguments))
+	else if (first.kind != TOKEN_WORD ||
+			 (accept_symbol(parser, '(') && !accept_symbol(parser, ')') &&
+			  !read_list(parser, &arguments)))
 		fault = describe_syntax_error(lexer);
-	else
-	{
-		hint->text = abridge(lexer->text + first.start, lexer->previous_end - first.start);
-		return take_arguments(arguments, hint);
-	}
 
-	skip_to_next_hint(parser);
+	if (fault)
+		skip_to_next_hint(parser);
 	hint->text = abridge(lexer->text + first.start, lexer->previous_end - first.start);
-	return fault;
+	return fault ? fault : take_arguments(arguments, hint);
 }
 
 /* pg_hint_plan reads the same comments, and reports those that are neither its own nor ours. */

@@ -20,9 +20,7 @@ find_or_add(Arguments *group, Expr *expr, bool is_filtered)
 			return member;
 	}
 
-	argument = palloc0(sizeof(Argument));
-	argument->expr = expr;
-	argument->type = column_type(exprType((Node *) expr));
+	argument = palloc_copy((Argument){expr, column_type(exprType((Node *) expr))});
 	if (is_filtered)
 		argument->values.nulls = palloc(BATCH_ROWS * sizeof(bool));
 	group->members = lappend(group->members, argument);
@@ -53,11 +51,7 @@ arguments_add_filter(Arguments *arguments, Expr *condition)
 Argument *
 supplied_argument(Oid type, Oid collation)
 {
-	Argument *argument = palloc0(sizeof(Argument));
-
-	argument->expr = (Expr *) makeNullConst(type, -1, collation);
-	argument->type = column_type(type);
-	return argument;
+	return palloc_copy((Argument){(Expr *) makeNullConst(type, -1, collation), column_type(type)});
 }
 
 void

@@ -13,12 +13,9 @@
 static Feed *
 add_feed(Grouping *grouping, FeedKind kind, List *row)
 {
-	Feed *feed = palloc0(sizeof(Feed));
+	RowLayout *layout = row_layout_create(row_types(row), list_length(row));
+	Feed *feed = palloc_copy((Feed){grouping, list_length(grouping->feeds), kind, layout});
 
-	feed->grouping = grouping;
-	feed->number = list_length(grouping->feeds);
-	feed->kind = kind;
-	feed->layout = row_layout_create(row_types(row), list_length(row));
 	grouping->feeds = lappend(grouping->feeds, feed);
 	return feed;
 }
@@ -34,9 +31,8 @@ reserve_state(Grouping *grouping, Size size)
 Grouping *
 grouping_create(GroupShape shape)
 {
-	Grouping *grouping = palloc0(sizeof(Grouping));
+	Grouping *grouping = palloc_copy((Grouping){shape});
 
-	grouping->shape = shape;
 	add_feed(grouping, FEED_PARTIAL_STATES, NIL);
 	return grouping;
 }

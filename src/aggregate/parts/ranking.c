@@ -579,17 +579,14 @@ reset(Part *part)
 Part *
 ranking_create(PartContext *context, List *aggregates, Sample *sample)
 {
-	Ranking *ranking = palloc0(sizeof(Ranking));
+	Ranking *ranking =
+		palloc_copy((Ranking){{start, add, seal, finish, reset}, context, context->groups, sample});
 	const Aggref *first = linitial(aggregates);
 	List *inputs = list_make2(supplied_argument(lsecond_oid(first->aggargtypes), InvalidOid),
 							  supplied_argument(INT8OID, InvalidOid));
 	List *row = lappend(list_concat_copy(context->group_row, inputs),
 						supplied_argument(INT2OID, InvalidOid));
 
-	ranking->part = (Part){start, add, seal, finish, reset};
-	ranking->context = context;
-	ranking->groups = context->groups;
-	ranking->sample = sample;
 	ranking->order = sort_keys_create(aggregate_order(first), 1);
 	ranking->value_type = row_types(inputs)[VALUE];
 	ranking->sorted = group_rows_create(context->groups, inputs, aggregate_order(first), 1);

@@ -106,43 +106,21 @@ duplicate_filter_start(DuplicateFilter *filter, Size memory)
 												   memory / filter->count);
 }
 
-static void
-start_over(DuplicateFilter *filter)
-{
-	if (filter->rows_kept > filter->rows_seen / 2)
-		filter->rows_to_pass = (int64) filter->rows_seen * PAUSE_FACTOR;
-	filter->rows_seen = filter->rows_kept = 0;
-	for (int i = 0; i < filter->count; i++)
-		group_table_reset(filter->seen[i].table);
-}
-
-static void
-mark_new_rows(SeenValues *seen, const Column *columns, const Selection *selection, bool *is_new)
-{
-	uint32 hashes[BATCH_ROWS];
-
-	for (int c = 0; c < seen->shape.nkeys; c++)
-		seen->columns[c] = columns[list_nth_int(seen->positions, c)];
-	keys_hash(seen->shape.keys, seen->shape.nkeys, seen->columns, selection, hashes);
-	group_table_insert(seen->table, seen->columns, selection, hashes);
-	for (int i = 0; i < selection->count; i++)
-	{
-		bool *was_kept = (bool *) seen->table->states[selection->rows[i]];
-
-		is_new[i] |= !*was_kept;
-		*was_kept = true;
-	}
-}
-
 const Selection *
 duplicate_filter_apply(DuplicateFilter *filter, const Column *columns, const Selection *selection)
 {
-	bool is_new[BATCH_ROWS] = {0};
+	Datum is_new[BATCH_ROWS] = {0};
+	bool nulls[BATCH_ROWS] = {0};
+	bool is_full = false;
 
 	for (int i = 0; i < filter->count; i++)
+		is_full |= !group_table_has_room(filter->seen[i].table, selection->count);
+	if (is_full && filter->rows_kept > filter->rows_seen / 2)
+		filter->rows_to_pass = (int64) filter->rows_seen * PAUSE_FACTOR;
+	for (int i = 0; i < filter->count && is_full; i++)
 	{
-		if (!group_table_has_room(filter->seen[i].table, selection->count))
-			start_over(filter);
+		group_table_reset(filter->seen[i].table);
+		filter->rows_seen = filter->rows_kept = 0;
 	}
 	if (filter->rows_to_pass > 0)
 	{
@@ -150,14 +128,18 @@ duplicate_filter_apply(DuplicateFilter *filter, const Column *columns, const Sel
 		return selection;
 	}
 
-	for (int i = 0; i < filter->count; i++)
-		mark_new_rows(&filter->seen[i], columns, selection, is_new);
-	filter->kept.count = 0;
-	for (int i = 0; i < selection->count; i++)
+	for (SeenValues *seen = filter->seen; seen < filter->seen + filter->count; seen++)
 	{
-		if (is_new[i])
-			filter->kept.rows[filter->kept.count++] = selection->rows[i];
+		foreach_int(position, seen->positions)
+			seen->columns[foreach_current_index(position)] = columns[position];
+		group_table_insert(seen->table, seen->columns, selection, NULL);
+		foreach_selected(row, selection)
+		{
+			is_new[row] |= !*seen->table->states[row];
+			*seen->table->states[row] = true;
+		}
 	}
+	select_true(&filter->kept, selection, (Column){is_new, nulls});
 	filter->rows_seen += selection->count;
 	filter->rows_kept += filter->kept.count;
 	return &filter->kept;

@@ -343,15 +343,13 @@ choose_order(SortedAggregates *sorted, List *aggregates, int *nkeys)
 Part *
 sorted_aggregates_create(PartContext *context, List *aggregates, Argument *weight)
 {
-	SortedAggregates *sorted = palloc0(sizeof(SortedAggregates));
+	SortedAggregates *sorted =
+		palloc_copy((SortedAggregates){{start, add, seal, finish, reset}, context, weight});
 	bool stores_columns = values_outnumber_columns(aggregates);
 	SortKeySpec *keys;
 	int nkeys;
 	List *columns = NIL;
 
-	sorted->part = (Part){start, add, seal, finish, reset};
-	sorted->context = context;
-	sorted->weight = weight;
 	sorted->result_types = palloc(list_length(aggregates) * sizeof(ColumnType));
 	foreach_ptr(Aggref, aggregate, aggregates)
 	{

@@ -47,11 +47,10 @@ sorted_route_cost(const GroupingSpec *spec, double rows, double sharers, int wid
 {
 	double largest = largest_share(
 		&spec->skew, spec->plan.sets != NIL ? list_length(spec->plan.sets) : spec->groups);
-	Cost per_row;
+	Cost per_row = cpu_tuple_cost +
+				   fmax(SORT_COMPARISON * log2(Max(rows / USUAL_PARTITIONS, 2)),
+						paid_sorts * CORE_COMPARISON * log2(Max(rows * sharers * largest, 2)));
 
-	per_row = cpu_tuple_cost +
-			  fmax(SORT_COMPARISON * log2(Max(rows / USUAL_PARTITIONS, 2)),
-				   paid_sorts * CORE_COMPARISON * log2(Max(rows * sharers * largest, 2)));
 	return exchange_cost(rows, width) + Max(rows, rows * sharers * largest) * per_row;
 }
 

@@ -50,13 +50,10 @@ static bool
 aggregates_see_order(const PlannerInfo *root)
 {
 	Node *exprs = (Node *) list_make2(root->processed_tlist, root->parse->havingQual);
-	ListCell *cell;
+	int flags = PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | PVC_RECURSE_PLACEHOLDERS;
 
-	foreach(cell, pull_var_clause(exprs, PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
-											 PVC_RECURSE_PLACEHOLDERS))
+	foreach_ptr(Aggref, aggregate, pull_var_clause(exprs, flags))
 	{
-		const Aggref *aggregate = lfirst(cell);
-
 		if (IsA(aggregate, Aggref) && aggregate->aggorder == NIL && aggregate->aggdistinct == NIL &&
 			aggregate_route(aggregate, true, false) == ROUTE_SORTED)
 			return true;

@@ -62,7 +62,7 @@ walk_statement(PlannedStmt *statement, PlanVisitor visit, void *context)
 	walk_plans(statement->subplans, visit, context);
 }
 
-static bool
+bool
 collect_subplans(Node *node, List **subplans)
 {
 	if (node && IsA(node, SubPlan))

@@ -22,5 +22,6 @@ extern Plan *remove_top_node(Plan *top);
 /* What a node evaluates for its rows, apart from its keys, and the SubPlans in that. */
 extern List *plan_expressions(const Plan *plan);
 extern List *called_subplans(const Plan *plan);
+extern bool collect_subplans(Node *node, List **subplans);
 
 #endif

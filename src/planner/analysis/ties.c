@@ -34,9 +34,7 @@ ties_may_change(PlannerInfo *root, Node *column)
 	return false;
 }
 
-/*
- * An enclosing block may do anything with a column, so all that can fail in the statement counts.
- */
+/* An enclosing block may do anything with a column, so all that can fail counts. */
 bool
 ties_may_fail(PlannerInfo *root, const List *columns, const List *computed)
 {
