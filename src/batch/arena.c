@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
-#include "utils/memutils.h"
 
 #include "batch/arena.h"
 

@@ -11,7 +11,6 @@
 
 #include "port/pg_bitutils.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
 #include "batch/key_filter.h"
 

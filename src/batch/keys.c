@@ -16,7 +16,6 @@
 #include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
 #include "batch/decimal.h"
 #include "batch/keys.h"

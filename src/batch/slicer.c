@@ -47,9 +47,8 @@ static Size
 detoasted_bytes(const Slicer *slicer, int first_row, int nrows)
 {
 	Size bytes = 0;
-	int c = -1;
 
-	while ((c = bms_next_member(slicer->sized_columns, c)) >= 0)
+	for (int c = -1; (c = bms_next_member(slicer->sized_columns, c)) >= 0;)
 	{
 		Column column = slicer->whole->columns[c];
 

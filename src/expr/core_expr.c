@@ -53,14 +53,13 @@ create(Evaluator *evaluator, Expr *expr, PlanState *parent, TupleTableSlot *slot
 {
 	CoreExpr *self =
 		palloc0(offsetof(CoreExpr, inputs) + bms_num_members(positions) * sizeof(Input));
-	int position = -1;
 
 	self->evaluator = evaluator;
 	self->state = ExecInitExpr(expr, parent);
 	self->type = column_type(exprType((Node *) expr));
 	self->slot = slot;
 	self->runs_subplan = contain_subplans((Node *) expr);
-	while ((position = bms_next_member(positions, position)) >= 0)
+	for (int position = -1; (position = bms_next_member(positions, position)) >= 0;)
 	{
 		ColumnType type = column_type(TupleDescAttr(slot->tts_tupleDescriptor, position)->atttypid);
 

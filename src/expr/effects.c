@@ -28,7 +28,6 @@
 #include "batch/hashable.h"
 #include "compat.h"
 #include "expr/call_effects.h"
-#include "expr/effects.h"
 
 /* A query block, within those that enclose it. */
 typedef struct Scope

@@ -163,10 +163,9 @@ compile_opaque(Compiler *compiler, Expr *expr)
 	TupleDesc row_type = compiler->evaluator->econtext->ecxt_scantuple->tts_tupleDescriptor;
 	Bitmapset *columns = referenced_columns((Node *) expr);
 	List *inputs = NIL;
-	int column = -1;
 	Step *step;
 
-	while ((column = bms_next_member(columns, column)) >= 0)
+	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
 		inputs = lappend(inputs, compile_column(compiler, (AttrNumber) (column + 1),
 												TupleDescAttr(row_type, column)->atttypid));
 	step = make_step(STEP_CORE, exprType((Node *) expr), inputs);

@@ -16,12 +16,11 @@ void
 batch_node_init(BatchNode *node, Batch *(*next_batch)(BatchNode *, int) )
 {
 	Plan *plan = node->css.ss.ps.plan;
-	int column = -1;
 
 	node->next_batch = next_batch;
 	node->output_columns = referenced_columns((Node *) list_make2(plan->targetlist, plan->qual));
 	node->copied_columns = palloc(bms_num_members(node->output_columns) * sizeof(int));
-	while ((column = bms_next_member(node->output_columns, column)) >= 0)
+	for (int column = -1; (column = bms_next_member(node->output_columns, column)) >= 0;)
 		node->copied_columns[node->ncopied++] = column;
 
 	ExecStoreAllNullTuple(node->css.ss.ss_ScanTupleSlot);

@@ -12,7 +12,6 @@
 #include "storage/buf_internals.h"
 #include "utils/rel.h"
 
-#include "compat.h"
 #include "scan/heap_reader.h"
 
 /* Buffers that were in use when the pages were read leave gaps between them. */

@@ -10,7 +10,6 @@
 
 #include "access/nbtree.h"
 #include "access/visibilitymap.h"
-#include "access/xact.h"
 #include "pgstat.h"
 #include "storage/predicate.h"
 #include "utils/rel.h"

@@ -19,7 +19,6 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "compat.h"
 #include "expr/effects.h"
 #include "scan/index_way.h"
 #include "scan/scan_source.h"

@@ -10,7 +10,6 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/memutils.h"
 
 #include "batch/huge_pages.h"
 #include "scan/heap_reader.h"

@@ -13,11 +13,9 @@
 #include "partitioning/partdesc.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
-#include "compat.h"
 #include "scan/key_source.h"
 
 #define DIGIT_BITS 8

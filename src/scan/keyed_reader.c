@@ -16,15 +16,12 @@
 #include "access/tableam.h"
 #include "access/visibilitymap.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
 #include "utils/array.h"
-#include "utils/memutils.h"
 #include "utils/spccache.h"
 
-#include "compat.h"
 #include "scan/index_reader.h"
 #include "scan/keyed_reader.h"
 

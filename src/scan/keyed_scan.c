@@ -14,10 +14,8 @@
 #include "catalog/partition.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "compat.h"
 #include "scan/keyed_costs.h"
 #include "scan/keyed_scan.h"
 #include "settings.h"

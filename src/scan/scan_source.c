@@ -5,17 +5,14 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "batch/slicer.h"
-#include "compat.h"
 #include "scan/batch_node.h"
 #include "scan/index_reader.h"
 #include "scan/keyed_scan.h"

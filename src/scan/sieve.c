@@ -13,7 +13,6 @@
 #include "postgres.h"
 
 #include "optimizer/clauses.h"
-#include "utils/memutils.h"
 
 #include "scan/sieve.h"
 

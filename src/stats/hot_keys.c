@@ -265,9 +265,8 @@ static bool
 any_table_is_stale(PlannerInfo *root, List *key_exprs)
 {
 	Relids relids = pull_varnos(root, (Node *) key_exprs);
-	int relid = -1;
 
-	while ((relid = bms_next_member(relids, relid)) >= 0)
+	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
 	{
 		RelOptInfo *rel =
 			relid < root->simple_rel_array_size ? root->simple_rel_array[relid] : NULL;

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
-#include "utils/memutils.h"
 
 #include "settings.h"
 #include "stats/hot_set.h"

@@ -8,7 +8,6 @@
 
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
 #include "parser/parse_coerce.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"

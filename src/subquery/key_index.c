@@ -14,7 +14,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
-#include "utils/memutils.h"
 
 #include "batch/bytes.h"
 #include "sort/sorter.h"

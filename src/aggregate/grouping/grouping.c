@@ -6,8 +6,6 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "aggregate/grouping/grouping.h"
 
 static Feed *

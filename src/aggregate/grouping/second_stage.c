@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "utils/memutils.h"
 
 #include "aggregate/grouping/grouping.h"
 

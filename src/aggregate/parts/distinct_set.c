@@ -9,8 +9,6 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "aggregate/parts/part.h"
 #include "settings.h"
 

@@ -18,7 +18,6 @@
 
 #include "catalog/pg_operator.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/memutils.h"
 #include "utils/typcache.h"
 
 #include "aggregate/sorted/sorted.h"

@@ -19,7 +19,6 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_operator.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"

@@ -23,7 +23,6 @@
 #include "batch/hashable.h"
 #include "compat.h"
 #include "expr/effects.h"
-#include "planner/aggregate/aggregate_paths.h"
 #include "planner/aggregate/reduction.h"
 #include "planner/analysis/eligibility.h"
 #include "planner/analysis/query_search.h"

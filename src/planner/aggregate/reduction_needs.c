@@ -10,7 +10,6 @@
 #include "optimizer/pathnode.h"
 #include "utils/fmgroids.h"
 
-#include "aggregate/aggregate_plan.h"
 #include "aggregate/salted_reduce.h"
 #include "compat.h"
 #include "expr/expr.h"

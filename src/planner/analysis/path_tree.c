@@ -197,13 +197,17 @@ appetite_for_outer_plan(const Plan *plan)
 					   READS_ALL :
 					   MAY_STOP_ITSELF;
 		case T_Hash:
-		case T_ModifyTable:
-		case T_Sort:
-			return READS_ALL;
-		case T_Gather:
+			return kind_with_tag(T_HashPath)->uses[1].appetite;
 		case T_HashJoin:
+			return kind_with_tag(T_HashPath)->uses[0].appetite;
 		case T_NestLoop:
-			return READS_AS_ASKED;
+			return kind_with_tag(T_NestPath)->uses[0].appetite;
+		case T_Gather:
+			return kind_with_tag(T_GatherPath)->uses[0].appetite;
+		case T_ModifyTable:
+			return kind_with_tag(T_ModifyTablePath)->uses[0].appetite;
+		case T_Sort:
+			return kind_with_tag(T_SortPath)->uses[0].appetite;
 		default:
 			return MAY_STOP_ITSELF;
 	}

@@ -28,6 +28,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "expr/call_effects.h"
 #include "planner/analysis/eligibility.h"
 

@@ -16,7 +16,6 @@
 #include "planner/analysis/row_locks.h"
 #include "planner/context/nodes.h"
 #include "planner/cost/margins.h"
-#include "planner/driver/driver.h"
 #include "planner/driver/second_plan.h"
 #include "planner/guard/error_guard.h"
 #include "settings.h"

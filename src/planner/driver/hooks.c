@@ -11,7 +11,6 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
-#include "optimizer/planner.h"
 
 #include "compat.h"
 #include "planner/analysis/row_locks.h"

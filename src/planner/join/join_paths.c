@@ -19,7 +19,6 @@
 #include "planner/context/statement.h"
 #include "planner/cost/paths.h"
 #include "planner/estimate/estimates.h"
-#include "planner/join/join_paths.h"
 #include "planner/join/write_joins.h"
 #include "settings.h"
 
