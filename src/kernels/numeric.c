@@ -73,7 +73,7 @@ ROW_KERNEL(decimal_add)
 {
 	Decimal left;
 	Decimal right;
-	int64 sum;
+	int64 sum = 0;
 
 	if (likely(read_aligned_words(a, b, &left, &right) &&
 			   !(call->variant > 0 ? pg_add_s64_overflow(left.units, right.units, &sum) :

@@ -28,7 +28,6 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "compat.h"
 #include "expr/call_effects.h"
 #include "planner/analysis/eligibility.h"
 
@@ -173,16 +172,22 @@ final_projection(const Query *query)
 	return query->targetList;
 }
 
+static bool
+sees_changes(const SettingUse *use, int cursor_options)
+{
+	/* A cursor must not give one tenant the rows that were read ahead for another. */
+	if ((cursor_options & CURSOR_OPT_FAST_PLAN) && use->reads && use->reads_identity)
+		return true;
+	return use->reads && use->changes;
+}
+
 Dependence
 find_dependence(const Query *query, int cursor_options)
 {
 	SettingUse use = {.projection = final_projection(query)};
 
 	note_node((Node *) query, &use);
-
-	/* A cursor must not give one tenant the rows that were read ahead for another. */
-	use.changes |= (cursor_options & CURSOR_OPT_FAST_PLAN) && use.reads_identity;
-	return (Dependence){use.reads && use.changes, use.reads_identity, use.has_parameters,
+	return (Dependence){sees_changes(&use, cursor_options), use.reads_identity, use.has_parameters,
 						use.reads ? use.parents : NIL, use.blocks};
 }
 
@@ -215,12 +220,13 @@ bool
 children_may_change_settings(const List *parents, PlannedStmt *plan)
 {
 	List *tables = NIL;
+	ListCell *cell;
 
-	foreach_oid(parent, parents)
-		tables = list_concat(tables, find_all_inheritors(parent, NoLock, NULL));
-	foreach_oid(table, tables)
+	foreach(cell, parents)
+		tables = list_concat(tables, find_all_inheritors(lfirst_oid(cell), NoLock, NULL));
+	foreach(cell, tables)
 	{
-		if (has_trigger_before_rows(table))
+		if (has_trigger_before_rows(lfirst_oid(cell)))
 			return true;
 	}
 	plan->relationOids = list_concat(plan->relationOids, tables);
