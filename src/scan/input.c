@@ -336,6 +336,8 @@ reset_sources(BatchInput *input)
 void
 batch_input_rescan(BatchInput *input, Bitmapset *changed_params)
 {
+	MemoryContext caller;
+
 	batch_exprs_expire();
 	reset_sources(input);
 	sieve_rescan(input->copied_sieve);
@@ -343,11 +345,13 @@ batch_input_rescan(BatchInput *input, Bitmapset *changed_params)
 	input->exhausted = input->member_done = false;
 	input->batch_size = 0;
 
-	/* A child whose parameters changed rescans when it is next read. */
+	/* A child whose parameters changed keeps their set until it is next read, and then rescans. */
+	caller = MemoryContextSwitchTo(input->child->state->es_query_cxt);
 	if (changed_params != NULL)
 		UpdateChangedParamSet(input->child, changed_params);
 	if (input->child->chgParam == NULL)
 		ExecReScan(input->child);
+	MemoryContextSwitchTo(caller);
 }
 
 void
