@@ -353,16 +353,15 @@ join_table_borrow(JoinTable *table, Team *team, SharedPointer shared, uint64 nro
 							   range);
 }
 
-/* It leaves as much again to the rows that would otherwise go to files. */
 SharedPointer
 join_table_alloc_shared(JoinTable *table, Team *team, uint64 nrows, KeyRange range)
 {
 	Size size = place_shared_arrays(table, team->area, 0, nrows, range);
-	SharedPointer shared =
-		shared_area_has_room(team->area, 2 * size) ? team_try_alloc(team, size) : 0;
+	SharedPointer shared = shared_area_alloc_common(team->area, size);
 
 	if (shared == 0)
 		return 0;
+	team->meter->shared_bytes += size / team->shared->planned_size;
 	join_table_borrow(table, team, shared, nrows, range);
 	memset(table->has_duplicates, 0, (char *) table->key_rows - (char *) table->has_duplicates);
 	put_null_row(table, nrows);

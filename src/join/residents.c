@@ -37,6 +37,31 @@ make_room_in_store(const Joiner *joiner, Store *store, double expected_rows)
 		store_raise_limit(store, (Size) stored);
 }
 
+static double
+partition_load(const JoinPass *pass, int partition)
+{
+	Partition stored = stored_rows(pass, BUILD, partition);
+
+	return join_table_load(pass->joiner->table, stored.rows.nrows, stored.bytes);
+}
+
+/* Whether to count on one table for all.  Its by-reference values must be in the store's memory. */
+static bool
+may_share_table(const JoinPass *pass)
+{
+	const JoinTable *table = pass->joiner->table;
+	double load = 0;
+
+	for (int partition = 0; partition < keyed_partitions(pass) && pass_is_shared(pass); partition++)
+	{
+		if (table->has_values && stored_rows(pass, BUILD, partition).spilled_bytes > 0)
+			return false;
+		load += partition_load(pass, partition);
+	}
+	return pass_is_shared(pass) && pass->build_rows >= MIN_ROWS_TO_SHARE &&
+		   load * (double) table->memory_limit <= (double) shared_area_max_common(pass->team->area);
+}
+
 /* A team shuffles faster than each member loads a large table, if it is allowed the files. */
 static bool
 prefers_files(const JoinPass *pass, double table_bytes)
@@ -44,7 +69,7 @@ prefers_files(const JoinPass *pass, double table_bytes)
 	const Plan *probe = child_plan(pass->joiner, PROBE);
 	double stored = probe->plan_rows * pass->joiner->plan->participants * probe->plan_width;
 
-	return pass_is_shared(pass) && table_bytes > MAX_TABLE_EXCESS &&
+	return pass_is_shared(pass) && table_bytes > MAX_TABLE_EXCESS && !may_share_table(pass) &&
 		   (temp_file_limit < 0 ||
 			temp_file_limit * 1024.0 > (stored + table_bytes) * STORE_MARGIN);
 }
@@ -80,14 +105,6 @@ deserves_tiles(const JoinPass *pass, uint64 matches)
 	return pass_is_shared(pass) && matches >= TILED_MATCHES;
 }
 
-static double
-partition_load(const JoinPass *pass, int partition)
-{
-	Partition stored = stored_rows(pass, BUILD, partition);
-
-	return join_table_load(pass->joiner->table, stored.rows.nrows, stored.bytes);
-}
-
 /* Hot build keys are left out, since those that do not fit can get tiles. */
 static JoinSizes
 measure_sides(const JoinPass *pass)
@@ -96,6 +113,8 @@ measure_sides(const JoinPass *pass)
 					   .is_shared = pass_is_shared(pass),
 					   .has_one_prober = has_one_prober(pass)};
 
+	if (may_share_table(pass))
+		sizes.probe_rows *= pass->joiner->plan->participants;
 	for (int partition = 0; partition < pass->hash_partitions; partition++)
 	{
 		sizes.build_rows += (double) stored_rows(pass, BUILD, partition).rows.nrows;

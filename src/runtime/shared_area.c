@@ -9,7 +9,7 @@
  *
  * Each parallel node of a statement has an equal share of skewsalt.max_shared_memory.  The nodes
  * under one Gather pool theirs, so a join that stores little leaves more for the aggregate above
- * it.
+ * it.  What takes the place of a private copy in each participant may lie outside that allowance.
  */
 #include "postgres.h"
 
@@ -61,6 +61,7 @@ typedef struct AreaControl
 	pg_atomic_uint32 nattached;
 	SharedFileSet files;
 	Size allowance;
+	Size max_common;
 
 	/* Making a segment takes milliseconds, in which the others may use what is left. */
 	LWLock growth;
@@ -82,6 +83,20 @@ struct SharedArea
 
 /* Those that this process is attached to. */
 static List *areas = NIL;
+
+/* How much of /dev/shm we may take, if that is where segments come from. */
+static Size
+spare_space(void)
+{
+	struct statvfs space;
+	double blocks;
+
+	if (dynamic_shared_memory_type != DSM_IMPL_POSIX || statvfs("/dev/shm", &space) != 0 ||
+		space.f_blocks == 0)
+		return MAX_STEP;
+	blocks = (double) space.f_bavail - (double) space.f_blocks * RESERVED_SPACE;
+	return (Size) Max(blocks, 0) * space.f_frsize;
+}
 
 static void
 unmap_extents(SharedArea *area)
@@ -171,6 +186,8 @@ shared_area_contribute(ParallelContext *context, Size allowance)
 	{
 		control = shm_toc_allocate(context->toc, sizeof(AreaControl));
 		memset(control, 0, sizeof(AreaControl));
+		control->max_common = Min(
+			(Size) skewsalt_max_shared_memory * 1024 * (context->nworkers + 1), spare_space() / 2);
 		pg_atomic_init_u32(&control->nattached, 0);
 		LWLockInitialize(&control->growth, LWTRANCHE_PARALLEL_QUERY_DSA);
 		LWLockInitialize(&control->lock, LWTRANCHE_PARALLEL_QUERY_DSA);
@@ -212,20 +229,6 @@ shared_area_reset(SharedArea *area)
 	control->total = control->overdraft = control->left = 0;
 }
 
-/* How much of /dev/shm we may take, if that is where segments come from. */
-static Size
-spare_space(void)
-{
-	struct statvfs space;
-	double blocks;
-
-	if (dynamic_shared_memory_type != DSM_IMPL_POSIX || statvfs("/dev/shm", &space) != 0 ||
-		space.f_blocks == 0)
-		return MAX_STEP;
-	blocks = (double) space.f_bavail - (double) space.f_blocks * RESERVED_SPACE;
-	return (Size) Max(blocks, 0) * space.f_frsize;
-}
-
 /*
  * Returns NULL for want of a slot or of space.  Core reports the latter only by an error.  It holds
  * nothing then but a descriptor, which the resource owner frees.
@@ -265,18 +268,20 @@ try_create_segment(Size size)
 	return segment;
 }
 
+/* Its first bytes may be taken already, and do not count toward the allowance. */
 static void
-add_extent(AreaControl *control, dsm_handle handle, Size size)
+add_extent(AreaControl *control, dsm_handle handle, Size size, Size taken)
 {
 	LWLockAcquire(&control->lock, LW_EXCLUSIVE);
-	control->extents[control->nextents++] = (Extent){handle, size, size, control->is_exhausted};
-	control->total += size;
-	control->left += size;
+	control->extents[control->nextents++] =
+		(Extent){handle, size, size - taken, control->is_exhausted};
+	control->total += size - taken;
+	control->left += size - taken;
 	LWLockRelease(&control->lock);
 }
 
 static bool
-add_segment(SharedArea *area, Size size)
+add_segment(SharedArea *area, Size size, Size taken)
 {
 	dsm_segment *segment = try_create_segment(size);
 
@@ -286,7 +291,7 @@ add_segment(SharedArea *area, Size size)
 	/* It must outlast a worker that exits before the others have mapped it. */
 	dsm_pin_segment(segment);
 	area->addresses[area->control->nextents] = dsm_segment_address(segment);
-	add_extent(area->control, dsm_segment_handle(segment), size);
+	add_extent(area->control, dsm_segment_handle(segment), size, taken);
 	return true;
 }
 
@@ -312,7 +317,7 @@ add_file(AreaControl *control, Size size)
 	}
 	FileClose(file);
 	pfree(zeros);
-	add_extent(control, DSM_HANDLE_INVALID, size);
+	add_extent(control, DSM_HANDLE_INVALID, size, 0);
 }
 
 static void
@@ -323,7 +328,7 @@ grow(SharedArea *area, Size needed)
 	Size size = Min(Max(step, needed), Min(spare_space(), control->allowance - control->total));
 
 	control->is_exhausted =
-		size < needed || control->nextents >= MAX_EXTENTS / 2 || !add_segment(area, size);
+		size < needed || control->nextents >= MAX_EXTENTS / 2 || !add_segment(area, size, 0);
 }
 
 static void
@@ -332,7 +337,7 @@ overdraw(SharedArea *area, Size needed)
 	AreaControl *control = area->control;
 	Size size = Max(control->overdraft + FIRST_OVERDRAFT, needed);
 
-	if (size > spare_space() || !add_segment(area, size))
+	if (size > spare_space() || !add_segment(area, size, 0))
 		add_file(control, size);
 	control->overdraft += size;
 }
@@ -387,15 +392,24 @@ shared_area_alloc(SharedArea *area, Size size, bool required)
 	return pointer;
 }
 
-bool
-shared_area_has_room(const SharedArea *area, Size size)
+Size
+shared_area_max_common(const SharedArea *area)
 {
-	Size used;
+	return area->control->max_common;
+}
 
-	LWLockAcquire(&area->control->lock, LW_SHARED);
-	used = area->control->total - area->control->left;
-	LWLockRelease(&area->control->lock);
-	return used + size <= area->control->allowance && size <= spare_space();
+SharedPointer
+shared_area_alloc_common(SharedArea *area, Size size)
+{
+	AreaControl *control = area->control;
+	SharedPointer pointer = size < FIRST_STEP ? shared_area_alloc(area, size, false) : 0;
+
+	LWLockAcquire(&control->growth, LW_EXCLUSIVE);
+	if (pointer == 0 && size <= Min(control->max_common, spare_space() / 2) &&
+		control->nextents < MAX_EXTENTS / 2 && add_segment(area, size, size))
+		pointer = (uint64) control->nextents << OFFSET_BITS;
+	LWLockRelease(&control->growth);
+	return pointer;
 }
 
 static char *

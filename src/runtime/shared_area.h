@@ -27,8 +27,12 @@ extern SharedPointer shared_area_alloc(SharedArea *area, Size size, bool require
 extern void *shared_area_address(SharedArea *area, SharedPointer pointer);
 extern SharedPointer shared_area_pointer(const SharedArea *area, const char *address);
 
-/* Whether both the allowance and the server have so much left. */
-extern bool shared_area_has_room(const SharedArea *area, Size size);
+/*
+ * For what each participant would otherwise have a copy of.  Returns zero if the server is short,
+ * or above a size that stays the same while the area lasts.
+ */
+extern SharedPointer shared_area_alloc_common(SharedArea *area, Size size);
+extern Size shared_area_max_common(const SharedArea *area);
 
 /* A segment with a pinned mapping, or NULL if the server has none to spare. */
 extern dsm_segment *try_create_segment(Size size);

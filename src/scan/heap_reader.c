@@ -23,7 +23,7 @@
 #define MIN_BATCH_ROWS (BATCH_ROWS / 4)
 
 /* A parallel scan of a large table claims this many pages at once, or that part of those left. */
-#define CLAIMED_PAGES 256
+#define CLAIMED_PAGES 2048
 #define CLAIMED_SHARE 64
 #define MIN_LENGTHENED_PAGES 4096
 

@@ -151,8 +151,10 @@ cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '12MB'}) - $without_worke
 my $tables = 'SELECT /*+ BROADCAST(b) */ count(DISTINCT a.id + least(b.c1, b.c2, b.c3, b.c4, b.c5, b.c6, 0)) FROM events a JOIN wide b USING (id)';
 $node->safe_psql('postgres',
 	'CREATE TABLE wide AS SELECT id, id c1, id c2, id c3, id c4, id c5, id c6 FROM events; ANALYZE wide');
-cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '4MB'}, $tables) - $without_workers,
-	'<=', 4.5, 'and for the tables that its joins share');
+my ($shared, $copied) =
+  map { shared_megabytes('skewsalt.max_shared_memory = ' . int($_ * 1024 / ($WORKERS + 1)), $tables) - $without_workers } 6, 1;
+cmp_ok($shared, '>', 4, 'a shared table may take that much for each participant');
+cmp_ok($copied, '<', 1.5, 'and no more');
 
 # Each subquery's Gather keeps its segment until the statement ends, and the server has too few.
 sub after_hogs
