@@ -50,6 +50,9 @@ extern Path *gather_salted_rows(PlannerInfo *root, Path *partial, double rows);
 /* Whether some parameters would make the rel cost so little that starting a node takes longer. */
 extern bool execution_may_be_short(const RelOptInfo *rel);
 
+/* workers.c.  A finishing pass. */
+extern void limit_workers(PlannedStmt *statement);
+
 /*
  * streaming.c.  Whether core needs no temporary file, and we would for that many stored bytes.
  * largest is the largest group's share of the input.  The rel has only core's paths so far.

@@ -145,9 +145,11 @@
 /*
  * FROM customers JOIN orders USING (id) WHERE city = 'Marion': a worker takes about 10 ms to start,
  * to map the buffers that it reads and to end, which is far longer than core's price for it lasts
- * in our joins.  So workers must save this many times parallel_setup_cost more.
+ * in our nodes.  So workers must save this many times parallel_setup_cost.  They start side by
+ * side, but are forked in turn, so each further one must save the second.
  */
 #define WORKER_MARGIN 10
+#define FURTHER_WORKER_MARGIN 0.25
 
 /*
  * WHERE EXISTS (SELECT FROM lines l WHERE l.id = o.id AND l.day > o.day): for so few rows of a key,

@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 
 #include "planner/aggregate/reduction.h"
+#include "planner/cost/costs.h"
 #include "planner/cte/shared_ctes.h"
 #include "planner/driver/passes.h"
 #include "planner/earlystop/early_stop_paths.h"
@@ -142,6 +143,7 @@ const Pass finish_passes[] = {
 	{PASS(finish, add_salted_scans), &skewsalt_enable_scan},
 	/* After all that look for a Limit. */
 	{PASS(finish, finish_early_stops)},
+	{PASS(finish, limit_workers)},
 	{0}
 };
 /* clang-format on */
