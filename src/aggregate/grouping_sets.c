@@ -253,7 +253,6 @@ grouping_sets_hot_set(const GroupingSets *sets, Team *team, double expected_rows
 	return hot_set_create(team, (HotSetOptions){.keys = shape->keys,
 												.nkeys = shape->nkeys,
 												.planned = totals,
-												.threshold = adaptive_threshold(),
 												.expected_rows = expected_rows / OBSERVED_SHARE});
 }
 

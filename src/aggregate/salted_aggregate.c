@@ -117,7 +117,6 @@ start_hot_set(SaltedAggregate *self, double expected_rows)
 		(HotSetOptions){.keys = shape->keys,
 						.nkeys = nkeys,
 						.planned = self->skew.hot_keys,
-						.threshold = adaptive_threshold(),
 						.expected_rows = expected_rows,
 						.report = reports ? &self->node.counters->observed[0] : NULL,
 						.types = reports && self->skew.visible ? self->pipeline->key_types : NULL});
@@ -495,11 +494,9 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 static Node *
 create_state(CustomScan *scan)
 {
-	static const CustomExecMethods exec_methods = SALTED_EXEC_METHODS("SaltedAggregate", explain);
-	static const ScanMethods methods = {
-		.begin = begin, .start = start, .next_batch = next_batch, .stop = stop, .end = end};
+	static const ScanMethods methods = {begin, start, next_batch, explain, stop, .end = end};
 
-	return salted_node_create(sizeof(SaltedAggregate), &exec_methods, &methods);
+	return salted_node_create(scan, sizeof(SaltedAggregate), &methods);
 }
 
 const CustomScanMethods salted_aggregate_scan_methods = {"SaltedAggregate", create_state};

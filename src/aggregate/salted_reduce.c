@@ -378,10 +378,9 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 static Node *
 create_state(CustomScan *scan)
 {
-	static const CustomExecMethods exec_methods = SALTED_EXEC_METHODS("SaltedReduce", explain);
-	static const ScanMethods methods = {.begin = begin, .start = start, .next_batch = next_batch};
+	static const ScanMethods methods = {begin, start, next_batch, explain};
 
-	return salted_node_create(sizeof(SaltedReduce), &exec_methods, &methods);
+	return salted_node_create(scan, sizeof(SaltedReduce), &methods);
 }
 
 const CustomScanMethods salted_reduce_scan_methods = {"SaltedReduce", create_state};

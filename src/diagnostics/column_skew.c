@@ -337,7 +337,7 @@ tally_column(Tally *tally, Relation table, Form_pg_attribute column, int salt_bu
 											RelationGetRelationName(table)));
 	Meter meter = {.own = palloc0(sizeof(ParticipantCounters)), .context = CurrentMemoryContext};
 	KeyColumn key;
-	HotSetOptions options = {.keys = &key, .nkeys = 1, .threshold = adaptive_threshold()};
+	HotSetOptions options = {.keys = &key, .nkeys = 1};
 	Column keys = column_create();
 	Portal cursor;
 	HotSet *hot;

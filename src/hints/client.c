@@ -67,16 +67,17 @@ describe_exchange(const PlannerInfo *root, const BoundHint *bound)
 	bool by_range = bound->hint->kind == HINT_REPARTITION_BY_RANGE;
 	RepartitionPlan plan = {.scheme = SCHEME_ROUND_ROBIN,
 							.npartitions = bound->hint->count,
-							.rebalance = bound->hint->kind == HINT_REBALANCE};
+							.rebalance = bound->hint->kind == HINT_REBALANCE,
+							.keys = palloc(list_length(bound->keys) * sizeof(SortKeySpec))};
 
 	foreach_ptr(SortGroupClause, key, bound->keys)
 	{
 		const TargetEntry *entry = get_sortgroupclause_tle(key, root->processed_tlist);
 
 		plan.scheme = by_range ? SCHEME_RANGE : SCHEME_HASH;
-		plan.key_columns = lappend_int(plan.key_columns, entry->resno - 1);
-		plan.key_operators = lappend_oid(plan.key_operators, by_range ? key->sortop : key->eqop);
-		plan.key_collations = lappend_oid(plan.key_collations, exprCollation((Node *) entry->expr));
+		plan.keys[plan.nkeys++] =
+			(SortKeySpec){entry->resno - 1, by_range ? key->sortop : key->eqop,
+						  exprCollation((Node *) entry->expr)};
 	}
 	return plan;
 }

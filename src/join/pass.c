@@ -135,6 +135,7 @@ create_private_pass(JoinPass *parent, const Run *source)
 
 	pass->hot_options[BUILD] = (HotSetOptions){.threshold = PRIVATE_HOT_SHARE,
 											   .expected_rows = (double) source[BUILD].nrows};
+	pass->hot_options[PROBE].threshold = -1;
 	pass_divide(pass);
 	MemoryContextSwitchTo(caller);
 	return pass;

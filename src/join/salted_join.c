@@ -49,7 +49,6 @@ typedef struct SaltedJoin
 	Search *search;
 	JoinOutput *output;
 	Retries *retries;
-	CustomExecMethods exec_methods;
 	Bitmapset *build_params; /* that the keys and the bounds read */
 	bool keys_run_subplans;	 /* which may read any parameter */
 
@@ -65,7 +64,6 @@ hot_set_options(SaltedJoin *self, Side side)
 	bool reports = self->node.base.css.ss.ps.instrument != NULL && !self->plan.is_keyless;
 
 	return (HotSetOptions){.planned = self->skew[side].hot_keys,
-						   .threshold = adaptive_threshold(),
 						   .expected_rows = child_plan(&self->joiner, side)->plan_rows,
 						   .report = reports ? &self->node.counters->observed[side] : NULL,
 						   .types = reports && self->skew[side].visible ? input->key_types : NULL};
@@ -282,7 +280,7 @@ begin(SaltedNode *node, int eflags)
 		self->search = range_search_create(&state->ss.ps, self->plan.bounds, self->joiner.inputs);
 	self->retries = retries_create(state, &self->plan);
 	if (self->retries)
-		self->exec_methods.ExecCustomScan = next_row_or_retry;
+		self->node.exec_methods.ExecCustomScan = next_row_or_retry;
 	self->output = join_output_create(&state->ss.ps, &self->plan, self->joiner.inputs,
 									  self->node.base.output_columns);
 }
@@ -358,18 +356,12 @@ begin_join_or_recheck(CustomScanState *state, EState *estate, int eflags)
 static Node *
 create_state(CustomScan *scan)
 {
-	static const ScanMethods methods = {.begin = begin,
-										.start = start,
-										.next_batch = next_batch,
-										.stop = stop,
-										.pause = pause_scan,
-										.rewind = rewind_scan};
-	SaltedJoin *self = (SaltedJoin *) salted_node_create(sizeof(SaltedJoin), NULL, &methods);
+	static const ScanMethods methods = {begin, start,	   next_batch, explain,
+										stop,  pause_scan, rewind_scan};
+	SaltedNode *node = (SaltedNode *) salted_node_create(scan, sizeof(SaltedJoin), &methods);
 
-	self->exec_methods = (CustomExecMethods) SALTED_EXEC_METHODS("SaltedJoin", explain);
-	self->exec_methods.BeginCustomScan = begin_join_or_recheck;
-	self->node.base.css.methods = &self->exec_methods;
-	return (Node *) self;
+	node->exec_methods.BeginCustomScan = begin_join_or_recheck;
+	return (Node *) node;
 }
 
 const CustomScanMethods salted_join_scan_methods = {"SaltedJoin", create_state};

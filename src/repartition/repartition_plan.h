@@ -8,6 +8,7 @@
 #define SKEWSALT_REPARTITION_REPARTITION_PLAN_H
 
 #include "runtime/plan_fields.h"
+#include "sort/sort_keys.h"
 
 typedef enum Scheme
 {
@@ -21,18 +22,10 @@ typedef struct RepartitionPlan
 	Scheme scheme;
 	int npartitions;
 	bool rebalance;
-	List *key_columns;	 /* positions in the row, from zero */
-	List *key_operators; /* equality for a hash, less-than for ranges */
-	List *key_collations;
+	int nkeys;
+	SortKeySpec *keys; /* for a hash, sort_operator holds the equality */
 } RepartitionPlan;
 
 extern const CustomScanMethods salted_exchange_scan_methods;
-
-static inline List *
-pack_repartition_plan(const RepartitionPlan *plan)
-{
-	return pack_plan(plan, NODE_FIELD(plan->key_columns), NODE_FIELD(plan->key_operators),
-					 NODE_FIELD(plan->key_collations));
-}
 
 #endif

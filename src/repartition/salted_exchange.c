@@ -55,7 +55,6 @@ typedef struct SaltedExchange
 	RowLayout *layout;
 	SortKeys *sort_keys; /* for ranges */
 	KeyColumn *hash_keys;
-	Column *key_columns; /* of the batch being hashed */
 
 	/* One scan. */
 	SharedState *shared;
@@ -76,7 +75,7 @@ static void
 route_input(SaltedExchange *state, Exchange *target)
 {
 	const Team *team = state->node.team;
-	List *keys = state->plan.key_columns;
+	Scheme scheme = state->plan.scheme;
 	int count = target->npartitions;
 	uint32 hashes[BATCH_ROWS];
 	pg_prng_state random;
@@ -90,19 +89,14 @@ route_input(SaltedExchange *state, Exchange *target)
 	{
 		meter_add_work(team->meter, batch->nrows);
 		select_all(&state->selection, batch->nrows);
-		if (state->plan.scheme == SCHEME_HASH)
-		{
-			for (int i = 0; i < list_length(keys); i++)
-				state->key_columns[i] = batch->columns[list_nth_int(keys, i)];
-			keys_hash(state->hash_keys, list_length(keys), state->key_columns, &state->selection,
-					  hashes);
-		}
 		for (int row = 0; row < batch->nrows; row++)
-			state->partitions[row] = state->plan.scheme == SCHEME_HASH ?
-										 partition_of(hashes[row], 0, count) :
-									 state->plan.scheme == SCHEME_RANGE ?
-										 partition_of(pg_prng_uint32(&random), 0, count) :
-										 turn++ % count;
+			hashes[row] = scheme == SCHEME_RANGE ? pg_prng_uint32(&random) : 0;
+		for (int i = 0; i < state->plan.nkeys && scheme == SCHEME_HASH; i++)
+			keys_hash_more(&state->hash_keys[i], 1, &batch->columns[state->plan.keys[i].column],
+						   &state->selection, hashes);
+		for (int row = 0; row < batch->nrows; row++)
+			state->partitions[row] =
+				scheme == SCHEME_ROUND_ROBIN ? turn++ % count : partition_of(hashes[row], 0, count);
 		exchange_write(target, batch->columns, &state->selection, state->partitions);
 	}
 	exchange_seal(target);
@@ -158,6 +152,7 @@ route_spool(SaltedExchange *state, Exchange *spool)
 			exchange_write(state->exchange, batch->columns, &state->selection, state->partitions);
 		}
 	}
+	exchange_seal(state->exchange);
 }
 
 /* Sets the number of pieces for each partition, and returns the size up to which to merge. */
@@ -216,11 +211,7 @@ plan_outputs(const RepartitionPlan *plan, const Exchange *exchange, SharedState 
 	int nruns = 0;
 
 	for (int i = 0; i < exchange->npartitions; i++)
-	{
-		if (!plan->rebalance)
-			npieces[i] = 1;
-		nruns += npieces[i];
-	}
+		nruns += npieces[i] = plan->rebalance ? npieces[i] : 1;
 	shared->outputs = team_alloc(team, Max(nruns, 1) * sizeof(Output));
 	shared->runs = team_alloc(team, Max(nruns, 1) * sizeof(Run));
 	outputs = team_address(team, shared->outputs);
@@ -272,30 +263,16 @@ start_scan(SaltedNode *node)
 		spool = exchange_create(node->store, state->layout,
 								choose_partition_count(team->shared->budget, 0, 1), 1);
 
-	team_enter(team);
-	if (team->phase == PHASE_READ)
+	for (team_enter(team); team->phase <= PHASE_PLAN; team_finish_phase(team))
 	{
-		route_input(state, spool ? spool : state->exchange);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_SAMPLE)
-	{
-		if (spool && team_elect(team))
+		if (team->phase == PHASE_READ)
+			route_input(state, spool ? spool : state->exchange);
+		else if (team->phase == PHASE_SAMPLE && spool && team_elect(team))
 			choose_ranges(state, spool);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_ROUTE)
-	{
-		if (spool)
+		else if (team->phase == PHASE_ROUTE && spool)
 			route_spool(state, spool);
-		exchange_seal(state->exchange);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_PLAN)
-	{
-		if (team_elect(team))
+		else if (team->phase == PHASE_PLAN && team_elect(team))
 			plan_outputs(&state->plan, state->exchange, state->shared);
-		team_finish_phase(team);
 	}
 	team_leave(team);
 
@@ -348,41 +325,24 @@ next_batch(SaltedNode *node, int max_rows)
 	return slice;
 }
 
-static SortKeys *
-create_sort_keys(const RepartitionPlan *plan)
-{
-	int nkeys = list_length(plan->key_columns);
-	SortKeySpec *specs = palloc(nkeys * sizeof(SortKeySpec));
-
-	for (int i = 0; i < nkeys; i++)
-		specs[i] = (SortKeySpec){.column = list_nth_int(plan->key_columns, i),
-								 .sort_operator = list_nth_oid(plan->key_operators, i),
-								 .collation = list_nth_oid(plan->key_collations, i)};
-	return sort_keys_create(specs, nkeys);
-}
-
 static void
 begin_exchange(SaltedNode *node, int eflags)
 {
 	SaltedExchange *state = (SaltedExchange *) node;
 	CustomScanState *css = &node->base.css;
 	CustomScan *scan = castNode(CustomScan, css->ss.ps.plan);
-	int nkeys;
 
 	state->plan = load_plan(RepartitionPlan, scan);
 	state->input = batch_input_create(css, outerPlan(scan), eflags);
 	state->node.inputs = list_make1(state->input);
 	state->layout = row_layout_create(state->input->types, state->input->ncolumns);
 	state->slice = batch_create_view(state->layout->ncolumns);
+	state->hash_keys = palloc0(state->plan.nkeys * sizeof(KeyColumn));
 	if (state->plan.scheme == SCHEME_RANGE)
-		state->sort_keys = create_sort_keys(&state->plan);
-
-	nkeys = state->plan.scheme == SCHEME_HASH ? list_length(state->plan.key_columns) : 0;
-	state->hash_keys = palloc0(nkeys * sizeof(KeyColumn));
-	state->key_columns = palloc(nkeys * sizeof(Column));
-	for (int i = 0; i < nkeys; i++)
-		key_column_init(&state->hash_keys[i], list_nth_oid(state->plan.key_operators, i),
-						list_nth_oid(state->plan.key_collations, i), KEY_LEFT);
+		state->sort_keys = sort_keys_create(state->plan.keys, state->plan.nkeys);
+	for (int i = 0; i < state->plan.nkeys && state->plan.scheme == SCHEME_HASH; i++)
+		key_column_init(&state->hash_keys[i], state->plan.keys[i].sort_operator,
+						state->plan.keys[i].collation, KEY_LEFT);
 }
 
 static void
@@ -395,8 +355,8 @@ explain_exchange(CustomScanState *css, List *ancestors, ExplainState *es)
 	List *columns = get_tlist_exprs(css->ss.ps.plan->targetlist, true);
 	List *keys = NIL;
 
-	foreach_int(column, state->plan.key_columns)
-		keys = lappend(keys, list_nth(columns, column));
+	for (int i = 0; i < state->plan.nkeys; i++)
+		keys = lappend(keys, list_nth(columns, state->plan.keys[i].column));
 
 	ExplainPropertyText("Scheme", scheme_names[state->plan.scheme], es);
 	salted_node_explain_list(&state->node, "Partition Key", keys, ancestors, es);
@@ -412,13 +372,9 @@ explain_exchange(CustomScanState *css, List *ancestors, ExplainState *es)
 static Node *
 create_exchange_state(CustomScan *scan)
 {
-	static const CustomExecMethods exec_methods =
-		SALTED_EXEC_METHODS("SaltedExchange", explain_exchange);
-	static const ScanMethods methods = {
-		.begin = begin_exchange, .start = start_scan, .next_batch = next_batch};
+	static const ScanMethods methods = {begin_exchange, start_scan, next_batch, explain_exchange};
 
-	return salted_node_create(sizeof(SaltedExchange), &exec_methods, &methods);
+	return salted_node_create(scan, sizeof(SaltedExchange), &methods);
 }
 
-const CustomScanMethods salted_exchange_scan_methods = {
-	.CustomName = "SaltedExchange", .CreateCustomScanState = create_exchange_state};
+const CustomScanMethods salted_exchange_scan_methods = {"SaltedExchange", create_exchange_state};

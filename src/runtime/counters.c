@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "utils/float.h"
 #include "utils/memutils.h"
 
 #include "runtime/counters.h"
@@ -108,10 +109,7 @@ meter_note_memory(Meter *meter)
 static int
 compare_doubles(const void *a, const void *b)
 {
-	double left = *(const double *) a;
-	double right = *(const double *) b;
-
-	return (left > right) - (left < right);
+	return float8_cmp_internal(*(const double *) a, *(const double *) b);
 }
 
 static void

@@ -31,9 +31,7 @@ run_reader_start(RunReader *reader, Store *store, Run run)
 	reader->chunk_rows_left = 0;
 }
 
-/*
- * It grows only for a batch's first chunk from a file, so it then holds none of the current rows.
- */
+/* It grows only for a batch's first chunk from a file, when it holds no current row. */
 static char *
 buffer_for(RunReader *reader, ChunkRef chunk)
 {

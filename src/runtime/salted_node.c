@@ -167,16 +167,6 @@ result_may_change(const SaltedNode *node)
 	return node->has_subplans || bms_overlap(changed, node->own_params);
 }
 
-Node *
-salted_node_create(Size size, const CustomExecMethods *exec_methods, const ScanMethods *methods)
-{
-	SaltedNode *node = (SaltedNode *) newNode(size, T_CustomScanState);
-
-	node->base.css.methods = exec_methods;
-	node->methods = methods;
-	return (Node *) node;
-}
-
 void
 salted_node_begin(CustomScanState *state, EState *estate, int eflags)
 {
@@ -207,7 +197,7 @@ salted_node_begin(CustomScanState *state, EState *estate, int eflags)
 	MemoryContextSwitchTo(caller);
 }
 
-void
+static void
 salted_node_end(CustomScanState *state)
 {
 	SaltedNode *node = (SaltedNode *) state;
@@ -274,7 +264,7 @@ counters_after(TeamShared *shared)
 	return (NodeCounters *) ((char *) shared + MAXALIGN(sizeof(TeamShared)));
 }
 
-Size
+static Size
 salted_node_estimate_dsm(CustomScanState *state, ParallelContext *context)
 {
 	shared_area_estimate(context);
@@ -289,7 +279,7 @@ use_shared_memory(SaltedNode *node, TeamShared *shared, SharedArea *area)
 	node->counters = counters_after(shared);
 }
 
-void
+static void
 salted_node_initialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
 {
 	SaltedNode *node = (SaltedNode *) state;
@@ -306,7 +296,7 @@ salted_node_initialize_dsm(CustomScanState *state, ParallelContext *context, voi
 	node->gather = context;
 }
 
-void
+static void
 salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *space)
 {
 	SaltedNode *node = (SaltedNode *) state;
@@ -320,7 +310,7 @@ salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext *context, v
 	shared_area_reset(node->area);
 }
 
-void
+static void
 salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space)
 {
 	use_shared_memory((SaltedNode *) state, space, team_shared_attach(space, toc));
@@ -343,7 +333,7 @@ keep_counters(dsm_segment *segment, Datum argument)
  * Runs after every ExecutorRun(), so it frees nothing.  Under a LIMIT the workers are still
  * running, so their counters are copied later, when the Gather lets go of the shared memory.
  */
-void
+static void
 salted_node_shutdown(CustomScanState *state)
 {
 	SaltedNode *node = (SaltedNode *) state;
@@ -353,6 +343,28 @@ salted_node_shutdown(CustomScanState *state)
 	if (node->segment)
 		on_dsm_detach(node->segment, keep_counters, PointerGetDatum(node));
 	node->segment = NULL;
+}
+
+Node *
+salted_node_create(const CustomScan *scan, Size size, const ScanMethods *methods)
+{
+	SaltedNode *node = (SaltedNode *) newNode(size, T_CustomScanState);
+
+	node->methods = methods;
+	node->base.css.methods = &node->exec_methods;
+	node->exec_methods =
+		(CustomExecMethods){.CustomName = scan->methods->CustomName,
+							.BeginCustomScan = salted_node_begin,
+							.ExecCustomScan = batch_node_next_row,
+							.EndCustomScan = salted_node_end,
+							.ReScanCustomScan = salted_node_rescan,
+							.EstimateDSMCustomScan = salted_node_estimate_dsm,
+							.InitializeDSMCustomScan = salted_node_initialize_dsm,
+							.ReInitializeDSMCustomScan = salted_node_reinitialize_dsm,
+							.InitializeWorkerCustomScan = salted_node_initialize_worker,
+							.ShutdownCustomScan = salted_node_shutdown,
+							.ExplainCustomScan = methods->explain};
+	return (Node *) node;
 }
 
 char *

@@ -15,7 +15,7 @@
 typedef struct SaltedNode SaltedNode;
 typedef struct KeptRows KeptRows;
 
-/* A node's callbacks.  All but begin and end run in scan_context, which is emptied after stop(). */
+/* All but begin, explain and end run in scan_context, which is emptied after stop(). */
 typedef struct ScanMethods
 {
 	/* Makes what lasts as long as the node, in its context.  The inputs are ready. */
@@ -26,6 +26,8 @@ typedef struct ScanMethods
 
 	/* As BatchNode.next_batch.  It is not called again once it has returned NULL. */
 	Batch *(*next_batch)(SaltedNode *node, int max_rows);
+
+	void (*explain)(CustomScanState *state, List *ancestors, ExplainState *es);
 
 	/* Optional: releases what is not memory.  Shared memory may be gone. */
 	void (*stop)(SaltedNode *node);
@@ -46,6 +48,7 @@ typedef struct ScanMethods
 struct SaltedNode
 {
 	BatchNode base;
+	CustomExecMethods exec_methods;
 	const ScanMethods *methods;
 	List *inputs; /* BatchInput, one for each child */
 
@@ -75,23 +78,11 @@ struct SaltedNode
 	KeptRows *kept;		   /* or NULL */
 };
 
-extern Node *salted_node_create(Size size, const CustomExecMethods *exec_methods,
-								const ScanMethods *methods);
-
+extern Node *salted_node_create(const CustomScan *scan, Size size, const ScanMethods *methods);
 extern void salted_node_begin(CustomScanState *state, EState *estate, int eflags);
-extern void salted_node_end(CustomScanState *state);
 extern void salted_node_rescan(CustomScanState *state);
-extern Size salted_node_estimate_dsm(CustomScanState *state, ParallelContext *context);
-extern void salted_node_initialize_dsm(CustomScanState *state, ParallelContext *context,
-									   void *space);
-extern void salted_node_reinitialize_dsm(CustomScanState *state, ParallelContext *context,
-										 void *space);
-extern void salted_node_initialize_worker(CustomScanState *state, shm_toc *toc, void *space);
-extern void salted_node_shutdown(CustomScanState *state);
 
-/*
- * For next_batch() of a node without workers: stops it and starts it again, where its inputs are.
- */
+/* For next_batch() of a node without workers: starts it again, where its inputs are. */
 extern void salted_node_start_over(SaltedNode *node);
 
 extern char *salted_node_deparse(SaltedNode *node, Node *expr, List *ancestors, ExplainState *es);
@@ -112,16 +103,5 @@ extern void kept_rows_add(KeptRows *kept, const Batch *batch);
 /* Returns the next rows in their first order, or NULL when all have been replayed. */
 extern Batch *kept_rows_replay(KeptRows *kept, int max_rows);
 extern void kept_rows_rewind(KeptRows *kept);
-
-#define SALTED_EXEC_METHODS(name, explain)                                                         \
-	{                                                                                              \
-		.CustomName = (name), .BeginCustomScan = salted_node_begin,                                \
-		.ExecCustomScan = batch_node_next_row, .EndCustomScan = salted_node_end,                   \
-		.ReScanCustomScan = salted_node_rescan, .EstimateDSMCustomScan = salted_node_estimate_dsm, \
-		.InitializeDSMCustomScan = salted_node_initialize_dsm,                                     \
-		.ReInitializeDSMCustomScan = salted_node_reinitialize_dsm,                                 \
-		.InitializeWorkerCustomScan = salted_node_initialize_worker,                               \
-		.ShutdownCustomScan = salted_node_shutdown, .ExplainCustomScan = (explain)                 \
-	}
 
 #endif

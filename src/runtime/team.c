@@ -68,23 +68,18 @@ team_shared_reset(TeamShared *shared)
 Team *
 team_create(TeamShared *shared, SharedArea *area, int member, Meter *meter)
 {
-	Team *team = palloc0(sizeof(Team));
-
-	team->shared = shared;
-	team->area = area;
-	team->member = member;
-	team->context = CurrentMemoryContext;
-	team->meter = meter;
-	return team;
+	return palloc_copy((Team){.shared = shared,
+							  .area = area,
+							  .member = member,
+							  .context = CurrentMemoryContext,
+							  .meter = meter});
 }
 
 Team *
 team_create_solo(Budget budget, Meter *meter)
 {
-	TeamShared *shared = palloc0(sizeof(TeamShared));
+	TeamShared *shared = palloc_copy((TeamShared){.planned_size = 1, .budget = budget});
 
-	shared->planned_size = 1;
-	shared->budget = budget;
 	start_scan(shared);
 	return team_create(shared, NULL, 0, meter);
 }

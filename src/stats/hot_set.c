@@ -28,12 +28,6 @@ typedef struct SharedHotSet
 	uint32 hashes[MAX_HOT_KEYS];
 } SharedHotSet;
 
-double
-adaptive_threshold(void)
-{
-	return skewsalt_adaptive ? skewsalt_hot_threshold : 0;
-}
-
 static void
 init_shared(void *object, Size size)
 {
@@ -123,6 +117,8 @@ hot_set_create(Team *team, HotSetOptions options)
 {
 	HotSet *set = palloc0(sizeof(HotSet));
 
+	if (options.threshold == 0 && skewsalt_adaptive)
+		options.threshold = skewsalt_hot_threshold;
 	set->options = options;
 	set->shared = team_object(team, "hot set", sizeof(SharedHotSet), init_shared);
 	set->multiplier = 0x9E3779B1;

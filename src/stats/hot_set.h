@@ -20,7 +20,7 @@ typedef struct HotSetOptions
 	KeyColumn *keys;
 	int nkeys;
 	List *planned;		  /* HotKey; may be NIL */
-	double threshold;	  /* the share that makes a key hot; 0 to find none */
+	double threshold;	  /* the share that makes a key hot: 0 for the settings', -1 for none */
 	double expected_rows; /* for this participant */
 
 	ObservedKeys *report; /* may be NULL */
@@ -53,9 +53,6 @@ typedef struct HotSet
 	uint32 next_sample;
 	SketchCounter sketch[SKETCH_SIZE];
 } HotSet;
-
-/* The threshold that the settings ask for. */
-extern double adaptive_threshold(void);
 
 /* Calls team_object(). */
 extern HotSet *hot_set_create(Team *team, HotSetOptions options);

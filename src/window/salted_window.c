@@ -106,7 +106,6 @@ create_hot_set(SaltedWindow *self)
 		(HotSetOptions){.keys = self->partition_by.keys,
 						.nkeys = self->partition_by.nkeys,
 						.planned = has_keys ? self->skew.hot_keys : NIL,
-						.threshold = adaptive_threshold(),
 						.expected_rows = input_plan(self)->plan_rows,
 						.report = has_keys ? &self->node.counters->observed[0] : NULL,
 						.types = has_keys && self->skew.visible ? self->partition_by_types : NULL});
@@ -223,41 +222,22 @@ start_scan(SaltedNode *node)
 							   self->sorter, self->functions, page, self->needed);
 	self->slab = NULL;
 
-	team_enter(team);
-	if (team->phase == PHASE_READ)
+	for (team_enter(team); team->phase <= PHASE_LINK; team_finish_phase(team))
 	{
-		if (keeps_top_rows((double) end, input_plan(self)->plan_rows))
+		if (team->phase == PHASE_READ && keeps_top_rows((double) end, input_plan(self)->plan_rows))
 			read_top_rows(self, end);
-		else
+		else if (team->phase == PHASE_READ)
 			read_input(self);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_PLAN)
-	{
-		if (team_elect(team))
+		else if (team->phase == PHASE_PLAN && team_elect(team))
 			plan_ranges(self, split);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_SAMPLE)
-	{
-		range_split_sample(split);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_ROUTE)
-	{
-		range_split_route(split);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_SORT)
-	{
-		units_sort_ranges(self->units);
-		team_finish_phase(team);
-	}
-	if (team->phase == PHASE_LINK)
-	{
-		if (team_elect(team))
+		else if (team->phase == PHASE_SAMPLE)
+			range_split_sample(split);
+		else if (team->phase == PHASE_ROUTE)
+			range_split_route(split);
+		else if (team->phase == PHASE_SORT)
+			units_sort_ranges(self->units);
+		else if (team->phase == PHASE_LINK && team_elect(team))
 			units_link(self->units);
-		team_finish_phase(team);
 	}
 	team_leave(team);
 }
@@ -437,14 +417,13 @@ explain_window(CustomScanState *css, List *ancestors, ExplainState *es)
 	const WindowPlan *plan = &self->plan;
 	CustomScan *scan = castNode(CustomScan, css->ss.ps.plan);
 	List *columns = get_tlist_exprs(scan->custom_scan_tlist, true);
-	List *context = set_deparse_context_plan(es->deparse_cxt, &scan->scan.plan, ancestors);
+
 	List *partition_keys = NIL;
 	List *order_keys = NIL;
 
 	for (int k = 0; k < plan->nkeys; k++)
 	{
-		char *column = deparse_expression(list_nth(scan->custom_exprs, k), context,
-										  explain_qualifies_names(es), false);
+		char *column = salted_node_deparse(node, list_nth(scan->custom_exprs, k), ancestors, es);
 
 		if (k < plan->partition_keys)
 			partition_keys = lappend(partition_keys, column);
@@ -477,18 +456,11 @@ explain_window(CustomScanState *css, List *ancestors, ExplainState *es)
 static Node *
 create_window_state(CustomScan *scan)
 {
-	static const CustomExecMethods window_methods =
-		SALTED_EXEC_METHODS("SaltedWindow", explain_window);
-	static const CustomExecMethods sort_methods = SALTED_EXEC_METHODS("SaltedSort", explain_window);
-	static const ScanMethods methods = {
-		.begin = begin_window, .start = start_scan, .next_batch = next_batch, .stop = stop_scan};
+	static const ScanMethods methods = {begin_window, start_scan, next_batch, explain_window,
+										stop_scan};
 
-	return salted_node_create(
-		sizeof(SaltedWindow),
-		scan->methods == &salted_sort_scan_methods ? &sort_methods : &window_methods, &methods);
+	return salted_node_create(scan, sizeof(SaltedWindow), &methods);
 }
 
-const CustomScanMethods salted_window_scan_methods = {.CustomName = "SaltedWindow",
-													  .CreateCustomScanState = create_window_state};
-const CustomScanMethods salted_sort_scan_methods = {.CustomName = "SaltedSort",
-													.CreateCustomScanState = create_window_state};
+const CustomScanMethods salted_window_scan_methods = {"SaltedWindow", create_window_state};
+const CustomScanMethods salted_sort_scan_methods = {"SaltedSort", create_window_state};

@@ -51,7 +51,6 @@ start(Part *part, Size sort_memory)
 	options.hot =
 		hot_set_create(options.team, (HotSetOptions){.keys = set->pairs->shape.keys,
 													 .nkeys = set->pairs->shape.nkeys,
-													 .threshold = adaptive_threshold(),
 													 .expected_rows = options.expected_rows});
 	grouping_start(set->pairs, options);
 }

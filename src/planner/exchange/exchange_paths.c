@@ -67,10 +67,9 @@ static const CustomPathMethods exchange_path_methods = {.CustomName = "SaltedExc
 static Path *
 create_exchange_path(const CustomPath *template, Path *input, bool partial)
 {
-	CustomPath *exchange = makeNode(CustomPath);
+	CustomPath *exchange = palloc_copy(*template);
 	Path *path = &exchange->path;
 
-	*exchange = *template;
 	exchange->custom_paths = list_make1(input);
 	path->parallel_aware = partial;
 	path->parallel_safe = path->parent->consider_parallel && input->parallel_safe;
@@ -149,7 +148,7 @@ require_exchange(PlannerInfo *root, RelOptInfo *final_rel, RelOptInfo *unordered
 
 	if (plan.npartitions == 0)
 		plan.npartitions = choose_partition_count(memory_budget(), complete->rows, 1);
-	template.custom_private = pack_repartition_plan(&plan);
+	template.custom_private = pack_plan(&plan, ARRAY_FIELD(plan.keys, plan.nkeys));
 
 	final_rel->pathlist = final_rel->partial_pathlist = NIL;
 	offer_path(&offer, sort_if_ordered(root, create_exchange_path(&template, complete, false)),
