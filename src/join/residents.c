@@ -13,8 +13,6 @@
  */
 #include "postgres.h"
 
-#include "utils/guc.h"
-
 #include "join/pass.h"
 #include "settings.h"
 
@@ -70,8 +68,7 @@ prefers_files(const JoinPass *pass, double table_bytes)
 	double stored = probe->plan_rows * pass->joiner->plan->participants * probe->plan_width;
 
 	return pass_is_shared(pass) && table_bytes > MAX_TABLE_EXCESS && !may_share_table(pass) &&
-		   (temp_file_limit < 0 ||
-			temp_file_limit * 1024.0 > (stored + table_bytes) * STORE_MARGIN);
+		   may_add_files(stored + table_bytes);
 }
 
 static void
@@ -156,16 +153,10 @@ choose_resident_partitions(JoinPass *pass)
 			.shared = pass_is_shared(pass)};
 }
 
-/* Its by-reference values are those in the store, so they must be in memory. */
 bool
 table_is_worth_sharing(const JoinPass *pass)
 {
-	for (int i = 0; i < keyed_partitions(pass) && pass->joiner->table->has_values; i++)
-	{
-		if (pass->residents.has_partition[i] && stored_rows(pass, BUILD, i).spilled_bytes > 0)
-			return false;
-	}
-	return pass_is_shared(pass) && pass->residents.nrows >= MIN_ROWS_TO_SHARE;
+	return pass->residents.nrows >= MIN_ROWS_TO_SHARE && may_share_table(pass);
 }
 
 static Run

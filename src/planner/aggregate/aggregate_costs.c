@@ -20,7 +20,6 @@
 #include "planner/cost/margins.h"
 #include "planner/estimate/estimates.h"
 #include "planner/estimate/late_keys.h"
-#include "runtime/store.h"
 #include "settings.h"
 
 /* The first stage keeps up to about this many groups, and their rows do not cross the exchange. */
@@ -193,7 +192,7 @@ core_spares_files(PlannerInfo *root, const GroupingSpec *spec, const Path *input
 		largest = fmax(largest, hottest_joined_share(root, input->parent, key));
 	foreach_int(route, choose_routes(root, spec, false))
 		stores_rows |= route != ROUTE_COMBINE && route != ROUTE_FIRST;
-	if ((IS_JOIN_REL(input->parent) || !stores_rows) && may_add_files(input->rows * width))
+	if ((IS_JOIN_REL(input->parent) || !stores_rows) && may_store_rows_of(root, input->rows, width))
 		return false;
 	return only_we_spill(spec->rel, list_length(spec->plan.keys), input, largest,
 						 Max(stored, stores_rows * input->rows * width));

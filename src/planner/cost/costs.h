@@ -60,4 +60,7 @@ extern void limit_workers(PlannedStmt *statement);
 extern bool only_we_spill(const RelOptInfo *rel, int nkeys, const Path *input, double largest,
 						  double stored);
 
+/* Whether temp_file_limit leaves ample room for so many rows, made from the block's tables. */
+extern bool may_store_rows_of(const PlannerInfo *root, double rows, int width);
+
 #endif

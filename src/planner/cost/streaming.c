@@ -14,6 +14,7 @@
 #include "compat.h"
 #include "planner/analysis/path_tree.h"
 #include "planner/cost/costs.h"
+#include "runtime/store.h"
 
 static bool
 fits_work_mem(const Path *path, double share)
@@ -55,4 +56,16 @@ only_we_spill(const RelOptInfo *rel, int nkeys, const Path *input, double larges
 {
 	return nkeys > 0 && rel->pathlist != NIL && stored > (double) memory_budget().store &&
 		   fits_work_mem(input, largest) && streams(linitial(rel->pathlist), nkeys);
+}
+
+/* A wrong guess at what the conditions leave must not end in an error, so they are not trusted. */
+bool
+may_store_rows_of(const PlannerInfo *root, double rows, int width)
+{
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		if (root->simple_rel_array[i] != NULL)
+			rows = Max(rows, root->simple_rel_array[i]->tuples);
+	}
+	return may_add_files(rows * width);
 }

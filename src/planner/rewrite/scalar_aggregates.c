@@ -17,6 +17,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/rel.h"
@@ -43,6 +44,7 @@ scans_table_for_each_key(const Query *subquery, bool must_be_large)
 	List *from = subquery->jointree->fromlist;
 	Bitmapset *columns = NULL;
 	Relation table;
+	double rows;
 	bool scans;
 	int rtindex;
 
@@ -61,10 +63,10 @@ scans_table_for_each_key(const Query *subquery, bool must_be_large)
 
 	/* The parser holds the lock.  A key may pick one of a table's partitions or children. */
 	table = table_open(rt_fetch(rtindex, subquery->rtable)->relid, NoLock);
+	estimate_rel_size(table, NULL, &(BlockNumber){0}, &rows, &(double){0});
 	scans =
 		columns != NULL && !table->rd_rel->relhassubclass &&
-		!bms_overlap(columns, indexed_columns(table)) &&
-		may_add_files(table->rd_rel->reltuples * STORED_ROW_BYTES) &&
+		!bms_overlap(columns, indexed_columns(table)) && may_add_files(rows * STORED_ROW_BYTES) &&
 		(table->rd_rel->relkind == RELKIND_RELATION || table->rd_rel->relkind == RELKIND_MATVIEW);
 	if (must_be_large)
 		scans &= table->rd_rel->reltuples >

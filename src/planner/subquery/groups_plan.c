@@ -23,6 +23,7 @@
 #include "planner/analysis/plan_walk.h"
 #include "planner/context/statement.h"
 #include "planner/rewrite/rewrites.h"
+#include "planner/cost/costs.h"
 #include "planner/subquery/subquery_plans.h"
 #include "runtime/store.h"
 #include "stats/hot_keys.h"
@@ -143,7 +144,7 @@ may_store_rows(const PlannerInfo *root, Plan *groups)
 		groups->plan_rows * (groups->plan_width + GROUP_BYTES) < work_mem * 1024.0)
 		return true;
 	walk_plan(groups, note_most_bytes, &bytes);
-	return may_add_files(bytes);
+	return may_add_files(bytes) && may_store_rows_of(root, groups->plan_rows, groups->plan_width);
 }
 
 static void

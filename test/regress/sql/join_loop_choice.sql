@@ -176,6 +176,34 @@ FROM format('SELECT (s.id + 1)::text FROM days JOIN sales s USING (day)
              WHERE term < 2 AND s.note >= days.note ORDER BY s.item, s.id LIMIT 3') AS query;
 RESET ALL;
 
+-- Any other Gather of ours keeps only the workers that pay.
+SET max_parallel_workers_per_gather = 8;
+SET skewsalt.force = on;
+ALTER TABLE sales SET (parallel_workers = 8);
+\set grouped 'SELECT count(DISTINCT item)::text FROM sales GROUP BY day % 3'
+\set workers 'SELECT node -> ''Workers Planned'' FROM plan_nodes(query) WHERE name = ''Gather'''
+SELECT set_config('parallel_setup_cost', cost, false), (:workers), sorted_rows(query)
+FROM unnest('{0, 500, 2000}'::text[]) AS cost, concat(:'grouped', left(cost, 0)) AS query;
+ALTER TABLE sales RESET (parallel_workers);
+RESET ALL;
+
+-- Each portion runs a Gather on the probe side again.
+SET skewsalt.debug_loop_rows = 0;
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SET enable_material = off;
+SET enable_indexscan = off;
+SET enable_bitmapscan = off;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+\set portioned 'SELECT s.id::text FROM generate_series(1, 30) n LEFT JOIN sales s ON s.id = n AND s.note IS NOT NULL LIMIT 100'
+SELECT steps_of(:'portioned'), sorted_rows(:'portioned'),
+       (SELECT (node ->> 'Actual Loops')::int > 1 FROM plan_nodes(:'portioned', 'ANALYZE') WHERE name = 'Gather');
+SET skewsalt.enabled = off;
+SELECT sorted_rows(:'portioned');
+RESET ALL;
+
 -- A team too stops reading once all of its build rows have matched.
 CREATE INDEX ON sales (item);
 CALL use_mode('4 workers');
