@@ -46,6 +46,7 @@
 
 #if PG_VERSION_NUM >= 180000
 #define bitmap_page_needs_recheck(node) ((node)->recheck)
+#define bitmap_pages_read(node) ((node)->stats.exact_pages)
 #define pathkey_direction(key) ((key)->pk_cmptype)
 #define begin_index_scan(table, index, snapshot, nkeys)                                            \
 	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
@@ -55,6 +56,7 @@
 #define explain_qualifies_names(es) ((es)->rtable_size > 1 || (es)->verbose)
 #else
 #define bitmap_page_needs_recheck(node) ((node)->tbmres->recheck)
+#define bitmap_pages_read(node) ((node)->exact_pages)
 #define pathkey_direction(key) ((key)->pk_strategy)
 #define JOIN_RIGHT_SEMI ((JoinType) 21) /* only our joins have it */
 #define begin_index_scan(table, index, snapshot, nkeys)                                            \

@@ -22,11 +22,15 @@
 #define BUFFER_READ_COST seq_page_cost
 #define LISTED_ENTRY_COST cpu_tuple_cost
 
+/* Besides the hit.  Unlike an index's pages, those of a bitmap are in no cache of the processor. */
+#define BITMAP_PAGE_COST (60 * cpu_tuple_cost)
+
 typedef struct WatchedScan
 {
 	PlanState *node;
 	Cost row_cost;
 	double counted_rows;
+	double counted_pages;
 } WatchedScan;
 
 typedef struct ScanSearch
@@ -166,6 +170,9 @@ work_meter_take(WorkMeter *meter)
 	foreach_ptr(WatchedScan, scan, meter->scans)
 	{
 		const Instrumentation *counts = scan->node->instrument;
+		double pages = IsA(scan->node, BitmapHeapScanState) ?
+						   (double) bitmap_pages_read((BitmapHeapScanState *) scan->node) :
+						   0;
 		double rows;
 
 		/* One that has yet to see its new parameters, such as a pruned partition's, has not run. */
@@ -177,7 +184,9 @@ work_meter_take(WorkMeter *meter)
 			   scan->counted_rows;
 		if (rows > 0)
 			spent += rows * scan->row_cost + entries_listed(scan->node) * LISTED_ENTRY_COST;
+		spent += (pages - scan->counted_pages) * BITMAP_PAGE_COST;
 		scan->counted_rows += rows;
+		scan->counted_pages = pages;
 	}
 	return spent;
 }

@@ -62,9 +62,7 @@ typedef struct SaltedSubquery
 	Size replayed_bytes;
 	TupleTableSlot *replay_slot;
 
-	/* Of core's plan, since the groups were last forgotten. */
-	uint64 executions;
-	Cost latest_cost;
+	Cost latest_cost; /* of core's plan */
 	WorkMeter meter;
 
 	uint64 hits;
@@ -136,7 +134,7 @@ should_compute_groups(SaltedSubquery *node)
 	if (plan->awaits_ctes && reads_unfinished_cte(innerPlanState(node), NULL))
 		return false;
 	if (plan->forced)
-		return node->executions >= FORCED_MISSES;
+		return node->base.scans >= FORCED_MISSES * (node->base.nindexes + 1);
 	return node->base.spent + next_cost >= plan->all_groups_cost ||
 		   (node->is_hot && ExecQualAndReset(node->is_hot, node->base.css.ss.ps.ps_ExprContext));
 }
@@ -221,7 +219,6 @@ answer_miss(SaltedSubquery *node)
 	work_meter_stop(&node->meter);
 	node->latest_cost = RESCAN_COST + work_meter_take(&node->meter);
 	node->base.scans++;
-	node->executions++;
 	spend_without_index(&node->base, node->latest_cost);
 	answer_cache_begin(node->cache, node->latest_cost);
 	return record_row(node, slot, CALL_READING);
@@ -295,11 +292,7 @@ rescan_subquery(CustomScanState *state)
 	if (bms_nonempty_difference(state->ss.ps.chgParam, node->key_ids))
 		answer_cache_clear(node->cache);
 	if (groups && bms_overlap(state->ss.ps.chgParam, groups->allParam))
-	{
 		forget_index(&node->base);
-		node->executions = 0;
-		node->latest_cost = 0;
-	}
 }
 
 static void

@@ -19,6 +19,7 @@ typedef struct Form
 	PlannerInfo *root; /* of the outermost query block, once its paths are complete */
 	PlannedStmt *plan;
 	bool is_steered; /* core may have chosen otherwise without us; needs Statement.unplanned */
+	bool is_futile;	 /* what it was proposed for did not come about */
 	const PlannerInfo *short_block; /* the last whose joins were found to need no pass */
 	struct FormState *states;		/* see form_state() */
 

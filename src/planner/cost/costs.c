@@ -86,6 +86,10 @@ count_rows_from(NodeTag source, const Path *input)
 		return count_rows_from(source, ((const ProjectionPath *) input)->subpath);
 	if (IsA(input, SubqueryScanPath))
 		return count_rows_from(source, ((const SubqueryScanPath *) input)->subpath);
+
+	/* A shared CTE's scan is yet to become ours: see add_cte_reader(). */
+	if (input->pathtype == T_CteScan && input->parent->fdw_private)
+		return source == T_CustomScan ? input->rows : 0;
 	if (!IsA(input, AppendPath))
 		return input->pathtype == source ? input->rows : 0;
 	foreach_ptr(Path, child, ((const AppendPath *) input)->subpaths)

@@ -208,6 +208,7 @@ add_cte_reader(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *r
 	if (sharing == NULL || IS_DUMMY_REL(rel) || may_never_read(root, rte->ctename))
 		return;
 	sharing->is_surely_read = true;
+	rel->fdw_private = sharing;
 	if (!root->glob->parallelModeOK || rel->reloptkind != RELOPT_BASEREL || rel->lateral_relids ||
 		limit_may_change(root) || may_run_again(root))
 		return;

@@ -120,7 +120,8 @@ try_other_forms(Statement *statement, const Query *best_query)
 		MemoryContextSwitchTo(memory);
 		other = plan_form(copyObject(query));
 		MemoryContextSwitchTo(caller);
-		if (is_better_form(other->plan, best->plan) && !adds_checks(other->plan, written->plan))
+		if (!other->is_futile && is_better_form(other->plan, best->plan) &&
+			!adds_checks(other->plan, written->plan))
 		{
 			best = other;
 			best->is_steered = true;

@@ -33,6 +33,9 @@
 /* What make_subplan() asks for, for ANY and ALL alone. */
 #define ANY_TUPLE_FRACTION 0.5
 
+/* Of a search's cost, at the default prices of random and sequential pages. */
+#define CACHED_SEARCH_SHARE 0.25
+
 /* The PlannerInfos of the form's subqueries that workers could call. */
 static List **
 callable_blocks(void)
@@ -156,6 +159,24 @@ paths_for_workers(PlannerInfo *root, const RelOptInfo *final_rel)
 	return is_correlated || list_length(paths) < list_length(final_rel->pathlist) ? paths : NIL;
 }
 
+static bool
+only_searches_indexes(Path *path)
+{
+	List *inputs = input_paths(path);
+
+	check_stack_depth();
+	foreach_ptr(Path, input, inputs)
+	{
+		if (!only_searches_indexes(input))
+			return false;
+	}
+	return inputs != NIL || IsA(path, IndexPath) || IsA(path, BitmapHeapPath);
+}
+
+/*
+ * Core prices every search of an index as reads from disk.  To divide that among workers, it would
+ * read the caller's table in a far slower way.  So here the pages are priced as cached.
+ */
 void
 offer_subquery_to_workers(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 						  void *extra)
@@ -171,7 +192,15 @@ offer_subquery_to_workers(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *
 		return;
 	final_rel->pathlist = paths;
 	foreach_ptr(Path, path, paths)
+	{
+		double share = root->parent_root->plan_params != NIL && only_searches_indexes(path) ?
+						   CACHED_SEARCH_SHARE :
+						   1;
+
 		path->parallel_safe = true;
+		path->startup_cost *= share;
+		path->total_cost *= share;
+	}
 }
 
 static bool
@@ -240,31 +269,37 @@ share_below_gather(Plan *plan, void *sharing)
 	return plan;
 }
 
-/* Workers are sent the subplans whose top is safe, but the top that we marked may be gone. */
+/*
+ * Workers are sent the subplans whose top is safe, but the top that we marked may be gone.  If they
+ * call none of those, the form has only kept the subqueries from having workers.
+ */
 static void
-send_subplans(PlannedStmt *statement)
+send_subplans(PlannedStmt *statement, const Bitmapset *called)
 {
-	ListCell *root_cell;
-	ListCell *plan;
+	Form *form = current_statement->form;
 
-	forboth(root_cell, current_statement->form->root->glob->subroots, plan, statement->subplans)
+	form->is_futile = true;
+	foreach_ptr(Plan, plan, statement->subplans)
 	{
-		const PlannerInfo *root = lfirst(root_cell);
+		const PlannerInfo *root = list_nth(form->root->glob->subroots, foreach_current_index(plan));
 
 		/* An init plan for min() or max() goes with its block. */
 		if (root->upper_rels[UPPERREL_FINAL] == NIL)
 			root = root->parent_root;
-		if (lfirst(plan) && list_member_ptr(*callable_blocks(), root))
-			((Plan *) lfirst(plan))->parallel_safe = true;
+		if (plan == NULL || !list_member_ptr(*callable_blocks(), root))
+			continue;
+		plan->parallel_safe = true;
+		form->is_futile &= !bms_is_member(foreach_current_index(plan) + 1, called);
 	}
 }
 
 void
 finish_worker_calls(PlannedStmt *statement)
 {
-	if (!statement->parallelModeNeeded || statement->subplans == NIL)
-		return;
+	Sharing sharing = {statement};
+
+	if (statement->parallelModeNeeded && statement->subplans != NIL)
+		walk_statement(statement, share_below_gather, &sharing);
 	if (is_worker_form())
-		send_subplans(statement);
-	walk_statement(statement, share_below_gather, &(Sharing){statement});
+		send_subplans(statement, sharing.visited);
 }

@@ -239,6 +239,12 @@ WHERE line ~ 'Seq Scan on sales';
 SELECT same_rows(:'query', 'SaltedSubquery', '^serial$|^4 workers, 64kB');
 RESET ALL;
 
+-- An aggregate in such a part would keep its groups, but test HAVING on each of them for each call.
+SELECT $$SELECT id, (SELECT sum(n) FROM (SELECT shop, count(*) AS n FROM sales GROUP BY shop HAVING count(*) > 3 OFFSET 0) t
+                     WHERE t.shop < s.id) FROM shops s$$ AS query \gset
+SELECT node ->> 'Actual Loops' AS readings FROM plan_nodes(:'query', 'ANALYZE') WHERE node ? 'Group Key';
+SELECT same_rows(:'query', 'SaltedSubquery', '^serial$');
+
 -- A merge join marks its place in such a part, through the test of an outer value.
 CREATE INDEX sales_by_id ON sales (id);
 SET skewsalt.enable_join = off;

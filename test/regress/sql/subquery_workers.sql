@@ -115,6 +115,15 @@ SELECT r.id, (SELECT 1000 / shop FROM receipts WHERE id = r.id) AS share
 FROM receipts r JOIN kept USING (id) WHERE r.shop < 9 ORDER BY 2 DESC, 1 LIMIT 2;
 RESET ALL;
 
+-- A few hundred searches of an index are no reason to scan the caller's table with workers.
+SET max_parallel_workers_per_gather = 2;
+SET min_parallel_table_scan_size = 0;
+SET min_parallel_index_scan_size = 0;
+SELECT count(*) AS gathers
+FROM plan_nodes('SELECT (SELECT sum(shop) FROM receipts WHERE id = k.id) FROM kept k WHERE id < 600')
+WHERE name LIKE 'Gather%';
+RESET ALL;
+
 -- An error in a worker's call is core's.
 SELECT same_error('SELECT (SELECT id FROM sales t WHERE t.shop = s.shop) FROM shops s', 'SaltedLookup');
 
