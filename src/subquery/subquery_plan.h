@@ -32,7 +32,6 @@ typedef struct SubqueryPlan
 {
 	List *keys; /* Param */
 	RowUse use;
-	double expected_keys; /* zero if unknown */
 
 	GroupsPlan groups;
 	Cost all_groups_cost;

@@ -286,7 +286,7 @@ static List *
 join_sublink(Query *query, SubLink *sublink)
 {
 	Query *matches = castNode(Query, sublink->subselect);
-	RangeTblRef *reference = makeNode(RangeTblRef);
+	RangeTblRef *reference = make_reference(list_length(query->rtable) + 1);
 	List *correlations = NIL;
 	List *equalities = NIL;
 
@@ -301,7 +301,6 @@ join_sublink(Query *query, SubLink *sublink)
 	matches->limitCount = NULL;
 	matches->limitOption = LIMIT_OPTION_COUNT;
 
-	reference->rtindex = list_length(query->rtable) + 1;
 	foreach_ptr(const Correlation, correlation, correlations)
 	{
 		List *args = correlation->equality->args;

@@ -141,7 +141,6 @@ build_branch(const Query *block, const SetOperationStmt *operation, const Branch
 			 Query *all_rows, int depth)
 {
 	Query *branch = make_select_from(build_tree(block, input->tree, depth + 2), "*SELECT*");
-	RangeTblRef *reference = makeNode(RangeTblRef);
 
 	for (int i = 0; i < list_length(operation->colTypes); i++)
 		add_output(branch,
@@ -151,8 +150,7 @@ build_branch(const Query *block, const SetOperationStmt *operation, const Branch
 		add_output(branch, make_integer(INT2OID, input->side), "side");
 
 	all_rows->rtable = lappend(all_rows->rtable, make_subquery_entry(branch, "*SELECT*"));
-	reference->rtindex = list_length(all_rows->rtable);
-	return (Node *) reference;
+	return (Node *) make_reference(list_length(all_rows->rtable));
 }
 
 static Node *

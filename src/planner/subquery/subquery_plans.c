@@ -35,7 +35,6 @@
 #include "settings.h"
 #include "subquery/proxy.h"
 
-#define MAX_KEYS 1e12
 #define KEPT_ROW_COST (5 * cpu_tuple_cost)
 
 typedef struct Survey
@@ -249,22 +248,6 @@ use_of_rows(const Subquery *subquery)
 	return type == ANY_SUBLINK || type == ALL_SUBLINK ? USE_ANY_ROW : USE_EACH_ROW;
 }
 
-static double
-count_keys(const Subquery *subquery)
-{
-	PlannerInfo *caller = subquery->root->parent_root;
-
-	if (subquery->subplan == NULL)
-		return 0;
-	foreach_ptr(const Var, key, subquery->subplan->args)
-	{
-		if (!IsA(key, Var) || key->varno >= caller->simple_rel_array_size ||
-			caller->simple_rel_array[key->varno] == NULL)
-			return 0;
-	}
-	return estimate_num_groups(caller, subquery->subplan->args, MAX_KEYS, NULL, NULL);
-}
-
 /*
  * The executor starts subplans in the order of their planning, so the groups' own come too late.
  * And core may have simplified an outer column away, and then passes no value for it.
@@ -349,7 +332,6 @@ add_node(const Survey *survey, const Subquery *subquery, Plan *plan)
 	if (innerPlan(scan) == NULL)
 		node = (SubqueryPlan){.keys = node.keys};
 	node.use = use_of_rows(subquery);
-	node.expected_keys = count_keys(subquery);
 	node.forced = skewsalt_force;
 	store_plan(scan, &node, NODE_FIELD(node.keys), NODE_FIELD(node.is_hot),
 			   NODE_FIELD(node.groups.matches), NODE_FIELD(node.groups.doubt),
