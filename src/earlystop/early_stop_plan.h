@@ -14,7 +14,7 @@
 /* An index and its table together take about twice as long over a row as the table alone. */
 #define INDEXED_ROW_COST (2 * FETCHED_ROW_COST)
 
-/* To sort or group a row takes as long again. */
+/* To sort, group or store a row takes as long again. */
 #define CONSUMED_ROW_COST INDEXED_ROW_COST
 
 /* Its two children give the same rows in the same order, apart from ties. */

@@ -497,14 +497,11 @@ rescan(CustomScanState *state)
 	Rival *rival = node->rival;
 
 	/* A Sort must learn its new bound before it decides whether to keep its rows. */
-	if (node->has_changed || node->plan.first_sorts)
+	UpdateChangedParamSet(first->top, state->ss.ps.chgParam);
+	if (node->has_changed || (node->plan.first_sorts && first->top->chgParam == NULL))
 		way_restart(first);
-	else
-	{
-		UpdateChangedParamSet(first->top, state->ss.ps.chgParam);
-		if (first->top->chgParam == NULL)
-			ExecReScan(first->top);
-	}
+	else if (first->top->chgParam == NULL)
+		ExecReScan(first->top);
 
 	/* An index would serve all executions, so their work together may justify its making. */
 	if (rival && rival->way.has_lookup)

@@ -284,6 +284,7 @@ static void
 watch_node(Way *way, PlanState *node, const PlanState *parent)
 {
 	bool could_pause = way->can_pause;
+	Cost consumer_cost = way->consumer_cost;
 
 	if (could_pause)
 		way->places = lappend(way->places, palloc_copy((Place){node}));
@@ -309,7 +310,6 @@ watch_node(Way *way, PlanState *node, const PlanState *parent)
 			way->least_cost += node->plan->startup_cost;
 			return;
 		case T_AppendState:
-		case T_MaterialState:
 		case T_MemoizeState:
 		case T_MergeAppendState:
 		case T_MergeJoinState:
@@ -318,11 +318,13 @@ watch_node(Way *way, PlanState *node, const PlanState *parent)
 			break;
 		case T_GroupState:
 		case T_IncrementalSortState:
+		case T_MaterialState:
 		case T_SortState:
 		case T_UniqueState:
 			way->consumer_cost = CONSUMED_ROW_COST;
 			break;
 		case T_AggState:
+		case T_HashState:
 			way->consumer_cost = CONSUMED_ROW_COST;
 			/* FALLTHROUGH */
 		default:
@@ -337,6 +339,7 @@ watch_node(Way *way, PlanState *node, const PlanState *parent)
 	else
 		visit_inputs(way, node, watch_node);
 	way->can_pause = could_pause;
+	way->consumer_cost = consumer_cost;
 }
 
 void

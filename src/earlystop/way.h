@@ -41,7 +41,7 @@ struct Way
 	bool repeats_order; /* after a restart, ties included */
 
 	/* Of the node that is being set up. */
-	Cost consumer_cost; /* what a Sort or a grouping spends on each of its rows */
+	Cost consumer_cost; /* to sort, group or store each of its rows */
 	bool can_pause;
 };
 

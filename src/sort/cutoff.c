@@ -57,22 +57,25 @@ note_word(const CutoffRule *rule, Cutoff *cutoff, uint64 word)
 	cutoff->ties_kept = 0;
 }
 
-static inline bool
-may_drop_tie(const CutoffRule *rule, uint64 word)
-{
-	return rule->drops_ties && (rule->key == NULL || word_settles_tie(rule->key, word));
-}
-
 /*
  * Where the latest rows are wanted, each row tends to beat all before it.  So the whole batch is
  * noted before any of it is judged, starting from the end that looks better.
  */
-static void
-keep_first_rows(const CutoffRule *rule, char *const *cutoffs, const uint64 *words,
-				const Selection *rows, Selection *kept)
+void
+cutoff_filter(const CutoffRule *rule, char *const *cutoffs, const Column *columns,
+			  const Selection *rows, Selection *kept)
 {
-	bool backwards = words[rows->count - 1] < words[0];
+	uint64 words[BATCH_ROWS];
+	bool backwards;
 
+	if (rows->count == 0)
+		return;
+	if (rule->key)
+		sort_key_first_words(rule->key, columns[rule->key->spec.column], rows, words);
+	else
+		memset(words, 0, rows->count * sizeof(uint64));
+
+	backwards = words[rows->count - 1] < words[0];
 	for (int n = 0; n < rows->count; n++)
 	{
 		int i = backwards ? rows->count - 1 - n : n;
@@ -84,8 +87,8 @@ keep_first_rows(const CutoffRule *rule, char *const *cutoffs, const uint64 *word
 		Cutoff *cutoff = (Cutoff *) cutoffs[rows->rows[i]];
 		bool passes = cutoff->count < rule->rank || words[i] <= cutoff->words[0];
 
-		if (cutoff->count == rule->rank && words[i] == cutoff->words[0] &&
-			may_drop_tie(rule, words[i]))
+		if (cutoff->count == rule->rank && words[i] == cutoff->words[0] && rule->drops_ties &&
+			(rule->key == NULL || word_settles_tie(rule->key, words[i])))
 		{
 			passes = cutoff->ties_kept < rule->rank;
 			cutoff->ties_kept += passes;
@@ -93,53 +96,4 @@ keep_first_rows(const CutoffRule *rule, char *const *cutoffs, const uint64 *word
 		kept->rows[kept->count] = rows->rows[i];
 		kept->count += passes;
 	}
-}
-
-/* The same for a limit of one, without the branches that small partitions make unpredictable. */
-static void
-keep_best_rows(const CutoffRule *rule, char *const *cutoffs, const uint64 *words,
-			   const Selection *rows, Selection *kept)
-{
-	int count = rows->count;
-	int nkept = kept->count;
-
-	for (int i = 0; i < count; i++)
-	{
-		Cutoff *cutoff = (Cutoff *) cutoffs[rows->rows[i]];
-		uint64 best = cutoff->words[0] | ((uint64) cutoff->count - 1); /* all ones at first */
-
-		cutoff->ties_kept &= words[i] >= best;
-		cutoff->words[0] = Min(words[i], best);
-		cutoff->count = 1;
-	}
-	for (int i = 0; i < count; i++)
-	{
-		RowIndex row = rows->rows[i];
-		Cutoff *cutoff = (Cutoff *) cutoffs[row];
-		int is_best = words[i] == cutoff->words[0];
-
-		kept->rows[nkept] = row;
-		nkept += is_best & !(cutoff->ties_kept & may_drop_tie(rule, words[i]));
-		cutoff->ties_kept |= is_best;
-	}
-	kept->count = nkept;
-}
-
-void
-cutoff_filter(const CutoffRule *rule, char *const *cutoffs, const Column *columns,
-			  const Selection *rows, Selection *kept)
-{
-	uint64 words[BATCH_ROWS];
-
-	if (rows->count == 0)
-		return;
-	if (rule->key)
-		sort_key_first_words(rule->key, columns[rule->key->spec.column], rows, words);
-	else
-		memset(words, 0, rows->count * sizeof(uint64));
-
-	if (rule->rank == 1)
-		keep_best_rows(rule, cutoffs, words, rows, kept);
-	else
-		keep_first_rows(rule, cutoffs, words, rows, kept);
 }

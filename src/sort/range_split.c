@@ -81,13 +81,6 @@ divide_up(uint64 dividend, uint64 divisor)
 	return (dividend + divisor - 1) / divisor;
 }
 
-/* The most ranges that a writer has the memory to fill at once. */
-static int
-max_open_ranges(const RangeSplit *split)
-{
-	return choose_partition_count(split->team->shared->budget, (double) PG_INT64_MAX, 1);
-}
-
 static uint64
 count_fitting(const RangeSplit *split, Partition partition)
 {
@@ -102,6 +95,8 @@ count_ranges(const RangeSplit *split, Partition partition, uint64 input_rows, bo
 	uint64 for_memory = nrows > fitting ? divide_up(nrows, Min(fitting / 2 + 1, CACHED_ROWS)) : 1;
 	uint64 min_bytes = (uint64) skewsalt_split_min_size * 1024 / RANGES_PER_MIN_SIZE + 1;
 	uint64 for_balance = 1;
+	uint64 open_at_once =
+		choose_partition_count(split->team->shared->budget, (double) PG_INT64_MAX, 1);
 
 	if (skewsalt_salt_buckets == 1)
 		return 1;
@@ -110,7 +105,7 @@ count_ranges(const RangeSplit *split, Partition partition, uint64 input_rows, bo
 	else if (skewed && split->team->shared->planned_size > 1)
 		for_balance = Min(divide_up(nrows, Min(input_rows / RANGES_PER_INPUT + 1, CACHED_ROWS)),
 						  partition.bytes / min_bytes);
-	return (int) Min(Min(Max(for_memory, for_balance), nrows), (uint64) max_open_ranges(split));
+	return (int) Min(Min(Max(for_memory, for_balance), nrows), open_at_once);
 }
 
 /* Whether so many ranges would relieve its owner, or let it be sorted in memory after all. */

@@ -127,39 +127,23 @@ static RangeBounds *
 serialize_bounds(SortKeys *keys, const RowBuffer *sample, const BoundHeader *headers,
 				 const uint64 *rows, int nbounds)
 {
-	Size size = offsetof(RangeBounds, data) + nbounds * sizeof(BoundHeader);
-	RangeBounds *bounds;
-	char *cursor;
+	StringInfoData bytes;
 
+	initStringInfo(&bytes);
+	bytes.len = offsetof(RangeBounds, data);
+	appendBinaryStringInfo(&bytes, (const char *) headers, nbounds * (int) sizeof(BoundHeader));
 	for (int i = 0; i < nbounds; i++)
 	{
 		for (int k = 0; k < headers[i].nkeys; k++)
 		{
 			int c = keys->keys[k].spec.column;
-			NullableDatum key = column_value(sample->columns[c], rows[i]);
 
-			size += datumEstimateSpace(key.value, key.isnull, sample->types[c].by_value,
-									   sample->types[c].length);
+			append_value(&bytes, column_value(sample->columns[c], rows[i]), sample->types[c]);
 		}
 	}
-
-	bounds = palloc_extended(size, MCXT_ALLOC_HUGE);
-	bounds->size = size;
-	bounds->nranges = nbounds + 1;
-	memcpy(bounds->data, headers, nbounds * sizeof(BoundHeader));
-	cursor = bounds->data + nbounds * sizeof(BoundHeader);
-	for (int i = 0; i < nbounds; i++)
-	{
-		for (int k = 0; k < headers[i].nkeys; k++)
-		{
-			int c = keys->keys[k].spec.column;
-			NullableDatum key = column_value(sample->columns[c], rows[i]);
-
-			datumSerialize(key.value, key.isnull, sample->types[c].by_value,
-						   sample->types[c].length, &cursor);
-		}
-	}
-	return bounds;
+	((RangeBounds *) bytes.data)->size = bytes.len;
+	((RangeBounds *) bytes.data)->nranges = nbounds + 1;
+	return (RangeBounds *) bytes.data;
 }
 
 RangeBounds *

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/datum.h"
+
 #include "sort/row_buffer.h"
 
 RowBuffer *
@@ -97,4 +99,16 @@ row_buffer_release(RowBuffer *buffer)
 		buffer->columns[c] = (Column){0};
 	}
 	buffer->capacity = 0;
+}
+
+void
+append_value(StringInfo bytes, NullableDatum value, ColumnType type)
+{
+	int size = (int) datumEstimateSpace(value.value, value.isnull, type.by_value, type.length);
+	char *cursor;
+
+	enlargeStringInfo(bytes, size);
+	cursor = bytes->data + bytes->len;
+	datumSerialize(value.value, value.isnull, type.by_value, type.length, &cursor);
+	bytes->len += size;
 }

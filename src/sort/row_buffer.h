@@ -5,6 +5,8 @@
 #ifndef SKEWSALT_SORT_ROW_BUFFER_H
 #define SKEWSALT_SORT_ROW_BUFFER_H
 
+#include "lib/stringinfo.h"
+
 #include "batch/arena.h"
 
 #define BUFFER_BYTES_PER_VALUE (sizeof(Datum) + sizeof(bool))
@@ -36,5 +38,8 @@ extern void row_buffer_gather(const RowBuffer *buffer, const uint64 *rows, uint3
 /* Both empty the buffer.  The first keeps its arrays, for as many rows again. */
 extern void row_buffer_reset(RowBuffer *buffer);
 extern void row_buffer_release(RowBuffer *buffer);
+
+/* Adds a value to the bytes, for datumRestore(). */
+extern void append_value(StringInfo bytes, NullableDatum value, ColumnType type);
 
 #endif

@@ -23,7 +23,6 @@
 #define MAX_INSERTION_SORT 24
 #define MAX_RADIX_BITS 11
 #define MAX_PACKED_KEYS 4
-#define CARRIED_ENTRIES 6
 
 typedef struct RowSort
 {
@@ -65,29 +64,6 @@ insertion_sort(uint64 *entries, uint32 count)
 			entries[place] = entries[place - 1];
 		entries[place] = entry;
 	}
-}
-
-/* Moves each entry up to a few places forward, without a branch, by carrying the largest along. */
-static inline void
-sort_neighbours(uint64 *entries, uint32 count)
-{
-	uint64 carried[CARRIED_ENTRIES];
-
-	insertion_sort(entries, CARRIED_ENTRIES);
-	memcpy(carried, entries, sizeof(carried));
-	for (uint32 i = CARRIED_ENTRIES; i < count; i++)
-	{
-		uint64 larger = Max(entries[i], carried[0]);
-
-		entries[i - CARRIED_ENTRIES] = Min(entries[i], carried[0]);
-		for (int c = 1; c < CARRIED_ENTRIES; c++)
-		{
-			carried[c - 1] = Min(larger, carried[c]);
-			larger = Max(larger, carried[c]);
-		}
-		carried[CARRIED_ENTRIES - 1] = larger;
-	}
-	memcpy(entries + count - CARRIED_ENTRIES, carried, sizeof(carried));
 }
 
 /* Copies the entries in the order of that many bits, and otherwise in the order that they have. */
@@ -157,7 +133,6 @@ sort_entries(uint64 *entries, uint64 *work, uint32 count, int low_bit)
 		sort_entries(entries + start, work + start, end - start, low_bit);
 		start = end - 1;
 	}
-	sort_neighbours(entries, count);
 	insertion_sort(entries, count);
 }
 

@@ -70,20 +70,6 @@ forget_order(Sorter *sorter)
 	sorter->order = NULL;
 }
 
-static uint32
-read_buffer(Sorter *sorter, const Column *columns, EqualKeys *equal_keys, uint32 max_rows)
-{
-	const RowBuffer *buffer = sorter->buffer;
-	const uint64 *order = sorter->order + sorter->rows_read;
-	uint32 count = Min(buffer->nrows - sorter->rows_read, max_rows);
-
-	row_buffer_gather(buffer, order, count, columns);
-	if (equal_keys)
-		memcpy(equal_keys, sorter->equal_keys + sorter->rows_read, count * sizeof(EqualKeys));
-	sorter->rows_read += count;
-	return count;
-}
-
 static void
 sort_buffer(Sorter *sorter)
 {
@@ -158,10 +144,16 @@ sorter_sort(Sorter *sorter)
 uint32
 sorter_read(Sorter *sorter, const Column *columns, EqualKeys *equal_keys, uint32 max_rows)
 {
+	uint32 count = Min(sorter->buffer->nrows - sorter->rows_read, max_rows);
+
 	CHECK_FOR_INTERRUPTS();
 	if (sorter->merge)
 		return merge_read(sorter->merge, columns, equal_keys, max_rows);
-	return read_buffer(sorter, columns, equal_keys, max_rows);
+	row_buffer_gather(sorter->buffer, sorter->order + sorter->rows_read, count, columns);
+	if (equal_keys)
+		memcpy(equal_keys, sorter->equal_keys + sorter->rows_read, count * sizeof(EqualKeys));
+	sorter->rows_read += count;
+	return count;
 }
 
 void

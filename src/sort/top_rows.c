@@ -68,15 +68,24 @@ compare_to_cutoff(TopRows *top, SortKey *key, Column column, Selection *tied, bo
 	}
 }
 
+/* Judges the rows by so many of the keys. */
 static void
-drop_late_rows(Selection *rows, const bool *is_late)
+drop_late_rows(TopRows *top, const Column *columns, int nkeys, bool keeps_ties, Selection *rows)
 {
+	Selection tied = *rows;
+	bool is_late[BATCH_ROWS] = {0};
 	int kept = 0;
 
-	foreach_selected(row, rows)
+	if (!top->filter.ready)
+		return;
+	for (int k = 0; k < nkeys; k++)
+		compare_to_cutoff(top, &top->keys->keys[k], columns[k], &tied, is_late);
+	for (int i = 0; i < tied.count; i++)
+		is_late[tied.rows[i]] = !keeps_ties;
+	for (int i = 0; i < rows->count; i++)
 	{
-		rows->rows[kept] = row;
-		kept += !is_late[row];
+		rows->rows[kept] = rows->rows[i];
+		kept += !is_late[rows->rows[i]];
 	}
 	rows->count = kept;
 }
@@ -84,12 +93,7 @@ drop_late_rows(Selection *rows, const bool *is_late)
 static void
 filter_first_key(KeyFilter *filter, Column column, Selection *rows)
 {
-	TopRows *top = (TopRows *) filter;
-	Selection tied = *rows;
-	bool is_late[BATCH_ROWS] = {0};
-
-	compare_to_cutoff(top, top->keys->keys, column, &tied, is_late);
-	drop_late_rows(rows, is_late);
+	drop_late_rows((TopRows *) filter, &column, 1, true, rows);
 }
 
 TopRows *
@@ -159,21 +163,6 @@ move_first_rows(TopRows *top, Exchange *exchange)
 }
 
 static void
-drop_rows_after_cutoff(TopRows *top, const Column *columns, Selection *rows)
-{
-	Selection tied = *rows;
-	bool is_late[BATCH_ROWS] = {0};
-
-	if (!top->filter.ready)
-		return;
-	for (SortKey *key = top->keys->keys; key < top->keys->keys + top->keys->count; key++)
-		compare_to_cutoff(top, key, columns[key->spec.column], &tied, is_late);
-	foreach_selected(row, &tied)
-		is_late[row] = !top->with_ties;
-	drop_late_rows(rows, is_late);
-}
-
-static void
 keep_first_rows(TopRows *top)
 {
 	Sorter *sorter = top->sorter;
@@ -187,7 +176,7 @@ keep_first_rows(TopRows *top)
 void
 top_rows_add(TopRows *top, const Column *columns, Selection *rows)
 {
-	drop_rows_after_cutoff(top, columns, rows);
+	drop_late_rows(top, columns, top->keys->count, top->with_ties, rows);
 
 	/* If so many pass, the rows tend to beat those before them.  The last then drop the others. */
 	if (rows->count / 4 > top->rows_kept)
@@ -198,7 +187,7 @@ top_rows_add(TopRows *top, const Column *columns, Selection *rows)
 		memcpy(last.rows, rows->rows + rows->count, last.count * sizeof(RowIndex));
 		sorter_put(top->sorter, columns, &last);
 		keep_first_rows(top);
-		drop_rows_after_cutoff(top, columns, rows);
+		drop_late_rows(top, columns, top->keys->count, top->with_ties, rows);
 	}
 	sorter_put(top->sorter, columns, rows);
 	top->rows_held += rows->count;

@@ -19,8 +19,8 @@ keeps_top_rows(double wanted, double rows)
 }
 
 /*
- * With ties, it also keeps the rows that equal the Nth.  The filter drops values of the first key
- * that sort after the Nth row's so far.
+ * The keys are the rows' first columns.  With ties, it also keeps the rows that equal the Nth.  The
+ * filter drops values of the first key that sort after the Nth row's so far.
  */
 extern TopRows *top_rows_create(const RowLayout *layout, SortKeys *keys, bool with_ties,
 								KeyFilter **filter);

@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "lib/stringinfo.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
@@ -62,29 +61,18 @@ allocate_edge(const Edges *edges)
 }
 
 static void
-pack_value(StringInfo bytes, Datum value, bool isnull, ColumnType type)
-{
-	int size = (int) datumEstimateSpace(value, isnull, type.by_value, type.length);
-	char *cursor;
-
-	enlargeStringInfo(bytes, size);
-	cursor = bytes->data + bytes->len;
-	datumSerialize(value, isnull, type.by_value, type.length, &cursor);
-	bytes->len += size;
-}
-
-static void
 pack_edge(const Edges *edges, Edge edge, StringInfo bytes)
 {
 	resetStringInfo(bytes);
 	for (int k = 0; k < edges->keys->count; k++)
-		pack_value(bytes, *edge.keys[k].values, *edge.keys[k].nulls, edges->types[k]);
+		append_value(bytes, column_value(edge.keys[k], 0), edges->types[k]);
 	for (int i = 0; i < edges->nfunctions; i++)
 	{
 		Datum value = *frame_state_reference(edges->functions[i].plan.kind, &edge.tallies[i].state);
 
 		appendBinaryStringInfo(bytes, (const char *) &edge.tallies[i], sizeof(Tally));
-		pack_value(bytes, value, value == 0, edges->functions[i].reducer.value_type);
+		append_value(bytes, (NullableDatum){value, value == 0},
+					 edges->functions[i].reducer.value_type);
 	}
 }
 
@@ -122,8 +110,7 @@ edges_describe(Edges *edges, const Slab *slab, End end)
 	SlabEnd described = {.equal_keys = NO_NEIGHBOUR};
 
 	for (int k = 0; k < edges->keys->count; k++)
-		edge.keys[k] =
-			(Column){slab->rows->columns[k].values + row, slab->rows->columns[k].nulls + row};
+		edge.keys[k] = column_from(slab->rows->columns[k], row);
 	for (int i = 0; i < edges->nfunctions; i++)
 		edge.tallies[i] = function_tally(&edges->functions[i], slab, end);
 	pack_edge(edges, edge, bytes);

@@ -178,46 +178,28 @@ rank_of(const WindowFunction *function)
 	}
 }
 
-/* A row's number depends only on the row before it, which needs no branch. */
-static void
-compute_row_numbers(WindowFunction *function, RowSpan rows)
-{
-	const EqualKeys *equal_keys = function->slab->equal_keys;
-	Datum *results = function->results.values;
-	int nkeys = function->plan.partition_keys;
-	int64 number = function->last_number;
-	int row = rows.start;
-
-	if (row == function->slab->own.start)
-	{
-		number = function->beyond[HEAD].rows + 1;
-		results[0] = Int64GetDatum(number);
-		row++;
-	}
-	for (; row < rows.end; row++)
-	{
-		number = (number & -(int64) (equal_keys[row] >= nkeys)) + 1;
-		results[row - rows.start] = Int64GetDatum(number);
-	}
-	function->last_number = number;
-}
-
 /* Peers have the same result, and so do the rows of a tile. */
 static void
 compute_places(WindowFunction *function, RowSpan rows)
 {
-	bool has_tiles = function->plan.kind == FUNCTION_NTILE;
+	FunctionKind kind = function->plan.kind;
 
 	for (int row = rows.start; row < rows.end;)
 	{
 		Datum result;
-		int64 same;
+		int64 same = 1;
 
-		move_to_row(function, row, !has_tiles);
-		same = function->peers.end - row;
-		result = has_tiles ? Int32GetDatum(tile_of(row - function->origin, function->nrows,
-												   function->plan.ntiles, &same)) :
-							 rank_of(function);
+		move_to_row(function, row, kind != FUNCTION_ROW_NUMBER && kind != FUNCTION_NTILE);
+		if (kind == FUNCTION_ROW_NUMBER)
+			result = Int64GetDatum(row - function->origin + 1);
+		else if (kind == FUNCTION_NTILE)
+			result = Int32GetDatum(
+				tile_of(row - function->origin, function->nrows, function->plan.ntiles, &same));
+		else
+		{
+			result = rank_of(function);
+			same = function->peers.end - row;
+		}
 		for (int end = (int) Min(row + same, rows.end); row < end; row++)
 			function->results.values[row - rows.start] = result;
 	}
@@ -409,9 +391,7 @@ function_compute(WindowFunction *function, int max_rows)
 	arena_reset(function->values);
 
 	/* The commonest kinds get loops of their own. */
-	if (kind == FUNCTION_ROW_NUMBER)
-		compute_row_numbers(function, rows);
-	else if (kind == FUNCTION_SHIFT)
+	if (kind == FUNCTION_SHIFT)
 		compute_shifts(function, rows);
 	else if (!function_has_frame(kind))
 		compute_places(function, rows);

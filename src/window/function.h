@@ -36,11 +36,10 @@ typedef struct WindowFunction
 	/* Where the last row that was computed lies.  The spans leave out the slab's margins. */
 	RowSpan partition;
 	RowSpan peers;
-	RowSpan reach;	   /* the partition with them */
-	int64 origin;	   /* the partition's first row, which may lie far before the slab */
-	int64 nrows;	   /* in the whole partition */
-	int64 ngroups;	   /* up to and including the peers */
-	int64 last_number; /* all that row_number() keeps */
+	RowSpan reach; /* the partition with them */
+	int64 origin;  /* the partition's first row, which may lie far before the slab */
+	int64 nrows;   /* in the whole partition */
+	int64 ngroups; /* up to and including the peers */
 
 	/* Its frame, in two parts.  See slide_frame(). */
 	RowSpan frame;

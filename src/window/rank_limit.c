@@ -129,21 +129,3 @@ cutoffs_release(Cutoffs *cutoffs)
 {
 	group_table_release(cutoffs->table);
 }
-
-void
-trim_slab(const WindowPlan *plan, Slab *slab)
-{
-	RankLimit limit = plan->limit;
-	int end = 0;
-
-	if (limit.rank == 0 || slab->common_keys < plan->partition_keys)
-		return;
-	for (int rank = 0; rank < limit.rank && end < slab->own.end;)
-	{
-		end = limit.kind == FUNCTION_ROW_NUMBER ?
-				  end + 1 :
-				  end_of_equals(slab, end, slab->own.end, limit.peer_keys);
-		rank = limit.kind == FUNCTION_DENSE_RANK ? rank + 1 : end;
-	}
-	slab->rows->nrows = slab->own.end = end;
-}

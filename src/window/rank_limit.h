@@ -2,7 +2,7 @@
  * rank_limit.h
  *	  Drops rows that cannot be among the first of their partition.
  *
- * No step need be exact, as the node's filter has the last word.  All keep every row that is
+ * Neither step need be exact, as the node's filter has the last word.  Both keep every row that is
  * within the limit, and so every row that precedes one.  That keeps the ranks of those rows right,
  * and those of the other rows above the limit.
  */
@@ -11,7 +11,6 @@
 
 #include "batch/group_table.h"
 #include "stats/hot_set.h"
-#include "window/slab.h"
 #include "window/window_plan.h"
 
 /* Keeps the table in the cache. */
@@ -33,8 +32,5 @@ extern void cutoffs_filter_input(Cutoffs *cutoffs, const Column *columns, const 
 /* Before they are sorted.  The first returns false once the second has proved not to pay. */
 extern bool cutoffs_begin_piece(Cutoffs *cutoffs);
 extern void cutoffs_filter_piece(Cutoffs *cutoffs, const Column *columns, Selection *selection);
-
-/* After they are sorted, if the slab lies within one partition. */
-extern void trim_slab(const WindowPlan *plan, Slab *slab);
 
 #endif

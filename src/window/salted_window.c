@@ -55,7 +55,6 @@ typedef struct SaltedWindow
 	BatchInput *input;
 	List *columns;	/* BatchExpr, one for each column of a stored row */
 	int *passed_on; /* for each of the child's columns that is needed above, where it is stored */
-	Bitmapset *needed; /* those places, and those of the arguments */
 	RowLayout *layout;
 	SortKeys *keys;
 	GroupShape partition_by; /* those keys, or none if they cannot all be hashed */
@@ -219,7 +218,7 @@ start_scan(SaltedNode *node)
 	self->hot = create_hot_set(self);
 	split = range_split_create(self->exchange, self->keys, self->plan.partition_keys, self->sorter);
 	self->units = units_create(&self->plan, self->exchange, self->keys, self->partition_by, split,
-							   self->sorter, self->functions, page, self->needed);
+							   self->sorter, self->functions, page);
 	self->slab = NULL;
 
 	for (team_enter(team); team->phase <= PHASE_LINK; team_finish_phase(team))
@@ -329,7 +328,6 @@ list_stored_columns(SaltedWindow *self)
 			exprs = lappend(exprs, makeVarFromTargetEntry(
 									   INDEX_VAR, list_nth(input_plan(self)->targetlist, c)));
 		self->passed_on[c] = place;
-		self->needed = bms_add_member(self->needed, place);
 	}
 	return exprs;
 }
@@ -388,10 +386,6 @@ begin_window(SaltedNode *node, int eflags)
 	{
 		if (OidIsValid(plan->functions[i].function))
 			check_execute_permission(OBJECT_FUNCTION, plan->functions[i].function);
-		if (plan->functions[i].argument != NO_ARGUMENT)
-			self->needed = bms_add_member(self->needed, plan->functions[i].argument);
-		if (plan->functions[i].fallback != NO_ARGUMENT)
-			self->needed = bms_add_member(self->needed, plan->functions[i].fallback);
 		function_init(&self->functions[i], &plan->functions[i], stored);
 	}
 	self->output = batch_create_view(self->input->ncolumns + plan->nfunctions);

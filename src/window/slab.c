@@ -7,23 +7,17 @@
 #include "window/slab.h"
 
 Slab *
-slab_create(const ColumnType *types, int ncolumns, const Bitmapset *needed)
+slab_create(const ColumnType *types, int ncolumns)
 {
 	Slab *slab = palloc0(sizeof(Slab));
 	ColumnType *all_types = palloc((ncolumns + 1) * sizeof(ColumnType));
-	ColumnType *stored_types = palloc((ncolumns + 1) * sizeof(ColumnType));
-	int nstored = 0;
 
 	memcpy(all_types, types, ncolumns * sizeof(ColumnType));
 	all_types[ncolumns] = column_type(INT2OID);
 	slab->rows = row_buffer_create(all_types, ncolumns + 1);
 	slab->equal_keys = palloc(0);
-	slab->stored = bms_add_member(bms_copy(needed), ncolumns);
-	for (int c = -1; (c = bms_next_member(slab->stored, c)) >= 0;)
-		stored_types[nstored++] = all_types[c];
-	slab->layout = row_layout_create(stored_types, nstored);
+	slab->layout = row_layout_create(all_types, ncolumns + 1);
 	slab->reader = run_reader_create(slab->layout);
-	slab->view = palloc((ncolumns + 1) * sizeof(Column));
 	return slab;
 }
 
@@ -38,15 +32,6 @@ slab_reset(Slab *slab, uint32 capacity)
 		row_buffer_resize(slab->rows, capacity);
 		slab->equal_keys = repalloc(slab->equal_keys, capacity * sizeof(EqualKeys));
 	}
-}
-
-void
-slab_fill(Slab *slab, Sorter *sorter, uint32 max_rows)
-{
-	slab_reset(slab, max_rows);
-	slab->rows->nrows = sorter_read(sorter, slab->rows->columns, slab->equal_keys, max_rows);
-	slab->own.end = (int) slab->rows->nrows;
-	slab_find_common_keys(slab);
 }
 
 void
@@ -73,9 +58,7 @@ slab_write(Slab *slab, Store *store)
 	for (uint32 row = 0; row < slab->rows->nrows; row++)
 		stored.values[row] = Int16GetDatum((int16) slab->equal_keys[row]);
 	memset(stored.nulls, false, slab->rows->nrows);
-	for (int c = -1, i = 0; (c = bms_next_member(slab->stored, c)) >= 0;)
-		slab->view[i++] = slab->rows->columns[c];
-	return run_write(store, slab->layout, slab->view, slab->rows->nrows);
+	return run_write(store, slab->layout, slab->rows->columns, slab->rows->nrows);
 }
 
 void
@@ -90,9 +73,7 @@ slab_append(Slab *slab, Store *store, Run run)
 	while ((batch = run_reader_next(slab->reader)) != NULL)
 	{
 		select_all(&all, batch->nrows);
-		for (int c = 0, i = 0; c < slab->rows->ncolumns; c++)
-			slab->view[c] = bms_is_member(c, slab->stored) ? batch->columns[i++] : (Column){0};
-		row_buffer_append(slab->rows, slab->view, all.rows, all.count);
+		row_buffer_append(slab->rows, batch->columns, all.rows, all.count);
 	}
 	for (uint32 row = first; row < slab->rows->nrows; row++)
 		slab->equal_keys[row] = DatumGetInt16(stored_equal_keys(slab).values[row]);

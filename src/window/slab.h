@@ -23,19 +23,14 @@ typedef struct Slab
 	EqualKeys common_keys; /* all the rows are known to share this many */
 	RowSpan own;		   /* the other rows are margins, borrowed from the neighbouring slabs */
 
-	Bitmapset *stored; /* the columns that are read after the sort, and the last */
-	RowLayout *layout; /* of those */
+	RowLayout *layout;
 	RunReader *reader;
-	Column *view;
 } Slab;
 
-extern Slab *slab_create(const ColumnType *types, int ncolumns, const Bitmapset *needed);
+extern Slab *slab_create(const ColumnType *types, int ncolumns);
 
 /* Empties the slab, and makes room for that many rows. */
 extern void slab_reset(Slab *slab, uint32 capacity);
-
-/* Fills the slab with the sorter's next rows, if there are any. */
-extern void slab_fill(Slab *slab, Sorter *sorter, uint32 max_rows);
 
 /* Sets common_keys, once the rows are all there. */
 extern void slab_find_common_keys(Slab *slab);

@@ -95,8 +95,7 @@ may_emit(Units *units)
 
 Units *
 units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape partition,
-			 RangeSplit *split, Sorter *sorter, WindowFunction *functions, PageRows page,
-			 const Bitmapset *needed)
+			 RangeSplit *split, Sorter *sorter, WindowFunction *functions, PageRows page)
 {
 	Units *units = palloc0(sizeof(Units));
 	const RowLayout *layout = input->layout;
@@ -111,7 +110,7 @@ units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys, GroupShape
 	units->functions = functions;
 	units->edges = edges_create(input->store, keys, layout->types, functions, plan->nfunctions);
 	units->reader = run_reader_create(layout);
-	units->slab = slab_create(layout->types, layout->ncolumns, needed);
+	units->slab = slab_create(layout->types, layout->ncolumns);
 	units->max_slab_rows = choose_slab_size(units);
 	for (End end = HEAD; end < NENDS; end++)
 	{
@@ -147,12 +146,18 @@ sort_run(Units *units, Run run)
 	sorter_sort(units->sorter);
 }
 
+/* Fills the slab with the sorter's next rows, if there are any. */
 static bool
 fill_slab(Units *units, uint64 nsorted)
 {
-	slab_fill(units->slab, units->sorter, Min(nsorted, units->max_slab_rows));
-	trim_slab(units->plan, units->slab);
-	return units->slab->own.end > 0;
+	Slab *slab = units->slab;
+	uint32 wanted = Min(nsorted, units->max_slab_rows);
+
+	slab_reset(slab, wanted);
+	slab->rows->nrows = sorter_read(units->sorter, slab->rows->columns, slab->equal_keys, wanted);
+	slab->own.end = (int) slab->rows->nrows;
+	slab_find_common_keys(slab);
+	return slab->own.end > 0;
 }
 
 static bool

@@ -18,10 +18,10 @@ typedef struct PageRows
 	uint64 end;
 } PageRows;
 
-/* It calls team_object().  A slab may lack the columns that are not needed. */
+/* It calls team_object(). */
 extern Units *units_create(const WindowPlan *plan, Exchange *input, SortKeys *keys,
 						   GroupShape partition, RangeSplit *split, Sorter *sorter,
-						   WindowFunction *functions, PageRows page, const Bitmapset *needed);
+						   WindowFunction *functions, PageRows page);
 
 /* Two phases, after the split's.  All take part in the first, and one does the second. */
 extern void units_sort_ranges(Units *units);

@@ -41,6 +41,9 @@
 /* A walk whose joins keep this share of its rows or more is as good as unfiltered. */
 #define NEARLY_ALL 0.9
 
+/* A walk that core would not take is late if it spends this share of the fetch on each row. */
+#define CHALLENGER_ROW_SHARE 0.01
+
 /* A block's ways to its first rows. */
 typedef struct Ways
 {
@@ -383,6 +386,8 @@ pair_ways(PlannerInfo *root, Path *first, Path *second, EarlyStopPlan plan)
 		plan.startup_cost = first->startup_cost;
 		plan.row_cost = Max(plan.sizes[0] - first->startup_cost, 0) / first->rows;
 	}
+	if (plan.second_is_cores)
+		plan.row_cost = Min(plan.row_cost, plan.sizes[1] * CHALLENGER_ROW_SHARE);
 
 	/* An estimate that we raised is for the hot key, and a fetch by an index may be for another. */
 	if (has_path(second, is_large_seq_scan))

@@ -25,6 +25,7 @@
 #include "planner/analysis/path_tree.h"
 #include "planner/analysis/reruns.h"
 #include "planner/cost/costs.h"
+#include "planner/cost/margins.h"
 #include "planner/cost/offer.h"
 #include "planner/cost/paths.h"
 #include "planner/window/window_paths.h"
@@ -59,6 +60,7 @@ suits_core(PlannerInfo *root, const RelOptInfo *rel, const Path *input)
 {
 	double fraction = root->tuple_fraction / (root->tuple_fraction >= 1 ? input->rows : 1);
 	Path *best = linitial(rel->pathlist);
+	bool is_close;
 
 	/* A walk of groups needs us as its way out. */
 	foreach_ptr(Path, path,
@@ -67,8 +69,12 @@ suits_core(PlannerInfo *root, const RelOptInfo *rel, const Path *input)
 		if (compare_fractional_path_costs(path, best, fraction) < 0)
 			best = path;
 	}
+
+	/* A join above core's sort stops early too, so it loses less if it has far more rows. */
+	is_close = fraction > 0 && best->startup_cost < EARLY_STOP_MARGIN * input->total_cost;
 	while (input_paths(best) != NIL && !IsA(best, SubqueryScanPath) &&
-		   input_use(root, best, 0).appetite != READS_ALL)
+		   input_use(root, best, 0).appetite != READS_ALL &&
+		   !(is_close && (IsA(best, NestPath) || IsA(best, MergePath))))
 		best = linitial(input_paths(best));
 	return !IsA(best, SortPath) || (!IS_UPPER_REL(input->parent) && is_stored_in_order(root)) ||
 		   (input->pathkeys != NIL && linitial(input->pathkeys) == linitial(root->sort_pathkeys));
