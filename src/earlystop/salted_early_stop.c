@@ -231,11 +231,17 @@ static bool
 run_second_way(SaltedEarlyStop *node, Rival *rival)
 {
 	Way *way = &rival->way;
+	PlanState *source = rival->sort ? outerPlanState(rival->sort) : way->top;
 	TupleTableSlot *slot;
 
 	if (!rival->is_under_way)
 		start_second_way(node, rival);
-	while ((slot = way_next_row(way, rival->sort ? outerPlanState(rival->sort) : way->top)))
+
+	/* Nothing else runs in a turn, which ends soon after an interval, so the meter need not stop.
+	 */
+	work_meter_start(&way->meter);
+	for (slot = ExecProcNode(source); !way->is_stopped && !TupIsNull(slot);
+		 slot = ExecProcNode(source))
 	{
 		if (rival->sort)
 			tuplesort_puttupleslot(rival->sorted, slot);
@@ -413,7 +419,7 @@ note_first_rows(SaltedEarlyStop *node)
 	way_restart(&node->first);
 	for (; node->unnoted_rows > 0; node->unnoted_rows--)
 	{
-		TupleTableSlot *slot = way_next_row(&node->first, node->first.top);
+		TupleTableSlot *slot = way_next_row(&node->first);
 
 		if (slot == NULL)
 			elog(ERROR, "a plan gave fewer rows when it was repeated");
@@ -437,7 +443,7 @@ next_row_of_second_way(SaltedEarlyStop *node, Rival *rival)
 		else if (rival->held && rival->bound == NO_BOUND)
 			slot = NULL;
 		else
-			slot = way_next_row(&rival->way, rival->way.top);
+			slot = way_next_row(&rival->way);
 	} while (slot && (node->given ? given_rows_take(node->given, slot) : node->unnoted_rows-- > 0));
 	node->first.rows++;
 	return slot;
@@ -453,7 +459,7 @@ next_row(CustomScanState *state)
 		begin_execution(node);
 	else if (node->first.rows == node->plan.limit)
 		return NULL;
-	slot = node->has_changed ? NULL : way_next_row(&node->first, node->first.top);
+	slot = node->has_changed ? NULL : way_next_row(&node->first);
 	if (unlikely(node->has_changed))
 		return next_row_of_second_way(node, node->rival);
 

@@ -59,15 +59,15 @@ extern void way_restart(Way *way);
 extern void way_resume(Way *way);
 extern void way_forget_work(Way *way);
 
-/* The next row of one of its nodes.  NULL at the end, and if it has been stopped. */
+/* NULL at the end, and if it has been stopped. */
 static inline TupleTableSlot *
-way_next_row(Way *way, PlanState *node)
+way_next_row(Way *way)
 {
 	TupleTableSlot *slot;
 
 	if (way->counts_buffers)
 		work_meter_start(&way->meter);
-	slot = ExecProcNode(node);
+	slot = ExecProcNode(way->top);
 	if (way->counts_buffers)
 		work_meter_stop(&way->meter);
 	return way->is_stopped || TupIsNull(slot) ? NULL : slot;
