@@ -601,6 +601,7 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 	const FinalPathExtraData *limit = extra;
 	Verdict verdict = {OPERATION_NONE, root, final_rel, input_rel};
 	Path *best = NULL;
+	Path *fetch;
 	bool is_doubtful;
 	double margin;
 
@@ -623,7 +624,11 @@ keep_early_stop(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *final_rel,
 			!is_disabled_path(input) && !has_path(input, has_team))
 			best = limited;
 	}
-	if (best == NULL)
+
+	/* Our paths may have displaced a fetch that core would have preferred to any of these. */
+	fetch = fetches_of(root)->whole;
+	if (best == NULL || (fetch && fetch->total_cost * EARLY_STOP_MARGIN < best->total_cost &&
+						 !has_path(fetch, has_team)))
 		return;
 	offer_path(&(Offer){&verdict, &early_stop_methods}, best,
 			   &(Merits){.early_stop = best->total_cost * (1 - 1 / margin)});
