@@ -29,6 +29,7 @@ SHORT = {
     "point": ("SELECT * FROM t0 WHERE id = $1", "9000"),
     "total": ("SELECT count(*), max(id) FROM t0 WHERE up = $1", "900"),
     "tenant": ("SELECT count(*) FROM t0 WHERE up = (SELECT current_setting('app.tenant')::int) AND id > $1", "0"),
+    "page": ("SELECT * FROM t0 WHERE up = $1 ORDER BY id DESC LIMIT 20", "900"),
     "by_name": ("SELECT t0.* FROM t1 JOIN t0 ON t0.up = t1.id WHERE t1.name = $1", "'n900'"),
     "join_2": (f"SELECT * FROM {chain(2)} WHERE t0.id = $1", "9000"),
     "join_4": (f"SELECT * FROM {chain(4)} WHERE t0.id = $1", "9000"),
