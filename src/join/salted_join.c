@@ -233,6 +233,7 @@ rewind_scan(SaltedNode *node)
 static void
 accept_filter(BatchNode *node, int column, KeyFilter *filter)
 {
+	salted_node_prepare((SaltedNode *) node);
 	forward_key_filter(&((SaltedJoin *) node)->joiner, column, filter);
 }
 
@@ -273,7 +274,6 @@ begin(SaltedNode *node, int eflags)
 	self->build_params = pull_paramids(
 		(Expr *) list_make2(join_keys(self->plan.key_clauses, BUILD), self->plan.bounds));
 	self->keys_run_subplans = contain_subplans((Node *) self->plan.key_clauses);
-	node->base.accept_filter = accept_filter;
 	if (self->plan.search_cond)
 		self->search = fingerprints_create(self->plan.search_cond, self->joiner.inputs);
 	else if (self->plan.bounds != NIL)
@@ -308,6 +308,7 @@ explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	SaltedNode *node = &self->node;
 	const JoinPlan *plan = &self->plan;
 
+	salted_node_prepare(node);
 	ExplainPropertyText("Join Type", self->joiner.rules.name, es);
 	salted_node_explain_condition(node, "Hash Cond",
 								  plan->is_keyless ? NIL : shown_key_clauses(plan->key_clauses),
@@ -356,10 +357,11 @@ begin_join_or_recheck(CustomScanState *state, EState *estate, int eflags)
 static Node *
 create_state(CustomScan *scan)
 {
-	static const ScanMethods methods = {begin, start,	   next_batch, explain,
-										stop,  pause_scan, rewind_scan};
+	static const ScanMethods methods = {begin, start,	   next_batch,	explain,
+										stop,  pause_scan, rewind_scan, .begins_late = true};
 	SaltedNode *node = (SaltedNode *) salted_node_create(scan, sizeof(SaltedJoin), &methods);
 
+	node->base.accept_filter = accept_filter;
 	node->exec_methods.BeginCustomScan = begin_join_or_recheck;
 	return (Node *) node;
 }

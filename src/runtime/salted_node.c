@@ -120,6 +120,7 @@ next_batch(BatchNode *base, int max_rows)
 	SaltedNode *node = (SaltedNode *) base;
 	Batch *batch;
 
+	salted_node_prepare(node);
 	if (node->expects_replay && node->kept == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(node->context);
@@ -168,23 +169,29 @@ result_may_change(const SaltedNode *node)
 }
 
 void
-salted_node_begin(CustomScanState *state, EState *estate, int eflags)
+salted_node_prepare(SaltedNode *node)
 {
-	SaltedNode *node = (SaltedNode *) state;
+	CustomScanState *state = &node->base.css;
+	ResourceOwner owner = CurrentResourceOwner;
 	MemoryContext caller;
 
+	if (node->is_prepared)
+		return;
+	check_stack_depth();
+
+	/* We may be in a subtransaction, but the row types that slots pin must last as the plan does.
+	 */
+	CurrentResourceOwner = node->owner;
+	node->inputs = NIL;
 	node->context =
-		AllocSetContextCreate(CurrentMemoryContext, "skewsalt node", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(GetMemoryChunkContext(node), "skewsalt node", ALLOCSET_DEFAULT_SIZES);
 	node->scan_context =
 		AllocSetContextCreate(node->context, "skewsalt scan", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(node->context);
 
-	if (state->ss.ps.plan->parallel_aware)
-		allowance_enroll(estate);
-	batch_node_init(&node->base, next_batch);
-	foreach_ptr(Plan, child, castNode(CustomScan, state->ss.ps.plan)->custom_plans)
-		node->inputs = lappend(node->inputs, batch_input_create(state, child, eflags));
-	node->methods->begin(node, eflags);
+	foreach_ptr(PlanState, child, state->custom_ps)
+		node->inputs = lappend(node->inputs, batch_input_over(state, child));
+	node->methods->begin(node, node->eflags);
 
 	if (can_keep_result(node))
 	{
@@ -192,9 +199,32 @@ salted_node_begin(CustomScanState *state, EState *estate, int eflags)
 
 		node->own_params = pull_paramids((Expr *) exprs);
 		node->has_subplans = contain_subplans((Node *) exprs);
-		node->expects_replay = (eflags & EXEC_FLAG_REWIND) != 0;
+		node->expects_replay = (node->eflags & EXEC_FLAG_REWIND) != 0;
 	}
 	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = owner;
+	node->is_prepared = true;
+}
+
+void
+salted_node_begin(CustomScanState *state, EState *estate, int eflags)
+{
+	SaltedNode *node = (SaltedNode *) state;
+	const CustomScan *scan = castNode(CustomScan, state->ss.ps.plan);
+
+	node->eflags = eflags;
+	node->owner = CurrentResourceOwner;
+	if (scan->scan.plan.parallel_aware)
+		allowance_enroll(estate);
+	batch_node_init(&node->base, next_batch);
+	foreach_ptr(Plan, child, scan->custom_plans)
+		init_child(state, child, eflags);
+
+	/* Core must know a node's subplans from the start, and a write's recheck needs its join. */
+	if (!node->methods->begins_late || (eflags & EXEC_FLAG_EXPLAIN_ONLY) ||
+		estate->es_plannedstmt->commandType != CMD_SELECT ||
+		estate->es_plannedstmt->hasModifyingCTE || contain_subplans((Node *) scan->custom_exprs))
+		salted_node_prepare(node);
 }
 
 static void
@@ -206,8 +236,10 @@ salted_node_end(CustomScanState *state)
 	forget_result(node);
 	if (node->methods->end)
 		node->methods->end(node);
-	foreach_ptr(BatchInput, input, node->inputs)
+	foreach_ptr(BatchInput, input, node->is_prepared ? node->inputs : NIL)
 		batch_input_end(input);
+	foreach_ptr(PlanState, child, node->is_prepared ? NIL : state->custom_ps)
+		ExecEndNode(child);
 }
 
 static bool
@@ -238,6 +270,7 @@ salted_node_rescan(CustomScanState *state)
 	bool is_stale = settings_changed(&node->settings);
 	bool repeats = !is_stale && can_keep_result(node) && !result_may_change(node);
 
+	salted_node_prepare(node);
 	if (repeats && node->kept)
 	{
 		batch_node_forget_batch(&node->base);

@@ -6,6 +6,7 @@
 #define SKEWSALT_RUNTIME_SALTED_NODE_H
 
 #include "nodes/extensible.h"
+#include "utils/resowner.h"
 
 #include "runtime/settings_watch.h"
 #include "runtime/store.h"
@@ -43,6 +44,8 @@ typedef struct ScanMethods
 
 	/* Optional: releases what begin() made. */
 	void (*end)(SaltedNode *node);
+
+	bool begins_late; /* begin() may wait for salted_node_prepare() */
 } ScanMethods;
 
 struct SaltedNode
@@ -50,6 +53,9 @@ struct SaltedNode
 	BatchNode base;
 	CustomExecMethods exec_methods;
 	const ScanMethods *methods;
+	int eflags;
+	ResourceOwner owner; /* when the plan was started */
+	bool is_prepared;
 	List *inputs; /* BatchInput, one for each child */
 
 	TeamShared *shared; /* NULL without workers to share with */
@@ -81,6 +87,9 @@ struct SaltedNode
 extern Node *salted_node_create(const CustomScan *scan, Size size, const ScanMethods *methods);
 extern void salted_node_begin(CustomScanState *state, EState *estate, int eflags);
 extern void salted_node_rescan(CustomScanState *state);
+
+/* Makes the inputs and calls begin(), unless that is done.  Until then a node has no memory. */
+extern void salted_node_prepare(SaltedNode *node);
 
 /* For next_batch() of a node without workers: starts it again, where its inputs are. */
 extern void salted_node_start_over(SaltedNode *node);

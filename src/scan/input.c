@@ -100,24 +100,28 @@ list_members(BatchInput *input)
 	input->sources = palloc0(input->nmembers * sizeof(ScanSource *));
 }
 
-/* Makes all but the sources. */
-static BatchInput *
-open_child(CustomScanState *parent, Plan *child, int eflags)
+PlanState *
+init_child(CustomScanState *parent, Plan *child, int eflags)
 {
-	BatchInput *input = palloc0(sizeof(BatchInput));
 	EState *estate = parent->ss.ps.state;
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-	TupleDesc row_type;
-
-	if (child->total_cost > COST_OF_MANY_BATCHES && !(eflags & EXEC_FLAG_EXPLAIN_ONLY))
-		use_huge_pages(estate->es_query_cxt, true);
 
 	/* The child has a budget of its own, so its memory is kept apart from its parent's. */
-	input->child = ExecInitNode(child, estate, eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
-	MemoryContextSwitchTo(caller);
-	parent->custom_ps = lappend(parent->custom_ps, input->child);
+	PlanState *state = ExecInitNode(child, estate, eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
 
-	row_type = ExecGetResultType(input->child);
+	parent->custom_ps = lappend(parent->custom_ps, state);
+	MemoryContextSwitchTo(caller);
+	return state;
+}
+
+/* Makes all but the sources. */
+static BatchInput *
+open_child(PlanState *child)
+{
+	BatchInput *input = palloc0(sizeof(BatchInput));
+	TupleDesc row_type = ExecGetResultType(child);
+
+	input->child = child;
 	input->ncolumns = row_type->natts;
 	input->types = palloc(row_type->natts * sizeof(ColumnType));
 	for (int i = 0; i < row_type->natts; i++)
@@ -132,12 +136,18 @@ open_child(CustomScanState *parent, Plan *child, int eflags)
 }
 
 BatchInput *
-batch_input_create(CustomScanState *parent, Plan *child, int eflags)
+batch_input_over(CustomScanState *parent, PlanState *child)
 {
-	BatchInput *input = open_child(parent, child, eflags);
+	BatchInput *input = open_child(child);
 
 	create_sources(input, &parent->ss.ps);
 	return input;
+}
+
+BatchInput *
+batch_input_create(CustomScanState *parent, Plan *child, int eflags)
+{
+	return batch_input_over(parent, init_child(parent, child, eflags));
 }
 
 static bool
@@ -177,7 +187,7 @@ share_source_of_tuples(BatchInput *input, PlanState *parent)
 BatchInput *
 batch_input_create_for_slots(CustomScanState *parent, Plan *child, int eflags)
 {
-	BatchInput *input = open_child(parent, child, eflags);
+	BatchInput *input = open_child(init_child(parent, child, eflags));
 
 	input->gives_tuples = input->ncolumns > 0 && share_source_of_tuples(input, &parent->ss.ps);
 	if (!input->gives_tuples)

@@ -41,6 +41,10 @@ extern BatchInput *batch_input_create(CustomScanState *parent, Plan *child, int 
  */
 extern BatchInput *batch_input_create_for_slots(CustomScanState *parent, Plan *child, int eflags);
 
+/* batch_input_create() in two steps. */
+extern PlanState *init_child(CustomScanState *parent, Plan *child, int eflags);
+extern BatchInput *batch_input_over(CustomScanState *parent, PlanState *child);
+
 /*
  * Allows the input to drop the rows whose value in a zero-based column fails the filter, as far
  * down the plan as it can.  It may also return any of them.  To be called before the first batch is

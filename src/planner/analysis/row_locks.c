@@ -73,9 +73,9 @@ changes_only_tables(const PlannerInfo *root)
 }
 
 int
-find_row_locks(const List *blocks)
+find_row_locks(const List *blocks, bool has_inner_tables)
 {
-	bool may_be_distributed = list_length(blocks) > 1 && is_distributed(InvalidOid);
+	bool may_be_distributed = has_inner_tables && is_distributed(InvalidOid);
 	int facts = 0;
 
 	foreach_node(Query, block, blocks)

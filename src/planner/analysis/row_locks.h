@@ -17,7 +17,7 @@ typedef enum Technique
 } Technique;
 
 /* For Statement.row_locks. */
-extern int find_row_locks(const List *blocks);
+extern int find_row_locks(const List *blocks, bool has_inner_tables);
 
 /* For a block of the current statement that core is planning. */
 extern void note_row_locks(const PlannerInfo *root);

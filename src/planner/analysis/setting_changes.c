@@ -132,7 +132,9 @@ note_block(Query *block, SettingUse *use)
 static bool
 note_node(Node *node, SettingUse *use)
 {
-	if (node == NULL || IsA(node, Var) || IsA(node, Const))
+	if (node && IsA(node, TargetEntry))
+		node = (Node *) ((TargetEntry *) node)->expr;
+	if (node == NULL || IsA(node, Var) || IsA(node, Const) || IsA(node, RangeTblRef))
 		return false;
 	if (IsA(node, Query) || node == (const Node *) use->projection)
 	{

@@ -89,13 +89,13 @@ examine_statement(const Query *query, Statement *request)
 	Dependence dependence = find_dependence(query, request->cursor_options);
 
 	request->nblocks = list_length(dependence.blocks);
-	request->row_locks = find_row_locks(dependence.blocks);
 	foreach_node(Query, block, dependence.blocks)
 	{
 		request->has_inner_tables |= block != query && block->rtable != NIL;
 		request->has_other_forms |= has_part_to_rewrite(block);
 		request->joins_many_tables |= joins_many_tables(block);
 	}
+	request->row_locks = find_row_locks(dependence.blocks, request->has_inner_tables);
 	if (request->nblocks > MAX_BLOCKS)
 		request->refusal = REFUSAL_LARGE_STATEMENT;
 	else if (dependence.on_changing_settings)
@@ -261,6 +261,26 @@ plan_after_core(Statement *statement, Query *query)
 	return core;
 }
 
+/* The names of a wide table's columns are most of a short query, and only hints change them. */
+static Query *
+copy_without_names(const Query *query)
+{
+	Query shell = *query;
+	Query *copy;
+
+	shell.rtable = NIL;
+	copy = copyObject(&shell);
+	foreach_node(RangeTblEntry, entry, query->rtable)
+	{
+		RangeTblEntry nameless = *entry;
+
+		nameless.eref = NULL;
+		copy->rtable = lappend(copy->rtable, copyObject(&nameless));
+		llast_node(RangeTblEntry, copy->rtable)->eref = entry->eref;
+	}
+	return copy;
+}
+
 /* Leaves statement->form at the plan to return. */
 static void
 plan_safely(Statement *statement, Query *query)
@@ -287,7 +307,7 @@ plan_safely(Statement *statement, Query *query)
 			 (may_be_on_trial || statement->seeks_late_keys || statement->doubtful_parents ||
 			  statement->has_other_forms || joins_need_guard(statement, query) ||
 			  may_stop_before_failure(query, statement->nblocks)))
-		statement->unplanned = copyObject(query);
+		statement->unplanned = statement->is_hinted ? copyObject(query) : copy_without_names(query);
 	if (statement->unplanned && statement->joins_many_tables && joins_need_guard(statement, query))
 		core = plan_after_core(statement, query);
 	else

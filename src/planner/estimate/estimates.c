@@ -182,13 +182,13 @@ cheapest_first(const ListCell *left, const ListCell *right)
 
 /* Core prices each lookup for an average key, but the loop must fetch all the join's rows. */
 static void
-correct_loops(RelOptInfo *joinrel, const RelOptInfo *inner_rel)
+correct_loops(List *paths, const RelOptInfo *inner_rel)
 {
 	Cost row_cost =
 		INDEX_ROW_PENALTY * inner_rel->cheapest_total_path->total_cost / inner_rel->rows;
 	bool changed = false;
 
-	foreach_ptr(JoinPath, loop, joinrel->pathlist)
+	foreach_ptr(JoinPath, loop, paths)
 	{
 		const Path *lookup = IsA(loop, NestPath) ? loop->innerjoinpath : NULL;
 
@@ -204,7 +204,7 @@ correct_loops(RelOptInfo *joinrel, const RelOptInfo *inner_rel)
 		}
 	}
 	if (changed)
-		list_sort(joinrel->pathlist, cheapest_first);
+		list_sort(paths, cheapest_first);
 }
 
 /*
@@ -245,7 +245,10 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 	if (block->raised_by > 1 && root->tuple_fraction > 0)
 		drop_false_starts(joinrel);
 	else if (block->raised_by > 1 && IS_SIMPLE_REL(inner_rel) && inner_rel->rows > 0)
-		correct_loops(joinrel, inner_rel);
+	{
+		correct_loops(joinrel->pathlist, inner_rel);
+		correct_loops(joinrel->partial_pathlist, inner_rel);
+	}
 }
 
 double
@@ -267,20 +270,20 @@ hottest_joined_share(PlannerInfo *root, RelOptInfo *join, const Var *column)
 	return share_is_hot(share) ? share : 0;
 }
 
-static bool
-block_is_short(PlannerInfo *root)
-{
-	return block_with_classes(root)->is_short;
-}
-
 bool
 block_joins_on_hot_keys(PlannerInfo *root)
 {
-	if (root->join_rel_list == NIL || block_is_short(root))
-		return false;
-	foreach_ptr(const JoinClass, class, block_join_classes(root))
+	BlockEstimates *block = root->join_rel_list ? block_with_classes(root) : NULL;
+	const KeyProfile *top =
+		block && block->profiles ? find_profile(block, llast(root->join_rel_list)) : NULL;
+
+	foreach_ptr(const JoinClass, class, block && !block->is_short ? block->trace.classes : NIL)
 	{
-		foreach_ptr(const JoinColumn, column, class->columns)
+		bool is_left = top == NULL || class->values == NIL;
+
+		foreach_ptr(const TracedValue, value, class->values)
+			is_left = is_left || top->value_rows[value->id] > 0;
+		foreach_ptr(const JoinColumn, column, is_left ? class->columns : NIL)
 		{
 			if (column->hottest_share > 0)
 				return true;

@@ -25,7 +25,7 @@ extern double hottest_joined_share(PlannerInfo *root, RelOptInfo *join, const Va
 /* A short block is spared the trace of hot keys, and the passes over its joins. */
 extern void note_short_block(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte);
 
-/* Whether a join column has any, unless the block is short in spite of them. */
+/* Whether a join column has any, unless the block is short or its filters remove them. */
 extern bool block_joins_on_hot_keys(PlannerInfo *root);
 
 /* Use this for core's estimate_num_groups().  It never gives more. */

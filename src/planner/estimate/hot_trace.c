@@ -41,6 +41,7 @@ typedef struct Tracer
 	RowFilters **filters; /* by relid, once needed */
 	int max_values;
 	int peeks;
+	bool has_filters; /* some joined rel has */
 } Tracer;
 
 static bool
@@ -129,8 +130,8 @@ follow_row(Tracer *tracer, TracedValue *value, const RelOptInfo *rel, Const **ro
 }
 
 /*
- * A rel with no filter can only name further keys, which is worth less.  With no other join it can
- * only confirm that it has this one.
+ * A rel with no filter can only name further keys, for the filters of others.  With no other join
+ * it can only confirm that it has this one.
  */
 static bool
 is_worth_a_peek(const Tracer *tracer, const JoinColumn *column)
@@ -140,8 +141,9 @@ is_worth_a_peek(const Tracer *tracer, const JoinColumn *column)
 
 	foreach_ptr(JoinClass, class, tracer->classes)
 		joins += class_column_in(class, column->rel->relids) != NULL;
-	return (has_filter ? tracer->peeks < 2 * tracer->max_values :
-						 joins > 1 && tracer->peeks < tracer->max_values / 2) &&
+	return (has_filter ?
+				tracer->peeks < 2 * tracer->max_values :
+				joins > 1 && tracer->has_filters && tracer->peeks < tracer->max_values / 2) &&
 		   (column->is_unique || column->hottest_share == 0);
 }
 
@@ -231,6 +233,7 @@ trace_hot_keys(PlannerInfo *root, List *classes)
 	{
 		foreach_ptr(JoinColumn, column, list_length(class->columns) > 1 ? class->columns : NIL)
 		{
+			tracer.has_filters |= column->rel->baserestrictinfo != NIL;
 			if (column->hottest_share == 0)
 				continue;
 			skewed = lappend(skewed, column);

@@ -83,23 +83,16 @@ common_values_of(PlannerInfo *root, JoinColumn *column)
 }
 
 double
-hottest_share(PlannerInfo *root, Node *expr)
-{
-	JoinColumn column = {0};
-
-	read_frequencies(root, expr, &column);
-	return column.hottest_share;
-}
-
-double
 hottest_key_rows(PlannerInfo *root, Node *expr)
 {
+	JoinColumn column = {0};
 	int relid;
 
 	if (!bms_get_singleton_member(bms_intersect(pull_varnos(root, expr), root->all_baserels),
 								  &relid))
 		return 0;
-	return hottest_share(root, expr) * root->simple_rel_array[relid]->rows;
+	read_frequencies(root, expr, &column);
+	return column.hottest_share * root->simple_rel_array[relid]->rows;
 }
 
 /* Equal values of types with the same result are the same Datum. */

@@ -7,7 +7,7 @@ SET skewsalt.force = on;
 CREATE TABLE parts AS SELECT id, id % 7 AS kind FROM generate_series(1, 100) id;
 ANALYZE parts;
 CREATE VIEW late AS
-SELECT 0 AS id UNION ALL SELECT a.id FROM parts a JOIN parts b USING (id) JOIN parts c ON c.id = b.kind WHERE a.id = c.id + 7;
+SELECT 0 AS id UNION ALL SELECT a.id FROM parts a JOIN parts b USING (id) JOIN parts c ON c.id = b.kind WHERE c.id = 3;
 CREATE VIEW contexts AS SELECT count(*) FILTER (WHERE name = 'skewsalt node'), count(*) > 0 AS any
 FROM pg_backend_memory_contexts WHERE name IN ('skewsalt node', 'skewsalt scan', 'skewsalt values');
 SELECT same_rows('TABLE late', 'SaltedJoin');
