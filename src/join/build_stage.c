@@ -19,7 +19,7 @@ enum
 {
 	PHASE_READ,
 	PHASE_SPLIT,
-	PHASE_FILTER, /* and one participant allocates the shared table */
+	PHASE_FILTER, /* and the shared table is allocated */
 	PHASE_LOAD
 };
 
@@ -190,17 +190,16 @@ run_build_stage(JoinPass *pass)
 		pass->build_rows += stored_rows(pass, BUILD, partition).rows.nrows;
 	choose_resident_partitions(pass);
 	if (table_is_worth_sharing(pass))
-		pass->shared_table = team_object(team, "table", sizeof(SharedPointer), NULL);
+		pass->shared_table = team_object(team, "table", TABLE_PIECES * sizeof(SharedPointer), NULL);
 	if (team->phase == PHASE_FILTER && (pass->shared_table || team_fills_filters(pass)))
 	{
-		if (pass->shared_table && team_elect(team))
-			*pass->shared_table = join_table_alloc_shared(pass->joiner->table, team,
-														  pass->residents.nrows, pass->keys->range);
+		if (pass->shared_table)
+			allocate_part_of_shared_table(pass);
 		if (team_fills_filters(pass))
 			fill_part_of_filters(pass);
 		team_finish_phase(team);
 	}
-	if (team->phase == PHASE_LOAD && pass->shared_table && *pass->shared_table)
+	if (team->phase == PHASE_LOAD && pass->shared_table)
 	{
 		load_part_of_shared_table(pass);
 		team_finish_phase(team);

@@ -322,49 +322,60 @@ take_bytes(uintptr_t *next, Size size)
 	return (void *) (*next - MAXALIGN(size));
 }
 
-/* Returns the end of the arrays.  Those that must start as zeros come before the columns. */
-static Size
-place_shared_arrays(JoinTable *table, SharedArea *area, uintptr_t next, uint64 nrows,
+/* Advances next[] past each piece's arrays.  Those that must start as zeros come first. */
+static void
+place_shared_arrays(JoinTable *table, SharedArea *area, uintptr_t *next, uint64 nrows,
 					KeyRange range)
 {
 	uint64 nlisted = table->expects_duplicates ? nrows : 0;
+	int piece = 0;
 
 	head_index_plan(&table->index, nrows, range, nrows * SHARED_SPARE_BYTES);
 	table->area = area;
 	table->nrows = 0;
 	table->capacity = nrows;
-	table->has_duplicates = take_bytes(&next, sizeof(bool));
-	table->has_nulls = take_bytes(&next, table->input->layout->ncolumns);
-	table->index.slots = take_bytes(&next, table->index.nslots * sizeof(uint32));
-	table->key_rows = take_bytes(&next, nlisted * sizeof(KeyRows));
-	table->by_key = take_bytes(&next, nlisted * sizeof(BuildRow));
+	table->has_duplicates = take_bytes(next, sizeof(bool));
+	table->has_nulls = take_bytes(next, table->input->layout->ncolumns);
+	table->index.slots = take_bytes(next, table->index.nslots * sizeof(uint32));
+	table->key_rows = take_bytes(next, nlisted * sizeof(KeyRows));
+	table->by_key = take_bytes(&next[TABLE_PIECES - 1], nlisted * sizeof(BuildRow));
 	for (int c = -1; (c = bms_next_member(table->kept, c)) >= 0;)
 	{
-		table->columns[c].values = take_bytes(&next, (nrows + 1) * sizeof(Datum));
-		table->columns[c].nulls = take_bytes(&next, nrows + 1);
+		piece = piece % (TABLE_PIECES - 1) + 1;
+		table->columns[c].values = take_bytes(&next[piece], (nrows + 1) * sizeof(Datum));
+		table->columns[c].nulls = take_bytes(&next[piece], nrows + 1);
 	}
-	return next;
 }
 
-void
-join_table_borrow(JoinTable *table, Team *team, SharedPointer shared, uint64 nrows, KeyRange range)
+bool
+join_table_borrow(JoinTable *table, Team *team, const SharedPointer *pieces, uint64 nrows,
+				  KeyRange range)
 {
-	(void) place_shared_arrays(table, team->area, (uintptr_t) team_address(team, shared), nrows,
-							   range);
+	uintptr_t next[TABLE_PIECES];
+
+	for (int i = 0; i < TABLE_PIECES; i++)
+	{
+		if (pieces == NULL || pieces[i] == 0)
+			return false;
+		next[i] = (uintptr_t) team_address(team, pieces[i]);
+	}
+	place_shared_arrays(table, team->area, next, nrows, range);
+	return true;
 }
 
 SharedPointer
-join_table_alloc_shared(JoinTable *table, Team *team, uint64 nrows, KeyRange range)
+join_table_alloc_piece(JoinTable *table, Team *team, int piece, uint64 nrows, KeyRange range)
 {
-	Size size = place_shared_arrays(table, team->area, 0, nrows, range);
-	SharedPointer shared = shared_area_alloc_common(team->area, size);
+	uintptr_t sizes[TABLE_PIECES] = {0};
+	SharedPointer shared;
 
+	place_shared_arrays(table, team->area, sizes, nrows, range);
+	shared = shared_area_alloc_common(team->area, sizes[piece]);
 	if (shared == 0)
 		return 0;
-	team->meter->shared_bytes += size / team->shared->planned_size;
-	join_table_borrow(table, team, shared, nrows, range);
-	memset(table->has_duplicates, 0, (char *) table->key_rows - (char *) table->has_duplicates);
-	put_null_row(table, nrows);
+	team->meter->shared_bytes += sizes[piece] / team->shared->planned_size;
+	if (piece == 0)
+		memset(team_address(team, shared), 0, (uintptr_t) table->key_rows);
 	return shared;
 }
 
@@ -372,6 +383,8 @@ void
 join_table_finish_part(JoinTable *table, BuildRow first)
 {
 	index_rows(table, first);
+	if (first < table->nrows && table->nrows == table->capacity)
+		put_null_row(table, table->nrows);
 	for (int c = -1; (c = bms_next_member(table->kept, c)) >= 0;)
 	{
 		Datum *values = table->columns[c].values;

@@ -67,16 +67,19 @@ extern void join_table_release(JoinTable *table);
 extern void join_table_add(JoinTable *table, const Selection *selection, bool values_stay);
 extern void join_table_finish(JoinTable *table);
 
+/* Making shared memory is slow, so several members each allocate a piece of a team's table. */
+#define TABLE_PIECES 4
+
 /*
- * A table for a whole team, of that many rows and that range of keys.  One member allocates it, and
- * gets zero if memory is short.  Each that borrows it may set nrows, add there all the rows of some
- * keys, and finish that part.  After a barrier, finishing the whole makes it ready or returns
- * false. A reset gives it back.
+ * A table for a whole team, of that many rows and that range of keys.  A piece is zero if memory is
+ * short, and then borrowing fails.  Each that borrows it may set nrows, add there all the rows of
+ * some keys, and finish that part.  After a barrier, finishing the whole makes it ready or returns
+ * false.  A reset gives it back.
  */
-extern SharedPointer join_table_alloc_shared(JoinTable *table, Team *team, uint64 nrows,
-											 KeyRange range);
-extern void join_table_borrow(JoinTable *table, Team *team, SharedPointer shared, uint64 nrows,
-							  KeyRange range);
+extern SharedPointer join_table_alloc_piece(JoinTable *table, Team *team, int piece, uint64 nrows,
+											KeyRange range);
+extern bool join_table_borrow(JoinTable *table, Team *team, const SharedPointer *pieces,
+							  uint64 nrows, KeyRange range);
 extern void join_table_finish_part(JoinTable *table, BuildRow first);
 extern bool join_table_finish_shared(JoinTable *table, bool will_change_lists);
 

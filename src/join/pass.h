@@ -102,7 +102,7 @@ typedef struct JoinPass
 	uint64 probe_rows;			 /* that this participant has read */
 	Residents residents;
 	SharedKey *keys;
-	SharedPointer *shared_table; /* set if the team is to fill one, and zero if it could not */
+	SharedPointer *shared_table; /* its pieces, if the team is to fill one */
 
 	/* The probe side.  After pass_renew_probe_side(), it has a team and a store of its own. */
 	Team *team;
@@ -165,6 +165,7 @@ extern uint64 first_resident_row(const JoinPass *pass, int partition);
 
 /* In the build stage, a team may fill one table for all. */
 extern bool table_is_worth_sharing(const JoinPass *pass);
+extern void allocate_part_of_shared_table(JoinPass *pass);
 extern void load_part_of_shared_table(JoinPass *pass);
 
 /* Decides, for each probe key that has just turned out hot, whether its matches become resident. */

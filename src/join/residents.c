@@ -177,14 +177,32 @@ first_resident_row(const JoinPass *pass, int partition)
 }
 
 void
+allocate_part_of_shared_table(JoinPass *pass)
+{
+	WorkQueue *pieces = work_queue_create(pass->team, "table pieces");
+	uint32 piece;
+
+	while (work_queue_claim(pieces, TABLE_PIECES, &piece))
+		pass->shared_table[piece] = join_table_alloc_piece(
+			pass->joiner->table, pass->team, (int) piece, pass->residents.nrows, pass->keys->range);
+}
+
+static bool
+borrow_table(JoinPass *pass)
+{
+	return join_table_borrow(pass->joiner->table, pass->team, pass->shared_table,
+							 pass->residents.nrows, pass->keys->range);
+}
+
+void
 load_part_of_shared_table(JoinPass *pass)
 {
 	JoinTable *table = pass->joiner->table;
 	WorkQueue *partitions = work_queue_create(pass->team, "loaded partitions");
 	uint32 claimed;
 
-	join_table_borrow(table, pass->team, *pass->shared_table, pass->residents.nrows,
-					  pass->keys->range);
+	if (!borrow_table(pass))
+		return;
 	while (work_queue_claim(partitions, keyed_partitions(pass), &claimed))
 	{
 		BuildRow first = table->nrows = first_resident_row(pass, (int) claimed);
@@ -199,13 +217,9 @@ load_resident_partitions(JoinPass *pass)
 {
 	JoinTable *table = pass->joiner->table;
 
-	if (pass->shared_table && *pass->shared_table)
-	{
-		join_table_borrow(table, pass->team, *pass->shared_table, pass->residents.nrows,
-						  pass->keys->range);
-		if (join_table_finish_shared(table, pass->joiner->rules.sides[BUILD].matches_once))
-			return;
-	}
+	if (borrow_table(pass) &&
+		join_table_finish_shared(table, pass->joiner->rules.sides[BUILD].matches_once))
+		return;
 	join_table_reset(table, pass->residents.nrows);
 	for (int partition = 0; partition < keyed_partitions(pass); partition++)
 		pass_load_run(pass, resident_rows(pass, partition));

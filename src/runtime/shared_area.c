@@ -280,11 +280,10 @@ add_extent(AreaControl *control, dsm_handle handle, Size size, Size taken)
 	LWLockRelease(&control->lock);
 }
 
+/* Returns false if there is no segment. */
 static bool
-add_segment(SharedArea *area, Size size, Size taken)
+add_segment(SharedArea *area, dsm_segment *segment, Size size, Size taken)
 {
-	dsm_segment *segment = try_create_segment(size);
-
 	if (segment == NULL)
 		return false;
 
@@ -327,8 +326,8 @@ grow(SharedArea *area, Size needed)
 	Size step = CACHELINEALIGN(Min(control->total / GROWTH_DIVISOR + FIRST_STEP, MAX_STEP));
 	Size size = Min(Max(step, needed), Min(spare_space(), control->allowance - control->total));
 
-	control->is_exhausted =
-		size < needed || control->nextents >= MAX_EXTENTS / 2 || !add_segment(area, size, 0);
+	control->is_exhausted = size < needed || control->nextents >= MAX_EXTENTS / 2 ||
+							!add_segment(area, try_create_segment(size), size, 0);
 }
 
 static void
@@ -337,7 +336,7 @@ overdraw(SharedArea *area, Size needed)
 	AreaControl *control = area->control;
 	Size size = Max(control->overdraft + FIRST_OVERDRAFT, needed);
 
-	if (size > spare_space() || !add_segment(area, size, 0))
+	if (size > spare_space() || !add_segment(area, try_create_segment(size), size, 0))
 		add_file(control, size);
 	control->overdraft += size;
 }
@@ -403,11 +402,18 @@ shared_area_alloc_common(SharedArea *area, Size size)
 {
 	AreaControl *control = area->control;
 	SharedPointer pointer = size < FIRST_STEP ? shared_area_alloc(area, size, false) : 0;
+	dsm_segment *segment;
+
+	/* Several may make their segments at once.  None can be empty. */
+	size = Max(size, 1);
+	if (pointer != 0 || size > spare_space() / 2 || (segment = try_create_segment(size)) == NULL)
+		return pointer;
 
 	LWLockAcquire(&control->growth, LW_EXCLUSIVE);
-	if (pointer == 0 && size <= Min(control->max_common, spare_space() / 2) &&
-		control->nextents < MAX_EXTENTS / 2 && add_segment(area, size, size))
+	if (control->nextents < MAX_EXTENTS / 2 && add_segment(area, segment, size, size))
 		pointer = (uint64) control->nextents << OFFSET_BITS;
+	else
+		dsm_detach(segment);
 	LWLockRelease(&control->growth);
 	return pointer;
 }

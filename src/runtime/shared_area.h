@@ -28,8 +28,8 @@ extern void *shared_area_address(SharedArea *area, SharedPointer pointer);
 extern SharedPointer shared_area_pointer(const SharedArea *area, const char *address);
 
 /*
- * For what each participant would otherwise have a copy of.  Returns zero if the server is short,
- * or above a size that stays the same while the area lasts.
+ * For what each participant would otherwise have a copy of.  Returns zero if the server is short.
+ * The caller keeps one such thing within the maximum, which stays the same while the area lasts.
  */
 extern SharedPointer shared_area_alloc_common(SharedArea *area, Size size);
 extern Size shared_area_max_common(const SharedArea *area);
