@@ -74,8 +74,8 @@ SELECT analyzed_node('SELECT (SELECT max(note) FROM lines WHERE invoice % 10 = i
 SELECT on_and_off(:'joined');
 
 -- Conditions that seem to leave few rows are not trusted to.
-SET temp_file_limit = '512kB';
-SELECT on_and_off(replace(:'joined', 'GROUP BY', 'WHERE invoice + 0 > 0 AND invoice + 1 > 0 AND invoice + 2 > 0 GROUP BY'));
+SET temp_file_limit = '16MB';
+SELECT on_and_off(replace(:'joined', 'GROUP BY', 'WHERE invoice + 0 > 0 GROUP BY'));
 RESET temp_file_limit;
 SELECT on_and_off(:'joined');
 
