@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <sys/mman.h>
+
 #include "pgstat.h"
 #include "storage/buf_internals.h"
 #include "utils/rel.h"
@@ -19,6 +21,10 @@
 
 /* Linux maps so many at each page fault. */
 #define MAPPED_PAGES 8
+
+/* Buffers are unmapped so many at a time, if at least so many of them were read. */
+#define STRETCH_PAGES 256
+#define MIN_UNMAPPED_PAGES 24
 
 /* The first buffer from this one that may hold the block, or none.  It takes no lock. */
 static Buffer
@@ -66,6 +72,35 @@ expect_next_buffers(Buffer buffer)
 	buffer = find_nearby(buffer + 2, block + 2);
 	for (int offset = 0; offset < head_bytes && buffer; offset += CACHE_LINE_BYTES)
 		prefetch(BufferGetPage(buffer) + offset);
+}
+
+/*
+ * The leader waits for a worker to exit, of which unmapping its buffers can be a seventh of the
+ * scan's time.  Doing that during the scan costs less, and the others take more of the pages
+ * meanwhile.  It keeps one stretch behind, since the batch's pages have yet to be deformed.
+ */
+void
+unmap_earlier_buffers(Buffer buffer)
+{
+#ifdef __linux__
+	static int stretch;
+	static int pages_read;
+	static char *finished;
+
+	if (buffer / STRETCH_PAGES != stretch && pages_read >= MIN_UNMAPPED_PAGES)
+	{
+		if (finished)
+			(void) madvise(finished, (Size) STRETCH_PAGES * BLCKSZ, MADV_DONTNEED);
+
+		/* Only what lies within the buffers is sure to be shared, and so to keep its contents. */
+		finished = stretch + 2 > NBuffers / STRETCH_PAGES ?
+					   NULL :
+					   (char *) TYPEALIGN(MAPPED_PAGES * BLCKSZ,
+										  BufferGetPage(stretch * STRETCH_PAGES + 1));
+	}
+	pages_read = buffer / STRETCH_PAGES == stretch ? pages_read + 1 : 1;
+	stretch = buffer / STRETCH_PAGES;
+#endif
 }
 
 void

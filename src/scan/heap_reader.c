@@ -10,6 +10,7 @@
 
 #include "access/heapam.h"
 #include "access/htup_details.h"
+#include "access/parallel.h"
 #include "access/tableam.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -248,6 +249,8 @@ read_sequentially(HeapReader *reader, ScanState *node, int max_rows)
 
 		reader->exhausted = !read_page(reader, scan, node->ss_ScanTupleSlot, max_rows);
 		page_rows = reader->ntuples - before;
+		if (page_rows > 0 && scan->rs_base.rs_parallel && IsParallelWorker())
+			unmap_earlier_buffers(scan->rs_cbuf);
 	}
 	if (pgstat_should_count_relation(table))
 		tuples_returned_count(table) += reader->ntuples;

@@ -66,6 +66,9 @@ extern Buffer read_guessed_buffer(Relation table, BlockNumber block, int64 guess
 /* Tells that the pages after this pinned one will be read next. */
 extern void expect_next_buffers(Buffer buffer);
 
+/* For each shared buffer that a worker reads and will not read again. */
+extern void unmap_earlier_buffers(Buffer buffer);
+
 /* To be told twice of a tuple that will be read: well before, and again when it is near. */
 extern void expect_tuple(int64 guess, BlockNumber block, OffsetNumber offset, bool is_near);
 
