@@ -193,7 +193,7 @@ correct_loops(List *paths, const RelOptInfo *inner_rel)
 		const Path *lookup = IsA(loop, NestPath) ? loop->innerjoinpath : NULL;
 
 		if (lookup && lookup->parent == inner_rel && lookup->param_info &&
-			loop->jointype == JOIN_INNER &&
+			(loop->jointype == JOIN_INNER || loop->jointype == JOIN_LEFT) &&
 			loop->path.rows >= HOT_EXCESS * loop->outerjoinpath->rows * lookup->rows)
 		{
 			Cost least = loop->outerjoinpath->total_cost +
@@ -244,7 +244,7 @@ correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer_rel,
 		correct_new_join(block, joinrel, outer_rel, inner_rel, extra);
 	if (block->raised_by > 1 && root->tuple_fraction > 0)
 		drop_false_starts(joinrel);
-	else if (block->raised_by > 1 && IS_SIMPLE_REL(inner_rel) && inner_rel->rows > 0)
+	else if (block->raised_by > 1 && inner_rel->rows > 0)
 	{
 		correct_loops(joinrel->pathlist, inner_rel);
 		correct_loops(joinrel->partial_pathlist, inner_rel);
