@@ -6,8 +6,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "planner/aggregate/reduction.h"
 #include "planner/cost/costs.h"
 #include "planner/cte/shared_ctes.h"
@@ -147,27 +145,3 @@ const Pass finish_passes[] = {
 	{0}
 };
 /* clang-format on */
-
-static Refusal
-refuse_pass(const Statement *statement, const Pass *pass)
-{
-	if (statement->refusal != REFUSAL_NONE)
-		return statement->refusal;
-	if (pass->enabled && !*pass->enabled)
-		return REFUSAL_NODE_DISABLED;
-	return pass->flags & statement->unsafe_passes ? statement->unsafe_reason : REFUSAL_NONE;
-}
-
-bool
-enter_pass(const Pass *pass)
-{
-	Statement *statement = current_statement;
-
-	/* There is no statement if the library was loaded while core was planning this one. */
-	if (statement == NULL)
-		return false;
-	CHECK_FOR_INTERRUPTS();
-	statement->pass_refusal = refuse_pass(statement, pass);
-	return statement->pass_refusal == REFUSAL_NONE ||
-		   ((pass->flags & PASS_REPORTS) && statement->nclients > 0);
-}

@@ -5,6 +5,8 @@
 #ifndef SKEWSALT_PLANNER_DRIVER_PASSES_H
 #define SKEWSALT_PLANNER_DRIVER_PASSES_H
 
+#include "miscadmin.h"
+
 #include "planner/context/statement.h"
 
 /* What a pass over paths does that the driver must know of. */
@@ -46,7 +48,20 @@ extern const Pass join_passes[], short_join_passes[];
 extern const Pass *const upper_passes[UPPERREL_FINAL + 1]; /* NULL where there are none */
 
 /* Whether the pass is to run now.  Sets the statement's pass_refusal. */
-extern bool enter_pass(const Pass *pass);
+static inline bool
+enter_pass(const Pass *pass)
+{
+	Statement *statement = current_statement;
+	Refusal refusal = statement->refusal;
+
+	CHECK_FOR_INTERRUPTS();
+	if (refusal == REFUSAL_NONE && pass->enabled && !*pass->enabled)
+		refusal = REFUSAL_NODE_DISABLED;
+	else if (refusal == REFUSAL_NONE && (pass->flags & statement->unsafe_passes))
+		refusal = statement->unsafe_reason;
+	statement->pass_refusal = refusal;
+	return refusal == REFUSAL_NONE || ((pass->flags & PASS_REPORTS) && statement->nclients > 0);
+}
 
 /* Visits those of a stage's passes that are to run. */
 #define foreach_pass(pass, passes)                                                                 \

@@ -43,8 +43,10 @@ GROUP BY 1 ORDER BY 1;
 SELECT with_index_up_to(1000, 'SELECT v.id, l.id FROM visits v LEFT JOIN links l ON l.page = v.page', '');
 
 -- Stacked joins, a placeholder, no columns, and an inner side that is empty.
+SET join_collapse_limit = 1;
 SELECT with_index_up_to(1000, 'SELECT v.id, l.id, p.title, p.one FROM visits v LEFT JOIN links l ON l.page = v.page
                                LEFT JOIN (SELECT *, 1 AS one FROM pages) p ON p.id = l.page');
+RESET join_collapse_limit;
 SELECT with_index_up_to(1000, 'SELECT count(*) FROM visits v LEFT JOIN links l ON l.page = v.page AND l.note > v.note');
 SELECT with_index_up_to(1000, $$SELECT v.id, l.id FROM visits v LEFT JOIN links l ON l.page = v.page AND l.note = 'none'$$);
 
