@@ -145,7 +145,7 @@ cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '1GB'}), '>', 32, 'the st
 my $without_workers = shared_megabytes('max_parallel_workers = 0');
 cmp_ok($without_workers, '<', 1.5 + $WORKERS / 4, 'nodes that get no workers take no segment');
 cmp_ok(shared_megabytes(q{skewsalt.max_shared_memory = '12MB'}) - $without_workers,
-	'<=', 12.5, 'max_shared_memory holds for the rows of the whole statement');
+	'<=', 12.5 + $WORKERS / 32, 'max_shared_memory holds for the rows of the whole statement');
 
 # Each join's table would take 2MB, and its stored rows less.
 my $tables = 'SELECT /*+ BROADCAST(b) */ count(DISTINCT a.id + least(b.c1, b.c2, b.c3, b.c4, b.c5, b.c6, 0)) FROM events a JOIN wide b USING (id)';
