@@ -121,7 +121,7 @@ is( trial('trial.salted_calls + trial.control_calls, saved_ms IS NOT NULL, speed
 	'40|t|t|t|t', 'each execution of a prepared statement is in one of the groups');
 
 my $feed = q{SELECT s.* FROM sales s JOIN shops p ON p.id = s.shop WHERE p.name = '%s' ORDER BY s.id LIMIT 5;};
-my $no_nodes = join '', map { "SET skewsalt.enable_$_ = off;" } qw(join scan);
+my $no_nodes = join '', map { "SET skewsalt.enable_$_ = off;" } qw(join scan early_stop);
 is(trial('trial.salted_calls > 0, trial.control_calls > 0', $no_nodes . sprintf($feed, 'shop 1') x 40),
 	't|t', 'a plan that only an estimate changed takes part');
 is(trial('count(*)', $no_nodes . sprintf($feed, 'shop 8') x 5), 0, q{one that is still core's does not});
