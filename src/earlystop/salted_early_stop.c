@@ -344,6 +344,10 @@ give_turn(SaltedEarlyStop *node, Cost first_work)
 		return;
 	caller = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
 	rival = get_rival(node, 0);
+
+	/* A lead that rests on a few early rows is judged again each time that the work has doubled. */
+	if (rival->way.rows > 0 && !node->plan.second_is_cores && rival->lost == 0)
+		allowance = Min(allowance, 2 * rival->way.spent + rival->way.interval);
 	if (allowance >= Max(rival->way.spent + rival->way.interval, 2 * rival->lost) &&
 		(!must_know_given_rows(node) || given_rows_fit(node)) &&
 		!(node->plan.awaits_init_plans && has_pending_init_plan(rival->way.top)) &&
@@ -388,8 +392,7 @@ give_head_start(SaltedEarlyStop *node)
 
 	if (!first->can_stop && !node->plan.first_walks)
 		first->size = work = Max(work, first->interval / PROBE_SHARE);
-	give_turn(node, work);
-	if (!node->has_changed)
+	for (double share = PROBE_SHARE; share <= 1 && !node->has_changed; share *= 2)
 		give_turn(node, work);
 }
 
