@@ -186,8 +186,8 @@ shared_area_contribute(ParallelContext *context, Size allowance)
 	{
 		control = shm_toc_allocate(context->toc, sizeof(AreaControl));
 		memset(control, 0, sizeof(AreaControl));
-		control->max_common = Min(
-			(Size) skewsalt_max_shared_memory * 1024 * (context->nworkers + 1), spare_space() / 2);
+		control->max_common =
+			Min((Size) skewsalt_max_shared_memory * 1024 * context->nworkers, spare_space() / 2);
 		pg_atomic_init_u32(&control->nattached, 0);
 		LWLockInitialize(&control->growth, LWTRANCHE_PARALLEL_QUERY_DSA);
 		LWLockInitialize(&control->lock, LWTRANCHE_PARALLEL_QUERY_DSA);

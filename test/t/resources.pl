@@ -152,8 +152,8 @@ my $tables = 'SELECT /*+ BROADCAST(b) */ count(DISTINCT a.id + least(b.c1, b.c2,
 $node->safe_psql('postgres',
 	'CREATE TABLE wide AS SELECT id, id c1, id c2, id c3, id c4, id c5, id c6 FROM events; ANALYZE wide');
 my ($shared, $copied) =
-  map { shared_megabytes('skewsalt.max_shared_memory = ' . int($_ * 1024 / ($WORKERS + 1)), $tables) - $without_workers } 6, 1;
-cmp_ok($shared, '>', 4, 'a shared table may take that much for each participant');
+  map { shared_megabytes('skewsalt.max_shared_memory = ' . int($_ * 1024 / $WORKERS), $tables) - $without_workers } 6, 1;
+cmp_ok($shared, '>', 4, 'a shared table may take that much for each worker');
 cmp_ok($copied, '<', 1.5, 'and no more');
 
 # Each subquery's Gather keeps its segment until the statement ends, and the server has too few.
