@@ -72,7 +72,7 @@ WHERE name = 'SaltedJoin';
 BEGIN;
 DECLARE few CURSOR FOR SELECT /*+ BROADCAST(b) */ a.size, b.key FROM lot a JOIN lot b ON a.id = b.id WHERE b.id <= 200;
 SET LOCAL skewsalt.enabled = off;
-SELECT kb BETWEEN 1 AND 64 AS idle FROM node_memory;
+SELECT kb IS NULL AS idle FROM node_memory;
 MOVE 1 IN few;
 SELECT kb BETWEEN 65 AND 256 AS running FROM node_memory;
 COMMIT;
