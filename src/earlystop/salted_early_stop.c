@@ -10,8 +10,7 @@
  * 1. The first way is the planner's choice.  Its rows pass straight through, and while it spends no
  *	  more than expected nothing else happens.
  * 2. Beyond that the second way gets turns, which run from within the first.  The way that core
- *would not have chosen does a sixteenth of the other's work, or as much while it is on course to
- *win.
+ *	  would not take does a sixteenth of the other's work, or as much while it should win.
  * 3. If the second way gets all the wanted rows first, the first is stopped.  The second's rows
  *	  follow, less those that have been given.
  *
@@ -80,6 +79,7 @@ typedef struct SaltedEarlyStop
 	bool has_changed;
 	bool runs_alone;	/* the second way gets no more turns */
 	int work_mem;		/* under another, the first way might repeat its ties in another order */
+	int64 wanted;		/* by the LIMIT and the OFFSET; zero until that matters */
 	int64 unnoted_rows; /* of the first way's rows, all of which have been given */
 	GivenRows *given;	/* the others; NULL until rows are noted */
 
@@ -102,6 +102,15 @@ last_sort(PlanState *node)
 			break;
 	}
 	return sort;
+}
+
+/* The LIMIT may call a dear function. */
+static int64
+wanted_rows(SaltedEarlyStop *node)
+{
+	if (node->wanted == 0)
+		node->wanted = current_bound(&node->bound, &node->css);
+	return node->wanted;
 }
 
 /* To start core's own choice afresh would make us slower than core, so that one runs on. */
@@ -170,7 +179,7 @@ start_second_way(SaltedEarlyStop *node, Rival *rival)
 	const Sort *keys = rival->sort ? (Sort *) rival->sort->ss.ps.plan : NULL;
 	int64 needed;
 
-	rival->bound = current_bound(&node->bound, &node->css);
+	rival->bound = wanted_rows(node);
 	needed = node->plan.may_want_more ? NO_BOUND : rival->bound;
 	rival->is_under_way = true;
 	rival->way.rows = 0;
@@ -237,8 +246,7 @@ run_second_way(SaltedEarlyStop *node, Rival *rival)
 	if (!rival->is_under_way)
 		start_second_way(node, rival);
 
-	/* Nothing else runs in a turn, which ends soon after an interval, so the meter need not stop.
-	 */
+	/* Nothing else runs in a turn, which ends soon after an interval, so the meter stays on. */
 	work_meter_start(&way->meter);
 	for (slot = ExecProcNode(source); !way->is_stopped && !TupIsNull(slot);
 		 slot = ExecProcNode(source))
@@ -319,7 +327,7 @@ static bool
 challenger_leads(SaltedEarlyStop *node, Cost first_work)
 {
 	Way *second = node->rival ? &node->rival->way : &(Way){.size = node->plan.sizes[1]};
-	double wanted = (double) current_bound(&node->bound, &node->css);
+	double wanted = (double) wanted_rows(node);
 	Cost first_left = way_work_left(&node->first, wanted);
 	Cost second_left = way_work_left(second, wanted);
 
@@ -329,8 +337,7 @@ challenger_leads(SaltedEarlyStop *node, Cost first_work)
 		   (second->spent + second_left <= first_work || second->spent_on_rows > second->size);
 }
 
-/* Lets the second way catch up with so much work of the first's, unless that is too little to help.
- */
+/* Lets the second way catch up with so much of the first's work, if that is enough to help. */
 static void
 give_turn(SaltedEarlyStop *node, Cost first_work)
 {
@@ -406,9 +413,7 @@ begin_execution(SaltedEarlyStop *node)
 	node->has_begun = true;
 	node->work_mem = work_mem;
 	if (node->plan.first_sorts)
-		ExecSetTupleBound(node->plan.may_want_more ? NO_BOUND :
-													 current_bound(&node->bound, &node->css),
-						  first->top);
+		ExecSetTupleBound(node->plan.may_want_more ? NO_BOUND : wanted_rows(node), first->top);
 	if (!first->repeats_order)
 		begin_to_note_rows(node);
 	if (first->least_cost >= LONG_START_COST || !(first->can_stop || node->plan.first_walks))
@@ -517,7 +522,7 @@ rescan(CustomScanState *state)
 		rival->way.size = Max(rival->way.size - first->spent, 0);
 	way_forget_work(first);
 	node->has_begun = node->has_changed = false;
-	node->unnoted_rows = 0;
+	node->wanted = node->unnoted_rows = 0;
 	if (node->given)
 		MemoryContextDelete(node->given->context);
 	node->given = NULL;

@@ -51,6 +51,7 @@ typedef struct Place
 {
 	PlanState *node;
 	ExecProcNodeMtd next_row;
+	Bitmapset *changed_params; /* a rescan must wait, or we would undo it */
 	int child;
 	bool needs_outer_row;
 } Place;
@@ -68,6 +69,8 @@ pause_way(Way *way)
 	{
 		place->next_row = place->node->ExecProcNode;
 		place->node->ExecProcNode = give_no_row;
+		place->changed_params = place->node->chgParam;
+		place->node->chgParam = NULL;
 		if (IsA(place->node, AppendState))
 			place->child = ((AppendState *) place->node)->as_whichplan;
 		if (IsA(place->node, NestLoopState))
@@ -82,6 +85,7 @@ way_resume(Way *way)
 	foreach_ptr(Place, place, way->places)
 	{
 		place->node->ExecProcNode = place->next_row;
+		place->node->chgParam = place->changed_params;
 		if (IsA(place->node, AppendState))
 			((AppendState *) place->node)->as_whichplan = place->child;
 		if (IsA(place->node, NestLoopState))
@@ -390,8 +394,14 @@ value_of_term(RowBound *bound, CustomScanState *node, int position, int64 if_nul
 		return ((Const *) term)->constisnull ? if_null :
 											   DatumGetInt64(((Const *) term)->constvalue);
 
+	/* The caller may be a filter, whose memory lasts for one row. */
 	if (bound->terms[position] == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
+
 		bound->terms[position] = ExecInitExpr(term, &node->ss.ps);
+		MemoryContextSwitchTo(caller);
+	}
 	value = ExecEvalExprSwitchContext(bound->terms[position], node->ss.ps.ps_ExprContext, &is_null);
 	return is_null ? if_null : DatumGetInt64(value);
 }

@@ -61,6 +61,14 @@ FROM (VALUES (1, 'AND note::text = ''1'' AND day % 1000 < 500'), (2, '')) v (ten
      format('SELECT * FROM events WHERE tenant = %s %s ORDER BY id DESC LIMIT 20', tenant, rest) query,
      ways(query), rows_read(query, 'events_pkey') walked, rows_read(query, 'events_tenant') fetched;
 
+-- A LIMIT that is no constant is first needed within the walk's filter, and is computed once there.
+CREATE FUNCTION page_size() RETURNS int LANGUAGE plpgsql STABLE AS $$ BEGIN RAISE NOTICE 'called'; RETURN 3; END $$;
+SET plan_cache_mode = force_generic_plan;
+PREPARE dormant AS SELECT id FROM events WHERE tenant = 2 ORDER BY id DESC LIMIT page_size();
+SELECT analyzed_node('EXECUTE dormant', 'SaltedEarlyStop') -> 'Second Way Won' AS won;
+EXECUTE dormant;
+RESET plan_cache_mode;
+
 -- The tables are too small for the costs to want the node in the rest.
 SET skewsalt.debug_turn_rows = 20;
 SELECT name, ways.* FROM (VALUES
@@ -73,6 +81,17 @@ SELECT name, ways.* FROM (VALUES
     ('tie after the last', 'SELECT id + 1 FROM events WHERE tenant = 4 AND (id % 50 > 48 OR id = 5940) ORDER BY day DESC LIMIT 3'),
     ('sort first', 'SELECT * FROM events WHERE tenant % 7 = 1 ORDER BY id DESC LIMIT 200')
 ) queries (name, query), ways(query);
+
+-- In a rerun, a pause in the first partition comes before the inner Append has been rescanned.
+CREATE TABLE nested (id int PRIMARY KEY, tenant int) PARTITION BY RANGE (id);
+CREATE TABLE nested_0 PARTITION OF nested FOR VALUES FROM (0) TO (1000);
+CREATE TABLE nested_1 PARTITION OF nested FOR VALUES FROM (1000) TO (30001) PARTITION BY RANGE (id);
+CREATE TABLE nested_1a PARTITION OF nested_1 FOR VALUES FROM (1000) TO (1100);
+CREATE TABLE nested_1b PARTITION OF nested_1 FOR VALUES FROM (1100) TO (30001);
+INSERT INTO nested SELECT i, CASE WHEN i > 1090 THEN i % 2 ELSE i END FROM generate_series(1, 30000) i;
+VACUUM ANALYZE nested;
+SELECT * FROM ways('SELECT k, id FROM generate_series(0, 1) k, '
+                   'LATERAL (SELECT id FROM nested WHERE tenant % 2000 = k ORDER BY id LIMIT 140) n');
 
 -- A change in the midst of ties gives no row twice, and loses none.
 CREATE TABLE tied AS SELECT i AS id, CASE WHEN i <= 2000 OR i > 29995 THEN 1 ELSE 2 END AS tenant, 0 AS day
@@ -207,6 +226,6 @@ DROP INDEX events_tenant;
 SELECT (analyzed_node(:'each', 'SaltedLookup') ->> 'Lookups')::int > 190 AS by_one_pass;
 SELECT same_order(replace(:'each', '200', '9'), 'SaltedLookup', '^serial$');
 
-DROP FUNCTION ways, rows_read, is_visible;
-DROP TABLE tenants, events, parted, tied, pairs, prices, dearest, old_days;
+DROP FUNCTION ways, rows_read, page_size, is_visible;
+DROP TABLE tenants, events, parted, nested, tied, pairs, prices, dearest, old_days;
 DROP ROLE regress_reader;
