@@ -5,10 +5,10 @@
 #ifndef SKEWSALT_BATCH_HUGE_PAGES_H
 #define SKEWSALT_BATCH_HUGE_PAGES_H
 
-/*
- * Until the context is deleted.  It is cheap enough to call for each batch.  A process that is new
- * to large statements has no memory to reuse, and so gains even from a short one.
- */
-extern void use_huge_pages(MemoryContext statement, bool only_if_new);
+/* As it begins.  A new process has no memory to reuse, and so starts on them at once. */
+extern void prepare_huge_pages(MemoryContext statement, bool looks_large);
+
+/* Until the context is deleted, if they will pay.  It is cheap enough to call for each batch. */
+extern void use_huge_pages(MemoryContext statement);
 
 #endif

@@ -105,10 +105,13 @@ init_child(CustomScanState *parent, Plan *child, int eflags)
 {
 	EState *estate = parent->ss.ps.state;
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	PlanState *state;
+
+	prepare_huge_pages(estate->es_query_cxt, child->total_cost > COST_OF_MANY_BATCHES &&
+												 !(eflags & EXEC_FLAG_EXPLAIN_ONLY));
 
 	/* The child has a budget of its own, so its memory is kept apart from its parent's. */
-	PlanState *state = ExecInitNode(child, estate, eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
-
+	state = ExecInitNode(child, estate, eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
 	parent->custom_ps = lappend(parent->custom_ps, state);
 	MemoryContextSwitchTo(caller);
 	return state;
@@ -312,7 +315,7 @@ batch_input_next(BatchInput *input)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (++input->nbatches > MANY_BATCHES)
-			use_huge_pages(CurrentMemoryContext, false);
+			use_huge_pages(CurrentMemoryContext);
 		input->batch_size = next_batch_size(input->batch_size, 0);
 		slicer_start(input->slicer, input->append ? read_append(input) : read_member(input, 0));
 		input->exhausted |= input->member_done && !input->append;

@@ -113,6 +113,9 @@ my %hungry = (
 	'expanded arrays' => 'SELECT count(*) FROM (SELECT FROM generate_series(1, 30), sudden GROUP BY tags || k) g',
 	'200 columns of 128 partitions' => 'SELECT ' . join(', ', map { "sum($_)" } @columns) . ' FROM wide GROUP BY k % 5');
 
+# The last one counts in full, however little of it is used.
+my $huge_page_kb = 2048;
+
 for my $name (sort keys %hungry)
 {
 	my ($core_kb) = peaks('off', $hungry{$name});
@@ -120,7 +123,26 @@ for my $name (sort keys %hungry)
 
 	ok(defined $reported_kb, "$name: a salted node runs") or next;
 	cmp_ok($kb, '<', $core_kb + $budget_kb, "$name: within a budget of core's memory");
-	cmp_ok($kb - $core_kb, '<', $reported_kb + 2048, "$name: EXPLAIN accounts for the difference");
+	cmp_ok($kb - $core_kb, '<', $reported_kb + 2048 + $huge_page_kb, "$name: EXPLAIN accounts for the difference");
+}
+
+# Returns whether each query's process had advised Linux of huge pages when the query ended.
+sub advises_huge_pages
+{
+	my @queries = map { "SELECT count(*) > 0 AND pg_read_file('/proc/self/smaps') ~ 'VmFlags:.* hg' FROM ($_) s" } @_;
+	return $node->safe_psql('postgres', join ';', $MODES{serial}, "SET work_mem = '64MB'", @queries) =~ s/\n//gr;
+}
+
+my $few_groups = 'SELECT k % 10, count(*) FROM probe GROUP BY 1';
+my $many_groups = 'SELECT i * 1000, count(*) FROM generate_series(1, 500000) i GROUP BY 1';
+
+SKIP:
+{
+	skip 'no transparent huge pages', 3 if advises_huge_pages($many_groups) eq 'f';
+	is(advises_huge_pages('SELECT k, count(*) FROM (SELECT k FROM nulls ORDER BY k LIMIT 5) n GROUP BY k % 2, k'),
+		't', 'a new process takes huge pages for a costly plan of few batches');
+	is(advises_huge_pages(($few_groups) x 3), 'tff', 'a statement that reuses memory takes none');
+	like(advises_huge_pages($few_groups, 'SELECT pg_sleep(2)', $many_groups), qr/^t.t$/, 'one that needs more does');
 }
 
 done_testing();
