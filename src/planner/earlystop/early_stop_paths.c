@@ -284,10 +284,12 @@ adapt_scans(Path *path, double at_most, bool backward)
 	if (scan && scan->path.total_cost <= at_most * path->total_cost &&
 		scan->path.pathtarget == path->pathtarget)
 	{
-		if (!backward)
-			return &scan->path;
+		if (!backward && &scan->path == path)
+			return path;
 		scan = palloc_copy(*scan);
-		scan->indexscandir = BackwardScanDirection;
+		scan->path.pathkeys = path->pathkeys; /* a merge join asserts that its sorts are needed */
+		if (backward)
+			scan->indexscandir = BackwardScanDirection;
 		return &scan->path;
 	}
 	backward &= IsA(path, SortPath) || IsA(path, ProjectionPath) || IsA(path, NestPath) ||

@@ -204,6 +204,22 @@ FROM generate_series(1, 9) n,
                  '(SELECT FROM parted p WHERE p.id = e.id AND p.id %% 9000 >= 50 AND p.day >= 0) ORDER BY id DESC LIMIT 3', n));
 RESET ALL;
 
+-- An index scan that stands in for a bitmap has the order that the merge join sorts for.
+SET skewsalt.debug_turn_rows = 20;
+SET skewsalt.enable_join = off;
+SET enable_hashjoin = off;
+SET enable_memoize = off;
+SET enable_material = off;
+SET random_page_cost = 20;
+CREATE TABLE mixed AS SELECT i AS id, i % 20 AS tenant FROM generate_series(1, 6000) i;
+CREATE INDEX ON mixed (id);
+CREATE INDEX mixed_tenant ON mixed (tenant);
+VACUUM ANALYZE mixed;
+\set merged 'SELECT m.id, name FROM mixed m JOIN tenants t ON t.id = m.tenant WHERE tenant IN (1, 2) ORDER BY m.id LIMIT 3'
+SELECT name, node ->> 'Index Name' AS index FROM plan_nodes(:'merged', 'ANALYZE') WHERE name ~ 'Merge|Bitmap' OR node ->> 'Alias' = 'm';
+SELECT rows, in_cores_order FROM ways(:'merged');
+RESET ALL;
+
 -- What is left to core.
 SELECT name, salted_nodes(query) FROM (VALUES
     ('no filter', 'SELECT * FROM events ORDER BY id LIMIT 20'),
@@ -227,5 +243,5 @@ SELECT (analyzed_node(:'each', 'SaltedLookup') ->> 'Lookups')::int > 190 AS by_o
 SELECT same_order(replace(:'each', '200', '9'), 'SaltedLookup', '^serial$');
 
 DROP FUNCTION ways, rows_read, page_size, is_visible;
-DROP TABLE tenants, events, parted, nested, tied, pairs, prices, dearest, old_days;
+DROP TABLE tenants, events, parted, nested, mixed, tied, pairs, prices, dearest, old_days;
 DROP ROLE regress_reader;
