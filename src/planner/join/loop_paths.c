@@ -334,7 +334,8 @@ replace_merge_join(PlannerInfo *root, const JoinPath *join, const JoinedPair *pa
 
 		if (spec.key_clauses == NIL || refuse_join(root, &spec) != REFUSAL_NONE ||
 			!fits_core_table(memory_budget(), built->rows, built->rows * built->reltarget->width,
-							 1))
+							 1) ||
+			!may_store_rows_of(root, built->rows, built->reltarget->width))
 			continue;
 		foreach_side(side)
 		{

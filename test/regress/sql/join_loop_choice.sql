@@ -233,6 +233,14 @@ SELECT steps_of(:'merged'), sorted_rows(:'merged');
 SELECT steps_of('SELECT v.id, u.rank FROM votes v JOIN voters u ON u.id = v.voter ORDER BY u.id');
 SET skewsalt.enabled = off;
 SELECT steps_of(:'merged'), sorted_rows(:'merged');
+RESET skewsalt.enabled;
+
+-- A merge writes no file, so it stays if a misjudged filter could lead ours past temp_file_limit.
+SET work_mem = '64kB';
+SET enable_nestloop = off;
+SET enable_sort = off;
+SELECT set_config('temp_file_limit', bound, false), steps_of(query), sorted_rows(query)
+FROM unnest('{-1, 32kB}'::text[]) AS bound, concat(:'merged', ' WHERE u.rank = least(u.rank, 9)', left(bound, 0)) AS query;
 RESET ALL;
 
 DROP TABLE voters, votes, days, goods, sales, visits, links, carts, lines, parts, checks, bookings, stays, asked, hits;
