@@ -27,5 +27,29 @@ SELECT plans_by_workers('SELECT sum(quantity) FROM orders o JOIN lines l ON l.or
 SELECT plans_by_workers($$SELECT date_trunc('day', timestamp '2025-01-01' + id * interval '1 min'), sum(quantity * 1.5)
                           FROM lines WHERE note LIKE 'x%' AND quantity IN (1, 2, 3, 4) GROUP BY 1$$);
 
-DROP TABLE orders, lines;
-DROP FUNCTION plans_by_workers;
+-- With too little work a Gather keeps no worker, unless that work is a function of unknown speed.
+RESET parallel_setup_cost;
+CREATE TABLE marks WITH (parallel_workers = 2) AS SELECT id, id % 13 AS kind, id / 4 AS pupil FROM generate_series(1, 200000) id;
+VACUUM ANALYZE marks;
+SET parallel_tuple_cost = 0;
+CREATE FUNCTION gathers_and_rows(query text, OUT gathers text, OUT is_same bool) LANGUAGE plpgsql AS $$
+DECLARE
+    our_rows text[] := ARRAY(SELECT run_query(query));
+BEGIN
+    SELECT string_agg(concat_ws(' ', name, node ->> 'Workers Planned'), ', ') INTO gathers
+    FROM plan_nodes(query, 'ANALYZE') WHERE name ~ 'Gather|Salted';
+    SET LOCAL skewsalt.enabled = off;
+    is_same := our_rows = ARRAY(SELECT run_query(query));
+    RESET skewsalt.enabled;
+END $$;
+SELECT gathers_and_rows(query) FROM unnest(ARRAY[
+    'SELECT round(avg(id), 1)::text FROM marks GROUP BY kind ORDER BY kind',
+    'SELECT count(DISTINCT id)::text FROM marks GROUP BY pupil ORDER BY pupil',
+    'SELECT sum(n)::text FROM (SELECT sum(id) OVER (PARTITION BY pupil) AS n FROM marks) s',
+    'WITH c AS MATERIALIZED (SELECT order_id, sum(id) AS n FROM lines GROUP BY 1)
+     SELECT sum(n)::text FROM c JOIN lines USING (order_id)',
+    'SELECT max(md5(id::text)) FROM marks GROUP BY kind ORDER BY kind',
+    'SELECT count(DISTINCT pupil)::text FROM marks WHERE id::text ~ ''1+$'' GROUP BY kind ORDER BY kind']) query;
+
+DROP TABLE orders, lines, marks;
+DROP FUNCTION plans_by_workers, gathers_and_rows;
