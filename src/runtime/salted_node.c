@@ -15,6 +15,7 @@
 #include "utils/ruleutils.h"
 
 #include "runtime/salted_node.h"
+#include "scan/starting_user.h"
 
 /* Kept rows take up to this part of the budget. */
 #define KEPT_ROWS_SHARE 8
@@ -174,14 +175,15 @@ salted_node_prepare(SaltedNode *node)
 	CustomScanState *state = &node->base.css;
 	ResourceOwner owner = CurrentResourceOwner;
 	MemoryContext caller;
+	Oid reader;
 
 	if (node->is_prepared)
 		return;
 	check_stack_depth();
 
-	/* We may be in a subtransaction, but the row types that slots pin must last as the plan does.
-	 */
+	/* Even in a subtransaction, the row types that slots pin must last as the plan does. */
 	CurrentResourceOwner = node->owner;
+	reader = switch_user(node->user);
 	node->inputs = NIL;
 	node->context =
 		AllocSetContextCreate(GetMemoryChunkContext(node), "skewsalt node", ALLOCSET_DEFAULT_SIZES);
@@ -202,6 +204,7 @@ salted_node_prepare(SaltedNode *node)
 		node->expects_replay = (node->eflags & EXEC_FLAG_REWIND) != 0;
 	}
 	MemoryContextSwitchTo(caller);
+	switch_user(reader);
 	CurrentResourceOwner = owner;
 	node->is_prepared = true;
 }
@@ -214,6 +217,7 @@ salted_node_begin(CustomScanState *state, EState *estate, int eflags)
 
 	node->eflags = eflags;
 	node->owner = CurrentResourceOwner;
+	node->user = GetUserId();
 	if (scan->scan.plan.parallel_aware)
 		allowance_enroll(estate);
 	batch_node_init(&node->base, next_batch);

@@ -55,6 +55,7 @@ struct SaltedNode
 	const ScanMethods *methods;
 	int eflags;
 	ResourceOwner owner; /* when the plan was started */
+	Oid user;			 /* likewise */
 	bool is_prepared;
 	List *inputs; /* BatchInput, one for each child */
 

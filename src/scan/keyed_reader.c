@@ -24,6 +24,7 @@
 
 #include "scan/index_reader.h"
 #include "scan/keyed_reader.h"
+#include "scan/starting_user.h"
 
 /* A claim is this part of the searches, so that a hot key has few others behind it. */
 #define CLAIMS 128
@@ -78,17 +79,20 @@ keyed_reader_capacity(void)
 }
 
 KeyedReader *
-keyed_reader_create(IndexWay *way, PlanState *node, pg_atomic_uint64 *next_search)
+keyed_reader_create(IndexWay *way, PlanState *node, Oid starting_user,
+					pg_atomic_uint64 *next_search)
 {
 	KeyedReader *reader = palloc0(sizeof(KeyedReader));
 
 	for (int i = 0; i < way->nscan_keys; i++)
 	{
+		Oid user = switch_user(starting_user);
+		ExprState *argument = ExecInitExpr(way->arguments[i], NULL);
 		bool isnull = false;
 
-		if (way->arguments[i])
-			way->scan_keys[i].sk_argument =
-				ExecEvalExpr(ExecInitExpr(way->arguments[i], NULL), node->ps_ExprContext, &isnull);
+		switch_user(user);
+		if (argument)
+			way->scan_keys[i].sk_argument = ExecEvalExpr(argument, node->ps_ExprContext, &isnull);
 		way->scan_keys[i].sk_flags |= isnull ? SK_ISNULL : 0;
 	}
 

@@ -11,7 +11,7 @@
 typedef struct KeyedReader KeyedReader;
 
 /* It takes over the open index.  Participants that pass the same counter divide the keys. */
-extern KeyedReader *keyed_reader_create(IndexWay *way, PlanState *node,
+extern KeyedReader *keyed_reader_create(IndexWay *way, PlanState *node, Oid starting_user,
 										pg_atomic_uint64 *next_search);
 
 /* As heap_reader_advance(). */

@@ -157,7 +157,7 @@ find_shared_state(const PlanState *node, const KeySource *source)
 }
 
 bool
-keyed_scan_choose(PlanState *node, List *filters, KeyedScan *keyed)
+keyed_scan_choose(PlanState *node, List *filters, Oid starting_user, KeyedScan *keyed)
 {
 	List *sources = list_sources(node, filters);
 	KeySource *source = sources ? linitial(sources) : NULL;
@@ -192,11 +192,11 @@ keyed_scan_choose(PlanState *node, List *filters, KeyedScan *keyed)
 
 	exprs = way->covers ? over_index_columns(&scan, way->index) :
 						  list_make2(scan.outputs, scan.conditions);
-	*keyed =
-		(KeyedScan){.reader = keyed_reader_create(way, node, shared ? &shared->next_search : NULL),
-					.row_type = RelationGetDescr(way->covers ? way->index : scan.table),
-					.outputs = linitial(exprs),
-					.conditions = lsecond(exprs)};
+	*keyed = (KeyedScan){.reader = keyed_reader_create(way, node, starting_user,
+													   shared ? &shared->next_search : NULL),
+						 .row_type = RelationGetDescr(way->covers ? way->index : scan.table),
+						 .outputs = linitial(exprs),
+						 .conditions = lsecond(exprs)};
 	return true;
 }
 

@@ -23,7 +23,7 @@ extern void keyed_scan_enroll(PlanState *node, List *const *filters, KeySource *
  * To be called before the scan's first row, in a context that lasts until its last.  Returns false
  * if it is to be read as planned.
  */
-extern bool keyed_scan_choose(PlanState *node, List *filters, KeyedScan *keyed);
+extern bool keyed_scan_choose(PlanState *node, List *filters, Oid starting_user, KeyedScan *keyed);
 
 /* The names of the indexes that the source's keys might be looked up in, for EXPLAIN. */
 extern List *keyed_scan_index_names(KeySource *source);

@@ -17,6 +17,7 @@
 #include "scan/index_reader.h"
 #include "scan/keyed_scan.h"
 #include "scan/scan_source.h"
+#include "scan/starting_user.h"
 
 /* About a page's rows. */
 #define MIN_SHARED_ROWS 64
@@ -48,6 +49,7 @@ struct ScanSource
 
 	/* If a node is read by keys, one of the stand-ins does so, with a reader. */
 	PlanState *parent;
+	Oid user;	   /* who started the plan */
 	List *filters; /* SentFilter */
 	bool has_chosen;
 	MemoryContext choice_context;
@@ -171,6 +173,7 @@ create_source(TupleDesc row_type, List *outputs, List *conditions, bool reads_tu
 	Evaluator *evaluator;
 
 	source->parent = parent;
+	source->user = GetUserId();
 	source->scanned = batch_create_view(ncolumns);
 	source->scanned_columns = columns;
 	source->has_identity = has_identity;
@@ -249,9 +252,12 @@ choose_way(ScanSource *source, PlanState *node)
 	KeyedScan keyed;
 
 	source->has_chosen = true;
-	if (keyed_scan_choose(node, source->filters, &keyed))
+	if (keyed_scan_choose(node, source->filters, source->user, &keyed))
 	{
+		Oid reader = switch_user(source->user);
+
 		source->stand_in = find_stand_in(source, &keyed);
+		switch_user(reader);
 		source->stand_in->reader = keyed.reader;
 		source->stand_in->row_type = keyed.row_type;
 	}

@@ -22,6 +22,7 @@
 
 #include "runtime/settings_watch.h"
 #include "scan/batch_node.h"
+#include "scan/starting_user.h"
 #include "scan/work_meter.h"
 #include "subquery/proxy.h"
 
@@ -47,6 +48,7 @@ typedef struct SaltedLookup
 	Proxy base;
 	LookupPlan plan;
 	ScanState *scan;
+	Oid user; /* who started the plan */
 
 	ScanMode mode;
 	WorkMeter meter;
@@ -75,6 +77,7 @@ static void
 open_table(Proxy *node)
 {
 	MemoryContext caller = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
+	Oid reader = switch_user(((SaltedLookup *) node)->user);
 	SeqScan *scan = makeNode(SeqScan);
 	List *columns = NIL;
 	List *keys = NIL;
@@ -89,6 +92,7 @@ open_table(Proxy *node)
 		append_column(columns, makeVar((int) scan->scan.scanrelid, SelfItemPointerAttributeNumber,
 									   TIDOID, -1, InvalidOid, 0));
 	proxy_open_input(node, &scan->scan.plan, keys, 0);
+	switch_user(reader);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -100,6 +104,7 @@ begin_lookup(CustomScanState *state, EState *estate, int eflags)
 	node->plan = load_plan(LookupPlan, state->ss.ps.plan);
 	outerPlanState(node) = ExecInitNode(outerPlan(state->ss.ps.plan), estate, eflags);
 	proxy_begin(&node->base, node->plan.matches);
+	node->user = GetUserId();
 	node->base.open_input = open_table;
 	node->base.arrange = set_places;
 	node->scan = &castNode(SeqScanState, outerPlanState(node))->ss;

@@ -154,6 +154,33 @@ SELECT salted_nodes(query), (SELECT count(DISTINCT tenant) > 1 FROM unnest(loope
 FROM concat('SELECT /*+ BROADCAST(t) */ tenant::text FROM visits JOIN tenants t USING (id)',
             $$ WHERE tenant = current_setting('regress.tenant')::int$$) query;
 
+-- The right to call a function is that of the role that opened a cursor, however late a node begins.
+CREATE FUNCTION private(int) RETURNS int LANGUAGE internal STABLE STRICT AS 'int4up';
+REVOKE EXECUTE ON FUNCTION private FROM PUBLIC;
+CREATE FUNCTION handed_over(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    opened refcursor;
+    result text;
+BEGIN
+    OPEN opened NO SCROLL FOR EXECUTE query;
+    SET LOCAL ROLE regress_tenant_0;
+    FETCH opened INTO result;
+    RETURN result || current_user;
+END $$;
+CREATE TABLE seats AS SELECT i AS id, 1 + i % 6 AS tenant FROM generate_series(1, 6000) i;
+CREATE INDEX ON seats (id, tenant);
+ANALYZE seats;
+\set counted 'SELECT count(*)::text FROM seats v JOIN tenants t USING (id) WHERE '
+SELECT compared(:'counted' || condition, 'handed_over')
+FROM unnest('{private(v.tenant) > t.region, private(v.tenant) > 1}'::text[]) condition;
+SET skewsalt.debug_loop_rows = 100;
+SET enable_material = off;
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SELECT analyzed_node(query, 'SaltedJoin') ->> 'Probe Method', compared(query, 'handed_over')
+FROM unnest('{private(v.tenant) > 1, v.tenant = private(2)}'::text[]) condition, concat(:'counted', condition) query;
+RESET skewsalt.debug_loop_rows;
+
 -- Core's loop reads its inner side for each row.
 SET enable_hashjoin = off;
 SET enable_mergejoin = off;
