@@ -68,6 +68,7 @@ class Relation:
     rows: float
     has_ctid: bool = True
     is_partitioned: bool = False
+    has_indexes: bool = False  # besides a primary key
 
     def aliased(self, alias: str) -> "Relation":
         columns = tuple(replace(column, sql=f"{alias}.{column.sql}", alias=alias) for column in self.columns)
@@ -177,7 +178,8 @@ def random_table(rng: Random, name: str, families: list[tuple[dt.DataType, ...]]
                        "BEGIN", insert(rows + 1, rows + rows // 10), "ROLLBACK"]
     if statistics == "fresh":
         statements.append(f"{rng.choice(['ANALYZE', 'VACUUM ANALYZE', 'VACUUM FREEZE ANALYZE'])} {name}")
-    return Relation(name, tuple(columns), rows, is_partitioned=layout != "plain"), statements
+    has_indexes = any(statement.startswith("CREATE INDEX") for statement in statements)
+    return Relation(name, tuple(columns), rows, is_partitioned=layout != "plain", has_indexes=has_indexes), statements
 
 
 def random_schema(seed: int, has_icu: bool) -> Schema:

@@ -93,15 +93,28 @@ def test(maker: QueryMaker, outer: Relation, inner: Relation) -> str:
     return f"{maker.rng.choice(['', 'NOT '])}EXISTS (SELECT {correlation(maker, outer, inner)})"
 
 
+def compared_with_groups(maker: QueryMaker, table: Relation) -> Select:
+    inner = table.aliased(next(maker.aliases))
+    outer = outer_rows(maker, inner)
+    aggregate = maker.rng.choice(["count(*)", f"max({ex.any_integer(maker.rng, inner.columns)})"])
+    condition = (f"{ex.any_integer(maker.rng, outer.columns)} {maker.rng.choice(['<', '>='])} "
+                 f"(SELECT {aggregate} {correlation(maker, outer, inner)})")
+    return Select(maker.some_values(outer.columns, [1, 2]), f"FROM {outer.sql} WHERE {condition}", outer.rows)
+
+
 def select(maker: QueryMaker) -> Select:
     inner = maker.joins(maker.rng.choice([1, 1, 1, 2]), 20_000)
     outer = outer_rows(maker, inner)
     outputs = maker.some_values(outer.columns, [1, 2])
     body = f"FROM {outer.sql}"
     number = ex.any_integer(maker.rng, inner.columns)
+    # Only such a table's groups become a join.
+    bare = [table for table in maker.tables if not (table.is_partitioned or table.has_indexes)]
     match maker.rng.choices(["scalar", "compared", "lateral", "rows", "value", "filter"], [5, 3, 2, 2, 3, 4])[0]:
         case "scalar":
             outputs.append(scalar_aggregate(maker, outer, inner))
+        case "compared" if bare and maker.chance(0.6):
+            return compared_with_groups(maker, maker.rng.choice(bare))
         case "compared":
             aggregate = maker.rng.choice(["count(*)", f"avg({number}) * 0.5",
                                           f"count({number}) + sum({number})::numeric"])
