@@ -3,9 +3,9 @@
  *	  Finds rows, or their places, by the hashes of their keys, in bounded memory.
  *
  * An entry is one word, with part of the hash above a place.  The entries are sorted, so a hot
- *key's lie together.  If there are rows, each then follows its word, which has their size for a
- *place. The first entries stay in memory, and the rest go to a file.  A directory in memory cuts
- *the hashes into equal ranges, and says where each begins.
+ * key's lie together.  If there are rows, each then follows its word, which has their size for a
+ * place.  The first entries stay in memory, and the rest go to a file.  A directory in memory cuts
+ * the hashes into equal ranges, and says where each begins.
  *
  * Searches come in no order, so nothing read for one serves the next.  What keeps a large index
  * fast is that a search takes one look at the directory and one short read, and seldom the read if

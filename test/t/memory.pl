@@ -138,7 +138,7 @@ my $many_groups = 'SELECT i * 1000, count(*) FROM generate_series(1, 500000) i G
 
 SKIP:
 {
-	skip 'no transparent huge pages', 3 if advises_huge_pages($many_groups) eq 'f';
+	skip 'no transparent huge pages', 3 if !-d '/sys/kernel/mm/transparent_hugepage';
 	is(advises_huge_pages('SELECT k, count(*) FROM (SELECT k FROM nulls ORDER BY k LIMIT 5) n GROUP BY k % 2, k'),
 		't', 'a new process takes huge pages for a costly plan of few batches');
 	is(advises_huge_pages(($few_groups) x 3), 'tff', 'a statement that reuses memory takes none');
