@@ -53,9 +53,11 @@ typedef struct Selection
 	RowIndex rows[BATCH_ROWS];
 } Selection;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot be parenthesized */
 #define foreach_selected(row, selection)                                                           \
 	for (int row, row##__i = 0;                                                                    \
 		 row##__i < (selection)->count && (row = (selection)->rows[row##__i], true); row##__i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 extern ColumnType column_type(Oid type);
 extern Column column_create(void);
