@@ -123,6 +123,7 @@ partition_of(uint32 hash, uint32 salt, int npartitions)
 {
 	uint32 partition = (((uint64) hash * npartitions) >> 32) + salt;
 
+	Assert(npartitions > 0);
 	return partition < (uint32) npartitions ? partition : partition % npartitions;
 }
 

@@ -361,6 +361,7 @@ deform_strip(Deformer *deformer, const Selection *selection, int position, int l
 
 	strip.rows = selection->rows + position;
 	strip.count = Min(selection->count - position, STRIP_ROWS);
+	Assert(strip.count > 0);
 	prefetch_tuples(deformer, selection, position == 0 ? 0 : ahead, ahead + share, reach);
 	if (deformer->moves[0].attribute == 0)
 		load_cursors(deformer, &strip, true);
