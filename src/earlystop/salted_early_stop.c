@@ -389,7 +389,8 @@ first_should_stop(Way *way)
 	return node->has_changed;
 }
 
-/* The first way may allow no turns, so the second has its probe now, and then what that earns it.
+/*
+ * The first way may allow no turns, so the second has its probe now, and then what that earns it.
  */
 static void
 give_head_start(SaltedEarlyStop *node)

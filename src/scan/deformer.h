@@ -18,7 +18,8 @@ extern Deformer *deformer_create(Batch *batch);
 /* Moves on to other tuples, one for each of the batch's rows.  Values will point into them. */
 extern void deformer_start(Deformer *deformer, TupleDesc row_type, const HeapTupleHeader *tuples);
 
-/* For the selected rows.  Until the next start, each selection must be part of the one before it.
+/*
+ * For the selected rows.  Until the next start, each selection must be part of the one before it.
  */
 extern void deformer_fill(Deformer *deformer, const Selection *selection, const Bitmapset *columns);
 

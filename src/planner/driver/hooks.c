@@ -215,7 +215,8 @@ drive_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_
 	if (IS_OTHER_REL(output_rel) || current_statement == NULL)
 		return;
 
-	/* Nor have they work in a "(SELECT expression)", unless a rewrite has left them a note there.
+	/*
+	 * Nor have they work in a "(SELECT expression)", unless a rewrite has left them a note there.
 	 */
 	if (root->parent_root && !current_statement->has_inner_tables &&
 		current_statement->nclients == 0 && list_length(root->parse->rtable) == 1 &&

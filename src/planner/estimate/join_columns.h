@@ -57,7 +57,8 @@ extern JoinClass *class_of_clause(List *classes, const RestrictInfo *clause);
 /* Whether pricing a key as an average one would be far wrong. */
 extern bool share_misleads(double share, double distinct);
 
-/* The rows of an expression's hottest key but NULL, after its rel's filters.  0 if none misleads.
+/*
+ * The rows of an expression's hottest key but NULL, after its rel's filters.  0 if none misleads.
  */
 extern double hottest_key_rows(PlannerInfo *root, Node *expr);
 
