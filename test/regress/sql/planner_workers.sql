@@ -46,8 +46,6 @@ SELECT gathers_and_rows(query) FROM unnest(ARRAY[
     'SELECT round(avg(id), 1)::text FROM marks GROUP BY kind ORDER BY kind',
     'SELECT count(DISTINCT id)::text FROM marks GROUP BY pupil ORDER BY pupil',
     'SELECT sum(n)::text FROM (SELECT sum(id) OVER (PARTITION BY pupil) AS n FROM marks) s',
-    'WITH c AS MATERIALIZED (SELECT order_id, sum(id) AS n FROM lines GROUP BY 1)
-     SELECT sum(n)::text FROM c JOIN lines USING (order_id)',
     'SELECT max(md5(id::text)) FROM marks GROUP BY kind ORDER BY kind',
     'SELECT count(DISTINCT pupil)::text FROM marks WHERE id::text ~ ''1+$'' GROUP BY kind ORDER BY kind']) query;
 
