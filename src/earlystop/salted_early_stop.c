@@ -32,6 +32,7 @@
 #include "earlystop/early_stop_plan.h"
 #include "earlystop/given_rows.h"
 #include "earlystop/way.h"
+#include "scan/starting_user.h"
 #include "subquery/proxy.h"
 
 /* Of about a hundred rows.  It takes as long to start the second way. */
@@ -140,9 +141,11 @@ get_rival(SaltedEarlyStop *node, int eflags)
 	EState *estate = node->css.ss.ps.state;
 	Plan *plan = lsecond(((CustomScan *) node->css.ss.ps.plan)->custom_plans);
 	Rival *rival = node->rival;
+	Oid reader;
 
 	if (rival)
 		return rival;
+	reader = switch_user(node->bound.user);
 	rival = node->rival = palloc0(sizeof(Rival));
 	rival->way = (Way){ExecInitNode(plan, estate, eflags),
 					   second_should_stop,
@@ -157,6 +160,7 @@ get_rival(SaltedEarlyStop *node, int eflags)
 	rival->held_slot = proxy_slot_for(&node->css.ss.ps);
 	if (node->plan.refuses_ties)
 		rival->tied = prepare_tie_test(node, rival->sort);
+	switch_user(reader);
 	return rival;
 }
 
@@ -488,6 +492,7 @@ begin(CustomScanState *state, EState *estate, int eflags)
 	Plan *first = linitial(((CustomScan *) state->ss.ps.plan)->custom_plans);
 
 	node->plan = load_plan(EarlyStopPlan, state->ss.ps.plan);
+	node->bound.user = GetUserId();
 	node->first.top = ExecInitNode(first, estate, eflags);
 	node->first.should_stop = first_should_stop;
 	node->first.owner = node;

@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "lib/qunique.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
@@ -96,6 +97,7 @@ begin(CustomScanState *state, EState *estate, int eflags)
 
 	eflags &= ~EXEC_FLAG_REWIND;
 	node->plan = load_plan(FeedPlan, state->ss.ps.plan);
+	node->bound.user = GetUserId();
 	node->input = OidIsValid(node->plan.compare_keys) ? start_with_one_key(node, input, eflags) :
 														ExecInitNode(input, estate, eflags);
 	state->custom_ps = list_make1(node->input);

@@ -24,6 +24,7 @@
 #include "compat.h"
 #include "earlystop/early_stop_plan.h"
 #include "earlystop/way.h"
+#include "scan/starting_user.h"
 #include "subquery/subquery_plan.h"
 
 /* The meter's price for a buffer allows for the rows in it, which we count ourselves. */
@@ -398,8 +399,10 @@ value_of_term(RowBound *bound, CustomScanState *node, int position, int64 if_nul
 	if (bound->terms[position] == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
+		Oid reader = switch_user(bound->user);
 
 		bound->terms[position] = ExecInitExpr(term, &node->ss.ps);
+		switch_user(reader);
 		MemoryContextSwitchTo(caller);
 	}
 	value = ExecEvalExprSwitchContext(bound->terms[position], node->ss.ps.ps_ExprContext, &is_null);

@@ -79,10 +79,10 @@ way_next_row(Way *way)
 typedef struct RowBound
 {
 	ExprState *terms[2];
+	Oid user; /* who started the plan */
 } RowBound;
 
-/* How many rows the node's LIMIT and OFFSET now ask for.  The Limit above has refused a negative
- * term. */
+/* How many rows the LIMIT and OFFSET now ask for.  The Limit above has refused a negative term. */
 extern int64 current_bound(RowBound *bound, CustomScanState *node);
 
 #endif

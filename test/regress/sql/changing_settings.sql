@@ -180,6 +180,14 @@ SET enable_mergejoin = off;
 SELECT analyzed_node(query, 'SaltedJoin') ->> 'Probe Method', compared(query, 'handed_over')
 FROM unnest('{private(v.tenant) > 1, v.tenant = private(2)}'::text[]) condition, concat(:'counted', condition) query;
 RESET skewsalt.debug_loop_rows;
+CREATE TABLE tickets AS SELECT i AS id, CASE WHEN i <= 3000 THEN 1 ELSE i END AS tenant FROM generate_series(1, 30000) i;
+ALTER TABLE tickets ADD PRIMARY KEY (id);
+CREATE INDEX ON tickets (tenant);
+ANALYZE tickets;
+SELECT analyzed_node(query, 'SaltedEarlyStop') ->> 'Second Way Won', compared(query, 'handed_over')
+FROM unnest('{3, private(3)}'::text[]) wanted,
+     concat('SELECT private(id)::text FROM tickets WHERE tenant = 1 ORDER BY id DESC LIMIT ', wanted) query;
+DROP TABLE tickets;
 
 -- Core's loop reads its inner side for each row.
 SET enable_hashjoin = off;
