@@ -374,7 +374,7 @@ note_late_keys(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *r
 	foreach_node(RestrictInfo, filter, rel->baserestrictinfo)
 	{
 		Var *column;
-		Oid equality;
+		Oid equality = InvalidOid;
 
 		foreach_ptr(Node, value, compared_values(filter, &column, &equality))
 		{
