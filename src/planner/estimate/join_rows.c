@@ -14,6 +14,9 @@
 #include "compat.h"
 #include "planner/estimate/trace.h"
 
+/* Rows of a join for each that a LIMIT wants. */
+#define PLENTY_FOR_LIMIT 10000
+
 /* Core expects no row of an anti join whose inner side has as many keys as its outer side. */
 #define MIN_UNMATCHED_SHARE 0.05
 
@@ -361,19 +364,32 @@ may_lack_hot_keys(const JoinColumn *column)
 		   column->rel->rows < Min(MIN_SKEWED_ROWS, column->rel->tuples / 100);
 }
 
+/* Core expects to stop at once.  More rows would only make the first ones of a bad loop look free.
+ */
+static bool
+far_exceeds_limit(const PlannerInfo *root, double core_rows)
+{
+	const Query *query = root->parse;
+
+	return root->tuple_fraction >= 1 && core_rows > PLENTY_FOR_LIMIT * root->tuple_fraction &&
+		   !query->hasAggs && !query->groupClause && !query->distinctClause &&
+		   !query->hasWindowFuncs;
+}
+
 /* Hot keys that may not be there are no reason to leave core's plan.  The join will find out. */
 static void
 limit_guess(const JoinModel *join, double core_rows, KeyProfile *result)
 {
+	bool keeps_cores = far_exceeds_limit(join->block->root, core_rows);
+
 	foreach_ptr(const JoinColumn, column, join->class ? join->class->columns : NIL)
-	{
-		if (result->rows <= core_rows || !may_lack_hot_keys(column) ||
-			!bms_is_member(column->var->varno, result->relids))
-			continue;
-		for (int i = 0; i < list_length(join->block->values); i++)
-			result->value_rows[i] *= core_rows / result->rows;
-		result->rows = core_rows;
-	}
+		keeps_cores |=
+			may_lack_hot_keys(column) && bms_is_member(column->var->varno, result->relids);
+	if (!keeps_cores || result->rows <= core_rows)
+		return;
+	for (int i = 0; i < list_length(join->block->values); i++)
+		result->value_rows[i] *= core_rows / result->rows;
+	result->rows = core_rows;
 }
 
 KeyProfile

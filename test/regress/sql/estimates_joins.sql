@@ -113,3 +113,14 @@ DROP VIEW joins, whale, knows;
 DROP TABLE regions, tenants, orders, items, notes, sales, prices;
 DROP FUNCTION judged, verdict, estimate, cost_of;
 DROP ROLE regress_planner;
+
+-- Core expects plenty of rows for this LIMIT already.  More would make a loop over a Materialize look as good as an index.
+CREATE TABLE notes AS SELECT id, CASE WHEN id % 10 = 0 THEN 0 ELSE id % 3000 END AS author FROM generate_series(1, 30000) id;
+ALTER TABLE notes ADD PRIMARY KEY (id);
+CREATE INDEX ON notes (author);
+ANALYZE notes;
+SELECT ending, max((node ->> 'Plan Rows')::float8) > 1e10 AS is_raised
+FROM unnest('{ORDER BY a.id LIMIT 10, OFFSET 0}'::text[]) ending,
+     plan_nodes('SELECT a.id FROM notes a JOIN notes b USING (author) JOIN notes c USING (author) ' || ending, 'COSTS')
+GROUP BY 1 ORDER BY 1;
+DROP TABLE notes;
